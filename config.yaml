@@ -1,0 +1,44 @@
+# The default study. Another study is a file that overrides some of these keys:
+#   snakemake --cores all --configfile studies/smoke.yaml
+# docs/configuration.md describes the entries that `datasets` and `models` take.
+
+name: default # results/<name>/ and the MLflow experiment
+seed: 0
+offline: false # true: download nothing, and skip what is not on this machine
+
+datasets: [adult, breast, heart, dermatology, glass, digits, cifar10]
+
+models:
+  [qmc, qmc_d, qmc_sgd, kqm, lr, nb, svm_linear, svm_rbf, dt, rf, knn, mlp1, mlp2,
+   lenet5, lenet5_qmdm]
+
+protocol:
+  outer_folds: 5
+  inner_folds: 3
+  repeats: 1
+  holdout_above: 10000 # tables with more rows, and all images, get one split in place of folds
+  test_size: 0.2 # of all rows, in a holdout
+  validation_size: 0.15 # of the rows that are not test rows, in a holdout
+  stratify: true # or false, or per_class: split each class on its own
+  split_seed: null # a number fixes the split, for all repeats
+  validation_seed: null # the same for the inner split alone
+  max_train_rows: null # subsample the training rows of every model
+
+search:
+  trials: 10
+  sampler: tpe # or random, grid
+  objective: log_loss # or brier, accuracy
+  max_rows: 4000 # a trial trains on at most so many rows, and is scored on at most so many
+
+encoding:
+  levels: training # or dataset: an indicator also for the levels that a fold's training rows lack
+  binary: one_column # or two_columns, for a category with two levels
+  fit_on_validation: true # false: a holdout's refit keeps the scaling of the training part
+  dtype: float64 # or float32
+
+metrics:
+  n_bins: 15
+  ece_closed: right # or left: the end that a uniform bin of ECE and MCE includes
+  log_loss_clip: null # a number cuts probabilities to [clip, 1 - clip], in place of the floor 2^-52
+
+reference: null # a CSV of values to compare the results with (docs/reproduction.md)

@@ -1,0 +1,1 @@
+"""Benchmark the calibration of density-matrix classifiers beside classical ones."""

@@ -1,0 +1,91 @@
+"""Support vector machines that give probabilities."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import StratifiedKFold
+from sklearn.svm import SVC, LinearSVC
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+PLATT_FOLDS = 5
+
+
+class SVM(ClassifierMixin, BaseEstimator):
+    """scikit-learn's SVM, with its margins turned into probabilities.
+
+    Parameters
+    ----------
+    kernel : str
+        "linear" uses `LinearSVC`, which scales to large tables. Others go to `SVC`.
+    C, gamma
+        As in `SVC`.
+    probability : {"platt", "unfitted"}
+        "platt" fits a sigmoid per class on cross-validated margins (Platt 1999). "unfitted" takes
+        the logistic function of the margin as it is, or the softmax for more than two classes.
+    random_state : int, RandomState or None
+        Seeds the folds of the Platt fit.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: str = "rbf",
+        C: float = 1.0,
+        gamma: float | str = "scale",
+        probability: str = "platt",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.gamma = gamma
+        self.probability = probability
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train on X, shape (n_samples, n_features), and labels y."""
+        rows, labels = validate_data(self, X, y)
+        check_classification_targets(labels)
+        self.classes_, indices = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("An SVM needs at least two classes, got one class.")
+        if self.kernel == "linear":
+            machine = LinearSVC(C=self.C, dual=False)
+        else:
+            machine = SVC(kernel=self.kernel, C=self.C, gamma=self.gamma)
+
+        if self.probability == "platt":
+            machine = CalibratedClassifierCV(machine, cv=self._folds(indices), ensemble=False)
+        elif self.probability != "unfitted":
+            raise ValueError(
+                f"probability must be 'platt' or 'unfitted', got {self.probability!r}."
+            )
+        self.machine_ = machine.fit(rows, indices)
+        return self
+
+    def _folds(self, y: NDArray) -> StratifiedKFold | list[tuple[NDArray, NDArray]]:
+        n_folds = min(PLATT_FOLDS, np.bincount(y).min())
+        if n_folds < 2:
+            # A class of one row cannot be both learned and held out: use the training margins.
+            return [(np.arange(len(y)), np.arange(len(y)))]
+        return StratifiedKFold(n_folds, shuffle=True, random_state=self.random_state)
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return probabilities, shape (n_samples, n_classes)."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, reset=False)
+        if self.probability == "platt":
+            return self.machine_.predict_proba(rows)
+        margins = self.machine_.decision_function(rows)
+        if margins.ndim == 1:
+            margins = np.column_stack([np.zeros_like(margins), margins])
+        return softmax(margins, axis=1)
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Return the most probable class of each row."""
+        columns = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[columns]

@@ -1,0 +1,32 @@
+"""Readers of the image sets."""
+
+import numpy as np
+from scipy.ndimage import zoom
+from sklearn.datasets import load_digits
+
+from qbench.data.dataset import Dataset
+
+SIDE = 32
+DIGITS_WHITE = 16
+
+
+def read_digits() -> Dataset:
+    """Enlarge scikit-learn's 8 × 8 digits bilinearly to LeNet5's 32 × 32."""
+    digits = load_digits()
+    factor = SIDE / digits.images.shape[1]
+    large = zoom(digits.images, (1, factor, factor), order=1, mode="nearest", grid_mode=True)
+    pixels = np.round(large * 255 / DIGITS_WHITE).astype(np.uint8)
+    return Dataset(pixels[..., None], digits.target, [str(name) for name in digits.target_names])
+
+
+def read_cifar10(batches: list[bytes], classes: list[str]) -> Dataset:
+    """Read records of one label byte and three colour planes. The last batch is the test set."""
+    record_size = 1 + 3 * SIDE * SIDE
+    records = np.frombuffer(b"".join(batches), np.uint8).reshape(-1, record_size)
+    pixels = records[:, 1:].reshape(-1, 3, SIDE, SIDE).transpose(0, 2, 3, 1)
+    return Dataset(
+        np.ascontiguousarray(pixels),
+        records[:, 0].astype(np.int64),
+        classes,
+        n_official_test=len(batches[-1]) // record_size,
+    )

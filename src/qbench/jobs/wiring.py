@@ -1,0 +1,96 @@
+"""Answer the rules' questions: which task belongs to these wildcards, and what does it need?"""
+
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+from qbench.errors import QbenchError
+from qbench.jobs.preflight import check_estimators, records_to_rebuild
+from qbench.study.plan import Plan, make_plan
+from qbench.study.settings import Resources
+from qbench.study.tasks import CellTask, DataTask, SplitTask
+
+STARTUP_MINUTES = 2
+
+
+def load_study(config: dict[str, Any], workflow: Any) -> Plan:
+    """Plan the study, and have Snakemake rebuild what it would wrongly take as done."""
+    try:
+        plan = make_plan(config, Path(workflow.basedir))
+        # A cluster job reads the Snakefile again, and must run only itself.
+        if workflow.is_main_process and workflow.dag_settings is not None:
+            check_estimators(plan)
+            rebuild = map(str, records_to_rebuild(plan))
+            workflow.dag_settings.forcerun = {*workflow.dag_settings.forcerun, *rebuild}
+    except QbenchError as error:
+        print(f"The study cannot start.\n{error}", file=sys.stderr)
+        sys.exit(1)
+    return plan
+
+
+class Wiring:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._data = {dataset.data.folder.name: dataset.data for dataset in plan.datasets.values()}
+
+    def plan_json(self, wildcards: Any) -> str:
+        """The whole plan, less the keys that must not rerun a job when they change."""
+        config = self.plan.config.model_copy(update={"offline": False, "versions": {}})
+        return self.plan.model_copy(update={"config": config}).model_dump_json()
+
+    def data(self, wildcards: Any) -> DataTask:
+        return self._data[wildcards.data]
+
+    def split(self, wildcards: Any) -> SplitTask:
+        return self.plan.datasets[wildcards.dataset].splits[int(wildcards.repeat)]
+
+    def cell(self, wildcards: Any) -> CellTask:
+        return self.plan.datasets[wildcards.dataset].cells[wildcards.model][int(wildcards.repeat)]
+
+    def cell_inputs(self, wildcards: Any) -> dict[str, Path]:
+        task = self.cell(wildcards)
+        inputs = {"data": task.split.data.record, "split": task.split.record}
+        if task.recipe.backbone:
+            inputs["backbone"] = task.folder_of(task.recipe.backbone) / task.record.name
+        return inputs
+
+    def scored_records(self, wildcards: Any) -> list[Path]:
+        dataset = self.plan.datasets[wildcards.dataset]
+        cells = [path for task in dataset.tasks for path in (task.search_record, task.record)]
+        return cells + [split.record for split in dataset.splits]
+
+    def all_records(self) -> list[Path]:
+        """Name the intermediate records too, or Snakemake would not replace a deleted one."""
+        plan = self.plan
+        records = [plan.record(stage) for stage in plan.keys]
+        for dataset in plan.datasets.values():
+            records += [dataset.record, *(split.record for split in dataset.splits)]
+        return records + [path for task in plan.tasks for path in (task.search_record, task.record)]
+
+    def model_pattern(self, gpu: bool) -> str:
+        names = [name for name, model in self.plan.model_entries.items() if model.gpu == gpu]
+        return "|".join(names) or "(?!)"
+
+    def _resources(self, wildcards: Any) -> Resources:
+        return self.plan.model_entries[wildcards.model].on(wildcards.dataset).resources
+
+    def threads(self, wildcards: Any) -> int:
+        return self.cell(wildcards).recipe.threads
+
+    def memory(self, wildcards: Any, attempt: int) -> int:
+        return self._resources(wildcards).mem_mb * attempt
+
+    def search_minutes(self, wildcards: Any, attempt: int) -> int:
+        search = self.cell(wildcards).search
+        return self._minutes(wildcards, search.trials if search else 0) * attempt
+
+    def train_minutes(self, wildcards: Any, attempt: int) -> int:
+        # A trial's fits once more, and the refit, on rows that the search's limit does not cut.
+        return self._minutes(wildcards, 3) * attempt
+
+    def _minutes(self, wildcards: Any, n_trials: int) -> int:
+        return STARTUP_MINUTES + math.ceil(n_trials * self._resources(wildcards).minutes_per_trial)
+
+    def time_limit_seconds(self, wildcards: Any) -> int:
+        return math.ceil(60 * (self._resources(wildcards).time_limit_minutes or 0))

@@ -1,0 +1,165 @@
+"""Calibration errors that compare, bin by bin, what was promised with what happened."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from qbench.metrics.binning import Binning, Closed, assign_bins
+from qbench.metrics.inputs import check_inputs
+
+View = Literal["top_label", "positive"] | int
+
+
+@dataclass(frozen=True)
+class BinTable:
+    """The bins of a reliability diagram. An empty bin has count 0 and NaN means."""
+
+    view: View
+    binning: Binning
+    edges: NDArray[np.float64]
+    count: NDArray[np.intp]
+    mean_probability: NDArray[np.float64]
+    mean_outcome: NDArray[np.float64]
+
+    @property
+    def gap(self) -> NDArray[np.float64]:
+        """Outcome minus probability: negative where the model promised too much."""
+        return self.mean_outcome - self.mean_probability
+
+    @property
+    def expected_error(self) -> float:
+        return float(np.nansum(self.count * np.abs(self.gap)) / self.count.sum())
+
+    @property
+    def worst_bin(self) -> int:
+        return int(np.nanargmax(np.abs(self.gap)))
+
+    @property
+    def maximum_error(self) -> float:
+        return float(abs(self.gap[self.worst_bin]))
+
+
+def bin_table(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    n_bins: int = 15,
+    binning: Binning = "uniform",
+    view: View = "top_label",
+    closed: Closed = "right",
+) -> BinTable:
+    """Bin the probabilities, and count how often each bin's event happened.
+
+    Parameters
+    ----------
+    n_bins : int
+        Adaptive binning finds its own number, and ignores this one.
+    binning : {"uniform", "equal_mass", "adaptive"}
+        Bins of equal width; of equal count, never splitting ties; or split at their mean until
+        none holds a tenth of the rows.
+    view : "top_label", "positive" or int
+        What is binned: the largest probability (also for two classes), that of the second of two
+        classes, or that in the given column.
+    closed : {"right", "left"}
+        The end that a uniform bin includes. The outer bins always include 0 and 1.
+
+    Examples
+    --------
+    >>> bin_table([0, 1, 1], [0.25, 0.5, 1.0], n_bins=4, view="positive").count
+    array([1, 1, 0, 1])
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    return _tabulate(y, proba, view, n_bins, binning, closed)
+
+
+def ece(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    n_bins: int = 15,
+    binning: Binning = "uniform",
+    view: View = "top_label",
+    closed: Closed = "right",
+) -> float:
+    """Expected calibration error: Σ over bins of (share of rows) · |outcome − probability|.
+
+    It lies in [0, 1] (Naeini et al. 2015). The options are those of `bin_table`.
+
+    Examples
+    --------
+    >>> ece([0, 0, 0, 1], [[0.5, 0.5]] * 4)
+    0.25
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    return _tabulate(y, proba, view, n_bins, binning, closed).expected_error
+
+
+def mce(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    n_bins: int = 15,
+    binning: Binning = "uniform",
+    view: View = "top_label",
+    closed: Closed = "right",
+) -> float:
+    """Maximum calibration error: the largest |outcome − probability| of a filled bin.
+
+    That bin may hold one row: `bin_table`, whose options these are, gives its count.
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    return _tabulate(y, proba, view, n_bins, binning, closed).maximum_error
+
+
+def classwise_ece(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    n_bins: int = 15,
+    binning: Binning = "uniform",
+    closed: Closed = "right",
+) -> float:
+    """Mean of each class's own ECE over all K classes, absent ones too (Kull et al. 2019).
+
+    The options are those of `bin_table`.
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    tables = (_tabulate(y, proba, k, n_bins, binning, closed) for k in range(proba.shape[1]))
+    return float(np.mean([table.expected_error for table in tables]))
+
+
+def _tabulate(
+    y: NDArray, proba: NDArray, view: View, n_bins: int, binning: Binning, closed: Closed
+) -> BinTable:
+    values, outcomes = _pairs(y, proba, view)
+    bins, edges = assign_bins(values, n_bins, binning, closed)
+    count = np.bincount(bins, minlength=len(edges) - 1)
+
+    def bin_means(weights: NDArray) -> NDArray[np.float64]:
+        sums = np.bincount(bins, weights, minlength=len(count))
+        return np.divide(sums, count, out=np.full(len(count), np.nan), where=count > 0)
+
+    return BinTable(view, binning, edges, count, bin_means(values), bin_means(outcomes))
+
+
+def _pairs(y: NDArray, proba: NDArray, view: View) -> tuple[NDArray, NDArray]:
+    """Return each row's probability of the viewed event, and whether it happened."""
+    n_classes = proba.shape[1]
+    if view == "top_label":
+        predicted = proba.argmax(axis=1)
+        return proba[np.arange(len(y)), predicted], predicted == y
+    if view == "positive" and n_classes == 2:
+        return proba[:, 1], y == 1
+    if isinstance(view, Integral) and 0 <= int(view) < n_classes:
+        return proba[:, int(view)], y == view
+    raise ValueError(
+        f"view must be 'top_label', 'positive' (two classes only) or a column in "
+        f"0..{n_classes - 1}: got {view!r} with {n_classes} classes."
+    )

@@ -1,0 +1,54 @@
+"""Three ways to sort values in [0, 1] into bins."""
+
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Binning = Literal["uniform", "equal_mass", "adaptive"]
+Closed = Literal["right", "left"]
+
+ADAPTIVE_SHARE = 0.1
+
+
+def assign_bins(
+    values: NDArray[np.float64], n_bins: int, binning: Binning, closed: Closed
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Return each value's bin, and the edges, of which there is one more than bins."""
+    if not isinstance(n_bins, Integral) or n_bins < 1:
+        raise ValueError(f"n_bins must be a whole number of at least 1, got {n_bins!r}.")
+    if closed not in ("right", "left"):
+        raise ValueError(f"closed must be 'right' or 'left', got {closed!r}.")
+
+    if binning == "uniform":
+        # Quotients, not steps: 5 * (1/6) is not the float that 5/6 is.
+        inner = np.arange(1, n_bins) / n_bins
+    elif binning == "equal_mass":
+        inner, closed = _equal_mass_edges(np.sort(values), n_bins), "right"
+    elif binning == "adaptive":
+        inner, closed = _adaptive_edges(np.sort(values)), "left"
+    else:
+        raise ValueError(f"binning must be 'uniform', 'equal_mass' or 'adaptive', got {binning!r}.")
+    bins = np.searchsorted(inner, values, side="left" if closed == "right" else "right")
+    return bins, np.concatenate([[0.0], inner, [1.0]])
+
+
+def _equal_mass_edges(ordered: NDArray[np.float64], n_bins: int) -> NDArray[np.float64]:
+    runs = np.array_split(ordered, min(n_bins, len(ordered)))
+    return np.array([run[-1] for run in runs[:-1]])
+
+
+def _adaptive_edges(ordered: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Split every bin that holds a tenth of the rows at its mean, while both sides get rows."""
+    edges, pending = [], [ordered]
+    while pending:
+        run = pending.pop()
+        if len(run) < ADAPTIVE_SHARE * len(ordered):
+            continue
+        mean = run.mean()
+        below = int(np.searchsorted(run, mean))
+        if 0 < below < len(run):
+            edges.append(mean)
+            pending += [run[:below], run[below:]]
+    return np.sort(edges)

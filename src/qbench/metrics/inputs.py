@@ -1,0 +1,84 @@
+"""Check labels and probabilities once, for every metric."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+RANGE_TOLERANCE = 1e-9
+SUM_TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
+
+
+def check_inputs(
+    y_true: ArrayLike, y_proba: ArrayLike, labels: ArrayLike | None = None
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Return each row's column index, shape (n,), and float64 probabilities, shape (n, K)."""
+    proba = check_probabilities(y_proba)
+    y = np.asarray(y_true)
+    if y.ndim == 2 and y.shape[1] == 1:
+        y = y[:, 0]
+    if y.shape != (len(proba),):
+        raise ValueError(
+            f"y_true must hold one label per row of y_proba: got shapes {y.shape} and "
+            f"{np.shape(y_proba)}."
+        )
+    return _column_indices(y, proba.shape[1], labels), proba
+
+
+def check_probabilities(y_proba: ArrayLike) -> NDArray[np.float64]:
+    given = np.asarray(y_proba)
+    if given.ndim not in (1, 2) or given.size == 0:
+        raise ValueError(f"y_proba must have shape (n,) or (n, K), n >= 1: got {given.shape}.")
+    rows = given.astype(np.float64, copy=False).reshape(len(given), -1)
+
+    low, high = rows.min(), rows.max()
+    bad = np.zeros(len(rows), bool)
+    # Written so that NaN fails too.
+    if not (low >= -RANGE_TOLERANCE and high <= 1 + RANGE_TOLERANCE):
+        bad |= ~((rows >= -RANGE_TOLERANCE) & (rows <= 1 + RANGE_TOLERANCE)).all(axis=1)
+    if rows.shape[1] > 1:
+        tolerance = SUM_TOLERANCE.get(given.dtype.name, SUM_TOLERANCE["float64"])
+        with np.errstate(invalid="ignore", over="ignore"):
+            bad |= np.abs(rows.sum(axis=1) - 1) > tolerance
+    if bad.any():
+        row = int(bad.argmax())
+        raise ValueError(
+            f"Expected probabilities, but row {row} (counting from 0) is {rows[row]}: entries "
+            "must lie in [0, 1] and each row must sum to 1. If these are logits, apply a softmax."
+        )
+
+    if low < 0 or high > 1:
+        rows = rows.clip(0, 1)
+    return np.hstack([1 - rows, rows]) if rows.shape[1] == 1 else rows
+
+
+def _column_indices(y: NDArray, n_classes: int, labels: ArrayLike | None) -> NDArray[np.intp]:
+    if labels is None and y.dtype.kind in "biuf":
+        in_range = y.min() >= 0 and y.max() < n_classes
+        if in_range and (y.dtype.kind != "f" or (y == y.round()).all()):
+            return y.astype(np.intp, copy=False)
+
+    try:
+        distinct, inverse = np.unique(y, return_inverse=True)
+    except TypeError:
+        raise ValueError("y_true has missing labels, or mixes labels of several types.") from None
+    found = distinct.tolist()
+    if any(label is None or label != label for label in found):
+        raise ValueError("y_true has missing labels: leave those rows out.")
+    if labels is None:
+        if len(found) != n_classes:
+            raise ValueError(
+                f"y_true has {len(found)} distinct labels but y_proba has {n_classes} classes: "
+                "pass `labels` to name the columns in order."
+            )
+        return inverse
+
+    declared = np.asarray(labels).tolist()
+    column_of = {label: column for column, label in enumerate(declared)}
+    if not len(declared) == len(column_of) == n_classes:
+        raise ValueError(
+            f"labels must name each of y_proba's {n_classes} classes once: got {declared}."
+        )
+    for index, label in enumerate(found):
+        if label not in column_of:
+            row = int(np.argmax(inverse == index))
+            raise ValueError(f"Row {row} has label {label!r}, which is not in labels={declared}.")
+    return np.array([column_of[label] for label in found], np.intp)[inverse]

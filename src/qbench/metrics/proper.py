@@ -1,0 +1,55 @@
+"""Proper scoring rules: lowest, in expectation, for the true probabilities."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qbench.metrics.inputs import check_inputs
+
+LOG_FLOOR = 2.0**-52
+
+
+def brier_score(y_true: ArrayLike, y_proba: ArrayLike, *, labels: ArrayLike | None = None) -> float:
+    """Mean over rows of Σ_k (p_k − [y = k])², in [0, 2] (Brier 1950).
+
+    For two classes this is twice scikit-learn's default.
+
+    Examples
+    --------
+    >>> brier_score([0, 1], [[0.75, 0.25], [0.5, 0.5]])
+    0.3125
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    residuals = proba.copy()
+    residuals[np.arange(len(y)), y] -= 1
+    return float(np.einsum("ik,ik->", residuals, residuals) / len(y))
+
+
+def log_loss(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    clip: float | None = None,
+) -> float:
+    """Mean over rows of −ln max(p_true, 2⁻⁵²), whatever the input's type.
+
+    Parameters
+    ----------
+    clip : float, optional
+        In place of the floor, cut all probabilities to [clip, 1 − clip] and rescale each row to
+        sum 1. scikit-learn 1.0 did so with 1e-15.
+
+    Examples
+    --------
+    >>> round(log_loss(["no", "yes"], [0.5, 0.0]), 2)
+    18.37
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    if clip is None:
+        true = np.maximum(proba[np.arange(len(y)), y], LOG_FLOOR)
+    elif 0 < clip < 0.5:
+        proba = proba.clip(clip, 1 - clip)
+        true = proba[np.arange(len(y)), y] / proba.sum(axis=1)
+    else:
+        raise ValueError(f"clip must lie between 0 and 0.5, got {clip}.")
+    return float(0.0 - np.log(true).mean())

@@ -1,0 +1,16 @@
+"""Image networks in Keras. They use no backend's own operations, so any backend runs them."""
+
+import os
+
+# TensorFlow reads these when it is imported. It leaves oneDNN off on some processors where
+# convolutions run three times as fast with it.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# Both backends would reserve most of a GPU that another job may share.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+from qbench.neural.lenet import LeNet5, LeNet5QMDM
+from qbench.neural.qmdm import QMDM
+
+__all__ = ["QMDM", "LeNet5", "LeNet5QMDM"]

@@ -1,0 +1,33 @@
+"""Random shifts and mirrorings. They are drawn in NumPy, so that an epoch can be replayed."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def augment(images: NDArray, max_shift: float, flip: bool, rng: np.random.Generator) -> NDArray:
+    """Shift each image by up to `max_shift` of its size, and mirror half of them if `flip`."""
+    n, height, width, _ = images.shape
+    down, right = rng.uniform(-max_shift, max_shift, (2, n)) * [[height], [width]]
+    mirrored = rng.random(n) < (0.5 if flip else 0)
+    return shift_images(images, down, right, mirrored)
+
+
+def shift_images(images: NDArray, down: NDArray, right: NDArray, mirrored: NDArray) -> NDArray:
+    """Move images, shape (n, height, width, channels), by real amounts, then mirror some.
+
+    Interpolation is bilinear, and edge pixels are repeated. Each axis takes one matrix product.
+    """
+    n, height, width, channels = images.shape
+    vertical, horizontal = _shift_matrices(down, height), _shift_matrices(right, width)
+    horizontal[mirrored] = horizontal[mirrored, ::-1]
+    moved = vertical @ images.reshape(n, height, -1)
+    moved = moved.reshape(images.shape).transpose(0, 1, 3, 2).reshape(n, -1, width)
+    moved = moved @ horizontal.transpose(0, 2, 1)
+    return moved.reshape(n, height, channels, width).transpose(0, 1, 3, 2)
+
+
+def _shift_matrices(shifts: NDArray, size: int) -> NDArray[np.float32]:
+    """Return the weight of each source pixel in each target pixel, shape (n, size, size)."""
+    pixels = np.arange(size, dtype=np.float32)
+    sources = (pixels - shifts[:, None].astype(np.float32)).clip(0, size - 1)
+    return np.maximum(1 - np.abs(sources[:, :, None] - pixels), 0)

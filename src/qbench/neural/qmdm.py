@@ -1,0 +1,93 @@
+"""The density-matrix head of a network."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+TOTAL_FLOOR = 1e-10
+
+
+@keras.saving.register_keras_serializable(package="qbench")
+class QMDM(keras.layers.Layer):
+    """Turn feature vectors into class probabilities by a quantum measurement.
+
+    This is `qbench.quantum.QMCD` as a layer, with the same weights W, b, A, B and l:
+    P(k | x) ∝ Σ_j |l_j| (ψ(x)·â_j)² β̂_j[k]², where ψ(x) ∝ cos(Wᵀx + b).
+
+    Parameters
+    ----------
+    n_classes : int
+        The length of the output.
+    n_components : int
+        D, the number of Fourier features.
+    gamma : float
+        Sets the starting scale of W, whose entries have variance 2γ.
+    rank : int
+        d, the number of product states.
+    seed : int, optional
+        Seeds the starting weights.
+    feature_seed : int, optional
+        Seeds W and b in its place.
+    """
+
+    def __init__(
+        self,
+        n_classes: int,
+        *,
+        n_components: int = 512,
+        gamma: float = 2**-7,
+        rank: int = 128,
+        seed: int | None = None,
+        feature_seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if min(n_classes, n_components, rank) < 1 or gamma <= 0:
+            raise ValueError(
+                "n_classes, n_components, gamma and rank must be positive: "
+                f"got {n_classes}, {n_components}, {gamma} and {rank}."
+            )
+        self.n_classes = n_classes
+        self.n_components = n_components
+        self.gamma = gamma
+        self.rank = rank
+        self.seed = seed
+        self.feature_seed = feature_seed
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        rng = np.random.RandomState(self.seed)
+        feature_rng = rng if self.feature_seed is None else np.random.RandomState(self.feature_seed)
+        D, d = self.n_components, self.rank
+
+        def orthogonal(n_rows: int) -> Any:
+            return keras.initializers.Orthogonal(seed=int(rng.randint(2**31 - 1)))((n_rows, d))
+
+        def weight(name: str, values: Any) -> keras.Variable:
+            variable = self.add_weight(name=name, shape=tuple(values.shape), initializer="zeros")
+            variable.assign(values)
+            return variable
+
+        scale = math.sqrt(2 * self.gamma)
+        self.W = weight("W", scale * feature_rng.normal(size=(input_shape[-1], D)))
+        self.b = weight("b", feature_rng.uniform(0, 2 * math.pi, size=D))
+        self.A = weight("A", orthogonal(D))
+        self.B = weight("B", orthogonal(self.n_classes))
+        self.l = weight("l", np.full(d, 1 / d))
+
+    def call(self, inputs: Any) -> Any:
+        # The factors that make ψ a unit vector and l a distribution cancel in the last line.
+        overlaps = ops.matmul(ops.cos(ops.matmul(inputs, self.W) + self.b), self.A)
+        terms = ops.square(overlaps) * (ops.abs(self.l) / ops.sum(ops.square(self.A), axis=0))
+        shares = ops.square(self.B) / ops.sum(ops.square(self.B), axis=0)
+        scores = ops.matmul(terms, ops.transpose(shares)) + TOTAL_FLOOR / self.n_classes
+        return scores / ops.sum(scores, axis=-1, keepdims=True)
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        return (*input_shape[:-1], self.n_classes)
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("n_classes", "n_components", "gamma", "rank", "seed", "feature_seed")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

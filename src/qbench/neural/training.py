@@ -1,0 +1,163 @@
+"""The one training loop of the image networks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import keras
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_consistent_length, check_random_state, gen_batches
+from sklearn.utils.validation import check_is_fitted
+
+from qbench import epochs
+from qbench.neural.augmentation import augment
+
+# The history so far, and the values of the model's and the optimiser's variables.
+Checkpoint = tuple[epochs.History, list[NDArray]]
+
+PREDICTION_BATCH = 500
+LOSSES = {"cross_entropy": "categorical_crossentropy", "squared_error": "mean_squared_error"}
+
+
+class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A Keras network behind scikit-learn's interface, trained by Adam on augmented images."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    schedule: str
+    steps: Sequence[Sequence[float]]
+    max_shift: float
+    flip: bool
+    random_state: int | np.random.RandomState | None
+    loss = "cross_entropy"
+
+    @abstractmethod
+    def _build(self, images: NDArray, rng: np.random.RandomState) -> keras.Model:
+        """Return an untrained model that maps pixels to one output per class."""
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+        resume: Checkpoint | None = None,
+        on_epoch: Callable[[Checkpoint], None] | None = None,
+    ) -> Self:
+        """Train on images X, shape (n, height, width, channels) with pixels in 0..255.
+
+        Validation images, if given, are scored after each epoch into `history_`. `on_epoch` gets a
+        checkpoint after each epoch. Given one as `resume`, the same call goes on from there, and
+        ends with the same weights.
+        """
+        images = _check_images(X)
+        check_consistent_length(images, y)
+        if (X_val is None) != (y_val is None):
+            raise ValueError("X_val and y_val must be given together.")
+        if self.loss not in LOSSES:
+            raise ValueError(f"loss must be one of {tuple(LOSSES)}, got {self.loss!r}.")
+        epochs.check_schedule(self.schedule, has_validation=X_val is not None)
+        self.classes_, indices = np.unique(y, return_inverse=True)
+
+        rng = check_random_state(self.random_state)
+        epoch_seed = rng.randint(2**31 - 1)
+        self.model_ = self._build(images, rng)
+        optimiser = keras.optimizers.Adam(self.learning_rate)
+        self.model_.compile(optimiser, LOSSES[self.loss], metrics=["categorical_accuracy"])
+        optimiser.build(self.model_.trainable_variables)
+        variables = [*self.model_.weights, *optimiser.variables]
+        self.history_: epochs.History = []
+        if resume is not None:
+            self.history_ = list(resume[0])
+            for variable, value in zip(variables, resume[1], strict=True):
+                variable.assign(value)
+
+        for epoch in range(len(self.history_), self.epochs):
+            rate = epochs.next_learning_rate(
+                self.schedule, self.learning_rate, self.history_, self.epochs, self.steps
+            )
+            optimiser.learning_rate = rate
+            scores = self._run_epoch(images, indices, np.random.default_rng([epoch_seed, epoch]))
+            if X_val is not None and y_val is not None:
+                scores |= self._validate(X_val, y_val)
+            self.history_.append({"learning_rate": rate, **scores})
+            if on_epoch is not None:
+                on_epoch((list(self.history_), [variable.numpy() for variable in variables]))
+        return self
+
+    def _run_epoch(self, images: NDArray, y: NDArray, rng: np.random.Generator) -> dict[str, float]:
+        order = rng.permutation(len(y))
+        one_hot = np.eye(len(self.classes_), dtype=np.float32)
+        totals = np.zeros(2)
+        for batch in gen_batches(len(y), self.batch_size):
+            rows = order[batch]
+            pixels = augment(images[rows].astype(np.float32), self.max_shift, self.flip, rng)
+            batch_means = self.model_.train_on_batch(pixels, one_hot[y[rows]])
+            totals += len(rows) * np.array(batch_means)
+        loss, accuracy = totals / len(y)
+        if not np.isfinite(loss):
+            raise ValueError("Training diverged: lower learning_rate.")
+        return {"loss": float(loss), "accuracy": float(accuracy)}
+
+    def _validate(self, X: ArrayLike, y: ArrayLike) -> dict[str, float]:
+        outputs = self._outputs(X)
+        one_hot = np.ravel(y)[:, None] == self.classes_
+        if not one_hot.any(axis=1).all():
+            raise ValueError("y_val has a class that y lacks: give every class training images.")
+        losses = keras.losses.get(LOSSES[self.loss])(one_hot.astype(np.float32), outputs)
+        loss = float(keras.ops.convert_to_numpy(losses).mean())
+        return epochs.validation_scores(one_hot.argmax(axis=1), to_probabilities(outputs), loss)
+
+    def _outputs(self, X: ArrayLike) -> NDArray:
+        images = _check_images(X)
+        batches = (images[batch] for batch in gen_batches(len(images), PREDICTION_BATCH))
+        return np.concatenate([self.model_.predict_on_batch(b.astype(np.float32)) for b in batches])
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return probabilities, shape (n, n_classes)."""
+        check_is_fitted(self)
+        return to_probabilities(self._outputs(X))
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Return the most probable class of each image."""
+        columns = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[columns]
+
+    def save_model(self, path: str | Path) -> None:
+        """Write the network, pixel scaling included, as a `.keras` file without its optimiser."""
+        check_is_fitted(self)
+        keras.Model(self.model_.input, self.model_.output, name=self.model_.name).save(path)
+
+    @staticmethod
+    def load_model(path: str | Path) -> keras.Model:
+        """Read a network that `save_model` wrote."""
+        return keras.saving.load_model(path, compile=False)
+
+    @staticmethod
+    def describe_device() -> dict[str, Any]:
+        """Name the Keras backend, and say whether it has a GPU."""
+        has_gpu = any("gpu" in name.lower() for name in keras.distribution.list_devices())
+        return {"backend": keras.backend.backend(), "device": "gpu" if has_gpu else "cpu"}
+
+
+def to_probabilities(outputs: NDArray) -> NDArray[np.float64]:
+    """Set negative outputs to 0 and rescale each row to sum 1; all zeros become uniform.
+
+    Squared error against one-hot labels makes linear outputs estimate the probabilities
+    themselves, not logits, so a softmax would flatten them. Probabilities pass unchanged.
+    """
+    proba = np.maximum(outputs.astype(np.float64), 0)
+    proba[proba.sum(axis=1) == 0] = 1
+    return proba / proba.sum(axis=1, keepdims=True)
+
+
+def _check_images(X: ArrayLike) -> NDArray:
+    images = np.asarray(X)
+    if images.ndim != 4 or len(images) == 0:
+        raise ValueError(f"Expected images of shape (n, height, width, channels): {images.shape}.")
+    return images

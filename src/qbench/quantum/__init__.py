@@ -1,0 +1,11 @@
+"""Quantum-measurement (density matrix) classifiers for tables, in NumPy.
+
+They follow scikit-learn's conventions, and expect scaled inputs.
+"""
+
+from qbench.quantum.kqm import KQM
+from qbench.quantum.qmc import QMC
+from qbench.quantum.qmc_d import QMCD
+from qbench.quantum.qmc_sgd import QMCSGD
+
+__all__ = ["KQM", "QMC", "QMCD", "QMCSGD"]

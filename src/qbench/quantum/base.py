@@ -1,0 +1,72 @@
+"""What every density-matrix classifier shares: input checks, and scores into probabilities."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+# Rows handled at once, so that memory does not grow with the table.
+BLOCK_ROWS = 1024
+FLOATS = [np.float64, np.float32]
+
+
+class MeasurementClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier whose probabilities are proportional to non-negative class scores."""
+
+    @abstractmethod
+    def _scores(self, X: NDArray) -> NDArray:
+        """Return the scores of a block of rows, shape (n_rows, n_classes)."""
+
+    def _read_training_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray]:
+        rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C")
+        check_classification_targets(labels)
+        self.classes_, indices = np.unique(labels, return_inverse=True)
+        self.class_prior_ = np.bincount(indices) / len(indices)
+        return rows, indices
+
+    def _read_new_rows(self, X: ArrayLike) -> NDArray:
+        return validate_data(self, X, dtype=FLOATS, order="C", reset=False)
+
+    def _probabilities(self, X: NDArray) -> NDArray[np.float64]:
+        proba = np.empty((len(X), len(self.classes_)))
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            for block in gen_batches(len(X), BLOCK_ROWS):
+                proba[block] = self._scores(X[block])
+            proba /= proba.sum(axis=1, keepdims=True)
+        # Scores that all vanish or overflow say nothing about the row.
+        proba[~(proba.sum(axis=1) > 0)] = self.class_prior_
+        return proba
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return finite rows that sum to 1, shape (n_samples, n_classes).
+
+        A row whose measurement is undefined (0/0, or an overflow) gets the training class shares.
+        """
+        check_is_fitted(self)
+        return self._probabilities(self._read_new_rows(X))
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Return the most probable class of each row."""
+        columns = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[columns]
+
+
+def check_count(name: str, value: object, minimum: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}, got {value!r}.")
+
+
+def check_positive(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise ValueError(f"{name} must be a positive number, got {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {tuple(choices)}, got {value!r}.")

@@ -1,0 +1,138 @@
+"""KQM: trained prototypes under an explicit kernel."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.quantum.adam import Weights
+from qbench.quantum.base import check_choice, check_count, check_positive
+from qbench.quantum.kernels import KERNELS, squared_distances
+from qbench.quantum.trained import Backward, TrainedClassifier, own_stream, squared_shares
+
+TERM_FLOOR = 1e-10
+STARTING_ALPHA = 0.5
+
+
+class KQM(TrainedClassifier):
+    """Kernel quantum measurement classifier, as run by Amaya Cruz (2023).
+
+    P(k | x) ∝ Σ_j max(λ_j κ(x, c_j)², 1e-10) β̂_j[k]², with λ = softmax(l). The prototypes c_j start
+    as training rows, and β_j as their one-hot labels. Through the floor, a row far from every
+    prototype gets the class shares among the prototypes.
+
+    Parameters
+    ----------
+    n_prototypes : int
+        m, the number of prototypes.
+    kernel : {"rbf", "cosine", "polynomial"}
+        exp(−‖x − c‖² / 2σ²), x̂·ĉ, or (σ x·c + α)² with α starting at 0.5.
+    sigma : float or "auto"
+        The starting σ, which is then trained. "auto" is the mean distance from a prototype to its
+        second nearest for "rbf", and 1 over the rows' mean squared length for "polynomial".
+    init : {"stratified", "balanced", "random"}
+        "stratified" draws distinct rows in the class shares and at least one per class, so it may
+        give fewer or more than m. The others draw m rows with replacement: equally many per class,
+        or regardless of class. A class without a prototype gets probability 0.
+    prototype_seed : int or None
+        Fixes the draw of the prototypes, whatever `random_state` is.
+    epochs, batch_size, learning_rate, schedule, patience, monitor, random_state
+        As in `QMCD`.
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+        "C" (m, n_features), "B" (m, n_classes), "l" (m,), and the kernel's "sigma" and "alpha".
+    history_ : list of dict
+        The rate, the training loss and any validation scores of each epoch.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_prototypes: int = 64,
+        kernel: str = "rbf",
+        sigma: float | str = "auto",
+        init: str = "stratified",
+        epochs: int = 50,
+        batch_size: int = 256,
+        learning_rate: float = 0.01,
+        schedule: str = "constant",
+        patience: int | None = None,
+        monitor: str = "loss",
+        prototype_seed: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_prototypes = n_prototypes
+        self.kernel = kernel
+        self.sigma = sigma
+        self.init = init
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.patience = patience
+        self.monitor = monitor
+        self.prototype_seed = prototype_seed
+        self.random_state = random_state
+
+    def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
+        check_count("n_prototypes", self.n_prototypes)
+        check_choice("kernel", self.kernel, KERNELS)
+        check_choice("init", self.init, ("stratified", "balanced", "random"))
+        chosen = self._draw_prototypes(y, own_stream(self.prototype_seed, rng))
+        weights = {
+            "C": X[chosen],
+            "B": np.eye(len(self.classes_))[y[chosen]],
+            "l": np.full(len(chosen), 1 / len(chosen)),
+        }
+        if self.kernel != "cosine":
+            weights["sigma"] = np.array(self._starting_sigma(X[chosen]))
+        if self.kernel == "polynomial":
+            weights["alpha"] = np.array(STARTING_ALPHA)
+        return weights
+
+    def _draw_prototypes(self, y: NDArray, rng: np.random.RandomState) -> NDArray:
+        if self.init == "random":
+            return rng.choice(len(y), self.n_prototypes)
+        n_classes = len(self.classes_)
+        shares = np.full(n_classes, 1 / n_classes) if self.init == "balanced" else self.class_prior_
+        # Rounding the running total keeps the sum at n_prototypes.
+        quotas = np.diff(np.round(np.cumsum(shares) * self.n_prototypes), prepend=0)
+        chosen = []
+        for k, quota in enumerate(np.maximum(quotas, 1).astype(int)):
+            members = np.flatnonzero(y == k)
+            if self.init == "balanced":
+                chosen.append(rng.choice(members, quota))
+            else:
+                chosen.append(rng.permutation(members)[:quota])
+        return np.concatenate(chosen)
+
+    def _starting_sigma(self, prototypes: NDArray) -> float:
+        if self.sigma != "auto":
+            check_positive("sigma", self.sigma)
+            return float(self.sigma)
+        if self.kernel == "polynomial":
+            return 1 / (float(np.square(prototypes).sum(axis=1).mean()) or 1.0)
+        distinct = np.unique(prototypes, axis=0)
+        if len(distinct) == 1:
+            return 1.0
+        nearest = np.sort(squared_distances(distinct, distinct), axis=1)[:, :3]
+        return float(np.sqrt(nearest[:, -1]).mean()) or 1.0
+
+    def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
+        mixture = np.exp(weights["l"] - weights["l"].max())
+        mixture /= mixture.sum()
+        squares, kernel_backward = KERNELS[self.kernel](weights, X)
+        terms = np.maximum(squares * mixture, TERM_FLOOR)
+        shares, shares_backward = squared_shares(weights["B"], axis=1)
+
+        def backward(d_scores: NDArray) -> Weights:
+            d_terms = d_scores @ shares.T
+            d_terms *= terms > TERM_FLOOR
+            d_log_mixture = np.einsum("ij,ij->j", d_terms, terms)
+            return {
+                **kernel_backward(d_terms * mixture),
+                "B": shares_backward(terms.T @ d_scores),
+                "l": d_log_mixture - mixture * d_log_mixture.sum(),
+            }
+
+        return terms @ shares, backward

@@ -1,0 +1,115 @@
+"""QMC-D: a trained mixture of product states."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.quantum.adam import Weights
+from qbench.quantum.base import check_count
+from qbench.quantum.fourier import draw_fourier_weights, fourier_gradients
+from qbench.quantum.trained import Backward, TrainedClassifier, own_stream, squared_shares
+
+
+class QMCD(TrainedClassifier):
+    """Measurement classifier on a mixture of d product states (González et al. 2022).
+
+    P(k | x) ∝ Σ_j |l_j| (ψ(x)·â_j)² β̂_j[k]². The vectors start at random, and are trained
+    together with the Fourier features.
+
+    Parameters
+    ----------
+    n_components : int
+        D, the number of Fourier features.
+    gamma : float or "scale"
+        Sets the starting scale of the features, as in `QMC`.
+    rank : int
+        d, the number of product states. It may exceed D.
+    epochs, batch_size, learning_rate : int, int, float
+        Adam's budget and starting rate.
+    schedule : {"constant", "plateau", "cosine"}
+        "plateau" divides the rate by 10 after 10 epochs without gain in validation loss.
+    patience : int or None
+        Stop after this many epochs without improvement, and restore the best weights.
+    monitor : {"loss", "accuracy"}
+        The validation score that `patience` watches.
+    feature_seed : int or None
+        Fixes the starting Fourier features, whatever `random_state` is.
+    random_state : int, RandomState or None
+        Seeds the starting weights and the order of the rows.
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+        "W" (n_features, D), "b" (D,), "A" (D, d), "B" (n_classes, d) and "l" (d,), unnormalised.
+    history_ : list of dict
+        The rate, the training loss and any validation scores of each epoch.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 64,
+        gamma: float | str = "scale",
+        rank: int = 32,
+        epochs: int = 20,
+        batch_size: int = 32,
+        learning_rate: float = 0.005,
+        schedule: str = "constant",
+        patience: int | None = None,
+        monitor: str = "loss",
+        feature_seed: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.gamma = gamma
+        self.rank = rank
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.patience = patience
+        self.monitor = monitor
+        self.feature_seed = feature_seed
+        self.random_state = random_state
+
+    def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
+        check_count("rank", self.rank)
+        feature_rng = own_stream(self.feature_seed, rng)
+        W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
+        return {
+            "W": W,
+            "b": b,
+            "A": _random_orthogonal(self.n_components, self.rank, rng),
+            "B": _random_orthogonal(len(self.classes_), self.rank, rng),
+            "l": np.full(self.rank, 1 / self.rank),
+        }
+
+    def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
+        A, l = weights["A"], weights["l"]
+        angles = X @ weights["W"] + weights["b"]
+        cosines = np.cos(angles)
+        overlaps = cosines @ A
+        squares = overlaps * overlaps
+        lengths = np.einsum("aj,aj->j", A, A)
+        strengths = np.abs(l) / lengths
+        shares, shares_backward = squared_shares(weights["B"], axis=0)
+        readout = shares * strengths
+
+        def backward(d_scores: NDArray) -> Weights:
+            d_readout = d_scores.T @ squares
+            d_overlaps = 2 * overlaps * (d_scores @ readout)
+            d_magnitudes = (d_readout * shares).sum(axis=0) / lengths
+            return {
+                **fourier_gradients(X, angles, d_overlaps @ A.T),
+                "A": cosines.T @ d_overlaps - A * (2 * d_magnitudes * strengths),
+                "B": shares_backward(d_readout * strengths),
+                "l": np.sign(l) * d_magnitudes,
+            }
+
+        return squares @ readout.T, backward
+
+
+def _random_orthogonal(n_rows: int, n_columns: int, rng: np.random.RandomState) -> NDArray:
+    """Return a matrix with orthonormal columns if it is tall, and orthonormal rows if wide."""
+    q, r = np.linalg.qr(rng.normal(size=(max(n_rows, n_columns), min(n_rows, n_columns))))
+    q *= np.sign(np.diag(r))
+    return q if n_rows >= n_columns else q.T

@@ -1,0 +1,107 @@
+"""QMC-SGD: QMC's density matrix, refined by gradient descent."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.quantum.adam import Weights
+from qbench.quantum.base import check_count
+from qbench.quantum.fourier import draw_fourier_weights, fourier_gradients
+from qbench.quantum.qmc import density_block
+from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
+
+
+class QMCSGD(TrainedClassifier):
+    """Measurement classifier that starts as `QMC` and is then trained (González et al. 2022).
+
+    P(k | x) ∝ Σ_j max(l_j, 0) (Σ_a ψ_a(x) v̂_j[a·K + k])². The v_j and l_j start as the
+    eigenvectors and eigenvalues of QMC's matrix, and are trained with the Fourier features.
+
+    Parameters
+    ----------
+    n_components : int
+        D, the number of Fourier features.
+    gamma : float or "scale"
+        Sets the starting scale of the features, as in `QMC`.
+    rank : int or None
+        r, the most eigenvectors to keep: the largest ones, and each class's first in any case.
+        None keeps all D·K, so that the untrained model equals `QMC`.
+    epochs, batch_size, learning_rate, schedule, patience, monitor, feature_seed, random_state
+        As in `QMCD`.
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+        "W" (n_features, D), "b" (D,), "V" (D·K, r) and "l" (r,), unnormalised.
+    history_ : list of dict
+        The rate, the training loss and any validation scores of each epoch.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 32,
+        gamma: float | str = "scale",
+        rank: int | None = None,
+        epochs: int = 20,
+        batch_size: int = 32,
+        learning_rate: float = 0.005,
+        schedule: str = "constant",
+        patience: int | None = None,
+        monitor: str = "loss",
+        feature_seed: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.gamma = gamma
+        self.rank = rank
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.patience = patience
+        self.monitor = monitor
+        self.feature_seed = feature_seed
+        self.random_state = random_state
+
+    def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
+        if self.rank is not None:
+            check_count("rank", self.rank)
+        feature_rng = own_stream(self.feature_seed, rng)
+        W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
+        n_classes = len(self.classes_)
+        # The matrix is block diagonal by class, so K small eigenproblems solve it.
+        blocks = [density_block(X[y == k], W, b) / len(X) for k in range(n_classes)]
+        values, vectors = np.linalg.eigh(np.stack(blocks))
+
+        # A class left without a vector would get probability 0 and no gradient, for good.
+        priority = values.copy()
+        priority[:, -1] = np.inf
+        rank = values.size if self.rank is None else max(self.rank, n_classes)
+        kept = np.argsort(-priority, axis=None, kind="stable")[:rank]
+        classes, columns = np.unravel_index(kept, values.shape)
+        V = np.zeros((self.n_components, n_classes, len(kept)))
+        V[:, classes, np.arange(len(kept))] = vectors[classes, :, columns].T
+        return {"W": W, "b": b, "V": V.reshape(-1, len(kept)), "l": values[classes, columns]}
+
+    def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
+        V, l = weights["V"], weights["l"]
+        angles = X @ weights["W"] + weights["b"]
+        cosines = np.cos(angles)
+        by_feature = V.reshape(cosines.shape[1], -1)
+        amplitudes = (cosines @ by_feature).reshape(-1, len(l))  # one row per (sample, class)
+        squares = amplitudes * amplitudes
+        lengths = np.einsum("aj,aj->j", V, V)
+        strengths = np.maximum(l, 0) / lengths
+
+        def backward(d_scores: NDArray) -> Weights:
+            d_flat = d_scores.ravel()
+            d_amplitudes = (amplitudes * d_flat[:, None] * (2 * strengths)).reshape(len(X), -1)
+            d_magnitudes = (d_flat @ squares) / lengths
+            d_unnormalised = (cosines.T @ d_amplitudes).reshape(V.shape)
+            return {
+                **fourier_gradients(X, angles, d_amplitudes @ by_feature.T),
+                "V": d_unnormalised - V * (2 * d_magnitudes * strengths),
+                "l": (l > 0) * d_magnitudes,
+            }
+
+        return (squares @ strengths).reshape(len(X), -1), backward

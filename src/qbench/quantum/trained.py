@@ -1,0 +1,156 @@
+"""The one training loop of QMC-D, QMC-SGD and KQM."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_consistent_length, check_random_state
+
+from qbench import epochs
+from qbench.quantum.adam import Adam, Weights
+from qbench.quantum.base import MeasurementClassifier, check_choice, check_count, check_positive
+
+# Takes the gradient with respect to the class scores, and returns that of each weight.
+Backward = Callable[[NDArray], Weights]
+
+PROBABILITY_CLIP = 1e-7
+TINY = 1e-30
+
+
+class TrainedClassifier(MeasurementClassifier):
+    """A measurement classifier fitted by Adam on the cross-entropy, with analytic gradients."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    schedule: str
+    patience: int | None
+    monitor: str
+    random_state: int | np.random.RandomState | None
+
+    @abstractmethod
+    def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights: ...
+
+    @abstractmethod
+    def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
+        """Return class scores, up to a factor per row, and the function that differentiates them.
+
+        The loss ignores such factors, so states and mixture weights need no normalising.
+        """
+
+    def _scores(self, X: NDArray) -> NDArray:
+        return self._forward(self.weights_, X)[0]
+
+    def _loss_and_gradients(
+        self, weights: Weights, X: NDArray, y: NDArray
+    ) -> tuple[float, Weights]:
+        scores, backward = self._forward(weights, X)
+        rows = np.arange(len(y))
+        totals = scores.sum(axis=1) + TINY
+        true = scores[rows, y] / totals
+        clipped = true.clip(PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
+        # A clipped row has no gradient.
+        row_weights = (true == clipped) / (totals * len(y))
+        d_scores = np.repeat(row_weights[:, None], scores.shape[1], axis=1)
+        d_scores[rows, y] -= row_weights / clipped
+        return -float(np.log(clipped).sum()) / len(y), backward(d_scores)
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+    ) -> Self:
+        """Train on X, shape (n_samples, n_features), and labels y.
+
+        Validation rows, if given, are scored after each epoch into `history_`. They are needed
+        for `patience` and for the plateau schedule.
+        """
+        rows, indices = self._read_training_rows(X, y)
+        validation = self._read_validation_rows(X_val, y_val)
+        self._check_training_options(has_validation=validation is not None)
+        rng = check_random_state(self.random_state)
+        optimiser = Adam(self._initial_weights(rows, indices, rng), rows.dtype)
+        self.weights_ = optimiser.weights
+        self.history_: epochs.History = []
+
+        for _ in range(self.epochs):
+            rate = epochs.next_learning_rate(
+                self.schedule, self.learning_rate, self.history_, self.epochs
+            )
+            order = rng.permutation(len(rows))
+            loss = self._run_epoch(optimiser, rows[order], indices[order], rate)
+            scores = self._validate(*validation) if validation else {}
+            self.history_.append({"learning_rate": rate, "loss": loss, **scores})
+            if self.patience is not None:
+                waited = epochs.epochs_since_best(self.history_, self.monitor)
+                if waited == 0:
+                    best_weights = copy.deepcopy(self.weights_)
+                elif waited >= self.patience:
+                    self.weights_ = best_weights
+                    break
+        return self
+
+    def _run_epoch(self, optimiser: Adam, X: NDArray, y: NDArray, rate: float) -> float:
+        total = 0.0
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            for start in range(0, len(y), self.batch_size):
+                batch = slice(start, start + self.batch_size)
+                loss, gradients = self._loss_and_gradients(optimiser.weights, X[batch], y[batch])
+                optimiser.step(gradients, rate)
+                total += loss * len(y[batch])
+        if not all(np.isfinite(weight).all() for weight in optimiser.weights.values()):
+            raise ValueError("Training diverged: scale the inputs, or lower learning_rate.")
+        return total / len(y)
+
+    def _validate(self, X: NDArray, y: NDArray) -> dict[str, float]:
+        # One more column, of zeros, stands for the classes that training never saw.
+        unseen = int(y.max() == len(self.classes_))
+        proba = np.pad(self._probabilities(X), [(0, 0), (0, unseen)])
+        true = proba[np.arange(len(y)), y].clip(PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
+        return epochs.validation_scores(y, proba, -float(np.log(true).mean()))
+
+    def _read_validation_rows(
+        self, X: ArrayLike | None, y: ArrayLike | None
+    ) -> tuple[NDArray, NDArray] | None:
+        if X is None and y is None:
+            return None
+        if X is None or y is None:
+            raise ValueError("X_val and y_val must be given together.")
+        check_consistent_length(X, y)
+        column_of = {label: column for column, label in enumerate(self.classes_)}
+        indices = [column_of.get(label, len(column_of)) for label in np.ravel(y)]
+        return self._read_new_rows(X), np.array(indices)
+
+    def _check_training_options(self, has_validation: bool) -> None:
+        check_count("epochs", self.epochs, minimum=0)
+        check_count("batch_size", self.batch_size)
+        check_positive("learning_rate", self.learning_rate)
+        check_choice("schedule", self.schedule, ("constant", "plateau", "cosine"))
+        check_choice("monitor", self.monitor, ("loss", "accuracy"))
+        epochs.check_schedule(self.schedule, has_validation)
+        if self.patience is not None:
+            check_count("patience", self.patience)
+            epochs.require_validation("patience", has_validation)
+
+
+def own_stream(seed: int | None, shared: np.random.RandomState) -> np.random.RandomState:
+    """Return a generator for `seed` if there is one, and else the shared generator."""
+    return shared if seed is None else np.random.RandomState(seed)
+
+
+def squared_shares(vectors: NDArray, axis: int) -> tuple[NDArray, Callable[[NDArray], NDArray]]:
+    """Turn label vectors into class probabilities β̂², and return that map's backward pass."""
+    squares = vectors * vectors
+    lengths = squares.sum(axis=axis, keepdims=True)
+    shares = squares / lengths
+
+    def backward(d_shares: NDArray) -> NDArray:
+        return 2 * vectors / lengths * (d_shares - (d_shares * shares).sum(axis, keepdims=True))
+
+    return shares, backward

@@ -1,0 +1,55 @@
+"""The base of every block of settings: it refuses what it does not know."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+
+from qbench.errors import QbenchError, suggest
+
+MAX_NAME_LENGTH = 60
+
+
+def _check_name(name: str) -> str:
+    letters = name.replace("_", "").replace("-", "")
+    if not (letters.isascii() and letters.isalnum() and len(name) <= MAX_NAME_LENGTH):
+        raise ValueError(
+            f"{name!r} becomes a folder's name, so it may hold only letters, digits, _ and -, "
+            f"at most {MAX_NAME_LENGTH}. Data sets and models take any text as their `title`."
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for key, value in given.items():
+                if key not in cls.model_fields:
+                    raise ValueError(
+                        f"unknown key {key!r}, set to {value!r}. {suggest(key, cls.model_fields)}"
+                    )
+        return given
+
+    @classmethod
+    def parse(cls, given: Any, where: str = "") -> Self:
+        """Validate a user's settings. `where` is their place in the study, for the message."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            faults = dict.fromkeys(_describe(fault, where) for fault in error.errors())
+            raise QbenchError("\n".join(faults)) from None
+
+
+def _describe(fault: Any, where: str) -> str:
+    key = ".".join(str(part) for part in (where, *fault["loc"]) if part != "") or "the study"
+    if fault["type"] == "value_error":
+        return f"{key}: {fault['ctx']['error']}"
+    if fault["type"] == "missing":
+        return f"{key}: this key is required."
+    return f"{key}: {fault['msg'].replace('Input', 'the value', 1)}, got {fault['input']!r}."

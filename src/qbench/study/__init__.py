@@ -1,0 +1,1 @@
+"""A study: its settings, its plan of jobs, and what each job does."""

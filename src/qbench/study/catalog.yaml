@@ -1,0 +1,171 @@
+# Built-in models. Each is an entry like those a study may write (docs/configuration.md).
+# Colours are from Paul Tol's schemes and Okabe and Ito's: warm for quantum, cool for classical.
+qmc:
+  title: QMC
+  family: quantum
+  color: "#E69F00"
+  estimator: qbench.quantum.QMC
+  encoding: {dtype: float32}
+  space:
+    n_components: {int: [512, 8192], log: true}
+    gamma: {float: [0.02, 2], log: true}
+  per_dataset:
+    adult: # each class's matrix has D² entries once the class has more than D rows
+      space:
+        n_components: {int: [512, 4096], log: true}
+        gamma: {float: [0.02, 2], log: true}
+
+qmc_d:
+  title: QMC-D
+  family: quantum
+  color: "#D55E00"
+  estimator: qbench.quantum.QMCD
+  encoding: {dtype: float32}
+  params: {epochs: 20, schedule: cosine}
+  space:
+    n_components: {int: [8, 256], log: true}
+    gamma: {float: [0.00001, 0.1], log: true}
+    rank: {int: [8, 128], log: true}
+    learning_rate: {float: [0.001, 0.05], log: true}
+
+qmc_sgd:
+  title: QMC-SGD
+  family: quantum
+  color: "#CC79A7"
+  estimator: qbench.quantum.QMCSGD
+  encoding: {dtype: float32}
+  params: {epochs: 20, rank: 32, schedule: cosine}
+  space:
+    n_components: {int: [8, 128], log: true}
+    gamma: {float: [0.00001, 0.3], log: true}
+    learning_rate: {float: [0.0003, 0.03], log: true}
+
+kqm:
+  title: KQM
+  family: quantum
+  color: "#882255"
+  estimator: qbench.quantum.KQM
+  encoding: {dtype: float32}
+  params: {epochs: 50}
+  space:
+    kernel: {choice: [rbf, cosine, polynomial]}
+    n_prototypes: {int: [8, 512], log: true}
+    learning_rate: {float: [0.003, 0.1], log: true}
+
+lr:
+  title: LR
+  color: "#0072B2"
+  estimator: sklearn.linear_model.LogisticRegression
+  params: {max_iter: 1000}
+  space:
+    C: {float: [0.01, 100], log: true}
+
+nb:
+  title: NB
+  color: "#999999"
+  estimator: sklearn.naive_bayes.GaussianNB
+  space:
+    var_smoothing: {float: [0.001, 10], log: true}
+
+svm_linear:
+  title: Linear SVM
+  color: "#56B4E9"
+  estimator: qbench.classical.SVM
+  params: {kernel: linear}
+  space:
+    C: {float: [0.001, 100], log: true}
+
+svm_rbf:
+  title: RBF SVM
+  color: "#332288"
+  estimator: qbench.classical.SVM
+  params: {kernel: rbf}
+  max_train_rows: 6000 # the cost grows with the square of the rows
+  space:
+    C: {float: [0.1, 100], log: true}
+    gamma: {float: [0.001, 1], log: true}
+
+dt:
+  title: DT
+  color: "#999933"
+  estimator: sklearn.tree.DecisionTreeClassifier
+  space:
+    max_depth: {int: [1, 24], log: true}
+    min_samples_leaf: {int: [2, 100], log: true}
+
+rf:
+  title: RF
+  color: "#117733"
+  estimator: sklearn.ensemble.RandomForestClassifier
+  params: {n_estimators: 100}
+  space:
+    max_depth: {int: [3, 47], log: true}
+    max_features: {float: [0.03, 0.7], log: true}
+    min_samples_leaf: {int: [1, 8], log: true}
+
+knn:
+  title: kNN
+  color: "#44AA99"
+  estimator: sklearn.neighbors.KNeighborsClassifier
+  space:
+    n_neighbors: {int: [3, 100], log: true}
+    weights: {choice: [uniform, distance]}
+    p: {choice: [1, 2]}
+
+mlp1:
+  title: MLP 1
+  color: "#6699CC"
+  estimator: sklearn.neural_network.MLPClassifier
+  encoding: {dtype: float32}
+  params: {max_iter: 200}
+  space:
+    hidden_layer_sizes: {choice: [[16], [32], [64], [128], [256], [512]]}
+    activation: {choice: [relu, identity]}
+    alpha: &alpha {float: [0.01, 10], log: true}
+    learning_rate_init: &rate {float: [0.001, 0.03], log: true}
+
+mlp2:
+  title: MLP 2
+  color: "#222222"
+  estimator: sklearn.neural_network.MLPClassifier
+  encoding: {dtype: float32}
+  params: {max_iter: 200}
+  space:
+    hidden_layer_sizes: {choice: [[16, 16], [32, 16], [64, 16], [128, 16], [128, 64], [256, 64]]}
+    activation: {choice: [relu, identity]}
+    alpha: *alpha
+    learning_rate_init: *rate
+
+lenet5:
+  title: LeNet5
+  color: "#004488"
+  input: images
+  gpu: true
+  estimator: qbench.neural.LeNet5
+  refit: false # the validation images must stay unseen by the convolutions that others borrow
+  params: {epochs: 20, batch_size: 64}
+  space:
+    learning_rate: {float: [0.0005, 0.02], log: true}
+  resources: &network {mem_mb: 2500, minutes_per_trial: 3}
+  per_dataset:
+    cifar10:
+      params: {epochs: 14, batch_size: 128, flip: true}
+
+lenet5_qmdm:
+  title: LeNet5-QMDM
+  family: quantum
+  color: "#EE3377"
+  input: images
+  gpu: true
+  estimator: qbench.neural.LeNet5QMDM
+  backbone: lenet5
+  refit: false
+  params: {epochs: 20, batch_size: 64}
+  space:
+    n_components: {int: [128, 1024], log: true}
+    gamma: {float: [0.0001, 0.03], log: true}
+    rank: {int: [32, 512], log: true}
+  resources: *network
+  per_dataset:
+    cifar10:
+      params: {epochs: 8, batch_size: 128, flip: true}

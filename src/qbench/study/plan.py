@@ -1,0 +1,216 @@
+"""Turn a config into the tasks of its jobs, each with a key over all that it depends on."""
+
+from itertools import cycle
+from pathlib import Path
+from typing import Any, TypeVar
+
+from qbench.data.source import Source
+from qbench.errors import QbenchError
+from qbench.schema import Settings
+from qbench.study.config import (
+    Config,
+    DatasetEntry,
+    ModelEntry,
+    resolve_datasets,
+    resolve_models,
+)
+from qbench.study.keys import code_key, file_key, make_key
+from qbench.study.settings import Recipe, Scoring
+from qbench.study.tasks import RESULTS, CellTask, DataTask, SplitTask
+
+S = TypeVar("S", bound=Settings)
+
+# A new metric must not retrain a model, nor a new file format draw new splits. The keys of
+# settings and data cover what these modules decide.
+NOT_TRAINING = (
+    "qbench.metrics",
+    "qbench.data.source",
+    "qbench.study.settings",
+    "qbench.study.tasks",
+    "qbench.study.records",
+)
+# For models without a colour of their own: Paul Tol's, not used by the catalog.
+SPARE_COLORS = ("#AA4499", "#009988", "#997700", "#661100", "#66CCEE", "#EE8866", "#555555")
+
+
+class DatasetPlan(Settings):
+    """One data set with its cells: all that `evaluate` needs."""
+
+    key: str
+    study: str
+    name: str
+    scoring: Scoring
+    splits: list[SplitTask]
+    cells: dict[str, list[CellTask]]
+
+    @property
+    def data(self) -> DataTask:
+        return self.splits[0].data
+
+    @property
+    def tasks(self) -> list[CellTask]:
+        return [task for repeats in self.cells.values() for task in repeats]
+
+    @property
+    def record(self) -> Path:
+        return RESULTS / self.study / "scores" / f"{self.name}.json"
+
+
+class Plan(Settings):
+    config: Config
+    dataset_entries: dict[str, DatasetEntry]
+    model_entries: dict[str, ModelEntry]
+    datasets: dict[str, DatasetPlan]
+    keys: dict[str, str]
+
+    @property
+    def folder(self) -> Path:
+        return RESULTS / self.config.name
+
+    @property
+    def tasks(self) -> list[CellTask]:
+        return [task for dataset in self.datasets.values() for task in dataset.tasks]
+
+    def record(self, stage: str) -> Path:
+        """Where "aggregate", "report" or "track" leaves its record."""
+        return self.folder / f"{stage}.json"
+
+
+def make_plan(given: dict[str, Any], home: Path) -> Plan:
+    """Check the config and plan its jobs. `home` is the Snakefile's folder."""
+    config = Config.parse(given)
+    entries = {entry.name: entry for entry in resolve_datasets(config)}
+    spare = cycle(SPARE_COLORS)
+    models = {
+        model.name: model if model.color else model.model_copy(update={"color": next(spare)})
+        for model in resolve_models(config, list(entries))
+    }
+    planned = (_plan_dataset(config, entry, models) for entry in entries.values())
+    datasets = {dataset.name: dataset for dataset in planned if dataset.cells}
+    if not datasets:
+        raise QbenchError(
+            "No model of this study suits any of its data sets. Tables need a model such as `lr`, "
+            "and images one such as `lenet5`."
+        )
+
+    scores = [dataset.key for dataset in datasets.values()]
+    shown = [config.model_dump(exclude={"offline", "versions"}), entries, models]
+    aggregate = make_key(scores, shown, code_key("qbench.study.aggregate", ignore=NOT_TRAINING))
+    template = file_key(Path(__file__).parents[1] / "report" / "page.html")
+    keys = {
+        "aggregate": aggregate,
+        "report": make_key(aggregate, code_key("qbench.report.build"), template),
+        "track": make_key(scores),
+    }
+    return Plan(
+        config=config, dataset_entries=entries, model_entries=models, datasets=datasets, keys=keys
+    )
+
+
+def _plan_dataset(
+    config: Config, entry: DatasetEntry, models: dict[str, ModelEntry]
+) -> DatasetPlan:
+    splits = _plan_splits(config, entry)
+    suited = {
+        name: model
+        for name, model in models.items()
+        if model.input == entry.kind and (model.datasets is None or entry.name in model.datasets)
+    }
+    cells: dict[str, list[CellTask]] = {}
+    # Backbones first, since their keys are part of their borrowers' keys.
+    for model in sorted(suited.values(), key=lambda model: bool(model.on(entry.name).backbone)):
+        cells[model.name] = [
+            _plan_cell(config, entry, model, split, cells)
+            for split in splits[: model.on(entry.name).repeats]
+        ]
+    cells = {name: cells[name] for name in suited}
+    cell_keys = [task.key for repeats in cells.values() for task in repeats]
+    return DatasetPlan(
+        key=make_key(len(splits), cell_keys, config.metrics, code_key("qbench.study.evaluate")),
+        study=config.name,
+        name=entry.name,
+        scoring=config.metrics,
+        splits=splits,
+        cells=cells,
+    )
+
+
+def _plan_splits(config: Config, entry: DatasetEntry) -> list[SplitTask]:
+    where = f"datasets.{entry.name}"
+    source = _part(Source, entry)
+    if source.file and not source.file.is_file():
+        raise QbenchError(f"{where}.path: there is no file {source.file.absolute()}.")
+    code = code_key("qbench.study.prepare", ignore=(*NOT_TRAINING, "qbench.data.download"))
+    content = file_key(source.file) if source.file else None
+    data = DataTask(key=make_key(source, content, code), name=entry.name, source=source)
+
+    protocol = _override(config.protocol, where, "protocol", entry.protocol)
+    # More repeats leave the earlier ones as they are.
+    single = protocol.model_copy(update={"repeats": 1})
+    code = code_key("qbench.study.splits", ignore=NOT_TRAINING)
+    return [
+        SplitTask(
+            key=make_key(config.seed, entry.name, data.key, repeat, single, code),
+            study=config.name,
+            seed=config.seed,
+            data=data,
+            repeat=repeat,
+            protocol=single,
+        )
+        for repeat in range(protocol.repeats)
+    ]
+
+
+def _plan_cell(
+    config: Config,
+    dataset: DatasetEntry,
+    model: ModelEntry,
+    split: SplitTask,
+    planned: dict[str, list[CellTask]],
+) -> CellTask:
+    settings = model.on(dataset.name)
+    here, where = f"datasets.{dataset.name}", f"models.{model.name}"
+    recipe = _part(Recipe, settings)
+    if both := recipe.params.keys() & recipe.space.keys():
+        raise QbenchError(f"{where}: {min(both)!r} is in both `params` and `space`. Keep one.")
+    search = _override(config.search, here, "search", dataset.search)
+    search = _override(search, where, "search", settings.search)
+    encoding = _override(config.encoding, here, "encoding", dataset.encoding)
+    encoding = _override(encoding, where, "encoding", settings.encoding)
+    fields: dict[str, Any] = {
+        "model": model.name,
+        "recipe": recipe.model_copy(update={"params": dict(sorted(recipe.params.items()))}),
+        "search": search if recipe.space else None,
+        "encoding": encoding if model.input == "table" else None,
+    }
+    jobs = ("qbench.study.search", "qbench.study.train")
+    code = code_key(*jobs, recipe.estimator, ignore=NOT_TRAINING)
+    backbone = _backbone_key(recipe, split, planned, where) if recipe.backbone else None
+    return CellTask(key=make_key(split.key, fields, code, backbone), split=split, **fields)
+
+
+def _backbone_key(
+    recipe: Recipe, split: SplitTask, planned: dict[str, list[CellTask]], where: str
+) -> str:
+    lenders = planned.get(str(recipe.backbone), [])
+    if len(lenders) <= split.repeat or lenders[0].recipe.backbone or lenders[0].encoding:
+        raise QbenchError(
+            f"{where}.backbone: {recipe.backbone!r} must be in `models`, as a network without a "
+            f"backbone of its own that runs on {split.data.name!r} with at least as many repeats."
+        )
+    if lenders[0].recipe.refit:
+        raise QbenchError(
+            f"{where}.backbone: set `refit: false` for {recipe.backbone!r}. Refitted, it would "
+            "have seen the validation rows on which this model is tuned."
+        )
+    return lenders[split.repeat].key
+
+
+def _part(kind: type[S], entry: Settings) -> S:
+    return kind(**{field: getattr(entry, field) for field in kind.model_fields})
+
+
+def _override(settings: S, where: str, block: str, changes: dict[str, Any]) -> S:
+    if not changes:
+        return settings
+    return type(settings).parse(settings.model_dump() | changes, f"{where}.{block}")

@@ -1,0 +1,33 @@
+"""The preprocess job: read a data set's files into arrays."""
+
+from qbench.data.dataset import Dataset
+from qbench.data.download import how_to_supply, read_members
+from qbench.data.images import read_cifar10, read_digits
+from qbench.data.source import Source
+from qbench.data.tables import read_table
+from qbench.errors import QbenchError
+from qbench.study.records import read_input, write_record, write_skipped
+from qbench.study.tasks import DataTask
+
+
+def read_dataset(source: Source) -> Dataset:
+    if source.format == "table":
+        return read_table(source)
+    if source.format == "digits":
+        return read_digits()
+    assert source.download is not None
+    assert source.classes is not None
+    copy = source.download.find_copy()
+    if copy is None:
+        raise QbenchError(f"The data set's files are gone. {how_to_supply(source.download)}")
+    return read_cifar10(list(read_members(source.download, copy).values()), source.classes)
+
+
+def prepare(task: DataTask) -> None:
+    found = read_input(task.source_record)
+    if found["status"] == "skipped":
+        write_skipped(task.record, task.key, found["reason"])
+        return
+    data = read_dataset(task.source)
+    data.save(task.arrays)
+    write_record(task.record, task.key, {"dataset": data.describe()}, [task.arrays])

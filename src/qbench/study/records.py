@@ -1,0 +1,44 @@
+"""Every job ends by writing a record: its key, its status, and the sizes of its other files.
+
+Snakemake notices neither a truncated file nor a lost sibling. A record shows both.
+"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from qbench.files import read_json, write_json
+
+FORMAT = 1
+
+Record = dict[str, Any]
+
+
+def write_record(
+    path: Path, key: str, content: Record, files: Iterable[Path] = (), status: str = "ok"
+) -> None:
+    sizes = {os.path.relpath(file, path.parent): file.stat().st_size for file in files}
+    write_json(path, {"format": FORMAT, "key": key, "status": status, **content, "files": sizes})
+
+
+def write_skipped(path: Path, key: str, reason: str) -> None:
+    write_record(path, key, {"reason": reason}, status="skipped")
+
+
+def read_current(path: Path, key: str) -> Record | None:
+    """Return the record, unless it is absent, stale or damaged, or one of its files is."""
+    record = read_json(path)
+    if record.get("key") != key or "files" not in record:
+        return None
+    files = {path.parent / name: size for name, size in record["files"].items()}
+    whole = all(file.is_file() and file.stat().st_size == size for file, size in files.items())
+    return record if whole else None
+
+
+def read_input(path: Path) -> Record:
+    """Return the record of a job that this one depends on."""
+    record = read_json(path)
+    if not record:
+        raise FileNotFoundError(f"{path} is missing or damaged. Run again to rebuild it.")
+    return record

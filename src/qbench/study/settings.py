@@ -1,0 +1,102 @@
+"""The blocks of settings that reach a job. config.yaml holds their defaults, and explains them."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+
+from qbench.schema import Name, Settings
+
+
+def _read_exponents(value: Any) -> Any:
+    """YAML reads 1e-3 as text, where 1.0e-3 is a number. Nobody means the text."""
+    if isinstance(value, list):
+        return [_read_exponents(item) for item in value]
+    is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value)
+    return float(value) if is_number else value
+
+
+Value = Annotated[Any, BeforeValidator(_read_exponents)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Folds = Annotated[int, Field(ge=2)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+RowLimit = Annotated[int, Field(ge=10)]
+IntRange = tuple[int, int]
+FloatRange = tuple[float, float]
+
+
+class Protocol(Settings):
+    outer_folds: Folds
+    inner_folds: Folds
+    repeats: PositiveInt
+    holdout_above: Annotated[int, Field(ge=0)]
+    test_size: Share
+    validation_size: Share
+    stratify: Literal[True, False, "per_class"]
+    split_seed: Seed | None
+    validation_seed: Seed | None
+    max_train_rows: RowLimit | None
+
+
+class Search(Settings):
+    trials: PositiveInt
+    sampler: Literal["tpe", "random", "grid"]
+    objective: Literal["log_loss", "brier", "accuracy"]
+    max_rows: RowLimit | None
+
+
+class Encoding(Settings):
+    levels: Literal["training", "dataset"]
+    binary: Literal["one_column", "two_columns"]
+    fit_on_validation: bool
+    dtype: Literal["float32", "float64"]
+
+
+class Scoring(Settings):
+    n_bins: Annotated[int, Field(ge=1, le=1000)]
+    ece_closed: Literal["right", "left"]
+    log_loss_clip: Annotated[float, Field(gt=0, lt=0.5)] | None
+
+
+class Dimension(Settings):
+    """The values that one hyperparameter may take."""
+
+    log: bool = False
+    points: Folds | None = None
+    choice: Annotated[list[Value], Field(min_length=1)] | None = None
+    int: IntRange | None = None
+    float: FloatRange | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(kind is not None for kind in (self.int, self.float, self.choice)) != 1:
+            raise ValueError("give one of int: [low, high], float: [low, high] or choice: [...].")
+        bounds = self.int or self.float
+        if bounds is None and (self.log or self.points):
+            raise ValueError("`log` and `points` apply to ranges, not to a choice.")
+        if bounds and not bounds[0] < bounds[1]:
+            raise ValueError(f"the low end must be below the high end, got {list(bounds)}.")
+        if bounds and self.log and bounds[0] <= 0:
+            raise ValueError(f"a log scale needs positive ends, got {list(bounds)}.")
+        return self
+
+
+class Recipe(Settings):
+    """All of a model's entry that can change its predictions."""
+
+    estimator: Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")]
+    params: dict[str, Value] = {}
+    space: dict[str, Dimension] = {}
+    refit: bool = True
+    backbone: Name | None = None
+    max_train_rows: RowLimit | None = None
+    skip_above_rows: PositiveInt | None = None
+    threads: PositiveInt = 1
+
+
+class Resources(Settings):
+    """What a model's jobs ask of the scheduler. None of it changes a result."""
+
+    mem_mb: PositiveInt = 1000
+    minutes_per_trial: PositiveFloat = 1
+    time_limit_minutes: PositiveFloat | None = None

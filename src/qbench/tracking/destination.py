@@ -1,0 +1,56 @@
+"""Which MLflow store a run writes to. The Snakefile asks this, so it does not import MLflow."""
+
+import os
+import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+SQLITE = "sqlite:///"
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
+
+
+def database_file() -> Path | None:
+    uri = tracking_uri()
+    return Path(uri.removeprefix(SQLITE)).absolute() if uri.startswith(SQLITE) else None
+
+
+def destination() -> str:
+    """Name the store, without any password, and so that a moved database counts as another."""
+    if database := database_file():
+        return f"{SQLITE}{database}"
+    parts = urlsplit(tracking_uri())
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+
+
+def is_synced(record: dict[str, Any]) -> bool:
+    """Whether the store that the track job's record speaks of is still the one in use."""
+    if record.get("status") != "ok" or record["destination"] != destination():
+        return False
+    database = database_file()
+    if database is None:
+        return True
+    # The file's presence is not enough: `mlflow ui` puts an empty database in a lost one's place.
+    query = "SELECT count(*) FROM runs WHERE run_uuid = ?"
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
+            return connection.execute(query, [record["last_run_id"]]).fetchone() == (1,)
+    except sqlite3.Error:
+        return False
+
+
+def how_to_open(record: dict[str, Any]) -> str:
+    if record.get("status") != "ok":
+        return "not up to date. Nothing is lost: the next run copies the results there."
+    # Without the query, MLflow opens its GenAI view, which hides these runs.
+    page = f"/#/experiments/{record['experiment_id']}/runs?workflowType=machine_learning"
+    store = record["destination"]
+    if store.startswith("http"):
+        return store.rstrip("/") + page
+    command = shlex.join(["mlflow", "ui", "--workers", "1", "--backend-store-uri", store])
+    return f"start `./run {command}`\n        and open http://127.0.0.1:5000{page}"

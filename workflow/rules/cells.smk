@@ -1,0 +1,75 @@
+rule search:
+    input:
+        unpack(wiring.cell_inputs),
+    output:
+        record=STUDY + "/cells/" + CELL + "/search.json",
+    log:
+        STUDY + "/logs/search/" + CELL + ".log",
+    wildcard_constraints:
+        model=wiring.model_pattern(gpu=False),
+    conda:
+        CPU_ENV
+    threads: wiring.threads
+    resources:
+        mem_mb=wiring.memory,
+        runtime=wiring.search_minutes,
+        time_limit_seconds=wiring.time_limit_seconds,
+    params:
+        task=as_json(wiring.cell),
+    message:
+        "Search {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
+    script:
+        "../scripts/search.py"
+
+
+rule train:
+    input:
+        unpack(wiring.cell_inputs),
+        search=STUDY + "/cells/" + CELL + "/search.json",
+    output:
+        record=STUDY + "/cells/" + CELL + "/run.json",
+    log:
+        STUDY + "/logs/train/" + CELL + ".log",
+    wildcard_constraints:
+        model=wiring.model_pattern(gpu=False),
+    conda:
+        CPU_ENV
+    threads: wiring.threads
+    resources:
+        mem_mb=wiring.memory,
+        runtime=wiring.train_minutes,
+        time_limit_seconds=wiring.time_limit_seconds,
+    params:
+        task=as_json(wiring.cell),
+    message:
+        "Train {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
+    script:
+        "../scripts/train.py"
+
+
+# Rules of their own, so that a cluster's profile can send them to another partition. They go first
+# because one network waits for another.
+use rule search as search_gpu with:
+    wildcard_constraints:
+        model=wiring.model_pattern(gpu=True),
+    priority: 1
+    conda:
+        GPU_ENV
+    resources:
+        gpu=1,
+        mem_mb=wiring.memory,
+        runtime=wiring.search_minutes,
+        time_limit_seconds=wiring.time_limit_seconds,
+
+
+use rule train as train_gpu with:
+    wildcard_constraints:
+        model=wiring.model_pattern(gpu=True),
+    priority: 1
+    conda:
+        GPU_ENV
+    resources:
+        gpu=1,
+        mem_mb=wiring.memory,
+        runtime=wiring.train_minutes,
+        time_limit_seconds=wiring.time_limit_seconds,

@@ -1,0 +1,58 @@
+rule download:
+    output:
+        record="cache/datasets/{data}/source.json",
+    log:
+        STUDY + "/logs/download/{data}.log",
+    localrule: True  # compute nodes may have no internet
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=200,
+        runtime=30,
+    params:
+        task=as_json(wiring.data),
+    message:
+        "Find the files of {wildcards.data}"
+    script:
+        "../scripts/download.py"
+
+
+rule preprocess:
+    input:
+        source=rules.download.output.record,
+    output:
+        record="cache/datasets/{data}/dataset.json",
+    log:
+        STUDY + "/logs/preprocess/{data}.log",
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(5),
+    params:
+        task=as_json(wiring.data),
+    message:
+        "Read {wildcards.data}"
+    script:
+        "../scripts/preprocess.py"
+
+
+rule split:
+    input:
+        data=lambda wildcards: wiring.split(wildcards).data.record,
+    output:
+        record=STUDY + "/splits/{dataset}/r{repeat}.json",
+    log:
+        STUDY + "/logs/split/{dataset}/r{repeat}.log",
+    localrule: True  # seconds of work: less than the wait in a queue
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=500,
+        runtime=2,
+    params:
+        task=as_json(wiring.split),
+    message:
+        "Split {wildcards.dataset}, repeat {wildcards.repeat}"
+    script:
+        "../scripts/split.py"

@@ -1,0 +1,40 @@
+rule report:
+    input:
+        aggregate=rules.aggregate.output.record,
+    output:
+        record=plan.record("report"),
+        page=STUDY + "/report.html",
+    log:
+        STUDY + "/logs/report.log",
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=growing(1500),
+        runtime=growing(10),
+    params:
+        plan=wiring.plan_json,
+    message:
+        "Draw the figures and write the report"
+    script:
+        "../scripts/report.py"
+
+
+rule track:
+    input:
+        aggregate=rules.aggregate.output.record,
+    output:
+        record=plan.record("track"),
+    log:
+        STUDY + "/logs/track.log",
+    localrule: True  # MLflow has one writer, and compute nodes may not reach it
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=600,
+        runtime=30,
+    params:
+        plan=wiring.plan_json,
+    message:
+        "Copy the results to MLflow"
+    script:
+        "../scripts/track.py"

@@ -1,0 +1,41 @@
+rule evaluate:
+    input:
+        records=wiring.scored_records,
+    output:
+        record=STUDY + "/scores/{dataset}.json",
+    log:
+        STUDY + "/logs/evaluate/{dataset}.log",
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(5),
+    params:
+        task=as_json(lambda wildcards: plan.datasets[wildcards.dataset]),
+    message:
+        "Score the models on {wildcards.dataset}"
+    script:
+        "../scripts/evaluate.py"
+
+
+rule aggregate:
+    input:
+        scores=[dataset.record for dataset in plan.datasets.values()],
+    output:
+        record=plan.record("aggregate"),
+        metrics=STUDY + "/metrics.csv",
+        study=STUDY + "/study.yaml",
+    log:
+        STUDY + "/logs/aggregate.log",
+    localrule: True
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=300,
+        runtime=2,
+    params:
+        plan=wiring.plan_json,
+    message:
+        "Write metrics.csv"
+    script:
+        "../scripts/aggregate.py"
