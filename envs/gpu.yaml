@@ -1,0 +1,25 @@
+# cpu.yaml with the CUDA libraries, for the networks on Linux. QBENCH_EXTRAS=cuda selects it.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - filelock>=3.16
+  - jinja2>=3.1
+  - matplotlib-base>=3.10
+  - numpy>=2.2
+  - pandas>=2.2
+  - pooch>=1.8
+  - pydantic>=2.10,<3
+  - pyyaml>=6
+  - requests>=2.32
+  - scikit-learn>=1.9
+  - scipy>=1.15
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - keras>=3.16
+      - mlflow>=3.18,<4
+      - optuna>=5.1,<6
+      - pyarrow>=18
+      - tensorflow[and-cuda]>=2.22

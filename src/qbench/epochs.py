@@ -62,7 +62,7 @@ def next_learning_rate(
     if schedule == "cosine":
         return float(initial * (1 + np.cos(np.pi * epoch / epochs)) / 2)
     if schedule == "step":
-        passed = [step for step in steps if step[0] <= epoch]
+        passed = [(start, factor) for start, factor in steps if start <= epoch]
         return initial * max(passed)[1] if passed else initial
     return initial
 

@@ -2,9 +2,9 @@ rule search:
     input:
         unpack(wiring.cell_inputs),
     output:
-        record=STUDY + "/cells/" + CELL + "/search.json",
+        record=in_study("cells/{dataset}/{model}/r{repeat}/search.json"),
     log:
-        STUDY + "/logs/search/" + CELL + ".log",
+        in_study("logs/search/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
         model=wiring.model_pattern(gpu=False),
     conda:
@@ -25,11 +25,11 @@ rule search:
 rule train:
     input:
         unpack(wiring.cell_inputs),
-        search=STUDY + "/cells/" + CELL + "/search.json",
+        search=in_study("cells/{dataset}/{model}/r{repeat}/search.json"),
     output:
-        record=STUDY + "/cells/" + CELL + "/run.json",
+        record=in_study("cells/{dataset}/{model}/r{repeat}/run.json"),
     log:
-        STUDY + "/logs/train/" + CELL + ".log",
+        in_study("logs/train/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
         model=wiring.model_pattern(gpu=False),
     conda:

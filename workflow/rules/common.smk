@@ -1,19 +1,28 @@
+import os
+
 from qbench.jobs.closing import print_summary, salvage
 from qbench.jobs.wiring import Wiring, load_study
+from qbench.study.keys import PACKAGE
 
 plan = load_study(config, workflow)
 wiring = Wiring(plan)
 
-STUDY = str(plan.folder)
-CELL = "{dataset}/{model}/r{repeat}"
 CPU_ENV = f"{workflow.basedir}/envs/cpu.yaml"
-GPU_ENV = f"{workflow.basedir}/envs/gpu.yaml"
+# The CUDA libraries take gigabytes, so they are installed only on request, as by ./run.
+WANTS_CUDA = "cuda" in os.environ.get("QBENCH_EXTRAS", "").split()
+GPU_ENV = f"{workflow.basedir}/envs/gpu.yaml" if WANTS_CUDA else CPU_ENV
+# For envs/*.post-deploy.sh.
+os.environ.update(QBENCH_IMPORT_PATH=str(PACKAGE.parent))
 
 
 wildcard_constraints:
     data="|".join(dataset.data.folder.name for dataset in plan.datasets.values()),
     dataset="|".join(plan.datasets),
     repeat=r"\d+",
+
+
+def in_study(pattern):
+    return str(plan.folder / pattern)
 
 
 def as_json(find_task):

@@ -2,7 +2,7 @@ rule download:
     output:
         record="cache/datasets/{data}/source.json",
     log:
-        STUDY + "/logs/download/{data}.log",
+        in_study("logs/download/{data}.log"),
     localrule: True  # compute nodes may have no internet
     conda:
         CPU_ENV
@@ -23,7 +23,7 @@ rule preprocess:
     output:
         record="cache/datasets/{data}/dataset.json",
     log:
-        STUDY + "/logs/preprocess/{data}.log",
+        in_study("logs/preprocess/{data}.log"),
     conda:
         CPU_ENV
     resources:
@@ -41,9 +41,9 @@ rule split:
     input:
         data=lambda wildcards: wiring.split(wildcards).data.record,
     output:
-        record=STUDY + "/splits/{dataset}/r{repeat}.json",
+        record=in_study("splits/{dataset}/r{repeat}.json"),
     log:
-        STUDY + "/logs/split/{dataset}/r{repeat}.log",
+        in_study("logs/split/{dataset}/r{repeat}.log"),
     localrule: True  # seconds of work: less than the wait in a queue
     conda:
         CPU_ENV

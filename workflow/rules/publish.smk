@@ -3,9 +3,9 @@ rule report:
         aggregate=rules.aggregate.output.record,
     output:
         record=plan.record("report"),
-        page=STUDY + "/report.html",
+        page=in_study("report.html"),
     log:
-        STUDY + "/logs/report.log",
+        in_study("logs/report.log"),
     conda:
         CPU_ENV
     resources:
@@ -25,7 +25,7 @@ rule track:
     output:
         record=plan.record("track"),
     log:
-        STUDY + "/logs/track.log",
+        in_study("logs/track.log"),
     localrule: True  # MLflow has one writer, and compute nodes may not reach it
     conda:
         CPU_ENV

@@ -2,9 +2,9 @@ rule evaluate:
     input:
         records=wiring.scored_records,
     output:
-        record=STUDY + "/scores/{dataset}.json",
+        record=in_study("scores/{dataset}.json"),
     log:
-        STUDY + "/logs/evaluate/{dataset}.log",
+        in_study("logs/evaluate/{dataset}.log"),
     conda:
         CPU_ENV
     resources:
@@ -23,10 +23,10 @@ rule aggregate:
         scores=[dataset.record for dataset in plan.datasets.values()],
     output:
         record=plan.record("aggregate"),
-        metrics=STUDY + "/metrics.csv",
-        study=STUDY + "/study.yaml",
+        metrics=in_study("metrics.csv"),
+        study=in_study("study.yaml"),
     log:
-        STUDY + "/logs/aggregate.log",
+        in_study("logs/aggregate.log"),
     localrule: True
     conda:
         CPU_ENV

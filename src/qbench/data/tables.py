@@ -64,8 +64,10 @@ def _read_cells(path: Path) -> pd.DataFrame:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
             # pandas would pad a short row, and take a long row's first cell as its index.
             reader = csv.reader(file, skipinitialspace=True)
-            stripped = ([cell.strip() for cell in cells] for cells in reader)
-            lines = {reader.line_num: cells for cells in stripped if any(cells)}
+            lines = {}
+            for cells in reader:
+                if any(stripped := [cell.strip() for cell in cells]):
+                    lines[reader.line_num] = stripped
     except (UnicodeError, csv.Error, gzip.BadGzipFile, EOFError) as error:
         raise QbenchError(f"{path} cannot be read ({error}). Save it as CSV in UTF-8.") from error
 

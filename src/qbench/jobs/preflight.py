@@ -3,13 +3,14 @@
 import inspect
 from pathlib import Path
 
+from qbench import progress
 from qbench.errors import QbenchError, suggest
 from qbench.files import read_json
 from qbench.study.config import MODEL_CATALOG, read_catalog
 from qbench.study.estimators import import_estimator
 from qbench.study.locate import is_offline
 from qbench.study.plan import Plan
-from qbench.study.records import FORMAT, read_current
+from qbench.study.records import FORMAT, damaged_files, read_current
 from qbench.study.tasks import DataTask
 from qbench.tracking.destination import is_synced
 
@@ -27,16 +28,20 @@ def records_to_rebuild(plan: Plan) -> list[Path]:
         if _worth_another_try(data, plan.config.offline):
             rebuild.append(data.source_record)
 
-    for path, key in expected.items():
-        record = read_current(path, key)
-        if record is None or record["status"] == "incomplete":
-            if read_json(path).get("format", FORMAT) > FORMAT:
-                raise QbenchError(
-                    f"{path} was written by a later qbench. Upgrade, or give the study another "
-                    "`name`: running on would overwrite its results."
-                )
-            rebuild.append(path)
+    rebuild += [path for path, key in expected.items() if path.exists() and _is_unsound(path, key)]
     return [path for path in rebuild if path.exists()]
+
+
+def _is_unsound(path: Path, key: str) -> bool:
+    record = read_json(path)
+    if record.get("format", FORMAT) > FORMAT:
+        raise QbenchError(
+            f"{path} was written by a later qbench. Upgrade, or give the study another `name`: "
+            "running on would overwrite its results."
+        )
+    if damaged := damaged_files(path, record):
+        progress.announce(f"Rebuilding {damaged[0]}, which is missing or damaged.")
+    return bool(damaged) or record.get("key") != key or record["status"] == "incomplete"
 
 
 def _worth_another_try(data: DataTask, offline: bool) -> bool:

@@ -8,7 +8,7 @@ def augment(images: NDArray, max_shift: float, flip: bool, rng: np.random.Genera
     """Shift each image by up to `max_shift` of its size, and mirror half of them if `flip`."""
     n, height, width, _ = images.shape
     down, right = rng.uniform(-max_shift, max_shift, (2, n)) * [[height], [width]]
-    mirrored = rng.random(n) < (0.5 if flip else 0)
+    mirrored = rng.random(size=(n,)) < (0.5 if flip else 0)
     return shift_images(images, down, right, mirrored)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import Tags
 
 from qbench.quantum.adam import Weights
 from qbench.quantum.base import check_choice, check_count, check_positive
@@ -73,6 +74,12 @@ class KQM(TrainedClassifier):
         self.monitor = monitor
         self.prototype_seed = prototype_seed
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # A squared cosine cannot tell x from −x, and centred classes often lie just so.
+        tags.classifier_tags.poor_score = self.kernel == "cosine"
+        return tags
 
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
         check_count("n_prototypes", self.n_prototypes)

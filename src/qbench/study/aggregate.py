@@ -6,40 +6,41 @@ import pandas as pd
 import yaml
 
 from qbench.files import atomic, write_text
+from qbench.study.columns import COLUMNS
 from qbench.study.plan import Plan
 from qbench.study.records import read_input, write_record
+from qbench.study.reference import compare
 from qbench.study.versions import installed_versions
-
-COLUMNS = [
-    "dataset", "model", "calibrator", "family", "status", "reason", "n_test",
-    "accuracy", "brier", "log_loss", "ece", "ece_adaptive", "ece_equal_mass", "classwise_ece",
-    "mce", "mce_count", "n_bins", "n_floored",
-    "accuracy_train", "accuracy_validation", "accuracy_validation_refit",
-    "precision", "recall", "specificity", "f1", "auc",
-    "precision_classes", "recall_classes", "specificity_classes", "f1_classes", "auc_classes",
-    "repeats", "n_train", "n_trials", "search_seconds", "fit_seconds", "predict_seconds",
-]  # fmt: skip
 
 
 def aggregate(plan: Plan) -> None:
+    cells = {
+        (name, model): cell
+        for name, dataset in plan.datasets.items()
+        for model, cell in read_input(dataset.record)["cells"].items()
+    }
     rows = []
-    for name, dataset in plan.datasets.items():
-        for model, cell in read_input(dataset.record)["cells"].items():
-            row = {"dataset": name, "model": model, "calibrator": "none"}
-            row |= {"family": plan.model_entries[model].family, **cell}
-            if cell["status"] == "ok":
-                row |= cell["scores"]
-                row |= {"repeats": len(cell["repeats"]), "n_bins": dataset.scoring.n_bins}
-            rows.append(row)
-    table = pd.DataFrame(rows, columns=COLUMNS)
+    for (dataset, model), cell in cells.items():
+        row = {"dataset": dataset, "model": model, "calibrator": "none"}
+        row |= {"family": plan.model_entries[model].family, **cell}
+        if cell["status"] == "ok":
+            row |= cell["scores"]
+            row |= {"repeats": len(cell["repeats"]), "n_bins": plan.config.metrics.n_bins}
+        rows.append(row)
 
     files = [plan.folder / "metrics.csv", plan.folder / "study.yaml"]
-    write_csv(files[0], table)
+    _write_csv(files[0], pd.DataFrame(rows, columns=COLUMNS))
     write_text(files[1], _resolved_config(plan))
-    write_record(plan.record("aggregate"), plan.keys["aggregate"], {}, files)
+    comparison = plan.folder / "comparison.csv"
+    comparison.unlink(missing_ok=True)
+    compared = [compare(v, cells.get((v.dataset, v.model), {})) for v in plan.reference]
+    if compared:
+        _write_csv(comparison, pd.DataFrame(compared))
+        files.append(comparison)
+    write_record(plan.record("aggregate"), plan.keys["aggregate"], {"comparison": compared}, files)
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def _write_csv(path: Path, table: pd.DataFrame) -> None:
     def as_text(value: object) -> object:
         # A spreadsheet would run such text as a formula.
         return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value

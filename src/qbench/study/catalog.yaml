@@ -6,14 +6,17 @@ qmc:
   color: "#E69F00"
   estimator: qbench.quantum.QMC
   encoding: {dtype: float32}
-  space:
-    n_components: {int: [512, 8192], log: true}
-    gamma: {float: [0.02, 2], log: true}
+  space: # more features always help, but a class with many rows costs D² in time and memory
+    n_components: {int: [1024, 4096], log: true}
+    gamma: &qmc_gamma {float: [0.02, 3], log: true}
   per_dataset:
-    adult: # each class's matrix has D² entries once the class has more than D rows
+    breast: &few_rows
       space:
-        n_components: {int: [512, 4096], log: true}
-        gamma: {float: [0.02, 2], log: true}
+        n_components: {int: [2048, 16384], log: true}
+        gamma: *qmc_gamma
+    heart: *few_rows
+    dermatology: *few_rows
+    glass: *few_rows
 
 qmc_d:
   title: QMC-D
@@ -24,9 +27,9 @@ qmc_d:
   params: {epochs: 20, schedule: cosine}
   space:
     n_components: {int: [8, 256], log: true}
-    gamma: {float: [0.00001, 0.1], log: true}
-    rank: {int: [8, 128], log: true}
-    learning_rate: {float: [0.001, 0.05], log: true}
+    gamma: {float: [0.00001, 0.3], log: true}
+    rank: {int: [8, 256], log: true}
+    learning_rate: {float: [0.0005, 0.1], log: true}
 
 qmc_sgd:
   title: QMC-SGD
@@ -36,9 +39,9 @@ qmc_sgd:
   encoding: {dtype: float32}
   params: {epochs: 20, rank: 32, schedule: cosine}
   space:
-    n_components: {int: [8, 128], log: true}
-    gamma: {float: [0.00001, 0.3], log: true}
-    learning_rate: {float: [0.0003, 0.03], log: true}
+    n_components: {int: [8, 256], log: true}
+    gamma: {float: [0.00001, 1], log: true}
+    learning_rate: {float: [0.0005, 0.1], log: true}
 
 kqm:
   title: KQM
@@ -49,8 +52,8 @@ kqm:
   params: {epochs: 50}
   space:
     kernel: {choice: [rbf, cosine, polynomial]}
-    n_prototypes: {int: [8, 512], log: true}
-    learning_rate: {float: [0.003, 0.1], log: true}
+    n_prototypes: {int: [8, 1024], log: true}
+    learning_rate: {float: [0.002, 0.3], log: true}
 
 lr:
   title: LR
@@ -58,14 +61,14 @@ lr:
   estimator: sklearn.linear_model.LogisticRegression
   params: {max_iter: 1000}
   space:
-    C: {float: [0.01, 100], log: true}
+    C: {float: [0.01, 1000], log: true}
 
 nb:
   title: NB
   color: "#999999"
   estimator: sklearn.naive_bayes.GaussianNB
   space:
-    var_smoothing: {float: [0.001, 10], log: true}
+    var_smoothing: {float: [0.003, 30], log: true}
 
 svm_linear:
   title: Linear SVM
@@ -82,8 +85,8 @@ svm_rbf:
   params: {kernel: rbf}
   max_train_rows: 6000 # the cost grows with the square of the rows
   space:
-    C: {float: [0.1, 100], log: true}
-    gamma: {float: [0.001, 1], log: true}
+    C: {float: [0.3, 300], log: true}
+    gamma: {float: [0.0005, 1], log: true}
 
 dt:
   title: DT
@@ -91,7 +94,7 @@ dt:
   estimator: sklearn.tree.DecisionTreeClassifier
   space:
     max_depth: {int: [1, 24], log: true}
-    min_samples_leaf: {int: [2, 100], log: true}
+    min_samples_leaf: {int: [2, 200], log: true}
 
 rf:
   title: RF
@@ -100,8 +103,8 @@ rf:
   params: {n_estimators: 100}
   space:
     max_depth: {int: [3, 47], log: true}
-    max_features: {float: [0.03, 0.7], log: true}
-    min_samples_leaf: {int: [1, 8], log: true}
+    max_features: {float: [0.05, 1], log: true}
+    min_samples_leaf: {int: [1, 10], log: true}
 
 knn:
   title: kNN
@@ -121,8 +124,8 @@ mlp1:
   space:
     hidden_layer_sizes: {choice: [[16], [32], [64], [128], [256], [512]]}
     activation: {choice: [relu, identity]}
-    alpha: &alpha {float: [0.01, 10], log: true}
-    learning_rate_init: &rate {float: [0.001, 0.03], log: true}
+    alpha: &alpha {float: [0.003, 10], log: true}
+    learning_rate_init: &rate {float: [0.0005, 0.03], log: true}
 
 mlp2:
   title: MLP 2
@@ -162,9 +165,9 @@ lenet5_qmdm:
   refit: false
   params: {epochs: 20, batch_size: 64}
   space:
-    n_components: {int: [128, 1024], log: true}
-    gamma: {float: [0.0001, 0.03], log: true}
-    rank: {int: [32, 512], log: true}
+    n_components: {int: [256, 2048], log: true}
+    gamma: {float: [0.0001, 0.02], log: true}
+    rank: {int: [64, 1024], log: true}
   resources: *network
   per_dataset:
     cifar10:

@@ -16,7 +16,7 @@ def log_path(study: str, stage: str, *names: str) -> Path:
 def failure_of(task: CellTask) -> str:
     """Say why a cell has no result, from the log of the first of its jobs that left none."""
     split, data, repeat = task.split, task.split.data, f"r{task.repeat}"
-    jobs = [
+    jobs: list[tuple[Path, str, tuple[str, ...]]] = [
         (task.search_record, task.key, ("search", data.name, task.model, repeat)),
         (task.record, task.key, ("train", data.name, task.model, repeat)),
     ]

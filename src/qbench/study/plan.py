@@ -14,7 +14,8 @@ from qbench.study.config import (
     resolve_datasets,
     resolve_models,
 )
-from qbench.study.keys import code_key, file_key, make_key
+from qbench.study.keys import PACKAGE, code_key, file_key, make_key
+from qbench.study.reference import ReferenceValue, read_reference
 from qbench.study.settings import Recipe, Scoring
 from qbench.study.tasks import RESULTS, CellTask, DataTask, SplitTask
 
@@ -61,6 +62,7 @@ class Plan(Settings):
     dataset_entries: dict[str, DatasetEntry]
     model_entries: dict[str, ModelEntry]
     datasets: dict[str, DatasetPlan]
+    reference: list[ReferenceValue]
     keys: dict[str, str]
 
     @property
@@ -94,16 +96,22 @@ def make_plan(given: dict[str, Any], home: Path) -> Plan:
         )
 
     scores = [dataset.key for dataset in datasets.values()]
-    shown = [config.model_dump(exclude={"offline", "versions"}), entries, models]
-    aggregate = make_key(scores, shown, code_key("qbench.study.aggregate", ignore=NOT_TRAINING))
-    template = file_key(Path(__file__).parents[1] / "report" / "page.html")
+    reference = read_reference(config.reference, home) if config.reference else []
+    shown = [config.model_dump(exclude={"offline", "versions"}), entries, models, reference]
+    aggregate = make_key(scores, shown, code_key("qbench.study.aggregate"))
+    page = [file_key(path) for path in sorted((PACKAGE / "report" / "templates").iterdir())]
     keys = {
         "aggregate": aggregate,
-        "report": make_key(aggregate, code_key("qbench.report.build"), template),
+        "report": make_key(aggregate, code_key("qbench.report.build"), page),
         "track": make_key(scores),
     }
     return Plan(
-        config=config, dataset_entries=entries, model_entries=models, datasets=datasets, keys=keys
+        config=config,
+        dataset_entries=entries,
+        model_entries=models,
+        datasets=datasets,
+        reference=reference,
+        keys=keys,
     )
 
 

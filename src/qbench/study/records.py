@@ -29,11 +29,19 @@ def write_skipped(path: Path, key: str, reason: str) -> None:
 def read_current(path: Path, key: str) -> Record | None:
     """Return the record, unless it is absent, stale or damaged, or one of its files is."""
     record = read_json(path)
-    if record.get("key") != key or "files" not in record:
+    if record.get("key") != key:
         return None
-    files = {path.parent / name: size for name, size in record["files"].items()}
-    whole = all(file.is_file() and file.stat().st_size == size for file, size in files.items())
-    return record if whole else None
+    return None if damaged_files(path, record) else record
+
+
+def damaged_files(path: Path, record: Record) -> list[Path]:
+    """List the files that are lost or have another size than the record at `path` states."""
+    if "files" not in record:
+        return [path]
+    sizes = {path.parent / name: size for name, size in record["files"].items()}
+    return [
+        file for file, size in sizes.items() if not file.is_file() or file.stat().st_size != size
+    ]
 
 
 def read_input(path: Path) -> Record:

@@ -101,5 +101,6 @@ def _axis(dimension: Dimension, n_points: int) -> list[Any]:
     bounds = dimension.int or dimension.float
     if bounds is None:
         return list(range(n_points))
-    values = (np.geomspace if dimension.log else np.linspace)(*bounds, n_points)
+    low, high = bounds
+    values = (np.geomspace if dimension.log else np.linspace)(low, high, n_points)
     return (np.unique(values.round().astype(int)) if dimension.int else values).tolist()

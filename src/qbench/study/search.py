@@ -128,7 +128,7 @@ def _run_trial(
 ) -> Trial:
     """Score one setting on the pooled predictions for the inner validation rows."""
     assert trainer.task.search is not None
-    trial = {"setting": setting, "value": None, "error": ""}
+    trial: Trial = {"setting": setting, "value": None, "error": ""}
     started = time.perf_counter()
     try:
         proba = [

@@ -1,5 +1,6 @@
 """The train job: fit each fold's chosen setting, and store its held-out predictions."""
 
+import os
 import time
 from typing import Any
 
@@ -61,6 +62,7 @@ def train(task: CellTask) -> None:
         "peak_memory_mb": max(peak_memory_mb(), searched["peak_memory_mb"]),
         "threads": task.recipe.threads,
         **device,
+        "cuda_visible_devices": os.environ.get("CUDA_VISIBLE_DEVICES"),
         "versions": installed_versions(),
     }
     write_record(task.record, task.key, content, files)

@@ -1,4 +1,4 @@
-"""Copy result files into MLflow. The files are the record; MLflow has one writer, and can be lost."""
+"""Copy result files into MLflow. The files are the record, and MLflow a copy with one writer."""
 
 import os
 

@@ -11,6 +11,7 @@ from qbench.files import atomic
 from qbench.tracking.destination import database_file, destination, tracking_uri
 
 ARTIFACTS = "mlartifacts"
+ARTIFACT_PATHS = {"experiments": "artifact_location", "runs": "artifact_uri"}
 
 
 def open_experiment(name: str) -> tuple[MlflowClient, str]:
@@ -43,17 +44,13 @@ def _create_database(database: Path) -> None:
 def _follow_move(database: Path) -> None:
     """Point the artifact paths, which MLflow stores as absolute, at where the folder is now."""
     with closing(sqlite3.connect(database)) as connection, connection:
-        experiments = connection.execute(
-            "SELECT experiment_id, name, artifact_location FROM experiments"
-        )
-        for experiment, name, old in experiments.fetchall():
+        query = "SELECT experiment_id, name, artifact_location FROM experiments"
+        for experiment, name, old in connection.execute(query).fetchall():
             folder = database.parent / ARTIFACTS / name
             if old != folder.as_uri() and old.endswith(f"/{ARTIFACTS}/{name}") and folder.is_dir():
-                for table, column in (
-                    ("experiments", "artifact_location"),
-                    ("runs", "artifact_uri"),
-                ):
+                for table, column in ARTIFACT_PATHS.items():
                     connection.execute(
-                        f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE experiment_id = ?",
+                        f"UPDATE {table} SET {column} = replace({column}, ?, ?) "
+                        "WHERE experiment_id = ?",
                         [old, folder.as_uri(), experiment],
                     )

@@ -31,12 +31,12 @@ def track(plan: Plan) -> None:
         with FileLock(LOCK):
             content |= _sync(plan.config.name, runs)
     except Exception as error:
-        status = "incomplete"
+        status, cause = "incomplete", describe(error)[:MAX_CAUSE]
         remedy = (
             " If the database is damaged, delete it to have it rebuilt." if database_file() else ""
         )
         progress.announce(
-            f"Warning: MLflow at {destination()} is not up to date ({describe(error)[:MAX_CAUSE]}). "
+            f"Warning: MLflow at {destination()} is not up to date ({cause}). "
             f"Nothing is lost: the next run copies the results there.{remedy}"
         )
     write_record(plan.record("track"), plan.keys["track"], content, status=status)
@@ -63,7 +63,8 @@ def _sync(study: str, runs: list[Run]) -> dict[str, str]:
 
 
 def _stored_runs(client: MlflowClient, experiment: str) -> dict[str, StoredRun]:
-    stored, token = {}, None
+    stored: dict[str, StoredRun] = {}
+    token = None
     while True:
         page = client.search_runs([experiment], max_results=1000, page_token=token)
         stored |= {run.data.tags[KEY_TAG]: run for run in page if KEY_TAG in run.data.tags}

@@ -1,0 +1,25 @@
+# snakemake --profile profiles/cluster-generic
+# A template for any scheduler, filled in for sbatch. Change the three commands and the partitions.
+executor: cluster-generic
+jobs: 100 # in the queue at once
+local-cores: 2 # downloads, splits and MLflow stay on the submitting host
+retries: 2 # the second attempt asks for twice the memory and time, the third for three times
+latency-wait: 60 # seconds for a job's files to show on a shared file system
+
+# It gets the job script as its last argument, and must print the job's id. `runtime` is in minutes.
+cluster-generic-submit-cmd: >-
+  sbatch --parsable --job-name={rule} --output=.snakemake/job-%j.out
+  --cpus-per-task={threads} --mem={resources.mem_mb} --time={resources.runtime} {resources.where}
+# Without it, Snakemake would wait forever for a job that the scheduler has killed.
+cluster-generic-status-cmd: status.sh
+cluster-generic-cancel-cmd: scancel
+
+default-resources:
+  mem_mb: 1000
+  runtime: 10
+  where: "'--partition=cpu'"
+
+set-resources:
+  search_gpu: &gpu_jobs
+    where: "'--partition=gpu --gres=gpu:1'"
+  train_gpu: *gpu_jobs

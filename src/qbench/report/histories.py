@@ -1,0 +1,86 @@
+"""Figures of how training and search went, in the first repeat."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from qbench.report.style import GUIDE, SCORE_NAMES, label, marker, model_grid, new_figure
+from qbench.report.views import DatasetView, ModelView
+
+MEASURES = ("loss", "accuracy", "ece", "classwise_ece")
+
+
+def learning_curves(dataset: DatasetView) -> Figure | None:
+    """One row per model that trains in epochs; side by side, if there are only training losses."""
+    histories = [(model, _histories(model)) for model in dataset.finished]
+    trained = [(model, folds) for model, folds in histories if folds]
+    if not trained:
+        return None
+    title = f"{dataset.entry.title}: learning curves"
+    if not any("val_loss" in folds[0] for _, folds in trained):
+        figure, panels = model_grid(title, [model for model, _ in trained], size=(2.3, 2.0))
+        for panel, (model, folds) in zip(panels, trained, strict=True):
+            _draw_epochs(panel, model, folds, "loss", "-")
+        figure.supylabel("Training loss")
+    else:
+        figure = new_figure(title, 9.6, 1.9 * len(trained) + 1)
+        grid = figure.subplots(len(trained), len(MEASURES), squeeze=False)
+        for row, (model, folds) in zip(grid, trained, strict=True):
+            for panel, measure in zip(row, MEASURES, strict=True):
+                _draw_epochs(panel, model, folds, measure, ":")
+                _draw_epochs(panel, model, folds, f"val_{measure}", "-")
+                panel.set_title(SCORE_NAMES.get(measure, "Loss"))
+            row[0].set_ylabel(label(model), size=9)
+        for column in grid.T[1:]:
+            # The models' losses may be different quantities, but the other measures compare.
+            limits = [panel.get_ylim() for panel in column]
+            for panel in column:
+                panel.set_ylim(np.min(limits), np.max(limits))
+        lines = [Line2D([], [], color=GUIDE, linestyle=style) for style in ("-", ":")]
+        figure.legend(lines, ["validation", "training"], loc="outside upper right", ncols=2)
+    figure.supxlabel("Epoch")
+    return figure
+
+
+def _histories(model: ModelView) -> list[pd.DataFrame]:
+    return [pd.DataFrame(f["history"]) for f in model.result.runs[0]["folds"] if f["history"]]
+
+
+def _draw_epochs(
+    axes: Axes, model: ModelView, folds: list[pd.DataFrame], measure: str, style: str
+) -> None:
+    for history in folds:
+        if measure in history:
+            # A line through one point would be invisible.
+            mark = marker(model) if len(history) == 1 else ""
+            axes.plot(history.index + 1, history[measure], style, color=model.color, marker=mark)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+
+
+def search_histories(dataset: DatasetView) -> Figure | None:
+    searched = [model for model in dataset.finished if model.result.tasks[0].search]
+    if not searched:
+        return None
+    figure, panels = model_grid(f"{dataset.entry.title}: search", searched, size=(2.0, 1.7))
+    for panel, model in zip(panels, searched, strict=True):
+        trials = model.result.trials(0).dropna(subset="value")
+        objective = trials["objective"].iloc[0]
+        panel.scatter(
+            trials["trial"] + 1,
+            trials["value"],
+            9,
+            model.color,
+            marker=marker(model),
+            alpha=0.4,
+            lw=0,
+        )
+        for _, fold in trials.groupby("fold"):
+            best = fold["value"].cummax() if objective == "accuracy" else fold["value"].cummin()
+            panel.step(fold["trial"] + 1, best, where="post", color=model.color, linewidth=0.9)
+        panel.set_ylabel(SCORE_NAMES[objective])
+        panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    figure.supxlabel("Trial (marks: validation score; lines: the best so far, per outer fold)")
+    return figure

@@ -1,0 +1,104 @@
+"""The look that all figures share. A model keeps its colour; quantum models are diamonds."""
+
+import math
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from qbench.files import atomic
+from qbench.report.views import ModelView
+
+GUIDE = "#8a8a8a"
+MAX_COLUMNS = 5
+PNG_DPI = 160
+
+RC: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "figure.titlesize": 11,
+    "figure.labelsize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "text.parse_math": False,  # a $ in a user's name is a dollar sign
+}
+
+SCORE_NAMES = {
+    "brier": "Brier",
+    "log_loss": "Log-loss",
+    "ece": "ECE",
+    "ece_equal_mass": "ECE, equal mass",
+    "ece_adaptive": "ECE, adaptive",
+    "classwise_ece": "Class-wise ECE",
+    "mce": "MCE",
+    "accuracy": "Accuracy",
+    "accuracy_train": "Training accuracy",
+    "accuracy_validation": "Validation accuracy",
+    "accuracy_validation_refit": "Validation accuracy after the refit",
+    "precision": "Precision",
+    "recall": "Recall",
+    "specificity": "Specificity",
+    "f1": "F1",
+    "auc": "AUC",
+}
+
+
+def marker(model: ModelView) -> str:
+    return "D" if model.is_quantum else "o"
+
+
+def label(model: ModelView) -> str:
+    return ("◆ " if model.is_quantum else "") + shorten(model.entry.title, 26)
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def wrap(text: str, width: int) -> str:
+    return "\n".join(textwrap.wrap(shorten(text, 3 * width), width, break_long_words=False))
+
+
+def new_figure(title: str, width: float, height: float) -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(wrap(title, int(11 * width)), fontweight="bold")
+    return figure
+
+
+def model_grid(
+    title: str, models: list[ModelView], size: tuple[float, float] = (1.9, 2.0)
+) -> tuple[Figure, list[Axes]]:
+    """Give each model a titled panel. In a grid of several rows, each family starts its own."""
+    n_columns = min(MAX_COLUMNS, len(models))
+    positions, position = [], 0
+    for before, model in zip([None, *models], models, strict=False):
+        if before and before.is_quantum != model.is_quantum and len(models) > n_columns:
+            position = math.ceil(position / n_columns) * n_columns
+        positions.append(position)
+        position += 1
+    n_rows = math.ceil(position / n_columns)
+    scale = 1.5 if n_columns < 3 else 1
+    figure = new_figure(title, scale * size[0] * n_columns + 0.6, scale * size[1] * n_rows + 0.6)
+    grid = figure.add_gridspec(n_rows, n_columns)
+    panels = [figure.add_subplot(grid[divmod(position, n_columns)]) for position in positions]
+    for panel, model in zip(panels, models, strict=True):
+        panel.set_title(label(model))
+    return figure, panels
+
+
+def save(figure: Figure, stem: Path) -> list[Path]:
+    """Write a PNG and a PDF, and return their paths."""
+    paths = [stem.with_suffix(".png"), stem.with_suffix(".pdf")]
+    for path in paths:
+        with atomic(path) as temporary:
+            figure.savefig(temporary, dpi=PNG_DPI)
+        # The layout is the slow part, and the first format has settled it.
+        figure.set_layout_engine("none")
+    return paths

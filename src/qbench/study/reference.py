@@ -1,0 +1,70 @@
+"""Values from elsewhere, such as a paper's tables, set beside a study's own."""
+
+import csv
+import statistics
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, FiniteFloat
+
+from qbench.errors import QbenchError, suggest
+from qbench.schema import Settings
+from qbench.study.columns import SCORES
+
+# A difference that equals its tolerance in decimals may exceed it in binary.
+ROUNDING = 1e-12
+
+
+class ReferenceValue(Settings):
+    dataset: str
+    model: str
+    metric: str
+    value: FiniteFloat
+    tolerance: Annotated[FiniteFloat, Field(ge=0)] | None = None
+    printed: FiniteFloat | None = None
+    note: str = ""
+
+
+def read_reference(name: str, home: Path) -> list[ReferenceValue]:
+    """Read the CSV from the working folder, or else from beside the Snakefile."""
+    path = Path(name) if Path(name).is_file() else home / name
+    values: dict[tuple[str, str, str], ReferenceValue] = {}
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            reader = csv.DictReader(file, restkey="surplus cells", restval="")
+            for row in reader:
+                cells = {key.strip(): str(cell).strip() for key, cell in row.items()}
+                if not any(cells.values()):
+                    continue
+                where = f"{path}, line {reader.line_num}"
+                value = ReferenceValue.parse({k: v for k, v in cells.items() if v}, where)
+                if value.metric not in SCORES:
+                    hint = suggest(value.metric, SCORES)
+                    raise QbenchError(f"{where}: unknown metric {value.metric!r}. {hint}")
+                if (
+                    values.setdefault((value.dataset, value.model, value.metric), value)
+                    is not value
+                ):
+                    raise QbenchError(f"{where} repeats an earlier line's metric. Keep one.")
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise QbenchError(
+            f"reference: {name} cannot be read ({error}). Name a CSV file in UTF-8, with commas."
+        ) from error
+    if not values:
+        raise QbenchError(f"reference: {path} has no rows. Add some, or set `reference: null`.")
+    return list(values.values())
+
+
+def compare(reference: ReferenceValue, cell: dict[str, Any]) -> dict[str, Any]:
+    """Judge the median over a scored cell's repeats. A value without a tolerance is only shown."""
+    row = reference.model_dump() | {"ours": None, "difference": None, "verdict": "not run"}
+    found = [s[reference.metric] for s in cell.get("repeats", []) if reference.metric in s]
+    if not found:
+        return row
+    ours = statistics.median(found)
+    difference = ours - reference.value
+    if reference.tolerance is None:
+        verdict = "not judged"
+    else:
+        verdict = "match" if abs(difference) <= reference.tolerance + ROUNDING else "miss"
+    return row | {"ours": ours, "difference": difference, "verdict": verdict}

@@ -1,0 +1,15 @@
+import os
+
+import pytest
+
+# Tests run two at a time on small arrays, where more threads only wait for each other.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"):
+    os.environ.setdefault(variable, "1")
+# The developer's own data folders and MLflow server must not reach a test.
+for variable in ("QBENCH_DATA", "QBENCH_OFFLINE", "MLFLOW_TRACKING_URI"):
+    os.environ.pop(variable, None)
+
+
+@pytest.fixture(autouse=True)
+def _work_in_a_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,161 @@
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+from support import fixture
+
+from qbench import metrics
+from qbench.data.images import read_digits
+from qbench.neural import QMDM, LeNet5, LeNet5QMDM
+from qbench.neural.augmentation import augment, shift_images
+from qbench.neural.training import to_probabilities
+from qbench.quantum import QMCD
+from qbench.quantum.adam import Adam
+
+import keras  # isort: skip  (qbench.neural sets TensorFlow up first)
+
+
+@pytest.fixture(scope="module")
+def digits():
+    data = read_digits()
+    return data.X[:600], data.y[:600], {"X_val": data.X[600:900], "y_val": data.y[600:900]}
+
+
+@pytest.fixture(scope="module")
+def checkpoints():
+    return []
+
+
+@pytest.fixture(scope="module")
+def lenet(digits, checkpoints):
+    X, y, validation = digits
+    model = LeNet5(epochs=5, batch_size=50, random_state=0)
+    return model.fit(X, y, **validation, on_epoch=checkpoints.append)
+
+
+def layer_with(weights):
+    layer = QMDM(len(weights["B"]), n_components=len(weights["b"]), rank=len(weights["l"]))
+    layer.build((None, len(weights["W"])))
+    layer.set_weights([np.array(weights[name]) for name in ("W", "b", "A", "B", "l")])
+    return layer
+
+
+def test_qmdm_matches_the_reference():
+    given, expected = fixture("low_rank")["qmc_d"].values()
+    assert_allclose(layer_with(given)(np.array(given["X"])), expected["probs"], atol=1e-5)
+
+
+def test_qmdm_agrees_with_a_trained_qmc_d():
+    X = np.random.default_rng(0).normal(size=(90, 4))
+    model = QMCD(random_state=0).fit(X, X[:, :3].argmax(axis=1))
+    assert_allclose(layer_with(model.weights_)(X), model.predict_proba(X), atol=1e-5)
+
+
+def test_our_adam_takes_the_steps_of_keras():
+    gradients = np.random.default_rng(0).normal(size=(20, 3)).astype("float32") * [1, 1e-3, 1e-7]
+    variable, theirs = keras.Variable(np.ones(3, "float32")), keras.optimizers.Adam(0.01)
+    ours = Adam({"w": np.ones(3)}, np.float64)
+    for gradient in gradients:
+        theirs.apply([keras.ops.convert_to_tensor(gradient, "float32")], [variable])
+        ours.step({"w": gradient}, 0.01)
+    assert_allclose(ours.weights["w"], variable.numpy(), atol=1e-6)
+
+
+def test_the_published_numbers_of_parameters():
+    X, y = np.zeros((10, 32, 32, 3), np.uint8), np.arange(10)
+    assert LeNet5(epochs=0).fit(X, y).model_.count_params() == 62_006
+    head = LeNet5QMDM(epochs=0, n_components=2048, rank=512)
+    assert head.fit(X, y).model_.count_params() == 1_878_328
+
+
+def test_curves_score_the_whole_validation_set(lenet, digits):
+    y, proba = digits[2]["y_val"], lenet.predict_proba(digits[2]["X_val"])
+    last = lenet.history_[-1]
+    assert len(lenet.history_) == 5
+    assert last["val_accuracy"] == metrics.accuracy(y, proba) > 0.7
+    assert last["val_ece"] == metrics.ece(y, proba)
+    assert last["val_classwise_ece"] == metrics.classwise_ece(y, proba)
+    assert last["val_loss"] == pytest.approx(metrics.log_loss(y, proba), rel=1e-4)
+
+
+def test_training_curves_cover_all_batches(digits):
+    X, y, _ = digits
+    model = LeNet5(epochs=1, batch_size=599, learning_rate=1e-12, max_shift=0, random_state=0)
+    epoch = model.fit(X, y).history_[0]
+    assert epoch["accuracy"] == pytest.approx(model.score(X, y))
+    assert epoch["loss"] == pytest.approx(metrics.log_loss(y, model.predict_proba(X)), rel=1e-5)
+
+
+def test_a_resumed_fit_ends_with_the_same_weights(lenet, checkpoints, digits):
+    X, y, validation = digits
+    later = []
+    resumed = LeNet5(**lenet.get_params())
+    resumed.fit(X, y, **validation, resume=checkpoints[1], on_epoch=later.append)
+    assert len(later) == 3
+    assert resumed.history_ == lenet.history_
+    assert_array_equal(resumed.predict_proba(X), lenet.predict_proba(X))
+
+
+@pytest.mark.parametrize("fine_tune", [False, True])
+def test_borrowed_convolutions_and_saving(lenet, digits, fine_tune):
+    X, y, _ = digits
+    lenet.save_model("lenet.keras")
+    backbone = LeNet5.load_model("lenet.keras")
+    model = LeNet5QMDM(backbone=backbone, fine_tune=fine_tune, epochs=2, batch_size=50)
+    model.set_params(random_state=0).fit(X, y)
+
+    trained, lent, borrowed = (
+        network.get_layer("convolutions").get_weights()[0]
+        for network in (lenet.model_, backbone, model.model_)
+    )
+    assert_array_equal(lent, trained)
+    assert np.array_equal(borrowed, trained) != fine_tune
+    assert model.score(X, y) > 0.7
+
+    model.save_model("qmdm.keras")
+    loaded = keras.saving.load_model("qmdm.keras")
+    assert_allclose(loaded(X.astype("float32")), model.predict_proba(X), atol=1e-5)
+
+
+@pytest.mark.skipif(find_spec("jax") is None, reason="needs the jax extra: QBENCH_EXTRAS=jax")
+def test_jax_runs_a_saved_network_and_trains_on_it(lenet, digits, request):
+    lenet.save_model("lenet.keras")
+    np.savez("digits.npz", X=digits[0], y=digits[1])
+    script = request.path.with_name("train_on_jax.py")
+    subprocess.run([sys.executable, script], env=os.environ | {"KERAS_BACKEND": "jax"}, check=True)
+    with np.load("jax.npz") as found:
+        assert found["backend"] == "jax"
+        assert_allclose(found["lenet"], lenet.predict_proba(digits[0]), atol=1e-5)
+        assert metrics.accuracy(digits[1], found["qmdm"]) > 0.7
+        assert_array_equal(found["resumed"], found["qmdm"])
+
+
+def test_linear_outputs_become_probabilities(digits):
+    outputs = np.array([[0.6, -0.1, 0.2], [-1, -1, 0]])
+    assert_allclose(to_probabilities(outputs), [[0.75, 0, 0.25], [1 / 3] * 3])
+    X, y, _ = digits
+    model = LeNet5(loss="squared_error", epochs=1, random_state=0).fit(X, y)
+    assert model.model_.predict_on_batch(X[:50].astype("float32")).min() < 0
+
+
+def test_shifts_match_scipy():
+    rng = np.random.default_rng(0)
+    images, shifts = rng.random((4, 9, 12, 3), np.float32), rng.uniform(-3, 3, (4, 2))
+    mirrored = np.array([True, False, True, False])
+    moved = shift_images(images, *shifts.T, mirrored)
+    for image, shift, mirror, ours in zip(images, shifts, mirrored, moved, strict=True):
+        expected = ndimage.shift(image, (*shift, 0), order=1, mode="nearest")
+        assert_allclose(ours, expected[:, ::-1] if mirror else expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("flip", "share"), [(True, 0.5), (False, 0)])
+def test_half_of_the_images_are_mirrored(flip, share):
+    ramps = np.tile(np.arange(8, dtype=np.float32)[:, None], (1000, 8, 1, 1))
+    moved = augment(ramps, 0.1, flip, np.random.default_rng(0))
+    assert np.mean(moved[:, 0, 0] > moved[:, 0, -1]) == pytest.approx(share, abs=0.05)
+    assert np.abs(moved[:, 0, 3] - 3.5).max() == pytest.approx(0.5 + 0.8, abs=0.02)

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import prepare_splits, small_plan
+
+from qbench.data.dataset import Dataset
+from qbench.errors import QbenchError
+from qbench.study.fitting import Trainer
+from qbench.study.splits import draw_splits, read_folds, subsample
+
+Y = np.repeat([0, 1, 2], [150, 45, 5])
+
+
+def folds(data=None, repeat=0, **protocol):
+    plan = small_plan(protocol={"outer_folds": 5, "inner_folds": 3, "repeats": 2} | protocol)
+    data = data or Dataset(np.zeros((200, 1)), Y, list("abc"))
+    return read_folds(draw_splits(data, plan.datasets["heart"].splits[repeat]))
+
+
+def test_nested_folds_are_stratified_partitions():
+    outer = folds()
+    assert sorted(np.concatenate([fold.test for fold in outer])) == list(range(200))
+    for fold in outer:
+        assert np.bincount(Y[fold.test]).tolist() == [30, 9, 1]
+        assert sorted([*fold.train, *fold.test]) == list(range(200))
+        assert sorted(np.concatenate([held for _, held in fold.inner])) == sorted(fold.train)
+        assert all(sorted([*kept, *held]) == sorted(fold.train) for kept, held in fold.inner)
+
+
+def test_a_holdout_is_one_outer_and_one_inner_split():
+    (fold,) = folds(holdout_above=199)
+    ((train, validation),) = fold.inner
+    assert (len(train), len(validation), len(fold.test)) == (136, 24, 40)
+    assert sorted([*train, *validation, *fold.test]) == list(range(200))
+
+
+def test_a_repeat_draws_new_splits_unless_they_are_fixed():
+    assert set(folds()[0].test) != set(folds(repeat=1)[0].test)
+    assert set(folds(split_seed=1)[0].test) == set(folds(repeat=1, split_seed=1)[0].test)
+    images = Dataset(np.zeros((200, 1, 1, 1)), np.tile([0, 1], 100), list("ab"), n_official_test=20)
+    (first,), (second,) = folds(images), folds(images, repeat=1)
+    assert first.test.tolist() == second.test.tolist() == list(range(180, 200))
+    assert first.inner[0][1].tolist() == second.inner[0][1].tolist()
+
+
+def test_subsamples_are_stratified_and_nested():
+    small, large = (subsample(np.arange(200), Y, limit, seed=0) for limit in (10, 80))
+    assert np.bincount(Y[large]).tolist() == [60, 18, 2]
+    assert set(Y[small]) == {0, 1, 2}
+    assert set(small) < set(large)
+
+
+def test_all_models_get_the_same_rows():
+    plan = small_plan(models=["lr", "qmc"], protocol={"max_train_rows": 50})
+    prepare_splits(plan)
+    trainers = [Trainer.from_files(task) for task in plan.tasks]
+    first, second = (t.sample(t.folds[0], *t.folds[0].inner[0]).train for t in trainers)
+    assert len(first) == 50
+    assert first.tolist() == second.tolist()
+
+
+def test_too_few_rows_are_explained():
+    Path("t.csv").write_text("x,y\n1,a\n2,a\n3,b\n")
+    with pytest.raises(QbenchError, match="too few rows to split: 3 in all, and 1 of class 'b'"):
+        prepare_splits(small_plan(datasets=[{"name": "t", "path": "t.csv", "target": "y"}]))

@@ -1,0 +1,77 @@
+"""Helpers that tests share: reference values, and small studies in a temporary folder."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from qbench.study.aggregate import aggregate
+from qbench.study.evaluate import evaluate
+from qbench.study.locate import locate
+from qbench.study.plan import make_plan
+from qbench.study.prepare import prepare
+from qbench.study.search import search
+from qbench.study.splits import split
+from qbench.study.train import train
+
+ROOT = Path(__file__).parents[1]
+SMALL = {
+    "name": "small",
+    "offline": True,
+    "datasets": ["heart"],
+    "models": ["lr"],
+    "protocol": {"outer_folds": 2, "inner_folds": 2},
+    "search": {"trials": 3},
+}
+
+
+def fixture(name):
+    return json.loads((ROOT / "tests/fixtures" / f"{name}.json").read_text())
+
+
+def read_yaml(path):
+    return yaml.safe_load((ROOT / path).read_text())
+
+
+def overlay(config, changes):
+    """Merge as Snakemake does: mappings by key, and anything else replaced."""
+    return config | {
+        key: overlay(config[key], value) if isinstance(config.get(key), dict) else value
+        for key, value in changes.items()
+    }
+
+
+def small_plan(**changes):
+    return make_plan(overlay(overlay(read_yaml("config.yaml"), SMALL), changes), ROOT)
+
+
+def prepare_splits(plan):
+    for dataset in plan.datasets.values():
+        locate(dataset.data, offline=True)
+        prepare(dataset.data)
+        for task in dataset.splits:
+            split(task)
+
+
+def run_jobs(plan):
+    """Run the jobs up to metrics.csv in this process, and return that table."""
+    prepare_splits(plan)
+    for task in plan.tasks:
+        search(task)
+        train(task)
+    return score_jobs(plan)
+
+
+def score_jobs(plan):
+    for dataset in plan.datasets.values():
+        evaluate(dataset)
+    aggregate(plan)
+    return pd.read_csv(plan.folder / "metrics.csv")
+
+
+def random_predictions(seed, n=200, n_classes=3):
+    rng = np.random.default_rng(seed)
+    proba = rng.dirichlet(np.full(n_classes, 0.5), n)
+    return (rng.random((n, 1)) > proba.cumsum(axis=1)[:, :-1]).sum(axis=1), proba

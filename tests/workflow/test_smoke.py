@@ -1,0 +1,34 @@
+import re
+from pathlib import Path
+
+from support import ROOT
+from workflows import read_metrics, snakemake
+
+from qbench.files import read_json
+
+
+def test_the_smoke_study_runs_every_rule_and_then_nothing():
+    study = ROOT / "studies/smoke.yaml"
+    run = snakemake(study=study)
+    sources = "".join(path.read_text() for path in (ROOT / "workflow/rules").iterdir())
+    rules = re.findall(r"^(?:rule|use rule \w+ as) (\w+)", sources, re.M)
+    assert set(re.findall(r"\(Rule: (\w+)\)", run.output)) == {*rules, "all"}
+    assert str(Path("results/smoke/report.html").absolute()) in run.output
+    assert "/runs?workflowType=machine_learning" in run.output
+
+    metrics = read_metrics("smoke")
+    assert metrics["status"].tolist() == ["ok"] * 10
+    assert metrics.loc["lr", "accuracy"] > 0.75
+    network = read_json(Path("results/smoke/cells/digits/lenet5_qmdm/r0/run.json"))
+    assert list(network["files"]) == ["predictions.parquet", "weights.keras"]
+    assert len(network["folds"][0]["history"]) == 3
+    for suffix in ("png", "pdf"):
+        assert len(list(Path("results/smoke/figures").rglob(f"*.{suffix}"))) == 13
+
+    assert snakemake(study=study).idle
+
+
+def test_the_full_study_has_a_job_per_repeat():
+    output = snakemake("--dry-run", "--quiet", "rules", study=ROOT / "studies/full.yaml").output
+    counts = dict(re.findall(r"^(train\w*) +(\d+)", output, re.M))
+    assert counts == {"train": str(5 * 13 * 5), "train_gpu": str(2 * 10)}

@@ -1,0 +1,60 @@
+"""Run the real workflow in a test's folder."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import yaml
+from support import ROOT, SMALL, overlay
+
+TIMEOUT_SECONDS = 420
+
+
+@dataclass
+class Outcome:
+    code: int
+    output: str
+
+    @property
+    def jobs(self):
+        """The search and train jobs that ran, or that a dry run would run."""
+        return set(re.findall(r"^Job \d+: ((?:Search|Train) .*), repeat", self.output, re.M))
+
+    @property
+    def idle(self):
+        return self.code == 0 and "Nothing to be done" in self.output
+
+
+def write_study(**changes):
+    Path("study.yaml").write_text(yaml.safe_dump(overlay(SMALL, changes), sort_keys=False))
+    return Path("study.yaml").absolute()
+
+
+def start(*options, study="study.yaml", cores=2, **variables):
+    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
+    command += ["--configfile", study, "--cores", str(cores), *options]
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")} | variables
+    piped = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, env=environment, start_new_session=True, **piped)
+
+
+def snakemake(*options, expect=0, **keywords):
+    with start(*options, **keywords) as run:
+        try:
+            output, _ = run.communicate(timeout=TIMEOUT_SECONDS)
+        finally:
+            # A Snakemake that waits for a cluster ignores gentler signals.
+            with suppress(ProcessLookupError):
+                os.killpg(run.pid, signal.SIGKILL)
+    assert run.returncode == expect, output
+    return Outcome(run.returncode, output)
+
+
+def read_metrics(study="small"):
+    return pd.read_csv(f"results/{study}/metrics.csv").set_index("model")
