@@ -20,6 +20,10 @@ rule all:
     localrule: True
 
 
+onstart:
+    watch_for_interrupt()
+
+
 onsuccess:
     print_summary(plan)
 

@@ -13,3 +13,8 @@ for variable in ("QBENCH_DATA", "QBENCH_OFFLINE", "MLFLOW_TRACKING_URI"):
 @pytest.fixture(autouse=True)
 def _work_in_a_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slow workflow tests first, so that both workers end together."""
+    items.sort(key=lambda item: item.path.parent.name != "workflow")

@@ -33,4 +33,4 @@ class Moody(LogisticRegression):
         return super().fit(X, y)
 
     def predict_proba(self, X):
-        return super().predict_proba(X) * (np.nan if self._shows("nan") else 1)
+        return super().predict_proba(X) * (np.nan if self._shows("returns_nan") else 1)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -41,7 +42,11 @@ def start(*options, study="study.yaml", cores=2, **variables):
     command += ["--configfile", study, "--cores", str(cores), *options]
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")} | variables
     piped = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen(command, env=environment, start_new_session=True, **piped)
+    # A shell's background jobs ignore Ctrl-C, and would pass that on.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(
+        command, env=environment, start_new_session=True, preexec_fn=heed_ctrl_c, **piped
+    )
 
 
 def snakemake(*options, expect=0, **keywords):

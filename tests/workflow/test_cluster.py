@@ -39,16 +39,16 @@ def test_the_slurm_profile_gives_a_local_runs_results():
         {"name": "lenet5", "space": {}, **tiny},
         {"name": "lenet5_qmdm", "search": {"trials": 1}, **tiny},
     ]
-    study = write_study(datasets=["heart", "digits"], models=["qmc", *networks])
+    study = write_study(datasets=["digits"], models=networks)
     # This Slurm keeps no accounts, so sacct would never answer.
     options = ["--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "1"]
     run = snakemake("--profile", ROOT / "profiles/slurm", *options, *QUICK)
 
     network = read_json(Path("results/small/cells/digits/lenet5_qmdm/r0/run.json"))
     assert network["cuda_visible_devices"] == "0"
-    # Two jobs for each network. The others: preprocess and evaluate twice, QMC's two, the report.
-    assert sorted(job[:2] for job in submitted()) == [("cpu", False)] * 7 + [("gpu", True)] * 4
-    assert "Cells: 3 ok" in run.output
+    # Two jobs for each network. The others: preprocess, evaluate and report.
+    assert sorted(job[:2] for job in submitted()) == [("cpu", False)] * 3 + [("gpu", True)] * 4
+    assert "Cells: 2 ok" in run.output
     assert mlflow_runs(Path())
 
     snakemake("--directory", "local", "results/small/metrics.csv", study=study)

@@ -10,7 +10,7 @@ from workflows import read_metrics, snakemake, start, write_study
 
 CAUSES = {
     "raises": "RuntimeError: out of <b>luck</b>",
-    "nan": "Moody.predict_proba is faulty",
+    "returns_nan": "Moody.predict_proba is faulty",
     "hangs": "exceeded its time limit",
     "dies": "ended without a result",
     "full_disk": "The disk is full",
@@ -52,6 +52,16 @@ def test_failed_cells_are_reported_and_retried_alone():
     assert snakemake().jobs == {f"Train heart × {model}" for model in CAUSES}
     assert set(read_metrics()["status"]) == {"ok"}
     assert cell_runs() == [("FINISHED", "active")] * 6
+
+
+def test_ctrl_c_stops_at_once_and_fails_no_cell():
+    write_study(models=[moody("hangs")])
+    Path("hangs").touch()
+    with start() as run:
+        next(line for line in run.stdout if "Train heart" in line)
+        os.killpg(run.pid, signal.SIGINT)
+        assert "run the same command to go on" in run.stdout.read()
+    assert not Path("results/small/metrics.csv").exists()
 
 
 def test_the_message_after_a_kill_says_how_to_go_on():

@@ -1,11 +1,11 @@
 import os
 
-from qbench.jobs.closing import print_summary, salvage
-from qbench.jobs.wiring import Wiring, load_study
+from qbench.jobs.closing import print_summary, salvage, watch_for_interrupt
+from qbench.jobs.wiring import Wiring
 from qbench.study.keys import PACKAGE
 
-plan = load_study(config, workflow)
-wiring = Wiring(plan)
+wiring = Wiring(config, workflow)
+plan = wiring.plan
 
 CPU_ENV = f"{workflow.basedir}/envs/cpu.yaml"
 # The CUDA libraries take gigabytes, so they are installed only on request, as by ./run.

@@ -1,4 +1,6 @@
 rule download:
+    input:
+        wiring.force_unsound_outputs,  # here, since every target depends on this rule
     output:
         record="cache/datasets/{data}/source.json",
     log:

@@ -1,6 +1,8 @@
 """What happens when Snakemake has run out of jobs."""
 
+import signal
 import sys
+import threading
 from collections import Counter
 
 from qbench.errors import describe
@@ -9,9 +11,25 @@ from qbench.study.plan import Plan
 from qbench.study.records import read_current
 from qbench.tracking.destination import how_to_open
 
+_interrupted = threading.Event()
+
+
+def watch_for_interrupt() -> None:
+    """Note a Ctrl-C, which Snakemake hands to `onerror` like a failed job."""
+
+    def note(*_: object) -> None:
+        _interrupted.set()
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, note)
+
 
 def salvage(plan: Plan) -> None:
     """After a failed job, report and track all that finished. Snakemake would stop short."""
+    if _interrupted.is_set():
+        print("Stopped. Finished work is kept: run the same command to go on.", file=sys.stderr)
+        return
     from qbench.report.build import build_report
     from qbench.study.aggregate import aggregate
     from qbench.study.evaluate import evaluate

@@ -39,6 +39,8 @@ def logged(log: str, threads: int = 1, time_limit_seconds: float = 0) -> Iterato
         _start_watchdog(time_limit_seconds)
     try:
         yield
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception as error:
         if not isinstance(error, QbenchError):
             with suppress(OSError):

@@ -7,32 +7,38 @@ from typing import Any
 
 from qbench.errors import QbenchError
 from qbench.jobs.preflight import check_estimators, records_to_rebuild
-from qbench.study.plan import Plan, make_plan
+from qbench.study.plan import make_plan
 from qbench.study.settings import Resources
 from qbench.study.tasks import CellTask, DataTask, SplitTask
 
 STARTUP_MINUTES = 2
 
 
-def load_study(config: dict[str, Any], workflow: Any) -> Plan:
-    """Plan the study, and have Snakemake rebuild what it would wrongly take as done."""
-    try:
-        plan = make_plan(config, Path(workflow.basedir))
-        # A cluster job reads the Snakefile again, and must run only itself.
-        if workflow.is_main_process and workflow.dag_settings is not None:
-            check_estimators(plan)
-            rebuild = map(str, records_to_rebuild(plan))
-            workflow.dag_settings.forcerun = {*workflow.dag_settings.forcerun, *rebuild}
-    except QbenchError as error:
-        print(f"The study cannot start.\n{error}", file=sys.stderr)
-        sys.exit(1)
-    return plan
-
-
 class Wiring:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self._data = {dataset.data.folder.name: dataset.data for dataset in plan.datasets.values()}
+    """Plans the study, or ends Snakemake with a plain message if the config has a mistake."""
+
+    def __init__(self, config: dict[str, Any], workflow: Any) -> None:
+        self._workflow = workflow
+        self._unsound: list[Path] = []
+        try:
+            self.plan = make_plan(config, Path(workflow.basedir))
+            # A cluster job reads the Snakefile again, and must run only itself.
+            if workflow.is_main_process:
+                check_estimators(self.plan)
+                self._unsound = records_to_rebuild(self.plan)
+        except QbenchError as error:
+            print(f"The study cannot start.\n{error}", file=sys.stderr)
+            sys.exit(1)
+        self._data = {d.data.folder.name: d.data for d in self.plan.datasets.values()}
+
+    def force_unsound_outputs(self, wildcards: Any) -> list[Path]:
+        """Have Snakemake rebuild what it would wrongly take as done, as --forcerun does.
+
+        This is an input function, with no inputs to give, because only those run once the DAG
+        exists. Deleting the outputs would be simpler, but a dry run must change nothing.
+        """
+        self._workflow.dag.forcefiles.update(map(str, self._unsound))
+        return []
 
     def plan_json(self, wildcards: Any) -> str:
         """The whole plan, less the keys that must not rerun a job when they change."""

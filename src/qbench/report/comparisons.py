@@ -26,7 +26,7 @@ def ece_against_accuracy(dataset: DatasetView) -> Figure:
     for model, height in zip(models, heights, strict=True):
         point = model.scores["accuracy"], model.scores["ece"]
         axes.scatter(*point, 48, model.color, marker=marker(model), edgecolors="white", zorder=3)
-        line = {"arrowstyle": "-", "color": model.color, "linewidth": 0.6, "relpos": (0, 0.5)}
+        line = {"arrowstyle": "-", "color": model.color, "lw": 0.6, "ls": ":", "relpos": (0, 0.5)}
         axes.annotate(
             label(model),
             point,

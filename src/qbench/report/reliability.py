@@ -11,8 +11,8 @@ from qbench.report.style import GUIDE, label, marker, model_grid, new_figure, wr
 from qbench.report.views import DatasetView, ModelView
 from qbench.study.scoring import top_label_bins
 
-# The counts stand in a strip below the diagram, between these heights.
-STRIP_BOTTOM, STRIP_TOP = -0.36, -0.17
+# The counts stand in a strip between these depths below the diagram, as shares of its height.
+STRIP_DEPTHS = np.array([0.38, 0.21])
 MAX_CLASSES_SHOWN = 30
 PANEL_STEP = 1.22
 
@@ -23,15 +23,17 @@ def reliability(dataset: DatasetView) -> Figure:
     tables = [top_label_bins(*m.predictions, dataset.plan.scoring) for m in dataset.finished]
     # The predicted class has a probability of at least 1/K, so the bins below that stay empty.
     left = min(0.45, min(table.edges[np.argmax(table.count > 0)] for table in tables))
+    low = 0.4 if min(left, *(np.nanmin(table.mean_outcome) for table in tables)) >= 0.4 else 0
+    strip = low - (1 - low) * STRIP_DEPTHS
     for panel, model, table in zip(panels, dataset.finished, tables, strict=True):
         panel.plot([left, 1], [left, 1], color=GUIDE, linestyle="--", linewidth=0.8)
         _draw_curve(panel, table, model, largest=45)
-        _draw_counts(panel, table, model)
+        _draw_counts(panel, table, model, *strip)
         panel.text(
             0.03, 0.99, f"ECE {table.expected_error:.3f}", transform=panel.transAxes, va="top"
         )
-        panel.set(xlim=(left - 0.02, 1.03), ylim=(STRIP_BOTTOM, 1.06), yticks=[0, 0.5, 1])
-        panel.spines["left"].set_bounds(0, 1)
+        panel.set(xlim=(left - 0.02, 1.03), ylim=(strip[0], 1.05), yticks=np.linspace(low, 1, 3))
+        panel.spines["left"].set_bounds(low, 1)
     figure.supxlabel("Confidence (bars: rows in each bin)")
     figure.supylabel("Share of correct predictions")
     return figure
@@ -45,20 +47,22 @@ def _draw_curve(
     left, bottom = (0, 0) if origin is None else origin
     x, y = left + table.mean_probability[filled], bottom + table.mean_outcome[filled]
     sizes = largest * (0.06 + 0.94 * np.sqrt(table.count[filled] / table.count.max()))
-    axes.plot(x, y, color=model.color, linewidth=0.8, alpha=0.6)
+    axes.plot(x, y, color=model.color, linewidth=0.8, alpha=0.4)
     axes.scatter(x, y, sizes, model.color, marker=marker(model), linewidths=0, zorder=3)
 
 
-def _draw_counts(axes: Axes, table: BinTable, model: ModelView) -> None:
-    tops = STRIP_BOTTOM + (STRIP_TOP - STRIP_BOTTOM) * table.count / table.count.max()
-    axes.stairs(tops, table.edges, baseline=STRIP_BOTTOM, fill=True, color=model.color, alpha=0.45)
+def _draw_counts(
+    axes: Axes, table: BinTable, model: ModelView, base: float, highest: float
+) -> None:
+    tops = base + (highest - base) * table.count / table.count.max()
+    axes.stairs(tops, table.edges, baseline=base, fill=True, color=model.color, alpha=0.45)
     if len(table.count) > 20:
         return
     centres = (table.edges[:-1] + table.edges[1:]) / 2
     for centre, top, count in zip(centres, tops, table.count, strict=True):
         if count:
             axes.text(
-                centre, top + 0.015, str(count), size=5.5, rotation=90, ha="center", va="bottom"
+                centre, top + 0.01, str(count), size=5.5, rotation=90, ha="center", va="bottom"
             )
 
 

@@ -41,7 +41,7 @@ qmc_sgd:
   space:
     n_components: {int: [8, 256], log: true}
     gamma: {float: [0.00001, 1], log: true}
-    learning_rate: {float: [0.0005, 0.1], log: true}
+    learning_rate: {float: [0.0002, 0.1], log: true}
 
 kqm:
   title: KQM
@@ -114,25 +114,32 @@ knn:
     n_neighbors: {int: [3, 100], log: true}
     weights: {choice: [uniform, distance]}
     p: {choice: [1, 2]}
+  per_dataset:
+    adult: # more rows bear more neighbours, and make p = 1 ten times as slow as p = 2
+      space:
+        n_neighbors: {int: [10, 400], log: true}
+        weights: {choice: [uniform, distance]}
 
 mlp1:
   title: MLP 1
   color: "#6699CC"
   estimator: sklearn.neural_network.MLPClassifier
   encoding: {dtype: float32}
-  params: {max_iter: 200}
+  # scikit-learn divides the penalty by each batch's size, so a short last batch would change the
+  # meaning of alpha between the search and the refit. Small tables fit in one batch of this size.
+  params: &mlp {max_iter: 200, batch_size: 1024}
   space:
     hidden_layer_sizes: {choice: [[16], [32], [64], [128], [256], [512]]}
     activation: {choice: [relu, identity]}
-    alpha: &alpha {float: [0.003, 10], log: true}
-    learning_rate_init: &rate {float: [0.0005, 0.03], log: true}
+    alpha: &alpha {float: [0.01, 30], log: true}
+    learning_rate_init: &rate {float: [0.001, 0.1], log: true}
 
 mlp2:
   title: MLP 2
   color: "#222222"
   estimator: sklearn.neural_network.MLPClassifier
   encoding: {dtype: float32}
-  params: {max_iter: 200}
+  params: *mlp
   space:
     hidden_layer_sizes: {choice: [[16, 16], [32, 16], [64, 16], [128, 16], [128, 64], [256, 64]]}
     activation: {choice: [relu, identity]}
@@ -146,7 +153,7 @@ lenet5:
   gpu: true
   estimator: qbench.neural.LeNet5
   refit: false # the validation images must stay unseen by the convolutions that others borrow
-  params: {epochs: 20, batch_size: 64}
+  params: {epochs: 15, batch_size: 64}
   space:
     learning_rate: {float: [0.0005, 0.02], log: true}
   resources: &network {mem_mb: 2500, minutes_per_trial: 3}
@@ -163,7 +170,7 @@ lenet5_qmdm:
   estimator: qbench.neural.LeNet5QMDM
   backbone: lenet5
   refit: false
-  params: {epochs: 20, batch_size: 64}
+  params: {epochs: 15, batch_size: 64}
   space:
     n_components: {int: [256, 2048], log: true}
     gamma: {float: [0.0001, 0.02], log: true}
@@ -171,4 +178,4 @@ lenet5_qmdm:
   resources: *network
   per_dataset:
     cifar10:
-      params: {epochs: 8, batch_size: 128, flip: true}
+      params: {epochs: 6, batch_size: 128, flip: true}
