@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,8 @@ def test_ctrl_c_stops_at_once_and_fails_no_cell():
     write_study(models=[moody("hangs")])
     Path("hangs").touch()
     with start() as run:
-        next(line for line in run.stdout if "Train heart" in line)
+        while run.poll() is None and not Path("fits").exists():
+            time.sleep(0.1)
         os.killpg(run.pid, signal.SIGINT)
         assert "run the same command to go on" in run.stdout.read()
     assert not Path("results/small/metrics.csv").exists()
