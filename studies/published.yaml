@@ -85,7 +85,8 @@ models:
   - name: lr
     estimator: sklearn.linear_model.LogisticRegression
     repeats: 1
-    params: {max_iter: 100}
+    # At its default tolerance, today's scikit-learn stops short of the optimum on Glass.
+    params: {max_iter: 100, tol: 1.0e-8}
     per_dataset:
       adult: {params: {C: 0.7079292929}, encoding: &adult_baseline {binary: two_columns}}
       breast: {params: {C: 0.1019898990}}

@@ -11,7 +11,7 @@ from qbench.quantum.fourier import draw_fourier_weights, fourier_states
 
 
 class QMC(MeasurementClassifier):
-    """Quantum measurement classifier on a mixed state (González et al. 2021).
+    """Quantum measurement classifier on a mixed state (González, Vargas-Calderón et al. 2021).
 
     P(k | x) ∝ Σ (ψ(x)·ψ(x_i))² over the training rows i of class k, where ψ is the unit vector of
     random Fourier features.

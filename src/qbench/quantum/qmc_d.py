@@ -10,7 +10,7 @@ from qbench.quantum.trained import Backward, TrainedClassifier, own_stream, squa
 
 
 class QMCD(TrainedClassifier):
-    """Measurement classifier on a mixture of d product states (González et al. 2022).
+    """Measurement classifier on a mixture of d product states (González, Gallego et al. 2021).
 
     P(k | x) ∝ Σ_j |l_j| (ψ(x)·â_j)² β̂_j[k]². The vectors start at random, and are trained
     together with the Fourier features.

@@ -11,7 +11,7 @@ from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
 
 
 class QMCSGD(TrainedClassifier):
-    """Measurement classifier that starts as `QMC` and is then trained (González et al. 2022).
+    """A classifier that starts as `QMC` and is then trained (González, Gallego et al. 2021).
 
     P(k | x) ∝ Σ_j max(l_j, 0) (Σ_a ψ_a(x) v̂_j[a·K + k])². The v_j and l_j start as the
     eigenvectors and eigenvalues of QMC's matrix, and are trained with the Fourier features.

@@ -3,9 +3,9 @@
 import csv
 import statistics
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, FiniteFloat
+from pydantic import Field, FiniteFloat, model_validator
 
 from qbench.errors import QbenchError, suggest
 from qbench.schema import Settings
@@ -19,10 +19,16 @@ class ReferenceValue(Settings):
     dataset: str
     model: str
     metric: str
-    value: FiniteFloat
+    value: FiniteFloat | None = None
     tolerance: Annotated[FiniteFloat, Field(ge=0)] | None = None
     printed: FiniteFloat | None = None
     note: str = ""
+
+    @model_validator(mode="after")
+    def _check_value(self) -> Self:
+        if self.value is None and (self.printed is None or self.tolerance is not None):
+            raise ValueError("`value` is empty. Only a withdrawn `printed` one may go without.")
+        return self
 
 
 def read_reference(name: str, home: Path) -> list[ReferenceValue]:
@@ -62,8 +68,8 @@ def compare(reference: ReferenceValue, cell: dict[str, Any]) -> dict[str, Any]:
     if not found:
         return row
     ours = statistics.median(found)
-    difference = ours - reference.value
-    if reference.tolerance is None:
+    difference = None if reference.value is None else ours - reference.value
+    if difference is None or reference.tolerance is None:
         verdict = "not judged"
     else:
         verdict = "match" if abs(difference) <= reference.tolerance + ROUNDING else "miss"
