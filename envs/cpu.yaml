@@ -2,7 +2,6 @@
 # from the environment that it runs in.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - filelock>=3.16

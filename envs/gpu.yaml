@@ -1,7 +1,6 @@
 # cpu.yaml with the CUDA libraries, for the networks on Linux. QBENCH_EXTRAS=cuda selects it.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - filelock>=3.16
