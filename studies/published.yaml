@@ -25,7 +25,6 @@ models:
     estimator: qbench.quantum.QMC
     refit: false # only the baselines were refitted with the validation rows (E5)
     repeats: 1
-    encoding: &float64 {dtype: float64}
     params: {random_state: 5}
     per_dataset:
       adult: {params: &adult_features {n_components: 68, gamma: 0.1579894737}}
@@ -152,10 +151,10 @@ models:
     params: {random_state: 2210, max_iter: 200}
     per_dataset:
       adult: {params: {hidden_layer_sizes: [32], activation: identity}, encoding: *adult_baseline}
-      breast: {params: {hidden_layer_sizes: [16]}, encoding: *float64}
+      breast: {params: {hidden_layer_sizes: [16]}}
       heart: {params: {hidden_layer_sizes: [32]}}
       dermatology: {params: {hidden_layer_sizes: [64]}}
-      glass_with_id: &mlp1_glass {params: {hidden_layer_sizes: [256]}, encoding: *float64}
+      glass_with_id: &mlp1_glass {params: {hidden_layer_sizes: [256]}}
       glass: *mlp1_glass
 
   - name: mlp2
@@ -165,11 +164,11 @@ models:
     per_dataset:
       adult:
         {params: {hidden_layer_sizes: [64, 16], activation: identity}, encoding: *adult_baseline}
-      breast: {params: {hidden_layer_sizes: [128, 64]}, encoding: *float64}
+      breast: {params: {hidden_layer_sizes: [128, 64]}}
       heart: {params: {hidden_layer_sizes: [128, 16], activation: identity}}
       dermatology: {params: {hidden_layer_sizes: [32, 16]}}
       glass_with_id: &mlp2_glass
-        {params: {hidden_layer_sizes: [256, 64], activation: identity}, encoding: *float64}
+        {params: {hidden_layer_sizes: [256, 64], activation: identity}}
       glass: *mlp2_glass
 
 protocol:

@@ -23,7 +23,7 @@ Name = Annotated[str, AfterValidator(_check_name)]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, ser_json_inf_nan="constants")
 
     @model_validator(mode="before")
     @classmethod

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from qbench.classical import SVM
+from qbench.metrics import log_loss
 
 
 @parametrize_with_checks([SVM(), SVM(kernel="linear"), SVM(probability="unfitted")])
@@ -33,3 +35,11 @@ def test_a_class_with_fewer_rows_than_platt_folds(n_rare):
     X = y[:, None] + np.linspace(0, 0.1, len(y))[:, None]
     proba = SVM(random_state=0).fit(X, y).predict_proba(X)
     assert proba[y == 2, 2].min() > proba[y == 0, 2].max()
+
+
+def test_a_class_of_one_row_does_not_spoil_the_other_classes():
+    X, y = make_classification(1300, n_informative=5, flip_y=0.3, random_state=0)
+    model = SVM(C=10, gamma=0.1, random_state=0)
+    plain = log_loss(y[300:], model.fit(X[:300], y[:300]).predict_proba(X[300:]))
+    y[0] = 2
+    assert log_loss(y[300:], model.fit(X[:300], y[:300]).predict_proba(X[300:])) < plain + 0.05

@@ -82,6 +82,8 @@ def test_harmless_variants_read_alike(text):
         (CLEAN.replace("1.5", '"1,5"'), {}, "line 2: '1,5' in 'size' is no plain number"),
         (CLEAN.replace("10", "inf"), {}, "line 5: 'inf'"),
         (CLEAN + "1,a\n", {}, "line 6 has 2 cells"),
+        (CLEAN.replace("no", '"no', 1), {}, "line 3: a quoted cell runs on"),
+        (CLEAN + "1,a,No\n", {}, "'label' has both 'No' and 'no'"),
         (CLEAN + CLEAN, {}, "line 6 repeats the header"),
         (CLEAN + "1,a,\n", {}, "line 6: 'label' is empty"),
         (CLEAN.replace("kind", "size"), {}, "the header has 'size'"),

@@ -100,6 +100,31 @@ def test_an_edit_changes_the_keys_of_the_cells_that_it_affects(changes, expected
     assert changed_cells(small_plan(**models), small_plan(**models | changes)) == expected
 
 
+@pytest.mark.parametrize(
+    ("protocol", "expected"),
+    [
+        ({"outer_folds": 4}, {"heart × lr"}),
+        ({"test_size": 0.3}, {"adult × lr", "digits × lenet5"}),
+        ({"holdout_above": 20_000}, set()),
+        ({"holdout_above": 40_000}, {"adult × lr"}),
+    ],
+)
+def test_a_protocol_key_changes_the_data_sets_that_use_it(protocol, expected):
+    study = {"datasets": ["heart", "adult", "digits", "cifar10"], "models": ["lr", "lenet5"]}
+    assert changed_cells(small_plan(**study), small_plan(**study, protocol=protocol)) == expected
+
+
+def test_dropping_another_column_keeps_glasss_id_out():
+    plan = small_plan(datasets=[{"name": "glass", "drop": ["barium"]}])
+    assert plan.datasets["glass"].data.source.drop == ["id", "barium"]
+
+
+def test_params_reach_a_job_unchanged():
+    params = {"C": float("inf"), "class_weight": {0: 1, 1: 5}, "max_iter": 9}
+    (task,) = small_plan(models=[{"name": "lr", "params": params}]).tasks
+    assert task.model_validate_json(task.model_dump_json()).recipe.params == params
+
+
 def test_a_changed_backbone_changes_its_borrower():
     def plan(epochs):
         models = ["lenet5_qmdm", {"name": "lenet5", "params": {"epochs": epochs}}]
@@ -144,7 +169,9 @@ def test_changed_code_changes_the_cells_that_use_it(file, addition, expected, mo
 
 def test_the_resolved_config_runs_the_same_study():
     own = {"name": "nb", "per_dataset": {"glass": {"params": {"var_smoothing": 0.1}}}}
-    plan = small_plan(datasets=["heart", "glass"], models=["dt", own])
+    plan = small_plan(
+        datasets=["heart", "glass"], models=["dt", own, {"name": "qmc", "base": "lr"}]
+    )
     run_jobs(plan)
     again = make_plan(yaml.safe_load((plan.folder / "study.yaml").read_text()), ROOT)
     assert [task.key for task in again.tasks] == [task.key for task in plan.tasks]

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from support import prepare_splits, run_jobs, score_jobs, small_plan
 
 from qbench import progress
-from qbench.files import read_json
+from qbench.files import read_json, write_json
 from qbench.study.fitting import Trainer
 from qbench.study.search import search
 from qbench.study.train import train
@@ -71,6 +71,15 @@ def test_a_stale_cell_is_never_shown():
     (row,) = score_jobs(small_plan(models=[FIXED_LR])).itertuples()
     assert row.status == "failed"
     assert np.isnan(row.brier)
+
+
+def test_the_versions_are_those_that_trained_the_cells():
+    plan = small_plan(models=[FIXED_LR, "nb"])
+    run_jobs(plan)
+    record = read_json(plan.tasks[0].record)
+    write_json(plan.tasks[0].record, record | {"versions": {"numpy": "0.1"}})
+    score_jobs(plan)
+    assert f"numpy: 0.1 and {np.__version__}" in (plan.folder / "study.yaml").read_text()
 
 
 def test_a_stopped_network_resumes_from_its_last_epoch(monkeypatch):

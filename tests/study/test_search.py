@@ -73,8 +73,9 @@ def test_a_stopped_search_resumes_from_its_last_trial(sampler):
     # 2 outer folds × 8 trials × 2 inner folds, and the two fits of the trial that was cut off.
     assert Path("fits").stat().st_size == 32 + 2
 
-    next(Path().rglob("journal.json")).write_text('{"key": "half a fi')
-    assert searched(**study).drop(columns="seconds").equals(resumed.drop(columns="seconds"))
+    uninterrupted = searched(**study)
+    assert Path("fits").stat().st_size == 32 + 2 + 32
+    assert uninterrupted.drop(columns="seconds").equals(resumed.drop(columns="seconds"))
 
 
 def test_an_impossible_setting_does_not_end_the_search():

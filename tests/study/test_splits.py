@@ -6,6 +6,7 @@ from support import prepare_splits, small_plan
 
 from qbench.data.dataset import Dataset
 from qbench.errors import QbenchError
+from qbench.files import read_json
 from qbench.study.fitting import Trainer
 from qbench.study.splits import draw_splits, read_folds, subsample
 
@@ -13,9 +14,11 @@ Y = np.repeat([0, 1, 2], [150, 45, 5])
 
 
 def folds(data=None, repeat=0, **protocol):
-    plan = small_plan(protocol={"outer_folds": 5, "inner_folds": 3, "repeats": 2} | protocol)
+    name = "heart" if data is None else "cifar10"
+    protocol |= {"outer_folds": 5, "inner_folds": 3, "repeats": 2}
+    plan = small_plan(datasets=[name], models=["lr", "lenet5"], protocol=protocol)
     data = data or Dataset(np.zeros((200, 1)), Y, list("abc"))
-    return read_folds(draw_splits(data, plan.datasets["heart"].splits[repeat]))
+    return read_folds(draw_splits(data, plan.datasets[name].splits[repeat]))
 
 
 def test_nested_folds_are_stratified_partitions():
@@ -42,6 +45,22 @@ def test_a_repeat_draws_new_splits_unless_they_are_fixed():
     (first,), (second,) = folds(images), folds(images, repeat=1)
     assert first.test.tolist() == second.test.tolist() == list(range(180, 200))
     assert first.inner[0][1].tolist() == second.inner[0][1].tolist()
+
+
+@pytest.mark.parametrize(
+    ("drop_incomplete", "limit", "method"),
+    [
+        (False, 302, "holdout"),
+        (False, 303, "nested_cv"),
+        (True, 296, "holdout"),
+        (True, 297, "nested_cv"),
+    ],
+)
+def test_the_rows_that_take_part_choose_the_method(drop_incomplete, limit, method):
+    heart = {"name": "heart", "drop_incomplete": drop_incomplete}
+    plan = small_plan(datasets=[heart], protocol={"holdout_above": limit})
+    prepare_splits(plan)
+    assert read_json(plan.tasks[0].split.record)["method"] == method
 
 
 def test_subsamples_are_stratified_and_nested():

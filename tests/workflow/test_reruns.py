@@ -52,6 +52,11 @@ def test_an_edit_reruns_its_cells_alone(finished, changes, models):
     assert "Score the models on heart" in planned.output
 
 
+def test_values_from_the_command_line_keep_their_types(finished):
+    same = ["reference=null", "protocol={stratify: true, split_seed: null, outer_folds: 2}"]
+    assert not snakemake("--dry-run", "--config", *same).jobs
+
+
 def test_a_move_and_a_deleted_database_cost_no_training(finished):
     moved = snakemake()
     assert not moved.jobs

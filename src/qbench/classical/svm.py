@@ -1,5 +1,6 @@
 """Support vector machines that give probabilities."""
 
+import warnings
 from typing import Self
 
 import numpy as np
@@ -59,6 +60,9 @@ class SVM(ClassifierMixin, BaseEstimator):
             machine = SVC(kernel=self.kernel, C=self.C, gamma=self.gamma)
 
         if self.probability == "platt":
+            # A class of one row cannot be both learned and held out, unless the row counts twice.
+            copies = np.where(np.bincount(indices)[indices] == 1, 2, 1)
+            rows, indices = rows.repeat(copies, axis=0), indices.repeat(copies)
             machine = CalibratedClassifierCV(machine, cv=self._folds(indices), ensemble=False)
         elif self.probability != "unfitted":
             raise ValueError(
@@ -67,12 +71,13 @@ class SVM(ClassifierMixin, BaseEstimator):
         self.machine_ = machine.fit(rows, indices)
         return self
 
-    def _folds(self, y: NDArray) -> StratifiedKFold | list[tuple[NDArray, NDArray]]:
-        n_folds = min(PLATT_FOLDS, np.bincount(y).min())
-        if n_folds < 2:
-            # A class of one row cannot be both learned and held out: use the training margins.
-            return [(np.arange(len(y)), np.arange(len(y)))]
-        return StratifiedKFold(n_folds, shuffle=True, random_state=self.random_state)
+    def _folds(self, y: NDArray) -> list[tuple[NDArray, NDArray]]:
+        n_folds = min(PLATT_FOLDS, np.bincount(y).max())
+        splitter = StratifiedKFold(n_folds, shuffle=True, random_state=self.random_state)
+        with warnings.catch_warnings():
+            # Two rows of a class are enough for every training part to hold one.
+            warnings.filterwarnings("ignore", "The least populated class")
+            return list(splitter.split(y, y))
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, shape (n_samples, n_classes)."""

@@ -1,5 +1,6 @@
 """Where a data set's rows come from, and how they are read."""
 
+import gzip
 import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -74,3 +75,13 @@ class Source(Settings):
         if self.path:
             return Path(self.path).expanduser()
         return BUNDLED / self.bundled if self.bundled else None
+
+    def count_rows(self) -> int:
+        """Count a table's rows without parsing them. Reading it reports whatever is wrong."""
+        assert self.file is not None
+        opener = gzip.open if self.file.suffix == ".gz" else open
+        try:
+            with opener(self.file, "rt", encoding="utf-8-sig") as lines:
+                return sum(1 for line in lines if line.strip(' \t\n,"')) - 1
+        except (OSError, EOFError, UnicodeError):
+            return 0

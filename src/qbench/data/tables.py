@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -65,9 +66,15 @@ def _read_cells(path: Path) -> pd.DataFrame:
             # pandas would pad a short row, and take a long row's first cell as its index.
             reader = csv.reader(file, skipinitialspace=True)
             lines = {}
-            for cells in reader:
+            for number, cells in enumerate(reader, 1):
+                if any("\n" in cell or "\r" in cell for cell in cells):
+                    # Most often a stray quote, which would swallow the rows after it.
+                    raise QbenchError(
+                        f"{path}, line {number}: a quoted cell runs on past the end of the line. "
+                        "Close the quote, or remove the line break."
+                    )
                 if any(stripped := [cell.strip() for cell in cells]):
-                    lines[reader.line_num] = stripped
+                    lines[number] = stripped
     except (UnicodeError, csv.Error, gzip.BadGzipFile, EOFError) as error:
         raise QbenchError(f"{path} cannot be read ({error}). Save it as CSV in UTF-8.") from error
 
@@ -115,6 +122,7 @@ def _code(column: pd.Series, levels: list[str] | None, path: Path) -> tuple[list
     """Return the levels, ascending unless given, and each value's index or NaN."""
     if levels is None:
         found = sorted(column.dropna().unique())
+        _refuse_lookalikes(found, str(column.name), path)
         try:
             levels = sorted(found, key=float)
         except ValueError:
@@ -130,3 +138,14 @@ def _code(column: pd.Series, levels: list[str] | None, path: Path) -> tuple[list
             + suggest(column[line], levels)
         )
     return levels, codes.to_numpy()
+
+
+def _refuse_lookalikes(values: list[str], column: str, path: Path) -> None:
+    first_spelling: dict[str, str] = {}
+    for value in values:
+        twin = first_spelling.setdefault(unicodedata.normalize("NFKC", value).casefold(), value)
+        if twin != value:
+            raise QbenchError(
+                f"{path}: {column!r} has both {twin!r} and {value!r}. Spell them alike, or list "
+                "all its values under `levels` (the target's under `classes`) if they differ."
+            )

@@ -1,9 +1,13 @@
 """Answer the rules' questions: which task belongs to these wildcards, and what does it need?"""
 
 import math
+import re
 import sys
 from pathlib import Path
 from typing import Any
+
+import yaml
+from snakemake.utils import update_config
 
 from qbench.errors import QbenchError
 from qbench.jobs.preflight import check_estimators, records_to_rebuild
@@ -12,6 +16,17 @@ from qbench.study.settings import Resources
 from qbench.study.tasks import CellTask, DataTask, SplitTask
 
 STARTUP_MINUTES = 2
+LITERAL = r"true|false|null|[-+]?\d*\.?\d+"
+
+
+def _typed(value: Any) -> Any:
+    """Snakemake leaves the nested values of --config as text, and "false" is a true string."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    is_literal = isinstance(value, str) and re.fullmatch(LITERAL, value, re.IGNORECASE)
+    return yaml.safe_load(value) if is_literal else value
 
 
 class Wiring:
@@ -20,6 +35,7 @@ class Wiring:
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
         self._workflow = workflow
         self._unsound: list[Path] = []
+        update_config(config, _typed(dict(workflow.config_settings.config)))
         try:
             self.plan = make_plan(config, Path(workflow.basedir))
             # A cluster job reads the Snakefile again, and must run only itself.

@@ -15,7 +15,6 @@ from qbench.report import comparisons, histories, reliability, style, tables
 from qbench.report.views import DatasetView, gather
 from qbench.study.plan import Plan
 from qbench.study.records import read_input, write_record
-from qbench.study.versions import installed_versions
 
 DATASET_FIGURES: dict[str, Callable[[DatasetView], Figure | None]] = {
     "reliability": reliability.reliability,
@@ -35,6 +34,7 @@ def build_report(plan: Plan) -> None:
     with mpl.rc_context(style.RC):
         files = _draw_figures(datasets, folder)
 
+    aggregated = read_input(plan.record("aggregate"))
     page = plan.folder / "report.html"
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("qbench.report"),
@@ -51,10 +51,10 @@ def build_report(plan: Plan) -> None:
             for file in files
             if file.suffix == ".png"
         },
-        compared=read_input(plan.record("aggregate"))["comparison"],
+        compared=aggregated["comparison"],
         tables=tables,
         score_names=style.SCORE_NAMES,
-        versions=installed_versions(),
+        versions=aggregated["versions"],
     )
     write_text(page, html)
     write_record(plan.record("report"), plan.keys["report"], {}, [page, *files])

@@ -64,7 +64,11 @@ def _differences(model: ModelView, dataset: DatasetView) -> list[str]:
     searches = Counter(_describe_search(other) for other in dataset.finished)
     if _describe_search(model) != searches.most_common(1)[0][0]:
         notes.append(_describe_search(model))
-    if task.search and (failed := model.result.trials(0)["value"].isna().sum()):
+    encodings = Counter(map(_describe_encoding, dataset.finished))
+    if _describe_encoding(model) != encodings.most_common(1)[0][0]:
+        notes.append(f"encoded with {_describe_encoding(model)}")
+    trials = (model.result.trials(repeat) for repeat in range(len(model.result.tasks)))
+    if failed := sum(table["value"].isna().sum() for table in trials):
         notes.append(f"{failed} of the trials failed (see trials.csv)")
     if scores["n_floored"]:
         notes.append("gave some true classes a probability of 0, which inflates the log-loss")
@@ -74,6 +78,11 @@ def _differences(model: ModelView, dataset: DatasetView) -> list[str]:
     if undefined:
         notes.append(f"{' and '.join(undefined)} is averaged over the classes where it is defined")
     return notes
+
+
+def _describe_encoding(model: ModelView) -> str:
+    options = model.result.tasks[0].encoding or ()
+    return ", ".join(f"{key} = {value}" for key, value in options if key != "dtype")
 
 
 def usual_search(dataset: DatasetView) -> str:

@@ -10,7 +10,7 @@ from qbench.study.columns import COLUMNS
 from qbench.study.plan import Plan
 from qbench.study.records import read_input, write_record
 from qbench.study.reference import compare
-from qbench.study.versions import installed_versions
+from qbench.study.versions import merge_versions
 
 
 def aggregate(plan: Plan) -> None:
@@ -30,14 +30,16 @@ def aggregate(plan: Plan) -> None:
 
     files = [plan.folder / "metrics.csv", plan.folder / "study.yaml"]
     _write_csv(files[0], pd.DataFrame(rows, columns=COLUMNS))
-    write_text(files[1], _resolved_config(plan))
+    versions = merge_versions([run for cell in cells.values() for run in cell.get("versions", [])])
+    write_text(files[1], _resolved_config(plan, versions))
     comparison = plan.folder / "comparison.csv"
     comparison.unlink(missing_ok=True)
     compared = [compare(v, cells.get((v.dataset, v.model), {})) for v in plan.reference]
     if compared:
         _write_csv(comparison, pd.DataFrame(compared))
         files.append(comparison)
-    write_record(plan.record("aggregate"), plan.keys["aggregate"], {"comparison": compared}, files)
+    content = {"versions": versions, "comparison": compared}
+    write_record(plan.record("aggregate"), plan.keys["aggregate"], content, files)
 
 
 def _write_csv(path: Path, table: pd.DataFrame) -> None:
@@ -49,12 +51,12 @@ def _write_csv(path: Path, table: pd.DataFrame) -> None:
         table.map(as_text).to_csv(temporary, index=False, float_format="%.12g")
 
 
-def _resolved_config(plan: Plan) -> str:
+def _resolved_config(plan: Plan, versions: dict[str, str]) -> str:
     """Write every entry out in full, so that the file runs the same study again."""
     resolved = plan.config.model_dump(mode="json")
     for key, entries in (("datasets", plan.dataset_entries), ("models", plan.model_entries)):
         resolved[key] = [
             {"name": name} | entry.model_dump(mode="json") for name, entry in entries.items()
         ]
-    resolved["versions"] = installed_versions()
+    resolved["versions"] = versions
     return yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True, default_flow_style=None)

@@ -13,8 +13,11 @@ from qbench.schema import Name, Settings
 from qbench.study.settings import Encoding, Protocol, Recipe, Resources, Scoring, Search, Seed
 
 MODEL_CATALOG = Path(__file__).with_name("catalog.yaml")
-# An entry adds to these mappings. Any other field it replaces.
-MERGED_FIELDS = ("params", "encoding", "search", "protocol", "resources", "download")
+# An entry adds to these mappings and lists. Any other field it replaces.
+MERGED_MAPPINGS = ("params", "encoding", "search", "protocol", "resources", "download", "levels")
+MERGED_LISTS = ("drop", "categorical")
+# What a built-in name still gives an entry that names its own estimator.
+LABEL_FIELDS = ("title", "family", "color", "input", "gpu", "resources")
 
 Entry = dict[str, Any]
 
@@ -92,8 +95,7 @@ def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
     where = f"models.{given['name']}"
     inherited = _inherit(given, MODEL_CATALOG, "models", own=("estimator",))
     if "estimator" in given:
-        # Another estimator has other arguments.
-        inherited |= {"params": {}, "space": {}, "per_dataset": {}}
+        inherited = {field: inherited[field] for field in LABEL_FIELDS if field in inherited}
     general = _layer({"title": given["name"]}, inherited, given, {"per_dataset": {}})
     general.pop("base", None)
     entry = ModelEntry.parse(general, where)
@@ -160,7 +162,14 @@ def _layer(*layers: Entry) -> Entry:
             if isinstance(layer.get(field), dict) and isinstance(result.get(other), dict):
                 result[other] = {k: v for k, v in result[other].items() if k not in layer[field]}
         for field, value in layer.items():
-            both_mappings = isinstance(value, dict) and isinstance(result.get(field), dict)
-            merged = field in MERGED_FIELDS and both_mappings
-            result[field] = result[field] | value if merged else value
+            result[field] = _combine(field, result.get(field), value)
     return result
+
+
+def _combine(field: str, inherited: Any, given: Any) -> Any:
+    if field in MERGED_MAPPINGS and isinstance(inherited, dict) and isinstance(given, dict):
+        return inherited | given
+    if field in MERGED_LISTS and isinstance(inherited, list) and isinstance(given, list):
+        # Dropping one more column must not bring back a leaking one.
+        return inherited + [item for item in given if item not in inherited]
+    return given

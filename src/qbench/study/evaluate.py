@@ -60,6 +60,7 @@ def _score_cell(result: CellResult, options: Scoring) -> dict[str, Any]:
         for fold, rows in predictions.groupby("fold"):
             folds.append(_score_rows(rows, options) | details.loc[fold].to_dict())
     return cell | {
+        "versions": [run["versions"] for run in result.runs],
         "scores": _without_nan(pd.DataFrame(repeats).mean().to_dict()),
         "repeats": [_without_nan(scores) for scores in repeats],
         "folds": [_without_nan(scores) for scores in folds],

@@ -21,6 +21,7 @@ from qbench.study.checkpoints import checkpoint_path, load_checkpoint, save_chec
 from qbench.study.estimators import accepts, import_estimator
 from qbench.study.records import read_input
 from qbench.study.seeds import derive_seed
+from qbench.study.settings import read_numbers
 from qbench.study.splits import Fold, read_folds, subsample
 from qbench.study.tasks import CellTask
 
@@ -130,7 +131,7 @@ class Trainer:
         seed = (
             {"random_state": self.seed(fold)} if accepts(self.model_class, "random_state") else {}
         )
-        return seed | self.task.recipe.params | setting
+        return seed | self.task.recipe.params | read_numbers(setting)
 
     def fit(self, fold: Fold, sample: Sample, setting: dict[str, Any], name: str) -> Fitted:
         """Fit the model. `name` tells this fit's checkpoint from those of the cell's other fits."""

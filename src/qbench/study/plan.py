@@ -16,7 +16,7 @@ from qbench.study.config import (
 )
 from qbench.study.keys import PACKAGE, code_key, file_key, make_key
 from qbench.study.reference import ReferenceValue, read_reference
-from qbench.study.settings import Recipe, Scoring
+from qbench.study.settings import Protocol, Recipe, Scoring, UsedProtocol
 from qbench.study.tasks import RESULTS, CellTask, DataTask, SplitTask
 
 S = TypeVar("S", bound=Settings)
@@ -153,20 +153,32 @@ def _plan_splits(config: Config, entry: DatasetEntry) -> list[SplitTask]:
     data = DataTask(key=make_key(source, content, code), name=entry.name, source=source)
 
     protocol = _override(config.protocol, where, "protocol", entry.protocol)
-    # More repeats leave the earlier ones as they are.
-    single = protocol.model_copy(update={"repeats": 1})
+    used = _used_protocol(protocol, source)
     code = code_key("qbench.study.splits", ignore=NOT_TRAINING)
     return [
         SplitTask(
-            key=make_key(config.seed, entry.name, data.key, repeat, single, code),
+            key=make_key(config.seed, entry.name, data.key, repeat, used, code),
             study=config.name,
             seed=config.seed,
             data=data,
             repeat=repeat,
-            protocol=single,
+            protocol=used,
         )
         for repeat in range(protocol.repeats)
     ]
+
+
+def _used_protocol(protocol: Protocol, source: Source) -> UsedProtocol:
+    """Leave out what the splits do not depend on, so that editing it reruns nothing."""
+    unused = {"repeats"}
+    if source.format == "cifar10":
+        unused.add("test_size")
+    if source.kind == "table" and source.count_rows() <= protocol.holdout_above:
+        unused |= {"holdout_above", "test_size", "validation_size"}
+    elif not source.drop_incomplete:
+        # With rows still to be dropped, only the split job can tell which method applies.
+        unused |= {"holdout_above", "outer_folds", "inner_folds"}
+    return UsedProtocol(**protocol.model_dump(exclude=unused))
 
 
 def _plan_cell(

@@ -45,6 +45,8 @@ def search(task: CellTask) -> None:
         "peak_memory_mb": peak_memory_mb(),
     }
     write_record(task.search_record, task.key, content, [task.trials])
+    # A search that is forced to run again must really do so.
+    task.journal.unlink(missing_ok=True)
 
 
 def _reason_to_skip(task: CellTask) -> str | None:
@@ -63,13 +65,12 @@ def _reason_to_skip(task: CellTask) -> str | None:
 def _search_all_folds(task: CellTask) -> list[Trial]:
     trainer = Trainer.from_files(task)
     # The journal is no output of the rule, so it outlives a failed or killed job.
-    path = task.folder / "journal.json"
-    journal = read_json(path)
+    journal = read_json(task.journal)
     if journal.get("key") != task.key:
         journal = {"format": FORMAT, "key": task.key, "folds": {}}
 
     def save() -> None:
-        write_json(path, journal)
+        write_json(task.journal, journal)
         clear_checkpoints(task)
 
     trials = []

@@ -8,15 +8,17 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_v
 from qbench.schema import Name, Settings
 
 
-def _read_exponents(value: Any) -> Any:
-    """YAML reads 1e-3 as text, where 1.0e-3 is a number. Nobody means the text."""
+def read_numbers(value: Any) -> Any:
+    """Restore numbers that come as text: 1e-3 from YAML, and class_weight's keys from JSON."""
     if isinstance(value, list):
-        return [_read_exponents(item) for item in value]
+        return [read_numbers(item) for item in value]
+    if isinstance(value, dict):
+        return {int(k) if str(k).isdecimal() else k: read_numbers(v) for k, v in value.items()}
     is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value)
     return float(value) if is_number else value
 
 
-Value = Annotated[Any, BeforeValidator(_read_exponents)]
+Value = Annotated[Any, BeforeValidator(read_numbers)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Folds = Annotated[int, Field(ge=2)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -32,6 +34,20 @@ class Protocol(Settings):
     holdout_above: Annotated[int, Field(ge=0)]
     test_size: Share
     validation_size: Share
+    stratify: Literal[True, False, "per_class"]
+    split_seed: Seed | None
+    validation_seed: Seed | None
+    max_train_rows: RowLimit | None
+
+
+class UsedProtocol(Settings):
+    """The protocol of one data set, less the keys that cannot affect it."""
+
+    outer_folds: Folds | None = None
+    inner_folds: Folds | None = None
+    holdout_above: int | None = None
+    test_size: Share | None = None
+    validation_size: Share | None = None
     stratify: Literal[True, False, "per_class"]
     split_seed: Seed | None
     validation_seed: Seed | None

@@ -13,7 +13,7 @@ from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.study.records import read_input, write_record, write_skipped
 from qbench.study.seeds import derive_seed
-from qbench.study.settings import Protocol
+from qbench.study.settings import UsedProtocol
 from qbench.study.tasks import SplitTask
 
 Parts = dict[str, NDArray]
@@ -43,7 +43,9 @@ def split(task: SplitTask) -> None:
     write_record(task.record, task.key, content, [task.table])
 
 
-def uses_holdout(data: Dataset, protocol: Protocol) -> bool:
+def uses_holdout(data: Dataset, protocol: UsedProtocol) -> bool:
+    if protocol.holdout_above is None:
+        return protocol.outer_folds is None
     return data.X.ndim > 2 or len(data.rows) > protocol.holdout_above
 
 
@@ -99,8 +101,8 @@ def subsample(rows: NDArray, y: NDArray, limit: int | None, seed: int) -> NDArra
     return rows[np.sort(np.argsort(position, kind="stable")[:limit])]
 
 
-def _nested_cv(data: Dataset, protocol: Protocol, seed: int, inner_seed: int) -> list[Parts]:
-    def cut(rows: NDArray, n_folds: int, random_state: int) -> list[tuple[NDArray, NDArray]]:
+def _nested_cv(data: Dataset, protocol: UsedProtocol, seed: int, inner_seed: int) -> list[Parts]:
+    def cut(rows: NDArray, n_folds: int | None, random_state: int) -> list[tuple[NDArray, NDArray]]:
         kind = StratifiedKFold if protocol.stratify else KFold
         splitter = kind(n_folds, shuffle=True, random_state=random_state)
         with warnings.catch_warnings():
@@ -115,8 +117,8 @@ def _nested_cv(data: Dataset, protocol: Protocol, seed: int, inner_seed: int) ->
     return folds
 
 
-def _holdout(data: Dataset, protocol: Protocol, seed: int, inner_seed: int) -> list[Parts]:
-    def cut(rows: NDArray, share: float, random_state: int) -> list[NDArray]:
+def _holdout(data: Dataset, protocol: UsedProtocol, seed: int, inner_seed: int) -> list[Parts]:
+    def cut(rows: NDArray, share: float | None, random_state: int) -> list[NDArray]:
         labels = data.y[rows] if protocol.stratify is True else None
         return train_test_split(rows, test_size=share, random_state=random_state, stratify=labels)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from qbench.data.source import Source
 from qbench.schema import Settings
-from qbench.study.settings import Encoding, Protocol, Recipe, Search
+from qbench.study.settings import Encoding, Recipe, Search, UsedProtocol
 
 CACHE = Path("cache/datasets")
 RESULTS = Path("results")
@@ -42,7 +42,7 @@ class SplitTask(Settings):
     seed: int
     data: DataTask
     repeat: int
-    protocol: Protocol
+    protocol: UsedProtocol
 
     @property
     def record(self) -> Path:
@@ -89,6 +89,10 @@ class CellTask(Settings):
     @property
     def record(self) -> Path:
         return self.folder / "run.json"
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal.json"
 
     @property
     def trials(self) -> Path:

@@ -17,3 +17,9 @@ def installed_versions() -> dict[str, str]:
         except PackageNotFoundError:
             continue
     return versions
+
+
+def merge_versions(runs: list[dict[str, str]]) -> dict[str, str]:
+    """Name every version that a study's cells were trained with: an upgrade reruns none."""
+    packages = dict.fromkeys(package for run in runs for package in run)
+    return {p: " and ".join(sorted({run[p] for run in runs if p in run})) for p in packages}

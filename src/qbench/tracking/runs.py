@@ -63,7 +63,7 @@ def _cell_run(
     }
     blocks = {"protocol": task.split.protocol, "search": task.search, "encoding": task.encoding}
     for block, settings in (blocks | {"metrics": dataset.scoring}).items():
-        params |= {f"{block}.{name}": value for name, value in settings or ()}
+        params |= {f"{block}.{name}": value for name, value in settings or () if value is not None}
     params["protocol.repeats"] = len(result.runs)
     versions = {f"version.{package}": number for package, number in first["versions"].items()}
     children = [
