@@ -11,29 +11,25 @@ from qbench.report.style import GUIDE, label, marker, model_grid, new_figure, wr
 from qbench.report.views import DatasetView, ModelView
 from qbench.study.scoring import top_label_bins
 
-# The counts stand in a strip between these depths below the diagram, as shares of its height.
-STRIP_DEPTHS = np.array([0.38, 0.21])
+# The counts stand in a strip below the diagram, between these heights.
+STRIP_BOTTOM, STRIP_TOP = -0.38, -0.21
 MAX_CLASSES_SHOWN = 30
 PANEL_STEP = 1.22
 
 
 def reliability(dataset: DatasetView) -> Figure:
     title = f"{dataset.entry.title}: reliability of the predicted class"
-    figure, panels = model_grid(title, dataset.finished, size=(1.9, 2.3))
+    figure, panels = model_grid(title, dataset.finished, size=(1.9, 2.4))
     tables = [top_label_bins(*m.predictions, dataset.plan.scoring) for m in dataset.finished]
     # The predicted class has a probability of at least 1/K, so the bins below that stay empty.
     left = min(0.45, min(table.edges[np.argmax(table.count > 0)] for table in tables))
-    low = 0.4 if min(left, *(np.nanmin(table.mean_outcome) for table in tables)) >= 0.4 else 0
-    strip = low - (1 - low) * STRIP_DEPTHS
     for panel, model, table in zip(panels, dataset.finished, tables, strict=True):
         panel.plot([left, 1], [left, 1], color=GUIDE, linestyle="--", linewidth=0.8)
         _draw_curve(panel, table, model, largest=45)
-        _draw_counts(panel, table, model, *strip)
-        panel.text(
-            0.03, 0.99, f"ECE {table.expected_error:.3f}", transform=panel.transAxes, va="top"
-        )
-        panel.set(xlim=(left - 0.02, 1.03), ylim=(strip[0], 1.05), yticks=np.linspace(low, 1, 3))
-        panel.spines["left"].set_bounds(low, 1)
+        _draw_counts(panel, table, model)
+        panel.set_title(f"{label(model)}\nECE {table.expected_error:.3f}")
+        panel.set(xlim=(left - 0.02, 1.03), ylim=(STRIP_BOTTOM, 1.05), yticks=[0, 0.5, 1])
+        panel.spines["left"].set_bounds(0, 1)
     figure.supxlabel("Confidence (bars: rows in each bin)")
     figure.supylabel("Share of correct predictions")
     return figure
@@ -51,11 +47,9 @@ def _draw_curve(
     axes.scatter(x, y, sizes, model.color, marker=marker(model), linewidths=0, zorder=3)
 
 
-def _draw_counts(
-    axes: Axes, table: BinTable, model: ModelView, base: float, highest: float
-) -> None:
-    tops = base + (highest - base) * table.count / table.count.max()
-    axes.stairs(tops, table.edges, baseline=base, fill=True, color=model.color, alpha=0.45)
+def _draw_counts(axes: Axes, table: BinTable, model: ModelView) -> None:
+    tops = STRIP_BOTTOM + (STRIP_TOP - STRIP_BOTTOM) * table.count / table.count.max()
+    axes.stairs(tops, table.edges, baseline=STRIP_BOTTOM, fill=True, color=model.color, alpha=0.45)
     if len(table.count) > 20:
         return
     centres = (table.edges[:-1] + table.edges[1:]) / 2

@@ -76,7 +76,7 @@ def _differences(model: ModelView, dataset: DatasetView) -> list[str]:
         n for n in ("precision", "recall", "auc") if scores[f"{n}_classes"] < len(dataset.classes)
     ]
     if undefined:
-        notes.append(f"{' and '.join(undefined)} is averaged over the classes where it is defined")
+        notes.append(f"classes without a defined {' or '.join(undefined)} are left out of its mean")
     return notes
 
 
