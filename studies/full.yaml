@@ -28,6 +28,8 @@ models:
   - mlp1
   - mlp2
   - name: lenet5
+    space:
+      learning_rate: {float: [0.0002, 0.02], log: true}
     params: &schedule {epochs: 150, batch_size: 256, schedule: plateau}
     resources: &resources {minutes_per_trial: 40}
   - name: lenet5_qmdm

@@ -158,8 +158,8 @@ lenet5:
     learning_rate: {float: [0.0005, 0.02], log: true}
   resources: &network {mem_mb: 2500, minutes_per_trial: 3}
   per_dataset:
-    cifar10:
-      params: {epochs: 14, batch_size: 128, flip: true}
+    cifar10: # a search on a tenth of the images picks a rate that is too high for all of them
+      params: {epochs: 25, batch_size: 128, learning_rate: 0.003, flip: true}
 
 lenet5_qmdm:
   title: LeNet5-QMDM
