@@ -27,7 +27,9 @@ def work_of_a_trial(task: CellTask, dataset: dict) -> float:
     else:
         n_fits = 1
         rows *= (1 - (protocol.test_size or 0)) * (1 - protocol.validation_size)
-    rows = min(filter(None, [rows, task.search.max_rows, task.recipe.max_train_rows]))
+    rows = min(
+        filter(None, [rows, task.search and task.search.max_rows, task.recipe.max_train_rows])
+    )
     return n_fits * rows * task.recipe.params.get("epochs", 1)
 
 
@@ -44,7 +46,11 @@ def extrapolate() -> pd.DataFrame:
             raise SystemExit(f"{measured.label} has no result here. Run the default study first.")
         dataset = read_json(measured.split.record)["dataset"]
         growth = work_of_a_trial(task, dataset) / work_of_a_trial(measured, dataset)
-        minutes = search["seconds"] / search["n_trials"] * growth / 60
+        if measured.search:
+            seconds = search["seconds"] / search["n_trials"]
+        else:
+            seconds = read_json(measured.record)["folds"][0]["fit_seconds"]
+        minutes = seconds * growth / 60
         # The train job repeats one trial, and a refit costs about half of another.
         trials = task.search.trials + (1.5 if task.recipe.refit else 1)
         jobs.append((task.dataset, task.model, minutes, trials * minutes / 60))

@@ -114,5 +114,5 @@ class Resources(Settings):
     """What a model's jobs ask of the scheduler. None of it changes a result."""
 
     mem_mb: PositiveInt = 1000
-    minutes_per_trial: PositiveFloat = 1
+    minutes_per_trial: PositiveFloat = 2
     time_limit_minutes: PositiveFloat | None = None
