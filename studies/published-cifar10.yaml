@@ -37,6 +37,7 @@ models:
   - name: lenet5_softmax
     base: lenet5
     title: LeNet5, softmax
+    color: "#44AA99"
     space: {}
     params:
       <<: *budget
