@@ -13,7 +13,7 @@ dependencies:
   - pydantic>=2.10,<3
   - pyyaml>=6
   - requests>=2.32
-  - scikit-learn>=1.9
+  - scikit-learn>=1.9,<1.10
   - scipy>=1.15
   - tqdm>=4.66
   - pip
