@@ -7,18 +7,22 @@ dependencies:
   - jinja2>=3.1
   - matplotlib-base>=3.10
   - numpy>=2.2
+  - openpyxl>=3.1
   - pandas>=2.2
   - pooch>=1.8
   - pydantic>=2.10,<3
   - pyyaml>=6
   - requests>=2.32
+  - rich>=14
   - scikit-learn>=1.9,<1.10
   - scipy>=1.15
   - tqdm>=4.66
+  - typer>=0.20
   - pip
   - pip:
       - keras>=3.16
       - mlflow>=3.18,<4
       - optuna>=5.1,<6
       - pyarrow>=18
+      - skops>=0.13
       - tensorflow[and-cuda]>=2.22

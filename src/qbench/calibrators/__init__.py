@@ -1,0 +1,1 @@
+"""Maps from probabilities to better probabilities."""
