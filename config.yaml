@@ -12,6 +12,9 @@ models:
   [qmc, qmc_d, qmc_sgd, kqm, lr, nb, svm_linear, svm_rbf, dt, rf, knn, mlp1, mlp2,
    lenet5, lenet5_qmdm]
 
+# Each is fitted on the inner held-out predictions of every model, so adding one retrains nothing.
+calibrators: [temperature, isotonic] # also platt, histogram_binning, beta, dirichlet
+
 protocol:
   outer_folds: 5
   inner_folds: 3
@@ -40,5 +43,6 @@ metrics:
   n_bins: 15
   ece_closed: right # or left: the end that a uniform bin of ECE and MCE includes
   log_loss_clip: null # a number cuts probabilities to [clip, 1 - clip], in place of the floor 2^-52
+  n_resamples: 999 # of the labels, for noise floors and tests of calibration
 
 reference: null # a CSV of values to compare the results with (docs/reproduction.md)

@@ -41,6 +41,8 @@ models:
       rank: {int: [128, 1024], log: true, points: 4}
     resources: *resources
 
+calibrators: [temperature, platt, isotonic, histogram_binning, beta, dirichlet]
+
 protocol:
   outer_folds: 5
   inner_folds: 3
@@ -55,5 +57,5 @@ protocol:
 
 search: {trials: 100, sampler: tpe, objective: log_loss, max_rows: null}
 encoding: {levels: training, binary: one_column, fit_on_validation: true, dtype: float64}
-metrics: {n_bins: 15, ece_closed: right, log_loss_clip: null}
+metrics: {n_bins: 15, ece_closed: right, log_loss_clip: null, n_resamples: 999}
 reference: null

@@ -45,6 +45,8 @@ models:
       learning_rate: 0.005
     resources: *resources
 
+calibrators: []
+
 protocol:
   outer_folds: 5
   inner_folds: 3
@@ -59,5 +61,5 @@ protocol:
 
 search: {trials: 25, sampler: random, objective: accuracy, max_rows: null}
 encoding: {levels: training, binary: one_column, fit_on_validation: true, dtype: float64}
-metrics: {n_bins: 15, ece_closed: left, log_loss_clip: 1.0e-15}
+metrics: {n_bins: 15, ece_closed: left, log_loss_clip: 1.0e-15, n_resamples: 999}
 reference: studies/published-cifar10.csv # Table 5-9

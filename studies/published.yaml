@@ -171,6 +171,8 @@ models:
         {params: {hidden_layer_sizes: [256, 64], activation: identity}}
       glass: *mlp2_glass
 
+calibrators: []
+
 protocol:
   outer_folds: 5
   inner_folds: 3
@@ -185,5 +187,5 @@ protocol:
 
 search: {trials: 10, sampler: grid, objective: accuracy, max_rows: null}
 encoding: {levels: dataset, binary: one_column, fit_on_validation: false, dtype: float64}
-metrics: {n_bins: 15, ece_closed: left, log_loss_clip: 1.0e-15}
+metrics: {n_bins: 15, ece_closed: left, log_loss_clip: 1.0e-15, n_resamples: 999}
 reference: studies/published.csv # Tables 5-4 to 5-8

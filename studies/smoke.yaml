@@ -20,6 +20,8 @@ models:
   - {name: lenet5, params: {epochs: 3}, space: {}}
   - {name: lenet5_qmdm, params: {epochs: 3}}
 
+calibrators: [temperature, isotonic]
+
 protocol:
   outer_folds: 2
   inner_folds: 2
@@ -34,5 +36,5 @@ protocol:
 
 search: {trials: 2, sampler: tpe, objective: log_loss, max_rows: 4000}
 encoding: {levels: training, binary: one_column, fit_on_validation: true, dtype: float64}
-metrics: {n_bins: 15, ece_closed: right, log_loss_clip: null}
+metrics: {n_bins: 15, ece_closed: right, log_loss_clip: null, n_resamples: 999}
 reference: null

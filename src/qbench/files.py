@@ -5,7 +5,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @contextmanager
@@ -31,6 +34,18 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
+
+
+def write_csv(path: Path, table: "pd.DataFrame") -> None:
+    def as_text(value: object) -> object:
+        # A spreadsheet would run such text as a formula.
+        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+
+    safe = table.rename(columns=as_text)
+    for name in safe.select_dtypes(exclude="number"):
+        safe[name] = safe[name].map(as_text)
+    with atomic(path) as temporary:
+        safe.to_csv(temporary, index=False, float_format="%.12g")
 
 
 def read_json(path: Path) -> dict[str, Any]:

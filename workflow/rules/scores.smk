@@ -24,6 +24,7 @@ rule aggregate:
     output:
         record=plan.record("aggregate"),
         metrics=in_study("metrics.csv"),
+        verdicts=in_study("verdicts.json"),
         study=in_study("study.yaml"),
     log:
         in_study("logs/aggregate.log"),
@@ -36,6 +37,6 @@ rule aggregate:
     params:
         plan=wiring.plan_json,
     message:
-        "Write metrics.csv"
+        "Write metrics.csv and the verdicts"
     script:
         "../scripts/aggregate.py"

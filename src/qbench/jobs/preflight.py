@@ -76,6 +76,20 @@ def check_estimators(plan: Plan) -> None:
                 raise QbenchError(f"models.{task.model}: {error}") from None
 
 
+def check_calibrators(plan: Plan) -> None:
+    """Try each calibrator that has arguments, since its job comes after all training."""
+    for entry in next(iter(plan.datasets.values())).calibrators:
+        if entry.params:
+            import numpy as np
+
+            from qbench.study.calibration import fit_calibrator
+
+            try:
+                fit_calibrator(entry, np.array([0, 1, 0, 1]), np.array([0.2, 0.4, 0.6, 0.8]))
+            except (TypeError, ValueError) as error:
+                raise QbenchError(f"calibrators.{entry.name}.params: {error}") from None
+
+
 def _check_estimator(path: str, given: dict[str, object]) -> None:
     estimator = import_estimator(path)
     if not hasattr(estimator, "predict_proba"):

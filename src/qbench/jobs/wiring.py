@@ -10,7 +10,7 @@ import yaml
 from snakemake.utils import update_config
 
 from qbench.errors import QbenchError
-from qbench.jobs.preflight import check_estimators, records_to_rebuild
+from qbench.jobs.preflight import check_calibrators, check_estimators, records_to_rebuild
 from qbench.study.plan import make_plan
 from qbench.study.settings import Resources
 from qbench.study.tasks import CellTask, DataTask, SplitTask
@@ -41,6 +41,7 @@ class Wiring:
             # A cluster job reads the Snakefile again, and must run only itself.
             if workflow.is_main_process:
                 check_estimators(self.plan)
+                check_calibrators(self.plan)
                 self._unsound = records_to_rebuild(self.plan)
         except QbenchError as error:
             print(f"The study cannot start.\n{error}", file=sys.stderr)

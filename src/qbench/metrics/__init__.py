@@ -5,7 +5,9 @@ classes. `labels` names the columns in order. Without it, integers in 0..K-1 ind
 other labels are sorted, and must number K.
 """
 
-from qbench.metrics.binned import BinTable, bin_table, classwise_ece, ece, mce
+from qbench.metrics.binned import BinTable, bin_table, classwise_ece, debiased_ce, ece, mce
+from qbench.metrics.consistency import CalibrationTest, calibration_test
+from qbench.metrics.corp import Decomposition, corp_decomposition
 from qbench.metrics.discrimination import (
     accuracy,
     auc,
@@ -15,21 +17,33 @@ from qbench.metrics.discrimination import (
     recall,
     specificity,
 )
+from qbench.metrics.intervals import Interval, confidence_interval
+from qbench.metrics.kernel import skce
 from qbench.metrics.proper import brier_score, log_loss
+from qbench.metrics.smooth import smooth_ece
 
 __all__ = [
     "BinTable",
+    "CalibrationTest",
+    "Decomposition",
+    "Interval",
     "accuracy",
     "auc",
     "bin_table",
     "brier_score",
+    "calibration_test",
     "classwise_ece",
+    "confidence_interval",
     "confusion_matrix",
+    "corp_decomposition",
+    "debiased_ce",
     "ece",
     "f1_score",
     "log_loss",
     "mce",
     "precision",
     "recall",
+    "skce",
+    "smooth_ece",
     "specificity",
 ]

@@ -1,16 +1,12 @@
 """Calibration errors that compare, bin by bin, what was promised with what happened."""
 
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qbench.metrics.binning import Binning, Closed, assign_bins
-from qbench.metrics.inputs import check_inputs
-
-View = Literal["top_label", "positive"] | int
+from qbench.metrics.inputs import View, check_inputs, view_pairs
 
 
 @dataclass(frozen=True)
@@ -135,10 +131,39 @@ def classwise_ece(
     return float(np.mean([table.expected_error for table in tables]))
 
 
+def debiased_ce(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    n_bins: int = 15,
+    binning: Binning = "equal_mass",
+    view: View = "top_label",
+    squared: bool = False,
+) -> float:
+    """Root mean squared gap of the bins, less what chance adds to it (Kumar et al. 2019).
+
+    The square is Σ (share of rows) · [gap² − ō(1 − ō)/(count − 1)] over the bins with two rows or
+    more, where ō is a bin's mean outcome. It estimates the binned L2 error, and not ECE.
+
+    Parameters
+    ----------
+    squared : bool
+        Return that sum, which may be negative, and not the root of its positive part. Average
+        this form over repeats. The other options are those of `bin_table`.
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    table = _tabulate(y, proba, view, n_bins, binning, "right")
+    used = table.count > 1
+    count, outcome = table.count[used], table.mean_outcome[used]
+    square = float(count @ (table.gap[used] ** 2 - outcome * (1 - outcome) / (count - 1)) / len(y))
+    return square if squared else max(square, 0.0) ** 0.5
+
+
 def _tabulate(
     y: NDArray, proba: NDArray, view: View, n_bins: int, binning: Binning, closed: Closed
 ) -> BinTable:
-    values, outcomes = _pairs(y, proba, view)
+    values, outcomes = view_pairs(y, proba, view)
     bins, edges = assign_bins(values, n_bins, binning, closed)
     count = np.bincount(bins, minlength=len(edges) - 1)
 
@@ -147,19 +172,3 @@ def _tabulate(
         return np.divide(sums, count, out=np.full(len(count), np.nan), where=count > 0)
 
     return BinTable(view, binning, edges, count, bin_means(values), bin_means(outcomes))
-
-
-def _pairs(y: NDArray, proba: NDArray, view: View) -> tuple[NDArray, NDArray]:
-    """Return each row's probability of the viewed event, and whether it happened."""
-    n_classes = proba.shape[1]
-    if view == "top_label":
-        predicted = proba.argmax(axis=1)
-        return proba[np.arange(len(y)), predicted], predicted == y
-    if view == "positive" and n_classes == 2:
-        return proba[:, 1], y == 1
-    if isinstance(view, Integral) and 0 <= int(view) < n_classes:
-        return proba[:, int(view)], y == view
-    raise ValueError(
-        f"view must be 'top_label', 'positive' (two classes only) or a column in "
-        f"0..{n_classes - 1}: got {view!r} with {n_classes} classes."
-    )

@@ -1,7 +1,12 @@
 """Check labels and probabilities once, for every metric."""
 
+from numbers import Integral
+from typing import Literal
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+View = Literal["top_label", "positive"] | int
 
 RANGE_TOLERANCE = 1e-9
 SUM_TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
@@ -48,6 +53,32 @@ def check_probabilities(y_proba: ArrayLike) -> NDArray[np.float64]:
     if low < 0 or high > 1:
         rows = rows.clip(0, 1)
     return np.hstack([1 - rows, rows]) if rows.shape[1] == 1 else rows
+
+
+def view_pairs(y: NDArray, proba: NDArray, view: View) -> tuple[NDArray, NDArray]:
+    """Return each row's probability of the viewed event, and whether it happened."""
+    n_classes = proba.shape[1]
+    if view == "top_label":
+        predicted = proba.argmax(axis=1)
+        return proba[np.arange(len(y)), predicted], predicted == y
+    if view == "positive" and n_classes == 2:
+        return proba[:, 1], y == 1
+    if isinstance(view, Integral) and 0 <= int(view) < n_classes:
+        return proba[:, int(view)], y == view
+    raise ValueError(
+        f"view must be 'top_label', 'positive' (two classes only) or a column in "
+        f"0..{n_classes - 1}: got {view!r} with {n_classes} classes."
+    )
+
+
+def check_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | None:
+    """Number the groups from 0. None means that every row stands alone."""
+    if groups is None:
+        return None
+    if np.shape(groups) != (n_rows,):
+        raise ValueError(f"groups must have shape ({n_rows},), got {np.shape(groups)}.")
+    distinct, codes = np.unique(groups, return_inverse=True)
+    return codes if len(distinct) < n_rows else None
 
 
 def _column_indices(y: NDArray, n_classes: int, labels: ArrayLike | None) -> NDArray[np.intp]:

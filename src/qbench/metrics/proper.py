@@ -1,7 +1,7 @@
 """Proper scoring rules: lowest, in expectation, for the true probabilities."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from qbench.metrics.inputs import check_inputs
 
@@ -18,10 +18,7 @@ def brier_score(y_true: ArrayLike, y_proba: ArrayLike, *, labels: ArrayLike | No
     >>> brier_score([0, 1], [[0.75, 0.25], [0.5, 0.5]])
     0.3125
     """
-    y, proba = check_inputs(y_true, y_proba, labels)
-    residuals = proba.copy()
-    residuals[np.arange(len(y)), y] -= 1
-    return float(np.einsum("ik,ik->", residuals, residuals) / len(y))
+    return float(row_brier(*check_inputs(y_true, y_proba, labels)).mean())
 
 
 def log_loss(
@@ -44,7 +41,16 @@ def log_loss(
     >>> round(log_loss(["no", "yes"], [0.5, 0.0]), 2)
     18.37
     """
-    y, proba = check_inputs(y_true, y_proba, labels)
+    return float(row_log_loss(*check_inputs(y_true, y_proba, labels), clip).mean())
+
+
+def row_brier(y: NDArray, proba: NDArray) -> NDArray[np.float64]:
+    residuals = proba.copy()
+    residuals[np.arange(len(y)), y] -= 1
+    return np.einsum("ik,ik->i", residuals, residuals)
+
+
+def row_log_loss(y: NDArray, proba: NDArray, clip: float | None = None) -> NDArray[np.float64]:
     if clip is None:
         true = np.maximum(proba[np.arange(len(y)), y], LOG_FLOOR)
     elif 0 < clip < 0.5:
@@ -52,4 +58,4 @@ def log_loss(
         true = proba[np.arange(len(y)), y] / proba.sum(axis=1)
     else:
         raise ValueError(f"clip must lie between 0 and 0.5, got {clip}.")
-    return float(0.0 - np.log(true).mean())
+    return 0.0 - np.log(true)

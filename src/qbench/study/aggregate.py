@@ -1,54 +1,75 @@
-"""The aggregate job: one table of all scores, and the settings that made them."""
+"""The aggregate job: one table of all scores, the verdicts, and the settings that made them."""
 
-from pathlib import Path
+import itertools
 
 import pandas as pd
 import yaml
 
-from qbench.files import atomic, write_text
-from qbench.study.columns import COLUMNS
+from qbench.files import write_csv, write_text
 from qbench.study.plan import Plan
-from qbench.study.records import read_input, write_record
+from qbench.study.records import Record, read_input, write_record
 from qbench.study.reference import compare
 from qbench.study.versions import merge_versions
+from qbench.verdicts.columns import RAW
+from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.outputs import Row, scored_rows, write_metrics, write_verdicts
 
 
 def aggregate(plan: Plan) -> None:
-    cells = {
-        (name, model): cell
-        for name, dataset in plan.datasets.items()
-        for model, cell in read_input(dataset.record)["cells"].items()
+    records = {name: read_input(dataset.record) for name, dataset in plan.datasets.items()}
+    evidence = {
+        name: found for name, record in records.items() if (found := gather_evidence(record, plan))
     }
-    rows = []
-    for (dataset, model), cell in cells.items():
-        row = {"dataset": dataset, "model": model, "calibrator": "none"}
-        row |= {"family": plan.model_entries[model].family, **cell}
-        if cell["status"] == "ok":
-            row |= cell["scores"]
-            row |= {"repeats": len(cell["repeats"]), "n_bins": plan.config.metrics.n_bins}
-        rows.append(row)
+    files = [plan.folder / name for name in ("metrics.csv", "verdicts.json", "study.yaml")]
+    write_metrics(files[0], _rows(plan, records, evidence))
 
-    files = [plan.folder / "metrics.csv", plan.folder / "study.yaml"]
-    _write_csv(files[0], pd.DataFrame(rows, columns=COLUMNS))
+    comparable: dict[str, list[str]] = {}
+    for name in evidence:
+        comparable.setdefault(plan.dataset_entries[name].kind, []).append(name)
+    titles = {name: model.title for name, model in plan.model_entries.items()}
+    families = {name: model.family for name, model in plan.model_entries.items()}
+    write_verdicts(files[1], evidence, comparable, titles, families)
+
+    cells = {(d, m): cell for d, record in records.items() for m, cell in record["cells"].items()}
     versions = merge_versions([run for cell in cells.values() for run in cell.get("versions", [])])
-    write_text(files[1], _resolved_config(plan, versions))
+    write_text(files[2], _resolved_config(plan, versions))
     comparison = plan.folder / "comparison.csv"
     comparison.unlink(missing_ok=True)
-    compared = [compare(v, cells.get((v.dataset, v.model), {})) for v in plan.reference]
+    raw = {key: cell["assessed"][RAW] for key, cell in cells.items() if cell["status"] == "ok"}
+    compared = [compare(v, raw.get((v.dataset, v.model), {})) for v in plan.reference]
     if compared:
-        _write_csv(comparison, pd.DataFrame(compared))
+        write_csv(comparison, pd.DataFrame(compared))
         files.append(comparison)
     content = {"versions": versions, "comparison": compared}
     write_record(plan.record("aggregate"), plan.keys["aggregate"], content, files)
 
 
-def _write_csv(path: Path, table: pd.DataFrame) -> None:
-    def as_text(value: object) -> object:
-        # A spreadsheet would run such text as a formula.
-        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+def gather_evidence(record: Record, plan: Plan) -> Evidence | None:
+    """Read what `evaluate` found of a data set, unless no model finished on it."""
+    assessed = {m: cell["assessed"] for m, cell in record["cells"].items() if "assessed" in cell}
+    if not assessed:
+        return None
+    return Evidence(
+        classes=record["dataset"]["classes"],
+        assessed=assessed,
+        contrasts=record["contrasts"],
+        n_independent=record["n_independent"],
+        cross_validated=record["method"] == "nested_cv",
+        n_resamples=plan.config.metrics.n_resamples,
+    )
 
-    with atomic(path) as temporary:
-        table.map(as_text).to_csv(temporary, index=False, float_format="%.12g")
+
+def _rows(plan: Plan, records: dict[str, Record], evidence: dict[str, Evidence]) -> list[Row]:
+    rows = []
+    for name, record in records.items():
+        scored = scored_rows(evidence[name], plan.config.metrics.n_bins) if name in evidence else {}
+        calibrators = [RAW, *(entry.name for entry in plan.datasets[name].calibrators)]
+        for (model, cell), calibrator in itertools.product(record["cells"].items(), calibrators):
+            labels = {"dataset": name, "model": model, "calibrator": calibrator}
+            labels |= {"family": plan.model_entries[model].family}
+            labels |= {"status": cell["status"], "reason": cell["reason"]}
+            rows.append(labels | scored.get((model, calibrator), {}))
+    return rows
 
 
 def _resolved_config(plan: Plan, versions: dict[str, str]) -> str:

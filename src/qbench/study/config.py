@@ -10,7 +10,18 @@ from pydantic import Field, PositiveInt
 from qbench.data import source
 from qbench.errors import QbenchError, suggest
 from qbench.schema import Name, Settings
-from qbench.study.settings import Encoding, Protocol, Recipe, Resources, Scoring, Search, Seed
+from qbench.study.settings import (
+    CALIBRATORS,
+    Calibrator,
+    Encoding,
+    Protocol,
+    Recipe,
+    Resources,
+    Search,
+    Seed,
+)
+from qbench.verdicts.columns import RAW
+from qbench.verdicts.options import Scoring
 
 MODEL_CATALOG = Path(__file__).with_name("catalog.yaml")
 # An entry adds to these mappings and lists. Any other field it replaces.
@@ -28,6 +39,7 @@ class Config(Settings):
     offline: bool
     datasets: Annotated[list[Any], Field(min_length=1)]
     models: Annotated[list[Any], Field(min_length=1)]
+    calibrators: list[Any]
     protocol: Protocol
     search: Search
     encoding: Encoding
@@ -120,6 +132,20 @@ def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
         if name in built_in or name in own
     }
     return entry.model_copy(update={"per_dataset": per_dataset})
+
+
+def resolve_calibrators(config: Config) -> list[Calibrator]:
+    entries = []
+    for given in _named(config.calibrators, "calibrators"):
+        where = f"calibrators.{given['name']}"
+        entry = Calibrator.parse({"base": given["name"]} | given, where)
+        if entry.name == RAW:
+            raise QbenchError(f"{where}: the raw model is always scored. For no other, write [].")
+        if entry.base not in CALIBRATORS:
+            hint = suggest(entry.base, CALIBRATORS)
+            raise QbenchError(f"calibrators: unknown name {entry.base!r}. {hint}")
+        entries.append(entry)
+    return entries
 
 
 def _named(items: list[Any], key: str) -> list[Entry]:

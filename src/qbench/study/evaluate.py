@@ -1,16 +1,23 @@
-"""The evaluate job: score the stored predictions of one data set's cells."""
+"""The evaluate job: recalibrate, score and compare the stored predictions of one data set."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from qbench import metrics
+from qbench import metrics, progress
 from qbench.files import atomic
+from qbench.metrics.inputs import check_groups
+from qbench.study.calibration import recalibrate
 from qbench.study.plan import DatasetPlan
 from qbench.study.records import read_current, write_record
 from qbench.study.results import CellResult, labels_and_probabilities, read_cell
-from qbench.study.scoring import score
-from qbench.study.settings import Scoring
+from qbench.study.seeds import derive_seed
+from qbench.study.tasks import SplitTask
+from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.columns import RAW
+from qbench.verdicts.contrasts import Losses, contrast
+from qbench.verdicts.scoring import score, without_nan
 
 FOLD_MEANS = (
     "n_train",
@@ -22,14 +29,19 @@ FOLD_MEANS = (
 
 
 def evaluate(plan: DatasetPlan) -> None:
-    cells = {
-        model: _score_cell(read_cell(tasks), plan.scoring) for model, tasks in plan.cells.items()
-    }
+    cells, losses = {}, {}
+    for model, tasks in plan.cells.items():
+        result = read_cell(tasks)
+        cells[model] = {"status": result.status, "reason": result.reason}
+        if result.status == "ok":
+            scored, losses[model] = _score_cell(result, plan)
+            cells[model] |= scored
+        progress.step(f"{plan.name}: scored model {len(cells)} of {len(plan.cells)}")
+
     records = [read_current(split.record, split.key) or {} for split in plan.splits]
     drawn = [
         split for split, record in zip(plan.splits, records, strict=True) if "method" in record
     ]
-
     all_splits = plan.splits[0].record.parent.with_suffix(".parquet")
     all_splits.unlink(missing_ok=True)
     if drawn:
@@ -39,41 +51,62 @@ def evaluate(plan: DatasetPlan) -> None:
     content = {
         "dataset": records[0].get("dataset"),
         "method": records[0].get("method"),
+        "n_independent": int(_test_groups(drawn[0]).nunique()) if drawn else 0,
         "cells": cells,
+        "contrasts": contrast(losses),
     }
     failed = any(cell["status"] == "failed" for cell in cells.values())
     files = [all_splits] if drawn else []
     write_record(plan.record, plan.key, content, files, "incomplete" if failed else "ok")
 
 
-def _score_cell(result: CellResult, options: Scoring) -> dict[str, Any]:
-    """Score each repeat on its pooled test rows, and average. Repeats are not extra rows."""
-    cell: dict[str, Any] = {"status": result.status, "reason": result.reason}
-    if result.status != "ok":
-        return cell
-    repeats, folds = [], []
-    for repeat, run in enumerate(result.runs):
-        predictions = result.predictions(repeat)
+def _score_cell(result: CellResult, plan: DatasetPlan) -> tuple[dict[str, Any], dict[str, Losses]]:
+    tables = [result.predictions(repeat) for repeat in range(len(result.runs))]
+    raw = [_test_rows(table, split) for table, split in zip(tables, plan.splits, strict=False)]
+    assessed, losses = {RAW: assess(raw, plan.scoring)}, {RAW: Losses.of(raw)}
+    for entry in plan.calibrators:
+        probabilities, notes = zip(*(recalibrate(entry, table) for table in tables), strict=True)
+        after = [replace(rows, proba=p) for rows, p in zip(raw, probabilities, strict=True)]
+        warned = sorted({note for repeat in notes for note in repeat})
+        assessed[entry.name] = assess(after, plan.scoring) | {"warnings": warned}
+        losses[entry.name] = Losses.of(after)
+
+    training, folds = [], []
+    for run, table in zip(result.runs, tables, strict=True):
         details = pd.DataFrame(run["folds"])[list(FOLD_MEANS)].astype(float)
-        scores = _score_rows(predictions, options) | details.mean().to_dict()
-        repeats.append(scores | {key: run[key] for key in ("n_trials", "search_seconds")})
-        for fold, rows in predictions.groupby("fold"):
-            folds.append(_score_rows(rows, options) | details.loc[fold].to_dict())
-    return cell | {
+        search = {key: run[key] for key in ("n_trials", "search_seconds")}
+        training.append(details.mean().to_dict() | search | _validation_score(table))
+        for fold, rows in table.groupby("fold"):
+            tested = score(*labels_and_probabilities(rows, "test"), plan.scoring)
+            folds.append(tested | _validation_score(rows) | details.loc[fold].to_dict())
+    # These describe the model's own training, so the recalibrated rows go without.
+    assessed[RAW]["scores"] |= without_nan(pd.DataFrame(training).mean().to_dict())
+    for scores, extra in zip(assessed[RAW]["repeats"], training, strict=True):
+        scores |= without_nan(extra)
+    cell = {
         "versions": [run["versions"] for run in result.runs],
-        "scores": _without_nan(pd.DataFrame(repeats).mean().to_dict()),
-        "repeats": [_without_nan(scores) for scores in repeats],
-        "folds": [_without_nan(scores) for scores in folds],
-        "confusion_matrix": metrics.confusion_matrix(*result.test_predictions(0)).tolist(),
+        "assessed": assessed,
+        "folds": [without_nan(scores) for scores in folds],
     }
+    return cell, losses
 
 
-def _score_rows(predictions: pd.DataFrame, options: Scoring) -> dict[str, float]:
-    validation = metrics.accuracy(*labels_and_probabilities(predictions, "calibration"))
-    tested = score(*labels_and_probabilities(predictions, "test"), options)
-    return tested | {"accuracy_validation": validation}
+def _test_rows(predictions: pd.DataFrame, split: SplitTask) -> Predictions:
+    tested = predictions[predictions["part"] == "test"]
+    return Predictions(
+        *labels_and_probabilities(tested, "test"),
+        # Without the model's name: all models get the same resamples.
+        seed=derive_seed(split.seed, split.data.name, split.repeat, "resamples"),
+        folds=tested["fold"].to_numpy() if tested["fold"].nunique() > 1 else None,
+        groups=check_groups(_test_groups(split).loc[tested["row"]], len(tested)),
+    )
 
 
-def _without_nan(scores: dict[str, float]) -> dict[str, float]:
-    """JSON has no NaN: an undefined score is left out."""
-    return {name: value for name, value in scores.items() if not pd.isna(value)}
+def _test_groups(split: SplitTask) -> pd.Series:
+    table = pd.read_parquet(split.table, filters=[("part", "==", "test")])
+    return table.set_index("row")["group"]
+
+
+def _validation_score(predictions: pd.DataFrame) -> dict[str, float]:
+    held_out = labels_and_probabilities(predictions, "calibration")
+    return {"accuracy_validation": metrics.accuracy(*held_out)}

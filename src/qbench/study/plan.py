@@ -11,13 +11,15 @@ from qbench.study.config import (
     Config,
     DatasetEntry,
     ModelEntry,
+    resolve_calibrators,
     resolve_datasets,
     resolve_models,
 )
 from qbench.study.keys import PACKAGE, code_key, file_key, make_key
 from qbench.study.reference import ReferenceValue, read_reference
-from qbench.study.settings import Protocol, Recipe, Scoring, UsedProtocol
+from qbench.study.settings import Calibrator, Protocol, Recipe, UsedProtocol
 from qbench.study.tasks import RESULTS, CellTask, DataTask, SplitTask
+from qbench.verdicts.options import Scoring
 
 S = TypeVar("S", bound=Settings)
 
@@ -41,6 +43,7 @@ class DatasetPlan(Settings):
     study: str
     name: str
     scoring: Scoring
+    calibrators: list[Calibrator]
     splits: list[SplitTask]
     cells: dict[str, list[CellTask]]
 
@@ -133,11 +136,13 @@ def _plan_dataset(
         ]
     cells = {name: cells[name] for name in suited}
     cell_keys = [task.key for repeats in cells.values() for task in repeats]
+    calibrators, code = resolve_calibrators(config), code_key("qbench.study.evaluate")
     return DatasetPlan(
-        key=make_key(len(splits), cell_keys, config.metrics, code_key("qbench.study.evaluate")),
+        key=make_key(len(splits), cell_keys, config.metrics, calibrators, code),
         study=config.name,
         name=entry.name,
         scoring=config.metrics,
+        calibrators=calibrators,
         splits=splits,
         cells=cells,
     )

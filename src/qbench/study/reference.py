@@ -9,7 +9,7 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from qbench.errors import QbenchError, suggest
 from qbench.schema import Settings
-from qbench.study.columns import SCORES
+from qbench.verdicts.columns import SCORES
 
 # A difference that equals its tolerance in decimals may exceed it in binary.
 ROUNDING = 1e-12
@@ -61,10 +61,10 @@ def read_reference(name: str, home: Path) -> list[ReferenceValue]:
     return list(values.values())
 
 
-def compare(reference: ReferenceValue, cell: dict[str, Any]) -> dict[str, Any]:
+def compare(reference: ReferenceValue, assessment: dict[str, Any]) -> dict[str, Any]:
     """Judge the median over a scored cell's repeats. A value without a tolerance is only shown."""
     row = reference.model_dump() | {"ours": None, "difference": None, "verdict": "not run"}
-    found = [s[reference.metric] for s in cell.get("repeats", []) if reference.metric in s]
+    found = [s[reference.metric] for s in assessment.get("repeats", []) if reference.metric in s]
     if not found:
         return row
     ours = statistics.median(found)

@@ -7,6 +7,16 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_v
 
 from qbench.schema import Name, Settings
 
+# The classes of qbench.calibrators, by their names in a study.
+CALIBRATORS = {
+    "temperature": "Temperature",
+    "platt": "Platt",
+    "isotonic": "Isotonic",
+    "histogram_binning": "HistogramBinning",
+    "beta": "Beta",
+    "dirichlet": "Dirichlet",
+}
+
 
 def read_numbers(value: Any) -> Any:
     """Restore numbers that come as text: 1e-3 from YAML, and class_weight's keys from JSON."""
@@ -68,10 +78,10 @@ class Encoding(Settings):
     dtype: Literal["float32", "float64"]
 
 
-class Scoring(Settings):
-    n_bins: Annotated[int, Field(ge=1, le=1000)]
-    ece_closed: Literal["right", "left"]
-    log_loss_clip: Annotated[float, Field(gt=0, lt=0.5)] | None
+class Calibrator(Settings):
+    name: Name
+    base: str
+    params: dict[str, Value] = {}
 
 
 class Dimension(Settings):

@@ -10,6 +10,7 @@ from qbench.study.keys import make_key
 from qbench.study.plan import DatasetPlan, Plan
 from qbench.study.records import read_input
 from qbench.study.results import CellResult, read_cell
+from qbench.verdicts.columns import RAW
 
 # A metric's name, value and step.
 Point = tuple[str, float, int]
@@ -40,8 +41,13 @@ def _cell_run(
     dataset: DatasetPlan, result: CellResult, scored: dict[str, Any], tags: dict[str, str]
 ) -> Run:
     task = result.tasks[0]
+    logged = {
+        score if calibrator == RAW else f"{calibrator}/{score}": value
+        for calibrator, assessment in scored.get("assessed", {}).items()
+        for score, value in assessment["scores"].items()
+    }
     # Scores are part of the key, not the code that made them: MLflow cannot change a logged value.
-    scores = {k: f"{v:.9g}" for k, v in scored.get("scores", {}).items() if "seconds" not in k}
+    scores = {k: f"{v:.9g}" for k, v in logged.items() if "seconds" not in k}
     cell_keys = [task.key for task in result.tasks]
     key = make_key(cell_keys, dataset.scoring, result.status, result.reason, scores)
     name = f"{dataset.name} × {result.model}"
@@ -64,6 +70,7 @@ def _cell_run(
     blocks = {"protocol": task.split.protocol, "search": task.search, "encoding": task.encoding}
     for block, settings in (blocks | {"metrics": dataset.scoring}).items():
         params |= {f"{block}.{name}": value for name, value in settings or () if value is not None}
+    params |= {f"calibrator.{c.name}": f"{c.base} {c.params}" for c in dataset.calibrators}
     params["protocol.repeats"] = len(result.runs)
     versions = {f"version.{package}": number for package, number in first["versions"].items()}
     children = [
@@ -75,7 +82,7 @@ def _cell_run(
         name,
         tags | versions | {"level": "cell", "device": first["device"]},
         params,
-        [(metric, value, 0) for metric, value in scored["scores"].items()],
+        [(metric, value, 0) for metric, value in logged.items()],
         [(file, f"r{r}") for r in range(len(result.runs)) for file in result.files(r)],
         children,
         min(run["started"] - run["search_seconds"] for run in result.runs),

@@ -1,11 +1,11 @@
-"""The scores of one set of predictions, under their names in metrics.csv."""
+"""The scores that need no resampling, under their names in metrics.csv."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qbench import metrics
 from qbench.metrics.proper import LOG_FLOOR
-from qbench.study.settings import Scoring
+from qbench.verdicts.options import Scoring
 
 PER_CLASS = {
     "precision": metrics.precision,
@@ -16,12 +16,13 @@ PER_CLASS = {
 }
 
 
-def top_label_bins(y: NDArray, proba: NDArray, options: Scoring) -> metrics.BinTable:
-    return metrics.bin_table(y, proba, n_bins=options.n_bins, closed=options.ece_closed)
+def without_nan(scores: dict[str, float]) -> dict[str, float]:
+    """JSON has no NaN: an undefined score is left out."""
+    return {name: value for name, value in scores.items() if not np.isnan(value)}
 
 
 def score(y: NDArray, proba: NDArray, options: Scoring) -> dict[str, float]:
-    bins = top_label_bins(y, proba, options)
+    bins = metrics.bin_table(y, proba, n_bins=options.n_bins, closed=options.ece_closed)
     floor = options.log_loss_clip or LOG_FLOOR
     scores = {
         "n_test": len(y),

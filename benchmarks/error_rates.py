@@ -1,0 +1,72 @@
+"""Measure how often the verdicts are wrong, on simulated studies. docs/statistics.md has the table.
+
+Run: python benchmarks/error_rates.py [--studies N]
+"""
+
+import argparse
+import itertools
+
+import numpy as np
+import pandas as pd
+from simulated_studies import N_BINS, CrossValidated, Independent
+from tqdm import tqdm
+
+from qbench.metrics.comparison import LEVEL
+from qbench.verdicts.assessment import assess
+from qbench.verdicts.columns import RAW, TESTED, WITH_INTERVAL
+from qbench.verdicts.contrasts import Losses, between, contrast
+from qbench.verdicts.options import Scoring
+
+World = Independent | CrossValidated
+
+OPTIONS = Scoring(n_bins=N_BINS, ece_closed="right", log_loss_clip=None, n_resamples=999)
+N_MODELS = 13
+
+
+def one_model_rates(world: World, n: int, n_studies: int, rng: np.random.Generator) -> pd.Series:
+    """The share of studies in which each test rejects, and each interval holds the truth."""
+    rows = []
+    for _ in tqdm(range(n_studies), f"{n} rows, {world.n_classes} classes", leave=False, delay=5):
+        study = world.one_model(n, rng)
+        scores = assess([study.predictions], OPTIONS)["scores"]
+        row = {f"rejects {t}": scores[f"{t}_pvalue"] <= LEVEL for t in (*TESTED, "calibration")}
+        for name in WITH_INTERVAL:
+            low, high = scores[f"{name}_low"], scores[f"{name}_high"]
+            row[f"covers {name}"] = low <= study.truth[name] + 1e-12 and study.truth[name] <= high
+        rows.append(row | {"true ece": study.truth["ece"]})
+    return pd.DataFrame(rows).mean()
+
+
+def false_winner_rate(world: World, n: int, n_studies: int, rng: np.random.Generator) -> float:
+    """The share of studies of equal models in which any is shown to be worse than the best."""
+    separated = 0
+    for _ in tqdm(range(n_studies), f"{N_MODELS} equal models", leave=False, delay=5):
+        models = world.equal_models(n, N_MODELS, rng)
+        losses = {str(m): {RAW: Losses.of([rows])} for m, rows in enumerate(models)}
+        pairs = contrast(losses)["between_models"]
+        best, *others = sorted(losses, key=lambda model: losses[model][RAW].repeats[0].mean())
+        separated += any(between(pairs, m, best)["adjusted_pvalue"] <= LEVEL for m in others)
+    return separated / n_studies
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=1000, help="per cell; 30%% at 3,000 rows")
+    n_studies = parser.parse_args().studies
+    rng = np.random.default_rng(0)
+    for kind in (Independent, CrossValidated):
+        columns = {}
+        for n, n_classes in itertools.product((30, 300, 3000), (2, 6)):
+            count = n_studies * 3 // 10 if n == 3000 else n_studies
+            rates = {
+                f"ECE {ece:g}": one_model_rates(kind(n_classes, ece), n, count, rng)
+                for ece in (0, 0.1)
+            }
+            winner = false_winner_rate(kind(n_classes), n, n_studies, rng)
+            rates["equal models"] = pd.Series({"separated": winner})
+            columns[f"n={n} K={n_classes}"] = pd.concat(rates)
+        print(f"\n{kind.__name__}\n{pd.DataFrame(columns).round(3).to_string()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

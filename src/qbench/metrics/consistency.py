@@ -1,0 +1,102 @@
+"""Tests by consistency resampling (Bröcker and Smith 2007; Vaicenavicius et al. 2019)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from qbench.metrics.binning import Binning
+from qbench.metrics.inputs import check_groups, check_inputs
+from qbench.metrics.redraws import ClasswiseError, ConfidenceError, KernelError, Statistic, redraw
+
+TIE = 1e-12
+
+
+@dataclass(frozen=True)
+class CalibrationTest:
+    """A calibration error, its mean for a calibrated model, and how rare it would be for one."""
+
+    statistic: float
+    noise_floor: float
+    pvalue: float
+
+    @classmethod
+    def from_draws(cls, values: NDArray) -> Self:
+        """The first value is that of the real labels. It counts too, so p is never 0."""
+        pvalue = np.mean(values >= values[0] - TIE)
+        return cls(float(values[0]), float(values[1:].mean()), float(pvalue))
+
+
+def calibration_test(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    notion: Literal["confidence", "classwise", "vector"] = "confidence",
+    n_bins: int = 15,
+    binning: Binning = "uniform",
+    groups: ArrayLike | None = None,
+    n_resamples: int = 999,
+    random_state: int | np.random.Generator | None = 0,
+) -> CalibrationTest:
+    """Compare a calibration error with its values for labels drawn from the probabilities.
+
+    A small p-value shows miscalibration. A large one does not show calibration: the rows may be
+    too few to tell.
+
+    Parameters
+    ----------
+    notion : {"confidence", "classwise", "vector"}
+        What is tested: the largest probability, by `ece`; each class's, by `classwise_ece`; or
+        all together, by `skce`. Above 1,414 rows that is taken in random blocks, and on at most
+        10,000 rows (fewer with over 20 classes).
+    n_bins, binning
+        As in `bin_table`.
+    groups : array of shape (n,), optional
+        Rows with the same value, such as one patient's, are taken to depend fully on each other.
+    n_resamples : int
+        The smallest possible p-value is 1 / (n_resamples + 1).
+    random_state : int, Generator or None
+        Seeds the draws.
+
+    Examples
+    --------
+    >>> result = calibration_test([0, 1] * 50, [[0.9, 0.1]] * 100)
+    >>> round(result.statistic, 2), round(result.noise_floor, 2), result.pvalue
+    (0.4, 0.02, 0.001)
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    check_resamples(n_resamples)
+    statistic: Statistic
+    if notion == "confidence":
+        statistic = ConfidenceError(proba, n_bins, binning)
+    elif notion == "classwise":
+        statistic = ClasswiseError(proba, n_bins, binning)
+    elif notion == "vector":
+        statistic = KernelError(proba)
+    else:
+        raise ValueError(f"notion must be 'confidence', 'classwise' or 'vector', got {notion!r}.")
+    rng = np.random.default_rng(random_state)
+    redraw([statistic], y, proba, check_groups(groups, len(y)), n_resamples, rng)
+    return CalibrationTest.from_draws(statistic.values())
+
+
+def check_resamples(n_resamples: int) -> None:
+    if not isinstance(n_resamples, Integral) or n_resamples < 1:
+        raise ValueError(f"n_resamples must be a whole number of at least 1, got {n_resamples!r}.")
+
+
+def joint_pvalue(statistics: Sequence[NDArray] | NDArray) -> float:
+    """One test from several statistics of the same draws: that of their largest z-score.
+
+    The real labels are standardised together with the redrawn ones, which keeps the test exact.
+    """
+    values = np.asarray(statistics)
+    spread = np.maximum(values.std(axis=1, keepdims=True), TIE)
+    z = (values - values.mean(axis=1, keepdims=True)) / spread
+    # A statistic that never varies would otherwise add its rounding errors.
+    z[spread[:, 0] <= TIE] = 0
+    return CalibrationTest.from_draws(z.max(axis=0).round(9)).pvalue

@@ -1,0 +1,135 @@
+"""95% confidence intervals of the headline scores."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtr, ndtri
+
+from qbench.metrics.consistency import TIE, check_resamples
+from qbench.metrics.inputs import check_groups, check_inputs
+from qbench.metrics.proper import row_brier, row_log_loss
+from qbench.metrics.redraws import ClasswiseError, ConfidenceError, redraw
+
+Z = float(ndtri(0.975))
+N_BOOTSTRAPS = 1999
+MAX_UNITS = 5000
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+
+def confidence_interval(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    score: Literal["brier", "log_loss", "accuracy", "ece", "classwise_ece"] = "brier",
+    n_bins: int = 15,
+    groups: ArrayLike | None = None,
+    n_resamples: int = N_BOOTSTRAPS,
+    random_state: int | np.random.Generator | None = 0,
+) -> Interval:
+    """Return a score with its 95% interval. Below 300 rows, it may cover less often than that.
+
+    Brier, log-loss and accuracy get the BCa bootstrap interval; accuracy's is widened to hold
+    Wilson's. The two ECEs get a conservative interval of their own, because bootstrap percentiles
+    of an absolute gap never reach down to a small true value.
+
+    Parameters
+    ----------
+    n_bins : int
+        The number of uniform bins of the two ECEs.
+    groups : array of shape (n,), optional
+        Rows with the same value are resampled together.
+    random_state : int, Generator or None
+        Seeds the resamples.
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    check_resamples(n_resamples)
+    codes, rng = check_groups(groups, len(y)), np.random.default_rng(random_state)
+    bootstrap = Bootstrap(len(y), codes, n_resamples, rng)
+    if score == "accuracy":
+        return bootstrap.share_interval(proba.argmax(axis=1) == y)
+    if score in ("brier", "log_loss"):
+        return bootstrap.mean_interval((row_brier if score == "brier" else row_log_loss)(y, proba))
+    if score in ("ece", "classwise_ece"):
+        error = ConfidenceError(proba, n_bins) if score == "ece" else ClasswiseError(proba, n_bins)
+        redraw([error], y, proba, codes, n_resamples, rng)
+        return bootstrap.binned_interval(error, y)
+    raise ValueError(
+        f"score must be 'brier', 'log_loss', 'accuracy', 'ece' or 'classwise_ece', got {score!r}."
+    )
+
+
+class Bootstrap:
+    """Resamples of the rows, or of whole groups. Equal seeds give every model the same ones."""
+
+    def __init__(
+        self, n_rows: int, groups: NDArray | None, n_resamples: int, rng: np.random.Generator
+    ) -> None:
+        self._groups = np.arange(n_rows) if groups is None else groups
+        n_groups = int(self._groups.max()) + 1
+        # Beyond MAX_UNITS, random bundles are resampled. They are as independent as their members.
+        n_units = min(n_groups, MAX_UNITS)
+        self._units = (rng.permutation(n_groups) % n_units)[self._groups]
+        self._sizes = np.bincount(self._units)
+        self._weights = np.empty((n_resamples, n_units))
+        for weights in self._weights:
+            weights[:] = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+        self._weights /= (self._weights @ self._sizes)[:, None]
+
+    def mean_interval(self, values: NDArray) -> Interval:
+        """Efron's (1987) bias-corrected and accelerated interval."""
+        mean, totals = float(values.mean()), np.bincount(self._units, values)
+        influence = totals - mean * self._sizes
+        if np.abs(influence).max() <= TIE * abs(mean):
+            return Interval(mean, mean, mean)
+        influence /= np.abs(influence).max()
+        resampled = self._weights @ totals
+        ties = np.abs(resampled - mean) <= TIE * abs(mean)
+        below = np.where(ties, 0.5, resampled < mean).mean()
+        bias = ndtri(np.clip(below, 0.001, 0.999))
+        acceleration = np.sum(influence**3) / (6 * np.sum(influence**2) ** 1.5)
+        shifted = bias + np.array([-Z, Z])
+        levels = ndtr(bias + shifted / (1 - acceleration * shifted))
+        return Interval(mean, *np.quantile(resampled, levels).tolist())
+
+    def share_interval(self, outcomes: NDArray) -> Interval:
+        """Resamples of rows that are nearly all right miss how far luck goes: Wilson does not."""
+        resampled, n = self.mean_interval(outcomes), len(outcomes)
+        share = resampled.value
+        centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
+        reach = Z * (share * (1 - share) / n + Z**2 / (4 * n**2)) ** 0.5 / (1 + Z**2 / n)
+        low, high = min(resampled.low, centre - reach), max(resampled.high, centre + reach)
+        return Interval(share, max(low, 0.0), min(high, 1.0))
+
+    def binned_interval(self, error: ConfidenceError | ClasswiseError, y: NDArray) -> Interval:
+        """Bound the true binned error, from one whose labels have been redrawn.
+
+        By the triangle inequality, noise raises the error by at most its own binned size. That is
+        taken from the resamples or from the redraws, whichever is larger. Noise lowers the error
+        by no more than a signed mean of the gaps, which is about normal.
+        """
+        n_units, n_bins = len(self._sizes), error.n_bins
+        noise, spreads = [], []
+        for p, outcomes, bins in zip(
+            error.probabilities.T, error.outcomes(y).T, error.bins.T, strict=True
+        ):
+            gaps = outcomes - p
+            totals = np.bincount(self._units * n_bins + bins, gaps, n_units * n_bins)
+            totals = totals.reshape(n_units, n_bins)
+            noise.append(np.abs(self._weights @ totals - totals.sum(axis=0) / len(y)).sum(axis=1))
+            seen, promised = (
+                np.bincount(self._groups, size) for size in (np.abs(gaps), np.sqrt(p * (1 - p)))
+            )
+            spreads.append(max(np.linalg.norm(seen), np.linalg.norm(promised)) / len(y))
+        draws = error.values()
+        reach_down = max(np.quantile(np.mean(noise, axis=0), 0.975), np.quantile(draws[1:], 0.975))
+        low, high = draws[0] - reach_down, draws[0] + Z * np.mean(spreads)
+        return Interval(float(draws[0]), max(float(low), 0.0), min(float(high), 1.0))

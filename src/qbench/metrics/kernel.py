@@ -1,0 +1,68 @@
+"""The calibration error of the whole probability vector."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.distance import cdist
+
+from qbench.metrics.inputs import check_inputs
+
+# Fixed, since the usual median distance collapses to 0 for a confident model.
+BANDWIDTH = 0.2
+
+
+def skce(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    bandwidth: float = BANDWIDTH,
+    block_size: int = 2000,
+    random_state: int | np.random.Generator | None = 0,
+) -> float:
+    """Squared kernel calibration error (Widmann et al. 2019). It is unbiased, so may be negative.
+
+    It is the mean, over pairs of different rows, of exp(−d/bandwidth) times the inner product of
+    their residual vectors, where d is half the L1 distance between their probabilities.
+
+    Parameters
+    ----------
+    bandwidth : float
+        Only values at the same bandwidth can be compared.
+    block_size : int
+        More rows are dealt at random into blocks of at most this size, and pairs are taken
+        within blocks. The time grows with n × block_size.
+    random_state : int, Generator or None
+        Seeds the blocks.
+
+    Examples
+    --------
+    >>> skce([0, 0], [[0.5, 0.5]] * 2)
+    0.5
+    """
+    y, proba = check_inputs(y_true, y_proba, labels)
+    if len(y) < 2 or block_size < 2 or not bandwidth > 0:
+        raise ValueError(
+            "skce needs at least 2 rows, a block_size of at least 2 and a positive bandwidth: "
+            f"got {len(y)}, {block_size} and {bandwidth}."
+        )
+    order = np.random.default_rng(random_state).permutation(len(y))
+    blocks = np.array_split(order, math.ceil(len(y) / block_size))
+    total = sum(pair_sums(y[rows, None], proba[rows], bandwidth)[0] for rows in blocks)
+    return float(total / sum(len(rows) * (len(rows) - 1) for rows in blocks))
+
+
+def pair_sums(labels: NDArray, proba: NDArray, bandwidth: float) -> NDArray[np.float64]:
+    """Sum the terms of all ordered pairs of rows, once for each column of labels."""
+    similarity = np.exp(cdist(proba, proba, "cityblock") / (-2 * bandwidth))
+    np.fill_diagonal(similarity, 0)
+
+    def class_sums(k: int) -> NDArray[np.float64]:
+        residuals = (labels == k) - proba[:, k, None]
+        return np.einsum("ib,ib->b", residuals, similarity @ residuals)
+
+    if proba.shape[1] == 2:
+        # One class's residuals are minus the other's.
+        return 2 * class_sums(1)
+    return np.sum([class_sums(k) for k in range(proba.shape[1])], axis=0)

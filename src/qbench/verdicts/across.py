@@ -1,0 +1,38 @@
+"""Rank the models across data sets."""
+
+from typing import Any
+
+import numpy as np
+
+from qbench.metrics.comparison import rank_models
+from qbench.verdicts.judgement import Evidence
+
+
+def rank_across(datasets: dict[str, Evidence]) -> dict[str, Any] | None:
+    """Rank, by Brier score, the models that finished on all of the data sets, if two did."""
+    everyone = sorted({model for evidence in datasets.values() for model in evidence.assessed})
+    models = [m for m in everyone if all(m in evidence.assessed for evidence in datasets.values())]
+    if len(datasets) < 2 or len(models) < 2:
+        return None
+    ranking = rank_models(
+        np.array([[evidence.scores(m)["brier"] for m in models] for evidence in datasets.values()])
+    )
+    order = np.argsort(ranking.mean_ranks, kind="stable")
+    return {
+        "datasets": list(datasets),
+        "mean_ranks": {models[i]: float(ranking.mean_ranks[i]) for i in order},
+        "left_out": [model for model in everyone if model not in models],
+        "friedman_pvalue": ranking.friedman_pvalue,
+        "nemenyi_critical_difference": ranking.critical_difference,
+        "can_differ": ranking.can_differ,
+        "pairs": [
+            {
+                "model": models[a],
+                "other": models[b],
+                "adjusted_pvalue": float(ranking.pvalues[a, b]),
+                "differ": bool(ranking.differ[a, b]),
+            }
+            for place, a in enumerate(order)
+            for b in order[place + 1 :]
+        ],
+    }

@@ -1,0 +1,147 @@
+"""All that one model's test predictions show: scores, their uncertainty, and diagrams' numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench import metrics
+from qbench.metrics.comparison import LEVEL
+from qbench.metrics.consistency import TIE, CalibrationTest, joint_pvalue
+from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
+from qbench.metrics.proper import row_brier, row_log_loss
+from qbench.metrics.redraws import (
+    Binned,
+    ClasswiseError,
+    ConfidenceError,
+    KernelError,
+    SmoothError,
+    redraw,
+)
+from qbench.verdicts.columns import TESTED, WITH_FLOOR
+from qbench.verdicts.options import Scoring
+from qbench.verdicts.scoring import score, without_nan
+
+MAX_CLASS_DIAGRAMS = 30
+
+Assessment = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One repeat's test rows. All models of a data set have the same rows, in the same order."""
+
+    y: NDArray
+    proba: NDArray
+    seed: int
+    folds: NDArray | None = None
+    groups: NDArray | None = None
+
+
+def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
+    """Assess each repeat on its pooled test rows, and average. Repeats are not extra rows."""
+    scores, class_biases, diagrams = zip(*(_assess(rows, options) for rows in repeats), strict=True)
+    table = pd.DataFrame(scores)
+    merged = table.mean().to_dict()
+    merged["debiased_ce"] = max(merged["debiased_ce_squared"], 0) ** 0.5
+    for name in table.filter(like="_pvalue"):
+        # Twice the median is a p-value, however much the repeats depend on each other.
+        merged[name] = min(1.0, table[name].median() * (2 if len(repeats) > 1 else 1))
+    return {
+        "scores": without_nan(merged),
+        "repeats": [without_nan(row) for row in scores],
+        "direction": _direction(merged, np.mean(class_biases, axis=0)),
+        "diagrams": diagrams[0],
+    }
+
+
+def _assess(rows: Predictions, options: Scoring) -> tuple[dict[str, float], NDArray, Assessment]:
+    y, proba, n_bins = rows.y, rows.proba, options.n_bins
+    confidence = ConfidenceError(proba, n_bins, closed=options.ece_closed)
+    classwise = ClasswiseError(proba, n_bins)
+    statistics: dict[str, Any] = {
+        "ece": confidence,
+        "ece_equal_mass": ConfidenceError(proba, n_bins, "equal_mass"),
+        "ece_adaptive": ConfidenceError(proba, n_bins, "adaptive"),
+        "classwise_ece": classwise,
+        "skce": KernelError(proba),
+        "smooth_ece": SmoothError(proba),
+    }
+    rng = np.random.default_rng(rows.seed)
+    redraw(list(statistics.values()), y, proba, rows.groups, options.n_resamples, rng)
+    draws = {name: statistic.values() for name, statistic in statistics.items()}
+    draws["mce"] = confidence.largest_gaps()
+    tests = {name: CalibrationTest.from_draws(values) for name, values in draws.items()}
+    # Probability less frequency, per view and draw: above 0 where the model promises too much.
+    confidence_gap = -confidence.surplus().sum(axis=1) / len(y)
+    class_gaps = -classwise.surplus().sum(axis=1) / len(y)
+
+    bootstrap = Bootstrap(len(y), rows.groups, N_BOOTSTRAPS, rng)
+    intervals = {
+        "accuracy": bootstrap.share_interval(proba.argmax(axis=1) == y),
+        "brier": bootstrap.mean_interval(row_brier(y, proba)),
+        "log_loss": bootstrap.mean_interval(row_log_loss(y, proba, options.log_loss_clip)),
+        "ece": bootstrap.binned_interval(confidence, y),
+        "classwise_ece": bootstrap.binned_interval(classwise, y),
+    }
+    parts = metrics.corp_decomposition(y, proba)
+    square = metrics.debiased_ce(y, proba, n_bins=n_bins, squared=True)
+    scores = {
+        **score(y, proba, options),
+        "smooth_ece": tests["smooth_ece"].statistic,
+        "skce": tests["skce"].statistic,
+        "debiased_ce": max(square, 0) ** 0.5,
+        "debiased_ce_squared": square,
+        "confidence_gap": float(confidence_gap[0, 0]),
+        "brier_miscalibration": parts.miscalibration,
+        "brier_discrimination": parts.discrimination,
+        "brier_uncertainty": parts.uncertainty,
+        **{f"{name}_low": interval.low for name, interval in intervals.items()},
+        **{f"{name}_high": interval.high for name, interval in intervals.items()},
+        **{f"{name}_floor": tests[name].noise_floor for name in WITH_FLOOR},
+        **{f"{name}_pvalue": tests[name].pvalue for name in TESTED},
+        "calibration_pvalue": joint_pvalue([draws[name] for name in TESTED]),
+        "confidence_gap_pvalue": joint_pvalue(np.abs(confidence_gap)),
+        "class_gap_pvalue": joint_pvalue(np.abs(class_gaps)),
+    }
+    diagrams = {
+        "confidence": _diagrams(confidence)[0],
+        "classes": _diagrams(classwise)[:MAX_CLASS_DIAGRAMS],
+        "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
+    }
+    return scores, class_gaps[:, 0] / np.maximum(class_gaps.std(axis=1), TIE), diagrams
+
+
+def _direction(scores: dict[str, float], class_biases: NDArray) -> dict[str, Any]:
+    """Say which way the model errs, should it be shown to be miscalibrated.
+
+    `class_biases` has each class's mean probability less its frequency, as a z-score.
+    """
+    if scores["confidence_gap_pvalue"] <= LEVEL and abs(scores["confidence_gap"]) > TIE:
+        return {"kind": "overconfident" if scores["confidence_gap"] > 0 else "underconfident"}
+    if scores["class_gap_pvalue"] <= LEVEL:
+        # Of two classes, one's surplus is the other's lack.
+        if len(class_biases) == 2 or class_biases.max() >= -class_biases.min():
+            return {"kind": "biased towards", "class": int(class_biases.argmax())}
+        return {"kind": "biased against", "class": int(class_biases.argmin())}
+    return {"kind": "mixed"}
+
+
+def _diagrams(error: Binned) -> list[dict[str, list]]:
+    """The filled bins of each view's reliability diagram."""
+    diagrams = []
+    low, high = error.band()
+    for view, (counts, edges) in enumerate(zip(error.counts, error.edges, strict=True)):
+        columns = {
+            "left": edges[:-1],
+            "right": edges[1:],
+            "count": counts,
+            "probability": error.promised[view] / np.maximum(counts, 1),
+            "outcome": error.hits[view, :, 0] / np.maximum(counts, 1),
+            "low": low[view],
+            "high": high[view],
+        }
+        diagrams.append({k: v[counts > 0].round(6).tolist() for k, v in columns.items()})
+    return diagrams

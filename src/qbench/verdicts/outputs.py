@@ -1,0 +1,59 @@
+"""Write metrics.csv and verdicts.json, for a study and for an audit alike."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from qbench.files import write_csv, write_json
+from qbench.verdicts.across import rank_across
+from qbench.verdicts.columns import COLUMNS
+from qbench.verdicts.judgement import Evidence, Verdict, judge, standings
+from qbench.verdicts.sentences import Titles, describe, describe_ranking
+
+FORMAT = 1
+
+Families = Mapping[str, str | None]
+Row = dict[str, Any]
+
+
+def scored_rows(evidence: Evidence, n_bins: int) -> dict[tuple[str, str], Row]:
+    """The numbers of metrics.csv, by model and calibrator."""
+    standing = standings(evidence)
+    return {
+        (model, calibrator): {
+            **{name: value for name, value in assessment["scores"].items() if name in COLUMNS},
+            **standing[model, calibrator],
+            "repeats": len(assessment["repeats"]),
+            "n_bins": n_bins,
+        }
+        for model, variants in evidence.assessed.items()
+        for calibrator, assessment in variants.items()
+    }
+
+
+def write_metrics(path: Path, rows: list[Row]) -> None:
+    write_csv(path, pd.DataFrame(rows, columns=COLUMNS))
+
+
+def write_verdicts(
+    path: Path,
+    datasets: dict[str, Evidence],
+    comparable: dict[str, list[str]],
+    titles: Titles,
+    families: Families,
+) -> dict[str, Any]:
+    """`comparable` names the groups of data sets that share their models: tables, and images."""
+    verdicts: dict[str, Verdict] = {}
+    for name, evidence in datasets.items():
+        verdict = judge(evidence, families)
+        verdicts[name] = {"sentences": describe(verdict, evidence, titles), **verdict}
+    across = {
+        kind: {"sentences": describe_ranking(ranking, titles), **ranking}
+        for kind, names in comparable.items()
+        if (ranking := rank_across({name: datasets[name] for name in names}))
+    }
+    content = {"format": FORMAT, "datasets": verdicts, "across": across}
+    write_json(path, content)
+    return content
