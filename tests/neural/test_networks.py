@@ -91,6 +91,36 @@ def test_training_curves_cover_all_batches(digits):
     assert epoch["loss"] == pytest.approx(metrics.log_loss(y, model.predict_proba(X)), rel=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("network", "options"),
+    [(LeNet5, {}), (LeNet5, {"loss": "squared_error"}), (LeNet5QMDM, {"n_components": 16})],
+)
+def test_label_smoothing_reaches_the_training_targets_only(digits, network, options):
+    X, y = digits[0][:100], digits[1][:100]
+    # The weights stay put, so both losses can be worked out from the final outputs.
+    model = network(epochs=1, learning_rate=1e-12, max_shift=0, random_state=0, **options)
+    epoch = model.set_params(label_smoothing=0.2).fit(X, y, X_val=X, y_val=y).history_[0]
+    outputs = model.model_.predict_on_batch(X.astype("float32"))
+
+    def loss(targets):
+        if "loss" in options:
+            return np.mean((outputs - targets) ** 2)
+        return -np.mean(np.sum(targets * np.log(outputs), axis=1))
+
+    is_true = y[:, None] == np.arange(10)
+    smoothed, plain = loss(np.where(is_true, 0.82, 0.02)), loss(is_true)
+    assert smoothed != pytest.approx(plain, rel=1e-4)
+    assert epoch["loss"] == pytest.approx(smoothed, rel=1e-5)
+    assert epoch["val_loss"] == pytest.approx(plain, rel=1e-5)
+    assert epoch["accuracy"] == pytest.approx(np.mean(outputs.argmax(axis=1) == y))
+
+
+@pytest.mark.parametrize("smoothing", [-0.1, 1])
+def test_label_smoothing_out_of_range_is_refused(digits, smoothing):
+    with pytest.raises(ValueError, match=rf"label_smoothing must lie in .*got {smoothing}"):
+        LeNet5(label_smoothing=smoothing).fit(*digits[:2])
+
+
 def test_a_resumed_fit_ends_with_the_same_weights(lenet, checkpoints, digits):
     X, y, validation = digits
     later = []

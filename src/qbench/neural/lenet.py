@@ -32,6 +32,9 @@ class LeNet5(ImageClassifier):
         Training images move by up to this share of their size along each axis.
     flip : bool
         Whether half of the training images are mirrored left to right.
+    label_smoothing : float
+        α in [0, 1): either loss is trained towards (1 − α) [y = k] + α / K (Szegedy et al. 2016).
+        The training loss in `history_` uses these targets; validation uses the plain labels.
     random_state : int, RandomState or None
         Seeds the weights, the order of the images and the augmentation.
 
@@ -55,6 +58,7 @@ class LeNet5(ImageClassifier):
         steps: Sequence[Sequence[float]] = (),
         max_shift: float = 0.1,
         flip: bool = False,
+        label_smoothing: float = 0.0,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.loss = loss
@@ -65,6 +69,7 @@ class LeNet5(ImageClassifier):
         self.steps = steps
         self.max_shift = max_shift
         self.flip = flip
+        self.label_smoothing = label_smoothing
         self.random_state = random_state
 
     def _build(self, images: NDArray, rng: np.random.RandomState) -> keras.Model:
@@ -89,8 +94,10 @@ class LeNet5QMDM(ImageClassifier):
         Whether borrowed convolutions are trained further, or frozen.
     n_components, gamma, rank, feature_seed
         As in `QMDM`.
-    epochs, batch_size, learning_rate, schedule, steps, max_shift, flip, random_state
+    epochs, batch_size, learning_rate, schedule, steps
         As in `LeNet5`, whose attributes it also has.
+    max_shift, flip, label_smoothing, random_state
+        As in `LeNet5`. The backbone's own values are not inherited.
     """
 
     def __init__(
@@ -108,6 +115,7 @@ class LeNet5QMDM(ImageClassifier):
         steps: Sequence[Sequence[float]] = (),
         max_shift: float = 0.1,
         flip: bool = False,
+        label_smoothing: float = 0.0,
         feature_seed: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -123,6 +131,7 @@ class LeNet5QMDM(ImageClassifier):
         self.steps = steps
         self.max_shift = max_shift
         self.flip = flip
+        self.label_smoothing = label_smoothing
         self.feature_seed = feature_seed
         self.random_state = random_state
 

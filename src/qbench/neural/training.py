@@ -32,6 +32,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
     steps: Sequence[Sequence[float]]
     max_shift: float
     flip: bool
+    label_smoothing: float
     random_state: int | np.random.RandomState | None
     loss = "cross_entropy"
 
@@ -61,6 +62,8 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise ValueError("X_val and y_val must be given together.")
         if self.loss not in LOSSES:
             raise ValueError(f"loss must be one of {tuple(LOSSES)}, got {self.loss!r}.")
+        if not 0 <= self.label_smoothing < 1:
+            raise ValueError(f"label_smoothing must lie in [0, 1), got {self.label_smoothing!r}.")
         epochs.check_schedule(self.schedule, has_validation=X_val is not None)
         self.classes_, indices = np.unique(y, return_inverse=True)
 
@@ -92,12 +95,13 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _run_epoch(self, images: NDArray, y: NDArray, rng: np.random.Generator) -> dict[str, float]:
         order = rng.permutation(len(y))
-        one_hot = np.eye(len(self.classes_), dtype=np.float32)
+        n_classes, smoothing = len(self.classes_), self.label_smoothing
+        targets = ((1 - smoothing) * np.eye(n_classes) + smoothing / n_classes).astype(np.float32)
         totals = np.zeros(2)
         for batch in gen_batches(len(y), self.batch_size):
             rows = order[batch]
             pixels = augment(images[rows].astype(np.float32), self.max_shift, self.flip, rng)
-            batch_means = self.model_.train_on_batch(pixels, one_hot[y[rows]])
+            batch_means = self.model_.train_on_batch(pixels, targets[y[rows]])
             totals += len(rows) * np.array(batch_means)
         loss, accuracy = totals / len(y)
         if not np.isfinite(loss):
