@@ -91,10 +91,11 @@ svm_rbf:
 dt:
   title: DT
   color: "#999933"
-  estimator: sklearn.tree.DecisionTreeClassifier
-  space:
-    max_depth: {int: [1, 24], log: true}
-    min_samples_leaf: {int: [2, 200], log: true}
+  estimator: qbench.classical.DecisionTree
+  space: # m stays above 0: a raw leaf's zeros make log-loss favour stumps
+    m: {float: [1, 30], log: true}
+    curtail_below: {int: [1, 100], log: true}
+    min_samples_leaf: {int: [1, 50], log: true}
 
 rf:
   title: RF

@@ -1,0 +1,125 @@
+"""A decision tree whose small leaves do not claim certainty."""
+
+from numbers import Real
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+OWN_PARAMETERS = ("m", "curtail_below")
+
+
+class DecisionTree(ClassifierMixin, BaseEstimator):
+    """scikit-learn's tree, with m-estimates (Cestnik 1990) and curtailment.
+
+    A node of N training rows, N_k of them in class k, gives (N_k + m π_k) / (N + m), where π_k is
+    the share of class k in all training rows. Neither option changes the splits, and the defaults
+    give the probabilities of `DecisionTreeClassifier`.
+
+    Parameters
+    ----------
+    m : float
+        How many imaginary rows, in the shares π, are added to each node.
+    curtail_below : int
+        A row never descends into a node with fewer training rows than this: the node above
+        answers for it (Zadrozny and Elkan 2001).
+    criterion, splitter, max_features, random_state
+        How splits are chosen, as in `DecisionTreeClassifier`.
+    max_depth, min_samples_split, min_samples_leaf, max_leaf_nodes, min_impurity_decrease, ccp_alpha
+        How large the tree gets, as in `DecisionTreeClassifier`.
+
+    Attributes
+    ----------
+    estimator_ : DecisionTreeClassifier
+        The raw tree.
+    node_proba_ : ndarray of shape (n_nodes, n_classes)
+        The prediction for a row that the raw tree sends to each node.
+
+    Examples
+    --------
+    >>> DecisionTree(m=2).fit([[0], [1], [2], [3]], [0, 0, 1, 1]).predict_proba([[0]])
+    array([[0.75, 0.25]])
+    """
+
+    def __init__(
+        self,
+        *,
+        m: float = 0.0,
+        curtail_below: int = 1,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        max_features: int | float | str | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.m = m
+        self.curtail_below = curtail_below
+        self.criterion = criterion
+        self.splitter = splitter
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train on X, shape (n_samples, n_features), and labels y."""
+        tree_parameters = self.get_params()
+        for name in OWN_PARAMETERS:
+            value = tree_parameters.pop(name)
+            if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
+                raise ValueError(f"{name} must be a finite number of at least 0, got {value!r}.")
+        rows, labels = validate_data(self, X, y, accept_sparse="csc", ensure_all_finite="allow-nan")
+        self.estimator_ = DecisionTreeClassifier(**tree_parameters).fit(rows, labels)
+        self.classes_ = self.estimator_.classes_
+        self.node_proba_ = self._m_estimates()[self._answering_nodes()]
+        return self
+
+    def _m_estimates(self) -> NDArray[np.float64]:
+        tree = self.estimator_.tree_
+        shares = tree.value[:, 0]
+        # As a blend with the root's shares, m = 0 changes not even the last digit.
+        prior_weight = self.m / (tree.n_node_samples[:, None] + self.m)
+        return (1 - prior_weight) * shares + prior_weight * shares[0]
+
+    def _answering_nodes(self) -> NDArray[np.intp]:
+        """Map each node to itself if it has rows enough, or else to the nearest such ancestor."""
+        tree = self.estimator_.tree_
+        left, right, n_rows = tree.children_left, tree.children_right, tree.n_node_samples
+        answering = np.arange(tree.node_count)
+        # scikit-learn numbers a parent before its children, and gives a leaf the child -1.
+        for parent in np.flatnonzero(left >= 0):
+            for child in (left[parent], right[parent]):
+                if n_rows[child] < self.curtail_below:
+                    answering[child] = answering[parent]
+        return answering
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return probabilities, shape (n_samples, n_classes)."""
+        check_is_fitted(self)
+        rows = validate_data(
+            self, X, reset=False, accept_sparse="csr", ensure_all_finite="allow-nan"
+        )
+        return self.node_proba_[self.estimator_.apply(rows)]
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Return the most probable class of each row."""
+        columns = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[columns]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
