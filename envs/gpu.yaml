@@ -9,6 +9,7 @@ dependencies:
   - numpy>=2.2
   - openpyxl>=3.1
   - pandas>=2.2
+  - pillow>=11
   - pooch>=1.8
   - pydantic>=2.10,<3
   - pyyaml>=6

@@ -85,7 +85,7 @@ def check_calibrators(plan: Plan) -> None:
             from qbench.study.calibration import fit_calibrator
 
             try:
-                fit_calibrator(entry, np.array([0, 1, 0, 1]), np.array([0.2, 0.4, 0.6, 0.8]))
+                fit_calibrator(entry, np.arange(4) % 2, np.linspace(0.2, 0.8, 4), ["a", "b"])
             except (TypeError, ValueError) as error:
                 raise QbenchError(f"calibrators.{entry.name}.params: {error}") from None
 

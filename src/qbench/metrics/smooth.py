@@ -44,9 +44,9 @@ def smooth_errors(values: NDArray, outcomes: NDArray) -> NDArray[np.float64]:
         gaps = (column - values) / len(values)
         masses = np.bincount(below, gaps * (1 - upper_share), GRID_STEPS + 1)
         masses += np.bincount(below + 1, gaps * upper_share, GRID_STEPS + 1)
-        # The transform counts its inner points twice.
-        masses[1:-1] /= 2
-        errors.append(_fixed_point(dct(masses, 1), abs(gaps.sum()), np.abs(gaps).sum()))
+        # The transform counts its inner points twice, and its ends once.
+        masses[[0, -1]] *= 2
+        errors.append(_fixed_point(dct(masses, 1) / 2, abs(gaps.sum()), np.abs(gaps).sum()))
     return np.array(errors)
 
 

@@ -1,26 +1,22 @@
-"""The report job: draw every figure, and put them with the tables in one page."""
+"""The report job: gather a study's results, and write its figures, tables and page."""
 
-import base64
 import shutil
-from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 
-import jinja2
-import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from qbench import progress
-from qbench.files import write_text
-from qbench.report import comparisons, histories, reliability, style, tables
-from qbench.report.views import DatasetView, gather
+from qbench.report import comparisons, histories, methods, ranks
+from qbench.report.page import DATASET_FIGURES, Drawing, write_report
+from qbench.report.tables import dataset_tables, rank_table
+from qbench.report.views import CellView, Studied
+from qbench.study.aggregate import gather_evidence
 from qbench.study.plan import Plan
 from qbench.study.records import read_input, write_record
+from qbench.study.results import read_cell
+from qbench.verdicts.outputs import scored_rows
 
-DATASET_FIGURES: dict[str, Callable[[DatasetView], Figure | None]] = {
-    "reliability": reliability.reliability,
-    "ece_accuracy": comparisons.ece_against_accuracy,
-    "classwise_reliability": reliability.classwise_reliability,
-    "confusion": comparisons.confusion_matrices,
+STUDY_FIGURES = {
+    "time": comparisons.brier_against_time,
     "learning_curves": histories.learning_curves,
     "search": histories.search_histories,
 }
@@ -28,51 +24,71 @@ DATASET_FIGURES: dict[str, Callable[[DatasetView], Figure | None]] = {
 
 def build_report(plan: Plan) -> None:
     datasets = gather(plan)
-    folder = plan.folder / "figures"
-    # A figure of a data set that has left the study must not stay behind.
-    shutil.rmtree(folder, ignore_errors=True)
-    with mpl.rc_context(style.RC):
-        files = _draw_figures(datasets, folder)
+    across = read_input(plan.folder / "verdicts.json")["across"]
+    models = {model.name: model for dataset in datasets for model in dataset.models}
 
+    drawings: dict[str, Drawing] = {"overview": partial(comparisons.overview, datasets)}
+    tables = {}
+    for kind, ranking in across.items():
+        drawings[f"ranks_{kind}"] = partial(ranks.critical_difference, ranking, models)
+        tables[f"ranks_{kind}"] = rank_table(ranking, models, datasets)
+    for dataset in datasets:
+        if dataset.finished:
+            for name, draw in (DATASET_FIGURES | STUDY_FIGURES).items():
+                drawings[f"{dataset.name}/{name}"] = partial[Figure | None](draw, dataset)
+            tables |= dataset_tables(dataset)
+
+    # Those of a data set that has left the study must not stay behind.
+    for subfolder in ("figures", "tables"):
+        shutil.rmtree(plan.folder / subfolder, ignore_errors=True)
     aggregated = read_input(plan.record("aggregate"))
-    page = plan.folder / "report.html"
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("qbench.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    html = environment.get_template("page.html").render(
+    files = write_report(
+        plan.folder,
+        "study.html",
+        drawings,
+        tables,
         plan=plan,
         datasets=datasets,
-        images={
-            file.relative_to(folder).with_suffix("").as_posix(): _embed(file)
-            for file in files
-            if file.suffix == ".png"
-        },
+        across=across,
+        scoring=plan.config.metrics,
         compared=aggregated["comparison"],
-        tables=tables,
-        score_names=style.SCORE_NAMES,
         versions=aggregated["versions"],
+        methods=methods,
     )
-    write_text(page, html)
-    write_record(plan.record("report"), plan.keys["report"], {}, [page, *files])
+    write_record(plan.record("report"), plan.keys["report"], {}, files)
 
 
-def _draw_figures(datasets: list[DatasetView], folder: Path) -> list[Path]:
-    files = style.save(comparisons.overview(datasets), folder / "overview")
-    for number, dataset in enumerate(datasets, 1):
-        for name, draw in DATASET_FIGURES.items():
-            if dataset.finished and (figure := draw(dataset)):
-                files += style.save(figure, folder / dataset.entry.name / name)
-        progress.step(f"Figures: data set {number} of {len(datasets)}")
-    return files
-
-
-def _embed(png: Path) -> dict[str, str | int]:
-    """Give the image as a URL, and a width at which its text is as large as the page's."""
-    content = png.read_bytes()
-    pixels = int.from_bytes(content[16:20], "big")
-    url = "data:image/png;base64," + base64.b64encode(content).decode()
-    return {"url": url, "width": round(pixels * 110 / style.PNG_DPI)}
+def gather(plan: Plan) -> list[Studied]:
+    verdicts = read_input(plan.folder / "verdicts.json")["datasets"]
+    views = []
+    for name, dataset in plan.datasets.items():
+        record, entry = read_input(dataset.record), plan.dataset_entries[name]
+        models = []
+        for model, tasks in dataset.cells.items():
+            result, cell = read_cell(tasks), record["cells"][model]
+            labels = plan.model_entries[model].model_dump(include={"title", "color", "family"})
+            view = CellView(
+                name=model,
+                **labels,
+                status=cell["status"],
+                reason=cell["reason"],
+                assessed=cell.get("assessed", {}),
+                predictions=partial(result.test_predictions, 0),
+                result=result,
+            )
+            models.append(view)
+        evidence, description = gather_evidence(record, plan), record["dataset"] or {}
+        views.append(
+            Studied(
+                name=name,
+                title=entry.title,
+                credit=entry.credit,
+                summary=methods.describe_protocol(dataset, record, verdicts.get(name, {})),
+                warnings=description.get("warnings", []),
+                classes=description.get("classes", []),
+                models=sorted(models, key=lambda model: not model.is_quantum),
+                rows=scored_rows(evidence, dataset.scoring.n_bins) if evidence else {},
+                verdict=verdicts.get(name, {}),
+            )
+        )
+    return views

@@ -1,55 +1,87 @@
 """Figures that set the models' scores side by side."""
 
+from collections.abc import Sequence
+from operator import itemgetter
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 from matplotlib.transforms import offset_copy
 from matplotlib.typing import ColorType
 from scipy.stats import rankdata
 
 from qbench.report.style import SCORE_NAMES, label, marker, model_grid, new_figure, shorten
-from qbench.report.views import DatasetView, ModelView
+from qbench.report.views import Dataset, ModelView, Studied
 
 MAX_CLASSES_WITH_COUNTS = 12
 MAX_CLASSES_WITH_NAMES = 30
 RANK_COLORS = LinearSegmentedColormap.from_list("rank", ["#4a5568", "#c3c9d4", "#f7f8fa"])
 
 
-def ece_against_accuracy(dataset: DatasetView) -> Figure:
-    models = sorted(dataset.finished, key=lambda model: model.scores["ece"])
-    title = f"{dataset.entry.title}: calibration error against accuracy"
-    figure = new_figure(title, 6.2, max(3.8, 0.2 * len(models)))
+def ece_against_accuracy(dataset: Dataset) -> Figure | None:
+    if len(dataset.finished) < 2:
+        return None
+    points = [(model, model.scores["accuracy"], model.scores["ece"]) for model in dataset.finished]
+    figure, axes = _named_points(f"{dataset.title}: calibration error against accuracy", points)
+    for model, accuracy, ece in points:
+        floor = model.scores["ece_floor"]
+        axes.plot([accuracy] * 2, [floor, ece], "-_", color=model.color, lw=0.6, markevery=[0])
+    axes.set_ylim(bottom=0)
+    axes.set(xlabel="Test accuracy (higher is better)", ylabel="ECE (dash: its noise floor)")
+    return figure
+
+
+def brier_against_time(dataset: Studied) -> Figure:
+    points = []
+    for model in dataset.finished:
+        search = model.scores["search_seconds"] / len(model.result.runs[0]["folds"])
+        points.append((model, search + model.scores["fit_seconds"], model.scores["brier"]))
+    figure, axes = _named_points(f"{dataset.title}: Brier score against training time", points)
+    for model, seconds, _ in points:
+        ends = model.scores["brier_low"], model.scores["brier_high"]
+        axes.plot([seconds] * 2, ends, color=model.color, linewidth=0.6)
+    times = [seconds for _, seconds, _ in points]
+    axes.set(xscale="log", xlim=(min(times) / 3, max(times) * 3))
+    axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.set_xlabel("Seconds to search and fit one model")
+    axes.set_ylabel("Brier score with its 95% interval (lower is better)")
+    return figure
+
+
+def _named_points(
+    title: str, points: Sequence[tuple[ModelView, float, float]]
+) -> tuple[Figure, Axes]:
+    figure = new_figure(title, 6.2, max(3.8, 0.2 * len(points)))
     axes = figure.add_subplot()
     # Names stand in a column, in the order of their marks, since near marks would share a place.
-    heights = np.linspace(0, 1, len(models) + 2)[1:-1]
-    for model, height in zip(models, heights, strict=True):
-        point = model.scores["accuracy"], model.scores["ece"]
-        axes.scatter(*point, 48, model.color, marker=marker(model), edgecolors="white", zorder=3)
+    heights = np.linspace(0, 1, len(points) + 2)[1:-1]
+    for (model, x, y), height in zip(sorted(points, key=itemgetter(2)), heights, strict=True):
+        axes.scatter(x, y, 48, model.color, marker=marker(model), edgecolors="white", zorder=3)
         line = {"arrowstyle": "-", "color": model.color, "lw": 0.6, "ls": ":", "relpos": (0, 0.5)}
         axes.annotate(
             label(model),
-            point,
+            (x, y),
             (1.04, height),
             textcoords=axes.transAxes,
             va="center",
             arrowprops=line,
         )
     axes.margins(0.1)
-    axes.set_ylim(0, 1.1 * models[-1].scores["ece"] or 1)
-    axes.set(xlabel="Test accuracy (higher is better)", ylabel="ECE (lower is better)")
-    return figure
+    return figure, axes
 
 
-def confusion_matrices(dataset: DatasetView) -> Figure:
+def confusion_matrices(dataset: Dataset) -> Figure:
     n_classes = len(dataset.classes)
     side = 1.6 if n_classes < 4 else 2.3
-    title = f"{dataset.entry.title}: confusion matrices"
+    title = f"{dataset.title}: confusion matrices"
     figure, panels = model_grid(title, dataset.finished, size=(side, side))
     names = [shorten(name, 24) for name in dataset.classes]
     ticks = range(n_classes if n_classes <= MAX_CLASSES_WITH_NAMES else 0)
     for panel, model in zip(panels, dataset.finished, strict=True):
-        counts = np.array(model.scored["confusion_matrix"])
+        counts = np.array(model.diagrams["confusion_matrix"])
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         colors = LinearSegmentedColormap.from_list("model", ["white", model.color])
         panel.imshow(shares, colors, vmin=0, vmax=1, aspect="auto", interpolation="none")
@@ -74,18 +106,18 @@ def confusion_matrices(dataset: DatasetView) -> Figure:
     return figure
 
 
-def overview(datasets: list[DatasetView]) -> Figure:
+def overview(datasets: Sequence[Dataset]) -> Figure:
     """Shade by rank within a data set, since scores of different data sets do not compare."""
-    first_seen = {model.entry.name: model for dataset in datasets for model in dataset.models}
+    first_seen = {model.name: model for dataset in datasets for model in dataset.models}
     rows = sorted(first_seen.values(), key=lambda model: not model.is_quantum)
-    width = 3 * max(1.7, 0.47 * len(datasets)) + 1.5
+    width = 3.8 * max(1.4, 0.41 * len(datasets)) + 1.5
     figure = new_figure(
         "Test scores: darker is better within a data set", width, 0.25 * len(rows) + 1.6
     )
-    panels = figure.subplots(1, 3, sharey=True)
+    panels = figure.subplots(1, 3, sharey=True, width_ratios=[1, 1.8, 1])
     for panel, score in zip(panels, ("brier", "ece", "accuracy"), strict=True):
         _draw_scores(panel, datasets, rows, score)
-    panels[0].set_yticks(range(len(rows)), [shorten(model.entry.title, 26) for model in rows])
+    panels[0].set_yticks(range(len(rows)), [shorten(model.title, 26) for model in rows])
     panels[0].tick_params(axis="y", pad=14)
     for row, model in enumerate(rows):
         style = {"color": model.color, "marker": marker(model), "markersize": 5, "clip_on": False}
@@ -95,28 +127,29 @@ def overview(datasets: list[DatasetView]) -> Figure:
 
 
 def _draw_scores(
-    axes: Axes, datasets: list[DatasetView], rows: list[ModelView], score: str
+    axes: Axes, datasets: Sequence[Dataset], rows: list[ModelView], score: str
 ) -> None:
-    row_of = {model.entry.name: row for row, model in enumerate(rows)}
+    row_of = {model.name: row for row, model in enumerate(rows)}
     shades = np.full((len(rows), len(datasets)), np.nan)
     for column, dataset in enumerate(datasets):
         # Scores that print alike are shaded alike.
         values = np.round([model.scores[score] for model in dataset.finished], 3)
         ranks = rankdata(-values if score == "accuracy" else values, method="min") - 1
         for model, value, rank in zip(dataset.finished, values, ranks, strict=True):
-            row = row_of[model.entry.name]
+            row = row_of[model.name]
             shades[row, column] = rank / max(len(ranks) - 1, 1)
-            _write(axes, column, row, f"{value:.3f}", RANK_COLORS(shades[row, column]), 7)
+            floor = f" ({model.scores['ece_floor']:.3f})" if score == "ece" else ""
+            _write(axes, column, row, f"{value:.3f}{floor}", RANK_COLORS(shades[row, column]), 7)
         for model in dataset.models:
-            if model.result.status != "ok":
-                _write(axes, column, row_of[model.entry.name], model.result.status, "white", 6)
+            if model.status != "ok":
+                _write(axes, column, row_of[model.name], model.status, "white", 6)
     axes.imshow(shades, RANK_COLORS, vmin=0, vmax=1, aspect="auto", interpolation="none")
     n_quantum = sum(model.is_quantum for model in rows)
     if 0 < n_quantum < len(rows):
         axes.axhline(n_quantum - 0.5, color="black", linewidth=1)
-    titles = [shorten(dataset.entry.title, 20) for dataset in datasets]
+    titles = [shorten(dataset.title, 20) for dataset in datasets]
     axes.set_xticks(range(len(datasets)), titles, rotation=35, ha="right", rotation_mode="anchor")
-    axes.set_title(SCORE_NAMES[score])
+    axes.set_title("ECE (noise floor)" if score == "ece" else SCORE_NAMES[score])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 

@@ -7,19 +7,21 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from qbench.metrics import calibration_test
 from qbench.report.style import GUIDE, SCORE_NAMES, label, marker, model_grid, new_figure
-from qbench.report.views import DatasetView, ModelView
+from qbench.report.views import CellView, Studied
+from qbench.study.results import labels_and_probabilities
 
 MEASURES = ("loss", "accuracy", "ece", "classwise_ece")
 
 
-def learning_curves(dataset: DatasetView) -> Figure | None:
+def learning_curves(dataset: Studied) -> Figure | None:
     """One row per model that trains in epochs; side by side, if there are only training losses."""
     histories = [(model, _histories(model)) for model in dataset.finished]
     trained = [(model, folds) for model, folds in histories if folds]
     if not trained:
         return None
-    title = f"{dataset.entry.title}: learning curves"
+    title = f"{dataset.title}: learning curves"
     if not any("val_loss" in folds[0] for _, folds in trained):
         figure, panels = model_grid(title, [model for model, _ in trained], size=(2.3, 2.0))
         for panel, (model, folds) in zip(panels, trained, strict=True):
@@ -33,24 +35,37 @@ def learning_curves(dataset: DatasetView) -> Figure | None:
                 _draw_epochs(panel, model, folds, measure, ":")
                 _draw_epochs(panel, model, folds, f"val_{measure}", "-")
                 panel.set_title(SCORE_NAMES.get(measure, "Loss"))
+            if "val_loss" in folds[0]:
+                _draw_floors(row[2], row[3], model)
             row[0].set_ylabel(label(model), size=9)
         for column in grid.T[1:]:
             # The models' losses may be different quantities, but the other measures compare.
             limits = [panel.get_ylim() for panel in column]
             for panel in column:
                 panel.set_ylim(np.min(limits), np.max(limits))
-        lines = [Line2D([], [], color=GUIDE, linestyle=style) for style in ("-", ":")]
-        figure.legend(lines, ["validation", "training"], loc="outside upper right", ncols=2)
+        names = ["validation", "training", "final noise floor"]
+        lines = [Line2D([], [], color=GUIDE, linestyle=style) for style in ("-", ":", "--")]
+        figure.legend(lines, names, loc="outside right upper")
     figure.supxlabel("Epoch")
     return figure
 
 
-def _histories(model: ModelView) -> list[pd.DataFrame]:
+def _draw_floors(confidence: Axes, classwise: Axes, model: CellView) -> None:
+    """A model that has validation curves made its calibration predictions on those rows."""
+    held_out = labels_and_probabilities(
+        model.result.predictions(0).query("fold == 0"), "calibration"
+    )
+    tests = calibration_test(*held_out), calibration_test(*held_out, notion="classwise")
+    for axes, test in zip((confidence, classwise), tests, strict=True):
+        axes.axhline(test.noise_floor, color=GUIDE, linestyle="--", linewidth=0.8)
+
+
+def _histories(model: CellView) -> list[pd.DataFrame]:
     return [pd.DataFrame(f["history"]) for f in model.result.runs[0]["folds"] if f["history"]]
 
 
 def _draw_epochs(
-    axes: Axes, model: ModelView, folds: list[pd.DataFrame], measure: str, style: str
+    axes: Axes, model: CellView, folds: list[pd.DataFrame], measure: str, style: str
 ) -> None:
     for history in folds:
         if measure in history:
@@ -60,11 +75,11 @@ def _draw_epochs(
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
 
 
-def search_histories(dataset: DatasetView) -> Figure | None:
+def search_histories(dataset: Studied) -> Figure | None:
     searched = [model for model in dataset.finished if model.result.tasks[0].search]
     if not searched:
         return None
-    figure, panels = model_grid(f"{dataset.entry.title}: search", searched, size=(2.0, 1.7))
+    figure, panels = model_grid(f"{dataset.title}: search", searched, size=(2.0, 1.7))
     for panel, model in zip(panels, searched, strict=True):
         trials = model.result.trials(0).dropna(subset="value")
         objective = trials["objective"].iloc[0]

@@ -2,72 +2,122 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from qbench.metrics import BinTable, bin_table
-from qbench.report.style import GUIDE, label, marker, model_grid, new_figure, wrap
-from qbench.report.views import DatasetView, ModelView
-from qbench.study.scoring import top_label_bins
+from qbench.metrics.corp import corp_band, corp_curve
+from qbench.metrics.inputs import view_pairs
+from qbench.report.style import BAND, GUIDE, label, marker, model_grid, new_figure, shorten, wrap
+from qbench.report.views import Dataset, ModelView
+from qbench.verdicts.columns import RAW
+
+# The filled bins of one diagram, as `assess` lists them.
+Bins = dict[str, list[float]]
 
 # The counts stand in a strip below the diagram, between these heights.
 STRIP_BOTTOM, STRIP_TOP = -0.38, -0.21
-MAX_CLASSES_SHOWN = 30
+MAX_BINS_WITH_COUNTS = 20
+BOX_SIDES = ("left", "right", "low", "high")
 PANEL_STEP = 1.22
 
 
-def reliability(dataset: DatasetView) -> Figure:
-    title = f"{dataset.entry.title}: reliability of the predicted class"
+def reliability(dataset: Dataset) -> Figure:
+    title = f"{dataset.title}: reliability of the predicted class"
     figure, panels = model_grid(title, dataset.finished, size=(1.9, 2.4))
-    tables = [top_label_bins(*m.predictions, dataset.plan.scoring) for m in dataset.finished]
-    # The predicted class has a probability of at least 1/K, so the bins below that stay empty.
-    left = min(0.45, min(table.edges[np.argmax(table.count > 0)] for table in tables))
-    for panel, model, table in zip(panels, dataset.finished, tables, strict=True):
-        panel.plot([left, 1], [left, 1], color=GUIDE, linestyle="--", linewidth=0.8)
-        _draw_curve(panel, table, model, largest=45)
-        _draw_counts(panel, table, model)
-        panel.set_title(f"{label(model)}\nECE {table.expected_error:.3f}")
-        panel.set(xlim=(left - 0.02, 1.03), ylim=(STRIP_BOTTOM, 1.05), yticks=[0, 0.5, 1])
+    left = lowest_confidence([model.diagrams["confidence"] for model in dataset.finished])
+    for panel, model in zip(panels, dataset.finished, strict=True):
+        bins, scores = model.diagrams["confidence"], model.assessed[RAW]["repeats"][0]
+        draw_diagonal(panel, left)
+        _draw_curve(panel, bins, model, largest=45)
+        _draw_counts(panel, bins, model)
+        panel.set_title(f"{label(model)}\nECE {scores['ece']:.3f}, floor {scores['ece_floor']:.3f}")
+        panel.set_ylim(STRIP_BOTTOM, 1.05)
         panel.spines["left"].set_bounds(0, 1)
-    figure.supxlabel("Confidence (bars: rows in each bin)")
+    figure.supxlabel("Confidence (grey: 95% range if calibrated; bars: rows in each bin)")
     figure.supylabel("Share of correct predictions")
     return figure
 
 
-def _draw_curve(
-    axes: Axes, table: BinTable, model: ModelView, largest: float, origin: NDArray | None = None
-) -> None:
+def lowest_confidence(diagrams: list[Bins]) -> float:
+    """The predicted class has a probability of at least 1/K, so the bins below that stay empty."""
+    return min(0.45, *(bins["left"][0] for bins in diagrams))
+
+
+def draw_diagonal(axes: Axes, left: float) -> None:
+    axes.plot([left, 1], [left, 1], color=GUIDE, linestyle="--", linewidth=0.8)
+    axes.set(xlim=(left - 0.02, 1.03), ylim=(-0.04, 1.05), yticks=[0, 0.5, 1])
+
+
+def mark_sizes(bins: Bins, largest: float) -> NDArray:
     """A mark's area grows with its bin's count, so that a bin of two rows does not shout."""
-    filled = table.count > 0
-    left, bottom = (0, 0) if origin is None else origin
-    x, y = left + table.mean_probability[filled], bottom + table.mean_outcome[filled]
-    sizes = largest * (0.06 + 0.94 * np.sqrt(table.count[filled] / table.count.max()))
+    return largest * (0.06 + 0.94 * np.sqrt(np.divide(bins["count"], max(bins["count"]))))
+
+
+def _draw_curve(
+    axes: Axes, bins: Bins, model: ModelView, largest: float, origin: NDArray | None = None
+) -> None:
+    origin = np.zeros(2) if origin is None else origin
+    boxes = [
+        origin + np.array([[left, low], [right, low], [right, high], [left, high]])
+        for left, right, low, high in zip(*map(bins.__getitem__, BOX_SIDES), strict=True)
+    ]
+    axes.add_collection(PolyCollection(boxes, facecolors=BAND, linewidths=0, zorder=0))
+    x, y = origin[:, None] + [bins["probability"], bins["outcome"]]
     axes.plot(x, y, color=model.color, linewidth=0.8, alpha=0.4)
+    sizes = mark_sizes(bins, largest)
     axes.scatter(x, y, sizes, model.color, marker=marker(model), linewidths=0, zorder=3)
 
 
-def _draw_counts(axes: Axes, table: BinTable, model: ModelView) -> None:
-    tops = STRIP_BOTTOM + (STRIP_TOP - STRIP_BOTTOM) * table.count / table.count.max()
-    axes.stairs(tops, table.edges, baseline=STRIP_BOTTOM, fill=True, color=model.color, alpha=0.45)
-    if len(table.count) > 20:
-        return
-    centres = (table.edges[:-1] + table.edges[1:]) / 2
-    for centre, top, count in zip(centres, tops, table.count, strict=True):
-        if count:
+def _draw_counts(axes: Axes, bins: Bins, model: ModelView) -> None:
+    lefts, rights, counts = (np.array(bins[key]) for key in ("left", "right", "count"))
+    heights = (STRIP_TOP - STRIP_BOTTOM) * counts / counts.max()
+    axes.bar(lefts, heights, rights - lefts, STRIP_BOTTOM, align="edge", fc=(model.color, 0.45))
+    if round(1 / (rights[0] - lefts[0])) <= MAX_BINS_WITH_COUNTS:
+        for centre, height, count in zip((lefts + rights) / 2, heights, counts, strict=True):
+            top = STRIP_BOTTOM + height + 0.01
             axes.text(
-                centre, top + 0.01, str(count), size=5.5, rotation=90, ha="center", va="bottom"
+                centre,
+                top,
+                str(count),
+                size=5.5,
+                rotation=90,
+                ha="center",
+                va="bottom",
+                in_layout=False,
             )
 
 
-def classwise_reliability(dataset: DatasetView) -> Figure:
+def corp(dataset: Dataset) -> Figure:
+    """The isotonic fit: of the second class's probability, or with more classes the confidence."""
+    is_binary = len(dataset.classes) == 2
+    figure, panels = model_grid(
+        f"{dataset.title}: CORP reliability, without bins", dataset.finished
+    )
+    diagrams = [model.diagrams["confidence"] for model in dataset.finished]
+    for panel, model in zip(panels, dataset.finished, strict=True):
+        values, outcomes = view_pairs(*model.predictions(), 1 if is_binary else "top_label")
+        points, low, high = corp_band(values, np.random.default_rng(0))
+        panel.fill_between(points, low, high, color=BAND, linewidth=2 if len(points) == 1 else 0)
+        draw_diagonal(panel, 0 if is_binary else lowest_confidence(diagrams))
+        # A line through one point would be invisible.
+        mark = marker(model) if len(points) == 1 else ""
+        panel.plot(*corp_curve(values, outcomes), color=model.color, marker=mark)
+    event = f"Probability of “{shorten(dataset.classes[-1], 30)}”" if is_binary else "Confidence"
+    figure.supxlabel(f"{event} (grey: 95% range if calibrated)")
+    figure.supylabel("Share of rows in that class" if is_binary else "Share of correct predictions")
+    return figure
+
+
+def classwise_reliability(dataset: Dataset) -> Figure:
     """One small diagram per model and class. They share one axes, which draws far faster."""
-    models, classes = dataset.finished, dataset.classes[:MAX_CLASSES_SHOWN]
+    models = dataset.finished
+    classes = dataset.classes[: len(models[0].diagrams["classes"])]
     names = [[wrap(label(model), 13) for model in models], [wrap(name, 13) for name in classes]]
     models_across = len(models) > len(classes)
     across, down = names if models_across else names[::-1]
     inches = min(1.6, max(0.85, 6 / len(across)))
-    title = f"{dataset.entry.title}: reliability of each class"
+    title = f"{dataset.title}: reliability of each class"
     if len(classes) < len(dataset.classes):
         title += f" (the first {len(classes)})"
     figure = new_figure(title, inches * len(across) + 1.6, inches * len(down) + 1.3)
@@ -78,8 +128,7 @@ def classwise_reliability(dataset: DatasetView) -> Figure:
     for m, model in enumerate(models):
         for k in range(len(classes)):
             origin = PANEL_STEP * np.array([m, -k] if models_across else [k, -m])
-            table = bin_table(*model.predictions, n_bins=dataset.plan.scoring.n_bins, view=k)
-            _draw_curve(axes, table, model, largest=22, origin=origin)
+            _draw_curve(axes, model.diagrams["classes"][k], model, largest=22, origin=origin)
             frames.append(origin + square)
             diagonals.append(origin + square[[0, 2]])
     axes.add_collection(LineCollection(frames, colors="#d0d0d0", linewidths=0.5))

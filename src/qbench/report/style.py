@@ -2,9 +2,14 @@
 
 import math
 import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import matplotlib as mpl
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,7 +17,9 @@ from qbench.files import atomic
 from qbench.report.views import ModelView
 
 GUIDE = "#8a8a8a"
+BAND = "#e2e5ea"
 MAX_COLUMNS = 5
+MIN_WIDTH = 4.8  # inches: room for the longest axis label
 PNG_DPI = 160
 
 RC: dict[Any, Any] = {
@@ -30,6 +37,12 @@ RC: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
 }
 
+# For the letters that matplotlib's own font lacks, where the machine has them.
+OTHER_SCRIPTS = (
+    "Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "Droid Sans Fallback",
+    "WenQuanYi Micro Hei", "Arial Unicode MS",
+)  # fmt: skip
+
 SCORE_NAMES = {
     "brier": "Brier",
     "log_loss": "Log-loss",
@@ -38,6 +51,23 @@ SCORE_NAMES = {
     "ece_adaptive": "ECE, adaptive",
     "classwise_ece": "Class-wise ECE",
     "mce": "MCE",
+    "smooth_ece": "Smooth ECE",
+    "debiased_ce": "Debiased error",
+    "skce": "SKCE",
+    "confidence_gap": "Confidence less accuracy",
+    "brier_miscalibration": "Miscalibration part",
+    "brier_discrimination": "Discrimination part",
+    "brier_uncertainty": "Uncertainty part",
+    "brier_over_best": "Brier above the best",
+    "brier_over_best_pvalue": "Its adjusted p",
+    "brier_change": "Change in Brier",
+    "brier_change_pvalue": "Its adjusted p",
+    "ece_pvalue": "p, confidence",
+    "classwise_ece_pvalue": "p, class-wise",
+    "skce_pvalue": "p, whole vector",
+    "miscalibration_pvalue": "Adjusted p, all three",
+    "search_seconds": "Search, s",
+    "fit_seconds": "One fit, s",
     "accuracy": "Accuracy",
     "accuracy_train": "Training accuracy",
     "accuracy_validation": "Validation accuracy",
@@ -50,12 +80,22 @@ SCORE_NAMES = {
 }
 
 
+@contextmanager
+def applied() -> Iterator[None]:
+    installed = set(font_manager.get_font_names())
+    fonts = ["DejaVu Sans", *(name for name in OTHER_SCRIPTS if name in installed)]
+    with mpl.rc_context(RC | {"font.family": fonts}), warnings.catch_warnings():
+        # A letter that no installed font has is drawn as a box. The page's text has it.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
 def marker(model: ModelView) -> str:
     return "D" if model.is_quantum else "o"
 
 
 def label(model: ModelView) -> str:
-    return ("◆ " if model.is_quantum else "") + shorten(model.entry.title, 26)
+    return ("◆ " if model.is_quantum else "") + shorten(model.title, 26)
 
 
 def shorten(text: str, length: int) -> str:
@@ -73,7 +113,7 @@ def new_figure(title: str, width: float, height: float) -> Figure:
 
 
 def model_grid(
-    title: str, models: list[ModelView], size: tuple[float, float] = (1.9, 2.0)
+    title: str, models: Sequence[ModelView], size: tuple[float, float] = (1.9, 2.0)
 ) -> tuple[Figure, list[Axes]]:
     """Give each model a titled panel. In a grid of several rows, each family starts its own."""
     n_columns = min(MAX_COLUMNS, len(models))
@@ -85,7 +125,8 @@ def model_grid(
         position += 1
     n_rows = math.ceil(position / n_columns)
     scale = 1.5 if n_columns < 3 else 1
-    figure = new_figure(title, scale * size[0] * n_columns + 0.6, scale * size[1] * n_rows + 0.6)
+    width = max(scale * size[0] * n_columns + 0.6, MIN_WIDTH)
+    figure = new_figure(title, width, scale * size[1] * n_rows + 0.6)
     grid = figure.add_gridspec(n_rows, n_columns)
     panels = [figure.add_subplot(grid[divmod(position, n_columns)]) for position in positions]
     for panel, model in zip(panels, models, strict=True):

@@ -1,153 +1,173 @@
-"""The report's words and tables, as plain values for the page's template."""
+"""The report's tables of scores. The page and the exported files show the same cells."""
 
-from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from qbench.report.views import DatasetView, ModelView
-from qbench.study.settings import Dimension
+from qbench.report.style import SCORE_NAMES
+from qbench.report.views import Dataset, ModelView
+from qbench.verdicts.columns import RAW, TESTED, WITH_FLOOR
+from qbench.verdicts.outputs import Row
 
-CALIBRATION = ("brier", "log_loss", "ece", "ece_equal_mass", "ece_adaptive", "classwise_ece", "mce")
-DISCRIMINATION = (
-    "accuracy", "accuracy_validation", "accuracy_train",
-    "precision", "recall", "specificity", "f1", "auc",
-)  # fmt: skip
+DISCRIMINATION = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
+TRAINING = ("accuracy_validation", "accuracy_train")
 
 
-def describe_protocol(dataset: DatasetView) -> str:
-    if dataset.description is None:
-        return ""
-    data, protocol = dataset.description, dataset.plan.splits[0].protocol
-    shape = " × ".join(map(str, data["shape"]))
-    what = f"rows of {shape} columns" if data["columns"] else f"images of {shape}"
-    text = f"{data['n_rows']:,} {what}, in {len(data['classes'])} classes. "
-    if dataset.method == "nested_cv":
-        text += (
-            f"Nested cross-validation with {protocol.outer_folds} outer and {protocol.inner_folds} "
-            "inner folds: every row is a test row once."
+@dataclass(frozen=True)
+class Column:
+    """One value of a row, followed in smaller type by others, such as its interval."""
+
+    heading: str
+    key: str
+    form: str = "{:.3f}"
+    aside_keys: tuple[str, ...] = ()
+    aside_form: str = ""
+    is_text: bool = False
+
+    def text(self, row: Row) -> str:
+        value = row.get(self.key)
+        if value is None:
+            return "–"
+        if self.is_text:
+            return value
+        return (
+            "<0.001" if self.key.endswith("pvalue") and value < 0.001 else self.form.format(value)
         )
-    else:
-        text += "One split into training, validation and test rows"
-        tested = [model.scores["n_test"] for model in dataset.finished]
-        text += f", with {tested[0]:,.0f} test rows." if tested else "."
-    if len(dataset.plan.splits) > 1:
-        text += (
-            f" Scores are means over {len(dataset.plan.splits)} repeats; figures show the first."
-        )
-    return text
+
+    def aside(self, row: Row) -> str:
+        values = [row.get(key) for key in self.aside_keys]
+        return "" if None in values else self.aside_form.format(*values)
 
 
-def exceptions(dataset: DatasetView) -> list[str]:
-    """Say wherever a model was treated unlike the others, or a score needs a caveat."""
-    notes: dict[str, list[str]] = {}
-    for model in dataset.finished:
-        for note in _differences(model, dataset):
-            notes.setdefault(note, []).append(model.entry.title)
-    return [f"{', '.join(titles)}: {note}." for note, titles in notes.items()]
+@dataclass(frozen=True)
+class Table:
+    """Each row starts with its model's title."""
+
+    caption: str
+    columns: list[Column]
+    rows: list[tuple[ModelView, Row]]
 
 
-def _differences(model: ModelView, dataset: DatasetView) -> list[str]:
-    task, scores = model.result.tasks[0], model.scores
-    notes = []
-    most_rows = max(other.scores["n_train"] for other in dataset.finished)
-    limit = min(
-        filter(None, [task.recipe.max_train_rows, task.split.protocol.max_train_rows]), default=None
-    )
-    if scores["n_train"] == limit:
-        notes.append(f"trained on a subsample of {limit:,} rows")
-    elif not task.recipe.refit and scores["n_train"] < most_rows:
-        notes.append(
-            f"not refitted with the validation rows, so trained on {scores['n_train']:,.0f} rows"
-        )
-    if len(model.result.tasks) < len(dataset.plan.splits):
-        notes.append(f"ran {len(model.result.tasks)} of the {len(dataset.plan.splits)} repeats")
-
-    searches = Counter(_describe_search(other) for other in dataset.finished)
-    if _describe_search(model) != searches.most_common(1)[0][0]:
-        notes.append(_describe_search(model))
-    encodings = Counter(map(_describe_encoding, dataset.finished))
-    if _describe_encoding(model) != encodings.most_common(1)[0][0]:
-        notes.append(f"encoded with {_describe_encoding(model)}")
-    trials = (model.result.trials(repeat) for repeat in range(len(model.result.tasks)))
-    if failed := sum(table["value"].isna().sum() for table in trials):
-        notes.append(f"{failed} of the trials failed (see trials.csv)")
-    if scores["n_floored"]:
-        notes.append("gave some true classes a probability of 0, which inflates the log-loss")
-    undefined = [
-        n for n in ("precision", "recall", "auc") if scores[f"{n}_classes"] < len(dataset.classes)
-    ]
-    if undefined:
-        notes.append(f"classes without a defined {' or '.join(undefined)} are left out of its mean")
-    return notes
+def _plain(key: str, form: str = "{:.3f}") -> Column:
+    return Column(SCORE_NAMES[key], key, form)
 
 
-def _describe_encoding(model: ModelView) -> str:
-    options = model.result.tasks[0].encoding or ()
-    return ", ".join(f"{key} = {value}" for key, value in options if key != "dtype")
+def _words(heading: str, key: str) -> Column:
+    return Column(heading, key, is_text=True)
 
 
-def usual_search(dataset: DatasetView) -> str:
-    return Counter(map(_describe_search, dataset.finished)).most_common(1)[0][0]
+def _with_interval(key: str, form: str = "{:.3f}") -> Column:
+    ends = (f"{key}_low", f"{key}_high")
+    return Column(SCORE_NAMES[key], key, form, ends, f"[{form}, {form}]")
 
 
-def _describe_search(model: ModelView) -> str:
-    search, scores = model.result.tasks[0].search, model.scores
-    if search is None:
-        return "fixed settings, no search"
-    sampler = "TPE" if search.sampler == "tpe" else search.sampler
-    text = f"{scores['n_trials']:g} trials of {sampler} search for the best {search.objective}"
-    limit = f", on at most {search.max_rows:,} rows" if search.max_rows else ""
-    return text.replace("log_loss", "log-loss") + limit
+def _with_floor(key: str) -> Column:
+    return Column(SCORE_NAMES[key], key, "{:.3f}", (f"{key}_floor",), "({:.3f})")
 
 
-def best_scores(dataset: DatasetView) -> dict[str, str]:
-    """The best value of each score, as it is printed."""
-    best = {}
-    for name in (*CALIBRATION, *DISCRIMINATION):
-        values = [model.scores[name] for model in dataset.finished if name in model.scores]
-        if len(values) > 1 and name not in ("accuracy_train", "accuracy_validation"):
-            best[name] = f"{(min if name in CALIBRATION else max)(values):.3f}"
-    return best
+def _with_both(key: str) -> Column:
+    keys = (f"{key}_floor", f"{key}_low", f"{key}_high")
+    return Column(SCORE_NAMES[key], key, "{:.3f}", keys, "({:.3f}) [{:.3f}, {:.3f}]")
 
 
-def hyperparameters(model: ModelView) -> list[dict[str, str]]:
-    """Each searched range with the value chosen in each fold, then the fixed settings."""
-    recipe, folds = model.result.tasks[0].recipe, model.result.runs[0]["folds"]
+def dataset_tables(dataset: Dataset) -> dict[str, Table]:
+    verdict = dataset.verdict
+    standing = dict.fromkeys(verdict["tied_with_best"], "not told apart")
+    standing |= dict.fromkeys(verdict["worse_than_best"], "worse") | {verdict["best"]: "best"}
     rows = [
-        {
-            "name": name,
-            "range": _describe_range(dimension),
-            "chosen": ", ".join(_short(fold["setting"][name]) for fold in folds),
-        }
-        for name, dimension in recipe.space.items()
+        (model, dataset.rows[model.name, RAW] | {"against_best": standing[model.name]})
+        for model in dataset.ranked
     ]
-    fixed = ", ".join(f"{name} = {_short(value)}" for name, value in recipe.params.items())
-    if fixed or not rows:
-        rows.append({"name": "", "range": "fixed", "chosen": fixed or "the estimator's defaults"})
-    return rows
+    miscalibrated = _words("Miscalibration", "miscalibration")
+    tables = {
+        "scores": Table(
+            "Test scores, with [95% intervals] and the ECE's (noise floor).",
+            [
+                _with_interval("brier"),
+                *([_words("Against the best", "against_best")] if len(rows) > 1 else []),
+                _with_interval("log_loss"),
+                _with_interval("accuracy"),
+                _with_both("ece"),
+                miscalibrated,
+            ],
+            rows,
+        ),
+        "calibration": Table(
+            "Calibration errors, with their (noise floors) and [95% intervals]. The debiased "
+            "error and SKCE need no floor: chance does not raise their squared forms.",
+            [
+                *(_with_both(k) if k == "classwise_ece" else _with_floor(k) for k in WITH_FLOOR),
+                Column("Rows in MCE's bin", "mce_count", "{:.0f}"),
+                _plain("debiased_ce"),
+                _plain("skce", "{:.5f}"),
+            ],
+            rows,
+        ),
+        "tests": Table(
+            "The tests behind the verdict, and the parts of the Brier score. Adjusted p-values "
+            "allow for the number of tests; the [95% intervals] do not.",
+            [
+                *(_plain(f"{key}_pvalue") for key in (*TESTED, "miscalibration")),
+                _with_interval("brier_over_best", "{:+.4f}"),
+                _plain("brier_over_best_pvalue"),
+                _plain("brier_miscalibration"),
+                _plain("brier_discrimination"),
+            ],
+            rows,
+        ),
+        "discrimination": Table(
+            "How well the classes are told apart.",
+            [_plain(key) for key in DISCRIMINATION + TRAINING if key in rows[0][1]]
+            + [_plain(k, "{:.2f}") for k in ("search_seconds", "fit_seconds") if k in rows[0][1]],
+            rows,
+        ),
+    }
+    if dataset.calibrators:
+        tables["recalibration"] = _recalibration_table(dataset, miscalibrated)
+    return {f"{dataset.name}/{name}": table for name, table in tables.items()}
 
 
-def _describe_range(dimension: Dimension) -> str:
-    if bounds := dimension.int or dimension.float:
-        return f"{bounds[0]:g} to {bounds[1]:g}" + (", log" if dimension.log else "")
-    return ", ".join(map(_short, dimension.choice or []))
-
-
-def _short(value: Any) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
-
-
-def comparison_rows(compared: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Gather the compared values of each data set × model, under the worst of their verdicts."""
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
-    for value in compared:
-        rows.setdefault((value["dataset"], value["model"]), {})[value["metric"]] = value
-    order = ("miss", "not run", "match", "not judged")
-    return [
-        {
-            "dataset": dataset,
-            "model": model,
-            "metrics": values,
-            "verdict": min((value["verdict"] for value in values.values()), key=order.index),
-        }
-        for (dataset, model), values in rows.items()
+def _recalibration_table(dataset: Dataset, miscalibrated: Column) -> Table:
+    effects = {
+        (variant["model"], variant["calibrator"]): verb
+        for verb in ("helps", "harms")
+        for variant in dataset.verdict[f"recalibration_{verb}"]
+    }
+    rows = []
+    for model in dataset.ranked:
+        for name in (RAW, *dataset.calibrators):
+            effect = None if name == RAW else effects.get((model.name, name), "not shown")
+            rows.append(
+                (model, dataset.rows[model.name, name] | {"calibrator": name, "effect": effect})
+            )
+    columns = [
+        _words("Calibrator", "calibrator"),
+        _plain("brier"),
+        _with_interval("brier_change", "{:+.4f}"),
+        _plain("brier_change_pvalue"),
+        _words("Effect", "effect"),
+        _plain("log_loss"),
+        _with_floor("ece"),
+        miscalibrated,
     ]
+    caption = (
+        "Before and after recalibration, with [95% intervals] and the ECE's (noise floor). The "
+        "effect follows the adjusted p-value."
+    )
+    return Table(caption, columns, rows)
+
+
+def rank_table(
+    ranking: dict[str, Any], models: Mapping[str, ModelView], datasets: Sequence[Dataset]
+) -> Table:
+    ranked = [dataset for dataset in datasets if dataset.name in ranking["datasets"]]
+    rows = [
+        (
+            models[name],
+            {"mean_rank": rank} | {f"{d.name}_brier": d.rows[name, RAW]["brier"] for d in ranked},
+        )
+        for name, rank in ranking["mean_ranks"].items()
+    ]
+    columns = [Column("Mean rank", "mean_rank", "{:.2f}")]
+    columns += [Column(dataset.title, f"{dataset.name}_brier") for dataset in ranked]
+    return Table("Mean rank, and the Brier score on each data set.", columns, rows)

@@ -1,67 +1,81 @@
-"""A study's results, gathered in the shape that figures and tables use."""
+"""Results in the shape that figures and tables use, whether a study or an audit made them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
 
-from qbench.study.config import DatasetEntry, ModelEntry
-from qbench.study.plan import DatasetPlan, Plan
-from qbench.study.records import read_input
-from qbench.study.results import CellResult, read_cell
+from qbench.study.results import CellResult
+from qbench.verdicts.assessment import Assessment
+from qbench.verdicts.columns import RAW
+from qbench.verdicts.judgement import Verdict
+from qbench.verdicts.outputs import Row
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelView:
-    entry: ModelEntry
-    result: CellResult
-    scored: dict[str, Any]
+    """`predictions` gives the labels and probabilities of the first repeat, which figures show."""
+
+    name: str
+    title: str
+    color: str
+    family: str | None = None
+    status: str = "ok"
+    reason: str = ""
+    assessed: dict[str, Assessment]
+    predictions: Callable[[], tuple[NDArray, NDArray]]
 
     @property
     def is_quantum(self) -> bool:
-        return self.entry.family == "quantum"
-
-    @property
-    def color(self) -> str:
-        return str(self.entry.color)
+        return self.family == "quantum"
 
     @property
     def scores(self) -> dict[str, float]:
-        return self.scored.get("scores", {})
+        return self.assessed[RAW]["scores"]
+
+    @property
+    def diagrams(self) -> dict[str, Any]:
+        return self.assessed[RAW]["diagrams"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellView(ModelView):
+    """A model that the study trained."""
+
+    result: CellResult
+
+
+M = TypeVar("M", bound=ModelView, covariant=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetView(Generic[M]):
+    """`rows` has the numbers of metrics.csv. `verdict` is empty if no model finished."""
+
+    name: str
+    title: str
+    credit: str = ""
+    summary: str
+    warnings: list[str]
+    classes: list[str]
+    models: list[M]
+    rows: dict[tuple[str, str], Row]
+    verdict: Verdict
+
+    @property
+    def finished(self) -> list[M]:
+        return [model for model in self.models if model.status == "ok"]
 
     @cached_property
-    def predictions(self) -> tuple[NDArray, NDArray]:
-        """The labels and probabilities of the first repeat's test rows, which figures show."""
-        return self.result.test_predictions(0)
-
-
-@dataclass(frozen=True)
-class DatasetView:
-    entry: DatasetEntry
-    plan: DatasetPlan
-    description: dict[str, Any] | None
-    method: str | None
-    models: list[ModelView]
+    def ranked(self) -> list[M]:
+        return sorted(self.finished, key=lambda model: (model.scores["brier"], model.name))
 
     @property
-    def finished(self) -> list[ModelView]:
-        return [model for model in self.models if model.result.status == "ok"]
-
-    @property
-    def classes(self) -> list[str]:
-        return self.description["classes"] if self.description else []
+    def calibrators(self) -> list[str]:
+        return [name for name in self.finished[0].assessed if name != RAW]
 
 
-def gather(plan: Plan) -> list[DatasetView]:
-    views = []
-    for name, dataset in plan.datasets.items():
-        record = read_input(dataset.record)
-        models = [
-            ModelView(plan.model_entries[model], read_cell(tasks), record["cells"][model])
-            for model, tasks in dataset.cells.items()
-        ]
-        models.sort(key=lambda model: not model.is_quantum)
-        entry = plan.dataset_entries[name]
-        views.append(DatasetView(entry, dataset, record["dataset"], record["method"], models))
-    return views
+Dataset = DatasetView[ModelView]
+Studied = DatasetView[CellView]

@@ -49,12 +49,13 @@ def gather_evidence(record: Record, plan: Plan) -> Evidence | None:
     assessed = {m: cell["assessed"] for m, cell in record["cells"].items() if "assessed" in cell}
     if not assessed:
         return None
+    n_folds = max(len(cell.get("folds", [])) for cell in record["cells"].values())
     return Evidence(
         classes=record["dataset"]["classes"],
         assessed=assessed,
         contrasts=record["contrasts"],
         n_independent=record["n_independent"],
-        cross_validated=record["method"] == "nested_cv",
+        n_folds=n_folds if record["method"] == "nested_cv" else None,
         n_resamples=plan.config.metrics.n_resamples,
     )
 

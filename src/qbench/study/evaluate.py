@@ -65,7 +65,8 @@ def _score_cell(result: CellResult, plan: DatasetPlan) -> tuple[dict[str, Any], 
     raw = [_test_rows(table, split) for table, split in zip(tables, plan.splits, strict=False)]
     assessed, losses = {RAW: assess(raw, plan.scoring)}, {RAW: Losses.of(raw)}
     for entry in plan.calibrators:
-        probabilities, notes = zip(*(recalibrate(entry, table) for table in tables), strict=True)
+        recalibrated = (recalibrate(entry, table, result.runs[0]["classes"]) for table in tables)
+        probabilities, notes = zip(*recalibrated, strict=True)
         after = [replace(rows, proba=p) for rows, p in zip(raw, probabilities, strict=True)]
         warned = sorted({note for repeat in notes for note in repeat})
         assessed[entry.name] = assess(after, plan.scoring) | {"warnings": warned}

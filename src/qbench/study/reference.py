@@ -64,6 +64,7 @@ def read_reference(name: str, home: Path) -> list[ReferenceValue]:
 def compare(reference: ReferenceValue, assessment: dict[str, Any]) -> dict[str, Any]:
     """Judge the median over a scored cell's repeats. A value without a tolerance is only shown."""
     row = reference.model_dump() | {"ours": None, "difference": None, "verdict": "not run"}
+    row["noise_floor"] = assessment.get("scores", {}).get(f"{reference.metric}_floor")
     found = [s[reference.metric] for s in assessment.get("repeats", []) if reference.metric in s]
     if not found:
         return row

@@ -17,13 +17,16 @@ Verdict = dict[str, Any]
 
 @dataclass(frozen=True)
 class Evidence:
-    """What is known of one data set. `assessed` has the finished models, then their calibrators."""
+    """What is known of one data set. `assessed` has the finished models, then their calibrators.
+
+    `n_folds` counts the folds of all repeats, and is None for rows that were held out at once.
+    """
 
     classes: list[str]
     assessed: dict[str, dict[str, Assessment]]
     contrasts: dict[str, list[Contrast]]
     n_independent: int
-    cross_validated: bool
+    n_folds: int | None
     n_resamples: int
 
     def scores(self, model: str, calibrator: str = RAW) -> dict[str, float]:
@@ -48,7 +51,7 @@ def judge(evidence: Evidence, families: Mapping[str, str | None]) -> Verdict:
         "n_independent": evidence.n_independent,
         "small_sample": evidence.n_independent < ENOUGH_ROWS,
         "too_few_resamples": smallest_pvalue * len(evidence.assessed) > LEVEL,
-        "test": "corrected_t" if evidence.cross_validated else "paired_t",
+        "test": "corrected_t" if evidence.n_folds else "paired_t",
         "best": best,
         "tied_with_best": [model for model in others if model not in worse],
         "worse_than_best": worse,

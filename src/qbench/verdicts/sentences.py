@@ -45,7 +45,8 @@ def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
         return f"{lead}, and {rest} shown to be worse."
     if not worse:
         rest = titles[tied[0]] if len(tied) == 1 else "any other model"
-        return f"{lead}, but the data are too few to tell it from {rest}."
+        folds = f"{evidence.n_folds} folds of " if evidence.n_folds else ""
+        return f"{lead}, but {folds}these rows are too few to tell it from {rest}."
     if len(tied) > len(worse) + 2:
         return (
             f"{lead}. Only {_names(worse, titles)} {'is' if len(worse) == 1 else 'are'} shown to "

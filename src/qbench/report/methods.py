@@ -1,0 +1,147 @@
+"""How a study treated its models, as plain values for the page's template."""
+
+from collections import Counter
+from typing import Any
+
+from qbench.report.views import CellView, Studied
+from qbench.study.plan import DatasetPlan
+from qbench.study.records import Record
+from qbench.study.settings import Dimension
+from qbench.verdicts.judgement import Verdict
+
+
+def describe_protocol(plan: DatasetPlan, scored: Record, verdict: Verdict) -> str:
+    data, protocol = scored["dataset"], plan.splits[0].protocol
+    if data is None:
+        return ""
+    shape = " × ".join(map(str, data["shape"]))
+    what = f"rows of {shape} columns" if data["columns"] else f"images of {shape}"
+    text = f"{data['n_rows']:,} {what}, in {len(data['classes'])} classes. "
+    if scored["method"] == "nested_cv":
+        text += (
+            f"Nested cross-validation with {protocol.outer_folds} outer and {protocol.inner_folds} "
+            "inner folds: every row is a test row once."
+        )
+    else:
+        text += "One split into training, validation and test rows"
+        text += f", with {verdict['n_test']:,} test rows." if verdict else "."
+    if len(plan.splits) > 1:
+        text += f" Scores are means over {len(plan.splits)} repeats; diagrams show the first."
+    return text
+
+
+def exceptions(dataset: Studied) -> list[str]:
+    """Say wherever a model was treated unlike the others, or a score needs a caveat."""
+    notes: dict[str, list[str]] = {}
+    for model in dataset.finished:
+        for note in _differences(model, dataset):
+            notes.setdefault(note, []).append(model.title)
+    return [f"{', '.join(titles)}: {note}." for note, titles in notes.items()]
+
+
+def calibrator_warnings(dataset: Studied) -> list[str]:
+    warned: dict[str, dict[str, None]] = {}
+    for model in dataset.finished:
+        for assessment in model.assessed.values():
+            for warning in assessment.get("warnings", []):
+                warned.setdefault(warning, {})[model.title] = None
+    return [f"{', '.join(titles)}, in some fold: {text}" for text, titles in warned.items()]
+
+
+def _differences(model: CellView, dataset: Studied) -> list[str]:
+    task, scores = model.result.tasks[0], model.scores
+    notes = []
+    most_rows = max(other.scores["n_train"] for other in dataset.finished)
+    limit = min(
+        filter(None, [task.recipe.max_train_rows, task.split.protocol.max_train_rows]), default=None
+    )
+    if scores["n_train"] == limit:
+        notes.append(f"trained on a subsample of {limit:,} rows")
+    elif not task.recipe.refit and scores["n_train"] < most_rows:
+        notes.append(
+            f"not refitted with the validation rows, so trained on {scores['n_train']:,.0f} rows"
+        )
+    most_repeats = max(len(other.result.tasks) for other in dataset.finished)
+    if len(model.result.tasks) < most_repeats:
+        notes.append(f"ran {len(model.result.tasks)} of the {most_repeats} repeats")
+
+    searches = Counter(_describe_search(other) for other in dataset.finished)
+    if _describe_search(model) != searches.most_common(1)[0][0]:
+        notes.append(_describe_search(model))
+    encodings = Counter(map(_describe_encoding, dataset.finished))
+    if _describe_encoding(model) != encodings.most_common(1)[0][0]:
+        notes.append(f"encoded with {_describe_encoding(model)}")
+    trials = (model.result.trials(repeat) for repeat in range(len(model.result.tasks)))
+    if failed := sum(table["value"].isna().sum() for table in trials):
+        notes.append(f"{failed} of the trials failed (see trials.csv)")
+    if scores["n_floored"]:
+        notes.append("gave some true classes a probability of 0, which inflates the log-loss")
+    undefined = [
+        n for n in ("precision", "recall", "auc") if scores[f"{n}_classes"] < len(dataset.classes)
+    ]
+    if undefined:
+        notes.append(f"classes without a defined {' or '.join(undefined)} are left out of its mean")
+    return notes
+
+
+def _describe_encoding(model: CellView) -> str:
+    options = model.result.tasks[0].encoding or ()
+    return ", ".join(f"{key} = {value}" for key, value in options if key != "dtype")
+
+
+def usual_search(dataset: Studied) -> str:
+    return Counter(map(_describe_search, dataset.finished)).most_common(1)[0][0]
+
+
+def _describe_search(model: CellView) -> str:
+    search, scores = model.result.tasks[0].search, model.scores
+    if search is None:
+        return "fixed settings, no search"
+    sampler = "TPE" if search.sampler == "tpe" else search.sampler
+    text = f"{scores['n_trials']:g} trials of {sampler} search for the best {search.objective}"
+    limit = f", on at most {search.max_rows:,} rows" if search.max_rows else ""
+    return text.replace("log_loss", "log-loss") + limit
+
+
+def hyperparameters(model: CellView) -> list[dict[str, str]]:
+    """Each searched range with the value chosen in each fold, then the fixed settings."""
+    recipe, folds = model.result.tasks[0].recipe, model.result.runs[0]["folds"]
+    rows = [
+        {
+            "name": name,
+            "range": _describe_range(dimension),
+            "chosen": ", ".join(_short(fold["setting"][name]) for fold in folds),
+        }
+        for name, dimension in recipe.space.items()
+    ]
+    fixed = ", ".join(f"{name} = {_short(value)}" for name, value in recipe.params.items())
+    if fixed or not rows:
+        rows.append({"name": "", "range": "fixed", "chosen": fixed or "the estimator's defaults"})
+    return rows
+
+
+def _describe_range(dimension: Dimension) -> str:
+    if bounds := dimension.int or dimension.float:
+        return f"{bounds[0]:g} to {bounds[1]:g}" + (", log" if dimension.log else "")
+    return ", ".join(map(_short, dimension.choice or []))
+
+
+def _short(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def comparison_rows(compared: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Gather the compared values of each data set × model, under the worst of their verdicts."""
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for value in compared:
+        rows.setdefault((value["dataset"], value["model"]), {})[value["metric"]] = value
+    order = ("miss", "not run", "match", "not judged")
+    return [
+        {
+            "dataset": dataset,
+            "model": model,
+            "metrics": values,
+            "verdict": min((value["verdict"] for value in values.values()), key=order.index),
+        }
+        for (dataset, model), values in rows.items()
+    ]

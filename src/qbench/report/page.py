@@ -1,0 +1,76 @@
+"""Write a report: figures and tables as files of their own, and one page that holds them all."""
+
+import base64
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+from PIL import Image
+
+from qbench import progress
+from qbench.files import write_text
+from qbench.report import comparisons, recalibration, reliability, simplex, style
+from qbench.report.exports import export
+from qbench.report.tables import Table
+from qbench.report.views import Dataset
+
+Drawing = Callable[[], Figure | None]
+
+# The figures that need only predictions. None is returned where one does not apply.
+DATASET_FIGURES: dict[str, Callable[[Dataset], Figure | None]] = {
+    "intervals": recalibration.scores_before_and_after,
+    "reliability": reliability.reliability,
+    "recalibrated": recalibration.reliability_before_and_after,
+    "corp": reliability.corp,
+    "simplex": simplex.simplex,
+    "classwise_reliability": reliability.classwise_reliability,
+    "ece_accuracy": comparisons.ece_against_accuracy,
+    "confusion": comparisons.confusion_matrices,
+}
+
+
+def write_report(
+    folder: Path,
+    template: str,
+    drawings: dict[str, Drawing],
+    tables: dict[str, Table],
+    **context: Any,
+) -> list[Path]:
+    """Return the files written. The keys of `drawings` and `tables` become their file names."""
+    files, images = [], {}
+    with style.applied():
+        for number, (name, draw) in enumerate(drawings.items(), 1):
+            if figure := draw():
+                png, pdf = style.save(figure, folder / "figures" / name)
+                files += [png, pdf]
+                images[name] = _embed(png)
+            progress.step(f"Figure {number} of {len(drawings)}")
+    for name, table in tables.items():
+        files += export(table, folder / "tables" / name)
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("qbench.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    html = environment.get_template(template).render(
+        images=images, tables=tables, score_names=style.SCORE_NAMES, **context
+    )
+    write_text(folder / "report.html", html)
+    return [folder / "report.html", *files]
+
+
+def _embed(png: Path) -> dict[str, str | int]:
+    """Give the image as a URL, and a width at which its text is as large as the page's."""
+    content = io.BytesIO()
+    with Image.open(png) as image:
+        # A palette makes the page a third as large, and line art looks the same.
+        image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(content, "PNG")
+        width = round(image.width * 110 / style.PNG_DPI)
+    encoded = base64.b64encode(content.getvalue()).decode()
+    return {"url": f"data:image/png;base64,{encoded}", "width": width}

@@ -1,0 +1,58 @@
+"""The reliability of all three probabilities at once, on the triangle where they lie."""
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from qbench.report.style import model_grid, shorten
+from qbench.report.views import Dataset
+
+CORNERS = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
+DIVISIONS = 4
+
+
+def simplex_cells(y: NDArray, proba: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """Return the count, mean prediction and class shares of each small triangle that has rows."""
+    # Just inside the centre's side, so that a row on a line or a corner joins a triangle.
+    steps = np.floor(DIVISIONS * (proba + 1e-9 * ([0.3, 0.33, 0.37] - proba))).astype(int)
+    _, cells, counts = np.unique(
+        steps @ DIVISIONS ** np.arange(3), return_inverse=True, return_counts=True
+    )
+    promised = np.column_stack([np.bincount(cells, column) for column in proba.T])
+    happened = np.column_stack([np.bincount(cells, y == k) for k in range(3)])
+    return counts, promised / counts[:, None], happened / counts[:, None]
+
+
+def simplex(dataset: Dataset) -> Figure | None:
+    if len(dataset.classes) != 3:
+        return None
+    title = f"{dataset.title}: reliability of the whole probability vector"
+    figure, panels = model_grid(title, dataset.finished, size=(2.2, 2.2))
+    lines = [
+        np.roll([[share, 1 - share, 0], [share, 0, 1 - share]], k, axis=1) @ CORNERS
+        for k in range(3)
+        for share in np.arange(DIVISIONS) / DIVISIONS
+    ]
+    for panel, model in zip(panels, dataset.finished, strict=True):
+        panel.add_collection(LineCollection(lines, colors="#d0d0d0", linewidths=0.6))
+        counts, promised, happened = simplex_cells(*model.predictions())
+        starts, ends, weights = (
+            promised @ CORNERS,
+            happened @ CORNERS,
+            (counts / counts.max()) ** 0.5,
+        )
+        panel.scatter(
+            starts[:, 0], starts[:, 1], 4 + 36 * weights, model.color, linewidths=0, zorder=3
+        )
+        for start, end, weight in zip(starts, ends, weights, strict=True):
+            arrow = {"arrowstyle": "->", "shrinkA": 0, "shrinkB": 0, "color": model.color}
+            arrow |= {"lw": 0.5 + weight, "alpha": 0.3 + 0.7 * weight}
+            panel.annotate("", end, start, arrowprops=arrow)
+        places = [(-0.06, -0.08, "left"), (1.06, -0.08, "right"), (0.5, 0.93, "center")]
+        for name, (x, y, side) in zip(dataset.classes, places, strict=True):
+            panel.text(x, y, shorten(name, 16), ha=side, va="center", size=7)
+        panel.set(xlim=(-0.08, 1.08), ylim=(-0.14, 1), aspect="equal")
+        panel.set_axis_off()
+    figure.supxlabel("Dot: mean prediction in a cell. Arrow: to the class shares found there")
+    return figure
