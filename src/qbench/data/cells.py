@@ -1,0 +1,30 @@
+"""What the reader of each file format hands over."""
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+@dataclass
+class Cells:
+    """A table before its values are interpreted.
+
+    Attributes
+    ----------
+    columns : dict
+        Text without outer spaces, "" where empty; or numbers, where the format has types.
+    places : ndarray
+        Each row's number in the file, counted in `unit`.
+    usual_decimal : str or None
+        The decimal mark to assume when no number in the file shows it.
+    nominal : set
+        The columns that the file itself declares to be categories.
+    """
+
+    columns: dict[str, pa.ChunkedArray]
+    places: NDArray
+    unit: str
+    notes: list[str]
+    usual_decimal: str | None = None
+    nominal: set[str] = field(default_factory=set)

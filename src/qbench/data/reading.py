@@ -1,0 +1,56 @@
+"""The options that settle how an ambiguous file is read."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from qbench.schema import Settings
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+
+
+class Reading(Settings):
+    """What is left unset is found from the file.
+
+    Attributes
+    ----------
+    separator : str
+        One character, or its name in SEPARATORS. A space stands for any run of spaces and tabs.
+    header : int
+        The header's line, counting from 1. With 0, the columns are named "1", "2", ...
+    missing : list of str
+        Further markers of a missing value.
+    """
+
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    header: Annotated[int, Field(ge=0)] | None = None
+    sheet: str | None = None
+    missing: list[str] = []
+
+    @field_validator("separator")
+    @classmethod
+    def _check_separator(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        separator = (SEPARATORS | {r"\t": "\t"}).get(given.lower(), given)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+            raise ValueError(
+                f"expected one ASCII character or one of {', '.join(SEPARATORS)}, got {given!r}."
+            )
+        return separator
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, given: str | None) -> str | None:
+        try:
+            "a".encode(given or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"expected a name such as utf-8 or cp1252, got {given!r}.") from None
+        return given
+
+
+def option(name: str) -> str:
+    """Name a reading option for users of a study file and of the command line alike."""
+    return f"--{name} (in a study, `reading.{name}`)"
