@@ -2,7 +2,12 @@
 
 import sys
 import time
-from typing import TextIO
+from collections.abc import Iterable
+from typing import TextIO, TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
 
 QUIET_SECONDS = 20
 
@@ -27,11 +32,17 @@ def announce(message: str) -> None:
         print(message, file=_console, flush=True)
 
 
+def bar(items: Iterable[T], total: int, title: str) -> Iterable[T]:
+    """Show a bar on a terminal, once the loop has proved to be slow."""
+    layout = "{desc} {bar} {percentage:.0f}%, {remaining} left"
+    return tqdm(items, title, total, leave=False, disable=None, delay=2, bar_format=layout)
+
+
 def step(message: str) -> None:
-    """Write to the log, and also to the console if that has been quiet for a while."""
+    """Write to the log if there is one, and to the console if that has been quiet for a while."""
     global _last_shown
-    if time.monotonic() - _last_shown < QUIET_SECONDS:
-        print(message, file=sys.stderr, flush=True)
-    else:
+    if time.monotonic() - _last_shown >= QUIET_SECONDS:
         _last_shown = time.monotonic()
         announce(message)
+    elif _console is not None:
+        print(message, file=sys.stderr, flush=True)

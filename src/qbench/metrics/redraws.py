@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from qbench import progress
 from qbench.metrics.binning import Binning, Closed, assign_bins
 from qbench.metrics.kernel import BANDWIDTH, pair_sums
 from qbench.metrics.smooth import smooth_errors
@@ -40,7 +41,8 @@ def redraw(
     n_resamples: int,
     rng: np.random.Generator,
 ) -> None:
-    for rows, uniform in _blocks(len(y), groups, 1 + n_resamples, rng):
+    blocks = _blocks(len(y), groups, 1 + n_resamples, rng)
+    for rows, uniform in progress.bar(blocks, _count_blocks(len(y)), "Redrawing the labels"):
         limits = proba[rows].cumsum(axis=1)
         limits = (limits / limits[:, -1:]).astype(np.float32)
         labels = np.zeros(uniform.shape, np.min_scalar_type(proba.shape[1]))
@@ -51,6 +53,10 @@ def redraw(
             statistic.add(rows, labels)
 
 
+def _count_blocks(n_rows: int) -> int:
+    return math.ceil(n_rows / max(MIN_BLOCK, ORDERED_PAIRS // n_rows))
+
+
 def _blocks(
     n_rows: int, groups: NDArray | None, n_draws: int, rng: np.random.Generator
 ) -> Iterator[tuple[NDArray, NDArray]]:
@@ -59,7 +65,7 @@ def _blocks(
     The rows of a group share their numbers. That is the closest that their labels can depend on
     each other, as where they are one patient's diagnosis.
     """
-    n_blocks = math.ceil(n_rows / max(MIN_BLOCK, ORDERED_PAIRS // n_rows))
+    n_blocks = _count_blocks(n_rows)
     if groups is None:
         for rows in np.array_split(rng.permutation(n_rows), n_blocks):
             yield rows, rng.random((len(rows), n_draws), np.float32)

@@ -3,10 +3,8 @@
 import shutil
 from functools import partial
 
-from matplotlib.figure import Figure
-
 from qbench.report import comparisons, histories, methods, ranks
-from qbench.report.page import DATASET_FIGURES, Drawing, write_report
+from qbench.report.page import DATASET_FIGURES, Drawing, bind, write_report
 from qbench.report.tables import dataset_tables, rank_table
 from qbench.report.views import CellView, Studied
 from qbench.study.aggregate import gather_evidence
@@ -27,15 +25,16 @@ def build_report(plan: Plan) -> None:
     across = read_input(plan.folder / "verdicts.json")["across"]
     models = {model.name: model for dataset in datasets for model in dataset.models}
 
-    drawings: dict[str, Drawing] = {"overview": partial(comparisons.overview, datasets)}
+    drawings: dict[str, Drawing] = {}
+    if len(datasets) > 1:
+        drawings["overview"] = partial(comparisons.overview, datasets)
     tables = {}
     for kind, ranking in across.items():
         drawings[f"ranks_{kind}"] = partial(ranks.critical_difference, ranking, models)
         tables[f"ranks_{kind}"] = rank_table(ranking, models, datasets)
     for dataset in datasets:
         if dataset.finished:
-            for name, draw in (DATASET_FIGURES | STUDY_FIGURES).items():
-                drawings[f"{dataset.name}/{name}"] = partial[Figure | None](draw, dataset)
+            drawings |= bind(DATASET_FIGURES, dataset) | bind(STUDY_FIGURES, dataset)
             tables |= dataset_tables(dataset)
 
     # Those of a data set that has left the study must not stay behind.

@@ -2,9 +2,10 @@
 
 import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import jinja2
 from matplotlib.figure import Figure
@@ -17,6 +18,7 @@ from qbench.report.exports import export
 from qbench.report.tables import Table
 from qbench.report.views import Dataset
 
+D = TypeVar("D", bound=Dataset)
 Drawing = Callable[[], Figure | None]
 
 # The figures that need only predictions. None is returned where one does not apply.
@@ -30,6 +32,10 @@ DATASET_FIGURES: dict[str, Callable[[Dataset], Figure | None]] = {
     "ece_accuracy": comparisons.ece_against_accuracy,
     "confusion": comparisons.confusion_matrices,
 }
+
+
+def bind(figures: Mapping[str, Callable[[D], Figure | None]], dataset: D) -> dict[str, Drawing]:
+    return {f"{dataset.name}/{name}": partial(draw, dataset) for name, draw in figures.items()}
 
 
 def write_report(

@@ -42,7 +42,7 @@ class Predictions:
 
 def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
     """Assess each repeat on its pooled test rows, and average. Repeats are not extra rows."""
-    scores, class_biases, diagrams = zip(*(_assess(rows, options) for rows in repeats), strict=True)
+    scores, excess, diagrams = zip(*(_assess(rows, options) for rows in repeats), strict=True)
     table = pd.DataFrame(scores)
     merged = table.mean().to_dict()
     merged["debiased_ce"] = max(merged["debiased_ce_squared"], 0) ** 0.5
@@ -52,7 +52,7 @@ def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
     return {
         "scores": without_nan(merged),
         "repeats": [without_nan(row) for row in scores],
-        "direction": _direction(merged, np.mean(class_biases, axis=0)),
+        "direction": _direction(merged, np.mean(excess, axis=0)),
         "diagrams": diagrams[0],
     }
 
@@ -111,22 +111,27 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[dict[str, float], NDAr
         "classes": _diagrams(classwise)[:MAX_CLASS_DIAGRAMS],
         "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
     }
-    return scores, class_gaps[:, 0] / np.maximum(class_gaps.std(axis=1), TIE), diagrams
+    gaps = np.vstack([confidence_gap, class_gaps])
+    return scores, gaps[:, 0] / np.maximum(gaps[:, 1:].std(axis=1), TIE), diagrams
 
 
-def _direction(scores: dict[str, float], class_biases: NDArray) -> dict[str, Any]:
-    """Say which way the model errs, should it be shown to be miscalibrated.
+def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
+    """Say which way the model errs most clearly, should it be shown to be miscalibrated.
 
-    `class_biases` has each class's mean probability less its frequency, as a z-score.
+    `excess` has z-scores of mean probability less frequency: the confidence's, then each class's.
     """
-    if scores["confidence_gap_pvalue"] <= LEVEL and abs(scores["confidence_gap"]) > TIE:
-        return {"kind": "overconfident" if scores["confidence_gap"] > 0 else "underconfident"}
-    if scores["class_gap_pvalue"] <= LEVEL:
-        # Of two classes, one's surplus is the other's lack.
-        if len(class_biases) == 2 or class_biases.max() >= -class_biases.min():
-            return {"kind": "biased towards", "class": int(class_biases.argmax())}
-        return {"kind": "biased against", "class": int(class_biases.argmin())}
-    return {"kind": "mixed"}
+    confidence, classes = excess[0], excess[1:]
+    is_biased = scores["class_gap_pvalue"] <= LEVEL
+    clearest_bias = np.abs(classes).max() if is_biased else 0
+    # A model that always predicts one class has equal z-scores, and reads better as confidence.
+    if scores["confidence_gap_pvalue"] <= LEVEL and abs(confidence) >= 0.999 * clearest_bias:
+        return {"kind": "overconfident" if confidence > 0 else "underconfident"}
+    if not is_biased:
+        return {"kind": "mixed"}
+    # Of two classes, one's surplus is the other's lack.
+    if len(classes) == 2 or classes.max() >= -classes.min():
+        return {"kind": "biased towards", "class": int(classes.argmax())}
+    return {"kind": "biased against", "class": int(classes.argmin())}
 
 
 def _diagrams(error: Binned) -> list[dict[str, list]]:

@@ -144,7 +144,7 @@ def describe_ranking(ranking: dict[str, Any], titles: Titles) -> list[str]:
         sentences.append(f"The models {finding} (Friedman's test, p {format_pvalue(pvalue)}).")
     beaten = [p["other"] for p in ranking["pairs"] if p["differ"] and p["model"] == first]
     if not ranking["can_differ"]:
-        sentences.append(f"{n_datasets} data sets are too few to show that any two models differ.")
+        sentences.append(f"With only {n_datasets} data sets, no pair can be shown to differ.")
     elif beaten:
         sentences.append(f"{titles[first]} is shown to be better than {_names(beaten, titles)}.")
     else:

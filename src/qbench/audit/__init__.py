@@ -1,0 +1,1 @@
+"""Verdicts on probabilities that another tool made."""

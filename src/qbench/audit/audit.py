@@ -1,0 +1,110 @@
+"""Assess and compare files of probabilities for the same rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from qbench import progress
+from qbench.audit.scored_file import Layout, ScoredFile, read_scored_file
+from qbench.data.spelling import ascending, fold
+from qbench.errors import QbenchError
+from qbench.metrics.inputs import check_groups
+from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.columns import RAW
+from qbench.verdicts.contrasts import Losses, contrast
+from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.options import Scoring
+from qbench.verdicts.outputs import Row, scored_rows
+
+DATASET = "audit"
+SAME_ROWS = (
+    "Files are compared row by row: put the same rows in the same order, or audit each alone."
+)
+
+
+@dataclass(frozen=True)
+class Audit:
+    predictions: dict[str, Predictions]
+    evidence: Evidence
+    scoring: Scoring
+    seed: int
+    notes: list[str]
+    warnings: list[str]
+
+    def rows(self) -> list[Row]:
+        """The rows of metrics.csv."""
+        return [
+            {"dataset": DATASET, "model": model, "calibrator": RAW, "status": "ok", **scores}
+            for (model, _), scores in scored_rows(self.evidence, self.scoring.n_bins).items()
+        ]
+
+
+def run_audit(paths: list[Path], layout: Layout, scoring: Scoring, seed: int) -> Audit:
+    files = {name: read_scored_file(path, layout) for name, path in _name_models(paths).items()}
+    # Taken last, the first file's spellings win.
+    spellings = {fold(c): c for file in reversed(files.values()) for c in file.classes}
+    classes = ascending(list(spellings.values()))
+    first = next(iter(files.values()))
+    y = _labels(first, classes)
+    kept = y >= 0
+    groups = None if first.groups is None else check_groups(first.groups[kept], kept.sum())
+
+    predictions, notes = {}, []
+    for name in list(files):
+        # One at a time, since a file's own array may be large.
+        file = files.pop(name)
+        _check_same_rows(first, file, y, _labels(file, classes))
+        proba = np.zeros((kept.sum(), len(classes)))
+        proba[:, _places(file, classes)] = file.proba[kept]
+        predictions[name] = Predictions(y[kept], proba, seed, groups=groups)
+        notes += [f"{file.path.name}: {note}" for note in file.notes]
+    warnings = []
+    if not kept.all():
+        warnings.append(f"Rows without a label were left out: {(~kept).sum():,} of {len(y):,}.")
+    for line in notes + warnings:
+        progress.announce(line)
+
+    assessed = {name: {RAW: assess([rows], scoring)} for name, rows in predictions.items()}
+    evidence = Evidence(
+        classes=classes,
+        assessed=assessed,
+        contrasts=contrast({name: {RAW: Losses.of([rows])} for name, rows in predictions.items()}),
+        n_independent=int(kept.sum() if groups is None else groups.max() + 1),
+        n_folds=None,
+        n_resamples=scoring.n_resamples,
+    )
+    return Audit(predictions, evidence, scoring, seed, notes, warnings)
+
+
+def _name_models(paths: list[Path]) -> dict[str, Path]:
+    """Call each model by its file's name; by its whole path where names are alike."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise QbenchError("The same file is given twice. Name each once.")
+    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    counts = Counter(stems)
+    return {s if counts[s] == 1 else str(path): path for s, path in zip(stems, paths, strict=True)}
+
+
+def _places(file: ScoredFile, classes: list[str]) -> list[int]:
+    place_of = {fold(label): place for place, label in enumerate(classes)}
+    return [place_of[fold(label)] for label in file.classes]
+
+
+def _labels(file: ScoredFile, classes: list[str]) -> np.ndarray:
+    return np.array([*_places(file, classes), -1])[file.y]
+
+
+def _check_same_rows(first: ScoredFile, file: ScoredFile, y: np.ndarray, own: np.ndarray) -> None:
+    if len(own) != len(y):
+        difference = f"has {len(own):,} rows, and {first.path} has {len(y):,}"
+    elif (own != y).any():
+        difference = f"has another label than {first.path} in data row {(own != y).argmax() + 1}"
+    elif unlike := [
+        n for n, ids in file.identifiers.items() if first.identifiers.get(n, ids) != ids
+    ]:
+        difference = f"has other values of {unlike[0]!r} than {first.path}"
+    else:
+        return
+    raise QbenchError(f"{file.path} {difference}. {SAME_ROWS}")

@@ -1,0 +1,83 @@
+"""Write an audit's folder: the files of a study's report, with nothing about training."""
+
+from functools import partial
+from importlib.metadata import version
+from itertools import cycle
+from pathlib import Path
+
+from numpy.typing import NDArray
+
+from qbench.audit.audit import DATASET, Audit
+from qbench.errors import QbenchError
+from qbench.files import read_json
+from qbench.report.page import DATASET_FIGURES, bind, write_report
+from qbench.report.tables import dataset_tables
+from qbench.report.views import Dataset, ModelView
+from qbench.study.records import write_record
+from qbench.verdicts.judgement import Verdict
+from qbench.verdicts.outputs import scored_rows, write_metrics, write_verdicts
+
+RECORD = "audit.json"
+WRITTEN = ("report.html", "metrics.csv", "verdicts.json", f"figures/{DATASET}", f"tables/{DATASET}")
+# Okabe and Ito's.
+COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse to write over anything but an earlier audit."""
+    taken = [folder / name for name in WRITTEN if (folder / name).exists()]
+    if folder.is_file() or (taken and not (folder / RECORD).exists()):
+        raise QbenchError(
+            f"{taken[0] if taken else folder} exists, and no audit wrote it. Name another --out."
+        )
+
+
+def write_folder(audit: Audit, folder: Path) -> Verdict:
+    for name in read_json(folder / RECORD).get("files", {}):
+        if name.startswith(WRITTEN) and ".." not in name:
+            (folder / name).unlink(missing_ok=True)
+    # First, so that a folder that is left half written still counts as an audit's.
+    write_record(folder / RECORD, DATASET, {}, status="incomplete")
+
+    evidence, names = audit.evidence, list(audit.predictions)
+    files = [folder / "metrics.csv", folder / "verdicts.json"]
+    write_metrics(files[0], audit.rows())
+    titles, families = {name: name for name in names}, dict.fromkeys(names)
+    verdicts = write_verdicts(files[1], {DATASET: evidence}, {}, titles, families)
+    verdict = verdicts["datasets"][DATASET]
+
+    def arrays(name: str) -> tuple[NDArray, NDArray]:
+        return audit.predictions[name].y, audit.predictions[name].proba
+
+    models = [
+        ModelView(
+            name=name,
+            title=name,
+            color=color,
+            assessed=evidence.assessed[name],
+            predictions=partial(arrays, name),
+        )
+        for name, color in zip(names, cycle(COLORS))
+    ]
+    dataset = Dataset(
+        name=DATASET,
+        title="Audit",
+        summary=f"{verdict['n_test']:,} rows in {len(evidence.classes)} classes.",
+        warnings=audit.warnings,
+        classes=evidence.classes,
+        models=models,
+        rows=scored_rows(evidence, audit.scoring.n_bins),
+        verdict=verdict,
+    )
+    details = {"notes": audit.notes, "seed": audit.seed, "version": version("qbench")}
+    files += write_report(
+        folder,
+        "audit.html",
+        bind(DATASET_FIGURES, dataset),
+        dataset_tables(dataset),
+        datasets=[dataset],
+        scoring=audit.scoring,
+        **details,
+    )
+    write_record(folder / RECORD, DATASET, details | {"metrics": audit.scoring.model_dump()}, files)
+    return verdict

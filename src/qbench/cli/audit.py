@@ -1,0 +1,84 @@
+"""qbench audit"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from qbench.cli import options
+from qbench.cli.output import print_sentences
+
+DEFAULT_FOLDER = Path("qbench-audit")
+
+
+def audit(
+    context: Context,
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="One per model, on the same rows.")
+    ],
+    target: options.Target,
+    logits: Annotated[bool, Option("--logits", help="The columns hold logits.")] = False,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The class that a single column belongs to.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL=COLUMN", help="A class's column, if no name says it. Repeatable."),
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows that share its value are not independent.")
+    ] = None,
+    bins: Annotated[int, Option(min=1, max=1000, help="The number of bins of the ECE.")] = 15,
+    resamples: Annotated[int, Option(min=99, max=100_000, help="For floors and tests.")] = 999,
+    seed: Annotated[int, Option(min=0, help="Seeds the resamples.")] = 0,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help=f"Where to write.  [default: {DEFAULT_FOLDER}]")
+    ] = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print the rows of metrics.csv; write files only with --out.")
+    ] = False,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    missing: options.Missing = None,
+) -> None:
+    """Judge probabilities that another tool made.
+
+    Each file has the true class, and a column per class whose name holds its label, such as p_cat
+    and p_dog. With two classes, one column is enough.
+    """
+    from qbench.audit.audit import run_audit
+    from qbench.audit.folder import check_folder, write_folder
+    from qbench.audit.scored_file import Layout
+    from qbench.data.reading import Reading
+    from qbench.verdicts.columns import COLUMNS
+    from qbench.verdicts.options import Scoring
+
+    folder = out or (None if as_json else DEFAULT_FOLDER)
+    if folder:
+        check_folder(folder)
+    layout = Layout(
+        target=target,
+        logits=logits,
+        positive=positive,
+        columns=column or [],
+        group=group,
+        reading=Reading.parse(options.reading_block(context.params)),
+    )
+    scoring = Scoring(n_bins=bins, ece_closed="right", log_loss_clip=None, n_resamples=resamples)
+    result = run_audit(files, layout, scoring, seed)
+    verdict = write_folder(result, folder) if folder else {}
+    if as_json:
+        rows = [{name: row.get(name) for name in COLUMNS} for row in result.rows()]
+        print(json.dumps(rows, indent=1, ensure_ascii=False))
+    elif folder:
+        print_sentences(verdict)
+        for row in sorted(result.rows(), key=lambda row: row["brier"]):
+            print(
+                f"{row['model']}: Brier {row['brier']:.3f}, accuracy {row['accuracy']:.3f}, "
+                f"ECE {row['ece']:.3f} (noise floor {row['ece_floor']:.3f})"
+            )
+        print(f"\nReport: {(folder / 'report.html').absolute()}")

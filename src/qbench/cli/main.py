@@ -1,0 +1,28 @@
+"""The entry point."""
+
+import sys
+
+from typer import Typer
+
+from qbench.cli.audit import audit
+from qbench.errors import QbenchError, describe
+
+app = Typer(
+    help="On this data, whose probabilities can I trust?",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.callback()(lambda: None)
+for command in (audit,):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="qbench")
+    except (QbenchError, OSError) as error:
+        print(f"Error: {describe(error)}", file=sys.stderr)
+        sys.exit(1)

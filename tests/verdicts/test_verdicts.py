@@ -1,0 +1,116 @@
+"""Verdicts on models whose faults are built in."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from support import random_predictions
+
+from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.contrasts import Losses, contrast
+from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.options import Scoring
+from qbench.verdicts.outputs import scored_rows, write_verdicts
+
+OPTIONS = Scoring(n_bins=15, ece_closed="right", log_loss_clip=None, n_resamples=199)
+
+
+def evidence_of(y, models, n_repeats=1):
+    rows = {
+        model: {
+            name: [Predictions(y, p, r) for r in range(n_repeats)] for name, p in variants.items()
+        }
+        for model, variants in models.items()
+    }
+    assessed = {m: {c: assess(r, OPTIONS) for c, r in v.items()} for m, v in rows.items()}
+    losses = {m: {c: Losses.of(r) for c, r in v.items()} for m, v in rows.items()}
+    return Evidence(["ash", "elm", "oak"], assessed, contrast(losses), len(y), None, 199)
+
+
+def verdicts_of(datasets, families=None):
+    names = {model for evidence in datasets.values() for model in evidence.assessed}
+    titles, families = {n: n.title() for n in names}, dict.fromkeys(names) | (families or {})
+    return write_verdicts(Path("v.json"), datasets, {"table": list(datasets)}, titles, families)
+
+
+def tempered(proba, power, bias=0):
+    return softmax(power * np.log(proba) + bias, axis=1)
+
+
+def test_each_built_in_fault_is_named():
+    y, true = random_predictions(0, n=1200)
+    twin = tempered(true, 1, np.random.default_rng(0).normal(0, 0.01, true.shape))
+    models = {
+        "true": {"none": true, "fix": tempered(true, 3)},
+        "twin": {"none": twin, "fix": twin},
+        "bold": {"none": tempered(true, 3), "fix": true},
+        "shy": {"none": tempered(true, 0.4), "fix": tempered(true, 0.4)},
+        "fond": dict.fromkeys(["none", "fix"], tempered(true, 0.85, np.array([0, 1, 0]))),
+    }
+    evidence = evidence_of(y, models)
+    families = {"true": "classical", "twin": "classical", "bold": "quantum", "shy": "quantum"}
+    verdict = verdicts_of({"d": evidence}, families)["datasets"]["d"]
+
+    assert {verdict["best"], *verdict["tied_with_best"]} == {"true", "twin"}
+    assert verdict["miscalibrated"] == {
+        "bold": {"kind": "overconfident"},
+        "shy": {"kind": "underconfident"},
+        "fond": {"kind": "biased towards", "class": "elm"},
+    }
+    sentences = verdict["sentences"]
+    assert sentences["recalibration"] == "Recalibration helps Bold (fix), and harms True (fix)."
+    assert "Fond (biased towards “elm”)" in sentences["calibration"]
+    assert "loses to the best classical one" in sentences["families"]
+    assert "caution" not in sentences
+
+    rows = scored_rows(evidence, 15)
+    for model in verdict["worse_than_best"]:
+        row, best = rows[model, "none"], rows[verdict["best"], "none"]
+        assert row["brier_over_best"] == pytest.approx(row["brier"] - best["brier"])
+        assert 0 < row["brier_over_best_low"] < row["brier_over_best"] < row["brier_over_best_high"]
+    assert rows["bold", "fix"]["brier_change_high"] < 0
+    assert (rows["bold", "fix"]["miscalibration"], rows["true", "fix"]["miscalibration"]) == (
+        "not shown",
+        "overconfident",
+    )
+
+
+def test_few_rows_give_a_caution_and_no_praise():
+    y, true = random_predictions(0, n=25)
+    evidence = evidence_of(y, {"a": {"none": true}, "b": {"none": tempered(true, 1.3)}})
+    sentences = verdicts_of({"d": evidence})["datasets"]["d"]["sentences"]
+    assert "too few to tell it from" in sentences["best"]
+    assert "too small for firm verdicts: with 25 test rows" in sentences["caution"]
+    assert "is not ruled out" in sentences["calibration"]
+    assert not re.search(r"\bcalibrated", " ".join(sentences.values()))
+
+
+def test_a_model_worse_than_the_class_shares_is_called_out():
+    y, true = random_predictions(0, n=400)
+    verdict = verdicts_of({"d": evidence_of(y, {"a": {"none": true[::-1]}})})["datasets"]["d"]
+    assert "class shares would score at least as well" in verdict["sentences"]["caution"]
+
+
+def test_repeats_are_not_extra_rows():
+    y, true = random_predictions(0, n=150)
+    once, thrice = (
+        evidence_of(y, {"a": {"none": tempered(true, 1.4)}}, r).scores("a") for r in (1, 3)
+    )
+    assert thrice["calibration_pvalue"] >= once["calibration_pvalue"]
+    for name in ("n_test", "brier_low", "brier_high", "ece_floor"):
+        assert thrice[name] == pytest.approx(once[name], rel=0.05)
+
+
+def test_the_ranking_leaves_out_a_model_that_missed_a_data_set():
+    datasets = {}
+    for seed in range(6):
+        y, true = random_predictions(seed, n=40)
+        models = {"good": {"none": true}, "poor": {"none": true[::-1]}}
+        datasets[f"d{seed}"] = evidence_of(y, models | ({} if seed else {"rare": {"none": true}}))
+    ranking = verdicts_of(datasets)["across"]["table"]
+    assert (ranking["mean_ranks"], ranking["left_out"]) == ({"good": 1, "poor": 2}, ["rare"])
+    assert "Good is shown to be better than Poor." in ranking["sentences"]
+    del datasets["d0"]
+    assert "With only 5 data sets" in verdicts_of(datasets)["across"]["table"]["sentences"][-1]
