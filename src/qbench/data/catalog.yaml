@@ -1,4 +1,4 @@
-# Built-in data sets. Each is an entry like those a study may write (docs/configuration.md).
+# Built-in data sets. Each is an entry like those a study may write (docs/data.md).
 adult:
   title: Adult
   credit: Becker and Kohavi (1996), UCI Machine Learning Repository, CC BY 4.0
@@ -52,6 +52,7 @@ glass_with_id: # leaks its label: only for comparison with Amaya Cruz (2023)
   <<: *glass
   title: Glass with its Id
   drop: []
+  keep: [id]
 
 digits:
   title: Digits

@@ -10,6 +10,17 @@ from numpy.typing import NDArray
 from qbench.files import atomic
 
 LEFT_OUT = -1
+# The fields that are stored in the description, and not with the arrays.
+DETAILS = (
+    "classes",
+    "columns",
+    "n_official_test",
+    "dates",
+    "missing",
+    "dropped",
+    "warnings",
+    "notes",
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,16 @@ class Dataset:
         A table's column names, each with its levels, or None if it is numeric.
     n_official_test : int
         The last so many rows are a test set that came with the data.
+    groups : ndarray or None
+        Rows with the same integer here stay in one fold.
+    dates : dict
+        The numeric columns that were dates, each with its order of day and month, if it had one.
+    missing : list of str
+        The user's own markers of a missing value, which hold for new rows too.
+    dropped : dict
+        The source's other columns, each with the reason why it is not in `X`.
+    warnings, notes : list of str
+        What may make the scores misleading, and how the source was read.
     """
 
     X: NDArray
@@ -34,6 +55,12 @@ class Dataset:
     classes: list[str]
     columns: dict[str, list[str] | None] = field(default_factory=dict)
     n_official_test: int = 0
+    groups: NDArray | None = None
+    dates: dict[str, str | None] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
+    dropped: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def rows(self) -> NDArray:
@@ -43,18 +70,15 @@ class Dataset:
         return {
             "n_rows": len(self.rows),
             "shape": list(self.X.shape[1:]),
-            "classes": self.classes,
             "class_counts": np.bincount(self.y[self.rows], minlength=len(self.classes)).tolist(),
-            "columns": self.columns,
-            "n_official_test": self.n_official_test,
-        }
+        } | {name: getattr(self, name) for name in DETAILS}
 
     def save(self, path: Path) -> None:
+        optional: dict[str, Any] = {} if self.groups is None else {"groups": self.groups}
         with atomic(path) as temporary:
-            np.savez(temporary, X=self.X, y=self.y)
+            np.savez(temporary, X=self.X, y=self.y, **optional)
 
     @classmethod
     def load(cls, path: Path, description: dict[str, Any]) -> Self:
-        details = {key: description[key] for key in ("classes", "columns", "n_official_test")}
         with np.load(path) as arrays:
-            return cls(arrays["X"], arrays["y"], **details)
+            return cls(**arrays, **{name: description[name] for name in DETAILS})

@@ -4,54 +4,90 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from qbench.data.dataset import Dataset
-
 MISSING_LEVEL = -1
+MAX_INDICATORS = 100
+# 0.8 GB as float64. A fit holds this, a copy, and whatever the model makes of it.
+MAX_ENCODED_CELLS = 100_000_000
+
+Columns = dict[str, list[str] | None]
+
+
+def indicator_limit(n_rows: int, columns: Columns) -> int:
+    """Return the most indicators a column may get, so that the encoded table fits in memory."""
+    widths = np.array([1 if levels is None else len(levels) + 1 for levels in columns.values()])
+    for limit in range(MAX_INDICATORS, 2, -1):
+        if n_rows * np.minimum(widths, limit).sum() <= MAX_ENCODED_CELLS:
+            return limit
+    return 2
 
 
 class Encoder:
-    """Imputes, scales and one-hot encodes, with what it learned from the rows given to `fit`.
+    """Imputes, scales and one-hot encodes, with what it learned from the array given to `fit`.
 
     A missing number becomes the median. A missing category is a level of its own, and the first.
-    A level that `fit` did not see sets no indicator.
+    A level that `fit` did not see sets no indicator. It holds only arrays, so skops can save it.
 
     Parameters
     ----------
-    all_levels : bool
-        Give every level of the data set an indicator, whether `fit` sees it or not.
+    columns : dict
+        As in `Dataset`, whose `X` has the layout of the arrays that `fit` and `transform` take.
     split_binary : bool
         Give a column of two levels two indicators, and not just that of the second.
+    max_indicators : int
+        In a column with more levels, only the most frequent ones get an indicator.
     """
 
-    def __init__(self, data: Dataset, *, all_levels: bool, split_binary: bool, dtype: str) -> None:
-        self._data = data
-        self._all_levels = all_levels
+    def __init__(
+        self,
+        columns: Columns,
+        *,
+        split_binary: bool,
+        dtype: str,
+        max_indicators: int = MAX_INDICATORS,
+    ) -> None:
+        self._is_numeric = np.array([levels is None for levels in columns.values()])
         self._split_binary = split_binary
         self._dtype = dtype
-        self._is_numeric = np.array([levels is None for levels in data.columns.values()])
+        self._max_indicators = max_indicators
 
-    def fit(self, rows: NDArray) -> Self:
-        codes = self._codes(self._data.rows if self._all_levels else rows)
-        seen = [np.unique(column) for column in codes.T]
-        self._levels = [s[1:] if len(s) == 2 and not self._split_binary else s for s in seen]
+    def fit(self, X: NDArray, levels_from: NDArray | None = None) -> Self:
+        """Learn from `X`. The levels in `levels_from` get indicators even if `X` lacks them."""
+        codes = self._codes(X)
+        offered = codes if levels_from is None else self._codes(levels_from)
+        self._levels = list(map(self._choose_levels, codes.T, offered.T))
+        numbers = X[:, self._is_numeric]
+        self._medians = np.array([_median(column) for column in numbers.T])
+        self._means, self._scales = np.zeros(0), np.ones(0)
         if self._is_numeric.any():
-            imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-            self._scaler = make_pipeline(imputer, StandardScaler()).fit(self._numbers(rows))
+            scaler = StandardScaler().fit(self._imputed(numbers))
+            self._means, self._scales = scaler.mean_, scaler.scale_
         return self
 
-    def transform(self, rows: NDArray) -> NDArray:
-        pairs = zip(self._codes(rows).T, self._levels, strict=True)
+    def transform(self, X: NDArray) -> NDArray:
+        pairs = zip(self._codes(X).T, self._levels, strict=True)
         blocks = [column[:, None] == levels for column, levels in pairs]
-        if self._is_numeric.any():
-            blocks.append(self._scaler.transform(self._numbers(rows)))
-        return np.hstack(blocks, dtype=self._dtype)
+        numbers = self._imputed(X[:, self._is_numeric])
+        numbers -= self._means
+        numbers /= self._scales
+        return np.hstack([*blocks, numbers], dtype=self._dtype)
 
-    def _codes(self, rows: NDArray) -> NDArray:
-        return np.nan_to_num(self._data.X[rows][:, ~self._is_numeric], nan=MISSING_LEVEL)
+    def _choose_levels(self, training: NDArray, offered: NDArray) -> NDArray:
+        levels = np.unique(offered)
+        if len(levels) > self._max_indicators:
+            counts = np.bincount(np.searchsorted(levels, training), minlength=len(levels))
+            return levels[np.sort(np.argsort(-counts, kind="stable")[: self._max_indicators])]
+        return levels[1:] if len(levels) == 2 and not self._split_binary else levels
 
-    def _numbers(self, rows: NDArray) -> NDArray:
-        return self._data.X[rows][:, self._is_numeric]
+    def _codes(self, X: NDArray) -> NDArray:
+        return np.nan_to_num(X[:, ~self._is_numeric], copy=False, nan=MISSING_LEVEL)
+
+    def _imputed(self, numbers: NDArray) -> NDArray:
+        np.copyto(numbers, self._medians, where=np.isnan(numbers))
+        return numbers
+
+
+def _median(column: NDArray) -> float:
+    filled = column[~np.isnan(column)]
+    return float(np.median(filled)) if len(filled) else 0.0

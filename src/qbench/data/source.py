@@ -1,6 +1,5 @@
 """Where a data set's rows come from, and how they are read."""
 
-import gzip
 import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,11 +7,21 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
+from qbench.data.reading import Reading
 from qbench.schema import Settings
 
 BUNDLED = Path(__file__).with_name("bundled")
 CATALOG = Path(__file__).with_name("catalog.yaml")
 DOWNLOADS = Path("cache/downloads")
+# The labelled rows of each bundled file and target. Planning needs them, and reads no table.
+BUNDLED_ROWS = {
+    ("adult.csv.gz", "income"): 32_561,
+    ("breast.csv.gz", "diagnosis"): 569,
+    ("heart.csv.gz", "disease"): 303,
+    ("dermatology.csv.gz", "disease"): 358,
+    ("glass.csv.gz", "glass_type"): 214,
+}
+TABLE_FIELDS = ("reading", "drop", "keep", "group", "categorical", "levels", "drop_incomplete")
 
 Checksum = Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")]
 
@@ -48,40 +57,50 @@ class Source(Settings):
     download: Download | None = None
     target: str | None = None
     classes: list[str] | None = None
+    reading: Reading = Reading()
     drop: list[str] = []
+    keep: list[str] = []
+    group: str | None = None
     categorical: list[str] = []
     levels: dict[str, list[str]] = {}
     drop_incomplete: bool = False
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:
-        if self.format == "table" and not (self.file and self.target):
-            raise ValueError("a table needs `path`, its CSV file, and `target`, its label column.")
+        if self.kind == "table" and not (self.file and self.target):
+            raise ValueError(
+                "a table needs `path`, its file, and `target`, its label column. For images, "
+                "`path` names an .npz or an existing folder."
+            )
+        for field in TABLE_FIELDS if self.kind == "images" else ():
+            if getattr(self, field) != Source.model_fields[field].default:
+                raise ValueError(f"`{field}` applies to tables, and these are images.")
         if self.format == "cifar10" and not (self.download and self.classes):
             raise ValueError("the cifar10 format needs `download` and `classes`.")
         if self.format != "cifar10" and self.download:
             raise ValueError("only the cifar10 format takes `download`; give a table's `path`.")
         if self.format != "table" and self.file:
-            raise ValueError("only a table takes `path`; name a folder of images in QBENCH_DATA.")
+            raise ValueError(
+                f"the {self.format} format takes no `path`. For your own images, leave "
+                "`format` out; for a copy of a download, set QBENCH_DATA."
+            )
         return self
 
     @property
     def kind(self) -> Literal["table", "images"]:
-        return "table" if self.format == "table" else "images"
+        own_images = self.file and (self.file.suffix.lower() == ".npz" or self.file.is_dir())
+        return "table" if self.format == "table" and not own_images else "images"
 
     @property
     def file(self) -> Path | None:
-        """The local file of a table."""
+        """A table's file, or the file or folder of a user's images."""
         if self.path:
             return Path(self.path).expanduser()
         return BUNDLED / self.bundled if self.bundled else None
 
-    def count_rows(self) -> int:
-        """Count a table's rows without parsing them. Reading it reports whatever is wrong."""
-        assert self.file is not None
-        opener = gzip.open if self.file.suffix == ".gz" else open
-        try:
-            with opener(self.file, "rt", encoding="utf-8-sig") as lines:
-                return sum(1 for line in lines if line.strip(' \t\n,"')) - 1
-        except (OSError, EOFError, UnicodeError):
-            return 0
+    @property
+    def known_rows(self) -> int | None:
+        """The number of labelled rows, if it is known without reading the table."""
+        if self.path or self.reading != Reading():
+            return None
+        return BUNDLED_ROWS.get((str(self.bundled), str(self.target)))

@@ -33,6 +33,8 @@ class Table:
         Sentences on how the file was read.
     nominal : set of str
         The columns that the file itself declares to be categories.
+    markers : set of str
+        The user's own markers of a missing value, folded.
     """
 
     def __init__(self, path: Path, cells: Cells, reading: Reading) -> None:
@@ -44,7 +46,8 @@ class Table:
             raise QbenchError(f"{path} has no rows below its header. Add the data.")
         check_shape(path, self.n_rows, len(self.columns))
         self._cells = cells
-        self._markers = {fold(marker) for marker in reading.missing}
+        self._reading = reading
+        self.markers = {fold(marker) for marker in reading.missing}
         self._numbers = NumberReader(path, cells, reading)
         self.notes = cells.notes + self._numbers.notes()
 
@@ -53,6 +56,13 @@ class Table:
         """Wrap a pandas DataFrame. Its index is ignored."""
         path = Path("the data frame")
         return cls(path, read_frame(path, frame), reading)
+
+    def with_missing(self, markers: list[str]) -> Self:
+        """Return the same table, read with further markers of a missing value."""
+        if not markers:
+            return self
+        reading = self._reading.model_copy(update={"missing": self._reading.missing + markers})
+        return type(self)(self.path, self._cells, reading)
 
     def find(self, name: str) -> str:
         """Return the column that `name` means."""
@@ -105,7 +115,7 @@ class Table:
 
         counts: dict[str, int] = {}
         for text, count in zip(texts, np.bincount(index).tolist(), strict=True):
-            if text and not (self._markers and fold(text) in self._markers):
+            if text and not (self.markers and fold(text) in self.markers):
                 counts[text] = counts.get(text, 0) + count
         label_of = merge_spellings(counts, listed)
         labels = ascending(set(label_of.values()))

@@ -25,8 +25,17 @@ from qbench.verdicts.options import Scoring
 
 MODEL_CATALOG = Path(__file__).with_name("catalog.yaml")
 # An entry adds to these mappings and lists. Any other field it replaces.
-MERGED_MAPPINGS = ("params", "encoding", "search", "protocol", "resources", "download", "levels")
-MERGED_LISTS = ("drop", "categorical")
+MERGED_MAPPINGS = (
+    "params",
+    "encoding",
+    "search",
+    "protocol",
+    "resources",
+    "download",
+    "levels",
+    "reading",
+)
+MERGED_LISTS = ("drop", "keep", "categorical")
 # What a built-in name still gives an entry that names its own estimator.
 LABEL_FIELDS = ("title", "family", "color", "input", "gpu", "resources")
 

@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from qbench import progress
 from qbench.data.dataset import Dataset
-from qbench.data.encoding import Encoder
+from qbench.data.encoding import Encoder, indicator_limit
 from qbench.errors import QbenchError
 from qbench.metrics.inputs import check_probabilities
 from qbench.study.checkpoints import checkpoint_path, load_checkpoint, save_checkpoint
@@ -118,13 +118,14 @@ class Trainer:
             return None
         if not options.fit_on_validation and len(fold.inner) == 1:
             rows = rows[~np.isin(rows, fold.inner[0][1])]
+        X = self.data.X
         encoder = Encoder(
-            self.data,
-            all_levels=options.levels == "dataset",
+            self.data.columns,
             split_binary=options.binary == "two_columns",
             dtype=options.dtype,
+            max_indicators=indicator_limit(len(X), self.data.columns),
         )
-        return encoder.fit(rows)
+        return encoder.fit(X[rows], X[self.data.rows] if options.levels == "dataset" else None)
 
     def arguments(self, fold: Fold, setting: dict[str, Any]) -> dict[str, Any]:
         """Return the estimator's arguments. A `random_state` among the params wins."""
@@ -164,7 +165,7 @@ class Trainer:
 
 
 def _encode(data: Dataset, encoder: Encoder | None, rows: NDArray) -> NDArray:
-    return data.X[rows] if encoder is None else encoder.transform(rows)
+    return data.X[rows] if encoder is None else encoder.transform(data.X[rows])
 
 
 def peak_memory_mb() -> int:

@@ -4,6 +4,8 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
 
+from qbench.data.image_files import list_files
+from qbench.data.limits import check_size
 from qbench.data.source import Source
 from qbench.errors import QbenchError
 from qbench.schema import Settings
@@ -150,15 +152,10 @@ def _plan_dataset(
 
 def _plan_splits(config: Config, entry: DatasetEntry) -> list[SplitTask]:
     where = f"datasets.{entry.name}"
-    source = _part(Source, entry)
-    if source.file and not source.file.is_file():
-        raise QbenchError(f"{where}.path: there is no file {source.file.absolute()}.")
-    code = code_key("qbench.study.prepare", ignore=(*NOT_TRAINING, "qbench.data.download"))
-    content = file_key(source.file) if source.file else None
-    data = DataTask(key=make_key(source, content, code), name=entry.name, source=source)
+    data = _plan_data(entry, where)
 
     protocol = _override(config.protocol, where, "protocol", entry.protocol)
-    used = _used_protocol(protocol, source)
+    used = _used_protocol(protocol, data.source)
     code = code_key("qbench.study.splits", ignore=NOT_TRAINING)
     return [
         SplitTask(
@@ -173,15 +170,41 @@ def _plan_splits(config: Config, entry: DatasetEntry) -> list[SplitTask]:
     ]
 
 
+def _plan_data(entry: DatasetEntry, where: str) -> DataTask:
+    source = _part(Source, entry)
+    content = _content_key(source.file, where) if source.file else None
+    code = code_key("qbench.study.prepare", ignore=(*NOT_TRAINING, "qbench.data.download"))
+    key = make_key(source.model_dump(exclude={"path"}), content, code)
+    if source.path and source.file:
+        # Snakemake reruns a job whose task reads differently, so one file gets one spelling.
+        path = source.file.parent.resolve() / source.file.name
+        path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        source = source.model_copy(update={"path": str(path)})
+    return DataTask(key=key, name=entry.name, source=source)
+
+
+def _content_key(path: Path, where: str) -> str:
+    try:
+        if path.is_dir():
+            return make_key([(str(name), file_key(path / name)) for name in list_files(path)[0]])
+        if not path.is_file():
+            raise QbenchError(f"{where}.path: there is no file {path.absolute()}.")
+        check_size(path, path.stat().st_size)
+        return file_key(path)
+    except OSError as error:
+        raise QbenchError(f"{where}.path: {error.filename}: {error.strerror}.") from error
+
+
 def _used_protocol(protocol: Protocol, source: Source) -> UsedProtocol:
     """Leave out what the splits do not depend on, so that editing it reruns nothing."""
     unused = {"repeats"}
     if source.format == "cifar10":
         unused.add("test_size")
-    if source.kind == "table" and source.count_rows() <= protocol.holdout_above:
+    # Of other tables, only the split job can tell which method applies.
+    n_rows = source.known_rows
+    if n_rows and n_rows <= protocol.holdout_above:
         unused |= {"holdout_above", "test_size", "validation_size"}
-    elif not source.drop_incomplete:
-        # With rows still to be dropped, only the split job can tell which method applies.
+    elif source.kind == "images" or (n_rows and not source.drop_incomplete):
         unused |= {"holdout_above", "outer_folds", "inner_folds"}
     return UsedProtocol(**protocol.model_dump(exclude=unused))
 

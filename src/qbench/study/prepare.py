@@ -3,16 +3,19 @@
 from qbench.data.dataset import Dataset
 from qbench.data.download import how_to_supply, read_members
 from qbench.data.images import read_cifar10, read_digits
+from qbench.data.own_images import read_own_images
 from qbench.data.source import Source
-from qbench.data.tables import read_table
+from qbench.data.tabular import read_table
 from qbench.errors import QbenchError
 from qbench.study.records import read_input, write_record, write_skipped
 from qbench.study.tasks import DataTask
 
 
 def read_dataset(source: Source) -> Dataset:
-    if source.format == "table":
+    if source.kind == "table":
         return read_table(source)
+    if source.file:
+        return read_own_images(source)
     if source.format == "digits":
         return read_digits()
     assert source.download is not None

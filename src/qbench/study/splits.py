@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    train_test_split,
+)
 
 from qbench.data.dataset import Dataset
 from qbench.errors import QbenchError
@@ -39,7 +45,8 @@ def split(task: SplitTask) -> None:
     with atomic(task.table) as temporary:
         table.to_parquet(temporary, index=False)
     method = "holdout" if uses_holdout(data, task.protocol) else "nested_cv"
-    content = {"method": method, "dataset": prepared["dataset"]}
+    warned = data.warnings + _untrained_classes(data, read_folds(table))
+    content = {"method": method, "dataset": prepared["dataset"] | {"warnings": warned}}
     write_record(task.record, task.key, content, [task.table])
 
 
@@ -60,22 +67,43 @@ def draw_splits(data: Dataset, task: SplitTask) -> pd.DataFrame:
     try:
         folds = method(data, protocol, seed, inner_seed)
     except ValueError as error:
-        counts = dict(zip(data.classes, data.describe()["class_counts"], strict=True))
-        rarest = min(counts, key=counts.__getitem__)
-        raise QbenchError(
-            f"{task.data.name} has too few rows to split: {len(data.rows)} in all, and "
-            f"{counts[rarest]} of class {rarest!r}. Add rows, merge rare classes, or lower the "
-            "folds under `protocol`."
-        ) from error
-    return pd.concat(
+        raise _too_few(data, task.data.name) from error
+    table = pd.concat(
         (
-            # Each row is a group of its own.
-            pd.DataFrame({"repeat": task.repeat, "fold": fold, "part": part, "row": r, "group": r})
+            pd.DataFrame({"repeat": task.repeat, "fold": fold, "part": part, "row": rows})
             for fold, parts in enumerate(folds)
-            for part, r in parts.items()
+            for part, rows in parts.items()
         ),
         ignore_index=True,
     )
+    table["group"] = table["row"] if data.groups is None else data.groups[table["row"]]
+    has_empty_part = any(len(rows) == 0 for parts in folds for rows in parts.values())
+    trainings = (train for fold in read_folds(table) for train, _ in fold.inner)
+    if has_empty_part or any(len(np.unique(data.y[train])) < 2 for train in trainings):
+        raise _too_few(data, task.data.name)
+    return table
+
+
+def _too_few(data: Dataset, name: str) -> QbenchError:
+    rows = data.rows
+    members = pd.Series(rows if data.groups is None else data.groups[rows])
+    counts = members.groupby(data.y[rows]).nunique()
+    unit = "rows" if data.groups is None else "groups"
+    return QbenchError(
+        f"{name} has too few {unit} to split: {members.nunique()} in all, and {counts.min()} of "
+        f"class {data.classes[counts.idxmin()]!r}. Add {unit}, merge rare classes, or lower the "
+        "folds under `protocol`."
+    )
+
+
+def _untrained_classes(data: Dataset, folds: list[Fold]) -> list[str]:
+    """Warn of classes that some fold tests on and cannot train on, as when one group holds all."""
+    unseen = {k for f in folds for k in np.setdiff1d(data.y[f.test], data.y[f.train]).tolist()}
+    return [
+        f"A fold has no training row of the class {data.classes[k]!r}, so its models give that "
+        "class probability 0, which inflates the log loss. Merge it with another, or add rows."
+        for k in sorted(unseen)
+    ]
 
 
 def read_folds(table: pd.DataFrame) -> list[Fold]:
@@ -104,11 +132,15 @@ def subsample(rows: NDArray, y: NDArray, limit: int | None, seed: int) -> NDArra
 def _nested_cv(data: Dataset, protocol: UsedProtocol, seed: int, inner_seed: int) -> list[Parts]:
     def cut(rows: NDArray, n_folds: int | None, random_state: int) -> list[tuple[NDArray, NDArray]]:
         kind = StratifiedKFold if protocol.stratify else KFold
+        if data.groups is not None:
+            kind = StratifiedGroupKFold if protocol.stratify else GroupKFold
+        groups = None if data.groups is None else data.groups[rows]
         splitter = kind(n_folds, shuffle=True, random_state=random_state)
         with warnings.catch_warnings():
             # A fold may lack a rare class. Its model then gives that class probability 0.
             warnings.filterwarnings("ignore", "The least populated class")
-            return [(rows[kept], rows[out]) for kept, out in splitter.split(rows, data.y[rows])]
+            cuts = splitter.split(rows, data.y[rows], groups)
+            return [(rows[kept], rows[out]) for kept, out in cuts]
 
     folds = []
     for train, test in cut(data.rows, protocol.outer_folds, seed):
@@ -119,6 +151,10 @@ def _nested_cv(data: Dataset, protocol: UsedProtocol, seed: int, inner_seed: int
 
 def _holdout(data: Dataset, protocol: UsedProtocol, seed: int, inner_seed: int) -> list[Parts]:
     def cut(rows: NDArray, share: float | None, random_state: int) -> list[NDArray]:
+        if data.groups is not None:
+            strata = data.y[rows] if protocol.stratify else np.zeros(len(rows))
+            out = _hold_out_groups(data.groups[rows], strata, share, random_state)
+            return [rows[~out], rows[out]]
         labels = data.y[rows] if protocol.stratify is True else None
         return train_test_split(rows, test_size=share, random_state=random_state, stratify=labels)
 
@@ -132,6 +168,23 @@ def _holdout(data: Dataset, protocol: UsedProtocol, seed: int, inner_seed: int) 
 
     labels = data.y[data.rows]
     by_class = [data.rows[labels == label] for label in np.unique(labels)]
-    pieces = map(divide, by_class if protocol.stratify == "per_class" else [data.rows])
+    # A group may span classes, so they cannot be split one by one.
+    per_class = protocol.stratify == "per_class" and data.groups is None
+    pieces = map(divide, by_class if per_class else [data.rows])
     train, validation, test = (np.concatenate(part) for part in zip(*pieces, strict=True))
     return [{"train": train, "validation_0": validation, "test": test}]
+
+
+def _hold_out_groups(groups: NDArray, strata: NDArray, share: float | None, seed: int) -> NDArray:
+    """Mark whole groups that make up about `share` of each stratum's rows.
+
+    scikit-learn's splitters take either a share or strata with groups, but not both.
+    """
+    rows = pd.DataFrame({"group": groups, "stratum": strata})
+    # A group counts towards the rarest stratum in it, which is the hardest to share out.
+    rows["frequency"] = rows.groupby("stratum")["group"].transform("size")
+    by_group = rows.sort_values("frequency", kind="stable").groupby("group")["stratum"]
+    table = by_group.agg(stratum="first", n="size").sample(frac=1, random_state=seed)
+    sizes = table.groupby("stratum")["n"]
+    middle = (sizes.cumsum() - table["n"] / 2) / sizes.transform("sum")
+    return np.isin(groups, table.index[middle < share])

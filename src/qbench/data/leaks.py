@@ -1,0 +1,91 @@
+"""Warn of what makes held-out scores too good. Nothing that is fitted here reaches a model."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.tree import DecisionTreeClassifier
+
+from qbench.data.dataset import Dataset
+
+# A column gives the label away if it avoids this share of the errors of always guessing the
+# largest class. Unlike accuracy, this means the same for balanced and for rare classes.
+ERRORS_AVOIDED = 0.9
+# Avoiding fewer errors than this may be luck.
+MIN_ERRORS = 8
+MAX_ROWS = 20_000
+ADVICE = "If it is not known before the label is, leave it out with --drop (in a study, `drop`)."
+
+
+def leak_warnings(data: Dataset) -> list[str]:
+    rows = _sample(data)
+    y = data.y[rows]
+    warnings = []
+    for (name, levels), column in zip(data.columns.items(), data.X.T, strict=True):
+        values = column[rows]
+        if (label := _class_of_missing(np.isnan(values), y)) is not None:
+            warnings.append(
+                f"Whether {name!r} is missing predicts the class {data.classes[label]!r} almost "
+                f"alone, so it may leak the label. {ADVICE}"
+            )
+        elif _gives_away(_errors(values, y, levels is None), len(y) - np.bincount(y).max()):
+            warnings.append(
+                f"{name!r} predicts the label almost alone, so it may leak it. {ADVICE}"
+            )
+    return warnings
+
+
+def duplicate_warnings(data: Dataset) -> list[str]:
+    """Count the rows that have a copy, label included, which no group keeps in their fold."""
+    rows = data.rows
+    # Adding 0 makes -0.0 and 0.0 the same bytes.
+    hashes = [hashlib.blake2b((data.X[row] + 0).tobytes(), digest_size=12).digest() for row in rows]
+    groups = rows if data.groups is None else data.groups[rows]
+    copies = pd.DataFrame({"X": hashes, "y": data.y[rows], "group": groups}).drop_duplicates()
+    count = int(copies.duplicated(["X", "y"]).sum())
+    if not count:
+        return []
+    grouping = ", or name a column that ties them together as `group`" if data.columns else ""
+    return [
+        f"Duplicate rows: {count:,} of {len(rows):,} repeat an earlier one and may fall in another "
+        f"fold, which makes scores look too good. If they are copies, remove them{grouping}."
+    ]
+
+
+def _sample(data: Dataset) -> NDArray:
+    """Thin out a large table, but keep enough rows of a rare class to judge by."""
+    rows = np.random.default_rng(0).permutation(data.rows)
+    rank_in_class = pd.Series(rows).groupby(data.y[rows]).cumcount().to_numpy()
+    return rows[(np.arange(len(rows)) < MAX_ROWS) | (rank_in_class < 5 * MIN_ERRORS)]
+
+
+def _gives_away(errors: NDArray | int, guessing_errors: NDArray | int) -> NDArray:
+    avoided = np.subtract(guessing_errors, errors)
+    return (avoided >= MIN_ERRORS) & (avoided >= ERRORS_AVOIDED * guessing_errors)
+
+
+def _class_of_missing(missing: NDArray, y: NDArray) -> int | None:
+    """Find a class whose rows are those that lack the value, or those that have it."""
+    sizes = np.bincount(y)
+    for marked in (missing, ~missing):
+        errors = marked.sum() + sizes - 2 * np.bincount(y[marked], minlength=len(sizes))
+        found = _gives_away(errors, np.minimum(sizes, len(y) - sizes))
+        if found.any():
+            return int(found.argmax())
+    return None
+
+
+def _errors(values: NDArray, y: NDArray, is_numeric: bool) -> int:
+    """Count the errors of predicting each row from the other rows with a like value."""
+    # Ranks, since trees work in float32. Missing values come last.
+    bins = np.unique(values, return_inverse=True)[1]
+    n_classes = y.max() + 1
+    if is_numeric and bins.max() > n_classes:
+        tree = DecisionTreeClassifier(max_leaf_nodes=n_classes + 1, random_state=0)
+        bins = tree.fit(bins[:, None], y).apply(bins[:, None])
+    counts = np.zeros((bins.max() + 1, n_classes), np.int32)
+    np.add.at(counts, (bins, y), 1)
+    second, largest = np.sort(counts, axis=1)[:, -2:].T
+    # A row does not vote for itself, or a column of unique values would seem perfect.
+    return int(len(y) - largest[largest - 1 > second].sum())

@@ -1,0 +1,77 @@
+"""Put new rows in the layout of the data set that a model was trained on."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.data.dates import AmbiguousDatesError, read_dates
+from qbench.data.spelling import MISSING, MISSING_AMONG_NUMBERS, PLAIN_NUMBER
+from qbench.data.table import Table
+from qbench.errors import QbenchError
+
+
+def read_new_rows(table: Table, description: dict[str, Any]) -> tuple[NDArray, list[str]]:
+    """Return an array like the described data set's `X`, and warnings."""
+    # A -999 that meant "missing" in training must not count as a measurement now.
+    table = table.with_missing(description["missing"])
+    found = _find_columns(table, list(description["columns"]))
+    X = np.empty((table.n_rows, len(found)))
+    warnings: list[str] = []
+    for i, (name, levels) in enumerate(description["columns"].items()):
+        if levels is not None:
+            X[:, i] = _codes(table, found[name], levels, warnings)
+        elif name in description["dates"]:
+            X[:, i] = _days(table, found[name], description["dates"][name], warnings)
+        else:
+            X[:, i] = table.numbers(found[name])
+        if np.isnan(X[:, i]).all():
+            warnings.append(f"{found[name]!r} is missing in every row.")
+    return X, warnings
+
+
+def _find_columns(table: Table, names: list[str]) -> dict[str, str]:
+    found, faults = {}, {}
+    for name in names:
+        try:
+            column = table.find(name)
+        except QbenchError as error:
+            faults[name] = str(error)
+            continue
+        # Of two columns that differ only in case, one must not stand in for the other.
+        if column != name and column in names:
+            faults[name] = f"{table.path} has no column {name!r}."
+        found[name] = column
+    if faults:
+        raise QbenchError(
+            f"{next(iter(faults.values()))} The model needs it. Add what is missing: "
+            f"{', '.join(map(repr, faults))}."
+        )
+    return found
+
+
+def _codes(table: Table, name: str, levels: list[str], warnings: list[str]) -> NDArray:
+    """An unseen category gets an index past the levels, which sets no indicator."""
+    labels, index = table.labels(name, levels)
+    markers = MISSING_AMONG_NUMBERS if all(map(PLAIN_NUMBER.fullmatch, levels)) else MISSING
+    code_of = {label: np.nan for label in labels if label.lower() in markers}
+    code_of |= {level: float(i) for i, level in enumerate(levels)}
+    codes = np.array([*(code_of.get(label, len(levels)) for label in labels), np.nan])[index]
+    if unseen := [label for label in labels if label not in code_of]:
+        n_rows = (codes == len(levels)).sum()
+        warnings.append(
+            f"{name!r} has categories that training did not see, in {n_rows:,}"
+            f" of {len(codes):,} rows: {', '.join(map(repr, unseen[:5]))}"
+            f"{', ...' if len(unseen) > 5 else ''}. They set no indicator."
+        )
+    return codes
+
+
+def _days(table: Table, name: str, trained_order: str | None, warnings: list[str]) -> NDArray:
+    try:
+        return read_dates(table, name)[0]
+    except AmbiguousDatesError as error:
+        if trained_order is None:
+            raise QbenchError(f"{table.path}, {error}") from error
+    warnings.append(f"The dates in {name!r} are read with the {trained_order}, as in training.")
+    return read_dates(table, name, trained_order)[0]
