@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import prepare_splits, small_plan
 
@@ -79,7 +80,64 @@ def test_all_models_get_the_same_rows():
     assert first.tolist() == second.tolist()
 
 
-def test_too_few_rows_are_explained():
-    Path("t.csv").write_text("x,y\n1,a\n2,a\n3,b\n")
-    with pytest.raises(QbenchError, match="too few rows to split: 3 in all, and 1 of class 'b'"):
-        prepare_splits(small_plan(datasets=[{"name": "t", "path": "t.csv", "target": "y"}]))
+def own_table(rows, protocol=None, **fields):
+    Path("t.csv").write_text("x,patient,y\n" + "".join(f"{x},{p},{y}\n" for x, p, y in rows))
+    entry = {"name": "t", "path": "t.csv", "target": "y"} | fields
+    return small_plan(datasets=[entry], protocol=protocol or {})
+
+
+@pytest.mark.parametrize("stratify", [True, False, "per_class"])
+@pytest.mark.parametrize("holdout_above", [0, 1000])
+def test_a_groups_rows_stay_together(holdout_above, stratify):
+    patients = np.random.default_rng(0).integers(0, 60, 300)
+    rows = [(i / 7, f"p{p}", "ab"[int(p % 4 == 0)]) for i, p in enumerate(patients)]
+    protocol = {"holdout_above": holdout_above, "stratify": stratify, "outer_folds": 5}
+    plan = own_table(rows, protocol, group="patient")
+    prepare_splits(plan)
+    table = pd.read_parquet(plan.tasks[0].split.table)
+    assert len(set(zip(table["group"], patients[table["row"]], strict=True))) == len(set(patients))
+    for fold in read_folds(table):
+        assert sorted([*fold.train, *fold.test]) == list(range(300))
+        assert 30 <= len(fold.test) <= 90
+        for kept, held in [(fold.train, fold.test), *fold.inner]:
+            assert not set(patients[kept]) & set(patients[held])
+        if stratify:
+            assert np.mean(patients[fold.test] % 4 == 0) == pytest.approx(0.25, abs=0.1)
+
+
+def test_without_groups_each_labelled_row_is_its_own():
+    plan = own_table([(i / 7, "p", ["a", "b", ""][i % 3]) for i in range(30)])
+    prepare_splits(plan)
+    table = pd.read_parquet(plan.tasks[0].split.table)
+    assert table["group"].equals(table["row"])
+    assert set(table["row"]) == {i for i in range(30) if i % 3 < 2}
+
+
+def test_a_class_within_one_group_is_warned_of():
+    rows = [(i / 7, f"p{i // 6}", "c" if i < 6 else "ab"[i % 2]) for i in range(90)]
+    plan = own_table(rows, group="patient")
+    prepare_splits(plan)
+    (warning,) = read_json(plan.tasks[0].split.record)["dataset"]["warnings"]
+    assert "no training row of the class 'c'" in warning
+
+
+@pytest.mark.parametrize(
+    ("fields", "labels", "message"),
+    [
+        ({}, "aaaaaabb", "too few rows to split: 8 in all, and 2 of class 'b'"),
+        ({"group": "patient"}, "a" * 10 + "b" * 10, "too few groups to split: 2 in all"),
+    ],
+)
+def test_too_few_rows_are_explained(fields, labels, message):
+    with pytest.raises(QbenchError, match=message):
+        prepare_splits(own_table([(i / 7, y, y) for i, y in enumerate(labels)], **fields))
+
+
+def test_respelling_a_path_changes_no_task():
+    rows = [(1, "p", "a")]
+    paths = ("t.csv", "./t.csv", str(Path("t.csv").absolute()), f"../{Path.cwd().name}/t.csv")
+    first, *others = (own_table(rows, path=path).tasks for path in paths)
+    assert others == [first] * 3
+    Path("copy.csv").write_text(Path("t.csv").read_text())
+    assert own_table(rows, path="copy.csv").tasks[0].key == first[0].key
+    assert own_table(rows, reading={"missing": ["p"]}).tasks[0].key != first[0].key

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.dates import holds_dates, read_dates
+from qbench.data.notation import FEW
 from qbench.data.spelling import fold
 from qbench.data.table import Table
 from qbench.errors import QbenchError, suggest
 
-WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?[^\W\d_][^\d\s]{0,7}")
+# 12 kg, <0.5 or EUR 3.50.
+AMOUNT = re.compile(r"[<>≤≥~]?=? ?[-+]?\d[\d.,]* ?[^\d\s]{0,8}|\D{1,4}\d[\d,]*[.,]\d+")
 # Fewer values such as "2 years" are a scale, which is fine as categories.
 MANY_AMOUNTS = 20
 
@@ -38,10 +40,11 @@ class Column:
         return replace(self, values=values, levels=[self.levels[int(i)] for i in present])
 
     @property
-    def has_units(self) -> bool:
-        """Whether these are measurements such as "12 kg", and so were read as categories."""
+    def holds_amounts(self) -> bool:
+        """Whether these are measurements that a unit or a sign turned into categories."""
         levels = self.levels or []
-        return len(levels) > MANY_AMOUNTS and all(map(WITH_UNIT.fullmatch, levels))
+        n_amounts = sum(AMOUNT.fullmatch(level) is not None for level in levels[:1000])
+        return len(levels) > MANY_AMOUNTS and n_amounts > 0.9 * len(levels[:1000])
 
 
 def read_feature(table: Table, name: str) -> Column:
@@ -77,7 +80,8 @@ def read_category(table: Table, name: str, listed: list[str] | None = None) -> C
 
 def spelling_notes(table: Table, column: Column) -> list[str]:
     """Say what was taken for the same category, and which words for a missing value."""
-    if column.levels is None:
+    # Among a few numbers, "None" may be a grade. Among measurements it is not.
+    if column.levels is None and len(np.unique(column.values)) > FEW:
         return []
     spellings, index = table.spellings(column.name)
     codes = np.empty(len(spellings))

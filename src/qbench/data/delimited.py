@@ -49,7 +49,7 @@ def read_delimited(path: Path, text: bytes, reading: Reading) -> Cells:
 
     name = {mark: f"{name}s" for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
     cells.notes.insert(0, f"Read as text with {name} between the cells.")
-    if b'"' in text:
+    if text.find(b'"', _offset(text, after_top)) >= 0:
         cells.notes += _line_break_notes(cells)
     cells.usual_decimal = "." if separator in ", " else None
     return cells
@@ -59,7 +59,7 @@ def split_cells(
     path: Path, text: bytes, separator: str, width: int, start: int
 ) -> tuple[list[pa.ChunkedArray], NDArray]:
     """Return the cells from line `start` on, by column, and the line on which each row starts."""
-    has_quotes = b'"' in text
+    has_quotes = text.find(b'"', _offset(text, start)) >= 0
     check_shape(path, 0 if has_quotes else text.count(b"\n") - start, width)
     if has_quotes:
         text = _tidy_quotes(path, text, separator, start)

@@ -31,7 +31,7 @@ def why_useless(column: Column, used: NDArray) -> str | None:
         return "empty: it has no values"
     if len(distinct) == 1 and len(filled) == len(values):
         return "constant: every row has the same value"
-    if column.is_date or column.has_units:
+    if column.is_date:
         return None
     if column.levels is None and (distinct % 1).any():
         return None
@@ -49,7 +49,7 @@ def why_useless(column: Column, used: NDArray) -> str | None:
         # With few values it names a shop or a ward, which is a fair feature.
         if len(distinct) > max(20, len(filled) / 50):
             return "identifier that repeats: it is named like one, and has many values"
-    if column.levels is None:
+    if column.levels is None or column.holds_amounts:
         return None
     n_words = np.mean([len(level.split()) for level in column.levels[:1000]])
     if (n_words >= 4 and 2 * len(distinct) > len(filled)) or (n_words >= 7 and len(distinct) > 30):

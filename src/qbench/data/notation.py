@@ -21,7 +21,7 @@ def _pattern(decimal: str) -> str:
     digits = rf"(?:(?:\d+|{grouped}|{lakhs})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
     before, after = f"[{CURRENCY}][{SPACES}]?", f"[{SPACES}]?[{CURRENCY}%]"
     amount = f"(?:{before}{digits}|{digits}(?:{after})?)"
-    return rf"^(?:[-+−]?{amount}|{before}[-−]{digits}|\({amount}\))$"
+    return rf"^(?:[-+−]?{amount}|{before}[-−]{digits}|{digits}-|\({amount}\))$"
 
 
 PATTERNS = {mark: _pattern(mark) for mark in MARKS}
@@ -79,8 +79,14 @@ def units(values: pa.ChunkedArray) -> pa.ChunkedArray:
 def to_plain(values: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
     """Rewrite numbers that fit PATTERNS[decimal] in the form -1234.5."""
     ornaments = f"[{MARKS.replace(decimal, '')}'’{SPACES}{CURRENCY})]"
+    trailing_minus = r"^(.+)-$"
     # A percent sign becomes an exponent, since dividing would round a second time.
-    for pattern, replacement in ((ornaments, ""), ("[−(]", "-"), ("%", "e-2")):
+    for pattern, replacement in (
+        (ornaments, ""),
+        ("[−(]", "-"),
+        (trailing_minus, r"-\1"),
+        ("%", "e-2"),
+    ):
         if pc.any(pc.match_substring_regex(values, pattern)).as_py():
             values = pc.replace_substring_regex(values, pattern, replacement)
     return pc.replace_substring(values, decimal, ".")

@@ -20,9 +20,9 @@ MARK_NAMES = {".": "a point", ",": "a comma"}
 class NumberReader:
     def __init__(self, path: Path, cells: Cells, reading: Reading) -> None:
         self._path, self._cells, self._given = path, cells, reading.decimal
-        markers = [marker.strip().lower() for marker in reading.missing]
-        self._markers = pa.array([*MISSING_AMONG_NUMBERS, *markers])
-        self._missing_numbers = [float(m) for m in markers if PLAIN_NUMBER.fullmatch(m)]
+        markers = [marker.strip() for marker in reading.missing]
+        self._markers = pc.ascii_lower(pa.array([*MISSING_AMONG_NUMBERS, *markers]))
+        self._missing_numbers = [float(m) for m in markers if PLAIN_NUMBER.fullmatch(m.lower())]
         # For each column of text, the decimal marks under which all its cells are numbers.
         self._marks = {
             name: notation.possible_marks(self._blanked(column))
@@ -42,6 +42,8 @@ class NumberReader:
         if name not in self._marks:
             return True
         column = self._cells.columns[name]
+        if self._marks[name] and notation.is_number(column[0].as_py()):
+            return True
         values = self._blanked(column)
         if values.null_count == len(values):
             return not pc.any(pc.not_equal(column, "")).as_py()
@@ -72,7 +74,7 @@ class NumberReader:
         return values.to_pylist()
 
     def _blanked(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        is_missing = pc.is_in(pc.utf8_lower(column), self._markers)
+        is_missing = pc.is_in(pc.ascii_lower(column), self._markers)
         return pc.if_else(is_missing, None, column) if pc.any(is_missing).as_py() else column
 
     def _parse(self, name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:

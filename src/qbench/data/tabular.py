@@ -143,9 +143,10 @@ class _Builder:
         if column.is_date:
             order = f", {column.date_order}" if column.date_order else ""
             self.notes.append(f"{name!r} holds dates{order}, and is used as a number of days.")
-        if column.has_units:
+        if column.holds_amounts:
             self.warnings.append(
-                f"{name!r} is read as categories, since its numbers carry a unit. Remove the unit "
+                f"{name!r} is read as categories, since its numbers carry a unit or a sign. "
+                "Remove those "
                 "from the cells to use them as numbers."
             )
         if name not in self.keep and may_be_identifier(column, used):

@@ -1,0 +1,120 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+from support import small_plan
+
+from qbench.data.own_images import read_new_images
+from qbench.data.source import Source
+from qbench.errors import QbenchError
+from qbench.study.prepare import read_dataset
+
+Y = np.arange(10) % 2
+
+
+def pixels():
+    return np.random.default_rng(0).integers(0, 256, (10, 16, 20, 3), np.uint8)
+
+
+def read_npz(**arrays):
+    np.savez("i.npz", **arrays)
+    return read_dataset(Source(path="i.npz"))
+
+
+def write_folders():
+    for i, image in enumerate(pixels()):
+        folder = Path("pets", "cat" if i < 5 else "None")
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{i}.png")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda X: X,
+        lambda X: X / 255,
+        lambda X: X.astype(np.float32),
+        lambda X: X.astype(np.int64).transpose(0, 3, 1, 2),
+        lambda X: np.concatenate([X, np.full_like(X[..., :1], 255)], axis=3),
+    ],
+    ids=["bytes", "0 to 1", "floats", "channels first", "RGBA"],
+)
+def test_an_npz_reads_alike_in_any_form(change):
+    data = read_npz(images=change(pixels()), labels=np.array(["dog", "cat"])[Y], ids=np.arange(10))
+    assert_array_equal(data.X, pixels(), strict=True)
+    assert (data.classes, data.y.tolist()) == (["cat", "dog"], (1 - Y).tolist())
+    X, names = read_new_images(Path("i.npz"), data.describe())
+    assert_array_equal(X, data.X)
+    assert names[-1] == "9"
+
+
+@pytest.mark.parametrize(("size", "used"), [((8, 8), (32, 32)), ((512, 256), (128, 64))])
+def test_grey_images_are_brought_within_the_limits(size, used):
+    data = read_npz(X=np.full((10, *size), 77), y=Y)
+    assert_array_equal(data.X, np.full((10, *used, 1), 77))
+    assert "Duplicate rows: 8 of 10" in data.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"X": pixels(), "y": Y.astype(object)}, "objects are never loaded"),
+        ({"X": pixels(), "y": Y[1:]}, r"10 labels.*y \(9,\)"),
+        ({"X": pixels(), "X_test": pixels(), "y": Y}, "one array of images"),
+        ({"X": pixels() / 127 - 1, "y": Y}, "pixels run from -1"),
+        ({"X": pixels() / 100, "y": Y}, "pixels run from 0 to 2.55"),
+        ({"X": pixels() * np.nan, "y": Y}, "pixels run from nan"),
+        ({"X": pixels()[:, :2], "y": Y}, "too small"),
+        ({"X": pixels(), "y": Y * 0}, "a single class"),
+    ],
+)
+def test_an_unclear_npz_is_refused(arrays, message):
+    with pytest.raises(QbenchError, match=message):
+        read_npz(**arrays)
+
+
+def test_folders_with_odd_files():
+    write_folders()
+    Image.new("L", (50, 40), 9).save("pets/cat/grey.PNG")
+    Image.new("I;16", (20, 16), 257 * 9).save("pets/cat/deep.png")
+    Image.new("RGBA", (20, 16)).save("pets/cat/clear.png")
+    for name in ("notes.txt", ".DS_Store", "cat/._0.png"):
+        Path("pets", name).write_text("x")
+    data = read_dataset(Source(path="pets"))
+    assert (data.classes, data.y.tolist()) == (["cat", "None"], [1] * 5 + [0] * 8)
+    assert_array_equal(data.X[:10], np.roll(pixels(), 5, axis=0))
+    assert [np.unique(image).tolist() for image in data.X[10:]] == [[255], [9], [9]]
+    assert "left out: 1, such as 'notes.txt'" in data.warnings[0]
+
+    X, names = read_new_images(Path("pets"), data.describe())
+    assert_array_equal(X, data.X)
+    assert names[0] == "None/5.png"
+    assert_array_equal(read_new_images(Path("pets/None/5.png"), data.describe())[0], X[:1])
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("bad.png", "cannot be read as an image"), ("a/b.png", "within a folder")]
+)
+def test_unclear_folders_are_refused(name, message):
+    write_folders()
+    Path("pets/cat/a").mkdir()
+    Path("pets/cat", name).write_text("x")
+    with pytest.raises(QbenchError, match=f"{name}.* {message}"):
+        read_dataset(Source(path="pets"))
+
+
+def test_the_key_follows_the_images_and_their_classes():
+    def key():
+        plan = small_plan(datasets=[{"name": "pets", "path": "pets"}], models=["lenet5"])
+        return plan.tasks[0].key
+
+    write_folders()
+    first = key()
+    Path("pets/notes.txt").write_text("x")
+    assert key() == first
+    Path("pets/cat/0.png").rename("pets/None/0.png")
+    moved = key()
+    Image.new("L", (20, 16)).save("pets/None/0.png")
+    assert len({first, moved, key()}) == 3
