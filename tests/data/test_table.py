@@ -138,6 +138,9 @@ def test_every_way_of_saving_reads_alike(variant, sample):
         ("x:y\n1:a\n", {"separator": ":"}, [1]),
         ("made,today\nx,y\n1,a\n", {"header": 2}, [1]),
         ("made by,me,\nx,y,z\n1,a,2\n3,b,4\n", {}, [1, 3]),
+        ("# by me, today\nx,y\n1,a\n2,b\n", {}, [1, 2]),
+        ("Report,v2\n\nx,y\n1,a\n2,b\n", {}, [1, 2]),
+        ("x,y\n\nNA,a\n2,b\n3,b\n", {}, [NAN, 2, 3]),
         ("x\n1\n2\n", {}, [1, 2]),
     ],
 )
@@ -185,6 +188,8 @@ def test_unclear_files_are_refused(content, message):
     [
         ("1,5.5,a\n2,6.5,a\n3,1.5,b\n", ["1", "2", "3"], 3),
         ("?,5.5,a\n2,6.5,a\n3,1.5,b\n", ["1", "2", "3"], 3),
+        ("5,,\n1,4,3\n4,5,6\n7,8,9\n", ["1", "2", "3"], 4),
+        ("label,1,5\na,0.2,0.8\na,0.5,0.5\n", ["label", "1", "5"], 2),
         ("p,x\ne,x\np,y\n", ["1", "2"], 3),
         ("1,5;2,5;a\n3,5;4,5;a\n", ["1", "2", "3"], 2),
         ("label,0,1\ncat,0.2,0.8\ndog,0.5,0.5\n", ["label", "0", "1"], 2),

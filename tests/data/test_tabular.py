@@ -98,7 +98,7 @@ def test_raw_glass_triggers_the_guard():
         ({"x": np.where(LABELS == "yes", "left", "stayed")}, "'x' predicts the label"),
         ({"x": np.where(LABELS == "yes", ROWS / 7, np.nan)}, "Whether 'x' is missing predicts"),
         ({"size": ROWS % 110 / 7, "label": LABELS[ROWS % 110]}, "Duplicate rows: 10 of 120"),
-        ({"label": ["rare"] * 3 + [*LABELS[3:]]}, "'rare' has 3 rows"),
+        ({"label": ["rare"] * 3 + [*LABELS[3:]]}, "'rare' has too few rows"),
         ({"label": [None, "NA", *np.char.add(LABELS[2:], "!")]}, "2 of 120, first on line 2. 'NA'"),
         ({"x": [f"{i % 50} kg" for i in ROWS]}, "carry a unit"),
         ({"x": shuffled(ROWS * 7919 + 10**6)}, "If it is an identifier"),
@@ -199,6 +199,22 @@ def test_new_rows_may_be_saved_another_way(trained):
     assert_array_equal(X, [[1234.5, 1, 19_754], [nan, 3, nan], [2, 0, 19_724], [3, nan, nan]])
     assert "1 of 4 rows: 'Mars'" in unseen
     assert "day first" in dates
+
+
+def test_new_rows_without_a_header_may_be_shifted():
+    table = pd.DataFrame({"id": ROWS + 5, "size": shuffled(ROWS / 7), "label": LABELS == "no"}) * 1
+    table.to_csv("t.data", header=False, index=False)
+    table.drop(columns="id").to_csv("new.data", header=False, index=False)
+    description = read_dataset(Source(path="t.data", target="3")).describe()
+    assert read_new_rows(open_table(Path("t.data")), description)[1] == []
+    assert "by their position" in read_new_rows(open_table(Path("new.data")), description)[1][0]
+
+
+def test_a_new_row_may_lack_every_value(trained):
+    frame = pd.DataFrame({"size": [None], "region": [np.nan], "day": [pd.NaT]})
+    X, warnings = read_new_rows(Table.from_frame(frame), trained[1])
+    assert np.isnan(X).all()
+    assert "'day' is missing in every row." in warnings
 
 
 def test_missing_columns_are_named(trained):

@@ -50,7 +50,8 @@ def test_predictions_and_scores_equal_a_plain_scikit_learn_pipelines():
 def test_a_class_that_training_lacks_gets_probability_zero_in_its_own_column():
     rows = [f"{x},{'a' if x < 10 else 'c'}" for x in range(20)]
     Path("t.csv").write_text("\n".join(["x,y", *rows, "9.5,b"]))
-    plan = small_plan(datasets=[{"name": "t", "path": "t.csv", "target": "y"}], models=[FIXED_LR])
+    entry = {"name": "t", "path": "t.csv", "target": "y", "classes": list("abc")}
+    plan = small_plan(datasets=[entry], models=[FIXED_LR])
     (row,) = run_jobs(plan).itertuples()
     tested = pd.read_parquet(plan.tasks[0].predictions).query("part == 'test'").set_index("row")
     assert tested.loc[20, "p_1"] == 0

@@ -21,6 +21,7 @@ from qbench.errors import QbenchError
 SAMPLE_ROWS = 200
 # pandas' name for a column without one, which files saved twice already carry.
 UNNAMED = "Unnamed: "
+DATE = r"\d+[-/.]\d+[-/.]\d+"
 
 Rows = dict[int, list[str]]
 
@@ -39,16 +40,22 @@ def first_row(path: Path, rows: Rows, header: int | None) -> int:
     used = set().union(*(filled[number] for number in body))
     typical = median(len(filled[number]) for number in body)
     numeric = [i for i in used if _holds_numbers([rows[n][i] for n in body if i in filled[n]])]
-    wide = [number for number in rows if 2 * len(filled[number]) > typical]
-    if header is None:
+    headers: list[int] = []
+    wide: list[int] = []
+    for number, row in rows.items():
+        figures = [row[i] for i in numeric if i in filled[number]]
+        is_data = len(row) > max(used) and any(map(is_number, figures))
+        if is_data or 2 * len(filled[number]) > typical:
+            wide.append(number)
+        if is_data and len(filled[number]) >= typical:
+            break
         # A title can have several cells, but a header names all columns, save perhaps an index.
-        for number in wide:
-            if any(is_number(rows[number][i]) for i in numeric if i in filled[number]):
-                if len(rows[number]) > max(used) and len(filled[number]) >= typical:
-                    break
-            elif numeric and used - {0} <= filled[number]:
-                return number
-    return wide[0]
+        if used - {0} <= filled[number] and figures and all(map(_is_word, figures)):
+            headers.append(number)
+    if header == 0 or not headers:
+        return wide[0]
+    remarks = {n for n in headers if n + 1 not in rows or re.match(r"#|.*:$", rows[n][0])}
+    return next((number for number in headers if number not in remarks), headers[-1])
 
 
 def arrange(
@@ -108,6 +115,10 @@ def _is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.not_equal(column, "")
 
 
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_AMONG_NUMBERS and not is_number(cell)
+
+
 def _holds_numbers(cells: list[str]) -> bool:
     values = [cell for cell in cells if cell.lower() not in MISSING_AMONG_NUMBERS]
     return 2 * sum(map(is_number, values)) > len(values)
@@ -116,13 +127,7 @@ def _holds_numbers(cells: list[str]) -> bool:
 def _is_header(where: str, grid: list[pa.ChunkedArray], top: list[str], repeats: NDArray) -> bool:
     """A name is a word that its own column does not hold again."""
     numbers = [cell for cell in top if is_number(cell)]
-    words = [
-        i
-        for i, cell in enumerate(top)
-        if cell.lower() not in MISSING_AMONG_NUMBERS
-        and not is_number(cell)
-        and not re.match(r"\d+[-/.]\d+[-/.]\d+", cell)
-    ]
+    words = [i for i, cell in enumerate(top) if _is_word(cell) and not re.match(DATE, cell)]
     below = {i: grid[i][1:SAMPLE_ROWS].to_pylist() for i in words}
     names = [i for i in words if not pc.equal(grid[i], top[i]).to_numpy()[~repeats].any()]
     if any(_holds_numbers(below[i]) for i in names):
@@ -136,6 +141,8 @@ def _is_header(where: str, grid: list[pa.ChunkedArray], top: list[str], repeats:
     )
     if counts_up and (names or not top[0]):
         return True
+    if names and len(set(numbers)) == len(numbers) > 1 and _whole_above_fractions(grid, top):
+        return True
     stands_out = any(2 * len(set(below[i])) <= len(below[i]) for i in names)
     if stands_out or (counts_up and not words):
         raise QbenchError(
@@ -143,3 +150,12 @@ def _is_header(where: str, grid: list[pa.ChunkedArray], top: list[str], repeats:
             f"{option('header')} if it is the header, and 0 if there is none."
         )
     return False
+
+
+def _whole_above_fractions(grid: list[pa.ChunkedArray], top: list[str]) -> bool:
+    """Whether the row's numbers look like the classes above columns of probabilities."""
+    return all(
+        cell.isdecimal() and 2 * sum(map(str.isdecimal, below)) < len(below)
+        for cell, below in zip(top, (c[1:SAMPLE_ROWS].to_pylist() for c in grid), strict=True)
+        if is_number(cell)
+    )

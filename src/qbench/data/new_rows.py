@@ -17,7 +17,7 @@ def read_new_rows(table: Table, description: dict[str, Any]) -> tuple[NDArray, l
     table = table.with_missing(description["missing"])
     found = _find_columns(table, list(description["columns"]))
     X = np.empty((table.n_rows, len(found)))
-    warnings: list[str] = []
+    warnings = _position_warnings(table, description)
     for i, (name, levels) in enumerate(description["columns"].items()):
         if levels is not None:
             X[:, i] = _codes(table, found[name], levels, warnings)
@@ -48,6 +48,19 @@ def _find_columns(table: Table, names: list[str]) -> dict[str, str]:
             f"{', '.join(map(repr, faults))}."
         )
     return found
+
+
+def _position_warnings(table: Table, description: dict[str, Any]) -> list[str]:
+    """Without a header, leaving one column out renames all that follow it."""
+    names = [*description["columns"], *description["dropped"]]
+    positions = [str(i + 1) for i in range(len(names) + 1)]
+    was_headerless = set(names) <= set(positions)
+    if not was_headerless or table.columns == positions:
+        return []
+    return [
+        f"The training table's {len(positions)} columns were named by their position, from 1, and "
+        f"this table's differ. Check that {', '.join(description['columns'])} are the same columns."
+    ]
 
 
 def _codes(table: Table, name: str, levels: list[str], warnings: list[str]) -> NDArray:

@@ -65,7 +65,9 @@ def _read_folders(folder: Path, source: Source) -> Dataset:
         raise QbenchError(f"{folder / label} is not among the `classes`. {suggest(label, classes)}")
     position = {label: i for i, label in enumerate(classes)}
     y = np.array([position[label] for label in labels], np.int64)
-    warnings = check_classes(f"{folder}, read as one folder per class,", classes, y)
+    warnings = check_classes(
+        f"{folder}, read as one folder per class,", classes, y, bool(source.classes)
+    )
     if others:
         warnings.append(
             f"Files that are not images in a class's folder are left out: {len(others):,}, such as "
@@ -89,7 +91,7 @@ def _read_npz(path: Path, source: Source) -> Dataset:
     if source.classes is None:
         refuse_continuous(table, target)
     classes, y = target.levels or [], as_indices(target)
-    warnings = check_classes(f"{path}: {name!r}", classes, y)
+    warnings = check_classes(f"{path}: {name!r}", classes, y, bool(source.classes))
     if n_unlabelled := (y == LEFT_OUT).sum():
         warnings.append(f"Images with no label are left out: {n_unlabelled:,} of {len(y):,}.")
 

@@ -68,7 +68,8 @@ class _Builder:
         if self.source.classes is None:
             target = target.without_unused_levels(used)
         classes, y = target.levels or [], as_indices(target)
-        self.warnings += check_classes(f"{self.table.path}: {self.target!r}", classes, y)
+        where = f"{self.table.path}: {self.target!r}"
+        self.warnings += check_classes(where, classes, y, bool(self.source.classes))
         features = [c if c.name in self.levels else c.without_unused_levels(used) for c in features]
         X = np.column_stack([column.values for column in features])
         X[~used] = np.nan

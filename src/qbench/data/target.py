@@ -35,8 +35,11 @@ def as_indices(target: Column) -> NDArray:
     return np.nan_to_num(target.values, nan=LEFT_OUT).astype(np.int64)
 
 
-def check_classes(where: str, classes: list[str], y: NDArray) -> list[str]:
-    """Refuse what cannot be split into folds, and return warnings on what barely can."""
+def check_classes(where: str, classes: list[str], y: NDArray, listed: bool) -> list[str]:
+    """Refuse what cannot be split into folds, and return warnings on what barely can.
+
+    A class of one row is most often a typo, and passes only if the user `listed` the classes.
+    """
     counts = np.bincount(y[y != LEFT_OUT], minlength=len(classes))
     present = [label for label, count in zip(classes, counts, strict=True) if count]
     if len(present) < 2:
@@ -47,15 +50,17 @@ def check_classes(where: str, classes: list[str], y: NDArray) -> list[str]:
             f"{where} has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Name another "
             "target, or merge classes."
         )
-    if lone := [label for label, count in zip(classes, counts, strict=True) if count == 1]:
+    lone = [label for label, count in zip(classes, counts, strict=True) if count == 1]
+    if lone and not listed:
         others = f" (as have {len(lone) - 1:,} more)" if len(lone) > 1 else ""
         raise QbenchError(
             f"{where}: the class {lone[0]!r} has a single row{others}, so it cannot be both "
-            "trained and tested on. Correct the label, merge it with another, or remove the row."
+            "trained and tested on. Correct the label, remove the row, or list all labels under "
+            "`classes` to go on with it."
         )
     return [
-        f"The class {label!r} has {count} rows, too few for every fold to have one, so its scores "
-        "are unreliable. Consider merging it with another."
+        f"The class {label!r} has too few rows for every fold to have one ({count}), so its "
+        "scores are unreliable. Consider merging it with another."
         for label, count in zip(classes, counts, strict=True)
         if count < FEW_ROWS
     ]
