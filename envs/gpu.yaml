@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - filelock>=3.16
   - jinja2>=3.1
+  - joblib>=1.4
   - matplotlib-base>=3.10
   - numpy>=2.2
   - openpyxl>=3.1

@@ -1,12 +1,17 @@
 """Helpers that tests share: reference values, and small studies in a temporary folder."""
 
+import io
 import json
+import re
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 
+from qbench.cli.main import main
 from qbench.study.aggregate import aggregate
 from qbench.study.evaluate import evaluate
 from qbench.study.locate import locate
@@ -22,6 +27,7 @@ SMALL = {
     "offline": True,
     "datasets": ["heart"],
     "models": ["lr"],
+    "calibrators": [],
     "protocol": {"outer_folds": 2, "inner_folds": 2},
     "search": {"trials": 3},
 }
@@ -69,6 +75,16 @@ def score_jobs(plan):
         evaluate(dataset)
     aggregate(plan)
     return pd.read_csv(plan.folder / "metrics.csv")
+
+
+def qbench(*arguments, error=None):
+    """Run the command line in this process, and return what it printed."""
+    printed, errors = io.StringIO(), io.StringIO()
+    with redirect_stdout(printed), redirect_stderr(errors), pytest.raises(SystemExit) as ending:
+        main(list(map(str, arguments)))
+    assert bool(ending.value.code) == bool(error), errors.getvalue()
+    assert re.search(error or "", errors.getvalue()), errors.getvalue()
+    return printed.getvalue()
 
 
 def random_predictions(seed, n=200, n_classes=3):

@@ -41,7 +41,11 @@ def test_hearts_split_encoding_and_qmc():
     assert fold.test.tolist() == trainer.data.rows[expected["test_rows"]].tolist()
     assert fold.inner[0][1].tolist() == trainer.data.rows[expected["val_rows"]].tolist()
     sample = trainer.sample(fold, *fold.inner[0])
-    assert_allclose(sample.encoder.transform(fold.test)[0], expected["X_test_first_row"], atol=1e-5)
+    assert_allclose(
+        sample.encoder.transform(trainer.data.X[fold.test])[0],
+        expected["X_test_first_row"],
+        atol=1e-5,
+    )
     proba = trainer.fit(fold, sample, {}, "only").predict(fold.test)
     assert_allclose(proba, expected["probs"], atol=1e-5)
 

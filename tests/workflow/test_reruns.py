@@ -42,7 +42,10 @@ def test_one_core_and_another_order_give_the_same_scores(original):
     [
         ({"models": [*MODELS, "lr"]}, ["lr"]),
         ({"models": [{"name": "qmc", "params": {"gamma": 1}}, "dt"]}, ["qmc"]),
-        ({"models": MODELS, "metrics": {"n_bins": 5}, "offline": False}, []),
+        (
+            {"models": MODELS, "metrics": {"n_bins": 5}, "calibrators": ["beta"], "offline": False},
+            [],
+        ),
     ],
 )
 def test_an_edit_reruns_its_cells_alone(finished, changes, models):

@@ -17,13 +17,14 @@ def test_the_smoke_study_runs_every_rule_and_then_nothing():
     assert "/runs?workflowType=machine_learning" in run.output
 
     metrics = read_metrics("smoke")
-    assert metrics["status"].tolist() == ["ok"] * 10
+    assert metrics["status"].tolist() == ["ok"] * 30
+    metrics = metrics[metrics["calibrator"] == "none"]
     assert metrics.loc["lr", "accuracy"] > 0.75
     network = read_json(Path("results/smoke/cells/digits/lenet5_qmdm/r0/run.json"))
     assert list(network["files"]) == ["predictions.parquet", "weights.keras"]
     assert len(network["folds"][0]["history"]) == 3
     for suffix in ("png", "pdf"):
-        assert len(list(Path("results/smoke/figures").rglob(f"*.{suffix}"))) == 13
+        assert len(list(Path("results/smoke/figures").rglob(f"*.{suffix}"))) == 21
 
     assert snakemake(study=study).idle
 

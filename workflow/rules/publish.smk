@@ -8,6 +8,7 @@ rule report:
         in_study("logs/report.log"),
     conda:
         CPU_ENV
+    threads: 2
     resources:
         mem_mb=growing(1500),
         runtime=growing(10),

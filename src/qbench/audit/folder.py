@@ -77,6 +77,7 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
         dataset_tables(dataset),
         datasets=[dataset],
         scoring=audit.scoring,
+        workers=1,
         **details,
     )
     write_record(folder / RECORD, DATASET, details | {"metrics": audit.scoring.model_dump()}, files)

@@ -20,7 +20,7 @@ STUDY_FIGURES = {
 }
 
 
-def build_report(plan: Plan) -> None:
+def build_report(plan: Plan, workers: int = 1) -> None:
     datasets = gather(plan)
     across = read_input(plan.folder / "verdicts.json")["across"]
     models = {model.name: model for dataset in datasets for model in dataset.models}
@@ -46,6 +46,7 @@ def build_report(plan: Plan) -> None:
         "study.html",
         drawings,
         tables,
+        workers,
         plan=plan,
         datasets=datasets,
         across=across,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import jinja2
+from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -17,6 +18,9 @@ from qbench.report import comparisons, recalibration, reliability, simplex, styl
 from qbench.report.exports import export
 from qbench.report.tables import Table
 from qbench.report.views import Dataset
+
+# Starting a process costs about as much as drawing so many figures.
+FIGURES_PER_WORKER = 10
 
 D = TypeVar("D", bound=Dataset)
 Drawing = Callable[[], Figure | None]
@@ -43,17 +47,22 @@ def write_report(
     template: str,
     drawings: dict[str, Drawing],
     tables: dict[str, Table],
+    workers: int = 1,
     **context: Any,
 ) -> list[Path]:
     """Return the files written. The keys of `drawings` and `tables` become their file names."""
     files, images = [], {}
-    with style.applied():
-        for number, (name, draw) in enumerate(drawings.items(), 1):
-            if figure := draw():
-                png, pdf = style.save(figure, folder / "figures" / name)
-                files += [png, pdf]
-                images[name] = _embed(png)
-            progress.step(f"Figure {number} of {len(drawings)}")
+    parallel = Parallel(
+        max(1, min(workers, len(drawings) // FIGURES_PER_WORKER)), return_as="generator"
+    )
+    drawn = parallel(
+        delayed(_draw)(draw, folder / "figures" / name) for name, draw in drawings.items()
+    )
+    for number, (name, paths) in enumerate(zip(drawings, drawn, strict=True), 1):
+        if paths:
+            files += paths
+            images[name] = _embed(paths[0])
+        progress.step(f"Figure {number} of {len(drawings)}")
     for name, table in tables.items():
         files += export(table, folder / "tables" / name)
 
@@ -69,6 +78,12 @@ def write_report(
     )
     write_text(folder / "report.html", html)
     return [folder / "report.html", *files]
+
+
+def _draw(draw: Drawing, stem: Path) -> list[Path]:
+    with style.applied():
+        figure = draw()
+        return style.save(figure, stem) if figure else []
 
 
 def _embed(png: Path) -> dict[str, str | int]:

@@ -25,7 +25,7 @@ PNG_DPI = 160
 RC: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 9,
-    "figure.titlesize": 11,
+    "figure.titlesize": 12,
     "figure.labelsize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -108,7 +108,7 @@ def wrap(text: str, width: int) -> str:
 
 def new_figure(title: str, width: float, height: float) -> Figure:
     figure = Figure(figsize=(width, height), layout="constrained")
-    figure.suptitle(wrap(title, int(11 * width)), fontweight="bold")
+    figure.suptitle(wrap(title, int(11 * width)))
     return figure
 
 
