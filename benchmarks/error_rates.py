@@ -12,6 +12,8 @@ from simulated_studies import N_BINS, CrossValidated, Independent
 from tqdm import tqdm
 
 from qbench.metrics.comparison import LEVEL
+from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
+from qbench.metrics.proper import row_brier, row_log_loss
 from qbench.verdicts.assessment import assess
 from qbench.verdicts.columns import RAW, TESTED, WITH_INTERVAL
 from qbench.verdicts.contrasts import Losses, between, contrast
@@ -21,6 +23,8 @@ World = Independent | CrossValidated
 
 OPTIONS = Scoring(n_bins=N_BINS, ece_closed="right", log_loss_clip=None, n_resamples=999)
 N_MODELS = 13
+SIZES = list(itertools.product((30, 300, 3000), (2, 6)))
+ECES = (0, 0.1)
 
 
 def one_model_rates(world: World, n: int, n_studies: int, rng: np.random.Generator) -> pd.Series:
@@ -49,23 +53,59 @@ def false_winner_rate(world: World, n: int, n_studies: int, rng: np.random.Gener
     return separated / n_studies
 
 
+def mean_coverage(world: World, n: int, n_studies: int, rng: np.random.Generator) -> pd.Series:
+    """The coverage of the bootstrap intervals alone, which is cheap enough to measure closely."""
+    rows = []
+    for number in tqdm(range(n_studies), "coverage", leave=False, delay=5):
+        if number % 100 == 0:
+            bootstrap = Bootstrap(n, None, N_BOOTSTRAPS, rng)
+        study = world.one_model(n, rng)
+        y, proba = study.predictions.y, study.predictions.proba
+        intervals = {
+            "accuracy": bootstrap.share_interval(proba.argmax(axis=1) == y),
+            "brier": bootstrap.mean_interval(row_brier(y, proba)),
+            "log_loss": bootstrap.mean_interval(row_log_loss(y, proba)),
+        }
+        rows.append({name: i.low <= study.truth[name] <= i.high for name, i in intervals.items()})
+    return pd.DataFrame(rows).mean()
+
+
+def all_rates(kind: type[World], n_studies: int) -> pd.DataFrame:
+    columns, rng = {}, np.random.default_rng(0)
+    for n, n_classes in SIZES:
+        count = n_studies * 3 // 10 if n == 3000 else n_studies
+        rates = {f"ECE {e:g}": one_model_rates(kind(n_classes, e), n, count, rng) for e in ECES}
+        winner = false_winner_rate(kind(n_classes), n, n_studies, rng)
+        rates["equal models"] = pd.Series({"separated": winner})
+        columns[f"n={n} K={n_classes}"] = pd.concat(rates)
+    return pd.DataFrame(columns)
+
+
+def all_coverage(kind: type[World], n_studies: int) -> pd.DataFrame:
+    columns, rng = {}, np.random.default_rng(1)
+    for n, n_classes in SIZES:
+        rates = {
+            f"ECE {e:g}": mean_coverage(kind(n_classes, e), n, 4 * n_studies, rng) for e in ECES
+        }
+        columns[f"n={n} K={n_classes}"] = pd.concat(rates)
+    return pd.DataFrame(columns)
+
+
+PARTS = {
+    "independent": (all_rates, Independent),
+    "coverage": (all_coverage, Independent),
+    "cross-validated": (all_rates, CrossValidated),
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000, help="per cell; 30%% at 3,000 rows")
-    n_studies = parser.parse_args().studies
-    rng = np.random.default_rng(0)
-    for kind in (Independent, CrossValidated):
-        columns = {}
-        for n, n_classes in itertools.product((30, 300, 3000), (2, 6)):
-            count = n_studies * 3 // 10 if n == 3000 else n_studies
-            rates = {
-                f"ECE {ece:g}": one_model_rates(kind(n_classes, ece), n, count, rng)
-                for ece in (0, 0.1)
-            }
-            winner = false_winner_rate(kind(n_classes), n, n_studies, rng)
-            rates["equal models"] = pd.Series({"separated": winner})
-            columns[f"n={n} K={n_classes}"] = pd.concat(rates)
-        print(f"\n{kind.__name__}\n{pd.DataFrame(columns).round(3).to_string()}", flush=True)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        measure, kind = PARTS[part]
+        print(f"\n{part}\n{measure(kind, arguments.studies).round(3).to_string()}", flush=True)
 
 
 if __name__ == "__main__":
