@@ -15,9 +15,16 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.callback()(lambda: None)
 for command in (audit,):
     app.command()(command)
+
+
+@app.callback()
+def _before_any_command() -> None:
+    from qbench.jobs.logged import limit_threads
+
+    # As in a study's jobs: the same digits on any number of cores, and no waiting for a busy one.
+    limit_threads(1)
 
 
 def main(arguments: list[str] | None = None) -> None:

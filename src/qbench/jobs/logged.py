@@ -21,14 +21,19 @@ THREAD_VARIABLES = (
 )
 
 
+def limit_threads(threads: int) -> None:
+    """Call this before importing NumPy or TensorFlow, which count their threads on import."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), TF_NUM_INTEROP_THREADS="1")
+
+
 @contextmanager
 def logged(log: str, threads: int = 1, time_limit_seconds: float = 0) -> Iterator[None]:
-    """Enter this before importing NumPy or TensorFlow, which count their threads on import.
+    """Enter this before importing NumPy or TensorFlow.
 
     The number of threads changes the last digits of sums, so it comes from the study and not from
     the cores that happen to be free.
     """
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), TF_NUM_INTEROP_THREADS="1")
+    limit_threads(threads)
     progress.attach_console(os.fdopen(os.dup(2), "w", encoding="utf-8"))
     Path(log).parent.mkdir(parents=True, exist_ok=True)
     # By descriptor, to catch what compiled libraries print too.
