@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# What a spreadsheet would run as a formula. A signed number, or a sign alone, is none.
+FORMULA = re.compile(r"\s*(?![-+]\d*\.?\d*\Z)[=+@-]")
 
 
 @contextmanager
@@ -37,15 +41,17 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def write_csv(path: Path, table: "pd.DataFrame") -> None:
+    write_text(path, as_csv(table))
+
+
+def as_csv(table: "pd.DataFrame") -> str:
     def as_text(value: object) -> object:
-        # A spreadsheet would run such text as a formula.
-        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+        return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
     safe = table.rename(columns=as_text)
     for name in safe.select_dtypes(exclude="number"):
         safe[name] = safe[name].map(as_text)
-    with atomic(path) as temporary:
-        safe.to_csv(temporary, index=False, float_format="%.12g")
+    return safe.to_csv(index=False, float_format="%.12g")
 
 
 def read_json(path: Path) -> dict[str, Any]:

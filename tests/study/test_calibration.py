@@ -6,7 +6,7 @@ from sklearn.isotonic import IsotonicRegression
 from support import run_jobs, score_jobs, small_plan
 
 from qbench.errors import QbenchError
-from qbench.jobs.preflight import check_calibrators
+from qbench.jobs.model_checks import check_calibrators
 from qbench.study.settings import CALIBRATORS
 
 STUDY = {"models": [{"name": "nb", "space": {}}], "protocol": {"outer_folds": 4, "repeats": 2}}

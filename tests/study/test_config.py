@@ -6,7 +6,7 @@ import yaml
 from support import ROOT, overlay, read_yaml, run_jobs, small_plan
 
 from qbench.errors import QbenchError
-from qbench.jobs.preflight import check_estimators
+from qbench.jobs.model_checks import check_estimators
 from qbench.study import keys
 from qbench.study.plan import make_plan
 

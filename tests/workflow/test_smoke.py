@@ -14,7 +14,7 @@ def test_the_smoke_study_runs_every_rule_and_then_nothing():
     rules = re.findall(r"^(?:rule|use rule \w+ as) (\w+)", sources, re.M)
     assert set(re.findall(r"\(Rule: (\w+)\)", run.output)) == {*rules, "all"}
     assert str(Path("results/smoke/report.html").absolute()) in run.output
-    assert "/runs?workflowType=machine_learning" in run.output
+    assert "qbench ui" in run.output
 
     metrics = read_metrics("smoke")
     assert metrics["status"].tolist() == ["ok"] * 30

@@ -29,7 +29,7 @@ rule preprocess:
     conda:
         CPU_ENV
     resources:
-        mem_mb=growing(1000),
+        mem_mb=growing(1500),
         runtime=growing(5),
     params:
         task=as_json(wiring.data),

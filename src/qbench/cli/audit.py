@@ -1,13 +1,12 @@
 """qbench audit"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from qbench.cli import options
-from qbench.cli.output import print_sentences
+from qbench.cli.output import print_json, print_sentences
 
 DEFAULT_FOLDER = Path("qbench-audit")
 
@@ -26,9 +25,7 @@ def audit(
         list[str] | None,
         Option(metavar="LABEL=COLUMN", help="A class's column, if no name says it. Repeatable."),
     ] = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Rows that share its value are not independent.")
-    ] = None,
+    group: options.Group = None,
     bins: Annotated[int, Option(min=1, max=1000, help="The number of bins of the ECE.")] = 15,
     resamples: Annotated[int, Option(min=99, max=100_000, help="For floors and tests.")] = 999,
     seed: Annotated[int, Option(min=0, help="Seeds the resamples.")] = 0,
@@ -72,10 +69,11 @@ def audit(
     result = run_audit(files, layout, scoring, seed)
     verdict = write_folder(result, folder) if folder else {}
     if as_json:
-        rows = [{name: row.get(name) for name in COLUMNS} for row in result.rows()]
-        print(json.dumps(rows, indent=1, ensure_ascii=False))
+        print_json([{name: row.get(name) for name in COLUMNS} for row in result.rows()])
     elif folder:
+        print()
         print_sentences(verdict)
+        print()
         for row in sorted(result.rows(), key=lambda row: row["brier"]):
             print(
                 f"{row['model']}: Brier {row['brier']:.3f}, accuracy {row['accuracy']:.3f}, "

@@ -5,6 +5,13 @@ import sys
 from typer import Typer
 
 from qbench.cli.audit import audit
+from qbench.cli.init import init
+from qbench.cli.inspect import inspect
+from qbench.cli.list import list_names
+from qbench.cli.predict import predict
+from qbench.cli.run import run
+from qbench.cli.track import track
+from qbench.cli.ui import ui
 from qbench.errors import QbenchError, describe
 
 app = Typer(
@@ -15,8 +22,9 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (audit,):
+for command in (run, inspect, audit, predict, init, track, ui):
     app.command()(command)
+app.command("list")(list_names)
 
 
 @app.callback()
@@ -31,5 +39,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="qbench")
     except (QbenchError, OSError) as error:
-        print(f"Error: {describe(error)}", file=sys.stderr)
+        print(
+            f"Error: {error if isinstance(error, QbenchError) else describe(error)}",
+            file=sys.stderr,
+        )
         sys.exit(1)

@@ -1,10 +1,25 @@
 """Options that several commands share."""
 
+import csv
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 Target = Annotated[str, Option(metavar="COLUMN", help="The column of true classes.")]
+OptionalTarget = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column of classes. Images need none.")
+]
+Drop = Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")]
+Keep = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that qbench would drop.")]
+Categorical = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Columns of numbers that are codes.")
+]
+Group = Annotated[
+    str | None, Option(metavar="COLUMN", help="Rows that share its value are kept together.")
+]
+Folder = Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")]
+Study = Annotated[str | None, Option(metavar="NAME", help="If DIR holds several.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 Separator = Annotated[
@@ -20,7 +35,16 @@ Missing = Annotated[
     list[str] | None, Option(metavar="TEXT", help="One more marker of a missing value. Repeatable.")
 ]
 
+HERE = Path()
+COLUMNS = ("target", "drop", "keep", "categorical", "group")
 READING = ("separator", "decimal", "encoding", "header", "sheet", "missing")
+
+
+def split(listed: str) -> list[str]:
+    """Split at commas. A name that holds one is given in double quotes."""
+    return [
+        name.strip() for name in next(csv.reader([listed], skipinitialspace=True)) if name.strip()
+    ]
 
 
 def reading_block(given: dict[str, Any]) -> dict[str, Any]:

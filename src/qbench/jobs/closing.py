@@ -53,6 +53,12 @@ def print_summary(plan: Plan) -> None:
     if read_current(plan.record("report"), plan.keys["report"]) is None:
         # The run had another target.
         return
+    lines = ["", describe_cells(plan), f"Report: {(plan.folder / 'report.html').absolute()}"]
+    lines.append(f"MLflow: {how_to_open(read_json(plan.record('track')), plan.folder)}")
+    print("\n".join(lines), file=sys.stderr)
+
+
+def describe_cells(plan: Plan) -> str:
     counts: Counter[str] = Counter()
     notes: dict[tuple[str, str], list[str]] = {}
     for name, dataset in plan.datasets.items():
@@ -61,11 +67,9 @@ def print_summary(plan: Plan) -> None:
             if cell["status"] != "ok":
                 notes.setdefault((cell["status"], cell["reason"]), []).append(f"{name} × {model}")
 
-    lines = ["", "Cells: " + ", ".join(f"{count} {status}" for status, count in counts.items())]
+    lines = ["Cells: " + ", ".join(f"{count} {status}" for status, count in counts.items())]
     for (status, reason), cells in notes.items():
         lines.append(f"  {status.capitalize()}: {', '.join(cells)}\n    {reason}")
     if counts["failed"]:
         lines.append("  Mend the cause and run again: only the failed cells are retried.")
-    lines.append(f"Report: {(plan.folder / 'report.html').absolute()}")
-    lines.append(f"MLflow: {how_to_open(read_json(plan.record('track')))}")
-    print("\n".join(lines), file=sys.stderr)
+    return "\n".join(lines)

@@ -10,7 +10,8 @@ import yaml
 from snakemake.utils import update_config
 
 from qbench.errors import QbenchError
-from qbench.jobs.preflight import check_calibrators, check_estimators, records_to_rebuild
+from qbench.jobs.model_checks import check_calibrators, check_estimators
+from qbench.jobs.preflight import records_to_rebuild
 from qbench.study.plan import make_plan
 from qbench.study.settings import Resources
 from qbench.study.tasks import CellTask, DataTask, SplitTask

@@ -5,9 +5,9 @@ import itertools
 import pandas as pd
 import yaml
 
-from qbench.files import write_csv, write_text
-from qbench.study.plan import Plan
-from qbench.study.records import Record, read_input, write_record
+from qbench.files import write_csv, write_json, write_text
+from qbench.study.plan import PLAN_FILE, Plan
+from qbench.study.records import FORMAT, Record, read_input, write_record
 from qbench.study.reference import compare
 from qbench.study.versions import merge_versions
 from qbench.verdicts.columns import RAW
@@ -40,6 +40,8 @@ def aggregate(plan: Plan) -> None:
     if compared:
         write_csv(comparison, pd.DataFrame(compared))
         files.append(comparison)
+    files.append(plan.folder / PLAN_FILE)
+    write_json(files[-1], {"format": FORMAT, "plan": plan.model_dump(mode="json")})
     content = {"versions": versions, "comparison": compared}
     write_record(plan.record("aggregate"), plan.keys["aggregate"], content, files)
 

@@ -5,6 +5,7 @@ qmc:
   family: quantum
   color: "#E69F00"
   estimator: qbench.quantum.QMC
+  skip_above_rows: &large 100000 # each row costs D² to learn, and again to predict
   encoding: {dtype: float32}
   space: # more features always help, but a class with many rows costs D² in time and memory
     n_components: {int: [1024, 4096], log: true}
@@ -23,6 +24,7 @@ qmc_d:
   family: quantum
   color: "#D55E00"
   estimator: qbench.quantum.QMCD
+  max_train_rows: *large
   encoding: {dtype: float32}
   params: {epochs: 20, schedule: cosine}
   space:
@@ -36,6 +38,7 @@ qmc_sgd:
   family: quantum
   color: "#CC79A7"
   estimator: qbench.quantum.QMCSGD
+  max_train_rows: *large
   encoding: {dtype: float32}
   params: {epochs: 20, rank: 32, schedule: cosine}
   space:
@@ -48,6 +51,7 @@ kqm:
   family: quantum
   color: "#882255"
   estimator: qbench.quantum.KQM
+  max_train_rows: *large
   encoding: {dtype: float32}
   params: {epochs: 50}
   space:
@@ -84,6 +88,7 @@ svm_rbf:
   estimator: qbench.classical.SVM
   params: {kernel: rbf}
   max_train_rows: 6000 # the cost grows with the square of the rows
+  skip_above_rows: *large # where that is too small a share to speak for the model
   space:
     C: {float: [0.3, 300], log: true}
     gamma: {float: [0.0005, 1], log: true}
@@ -101,6 +106,7 @@ rf:
   title: RF
   color: "#117733"
   estimator: sklearn.ensemble.RandomForestClassifier
+  max_train_rows: *large # the trees grow with the rows, and would take gigabytes
   params: {n_estimators: 100}
   space:
     max_depth: {int: [3, 47], log: true}
@@ -111,6 +117,7 @@ knn:
   title: kNN
   color: "#44AA99"
   estimator: sklearn.neighbors.KNeighborsClassifier
+  skip_above_rows: *large # each prediction passes over all training rows
   space:
     n_neighbors: {int: [3, 100], log: true}
     weights: {choice: [uniform, distance]}
@@ -125,6 +132,7 @@ mlp1:
   title: MLP 1
   color: "#6699CC"
   estimator: sklearn.neural_network.MLPClassifier
+  max_train_rows: *large
   encoding: {dtype: float32}
   # scikit-learn divides the penalty by each batch's size, so a short last batch would change the
   # meaning of alpha between the search and the refit. Small tables fit in one batch of this size.
@@ -139,6 +147,7 @@ mlp2:
   title: MLP 2
   color: "#222222"
   estimator: sklearn.neural_network.MLPClassifier
+  max_train_rows: *large
   encoding: {dtype: float32}
   params: *mlp
   space:

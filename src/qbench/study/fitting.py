@@ -18,7 +18,7 @@ from qbench.data.encoding import Encoder, indicator_limit
 from qbench.errors import QbenchError
 from qbench.metrics.inputs import check_probabilities
 from qbench.study.checkpoints import checkpoint_path, load_checkpoint, save_checkpoint
-from qbench.study.estimators import accepts, import_estimator
+from qbench.study.estimators import accepts, argument_names, import_estimator
 from qbench.study.records import read_input
 from qbench.study.seeds import derive_seed
 from qbench.study.settings import read_numbers
@@ -53,23 +53,34 @@ class Fitted:
         return self._predict(_encode(self.sample.data, self.sample.encoder, rows))
 
     def _predict(self, X: NDArray) -> NDArray[np.float64]:
-        """Return one column per class of the data set. A class unseen in training gets 0."""
-        output = np.asarray(self.estimator.predict_proba(X))
-        known = np.unique(self.sample.data.y[self.sample.train])
-        name = type(self.estimator).__name__
-        if output.shape != (len(X), len(known)):
-            raise QbenchError(
-                f"{name}.predict_proba gave shape {output.shape} for {len(X)} rows and "
-                f"{len(known)} classes."
-            )
-        try:
-            checked = check_probabilities(output)
-        except ValueError as error:
-            raise QbenchError(f"{name}.predict_proba is faulty. {error}") from error
-        proba = np.zeros((len(X), len(self.sample.data.classes)))
-        proba[:, getattr(self.estimator, "classes_", known)] = checked[:, -len(known) :]
-        # float32 rows sum to 1 only roughly, and are stored as float64.
-        return proba if output.dtype == np.float64 else proba / proba.sum(axis=1, keepdims=True)
+        data = self.sample.data
+        known = np.unique(data.y[self.sample.train])
+        return class_probabilities(self.estimator, X, known, len(data.classes))
+
+
+def renumber(y: NDArray, known: NDArray) -> NDArray:
+    """Number the known classes without gaps, as XGBoost demands. Any other becomes -1."""
+    return np.where(np.isin(y, known), np.searchsorted(known, y), -1)
+
+
+def class_probabilities(estimator: Any, X: NDArray, known: NDArray, n_classes: int) -> NDArray:
+    """Return one column per class of the data set. A class unseen in training gets 0."""
+    output = np.asarray(estimator.predict_proba(X))
+    name = type(estimator).__name__
+    if output.shape != (len(X), len(known)):
+        raise QbenchError(
+            f"{name}.predict_proba gave shape {output.shape} for {len(X)} rows and "
+            f"{len(known)} classes."
+        )
+    try:
+        checked = check_probabilities(output)
+    except ValueError as error:
+        raise QbenchError(f"{name}.predict_proba is faulty. {error}") from error
+    order = np.asarray(getattr(estimator, "classes_", range(len(known))), int)
+    proba = np.zeros((len(X), n_classes))
+    proba[:, known[order]] = checked[:, -len(known) :]
+    # float32 rows sum to 1 only roughly, and are stored as float64.
+    return proba if output.dtype == np.float64 else proba / proba.sum(axis=1, keepdims=True)
 
 
 class Trainer:
@@ -102,15 +113,24 @@ class Trainer:
         self, fold: Fold, train: NDArray, validation: NDArray, max_rows: int | None = None
     ) -> Sample:
         """Apply the row limits, and encode. `max_rows` limits the validation rows as well."""
-        task, y = self.task, self.data.y
-        limits = (max_rows, task.split.protocol.max_train_rows, task.recipe.max_train_rows)
-        # The model's name is not in this seed: equal limits give all models the same rows.
-        seed = derive_seed(task.split.seed, task.dataset, task.repeat, fold.index)
-        train = subsample(train, y, min(filter(None, limits), default=None), seed)
-        validation = subsample(validation, y, max_rows, seed)
+        train = self.limit_rows(fold, train, max_rows)
+        validation = subsample(validation, self.data.y, max_rows, self._row_seed(fold))
         encoder = self._fit_encoder(fold, train)
         X = _encode(self.data, encoder, np.concatenate([train, validation]))
         return Sample(self.data, encoder, train, validation, X[: len(train)], X[len(train) :])
+
+    def limit_rows(self, fold: Fold, rows: NDArray, max_rows: int | None = None) -> NDArray:
+        limits = (
+            max_rows,
+            self.task.split.protocol.max_train_rows,
+            self.task.recipe.max_train_rows,
+        )
+        limit = min(filter(None, limits), default=None)
+        return subsample(rows, self.data.y, limit, self._row_seed(fold))
+
+    def _row_seed(self, fold: Fold) -> int:
+        # The model's name is not in this seed: equal limits give all models the same rows.
+        return derive_seed(self.task.split.seed, self.task.dataset, self.task.repeat, fold.index)
 
     def _fit_encoder(self, fold: Fold, rows: NDArray) -> Encoder | None:
         options = self.task.encoding
@@ -129,18 +149,18 @@ class Trainer:
 
     def arguments(self, fold: Fold, setting: dict[str, Any]) -> dict[str, Any]:
         """Return the estimator's arguments. A `random_state` among the params wins."""
-        seed = (
-            {"random_state": self.seed(fold)} if accepts(self.model_class, "random_state") else {}
-        )
+        is_random = "random_state" in argument_names(self.model_class)
+        seed = {"random_state": self.seed(fold)} if is_random else {}
         return seed | self.task.recipe.params | read_numbers(setting)
 
     def fit(self, fold: Fold, sample: Sample, setting: dict[str, Any], name: str) -> Fitted:
         """Fit the model. `name` tells this fit's checkpoint from those of the cell's other fits."""
         estimator = self.model_class(**self.arguments(fold, setting), **self._borrowed)
+        y, known = self.data.y, np.unique(self.data.y[sample.train])
         extras: dict[str, Any] = {}
         # With a refit to come, the last fit would have no validation rows to stop early on.
         if not self.task.recipe.refit and accepts(estimator.fit, "X_val"):
-            extras |= {"X_val": sample.X_validation, "y_val": self.data.y[sample.validation]}
+            extras |= {"X_val": sample.X_validation, "y_val": renumber(y[sample.validation], known)}
 
         started = time.perf_counter()
         if accepts(estimator.fit, "resume"):
@@ -160,7 +180,7 @@ class Trainer:
             # A limit on iterations is part of a setting, and the scores judge it.
             warnings.simplefilter("ignore", ConvergenceWarning)
             # A copy, since a model may overwrite its input and the sample serves many trials.
-            estimator.fit(sample.X.copy(), self.data.y[sample.train], **extras)
+            estimator.fit(sample.X.copy(), renumber(y[sample.train], known), **extras)
         return Fitted(estimator, sample, time.perf_counter() - started)
 
 

@@ -1,5 +1,6 @@
 """Turn a config into the tasks of its jobs, each with a key over all that it depends on."""
 
+import os
 from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,12 +19,15 @@ from qbench.study.config import (
     resolve_models,
 )
 from qbench.study.keys import PACKAGE, code_key, file_key, make_key
+from qbench.study.own_code import own_code_key
 from qbench.study.reference import ReferenceValue, read_reference
 from qbench.study.settings import Calibrator, Protocol, Recipe, UsedProtocol
 from qbench.study.tasks import RESULTS, CellTask, DataTask, SplitTask
 from qbench.verdicts.options import Scoring
 
 S = TypeVar("S", bound=Settings)
+
+PLAN_FILE = "plan.json"
 
 # A new metric must not retrain a model, nor a new file format draw new splits. The keys of
 # settings and data cover what these modules decide.
@@ -33,6 +37,7 @@ NOT_TRAINING = (
     "qbench.study.settings",
     "qbench.study.tasks",
     "qbench.study.records",
+    "qbench.study.own_code",
 )
 # For models without a colour of their own: Paul Tol's, not used by the catalog.
 SPARE_COLORS = ("#AA4499", "#009988", "#997700", "#661100", "#66CCEE", "#EE8866", "#555555")
@@ -178,8 +183,8 @@ def _plan_data(entry: DatasetEntry, where: str) -> DataTask:
     if source.path and source.file:
         # Snakemake reruns a job whose task reads differently, so one file gets one spelling.
         path = source.file.parent.resolve() / source.file.name
-        path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-        source = source.model_copy(update={"path": str(path)})
+        is_near = path.is_relative_to(Path.cwd().parent)
+        source = source.model_copy(update={"path": os.path.relpath(path) if is_near else str(path)})
     return DataTask(key=key, name=entry.name, source=source)
 
 
@@ -225,7 +230,12 @@ def _plan_cell(
     search = _override(search, where, "search", settings.search)
     encoding = _override(config.encoding, here, "encoding", dataset.encoding)
     encoding = _override(encoding, where, "encoding", settings.encoding)
+    try:
+        own_code = own_code_key(recipe.estimator)
+    except QbenchError as error:
+        raise QbenchError(f"{where}.estimator: {error}") from None
     fields: dict[str, Any] = {
+        "own_code": own_code,
         "model": model.name,
         "recipe": recipe.model_copy(update={"params": dict(sorted(recipe.params.items()))}),
         "search": search if recipe.space else None,

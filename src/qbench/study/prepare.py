@@ -31,6 +31,9 @@ def prepare(task: DataTask) -> None:
     if found["status"] == "skipped":
         write_skipped(task.record, task.key, found["reason"])
         return
-    data = read_dataset(task.source)
+    store(task, read_dataset(task.source))
+
+
+def store(task: DataTask, data: Dataset) -> None:
     data.save(task.arrays)
     write_record(task.record, task.key, {"dataset": data.describe()}, [task.arrays])

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
 
 FORMAT = 1
@@ -32,6 +33,14 @@ def read_current(path: Path, key: str) -> Record | None:
     if record.get("key") != key:
         return None
     return None if damaged_files(path, record) else record
+
+
+def check_format(path: Path, record: Record) -> None:
+    if record.get("format", FORMAT) > FORMAT:
+        raise QbenchError(
+            f"{path} was written by a later qbench. Upgrade, or run the study under another "
+            "`name`: going on could overwrite its results."
+        )
 
 
 def damaged_files(path: Path, record: Record) -> list[Path]:

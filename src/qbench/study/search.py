@@ -67,7 +67,7 @@ def _search_all_folds(task: CellTask) -> list[Trial]:
     # The journal is no output of the rule, so it outlives a failed or killed job.
     journal = read_json(task.journal)
     if journal.get("key") != task.key:
-        journal = {"format": FORMAT, "key": task.key, "folds": {}}
+        journal = {"format": FORMAT, "key": task.key, "n_folds": len(trainer.folds), "folds": {}}
 
     def save() -> None:
         write_json(task.journal, journal)
@@ -92,6 +92,8 @@ def search_fold(
         trainer.sample(fold, train, validation, task.search.max_rows)
         for train, validation in trainer.inner_splits(fold)
     ]
+    n_folds = len(trainer.folds)
+    where = f"fold {fold.index + 1} of {n_folds}" if fold.index < n_folds else "all rows"
     for number in range(sampler.n_trials):
         if number == len(finished):
             point = sampler.ask()
@@ -103,10 +105,7 @@ def search_fold(
             else:
                 finished.append(twin | {"seconds": 0.0})
             save()
-            progress.step(
-                f"{task.label}: fold {fold.index + 1} of {len(trainer.folds)}, "
-                f"trial {number + 1} of {sampler.n_trials}"
-            )
+            progress.step(f"{task.label}: {where}, trial {number + 1} of {sampler.n_trials}")
         value = finished[number]["value"]
         sampler.tell(finished[number]["point"], None if value is None else sign * value)
 

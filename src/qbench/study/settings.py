@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from qbench.schema import Name, Settings
 
@@ -26,6 +33,15 @@ def read_numbers(value: Any) -> Any:
         return {int(k) if str(k).isdecimal() else k: read_numbers(v) for k, v in value.items()}
     is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value)
     return float(value) if is_number else value
+
+
+def _check_estimator(path: str) -> str:
+    if not re.fullmatch(r"\w+(\.\w+)+|.+\.py:\w+", path):
+        raise ValueError(
+            "expected an import path such as xgboost.XGBClassifier, or a file and a class such as "
+            f"mine.py:MyClassifier; got {path!r}."
+        )
+    return path
 
 
 Value = Annotated[Any, BeforeValidator(read_numbers)]
@@ -110,7 +126,7 @@ class Dimension(Settings):
 class Recipe(Settings):
     """All of a model's entry that can change its predictions."""
 
-    estimator: Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")]
+    estimator: Annotated[str, AfterValidator(_check_estimator)]
     params: dict[str, Value] = {}
     space: dict[str, Dimension] = {}
     refit: bool = True
@@ -121,8 +137,9 @@ class Recipe(Settings):
 
 
 class Resources(Settings):
-    """What a model's jobs ask of the scheduler. None of it changes a result."""
+    """What a model's jobs ask of the scheduler, and their relative time. No result changes."""
 
     mem_mb: PositiveInt = 1000
+    effort: PositiveFloat = 5
     minutes_per_trial: PositiveFloat = 2
     time_limit_minutes: PositiveFloat | None = None

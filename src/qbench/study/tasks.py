@@ -62,6 +62,8 @@ class CellTask(Settings):
     recipe: Recipe
     search: Search | None
     encoding: Encoding | None
+    # The names and hashes of a user's own source files.
+    own_code: list[tuple[str, str]] = []
 
     @property
     def dataset(self) -> str:

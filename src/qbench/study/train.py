@@ -13,12 +13,13 @@ from qbench.files import atomic
 from qbench.study.checkpoints import clear_checkpoints
 from qbench.study.fitting import WEIGHTS, Fitted, Trainer, peak_memory_mb
 from qbench.study.records import read_input, write_record, write_skipped
-from qbench.study.splits import Fold
+from qbench.study.splits import Fold, subsample
 from qbench.study.tasks import CellTask
 from qbench.study.versions import installed_versions
 
 # Other packages give the attribute `history_` other meanings.
 HISTORY_OWNERS = "qbench."
+MAX_TRAINING_ROWS_SCORED = 50_000
 
 
 def train(task: CellTask) -> None:
@@ -90,6 +91,7 @@ def train_fold(
     predict_seconds = time.perf_counter() - started
 
     def accuracy(rows: NDArray) -> float | None:
+        rows = subsample(rows, y, MAX_TRAINING_ROWS_SCORED, seed=0)
         return metrics.accuracy(y[rows], final.predict(rows)) if len(rows) else None
 
     # A holdout's validation rows are scored apart, even once the refit has trained on them.

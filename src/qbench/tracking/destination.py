@@ -44,13 +44,15 @@ def is_synced(record: dict[str, Any]) -> bool:
         return False
 
 
-def how_to_open(record: dict[str, Any]) -> str:
-    if record.get("status") != "ok":
-        return "not up to date. Nothing is lost: the next run copies the results there."
+def runs_page(address: str, record: dict[str, Any]) -> str:
     # Without the query, MLflow opens its GenAI view, which hides these runs.
     page = f"/#/experiments/{record['experiment_id']}/runs?workflowType=machine_learning"
-    store = record["destination"]
-    if store.startswith("http"):
-        return store.rstrip("/") + page
-    command = shlex.join(["mlflow", "ui", "--workers", "1", "--backend-store-uri", store])
-    return f"start `./run {command}`\n        and open http://127.0.0.1:5000{page}"
+    return address.rstrip("/") + page
+
+
+def how_to_open(record: dict[str, Any], results: Path) -> str:
+    if record.get("status") != "ok":
+        return "not up to date. Nothing is lost: the next run copies the results there."
+    if record["destination"].startswith("http"):
+        return runs_page(record["destination"], record)
+    return f"open it with `./run {shlex.join(['qbench', 'ui', str(results.absolute())])}`"

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from qbench.errors import QbenchError
 from qbench.study.keys import make_key
 from qbench.study.plan import DatasetPlan, Plan
-from qbench.study.records import read_input
+from qbench.study.records import read_current
 from qbench.study.results import CellResult, read_cell
 from qbench.verdicts.columns import RAW
 
@@ -31,10 +32,17 @@ class Run:
 
 def study_runs(plan: Plan) -> Iterator[Run]:
     for dataset in plan.datasets.values():
-        for model, scored in read_input(dataset.record)["cells"].items():
+        record = read_current(dataset.record, dataset.key)
+        for model, tasks in dataset.cells.items():
+            result = read_cell(tasks)
+            if record is None or record["cells"][model]["status"] != result.status:
+                raise QbenchError(
+                    f"The results of {dataset.name} have changed since they were scored. Run the "
+                    "study again."
+                )
             family = plan.model_entries[model].family
             tags = {"dataset": dataset.name, "model": model, "family": family}
-            yield _cell_run(dataset, read_cell(dataset.cells[model]), scored, tags)
+            yield _cell_run(dataset, result, record["cells"][model], tags)
 
 
 def _cell_run(

@@ -11,7 +11,11 @@ from qbench.files import atomic
 from qbench.tracking.destination import database_file, destination, tracking_uri
 
 ARTIFACTS = "mlartifacts"
-ARTIFACT_PATHS = {"experiments": "artifact_location", "runs": "artifact_uri"}
+ARTIFACT_PATHS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+}
 
 
 def open_experiment(name: str) -> tuple[MlflowClient, str]:

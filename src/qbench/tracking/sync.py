@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -13,10 +14,10 @@ from qbench.errors import describe
 from qbench.study.plan import Plan
 from qbench.study.records import write_record
 from qbench.tracking.destination import database_file, destination
+from qbench.tracking.models import KEY_TAG, log_saved_models
 from qbench.tracking.runs import Run, study_runs
 from qbench.tracking.store import open_experiment
 
-KEY_TAG = "qbench.key"
 SUPERSEDED_TAG = "superseded"
 LOCK = Path("mlflow.db.lock")
 MAX_TEXT = 5000
@@ -26,10 +27,11 @@ MAX_CAUSE = 300
 def track(plan: Plan) -> None:
     """An MLflow that is out of order does not fail the study: the next run tries again."""
     runs = list(study_runs(plan))
-    content, status = {"destination": destination()}, "ok"
+    content: dict[str, Any] = {"destination": destination()}
+    status = "ok"
     try:
         with FileLock(LOCK):
-            content |= _sync(plan.config.name, runs)
+            content |= _sync(plan, runs)
     except Exception as error:
         status, cause = "incomplete", describe(error)[:MAX_CAUSE]
         remedy = (
@@ -42,8 +44,8 @@ def track(plan: Plan) -> None:
     write_record(plan.record("track"), plan.keys["track"], content, status=status)
 
 
-def _sync(study: str, runs: list[Run]) -> dict[str, str]:
-    client, experiment = open_experiment(study)
+def _sync(plan: Plan, runs: list[Run]) -> dict[str, Any]:
+    client, experiment = open_experiment(plan.config.name)
     stored = _stored_runs(client, experiment)
     for number, run in enumerate(runs, 1):
         run_id = _write(client, experiment, run, stored)
@@ -59,7 +61,8 @@ def _sync(study: str, runs: list[Run]) -> dict[str, str]:
             name = old.info.run_name.removesuffix(" (superseded)")
             client.update_run(old.info.run_id, name=f"{name} (superseded)" if superseded else name)
             client.set_tag(old.info.run_id, SUPERSEDED_TAG, str(superseded).lower())
-    return {"experiment_id": experiment, "last_run_id": run_id}
+    models = log_saved_models(client, experiment, plan.folder)
+    return {"experiment_id": experiment, "last_run_id": run_id, "models": models}
 
 
 def _stored_runs(client: MlflowClient, experiment: str) -> dict[str, StoredRun]:

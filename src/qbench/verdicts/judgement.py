@@ -11,6 +11,7 @@ from qbench.verdicts.contrasts import Contrast, between
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.
 ENOUGH_ROWS = 300
+NOT_SHOWN = "not shown"
 
 Verdict = dict[str, Any]
 
@@ -63,7 +64,7 @@ def judge(evidence: Evidence, families: Mapping[str, str | None]) -> Verdict:
         "recalibration_helps": [_variant(c) for c in changes if _is_shown(c, -1)],
         "recalibration_harms": [_variant(c) for c in changes if _is_shown(c, 1)],
         "families": _compare_families(evidence, families),
-        "recommended": _recommend(evidence),
+        "recommended": recommend(evidence),
         "contrasts": evidence.contrasts,
     }
 
@@ -74,7 +75,7 @@ def standings(evidence: Evidence) -> dict[tuple[str, str], dict[str, Any]]:
     best, *others = evidence.ranked
     for calibrator in evidence.assessed[best]:
         for model, (found, pvalue) in _miscalibration(evidence, calibrator).items():
-            kind = " ".join(found.values()) if found else "not shown"
+            kind = " ".join(found.values()) if found else NOT_SHOWN
             rows[model, calibrator] = {"miscalibration": kind, "miscalibration_pvalue": pvalue}
     rows[best, RAW]["brier_over_best"] = 0.0
     for model in others:
@@ -124,12 +125,12 @@ def _compare_families(evidence: Evidence, families: Mapping[str, str | None]) ->
     return {"quantum": quantum, "classical": classical, "better": better}
 
 
-def _recommend(evidence: Evidence) -> dict[str, str]:
+def recommend(evidence: Evidence, models: list[str] | None = None) -> dict[str, str]:
     """The lowest Brier score, passing over a calibrator that makes its model's log-loss worse."""
     candidates = [
         (evidence.scores(model, name)["brier"], name != RAW, model, name)
-        for model, variants in evidence.assessed.items()
-        for name in variants
+        for model in models or evidence.assessed
+        for name in evidence.assessed[model]
         if evidence.scores(model, name)["log_loss"] <= evidence.scores(model)["log_loss"]
     ]
     *_, model, calibrator = min(candidates)

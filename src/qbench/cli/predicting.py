@@ -1,0 +1,115 @@
+"""The steps of `qbench predict`. The new rows are read before any model is fitted."""
+
+import sys
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench import progress
+from qbench.cli import options
+from qbench.data.reading import Reading
+from qbench.errors import QbenchError
+from qbench.files import as_csv, atomic, read_json, write_csv
+from qbench.saved.final import is_saved, model_folder, save_final_model
+from qbench.saved.model import SavedModel
+from qbench.saved.predictions import probability_table, read_input
+from qbench.saved.spec import SPEC, Spec
+from qbench.study.aggregate import gather_evidence
+from qbench.study.finished import choose, find_study, opened
+from qbench.study.plan import Plan
+from qbench.study.records import read_current
+from qbench.verdicts.columns import RAW
+from qbench.verdicts.judgement import NOT_SHOWN, recommend, standings
+
+Given = dict[str, Any]
+
+
+def write_predictions(given: Given) -> None:
+    file, folder = given["file"], given["folder"]
+    if not file.exists():
+        raise QbenchError(f"There is no file {file}.")
+    stem = Path(file.resolve().name.removesuffix(".gz")).stem
+    out = given["out"] or Path(f"{stem}-predictions.csv")
+    if str(out) != "-" and (
+        out.suffix not in (".csv", ".parquet") or out.resolve() == file.resolve()
+    ):
+        raise QbenchError(f"--out must name a .csv or .parquet file other than {file}, or be -.")
+
+    source = _from_model_folder if (folder / SPEC).exists() else _from_study
+    model, calibrator, X, labels = source(given)
+    table = pd.concat([labels, probability_table(model, X, calibrator)], axis=1)
+    if table.columns.has_duplicates:
+        twice = table.columns[table.columns.duplicated()][0]
+        raise QbenchError(
+            f"--copy: the results have a column {twice!r} of their own. Leave it out."
+        )
+    if str(out) == "-":
+        sys.stdout.write(as_csv(table))
+        return
+    if out.suffix == ".csv":
+        write_csv(out, table)
+    else:
+        with atomic(out) as temporary:
+            table.to_parquet(temporary, index=False)
+    how = "with no calibrator" if calibrator == RAW else f"calibrated by {calibrator}"
+    print(f"Wrote the probabilities of {model.spec.model}, {how}, for {len(table):,} rows: {out}")
+
+
+def _read_new(given: Given, description: dict[str, Any]) -> tuple[NDArray, pd.DataFrame]:
+    copied = [name for listed in given["copy"] or () for name in options.split(listed)]
+    return read_input(
+        given["file"], description, Reading.parse(options.reading_block(given)), copied
+    )
+
+
+def _choose_calibrator(given: Given, default: str, names: list[str]) -> str:
+    return choose("calibrator", given["calibrator"] or default, [RAW, *names])
+
+
+def _from_model_folder(given: Given) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
+    spec = Spec.read(given["folder"])
+    choose("model", given["model"], [spec.model])
+    calibrator = _choose_calibrator(given, spec.calibrator, [c.name for c in spec.calibrators])
+    X, labels = _read_new(given, spec.description)
+    return SavedModel.load(given["folder"]), calibrator, X, labels
+
+
+def _from_study(given: Given) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
+    start = Path.cwd()
+    with opened(find_study(given["folder"], given["study"])) as plan:
+        dataset = plan.datasets[choose("dataset", given["dataset"], list(plan.datasets))]
+        record = read_current(dataset.record, dataset.key)
+        evidence = gather_evidence(record, plan) if record else None
+        if record is None or evidence is None:
+            raise QbenchError(
+                f"No model has a current result on {dataset.name}. Run the study again."
+            )
+        names = [choose("model", given["model"], evidence.ranked)] if given["model"] else None
+        best = recommend(evidence, names)
+        name, default = best["model"], best["calibrator"]
+        calibrator = _choose_calibrator(given, default, [c.name for c in dataset.calibrators])
+        with chdir(start):
+            X, labels = _read_new(given, record["dataset"])
+
+        fault = standings(evidence)[name, calibrator]["miscalibration"]
+        if fault != NOT_SHOWN:
+            progress.announce(f"Warning: the study showed these to be miscalibrated ({fault}).")
+        if is_saved(dataset, name, default):
+            return SavedModel.load(model_folder(dataset, name)), calibrator, X, labels
+        progress.announce(f"Preparing {name} for all of the study's rows. This happens once.")
+        model = save_final_model(dataset, name, default)
+        progress.announce(f"Saved in {model_folder(dataset, name).absolute()}")
+        _log(plan, model_folder(dataset, name))
+        return model, calibrator, X, labels
+
+
+def _log(plan: Plan, folder: Path) -> None:
+    from qbench.tracking.sync import track
+
+    track(plan)
+    record = read_json(plan.record("track"))
+    if record["status"] == "ok":
+        progress.announce(f"Logged as {record['models'][str(folder)]} in {record['destination']}")

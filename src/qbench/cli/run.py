@@ -1,0 +1,51 @@
+"""qbench run"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from qbench.cli import options
+
+
+def run(
+    context: Context,
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A table, images, a study's YAML or a bundled study.")
+    ],
+    target: options.OptionalTarget = None,
+    models: Annotated[
+        str | None, Option(metavar="A,B", help="Built-in names, import paths or file.py:Class.")
+    ] = None,
+    calibrators: Annotated[str | None, Option(metavar="A,B", help="Their names, or none.")] = None,
+    trials: Annotated[int | None, Option(min=1, help="Of each search.  [default: 10]")] = None,
+    repeats: Annotated[int | None, Option(min=1, help="Of all splits.  [default: 1]")] = None,
+    seed: Annotated[int | None, Option(min=0, help="[default: 0]")] = None,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    categorical: options.Categorical = None,
+    group: options.Group = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write.  [default: qbench-<FILE>]")
+    ] = None,
+    cores: Annotated[str | None, Option(metavar="N", help="For Snakemake.  [default: all]")] = None,
+    profile: Annotated[
+        str | None, Option(metavar="DIR", help="For Snakemake: a folder, or slurm.")
+    ] = None,
+    unlock: Annotated[bool, Option("--unlock", help="Go on after a run was killed.")] = False,
+    verbose: Annotated[bool, Option("--verbose", help="Show Snakemake's own output.")] = False,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    missing: options.Missing = None,
+) -> None:
+    """Tune, train and judge models on your data, or run a study.
+
+    Run the same command again to go on after a stop. A study writes to the current folder, or to
+    the one that an earlier run left it in.
+    """
+    from qbench.cli.running import run_study
+
+    raise Exit(run_study(context.params | {"file": file, "out": out}))

@@ -1,0 +1,169 @@
+"""The steps of `qbench run`: settle the study, check it, run it, and say how it came out."""
+
+import shlex
+from contextlib import chdir, suppress
+from pathlib import Path
+from typing import Any
+
+from qbench.cli import options, studies
+from qbench.cli.output import print_reading, print_sentences, print_wrapped
+from qbench.cli.sources import dataset_entry, source_of
+from qbench.cli.studies import STUDY_FILE, Study
+from qbench.errors import QbenchError, suggest
+from qbench.files import read_json
+from qbench.jobs.closing import describe_cells
+from qbench.jobs.launch import launch
+from qbench.jobs.model_checks import check_calibrators, check_estimators
+from qbench.jobs.preflight import records_to_rebuild
+from qbench.study.home import HOME, bundled_profiles, bundled_studies
+from qbench.study.plan import PLAN_FILE, DatasetPlan, Plan, make_plan
+from qbench.study.records import read_current
+
+Given = dict[str, Any]
+
+
+def run_study(given: Given) -> int:
+    """`given` has the command's arguments. Return the exit status."""
+    file = given["file"]
+    if not file.exists() and str(file) in bundled_studies():
+        file = bundled_studies()[str(file)]
+    elif not file.exists():
+        raise QbenchError(
+            f"There is no file {file}. Bundled studies: {', '.join(bundled_studies())}."
+        )
+    is_study = file.suffix.lower() in (".yaml", ".yml")
+    study, shown = _from_study(file, given) if is_study else _from_data(file, given)
+    folder = shown.resolve()
+    studies.relocate(study, [file.parent, Path()] if is_study else [Path()], folder)
+    if is_study and file.with_name(PLAN_FILE).exists():
+        # A result folder's own copy, whose paths start from the output folder.
+        study = _from_study(file, given)[0]
+    snakemake_options = _snakemake_options(given)
+
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with chdir(folder):
+            config = studies.with_defaults(study)
+            plan = _check(config)
+            if not is_study and (kept := studies.write_study(study, Path(STUDY_FILE))):
+                print(f"The earlier {STUDY_FILE} is kept as {shown / kept}.")
+            if given["unlock"]:
+                launch(config, plan, ["--unlock"], verbose=False)
+            print(f"Running {', '.join(plan.model_entries)} in {folder}", flush=True)
+            status = launch(config, plan, snakemake_options, given["verbose"])
+            _print_outcome(plan, shown)
+            return status
+    finally:
+        if is_new:
+            # Only if it is still empty.
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _from_data(file: Path, given: Given) -> tuple[Study, Path]:
+    stem = file.resolve().name if file.is_dir() else Path(file.name.removesuffix(".gz")).stem
+    entry = {"name": studies.folder_name(stem, "data"), "title": stem, **dataset_entry(file, given)}
+    kind = source_of(dataset_entry(file, given)).kind
+    study = _apply_options(studies.study_of(entry, kind), given, kind)
+    folder = given["out"] or Path(f"qbench-{entry['name']}")
+    if file.is_dir() and folder.resolve().is_relative_to(file.resolve()):
+        raise QbenchError(f"The figures would land among the images. Name an --out outside {file}.")
+    return study, folder
+
+
+def _from_study(file: Path, given: Given) -> tuple[Study, Path]:
+    for name in (*options.COLUMNS, *options.READING):
+        if given[name] not in (None, (), []):
+            raise QbenchError(
+                f"--{name} applies to a data file. Put it in {file}'s data set entry."
+            )
+    folder = Path()
+    if (file.parent / ".snakemake").is_dir() and file.parent != HOME:
+        folder = file.parent
+    elif file.with_name(PLAN_FILE).exists():
+        folder = file.resolve().parents[2]
+    study = studies.with_defaults(studies.read_study(file))
+    return _apply_options(study, given, "table"), given["out"] or folder
+
+
+def _apply_options(study: Study, given: Given, kind: str) -> Study:
+    changes: Study = {}
+    if given["models"] is not None and isinstance(study["models"], list):
+        changes["models"] = studies.choose_models(options.split(given["models"]), study, kind)
+    if given["calibrators"] is not None:
+        changes["calibrators"] = [c for c in options.split(given["calibrators"]) if c != "none"]
+    if given["seed"] is not None:
+        changes["seed"] = given["seed"]
+    for block, name in (("search", "trials"), ("protocol", "repeats")):
+        if given[name] is not None and isinstance(study[block], dict):
+            changes[block] = study[block] | {name: given[name]}
+    return study | changes
+
+
+def _snakemake_options(given: Given) -> list[str]:
+    cores, profile = given["cores"], given["profile"]
+    if cores is not None and cores != "all" and not (cores.isdecimal() and int(cores) > 0):
+        raise QbenchError(f"--cores takes a whole number from 1, or all; got {cores!r}.")
+    if profile is None:
+        return ["--cores", cores or "all"]
+    from snakemake.cli import get_appdirs
+
+    dirs, bundled = get_appdirs(), bundled_profiles()
+    places = [Path(start, profile) for start in (".", dirs.user_config_dir, dirs.site_config_dir)]
+    found = next((place for place in places if place.exists()), bundled.get(profile))
+    if found is None:
+        raise QbenchError(f"--profile: there is no folder {profile}. {suggest(profile, bundled)}")
+    return ["--profile", str(found.resolve()), *(["--cores", cores] if cores else [])]
+
+
+def _check(config: Study) -> Plan:
+    """Meet every fault that can be known before training."""
+    plan = make_plan(config, HOME)
+    if idle := [m for m in plan.model_entries if not any(m == task.model for task in plan.tasks)]:
+        print_wrapped(f"Not run, since no data set is of their kind: {', '.join(idle)}.")
+    records_to_rebuild(plan)
+    check_estimators(plan)
+    check_calibrators(plan)
+    for name, dataset in plan.datasets.items():
+        if dataset.data.source.path:
+            print_reading(plan.dataset_entries[name].title, _read(dataset))
+    return plan
+
+
+def _read(dataset: DatasetPlan) -> dict[str, Any]:
+    """Read a user's data into the cache, where the workflow finds it."""
+    task, split = dataset.data, dataset.splits[0]
+    if record := read_current(split.record, split.key):
+        return record["dataset"]
+    from qbench.study.locate import locate
+    from qbench.study.prepare import read_dataset, store
+    from qbench.study.splits import draw_splits
+
+    data = read_dataset(task.source)
+    draw_splits(data, split)
+    if read_current(task.record, task.key) is None:
+        locate(task, offline=True)
+        store(task, data)
+    return data.describe()
+
+
+def _print_outcome(plan: Plan, shown: Path) -> None:
+    if read_current(plan.record("report"), plan.keys["report"]) is None:
+        return
+    print("\n" + describe_cells(plan))
+    verdicts = read_json(plan.folder / "verdicts.json")["datasets"]
+    for name, verdict in verdicts.items():
+        print(f"\n{plan.dataset_entries[name].title}")
+        print_sentences(verdict, indent="  ")
+        for warning in read_json(plan.datasets[name].record)["dataset"]["warnings"]:
+            print_wrapped(f"Warning: {warning}", "  ")
+    folder = shlex.quote(str(shown if shown != Path() else plan.folder))
+    print()
+    if verdicts:
+        print(f"New rows: qbench predict {folder} FILE")
+    if read_json(plan.record("track")).get("status") == "ok":
+        print(f"MLflow:   qbench ui {folder}")
+    else:
+        print(f"MLflow:   not up to date. Nothing is lost: try `qbench track {folder}`.")
+    print(f"Report:   {(plan.folder / 'report.html').absolute()}")

@@ -1,0 +1,47 @@
+"""qbench ui"""
+
+from typing import Annotated
+
+from typer import Option
+
+from qbench.cli import options
+from qbench.errors import QbenchError
+from qbench.files import read_json
+
+
+def ui(
+    folder: options.Folder = options.HERE,
+    study: options.Study = None,
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="[default: 5000, or a free one]")
+    ] = None,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Open a study's runs in MLflow, served to this machine only."""
+    import webbrowser
+
+    from qbench.study.finished import find_studies, find_study, opened
+    from qbench.tracking.destination import is_synced, runs_page
+    from qbench.tracking.server import serving
+
+    def show(url: str) -> None:
+        print(f"The runs are at {url}", flush=True)
+        if browser:
+            webbrowser.open(url)
+
+    # One server shows all of a folder's studies, so any of them is a good start.
+    with opened(find_study(folder, study) if study else find_studies(folder)[0]) as plan:
+        if not is_synced(read_json(plan.record("track"))):
+            from qbench.tracking.sync import track
+
+            track(plan)
+        record = read_json(plan.record("track"))
+        if record["status"] != "ok":
+            raise QbenchError("MLflow cannot be opened. Mend the cause above, and try again.")
+        if record["destination"].startswith("http"):
+            show(runs_page(record["destination"], record))
+            return
+        print("Starting MLflow. Ctrl-C stops it.", flush=True)
+        with serving(port) as (address, server):
+            show(runs_page(address, record))
+            server.wait()

@@ -1,0 +1,1 @@
+"""Models that are fitted on all rows and kept, to predict new rows."""

@@ -1,0 +1,46 @@
+"""From new rows or images to a table of probabilities."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench import progress
+from qbench.data.new_rows import read_new_rows
+from qbench.data.own_images import read_new_images
+from qbench.data.reading import Reading
+from qbench.data.table import Table, open_table
+from qbench.errors import QbenchError
+from qbench.saved.model import SavedModel
+
+
+def read_input(
+    path: Path, description: dict, reading: Reading, copied: list[str]
+) -> tuple[NDArray, pd.DataFrame]:
+    """Return the array to predict, and the columns that say which row each result belongs to."""
+    if not description["columns"]:
+        if copied:
+            raise QbenchError("--copy applies to tables, and this model takes images.")
+        images, names = read_new_images(path, description)
+        return images, pd.DataFrame({"image": names})
+    table = open_table(path, reading)
+    labels = pd.DataFrame({"row": range(table.n_rows)})
+    for name in copied:
+        cells, index = table.spellings(name)
+        labels[table.find(name)] = np.array(cells, object)[index]
+    return table_rows(table, description), labels
+
+
+def table_rows(table: Table, description: dict) -> NDArray:
+    X, warnings = read_new_rows(table, description)
+    for warning in warnings:
+        progress.announce(f"Warning: {warning}")
+    return X
+
+
+def probability_table(model: SavedModel, X: NDArray, calibrator: str) -> pd.DataFrame:
+    classes, proba = model.spec.description["classes"], model.predict_proba(X, calibrator)
+    table = pd.DataFrame(proba, columns=[f"p_{label}" for label in classes])
+    table.insert(0, "predicted", np.array(classes, object)[proba.argmax(axis=1)])
+    return table

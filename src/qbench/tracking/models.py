@@ -1,0 +1,52 @@
+"""Log a study's saved models, so that `mlflow.pyfunc.load_model` serves them."""
+
+from importlib.metadata import packages_distributions, version
+from pathlib import Path
+
+import mlflow
+from mlflow import MlflowClient
+
+from qbench.files import read_json
+from qbench.saved.spec import NETWORK, SPEC, Spec
+from qbench.study.keys import PACKAGE
+
+KEY_TAG = "qbench.key"
+# qbench's code travels with the model: its name on PyPI belongs to another project.
+REQUIRED = (
+    "numpy", "scipy", "scikit-learn", "skops", "pandas", "pyarrow", "pydantic", "pyyaml", "pillow",
+    "openpyxl", "tqdm",
+)  # fmt: skip
+
+
+def log_saved_models(client: MlflowClient, experiment: str, results: Path) -> dict[str, str]:
+    """Return each model's URI by its folder. One that is there already is not logged again."""
+    uris = {}
+    for record in sorted(results.glob(f"models/*/*/{SPEC}")):
+        key = read_json(record).get("key")
+        if key is None:
+            continue
+        found = client.search_logged_models([experiment], f"tags.`{KEY_TAG}` = '{key}'")
+        ready = [model.model_uri for model in found if model.status == "READY"]
+        uris[str(record.parent)] = (
+            ready[0] if ready else _log(client, experiment, record.parent, key)
+        )
+    return uris
+
+
+def _log(client: MlflowClient, experiment: str, folder: Path, key: str) -> str:
+    spec = Spec.read(folder)
+    packages = [*REQUIRED, *(("keras", "tensorflow") if (folder / NETWORK).exists() else ())]
+    if not spec.estimator.startswith("qbench."):
+        packages += packages_distributions().get(spec.estimator.partition(".")[0], [])
+    mlflow.set_tracking_uri(client.tracking_uri)
+    mlflow.set_experiment(experiment_id=experiment)
+    logged = mlflow.pyfunc.log_model(
+        name=f"{spec.dataset}-{spec.model}",
+        loader_module="qbench.tracking.served",
+        data_path=str(folder),
+        code_paths=[str(PACKAGE)],
+        pip_requirements=[f"{name}=={version(name)}" for name in dict.fromkeys(packages)],
+        params={"calibrator": spec.calibrator} | {k: str(v) for k, v in spec.arguments.items()},
+        tags={KEY_TAG: key, "dataset": spec.dataset, "model": spec.model},
+    )
+    return logged.model_uri
