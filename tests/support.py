@@ -91,3 +91,19 @@ def random_predictions(seed, n=200, n_classes=3):
     rng = np.random.default_rng(seed)
     proba = rng.dirichlet(np.full(n_classes, 0.5), n)
     return (rng.random((n, 1)) > proba.cumsum(axis=1)[:, :-1]).sum(axis=1), proba
+
+
+def customers(n=120, seed=0):
+    """A user's table, with an identifier, missing values, a category and awkward names."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "customer_id": [f"C{seed}{i:04}" for i in range(n)],
+            "age": np.where(rng.random(n) < 0.1, np.nan, rng.normal(40, 10, n).round(1)),
+            "spend, $": rng.normal(0, 1, n).round(2),
+            "plan": rng.choice(["basic", "gold", "plus"], n),
+        }
+    )
+    odds = np.exp(2 * table["spend, $"] + (table["plan"] == "gold"))
+    table["Churn"] = np.where(rng.random(n) < odds / (1 + odds), "=left <b>", "残る")
+    return table

@@ -56,6 +56,8 @@ def test_columns_are_matched_to_labels_by_name(pattern):
         ([-1, 1], "p_-1", 0, []),
         ([False, True], "output", 1, []),
         (["No", "Yes"], "prob_no", 0, []),
+        (["HER2-", "HER2+"], "p_HER2-", 0, []),
+        ([0, 1], "p0", 0, []),
         (["spam", "ham"], "p_spam", 0, []),
         (["spam", "ham"], "score", 0, ["--positive", "Spam"]),
         (["<=50K", ">50K"], "a=b", 0, ["--column", "<=50K=a=b"]),
@@ -81,10 +83,14 @@ def test_logits_float32_and_rounded_values():
 
 def test_a_class_without_rows_keeps_its_column_and_a_row_without_a_label_is_left_out():
     labels = np.where(Y == 2, None, NAMES[Y])
-    (row,) = audited(save(trees(p_max=PROBA.max(axis=1) * 100) | {"y": labels}))
+    (row,) = audited(
+        save(trees(values=PROBA.round(3), p_max=PROBA.max(axis=1) * 100) | {"y": labels})
+    )
     kept = Y != 2
     assert row["n_test"] == kept.sum()
-    assert row["brier"] == pytest.approx(((PROBA - np.eye(3)[Y])[kept] ** 2).sum(axis=1).mean())
+    assert row["brier"] == pytest.approx(
+        ((PROBA - np.eye(3)[Y])[kept] ** 2).sum(axis=1).mean(), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -93,6 +99,27 @@ def test_a_class_without_rows_keeps_its_column_and_a_row_without_a_label_is_left
         (trees(values=np.log(PROBA)), [], "line 2: .* is no probability. Declare logits"),
         (trees(values=100 * PROBA), [], "divide percentages"),
         (trees(), ["--logits"], "holds probabilities already"),
+        ({"y": BINARY_Y, "p": BINARY[:, 1]}, ["--logits"], "holds probabilities already"),
+        (
+            {"y": BINARY_Y, "y_0": 1 - BINARY_Y, "y_1": BINARY_Y, "out": BINARY[:, 1]},
+            [],
+            "not clear",
+        ),
+        (
+            {"y": BINARY_Y, "x0": BINARY[:, 1], "x1": BINARY[:, 0], "p": BINARY[:, 1]},
+            [],
+            "not clear",
+        ),
+        (
+            {"y": BINARY_Y, "logit": 9 * BINARY[:, 1], "weight": 0.5},
+            [],
+            "'logit' is no probability",
+        ),
+        ({"y": BINARY_Y, "pred": BINARY_Y, "score": BINARY.max(axis=1)}, [], "never below 0.5"),
+        ({"y": BINARY_Y, "p_neg": BINARY[:, 0]}, [], "--positive"),
+        ({"y": BINARY_Y, "p_died": BINARY[:, 0]}, [], "lower for '1' than for '0'"),
+        (trees() | {"y": ["oak.", *NAMES[Y[1:]]]}, [], "rows labelled 'oak.'"),
+        (trees(site=1), ["--group", "site"], "same 'site'"),
         (trees(values=0.9 * PROBA), [], "line 2: the probabilities sum to 0.9,"),
         (trees(p_oak=np.where(np.arange(90) == 4, np.nan, PROBA[:, 2])), [], "line 6: .* is empty"),
         (trees() | {"y": Y}, [], "no set of columns whose names match"),

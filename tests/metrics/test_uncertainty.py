@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.special import softmax
 from support import random_predictions
 
 from qbench import metrics
@@ -84,6 +85,17 @@ def test_copies_of_a_row_in_one_group_add_no_evidence():
         assert (many.low, many.high) == pytest.approx((single.low, single.high), abs=0.01)
 
 
+def test_patients_with_one_label_and_unlike_rows_raise_no_more_false_alarms():
+    rng, groups, alarms = np.random.default_rng(0), np.arange(30).repeat(10), 0
+    for seed in range(150):
+        y = rng.integers(6, size=30)[groups]
+        # The exact posterior of each row by itself.
+        proba = softmax(rng.normal(size=(300, 6)) + np.eye(6)[y], axis=1)
+        options = {"groups": groups, "n_resamples": 39, "random_state": seed}
+        alarms += metrics.calibration_test(y, proba, notion="classwise", **options).pvalue <= 0.05
+    assert alarms <= stats.binom.isf(0.001, 150, 0.05)
+
+
 def test_the_joint_test_is_exact_for_any_dependence():
     rng = np.random.default_rng(0)
     shared = rng.exponential(size=200)
@@ -110,6 +122,10 @@ def test_a_faultless_run_still_leaves_accuracy_uncertain():
     ours = metrics.confidence_interval([1] * 40, [0.9] * 40, score="accuracy")
     wilson = stats.binomtest(40, 40).proportion_ci(method="wilson")
     assert (ours.low, ours.high) == pytest.approx(wilson)
+    certain = metrics.confidence_interval([1] * 400, [1.0] * 400, score="ece")
+    assert certain.high == pytest.approx(
+        1 - stats.binomtest(400, 400).proportion_ci().low, rel=0.01
+    )
 
 
 def test_the_seed_decides_the_result_and_bad_options_are_named():

@@ -93,6 +93,15 @@ def test_a_model_worse_than_the_class_shares_is_called_out():
     assert "class shares would score at least as well" in verdict["sentences"]["caution"]
 
 
+def test_twins_a_sure_winner_and_rare_errors():
+    y = np.arange(400) % 3
+    right, blind = np.eye(3)[y], np.full((400, 3), 1 / 3)
+    evidence = evidence_of(y, {"a": {"none": right}, "b": {"none": right}, "c": {"none": blind}})
+    sentences = verdicts_of({"d": evidence})["datasets"]["d"]["sentences"]
+    assert sentences["best"] == "A and B have the same Brier score (0.000). C is shown to be worse."
+    assert "gets 0 of the rows wrong" in sentences["caution"]
+
+
 def test_repeats_are_not_extra_rows():
     y, true = random_predictions(0, n=150)
     once, thrice = (

@@ -105,6 +105,8 @@ def _check_same_rows(first: ScoredFile, file: ScoredFile, y: np.ndarray, own: np
         n for n, ids in file.identifiers.items() if first.identifiers.get(n, ids) != ids
     ]:
         difference = f"has other values of {unlike[0]!r} than {first.path}"
+    elif not np.array_equal(first.groups, file.groups):  # type: ignore[arg-type]
+        difference = f"has other groups than {first.path}"
     else:
         return
     raise QbenchError(f"{file.path} {difference}. {SAME_ROWS}")

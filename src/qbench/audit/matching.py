@@ -13,8 +13,11 @@ CUSTOMARY = (
     ("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"),
     ("negative", "positive"), ("neg", "pos"),
 )  # fmt: skip
-SCORE_WORDS = re.compile(r"p|pr|probs?|probas?|probability|pred|predicted|score|logits?|risk")
-FILLER_WORDS = re.compile(r"|y|hat|of|is|class|label|prediction")
+SCORE_WORDS = re.compile(
+    r"p|pr|probs?|probas?|probability|pred|predicted|score|logits?|risk|conf|confidence"
+)
+FILLER_WORDS = re.compile(r"y|hat|of|is|class|label|prediction")
+NEGATIONS = {"not", "non", *(pair[0] for pair in CUSTOMARY)} - {"n"}
 SHOWN = 12
 REMEDY = "Name them with --column LABEL=COLUMN, once for each class."
 
@@ -27,12 +30,9 @@ def match_by_name(
     Return them by label, and then the columns of the same pattern whose label no row has.
     """
     by_name = {fold(name): name for name in candidates}
-    patterns = {
-        (name[: found.start()], name[found.start() + len(fold(labels[0])) :])
-        for name in by_name
-        for found in re.finditer(f"(?={re.escape(fold(labels[0]))})", name)
-    }
-    families = [_family(by_name, *pattern) for pattern in sorted(patterns)]
+    if len(by_name) < len(candidates):
+        raise QbenchError(f"{table.path} has columns that differ only in letter case. Rename them.")
+    families = [_family(by_name, *pattern) for pattern in _patterns(by_name, labels[0])]
     complete = [f for f in families if len(f) > 1 and all(fold(label) in f for label in labels)]
     # Bare labels are a pattern that fits every column, so compare what they give the real labels.
     choices = {tuple(family[fold(label)] for label in labels): family for family in complete}
@@ -43,9 +43,53 @@ def match_by_name(
             f"be {examples}. {REMEDY}"
         )
     if not choices:
+        _refuse_stray_label(table, by_name, labels)
         return None
     (family,) = choices.values()
-    return {label: family.pop(fold(label)) for label in labels}, family
+    columns = {label: family.pop(fold(label)) for label in labels}
+    # One-hot labels and features are named in the same way, as in y_0 or smoker_yes.
+    if not says_score(columns[labels[0]], labels[0]):
+        rivals = [name for name in candidates if says_score(name) and has_fractions(table, name)]
+        if rivals or not any(has_fractions(table, name) for name in columns.values()):
+            raise QbenchError(
+                f"{table.path}: it is not clear that {_some(list(columns.values()))} are the "
+                f"predictions. {REMEDY} With two classes, one is enough."
+            )
+    return columns, family
+
+
+def says_score(name: str, label: str = "") -> bool:
+    """Whether a word of the name, the label's aside, calls the column a prediction."""
+    return any(SCORE_WORDS.fullmatch(word) for word in _words(name) if word not in _words(label))
+
+
+def has_fractions(table: Table, name: str) -> bool:
+    """Whole numbers are more often identifiers or predicted classes than scores."""
+    values = table.numbers(name)
+    return bool((values[np.isfinite(values)] % 1).any())
+
+
+def _refuse_stray_label(table: Table, by_name: dict[str, str], labels: list[str]) -> None:
+    """If nearly all labels have their column, the fault lies with the others."""
+    for seed in labels[:2]:
+        for pattern in _patterns(by_name, seed):
+            family = _family(by_name, *pattern)
+            stray = [label for label in labels if fold(label) not in family]
+            if len(labels) - len(stray) > max(1, len(stray)):
+                raise QbenchError(
+                    f"{table.path} has rows labelled {_some(stray)}, with no column like "
+                    f"{family[fold(seed)]!r}. Mend those labels, or leave their rows out."
+                )
+
+
+def _patterns(by_name: dict[str, str], label: str) -> list[tuple[str, str]]:
+    """List the texts before and after the label, wherever a name holds it."""
+    places = (
+        (name, m.start())
+        for name in by_name
+        for m in re.finditer(f"(?={re.escape(fold(label))})", name)
+    )
+    return sorted({(name[:start], name[start + len(fold(label)) :]) for name, start in places})
 
 
 def _family(by_name: dict[str, str], prefix: str, suffix: str) -> dict[str, str]:
@@ -54,12 +98,12 @@ def _family(by_name: dict[str, str], prefix: str, suffix: str) -> dict[str, str]
 
 
 def match_single(
-    table: Table, candidates: list[str], labels: list[str], positive: str | None, logits: bool
+    table: Table, candidates: list[str], target: str, positive: str | None
 ) -> dict[str, str]:
     """Find the one column of a file with two classes, and the class that it belongs to."""
-    plausible = [name for name in candidates if could_be_scores(table, name, logits)] or candidates
-    named = [name for name in plausible if any(map(SCORE_WORDS.fullmatch, _words(name)))]
-    columns = named or plausible
+    labels, y = table.labels(target)
+    named = [name for name in candidates if says_score(name)] or candidates
+    columns = [name for name in named if has_fractions(table, name)] or named
     if len(labels) > 2 or len(columns) != 1:
         found = (
             f"Its columns of numbers are {_some(candidates)}" if candidates else "It has no numbers"
@@ -69,35 +113,40 @@ def match_single(
             f"{found}. {REMEDY} With two classes, one is enough."
         )
     (column,) = columns
-    return {positive or _class_of(table, column, labels): column}
-
-
-def could_be_scores(table: Table, name: str, logits: bool) -> bool:
-    """Whole numbers are identifiers or predicted classes, and a probability lies in [0, 1]."""
-    values = table.numbers(name)
-    in_range = logits or not ((values < 0) | (values > 1)).any()
-    return in_range and bool((values[np.isfinite(values)] % 1).any())
-
-
-def _class_of(table: Table, column: str, labels: list[str]) -> str:
     pair = customary_pair(labels)
-    words = _words(column)
-    mentioned = [
-        label
-        for label in (labels if len(labels) == 2 else pair or labels)
-        if _words(label) and set(_words(label)) <= set(words)
-    ]
-    if len(mentioned) == 1:
-        rest = [word for word in words if word not in _words(mentioned[0])]
-        # Anything else, as in model_0 or not_spam, may mean the opposite.
-        if all(SCORE_WORDS.fullmatch(word) or FILLER_WORDS.fullmatch(word) for word in rest):
-            return mentioned[0]
-    if pair and not mentioned:
-        return pair[1]
-    raise QbenchError(
-        f"{table.path}: it is not clear which class {column!r} belongs to, of {_some(labels)}. "
-        "Name it with --positive LABEL."
-    )
+    choices = labels if len(labels) == 2 else pair or labels
+    if label := positive or _class_in_name(column, choices):
+        return {label: column}
+
+    values, doubt = table.numbers(column), ""
+    if pair is None or NEGATIONS & set(_words(column)) or pair[1] in _words(column):
+        doubt = "it is not clear which class it belongs to"
+    elif np.nanmin(values, initial=1) >= 0.5 and np.nanmax(values, initial=0) <= 1:
+        doubt = "it is never below 0.5, like the confidence in a predicted class, which will not do"
+    elif len(labels) == 2:
+        is_positive = y == labels.index(pair[1])
+        if values[is_positive].mean() < values[~is_positive & (y >= 0)].mean() - 1e-9:
+            doubt = f"it is lower for {pair[1]!r} than for {pair[0]!r}"
+    if doubt or pair is None:
+        raise QbenchError(
+            f"{table.path}: {column!r} must be the score of one of {_some(choices)}, but {doubt}. "
+            "Name its class with --positive LABEL."
+        )
+    return {pair[1]: column}
+
+
+def _class_in_name(column: str, labels: list[str]) -> str | None:
+    """Any word but those for scores, as in model_0 or not_spam, may mean the opposite."""
+    for label in sorted(labels, key=len, reverse=True):
+        rest, found = re.subn(rf"(?<![^\W_]){re.escape(fold(label))}(?![^\W_])", " ", fold(column))
+        if not found:
+            rest, found = re.subn(rf"(?<=[a-z]){re.escape(fold(label))}$", " ", fold(column))
+        known = (
+            SCORE_WORDS.fullmatch(word) or FILLER_WORDS.fullmatch(word) for word in _words(rest)
+        )
+        if found and all(known):
+            return label
+    return None
 
 
 def customary_pair(labels: list[str]) -> list[str] | None:

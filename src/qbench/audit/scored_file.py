@@ -10,19 +10,23 @@ from scipy.special import softmax
 
 from qbench.audit.matching import (
     REMEDY,
-    could_be_scores,
     customary_pair,
+    has_fractions,
     match_by_name,
     match_declared,
     match_single,
+    says_score,
 )
+from qbench.data.identifiers import has_id_name
 from qbench.data.limits import MAX_CLASSES
 from qbench.data.reading import Reading
 from qbench.data.table import Table, fold, open_table
 from qbench.errors import QbenchError, suggest
 from qbench.metrics.inputs import RANGE_TOLERANCE, SUM_TOLERANCE
 
-ROUNDED_DECIMALS = range(2, 7)
+ROUNDED_DECIMALS = (2, 3, 4)
+# Text does not say which type it was written from, and half precision is off by this much.
+USUAL_ROUNDING = SUM_TOLERANCE["float16"]
 MAX_ROUNDING = 0.05
 MAX_PAIRS_SHOWN = 4
 
@@ -74,7 +78,7 @@ def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
     notes = [f"Read as the {kind} of a class: {', '.join(pairs[:MAX_PAIRS_SHOWN])}{more}."]
     names, labelled = list(columns.values()), y >= 0
     # Whatever a row without a label holds, it is not scored.
-    values[~labelled] = 1 / max(len(names), 2)
+    values[~labelled] = np.eye(len(names))[0]
     if layout.logits:
         values = _from_logits(table, values, names)
     else:
@@ -98,21 +102,28 @@ def _find_columns(table: Table, labels: list[str], layout: Layout, taken: set) -
     candidates = [name for name in table.columns if name not in taken and table.is_numeric(name)]
     found = match_by_name(table, candidates, labels)
     if found is None:
-        return match_single(table, candidates, labels, positive, layout.logits)
+        return match_single(table, candidates, layout.target, positive)
 
     # Further columns of the pattern are either classes that no row has, or something else.
     columns, further = found
-    is_bare = fold(columns[labels[0]]) == fold(labels[0])
+    is_named = says_score(columns[labels[0]], labels[0])
     further = {
         label: name
         for label, name in further.items()
-        if could_be_scores(table, name, layout.logits) or not (is_bare or table.numbers(name).any())
+        if has_fractions(table, name) or (is_named and not table.numbers(name).any())
     }
-    if layout.logits and further:
-        raise QbenchError(
-            f"{table.path}: {next(iter(further.values()))!r} may be the logit of a class that no "
-            f"row has, or no logit at all. {REMEDY}"
-        )
+    if layout.logits:
+        # Numbered like the other classes, or else in doubt: logits need not sum to anything.
+        is_numbered = is_named and all(label.isdecimal() for label in [*labels, *further])
+        if further and not is_numbered:
+            raise QbenchError(
+                f"{table.path}: {next(iter(further.values()))!r} may be the logit of a class that "
+                f"no row has, or no logit at all. {REMEDY}"
+            )
+        return columns | further
+    further = {
+        label: name for label, name in further.items() if not (table.numbers(name) > 1).any()
+    }
 
     def misfit(chosen: dict[str, str]) -> float:
         return float(np.nanmax(np.abs(sum(map(table.numbers, chosen.values())) - 1), initial=0))
@@ -123,10 +134,13 @@ def _find_columns(table: Table, labels: list[str], layout: Layout, taken: set) -
 def _from_logits(table: Table, logits: NDArray, names: list[str]) -> NDArray:
     _refuse_cells(table, logits, names, ~np.isfinite(logits), "is no logit. Fill it in.")
     logits = logits.astype(np.float64)
+    sums_to_one = len(names) == 1 or np.allclose(logits.sum(axis=1), 1, atol=MAX_ROUNDING)
+    if logits.min() >= 0 and logits.max() <= 1 and sums_to_one:
+        raise QbenchError(
+            f"{table.path}: {names[0]!r} holds probabilities already. Leave out --logits."
+        )
     if len(names) == 1:
         return softmax(np.hstack([logits, np.zeros_like(logits)]), axis=1)[:, :1]
-    if logits.min() >= 0 and np.allclose(logits.sum(axis=1), 1, atol=MAX_ROUNDING):
-        raise QbenchError(f"{table.path} holds probabilities already. Leave out --logits.")
     return softmax(logits, axis=1)
 
 
@@ -136,21 +150,21 @@ def _checked(table: Table, values: NDArray, names: list[str], notes: list[str]) 
     outside = (values < -RANGE_TOLERANCE) | (values > 1 + RANGE_TOLERANCE)
     remedy = "is no probability. Declare logits with --logits, and divide percentages by 100."
     _refuse_cells(table, values, names, outside, remedy)
-    # Text does not say which type it was written from, and float32 is usual.
-    allowed = max(SUM_TOLERANCE[values.dtype.name], SUM_TOLERANCE["float32"])
     values = values.astype(np.float64, copy=False).clip(0, 1)
     if len(names) == 1:
         return values
 
     sums = values.sum(axis=1)
     off = np.abs(sums - 1)
+    allowed = USUAL_ROUNDING
     if off.max() > allowed:
-        decimals = next(
-            (d for d in ROUNDED_DECIMALS if np.allclose(values.round(d), values, 0, 1e-7)), None
-        )
-        if decimals is not None:
-            allowed = min(len(names) * 0.5 * 10**-decimals, MAX_ROUNDING) + RANGE_TOLERANCE
-            notes.append(f"The values are rounded to {decimals} decimals: rows were rescaled to 1.")
+        rounded = (d for d in ROUNDED_DECIMALS if np.allclose(values.round(d), values, 0, 1e-7))
+        if (decimals := next(rounded, None)) is not None:
+            allowed = (
+                np.clip(len(names) * 0.5 * 10**-decimals, allowed, MAX_ROUNDING) + RANGE_TOLERANCE
+            )
+    if SUM_TOLERANCE["float32"] < off.max() <= allowed:
+        notes.append(f"Rows miss a sum of 1 by up to {off.max():.2g}, and were rescaled.")
     if (bad := off > allowed).any():
         raise QbenchError(
             f"{table.path}, {table.place(int(bad.argmax()))}: the probabilities sum to "
@@ -177,13 +191,16 @@ def _groups(table: Table, name: str | None) -> NDArray | None:
     if (codes < 0).any():
         place = table.place(int(codes.argmin()))
         raise QbenchError(f"{table.path}, {place}: the group {name!r} is empty. Fill it in.")
+    if codes.max() == 0:
+        raise QbenchError(f"{table.path}: all rows have the same {name!r}. Name another --group.")
     return codes
 
 
 def _identifiers(table: Table, names: set[str]) -> dict[str, str]:
     digests = {}
     for name in names:
-        if table.is_numeric(name) and (table.numbers(name) % 1).any():
+        # Distinct numbers may be a model's ranks or times, unless their name says otherwise.
+        if table.is_numeric(name) and not has_id_name(name):
             continue
         cells = table.spellings(name)[0]
         if len(cells) == table.n_rows:

@@ -96,10 +96,10 @@ def _from_study(given: Given) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
 
         fault = standings(evidence)[name, calibrator]["miscalibration"]
         if fault != NOT_SHOWN:
-            progress.announce(f"Warning: the study showed these to be miscalibrated ({fault}).")
+            progress.announce(f"Warning: the study showed {name} to be miscalibrated ({fault}).")
         if is_saved(dataset, name, default):
             return SavedModel.load(model_folder(dataset, name)), calibrator, X, labels
-        progress.announce(f"Preparing {name} for all of the study's rows. This happens once.")
+        progress.announce(f"Tuning {name} on all of the study's rows. This happens once.")
         model = save_final_model(dataset, name, default)
         progress.announce(f"Saved in {model_folder(dataset, name).absolute()}")
         _log(plan, model_folder(dataset, name))

@@ -66,7 +66,7 @@ def choose_models(names: list[str], study: Study, kind: str) -> list[Any]:
     catalog, models = read_catalog(MODEL_CATALOG), []
     for name in names:
         lender = catalog.get(name, {}).get("backbone")
-        if lender and lender not in names and entries.get(name, name) == name:
+        if lender and lender not in names:
             models.append(entries.get(lender, lender))
         if "." in name:
             title = re.split("[.:]", name)[-1]

@@ -43,7 +43,7 @@ def why_useless(column: Column, used: NDArray) -> str | None:
         return None
     if column.levels is None and all_differ and _counts_rows(column.values, distinct):
         return "row number: it counts the rows"
-    if _has_id_name(column.name):
+    if has_id_name(column.name):
         if all_differ:
             return "identifier: it is named like one, and its values hardly repeat"
         # With few values it names a shop or a ward, which is a fair feature.
@@ -77,6 +77,6 @@ def _counts_rows(values: NDArray, distinct: NDArray) -> bool:
     )
 
 
-def _has_id_name(name: str) -> bool:
+def has_id_name(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name)
     return ID_NAME.search(words.lower().strip()) is not None

@@ -14,7 +14,7 @@ from qbench.study.tasks import CellTask
 
 # Shares of a cell's work, roughly. The scores and the report come after all cells.
 SEARCH_SHARE = 0.65
-CLOSING_EFFORT = 2
+CLOSING_EFFORT = 1.2
 # Before this much is done, an estimate would be a guess.
 FIRST_ESTIMATE = 0.06
 LINE_SECONDS = 15

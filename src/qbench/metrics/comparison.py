@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -57,7 +57,12 @@ def paired_t_test(row_differences: list[NDArray], groups: list[NDArray | None]) 
         unbiasing = len(totals) / max(len(totals) - 1, 1)
         variances.append(unbiasing * (totals @ totals) / len(centred) ** 2)
     between = np.var(means, ddof=1) / len(means) if len(means) > 1 else 0
-    return Difference.from_t(float(np.mean(means)), np.mean(variances) + between, min(n_units) - 1)
+    mean = float(np.mean(means))
+    result = Difference.from_t(mean, np.mean(variances) + between, min(n_units) - 1)
+    if math.isnan(result.pvalue):
+        # Every row shows the same difference, which leaves the sign test.
+        return replace(result, pvalue=2.0 ** (1 - min(n_units)))
+    return result
 
 
 def holm(pvalues: ArrayLike) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """Tests by consistency resampling (Bröcker and Smith 2007; Vaicenavicius et al. 2019)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Literal, Self
 
@@ -10,7 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from qbench.metrics.binning import Binning
 from qbench.metrics.inputs import check_groups, check_inputs
-from qbench.metrics.redraws import ClasswiseError, ConfidenceError, KernelError, Statistic, redraw
+from qbench.metrics.redraws import (
+    ClasswiseError,
+    ConfidenceError,
+    KernelError,
+    Statistic,
+    one_per_group,
+    redraw,
+)
 
 TIE = 1e-12
 
@@ -56,7 +63,8 @@ def calibration_test(
     n_bins, binning
         As in `bin_table`.
     groups : array of shape (n,), optional
-        Rows with the same value, such as one patient's, are taken to depend fully on each other.
+        Rows with the same value, such as one patient's, may depend on each other. The p-value
+        then rests on one random row of each group.
     n_resamples : int
         The smallest possible p-value is 1 / (n_resamples + 1).
     random_state : int, Generator or None
@@ -70,18 +78,26 @@ def calibration_test(
     """
     y, proba = check_inputs(y_true, y_proba, labels)
     check_resamples(n_resamples)
-    statistic: Statistic
-    if notion == "confidence":
-        statistic = ConfidenceError(proba, n_bins, binning)
-    elif notion == "classwise":
-        statistic = ClasswiseError(proba, n_bins, binning)
-    elif notion == "vector":
-        statistic = KernelError(proba)
-    else:
+    if notion not in ("confidence", "classwise", "vector"):
         raise ValueError(f"notion must be 'confidence', 'classwise' or 'vector', got {notion!r}.")
-    rng = np.random.default_rng(random_state)
-    redraw([statistic], y, proba, check_groups(groups, len(y)), n_resamples, rng)
-    return CalibrationTest.from_draws(statistic.values())
+    codes, rng = check_groups(groups, len(y)), np.random.default_rng(random_state)
+
+    def test(y: NDArray, proba: NDArray, codes: NDArray | None) -> CalibrationTest:
+        binned = ConfidenceError if notion == "confidence" else ClasswiseError
+        error: Statistic = (
+            KernelError(proba) if notion == "vector" else binned(proba, n_bins, binning)
+        )
+        redraw([error], y, proba, codes, n_resamples, rng)
+        return CalibrationTest.from_draws(error.values())
+
+    if codes is None:
+        return test(y, proba, None)
+    picked = one_per_group(codes, rng)
+    independent = test(y[picked], proba[picked], None)
+    if notion == "vector":
+        # Pairs of rows from one group would bias it.
+        return independent
+    return replace(test(y, proba, codes), pvalue=independent.pvalue)
 
 
 def check_resamples(n_resamples: int) -> None:

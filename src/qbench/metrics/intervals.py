@@ -15,6 +15,8 @@ from qbench.metrics.redraws import ClasswiseError, ConfidenceError, redraw
 Z = float(ndtri(0.975))
 N_BOOTSTRAPS = 1999
 MAX_UNITS = 5000
+# So many errors can be expected where none is seen, in 2.5% of samples.
+UNSEEN_EVENTS = float(-np.log(0.025))
 
 
 @dataclass(frozen=True)
@@ -131,5 +133,6 @@ class Bootstrap:
             spreads.append(max(np.linalg.norm(seen), np.linalg.norm(promised)) / len(y))
         draws = error.values()
         reach_down = max(np.quantile(np.mean(noise, axis=0), 0.975), np.quantile(draws[1:], 0.975))
-        low, high = draws[0] - reach_down, draws[0] + Z * np.mean(spreads)
+        reach_up = max(Z * float(np.mean(spreads)), UNSEEN_EVENTS / (self._groups.max() + 1))
+        low, high = draws[0] - reach_down, draws[0] + reach_up
         return Interval(float(draws[0]), max(float(low), 0.0), min(float(high), 1.0))

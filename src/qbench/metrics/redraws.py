@@ -53,6 +53,12 @@ def redraw(
             statistic.add(rows, labels)
 
 
+def one_per_group(groups: NDArray, rng: np.random.Generator) -> NDArray:
+    """Pick a random row of each group. These are independent, however alike a group's rows are."""
+    order = rng.permutation(len(groups))
+    return np.sort(order[np.unique(groups[order], return_index=True)[1]])
+
+
 def _count_blocks(n_rows: int) -> int:
     return math.ceil(n_rows / max(MIN_BLOCK, ORDERED_PAIRS // n_rows))
 
@@ -62,8 +68,8 @@ def _blocks(
 ) -> Iterator[tuple[NDArray, NDArray]]:
     """Yield random blocks of rows, with a uniform number per row and draw.
 
-    The rows of a group share their numbers. That is the closest that their labels can depend on
-    each other, as where they are one patient's diagnosis.
+    The rows of a group share their numbers, which mimics labels that depend on each other. That is
+    close enough for a noise floor, but not for a test: see `one_per_group`.
     """
     n_blocks = _count_blocks(n_rows)
     if groups is None:

@@ -60,7 +60,13 @@ def _named_points(
     heights = np.linspace(0, 1, len(points) + 2)[1:-1]
     for (model, x, y), height in zip(sorted(points, key=itemgetter(2)), heights, strict=True):
         axes.scatter(x, y, 48, model.color, marker=marker(model), edgecolors="white", zorder=3)
-        line = {"arrowstyle": "-", "color": model.color, "lw": 0.6, "ls": ":", "relpos": (0, 0.5)}
+        line = {
+            "arrowstyle": "-",
+            "color": "#b8bcc4",
+            "lw": 0.5,
+            "ls": (0, (1, 3)),
+            "relpos": (0, 0.5),
+        }
         axes.annotate(
             label(model),
             (x, y),
@@ -76,7 +82,7 @@ def _named_points(
 def confusion_matrices(dataset: Dataset) -> Figure:
     n_classes = len(dataset.classes)
     side = 1.6 if n_classes < 4 else 2.3
-    title = f"{dataset.title}: confusion matrices"
+    title = dataset.diagram_title("confusion matrices")
     figure, panels = model_grid(title, dataset.finished, size=(side, side))
     names = [shorten(name, 24) for name in dataset.classes]
     ticks = range(n_classes if n_classes <= MAX_CLASSES_WITH_NAMES else 0)

@@ -98,7 +98,8 @@ def _describe_search(model: CellView) -> str:
     if search is None:
         return "fixed settings, no search"
     sampler = "TPE" if search.sampler == "tpe" else search.sampler
-    text = f"{scores['n_trials']:g} trials of {sampler} search for the best {search.objective}"
+    trials = "1 trial" if scores["n_trials"] == 1 else f"{scores['n_trials']:g} trials"
+    text = f"{trials} of {sampler} search for the best {search.objective}"
     limit = f", on at most {search.max_rows:,} rows" if search.max_rows else ""
     return text.replace("log_loss", "log-loss") + limit
 

@@ -62,7 +62,7 @@ def scores_before_and_after(dataset: Dataset) -> Figure:
 def reliability_before_and_after(dataset: Dataset) -> Figure | None:
     if not dataset.calibrators:
         return None
-    title = f"{dataset.title}: reliability before and after recalibration"
+    title = dataset.diagram_title("reliability before and after recalibration")
     figure, panels = model_grid(title, dataset.finished, size=(1.9, 2.05))
     looks = _looks(dataset)
     diagrams = [

@@ -23,7 +23,7 @@ PANEL_STEP = 1.22
 
 
 def reliability(dataset: Dataset) -> Figure:
-    title = f"{dataset.title}: reliability of the predicted class"
+    title = dataset.diagram_title("reliability of the predicted class")
     figure, panels = model_grid(title, dataset.finished, size=(1.9, 2.4))
     left = lowest_confidence([model.diagrams["confidence"] for model in dataset.finished])
     for panel, model in zip(panels, dataset.finished, strict=True):
@@ -92,7 +92,7 @@ def corp(dataset: Dataset) -> Figure:
     """The isotonic fit: of the second class's probability, or with more classes the confidence."""
     is_binary = len(dataset.classes) == 2
     figure, panels = model_grid(
-        f"{dataset.title}: CORP reliability, without bins", dataset.finished
+        dataset.diagram_title("CORP reliability, without bins"), dataset.finished
     )
     diagrams = [model.diagrams["confidence"] for model in dataset.finished]
     for panel, model in zip(panels, dataset.finished, strict=True):
@@ -117,7 +117,7 @@ def classwise_reliability(dataset: Dataset) -> Figure:
     models_across = len(models) > len(classes)
     across, down = names if models_across else names[::-1]
     inches = min(1.6, max(0.85, 6 / len(across)))
-    title = f"{dataset.title}: reliability of each class"
+    title = dataset.diagram_title("reliability of each class")
     if len(classes) < len(dataset.classes):
         title += f" (the first {len(classes)})"
     figure = new_figure(title, inches * len(across) + 1.6, inches * len(down) + 1.3)

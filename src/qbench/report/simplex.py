@@ -27,7 +27,7 @@ def simplex_cells(y: NDArray, proba: NDArray) -> tuple[NDArray, NDArray, NDArray
 def simplex(dataset: Dataset) -> Figure | None:
     if len(dataset.classes) != 3:
         return None
-    title = f"{dataset.title}: reliability of the whole probability vector"
+    title = dataset.diagram_title("reliability of the whole probability vector")
     figure, panels = model_grid(title, dataset.finished, size=(2.2, 2.2))
     lines = [
         np.roll([[share, 1 - share, 0], [share, 0, 1 - share]], k, axis=1) @ CORNERS

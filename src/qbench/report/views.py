@@ -72,6 +72,11 @@ class DatasetView(Generic[M]):
     def ranked(self) -> list[M]:
         return sorted(self.finished, key=lambda model: (model.scores["brier"], model.name))
 
+    def diagram_title(self, subject: str) -> str:
+        """For a figure that shows one repeat, where the tables give the mean."""
+        n_repeats = max(len(model.assessed[RAW]["repeats"]) for model in self.finished)
+        return f"{self.title}: {subject}" + f" (first of {n_repeats} repeats)" * (n_repeats > 1)
+
     @property
     def calibrators(self) -> list[str]:
         return [name for name in self.finished[0].assessed if name != RAW]

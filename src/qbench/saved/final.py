@@ -70,7 +70,10 @@ def save_final_model(plan: DatasetPlan, model: str, calibrator: str) -> SavedMod
         description=trainer.data.describe(),
         versions=installed_versions(),
     )
-    progress.announce(f"Fitting it on {len(rows['y']):,} of the {len(everything.train):,} rows.")
+    n_rows, n_all = len(rows["y"]), len(everything.train)
+    progress.announce(
+        f"Fitting it on {'all' if n_rows == n_all else f'{n_rows:,} of the'} {n_all:,} rows."
+    )
     saved = SavedModel.fit(spec, rows, folder)
     arrays: dict[str, Any] = rows | {"probe": saved.probe(rows)}
     with atomic(folder / ROWS) as temporary:

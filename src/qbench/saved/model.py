@@ -1,6 +1,5 @@
 """A model with its preprocessing and calibrators: fit it from its spec, save it, load it."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import skops.io
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 
 from qbench import progress
@@ -18,7 +16,7 @@ from qbench.files import atomic
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, ROWS, Spec
 from qbench.study.calibration import fit_calibrator
 from qbench.study.estimators import accepts, import_estimator
-from qbench.study.fitting import class_probabilities, renumber
+from qbench.study.fitting import class_probabilities, fit_quietly, renumber
 from qbench.study.settings import read_numbers
 from qbench.study.versions import installed_versions
 from qbench.verdicts.columns import RAW
@@ -78,9 +76,7 @@ class SavedModel:
             extras["on_epoch"] = lambda done: progress.step(
                 f"Epoch {len(done[0])} of {estimator.epochs}"
             )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            estimator.fit(encode(X), renumber(y, known), **extras)
+        fit_quietly(estimator, encode(X), renumber(y, known), **extras)
 
         calibrators = {}
         for entry in spec.calibrators:

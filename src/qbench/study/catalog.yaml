@@ -5,6 +5,7 @@ qmc:
   family: quantum
   color: "#E69F00"
   estimator: qbench.quantum.QMC
+  resources: {effort: 4}
   skip_above_rows: &large 100000 # each row costs D² to learn, and again to predict
   encoding: {dtype: float32}
   space: # more features always help, but a class with many rows costs D² in time and memory
@@ -24,6 +25,7 @@ qmc_d:
   family: quantum
   color: "#D55E00"
   estimator: qbench.quantum.QMCD
+  resources: {effort: 4}
   max_train_rows: *large
   encoding: {dtype: float32}
   params: {epochs: 20, schedule: cosine}
@@ -38,6 +40,7 @@ qmc_sgd:
   family: quantum
   color: "#CC79A7"
   estimator: qbench.quantum.QMCSGD
+  resources: {effort: 4}
   max_train_rows: *large
   encoding: {dtype: float32}
   params: {epochs: 20, rank: 32, schedule: cosine}
@@ -51,6 +54,7 @@ kqm:
   family: quantum
   color: "#882255"
   estimator: qbench.quantum.KQM
+  resources: {effort: 6}
   max_train_rows: *large
   encoding: {dtype: float32}
   params: {epochs: 50}
@@ -63,6 +67,7 @@ lr:
   title: LR
   color: "#0072B2"
   estimator: sklearn.linear_model.LogisticRegression
+  resources: {effort: 2}
   params: {max_iter: 1000}
   space:
     C: {float: [0.01, 1000], log: true}
@@ -71,6 +76,7 @@ nb:
   title: NB
   color: "#999999"
   estimator: sklearn.naive_bayes.GaussianNB
+  resources: {effort: 2}
   space:
     var_smoothing: {float: [0.003, 30], log: true}
 
@@ -78,6 +84,7 @@ svm_linear:
   title: Linear SVM
   color: "#56B4E9"
   estimator: qbench.classical.SVM
+  resources: {effort: 2}
   params: {kernel: linear}
   space:
     C: {float: [0.001, 100], log: true}
@@ -86,6 +93,7 @@ svm_rbf:
   title: RBF SVM
   color: "#332288"
   estimator: qbench.classical.SVM
+  resources: {effort: 8}
   params: {kernel: rbf}
   max_train_rows: 6000 # the cost grows with the square of the rows
   skip_above_rows: *large # where that is too small a share to speak for the model
@@ -97,6 +105,7 @@ dt:
   title: DT
   color: "#999933"
   estimator: qbench.classical.DecisionTree
+  resources: {effort: 2}
   space: # m stays above 0: a raw leaf's zeros make log-loss favour stumps
     m: {float: [1, 30], log: true}
     curtail_below: {int: [1, 100], log: true}
@@ -106,6 +115,7 @@ rf:
   title: RF
   color: "#117733"
   estimator: sklearn.ensemble.RandomForestClassifier
+  resources: {effort: 11}
   max_train_rows: *large # the trees grow with the rows, and would take gigabytes
   params: {n_estimators: 100}
   space:
@@ -117,6 +127,7 @@ knn:
   title: kNN
   color: "#44AA99"
   estimator: sklearn.neighbors.KNeighborsClassifier
+  resources: {effort: 2}
   skip_above_rows: *large # each prediction passes over all training rows
   space:
     n_neighbors: {int: [3, 100], log: true}
@@ -132,6 +143,7 @@ mlp1:
   title: MLP 1
   color: "#6699CC"
   estimator: sklearn.neural_network.MLPClassifier
+  resources: {effort: 7}
   max_train_rows: *large
   encoding: {dtype: float32}
   # scikit-learn divides the penalty by each batch's size, so a short last batch would change the
@@ -147,6 +159,7 @@ mlp2:
   title: MLP 2
   color: "#222222"
   estimator: sklearn.neural_network.MLPClassifier
+  resources: {effort: 7}
   max_train_rows: *large
   encoding: {dtype: float32}
   params: *mlp
@@ -166,7 +179,7 @@ lenet5:
   params: {epochs: 15, batch_size: 64}
   space:
     learning_rate: {float: [0.0005, 0.02], log: true}
-  resources: &network {mem_mb: 2500, minutes_per_trial: 3}
+  resources: &network {effort: 25, mem_mb: 2500, minutes_per_trial: 3}
   per_dataset:
     cifar10: # a search on a tenth of the images picks a rate that is too high for all of them
       params: {epochs: 25, batch_size: 128, learning_rate: 0.003, flip: true}

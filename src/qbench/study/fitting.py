@@ -58,6 +58,15 @@ class Fitted:
         return class_probabilities(self.estimator, X, known, len(data.classes))
 
 
+def fit_quietly(estimator: Any, X: NDArray, y: NDArray, **extras: Any) -> None:
+    with warnings.catch_warnings():
+        # A limit on iterations is part of a setting, and the scores judge it.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        # The catalog's perceptrons take a small table as one batch on purpose.
+        warnings.filterwarnings("ignore", "Got `batch_size` less than 1 or larger")
+        estimator.fit(X, y, **extras)
+
+
 def renumber(y: NDArray, known: NDArray) -> NDArray:
     """Number the known classes without gaps, as XGBoost demands. Any other becomes -1."""
     return np.where(np.isin(y, known), np.searchsorted(known, y), -1)
@@ -176,11 +185,8 @@ class Trainer:
                 )
 
             extras["on_epoch"] = on_epoch
-        with warnings.catch_warnings():
-            # A limit on iterations is part of a setting, and the scores judge it.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            # A copy, since a model may overwrite its input and the sample serves many trials.
-            estimator.fit(sample.X.copy(), renumber(y[sample.train], known), **extras)
+        # A copy, since a model may overwrite its input and the sample serves many trials.
+        fit_quietly(estimator, sample.X.copy(), renumber(y[sample.train], known), **extras)
         return Fitted(estimator, sample, time.perf_counter() - started)
 
 

@@ -36,7 +36,7 @@ def read_numbers(value: Any) -> Any:
 
 
 def _check_estimator(path: str) -> str:
-    if not re.fullmatch(r"\w+(\.\w+)+|.+\.py:\w+", path):
+    if path.endswith(".py") or not re.fullmatch(r"\w+(\.\w+)+|.+\.py:\w+", path):
         raise ValueError(
             "expected an import path such as xgboost.XGBClassifier, or a file and a class such as "
             f"mine.py:MyClassifier; got {path!r}."

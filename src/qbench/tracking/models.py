@@ -1,5 +1,6 @@
 """Log a study's saved models, so that `mlflow.pyfunc.load_model` serves them."""
 
+import platform
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def _log(client: MlflowClient, experiment: str, folder: Path, key: str) -> str:
     packages = [*REQUIRED, *(("keras", "tensorflow") if (folder / NETWORK).exists() else ())]
     if not spec.estimator.startswith("qbench."):
         packages += packages_distributions().get(spec.estimator.partition(".")[0], [])
+    pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
     mlflow.set_tracking_uri(client.tracking_uri)
     mlflow.set_experiment(experiment_id=experiment)
     logged = mlflow.pyfunc.log_model(
@@ -45,7 +47,7 @@ def _log(client: MlflowClient, experiment: str, folder: Path, key: str) -> str:
         loader_module="qbench.tracking.served",
         data_path=str(folder),
         code_paths=[str(PACKAGE)],
-        pip_requirements=[f"{name}=={version(name)}" for name in dict.fromkeys(packages)],
+        conda_env={"dependencies": [f"python={platform.python_version()}", "pip", {"pip": pins}]},
         params={"calibrator": spec.calibrator} | {k: str(v) for k, v in spec.arguments.items()},
         tags={KEY_TAG: key, "dataset": spec.dataset, "model": spec.model},
     )

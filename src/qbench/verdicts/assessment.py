@@ -18,6 +18,8 @@ from qbench.metrics.redraws import (
     ConfidenceError,
     KernelError,
     SmoothError,
+    Statistic,
+    one_per_group,
     redraw,
 )
 from qbench.verdicts.columns import TESTED, WITH_FLOOR
@@ -57,26 +59,43 @@ def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
     }
 
 
+class _Redrawn:
+    """Every statistic of some rows, for their real labels and for redrawn ones."""
+
+    def __init__(
+        self,
+        y: NDArray,
+        proba: NDArray,
+        groups: NDArray | None,
+        options: Scoring,
+        rng: np.random.Generator,
+    ) -> None:
+        self.confidence = ConfidenceError(proba, options.n_bins, closed=options.ece_closed)
+        self.classwise = ClasswiseError(proba, options.n_bins)
+        statistics: dict[str, Statistic] = {
+            "ece": self.confidence,
+            "ece_equal_mass": ConfidenceError(proba, options.n_bins, "equal_mass"),
+            "ece_adaptive": ConfidenceError(proba, options.n_bins, "adaptive"),
+            "classwise_ece": self.classwise,
+            "skce": KernelError(proba),
+            "smooth_ece": SmoothError(proba),
+        }
+        redraw(list(statistics.values()), y, proba, groups, options.n_resamples, rng)
+        self.draws = {name: statistic.values() for name, statistic in statistics.items()}
+        self.draws["mce"] = self.confidence.largest_gaps()
+        self.tests = {name: CalibrationTest.from_draws(v) for name, v in self.draws.items()}
+        # Mean probability less frequency in each draw: first the confidence's, then each class's.
+        surplus = [error.surplus().sum(axis=1) for error in (self.confidence, self.classwise)]
+        self.gaps = -np.vstack(surplus) / len(y)
+
+
 def _assess(rows: Predictions, options: Scoring) -> tuple[dict[str, float], NDArray, Assessment]:
-    y, proba, n_bins = rows.y, rows.proba, options.n_bins
-    confidence = ConfidenceError(proba, n_bins, closed=options.ece_closed)
-    classwise = ClasswiseError(proba, n_bins)
-    statistics: dict[str, Any] = {
-        "ece": confidence,
-        "ece_equal_mass": ConfidenceError(proba, n_bins, "equal_mass"),
-        "ece_adaptive": ConfidenceError(proba, n_bins, "adaptive"),
-        "classwise_ece": classwise,
-        "skce": KernelError(proba),
-        "smooth_ece": SmoothError(proba),
-    }
-    rng = np.random.default_rng(rows.seed)
-    redraw(list(statistics.values()), y, proba, rows.groups, options.n_resamples, rng)
-    draws = {name: statistic.values() for name, statistic in statistics.items()}
-    draws["mce"] = confidence.largest_gaps()
-    tests = {name: CalibrationTest.from_draws(values) for name, values in draws.items()}
-    # Probability less frequency, per view and draw: above 0 where the model promises too much.
-    confidence_gap = -confidence.surplus().sum(axis=1) / len(y)
-    class_gaps = -classwise.surplus().sum(axis=1) / len(y)
+    y, proba, rng = rows.y, rows.proba, np.random.default_rng(rows.seed)
+    whole = tested = _Redrawn(y, proba, rows.groups, options, rng)
+    if rows.groups is not None:
+        picked = one_per_group(rows.groups, rng)
+        tested = _Redrawn(y[picked], proba[picked], None, options, rng)
+    confidence, classwise, gaps = whole.confidence, whole.classwise, tested.gaps
 
     bootstrap = Bootstrap(len(y), rows.groups, N_BOOTSTRAPS, rng)
     intervals = {
@@ -87,31 +106,30 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[dict[str, float], NDAr
         "classwise_ece": bootstrap.binned_interval(classwise, y),
     }
     parts = metrics.corp_decomposition(y, proba)
-    square = metrics.debiased_ce(y, proba, n_bins=n_bins, squared=True)
+    square = metrics.debiased_ce(y, proba, n_bins=options.n_bins, squared=True)
     scores = {
         **score(y, proba, options),
-        "smooth_ece": tests["smooth_ece"].statistic,
-        "skce": tests["skce"].statistic,
+        "smooth_ece": whole.tests["smooth_ece"].statistic,
+        "skce": tested.tests["skce"].statistic,
         "debiased_ce": max(square, 0) ** 0.5,
         "debiased_ce_squared": square,
-        "confidence_gap": float(confidence_gap[0, 0]),
+        "confidence_gap": float(whole.gaps[0, 0]),
         "brier_miscalibration": parts.miscalibration,
         "brier_discrimination": parts.discrimination,
         "brier_uncertainty": parts.uncertainty,
         **{f"{name}_low": interval.low for name, interval in intervals.items()},
         **{f"{name}_high": interval.high for name, interval in intervals.items()},
-        **{f"{name}_floor": tests[name].noise_floor for name in WITH_FLOOR},
-        **{f"{name}_pvalue": tests[name].pvalue for name in TESTED},
-        "calibration_pvalue": joint_pvalue([draws[name] for name in TESTED]),
-        "confidence_gap_pvalue": joint_pvalue(np.abs(confidence_gap)),
-        "class_gap_pvalue": joint_pvalue(np.abs(class_gaps)),
+        **{f"{name}_floor": whole.tests[name].noise_floor for name in WITH_FLOOR},
+        **{f"{name}_pvalue": tested.tests[name].pvalue for name in TESTED},
+        "calibration_pvalue": joint_pvalue([tested.draws[name] for name in TESTED]),
+        "confidence_gap_pvalue": joint_pvalue(np.abs(gaps[:1])),
+        "class_gap_pvalue": joint_pvalue(np.abs(gaps[1:])),
     }
     diagrams = {
         "confidence": _diagrams(confidence)[0],
         "classes": _diagrams(classwise)[:MAX_CLASS_DIAGRAMS],
         "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
     }
-    gaps = np.vstack([confidence_gap, class_gaps])
     return scores, gaps[:, 0] / np.maximum(gaps[:, 1:].std(axis=1), TIE), diagrams
 
 
@@ -123,8 +141,8 @@ def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
     confidence, classes = excess[0], excess[1:]
     is_biased = scores["class_gap_pvalue"] <= LEVEL
     clearest_bias = np.abs(classes).max() if is_biased else 0
-    # A model that always predicts one class has equal z-scores, and reads better as confidence.
-    if scores["confidence_gap_pvalue"] <= LEVEL and abs(confidence) >= 0.999 * clearest_bias:
+    # A model that always predicts one class has equal z-scores, and reads better as biased.
+    if scores["confidence_gap_pvalue"] <= LEVEL and abs(confidence) > 1.001 * clearest_bias:
         return {"kind": "overconfident" if confidence > 0 else "underconfident"}
     if not is_biased:
         return {"kind": "mixed"}

@@ -11,6 +11,8 @@ from qbench.verdicts.contrasts import Contrast, between
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.
 ENOUGH_ROWS = 300
+# With fewer wrong predictions, a score hangs on single rows, however many others there are.
+ENOUGH_ERRORS = 10
 NOT_SHOWN = "not shown"
 
 Verdict = dict[str, Any]
@@ -20,7 +22,7 @@ Verdict = dict[str, Any]
 class Evidence:
     """What is known of one data set. `assessed` has the finished models, then their calibrators.
 
-    `n_folds` counts the folds of all repeats, and is None for rows that were held out at once.
+    `n_folds` counts the folds of all repeats, and is None for a holdout.
     """
 
     classes: list[str]
@@ -37,6 +39,10 @@ class Evidence:
     def ranked(self) -> list[str]:
         return sorted(self.assessed, key=lambda model: (self.scores(model)["brier"], model))
 
+    @property
+    def is_repeated(self) -> bool:
+        return any(len(variants[RAW]["repeats"]) > 1 for variants in self.assessed.values())
+
     def difference(self, model: str, other: str) -> Contrast:
         return between(self.contrasts["between_models"], model, other)
 
@@ -45,12 +51,13 @@ def judge(evidence: Evidence, families: Mapping[str, str | None]) -> Verdict:
     best, *others = evidence.ranked
     worse = [model for model in others if _is_shown(evidence.difference(model, best), 1)]
     changes = evidence.contrasts["recalibration"]
-    repeated = any(len(variants[RAW]["repeats"]) > 1 for variants in evidence.assessed.values())
-    smallest_pvalue = (2 if repeated else 1) / (evidence.n_resamples + 1)
+    smallest_pvalue = (2 if evidence.is_repeated else 1) / (evidence.n_resamples + 1)
+    n_errors = round(evidence.scores(best)["n_test"] * (1 - evidence.scores(best)["accuracy"]))
     return {
         "n_test": round(evidence.scores(best)["n_test"]),
         "n_independent": evidence.n_independent,
-        "small_sample": evidence.n_independent < ENOUGH_ROWS,
+        "n_errors": n_errors,
+        "small_sample": evidence.n_independent < ENOUGH_ROWS or n_errors < ENOUGH_ERRORS,
         "too_few_resamples": smallest_pvalue * len(evidence.assessed) > LEVEL,
         "test": "corrected_t" if evidence.n_folds else "paired_t",
         "best": best,

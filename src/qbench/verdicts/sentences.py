@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from qbench.metrics.comparison import LEVEL
-from qbench.verdicts.judgement import Evidence, Verdict
+from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
+from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence, Verdict
 
 Titles = Mapping[str, str]
 
@@ -31,6 +31,10 @@ def _names(models: Iterable[str], titles: Titles) -> str:
     return listing(titles[model] for model in models)
 
 
+def _is(models: list[str]) -> str:
+    return "is" if len(models) == 1 else "are"
+
+
 def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     best, tied, worse = verdict["best"], verdict["tied_with_best"], verdict["worse_than_best"]
     scores = evidence.scores(best)
@@ -43,13 +47,19 @@ def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     if not tied:
         rest = f"{titles[worse[0]]} is" if len(worse) == 1 else "all others are"
         return f"{lead}, and {rest} shown to be worse."
+    if all(abs(evidence.difference(model, best)["mean"]) < NEGLIGIBLE for model in tied):
+        rest = f" {_names(worse, titles)} {_is(worse)} shown to be worse." if worse else ""
+        alike = _names([best, *tied], titles)
+        return f"{alike} have the same Brier score ({scores['brier']:.3f}).{rest}"
     if not worse:
         rest = titles[tied[0]] if len(tied) == 1 else "any other model"
-        folds = f"{evidence.n_folds} folds of " if evidence.n_folds else ""
+        folds = (
+            f"{evidence.n_folds} folds of " if evidence.n_folds and not evidence.is_repeated else ""
+        )
         return f"{lead}, but {folds}these rows are too few to tell it from {rest}."
     if len(tied) > len(worse) + 2:
         return (
-            f"{lead}. Only {_names(worse, titles)} {'is' if len(worse) == 1 else 'are'} shown to "
+            f"{lead}. Only {_names(worse, titles)} {_is(worse)} shown to "
             f"be worse: the other {len(tied)} cannot be told apart from it."
         )
     return f"{lead}. {_names(tied, titles)} cannot be told apart from it."
@@ -116,15 +126,22 @@ def _families(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
 
 def _caution(verdict: Verdict, evidence: Evidence) -> str:
     notes = []
-    if verdict["small_sample"]:
+    if verdict["n_independent"] < ENOUGH_ROWS:
         grouped = verdict["n_independent"] < verdict["n_test"]
         unit = ("group" if grouped else "test row") + "s" * (verdict["n_independent"] != 1)
         notes.append(
             f"The data are too small for firm verdicts: with {verdict['n_independent']} {unit}, "
             "large faults can go unseen and intervals can be too narrow."
         )
+    elif verdict["small_sample"]:
+        notes.append(
+            f"The data are too small for firm verdicts: the best model gets {verdict['n_errors']} "
+            "of the rows wrong, so single rows sway the scores and the tests."
+        )
     scores = evidence.scores(verdict["best"])
-    if scores["brier"] >= scores["brier_uncertainty"]:
+    if scores["brier_uncertainty"] == 0:
+        notes.append("All test rows are of one class, so they cannot stand for the others.")
+    elif scores["brier"] >= scores["brier_uncertainty"]:
         notes.append("Always predicting the class shares would score at least as well.")
     if verdict["too_few_resamples"]:
         notes.append("Among so many models, the resamples are too few to show miscalibration.")

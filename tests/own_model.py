@@ -1,0 +1,30 @@
+"""A user's own classifier, in a file that tests copy into their folder."""
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+
+class Centroids(ClassifierMixin, BaseEstimator):
+    def __init__(self, width=1.0):
+        self.width = width
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        # As XGBoost does.
+        assert self.classes_.tolist() == list(range(len(self.classes_)))
+        self.means_ = np.array([X[y == k].mean(axis=0) for k in self.classes_])
+        return self
+
+    def predict_proba(self, X):
+        return softmax(-((X[:, None] - self.means_) ** 2).sum(axis=2) / self.width, axis=1)
+
+
+class OpenEnded(Centroids):
+    """Hides its arguments behind **kwargs, as XGBoost does."""
+
+    def __init__(self, **kwargs):
+        self.kwargs = kwargs
+
+    def get_params(self, deep=True):
+        return {"max_depth": None, "random_state": None} | self.kwargs

@@ -1,0 +1,174 @@
+import io
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_digits
+from sklearn.impute import SimpleImputer
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from support import ROOT, customers, qbench, read_yaml, run_jobs, small_plan
+
+from qbench.files import read_json, write_json
+from qbench.saved.final import save_final_model
+from qbench.saved.model import SavedModel
+
+TRAINING, NEW = customers(), customers(30, seed=1)
+NEW.loc[0, "plan"] = "platinum"
+MODELS = Path("results/small/models/churn")
+LR = {"name": "lr", "params": {"C": 0.5, "tol": 1e-10}}
+
+
+def study(models, **changes):
+    TRAINING.to_csv("churn.csv", index=False)
+    NEW.iloc[:, ::-1].rename(columns=str.upper).to_csv("new.csv", index=False)
+    dataset = {"name": "churn", "path": "churn.csv", "target": "Churn"}
+    plan = small_plan(datasets=[dataset], models=models, **changes)
+    run_jobs(plan)
+    return plan
+
+
+@pytest.fixture
+def no_mlflow(monkeypatch):
+    monkeypatch.setattr("qbench.cli.predicting._log", lambda *_: None)
+
+
+def predicted(*options, folder="."):
+    return pd.read_csv(io.StringIO(qbench("predict", folder, "new.csv", "--out", "-", *options)))
+
+
+def test_predictions_equal_a_scikit_learn_pipeline_on_all_rows(no_mlflow):
+    plan = study([LR], calibrators=["isotonic"])
+    Path("churn.csv").unlink()
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["plan"]), (numbers, ["age", "spend, $"])
+    )
+    pipeline, y = make_pipeline(encoder, LogisticRegression(**LR["params"])), TRAINING["Churn"]
+    expected = pipeline.fit(TRAINING, y).predict_proba(NEW)
+    raw = predicted("--calibrator", "none", "--copy", "customer_id")
+    assert list(raw) == ["row", "CUSTOMER_ID", "predicted", "p_=left <b>", "p_残る"]
+    assert raw["CUSTOMER_ID"].tolist() == NEW["customer_id"].tolist()
+    assert set(raw["predicted"]) == {"'=left <b>", "残る"}
+    assert_allclose(raw.iloc[:, -2:], expected, atol=1e-6)
+
+    tested = pd.read_parquet(plan.folder / "splits/churn.parquet").query("part == 'test'")
+    cv = [(np.setdiff1d(range(120), rows), rows) for _, rows in tested.groupby("fold")["row"]]
+    held_out = cross_val_predict(pipeline, TRAINING, y, cv=cv, method="predict_proba")
+    curve = IsotonicRegression(out_of_bounds="clip").fit(held_out[:, 1], y == "残る")
+    assert_allclose(
+        predicted("--calibrator", "isotonic")["p_残る"], curve.predict(expected[:, 1]), atol=1e-4
+    )
+
+
+def test_every_built_in_model_is_saved_with_skops_and_opens_without_a_new_fit(monkeypatch):
+    names = [name for name in read_yaml("config.yaml")["models"] if "lenet" not in name]
+    plan = study([{"name": name, "space": {}} for name in names], calibrators=["temperature"])
+    saved = {name: save_final_model(plan.datasets["churn"], name, "none") for name in names}
+    monkeypatch.setattr(SavedModel, "fit", None)
+    X = np.array([[50, 1, 0], [np.nan, -1, 3]])
+    for name, model in saved.items():
+        loaded = SavedModel.load(MODELS / name)
+        assert (
+            loaded.predict_proba(X, "temperature") == model.predict_proba(X, "temperature")
+        ).all()
+
+
+def test_the_recommended_model_is_searched_once_and_mistakes_come_first(no_mlflow):
+    plan = study(["lr", {"name": "blind", "estimator": "sklearn.dummy.DummyClassifier"}])
+    NEW.drop(columns="age").to_csv("short.csv", index=False)
+    qbench("predict", ".", "short.csv", error="no column 'age'")
+    qbench("predict", ".", "new.csv", "--model", "lrr", error="Did you mean 'lr'")
+    qbench("predict", ".", "new.csv", "--out", "new.csv", error="other than new.csv")
+    qbench("predict", "cache", "new.csv", error="holds no finished study")
+    assert not MODELS.exists()
+
+    assert "of lr, with no calibrator, for 30 rows: new-predictions.csv" in qbench(
+        "predict", ".", "new.csv"
+    )
+    assert 0.01 <= read_json(MODELS / "lr/model.json")["spec"]["arguments"]["C"] <= 1000
+    shutil.rmtree("cache")
+    assert predicted(folder=plan.folder).equals(pd.read_csv("new-predictions.csv"))
+    qbench("predict", ".", "new.csv", "--model", "blind", error="Run the study again")
+
+
+@pytest.mark.parametrize("fault", ["version", "damage"])
+def test_a_model_folder_stands_alone_and_is_fitted_again_if_need_be(no_mlflow, capsys, fault):
+    shutil.copy(ROOT / "tests/own_model.py", "mine.py")
+    study(
+        [{"name": "own", "estimator": "mine.py:Centroids", "space": {"width": {"float": [1, 9]}}}]
+    )
+    first = predicted()
+    shutil.move(MODELS / "own", "alone")
+    Path("mine.py").unlink()
+    SavedModel.load(Path("alone"))
+    assert "again" not in capsys.readouterr().err
+
+    if fault == "version":
+        record = read_json(Path("alone/model.json"))
+        record["spec"]["versions"]["scikit-learn"] = "1.2.3"
+        write_json(Path("alone/model.json"), record)
+    else:
+        Path("alone/model.skops").write_bytes(b"")
+    SavedModel.load(Path("alone"))
+    cause = "saved with scikit-learn 1.2.3" if fault == "version" else "does not open"
+    assert cause in capsys.readouterr().err
+    assert predicted(folder="alone").equals(first)
+
+
+def test_a_class_that_a_fold_lacks_leaves_no_gap_in_the_labels_that_a_model_sees():
+    Path("t.csv").write_text(
+        "\n".join(["x,y", "9.5,b", *(f"{x}.1,{'ac'[x > 9]}" for x in range(20))])
+    )
+    dataset = {"name": "t", "path": "t.csv", "target": "y", "classes": ["a", "b", "c"]}
+    plan = small_plan(
+        datasets=[dataset], models=[{"name": "m", "estimator": "own_model.Centroids"}]
+    )
+    assert run_jobs(plan)["accuracy"].item() > 0.7
+
+
+def test_mlflow_serves_the_model_also_after_its_database_is_rebuilt():
+    study([LR], calibrators=["temperature"])
+    expected = predicted()
+    Path("mlflow.db").unlink()
+    shutil.rmtree("mlartifacts")
+    uri = subprocess.check_output([sys.executable, "-m", "qbench", "track"], text=True).split()[-1]
+    NEW.to_parquet("new.parquet")
+    code = (
+        "import mlflow, pandas;"
+        f"mlflow.pyfunc.load_model({uri!r}).predict(pandas.read_parquet('new.parquet')).to_csv('o.csv')"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert_allclose(pd.read_csv("o.csv")["p_残る"], expected["p_残る"], atol=1e-9)
+    assert not [
+        path for path in Path("mlartifacts").rglob("*") if path.suffix in (".pkl", ".pickle")
+    ]
+
+
+def test_a_network_on_own_images_is_saved_as_keras(no_mlflow, monkeypatch):
+    digits = load_digits(n_class=2)
+    images = digits.images.repeat(2, axis=1).repeat(2, axis=2) / 16
+    np.savez("pictures.npz", x=images[:100], y=digits.target[:100])
+    np.savez("new.npz", x=images[100:140])
+    network = {"name": "lenet5", "space": {}, "params": {"epochs": 4, "batch_size": 20}}
+    run_jobs(small_plan(datasets=[{"name": "pictures", "path": "pictures.npz"}], models=[network]))
+    qbench("predict", ".", "new.npz", "--out", "first.parquet")
+    folder = Path("results/small/models/pictures/lenet5")
+    assert (folder / "model.keras").exists()
+    with np.load(folder / "training.npz") as rows:
+        assert len(rows["y"]) == 100
+
+    monkeypatch.setattr(SavedModel, "fit", None)
+    qbench("predict", ".", "new.npz", "--out", "again.parquet")
+    first, again = pd.read_parquet("first.parquet"), pd.read_parquet("again.parquet")
+    assert_allclose(again["p_1"], first["p_1"], atol=1e-6)
+    assert np.mean(first["predicted"].astype(int) == digits.target[100:140]) > 0.8
