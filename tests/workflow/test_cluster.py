@@ -11,6 +11,8 @@ from workflows import snakemake, write_study
 
 from qbench.files import read_json
 
+pytestmark = pytest.mark.slow
+
 QUICK = ["--seconds-between-status-checks", "1", "--latency-wait", "5"]
 
 

@@ -74,5 +74,6 @@ def test_the_message_after_a_kill_says_how_to_go_on():
     assert "--unlock" in snakemake(expect=1).output
 
 
+@pytest.mark.slow
 def test_a_short_fault_drill(tmp_path):
     assert drill(tmp_path, write_study(search={"trials": 30}), n_kills=3, seed=0)

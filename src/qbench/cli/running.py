@@ -24,20 +24,11 @@ Given = dict[str, Any]
 
 def run_study(given: Given) -> int:
     """`given` has the command's arguments. Return the exit status."""
-    file = given["file"]
-    if not file.exists() and str(file) in bundled_studies():
-        file = bundled_studies()[str(file)]
-    elif not file.exists():
-        raise QbenchError(
-            f"There is no file {file}. Bundled studies: {', '.join(bundled_studies())}."
-        )
+    file = _find(given["file"])
     is_study = file.suffix.lower() in (".yaml", ".yml")
-    study, shown = _from_study(file, given) if is_study else _from_data(file, given)
+    study, shown, start = _from_study(file, given) if is_study else _from_data(file, given)
     folder = shown.resolve()
-    studies.relocate(study, [file.parent, Path()] if is_study else [Path()], folder)
-    if is_study and file.with_name(PLAN_FILE).exists():
-        # A result folder's own copy, whose paths start from the output folder.
-        study = _from_study(file, given)[0]
+    studies.relocate(study, [start, Path()], folder)
     snakemake_options = _snakemake_options(given)
 
     is_new = not folder.exists()
@@ -61,7 +52,19 @@ def run_study(given: Given) -> int:
                 folder.rmdir()
 
 
-def _from_data(file: Path, given: Given) -> tuple[Study, Path]:
+def _find(file: Path) -> Path:
+    if (file / STUDY_FILE).is_file():
+        return file / STUDY_FILE
+    if file.exists():
+        return file
+    bundled = bundled_studies()
+    if str(file) not in bundled:
+        raise QbenchError(f"There is no file {file}. Bundled studies: {', '.join(bundled)}.")
+    return bundled[str(file)]
+
+
+def _from_data(file: Path, given: Given) -> tuple[Study, Path, Path]:
+    """Return the study, its output folder, and the folder that its paths start from."""
     stem = file.resolve().name if file.is_dir() else Path(file.name.removesuffix(".gz")).stem
     entry = {"name": studies.folder_name(stem, "data"), "title": stem, **dataset_entry(file, given)}
     kind = source_of(dataset_entry(file, given)).kind
@@ -69,22 +72,23 @@ def _from_data(file: Path, given: Given) -> tuple[Study, Path]:
     folder = given["out"] or Path(f"qbench-{entry['name']}")
     if file.is_dir() and folder.resolve().is_relative_to(file.resolve()):
         raise QbenchError(f"The figures would land among the images. Name an --out outside {file}.")
-    return study, folder
+    return study, folder, Path()
 
 
-def _from_study(file: Path, given: Given) -> tuple[Study, Path]:
+def _from_study(file: Path, given: Given) -> tuple[Study, Path, Path]:
     for name in (*options.COLUMNS, *options.READING):
         if given[name] not in (None, (), []):
             raise QbenchError(
                 f"--{name} applies to a data file. Put it in {file}'s data set entry."
             )
-    folder = Path()
+    folder, start = Path(), file.parent
     if (file.parent / ".snakemake").is_dir() and file.parent != HOME:
         folder = file.parent
     elif file.with_name(PLAN_FILE).exists():
-        folder = file.resolve().parents[2]
+        # The copy among a study's results.
+        folder = start = file.resolve().parents[2]
     study = studies.with_defaults(studies.read_study(file))
-    return _apply_options(study, given, "table"), given["out"] or folder
+    return _apply_options(study, given, "table"), given["out"] or folder, start
 
 
 def _apply_options(study: Study, given: Given, kind: str) -> Study:
