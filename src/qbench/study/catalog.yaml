@@ -86,6 +86,7 @@ svm_linear:
   estimator: qbench.classical.SVM
   resources: {effort: 2}
   params: {kernel: linear}
+  max_train_rows: *large # its Platt folds hold several copies of the rows
   space:
     C: {float: [0.001, 100], log: true}
 
