@@ -44,9 +44,13 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
     write_text(path, as_csv(table))
 
 
+def is_formula(value: object) -> bool:
+    return isinstance(value, str) and FORMULA.match(value) is not None
+
+
 def as_csv(table: "pd.DataFrame") -> str:
     def as_text(value: object) -> object:
-        return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+        return f"'{value}" if is_formula(value) else value
 
     safe = table.rename(columns=as_text)
     for name in safe.select_dtypes(exclude="number"):

@@ -83,6 +83,7 @@ def test_options_reach_the_study_and_snakemake(launched):
     written.write_text(written.read_text() + "# my note\n")
     assert "study.1.yaml" in qbench("run", "churn.csv", "--target", "Churn")
     assert "my note" in written.with_name("study.1.yaml").read_text()
+    qbench("run", "churn.csv", "--target", "plan", error="another file or target")
 
 
 def test_a_studys_paths_start_from_its_own_folder(launched):
@@ -113,6 +114,8 @@ def test_a_studys_paths_start_from_its_own_folder(launched):
         (["churn.csv", "--target", "Churn", "--models", "gone.py:A"], "there is no file"),
         (["churn.csv", "--target", "Churn", "--cores", "many"], "--cores takes"),
         (["churn.csv", "--target", "Churn", "--profile", "pbs"], "no folder pbs"),
+        (["churn.csv", "--target", "Churn", "--decimal", "x"], "--decimal: "),
+        (["churn.csv", "--target", "Churn", "--out", "churn.csv"], "is a file"),
         (["smoke", "--target", "y"], "applies to a data file"),
     ],
 )

@@ -2,12 +2,14 @@ import io
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits
 from sklearn.impute import SimpleImputer
@@ -18,9 +20,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import ROOT, customers, qbench, read_yaml, run_jobs, small_plan
 
+from qbench.data.new_rows import read_new_rows
+from qbench.data.source import Source
+from qbench.data.table import open_table
+from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
 from qbench.saved.final import save_final_model
 from qbench.saved.model import SavedModel
+from qbench.study.prepare import read_dataset
 
 TRAINING, NEW = customers(), customers(30, seed=1)
 NEW.loc[0, "plan"] = "platinum"
@@ -89,6 +96,7 @@ def test_the_recommended_model_is_searched_once_and_mistakes_come_first(no_mlflo
     qbench("predict", ".", "short.csv", error="no column 'age'")
     qbench("predict", ".", "new.csv", "--model", "lrr", error="Did you mean 'lr'")
     qbench("predict", ".", "new.csv", "--out", "new.csv", error="other than new.csv")
+    qbench("predict", ".", "new.csv", "--out", "churn.csv", error="holds no predictions")
     qbench("predict", "cache", "new.csv", error="holds no finished study")
     assert not MODELS.exists()
 
@@ -136,6 +144,36 @@ def test_a_class_that_a_fold_lacks_leaves_no_gap_in_the_labels_that_a_model_sees
     assert run_jobs(plan)["accuracy"].item() > 0.7
 
 
+@pytest.mark.parametrize(
+    ("training", "new", "value", "warning"),
+    [
+        (["7,5", "1.200,25", "3,25"], "1,234", 1.234, None),
+        (["39%", "12%", "50%"], "39", 39, "far outside its training range, 0.12 to 0.5"),
+        (["01.25.1970", "02.03.1970", "03.04.1970"], "02.03.1970", 33, "month first, as in"),
+        (["01/25/1970", "02/03/1970", "03/04/1970"], "13/01/1970", 12, "day first, unlike"),
+    ],
+)
+def test_new_rows_follow_the_habits_of_the_training_file(training, new, value, warning):
+    Path("t.csv").write_text("x;y\n" + "".join(f"{x};{y}\n" for x in training for y in "ab"))
+    description = read_dataset(Source(path="t.csv", target="y")).describe()
+    Path("n.csv").write_text(f'x,other\n"{new}",a\n')
+    X, warnings = read_new_rows(open_table(Path("n.csv")), description)
+    assert X.tolist() == [[value]]
+    assert [warning in found for found in warnings] == [True] * bool(warning)
+    if warning is None:
+        Path("n.csv").write_text("x,other\n7.241,a\n")
+        with pytest.raises(QbenchError, match="--decimal"):
+            read_new_rows(open_table(Path("n.csv")), description)
+
+
+def test_a_folder_stored_in_format_1_still_predicts_and_tracks():
+    with tarfile.open(ROOT / "tests/fixtures/format1.tar.gz") as archive:
+        archive.extractall(filter="data")
+    stored = pd.read_csv("new-predictions.csv")
+    assert_allclose(predicted()["p_残る"], stored["p_残る"], atol=1e-4)
+    assert "models:/" in qbench("track")
+
+
 def test_mlflow_serves_the_model_also_after_its_database_is_rebuilt():
     study([LR], calibrators=["temperature"])
     expected = predicted()
@@ -157,10 +195,13 @@ def test_mlflow_serves_the_model_also_after_its_database_is_rebuilt():
 def test_a_network_on_own_images_is_saved_as_keras(no_mlflow, monkeypatch):
     digits = load_digits(n_class=2)
     images = digits.images.repeat(2, axis=1).repeat(2, axis=2) / 16
-    np.savez("pictures.npz", x=images[:100], y=digits.target[:100])
+    for number, (image, label) in enumerate(zip(images[:100], digits.target, strict=False)):
+        Path(f"pictures/{label}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray((255 * image).astype(np.uint8)).save(f"pictures/{label}/{number}.png")
     np.savez("new.npz", x=images[100:140])
     network = {"name": "lenet5", "space": {}, "params": {"epochs": 4, "batch_size": 20}}
-    run_jobs(small_plan(datasets=[{"name": "pictures", "path": "pictures.npz"}], models=[network]))
+    run_jobs(small_plan(datasets=[{"name": "pictures", "path": "pictures"}], models=[network]))
+    shutil.rmtree("pictures")
     qbench("predict", ".", "new.npz", "--out", "first.parquet")
     folder = Path("results/small/models/pictures/lenet5")
     assert (folder / "model.keras").exists()

@@ -144,7 +144,7 @@ def test_a_server_that_is_down_and_comes_back(plan, monkeypatch, capsys):
         record = tracked(plan)
     assert not is_synced(record)
     assert "Nothing is lost" in capsys.readouterr().err
-    assert "not up to date" in how_to_open(record)
+    assert "not up to date" in how_to_open(record, plan.folder)
 
     with mlflow_server(port):
         record = tracked(plan)

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from qbench.errors import QbenchError
+
 Target = Annotated[str, Option(metavar="COLUMN", help="The column of true classes.")]
 OptionalTarget = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of classes. Images need none.")
@@ -43,10 +45,19 @@ READING = ("separator", "decimal", "encoding", "header", "sheet", "missing")
 def split(listed: str) -> list[str]:
     """Split at commas. A name that holds one is given in double quotes."""
     return [
-        name.strip() for name in next(csv.reader([listed], skipinitialspace=True)) if name.strip()
+        name.strip()
+        for name in next(csv.reader([listed], skipinitialspace=True), [])
+        if name.strip()
     ]
 
 
 def reading_block(given: dict[str, Any]) -> dict[str, Any]:
     """Pick the reading options from a command's arguments, as a study's `reading` block."""
-    return {name: given[name] for name in READING if given[name] not in (None, (), [])}
+    from qbench.data.reading import Reading
+
+    block = {name: given[name] for name in READING if given[name] not in (None, (), [])}
+    try:
+        Reading.parse(block)
+    except QbenchError as error:
+        raise QbenchError(f"--{error}") from None
+    return block

@@ -7,12 +7,13 @@ from typing import Any
 
 import pandas as pd
 from numpy.typing import NDArray
+from pyarrow.parquet import read_schema
 
 from qbench import progress
 from qbench.cli import options
 from qbench.data.reading import Reading
 from qbench.errors import QbenchError
-from qbench.files import as_csv, atomic, read_json, write_csv
+from qbench.files import as_csv, atomic, is_formula, read_json, write_csv
 from qbench.saved.final import is_saved, model_folder, save_final_model
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, read_input
@@ -38,6 +39,9 @@ def write_predictions(given: Given) -> None:
     ):
         raise QbenchError(f"--out must name a .csv or .parquet file other than {file}, or be -.")
 
+    if out.exists() and not _holds_predictions(out):
+        raise QbenchError(f"{out} exists, and holds no predictions. Name another --out.")
+
     source = _from_model_folder if (folder / SPEC).exists() else _from_study
     model, calibrator, X, labels = source(given)
     table = pd.concat([labels, probability_table(model, X, calibrator)], axis=1)
@@ -45,6 +49,12 @@ def write_predictions(given: Given) -> None:
         twice = table.columns[table.columns.duplicated()][0]
         raise QbenchError(
             f"--copy: the results have a column {twice!r} of their own. Leave it out."
+        )
+    texts = (text for name in (*labels, "predicted") for text in table[name].unique())
+    if out.suffix != ".parquet" and (risky := next(filter(is_formula, texts), None)):
+        progress.announce(
+            f"Note: text such as {risky!r} is written after a ', or a spreadsheet would run it "
+            "as a formula. A .parquet file keeps it as it is."
         )
     if str(out) == "-":
         sys.stdout.write(as_csv(table))
@@ -56,6 +66,18 @@ def write_predictions(given: Given) -> None:
             table.to_parquet(temporary, index=False)
     how = "with no calibrator" if calibrator == RAW else f"calibrated by {calibrator}"
     print(f"Wrote the probabilities of {model.spec.model}, {how}, for {len(table):,} rows: {out}")
+
+
+def _holds_predictions(path: Path) -> bool:
+    try:
+        names = (
+            read_schema(path).names
+            if path.suffix == ".parquet"
+            else list(pd.read_csv(path, nrows=0))
+        )
+    except (ValueError, OSError):
+        return False
+    return "predicted" in names and names[0] in ("row", "image")
 
 
 def _read_new(given: Given, description: dict[str, Any]) -> tuple[NDArray, pd.DataFrame]:

@@ -1,5 +1,6 @@
 """The steps of `qbench run`: settle the study, check it, run it, and say how it came out."""
 
+import os
 import shlex
 from contextlib import chdir, suppress
 from pathlib import Path
@@ -31,6 +32,10 @@ def run_study(given: Given) -> int:
     studies.relocate(study, [start, Path()], folder)
     snakemake_options = _snakemake_options(given)
 
+    if folder.is_file():
+        raise QbenchError(f"--out must name a folder, and {shown} is a file.")
+    if not is_study and given["out"] is None:
+        _refuse_other_data(study, shown)
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -91,8 +96,26 @@ def _from_study(file: Path, given: Given) -> tuple[Study, Path, Path]:
     return _apply_options(study, given, "table"), given["out"] or folder, start
 
 
+def _refuse_other_data(study: Study, folder: Path) -> None:
+    """Files in different folders, and different targets, get the same default folder."""
+    if not (folder / STUDY_FILE).is_file():
+        return
+    (new,), earlier = study["datasets"], studies.read_study(folder / STUDY_FILE).get("datasets")
+    wanted = new["path"], str(new.get("target")).lower()
+    held = [
+        (e.get("path"), str(e.get("target")).lower()) for e in earlier or () if isinstance(e, dict)
+    ]
+    if wanted not in held:
+        raise QbenchError(
+            f"{folder} holds a study of another file or target. Name a new folder with --out, or "
+            "this one to replace its results."
+        )
+
+
 def _apply_options(study: Study, given: Given, kind: str) -> Study:
     changes: Study = {}
+    if given["models"] is not None and not options.split(given["models"]):
+        raise QbenchError("--models names no model. `qbench list` shows the built-in ones.")
     if given["models"] is not None and isinstance(study["models"], list):
         changes["models"] = studies.choose_models(options.split(given["models"]), study, kind)
     if given["calibrators"] is not None:
@@ -111,10 +134,10 @@ def _snakemake_options(given: Given) -> list[str]:
         raise QbenchError(f"--cores takes a whole number from 1, or all; got {cores!r}.")
     if profile is None:
         return ["--cores", cores or "all"]
-    from snakemake.cli import get_appdirs
-
-    dirs, bundled = get_appdirs(), bundled_profiles()
-    places = [Path(start, profile) for start in (".", dirs.user_config_dir, dirs.site_config_dir)]
+    # Where Snakemake looks for a profile by name. It starts elsewhere, so it gets a whole path.
+    own = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    places = [Path(profile), own / "snakemake" / profile, Path("/etc/xdg/snakemake", profile)]
+    bundled = bundled_profiles()
     found = next((place for place in places if place.exists()), bundled.get(profile))
     if found is None:
         raise QbenchError(f"--profile: there is no folder {profile}. {suggest(profile, bundled)}")

@@ -26,4 +26,6 @@ def dataset_entry(file: Path, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def source_of(entry: dict[str, Any]) -> Source:
-    return Source.parse(entry, entry["path"])
+    source = Source.parse(entry, entry["path"])
+    source.check_file(entry["path"])
+    return source

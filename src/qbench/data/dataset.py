@@ -17,6 +17,8 @@ DETAILS = (
     "n_official_test",
     "dates",
     "missing",
+    "decimal_marks",
+    "ranges",
     "dropped",
     "warnings",
     "notes",
@@ -44,6 +46,10 @@ class Dataset:
         The numeric columns that were dates, each with its order of day and month, if it had one.
     missing : list of str
         The user's own markers of a missing value, which hold for new rows too.
+    decimal_marks : list of str
+        Those that the source showed, by which new rows' ambiguous numbers are read.
+    ranges : dict
+        Each column of measurements, with its lowest and highest value.
     dropped : dict
         The source's other columns, each with the reason why it is not in `X`.
     warnings, notes : list of str
@@ -58,6 +64,8 @@ class Dataset:
     groups: NDArray | None = None
     dates: dict[str, str | None] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
+    decimal_marks: list[str] = field(default_factory=list)
+    ranges: dict[str, list[float]] = field(default_factory=dict)
     dropped: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

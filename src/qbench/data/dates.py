@@ -44,7 +44,7 @@ def read_dates(table: Table, name: str, usual: str | None = None) -> tuple[NDArr
 
     year_last = {i: found for i, cell in enumerate(cells) if (found := YEAR_LAST.fullmatch(cell))}
     order = None
-    if year_last and not (order := _shown_order(list(year_last.values())) or usual):
+    if year_last and not (order := _order(list(year_last.values()), usual)):
         raise AmbiguousDatesError(
             f"{where(min(year_last))} could have the day or the month first. Write the dates "
             "like 2024-01-31."
@@ -65,13 +65,13 @@ def _is_missing(table: Table, cell: str) -> bool:
     return cell.lower() in MISSING_AMONG_NUMBERS or fold(cell) in table.markers
 
 
-def _shown_order(dates: list[re.Match[str]]) -> str | None:
+def _order(dates: list[re.Match[str]], usual: str | None) -> str | None:
     if any(int(date[1]) > 12 for date in dates):
         return DAY_FIRST
     if any(int(date[2]) > 12 for date in dates):
         return MONTH_FIRST
     # Those who write 01.02.2024 put the day first.
-    return DAY_FIRST if all("." in date[0][:3] for date in dates) else None
+    return usual or (DAY_FIRST if all("." in date[0][:3] for date in dates) else None)
 
 
 def _year_first(cell: str, order: str | None) -> str | None:

@@ -28,7 +28,7 @@ Rows = dict[int, list[str]]
 
 def first_row(path: Path, rows: Rows, header: int | None) -> int:
     """Return the number of the table's first row. `rows` are the top ones that are not blank."""
-    if not rows:
+    if not rows and not header:
         raise QbenchError(f"{path} is empty. It needs a header and rows.")
     if header:
         if header not in rows:

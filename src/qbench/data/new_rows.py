@@ -14,7 +14,7 @@ from qbench.errors import QbenchError
 def read_new_rows(table: Table, description: dict[str, Any]) -> tuple[NDArray, list[str]]:
     """Return an array like the described data set's `X`, and warnings."""
     # A -999 that meant "missing" in training must not count as a measurement now.
-    table = table.with_missing(description["missing"])
+    table = table.read_like(description["missing"], description["decimal_marks"])
     found = _find_columns(table, list(description["columns"]))
     X = np.empty((table.n_rows, len(found)))
     warnings = _position_warnings(table, description)
@@ -25,9 +25,33 @@ def read_new_rows(table: Table, description: dict[str, Any]) -> tuple[NDArray, l
             X[:, i] = _days(table, found[name], description["dates"][name], warnings)
         else:
             X[:, i] = table.numbers(found[name])
+            warnings += _range_warnings(
+                table, found[name], X[:, i], description["ranges"].get(name)
+            )
         if np.isnan(X[:, i]).all():
             warnings.append(f"{found[name]!r} is missing in every row.")
+    if table.n_blank_rows:
+        warnings.append("Empty lines get no prediction, so `row` does not follow the line numbers.")
     return X, warnings
+
+
+def _range_warnings(
+    table: Table, name: str, values: NDArray, seen: list[float] | None
+) -> list[str]:
+    """Another unit shows as values far beyond those of training."""
+    if seen is None:
+        return []
+    low, high = seen
+    far = (values < low - (high - low)) | (values > high + (high - low))
+    # A wide range reaches down past 0, and would hide values that are a hundred times too small.
+    far |= (low > 0) & (values > 0) & (values < low / 10) & (high < 100 * low)
+    if not far.any():
+        return []
+    row = int(far.argmax())
+    return [
+        f"{name!r} is far outside its training range, {low:g} to {high:g}, in {far.sum():,} of "
+        f"{len(far):,} rows, first on {table.place(row)} ({values[row]:g}). Check its unit."
+    ]
 
 
 def _find_columns(table: Table, names: list[str]) -> dict[str, str]:
@@ -72,19 +96,25 @@ def _codes(table: Table, name: str, levels: list[str], warnings: list[str]) -> N
     codes = np.array([*(code_of.get(label, len(levels)) for label in labels), np.nan])[index]
     if unseen := [label for label in labels if label not in code_of]:
         n_rows = (codes == len(levels)).sum()
+        # Two levels share one indicator, so none set means the first.
+        like = f", which a model may take for {levels[0]!r}" if len(levels) == 2 else ""
         warnings.append(
             f"{name!r} has categories that training did not see, in {n_rows:,}"
             f" of {len(codes):,} rows: {', '.join(map(repr, unseen[:5]))}"
-            f"{', ...' if len(unseen) > 5 else ''}. They set no indicator."
+            f"{', ...' if len(unseen) > 5 else ''}. They set no indicator{like}."
         )
     return codes
 
 
 def _days(table: Table, name: str, trained_order: str | None, warnings: list[str]) -> NDArray:
     try:
-        return read_dates(table, name)[0]
+        days, order = read_dates(table, name)
+        if order is None or trained_order in (None, order):
+            return days
     except AmbiguousDatesError as error:
         if trained_order is None:
             raise QbenchError(f"{table.path}, {error}") from error
-    warnings.append(f"The dates in {name!r} are read with the {trained_order}, as in training.")
-    return read_dates(table, name, trained_order)[0]
+    days, order = read_dates(table, name, trained_order)
+    likeness = "as" if order == trained_order else "unlike those"
+    warnings.append(f"The dates in {name!r} are read with the {order}, {likeness} in training.")
+    return days

@@ -31,8 +31,13 @@ class NumberReader:
         }
         self._shown = {marks for marks in self._marks.values() if len(marks) == 1}
 
+    @property
+    def marks(self) -> list[str]:
+        """The decimal marks that were given, or that the file shows."""
+        return [self._given] if self._given else sorted(self._shown)
+
     def notes(self) -> list[str]:
-        marks = {self._given} if self._given else self._shown
+        marks = self.marks
         if len(marks) > 1:
             names = ", ".join(repr(name) for name, mark in self._marks.items() if mark == ",")
             return [f"The decimal mark is a comma in {names}, and a point elsewhere."]

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, model_validator
 
 from qbench.data.reading import Reading
+from qbench.errors import QbenchError
 from qbench.schema import Settings
 
 BUNDLED = Path(__file__).with_name("bundled")
@@ -22,6 +23,8 @@ BUNDLED_ROWS = {
     ("glass.csv.gz", "glass_type"): 214,
 }
 TABLE_FIELDS = ("reading", "drop", "keep", "group", "categorical", "levels", "drop_incomplete")
+
+NEEDS_TARGET = "a table needs `path`, its file, and `target`, its label column."
 
 Checksum = Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")]
 
@@ -68,13 +71,10 @@ class Source(Settings):
     @model_validator(mode="after")
     def _check_format(self) -> Self:
         if self.kind == "table" and not (self.file and self.target):
-            raise ValueError(
-                "a table needs `path`, its file, and `target`, its label column. For images, "
-                "`path` names an .npz or an existing folder."
-            )
+            raise ValueError(NEEDS_TARGET)
         for field in TABLE_FIELDS if self.kind == "images" else ():
             if getattr(self, field) != Source.model_fields[field].default:
-                raise ValueError(f"`{field}` applies to tables, and these are images.")
+                raise ValueError(f"`{field}` applies to tables, which need a `target`.")
         if self.format == "cifar10" and not (self.download and self.classes):
             raise ValueError("the cifar10 format needs `download` and `classes`.")
         if self.format != "cifar10" and self.download:
@@ -88,8 +88,20 @@ class Source(Settings):
 
     @property
     def kind(self) -> Literal["table", "images"]:
-        own_images = self.file and (self.file.suffix.lower() == ".npz" or self.file.is_dir())
+        # From the settings alone: a finished study must open after its files have gone.
+        own_images = self.path and (self.path.lower().endswith(".npz") or self.target is None)
         return "table" if self.format == "table" and not own_images else "images"
+
+    def check_file(self, where: str) -> None:
+        """Refuse a `path` that is not what the other settings make it out to be."""
+        if self.file is None:
+            return
+        if not self.file.exists():
+            raise QbenchError(f"{where}.path: there is no file {self.file.absolute()}.")
+        if self.file.is_dir() and self.target is not None:
+            raise QbenchError(f"{where}: a folder of images takes no `target`. Leave it out.")
+        if self.file.is_file() and self.target is None and self.file.suffix.lower() != ".npz":
+            raise QbenchError(f"{where}: {NEEDS_TARGET}")
 
     @property
     def file(self) -> Path | None:

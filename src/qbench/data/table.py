@@ -1,6 +1,7 @@
 """The one reader of tables: any supported file, as columns of numbers or labels."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
@@ -57,12 +58,27 @@ class Table:
         path = Path("the data frame")
         return cls(path, read_frame(path, frame), reading)
 
-    def with_missing(self, markers: list[str]) -> Self:
-        """Return the same table, read with further markers of a missing value."""
-        if not markers:
-            return self
+    @property
+    def decimal_marks(self) -> list[str]:
+        return self._numbers.marks
+
+    def read_like(self, markers: list[str], decimal_marks: list[str]) -> Self:
+        """Return the same table, read with another's markers of a missing value and its habits.
+
+        A number that either decimal mark would read then follows the other table, or is refused.
+        """
+        cells = self._cells
+        if decimal_marks:
+            cells = replace(
+                cells, usual_decimal=decimal_marks[0] if len(decimal_marks) == 1 else None
+            )
         reading = self._reading.model_copy(update={"missing": self._reading.missing + markers})
-        return type(self)(self.path, self._cells, reading)
+        return type(self)(self.path, cells, reading)
+
+    @property
+    def n_blank_rows(self) -> int:
+        """How many lines between the first row and the last start no row."""
+        return int(self._cells.places[-1] - self._cells.places[0] + 1 - self.n_rows)
 
     def find(self, name: str) -> str:
         """Return the column that `name` means."""

@@ -84,6 +84,12 @@ class _Builder:
             groups=groups,
             dates={column.name: column.date_order for column in features if column.is_date},
             missing=self.source.reading.missing,
+            decimal_marks=self.table.decimal_marks,
+            ranges={
+                column.name: [float(np.nanmin(values)), float(np.nanmax(values))]
+                for column, values in zip(features, X.T, strict=True)
+                if column.levels is None and not column.is_date and not np.isnan(values).all()
+            },
             dropped={
                 name: self.dropped[name] for name in self.table.columns if name in self.dropped
             },
@@ -147,8 +153,7 @@ class _Builder:
         if column.holds_amounts:
             self.warnings.append(
                 f"{name!r} is read as categories, since its numbers carry a unit or a sign. "
-                "Remove those "
-                "from the cells to use them as numbers."
+                "Remove those from the cells to use them as numbers."
             )
         if name not in self.keep and may_be_identifier(column, used):
             self.warnings.append(

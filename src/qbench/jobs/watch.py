@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from qbench.files import read_json
+from qbench.study.logs import FAILURE_MARK, log_path
 from qbench.study.plan import Plan
 from qbench.study.records import read_current
 from qbench.study.tasks import CellTask
@@ -26,6 +27,7 @@ def watch(plan: Plan, snakemake: subprocess.Popen) -> None:
     efforts = {t.key: plan.model_entries[t.model].on(t.dataset).resources.effort for t in pending}
     total = sum(efforts.values()) + CLOSING_EFFORT * len(plan.tasks)
     started = last_line = time.monotonic()
+    launched = time.time()
     console = Console(stderr=True)
     columns = BarColumn(25), TextColumn("{task.description}", markup=False)
     with Progress(
@@ -36,7 +38,7 @@ def watch(plan: Plan, snakemake: subprocess.Popen) -> None:
         while snakemake.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 snakemake.wait(timeout=1)
-            shares = {task.key: _share_done(task) for task in pending}
+            shares = {t.key: 1 if _has_failed(t, launched) else _share_done(t) for t in pending}
             finished += sum(efforts[key] for key, share in shares.items() if share == 1)
             pending = [task for task in pending if shares[task.key] < 1]
             done = (finished + sum(efforts[t.key] * shares[t.key] for t in pending)) / total
@@ -44,7 +46,7 @@ def watch(plan: Plan, snakemake: subprocess.Popen) -> None:
             now = time.monotonic()
             if pending:
                 left = (now - started) * (1 / done - 1) if done >= FIRST_ESTIMATE else None
-                stage = f"Trained {len(plan.tasks) - len(pending)} of {len(plan.tasks)}"
+                stage = f"Finished {len(plan.tasks) - len(pending)} of {len(plan.tasks)} cells"
             else:
                 trained_at = trained_at or now
                 expected = (trained_at - started) * (1 / done - 1) if done else 0
@@ -67,6 +69,15 @@ def _share_done(task: CellTask) -> float:
         return 0
     n_trials = sum(map(len, journal["folds"].values()))
     return SEARCH_SHARE * n_trials / (task.search.trials * journal["n_folds"])
+
+
+def _has_failed(task: CellTask, since: float) -> bool:
+    for stage in ("search", "train"):
+        log = log_path(task.split.study, stage, task.dataset, task.model, f"r{task.repeat}")
+        with suppress(OSError):
+            if log.stat().st_mtime > since and f"\n{FAILURE_MARK}".encode() in log.read_bytes():
+                return True
+    return False
 
 
 def _duration(seconds: float) -> str:

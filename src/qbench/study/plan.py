@@ -177,6 +177,7 @@ def _plan_splits(config: Config, entry: DatasetEntry) -> list[SplitTask]:
 
 def _plan_data(entry: DatasetEntry, where: str) -> DataTask:
     source = _part(Source, entry)
+    source.check_file(where)
     content = _content_key(source.file, where) if source.file else None
     code = code_key("qbench.study.prepare", ignore=(*NOT_TRAINING, "qbench.data.download"))
     key = make_key(source.model_dump(exclude={"path"}), content, code)
@@ -192,8 +193,6 @@ def _content_key(path: Path, where: str) -> str:
     try:
         if path.is_dir():
             return make_key([(str(name), file_key(path / name)) for name in list_files(path)[0]])
-        if not path.is_file():
-            raise QbenchError(f"{where}.path: there is no file {path.absolute()}.")
         check_size(path, path.stat().st_size)
         return file_key(path)
     except OSError as error:

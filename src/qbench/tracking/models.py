@@ -1,6 +1,10 @@
 """Log a study's saved models, so that `mlflow.pyfunc.load_model` serves them."""
 
+import os
 import platform
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
@@ -40,15 +44,33 @@ def _log(client: MlflowClient, experiment: str, folder: Path, key: str) -> str:
     if not spec.estimator.startswith("qbench."):
         packages += packages_distributions().get(spec.estimator.partition(".")[0], [])
     pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
-    mlflow.set_tracking_uri(client.tracking_uri)
-    mlflow.set_experiment(experiment_id=experiment)
-    logged = mlflow.pyfunc.log_model(
-        name=f"{spec.dataset}-{spec.model}",
-        loader_module="qbench.tracking.served",
-        data_path=str(folder),
-        code_paths=[str(PACKAGE)],
-        conda_env={"dependencies": [f"python={platform.python_version()}", "pip", {"pip": pins}]},
-        params={"calibrator": spec.calibrator} | {k: str(v) for k, v in spec.arguments.items()},
-        tags={KEY_TAG: key, "dataset": spec.dataset, "model": spec.model},
-    )
+    with _selected(client, experiment):
+        logged = mlflow.pyfunc.log_model(
+            name=f"{spec.dataset}-{spec.model}",
+            loader_module="qbench.tracking.served",
+            data_path=str(folder),
+            code_paths=[str(PACKAGE)],
+            conda_env={
+                "dependencies": [f"python={platform.python_version()}", "pip", {"pip": pins}]
+            },
+            params={"calibrator": spec.calibrator} | {k: str(v) for k, v in spec.arguments.items()},
+            tags={KEY_TAG: key, "dataset": spec.dataset, "model": spec.model},
+        )
     return logged.model_uri
+
+
+@contextmanager
+def _selected(client: MlflowClient, experiment: str) -> Iterator[None]:
+    """`log_model` takes no client, and MLflow's own setters would outlast the call."""
+    chosen = {"MLFLOW_TRACKING_URI": client.tracking_uri, "MLFLOW_EXPERIMENT_ID": experiment}
+    before = {name: os.environ[name] for name in chosen if name in os.environ}
+    os.environ.update(chosen)
+    try:
+        with warnings.catch_warnings():
+            # About MLflow's own code, as it imports it.
+            warnings.filterwarnings("ignore", ".*Any type hint")
+            yield
+    finally:
+        for name in chosen:
+            os.environ.pop(name, None)
+        os.environ.update(before)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from sqlalchemy import make_url
 
+from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.tracking.destination import database_file, destination, tracking_uri
 
@@ -21,6 +23,8 @@ ARTIFACT_PATHS = {
 def open_experiment(name: str) -> tuple[MlflowClient, str]:
     """Return a client and the experiment's id. The caller holds the writer's lock."""
     database = database_file()
+    if database and make_url(destination()).database != str(database):
+        raise QbenchError("MLflow cannot open a path with a ? or a %-code in it: rename the folder")
     if database and not database.exists():
         _create_database(database)
     client = MlflowClient(destination() if database else tracking_uri())
