@@ -44,15 +44,14 @@ def _log(client: MlflowClient, experiment: str, folder: Path, key: str) -> str:
     if not spec.estimator.startswith("qbench."):
         packages += packages_distributions().get(spec.estimator.partition(".")[0], [])
     pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
+    python = f"python={platform.python_version()}"
     with _selected(client, experiment):
         logged = mlflow.pyfunc.log_model(
             name=f"{spec.dataset}-{spec.model}",
             loader_module="qbench.tracking.served",
             data_path=str(folder),
             code_paths=[str(PACKAGE)],
-            conda_env={
-                "dependencies": [f"python={platform.python_version()}", "pip", {"pip": pins}]
-            },
+            conda_env={"dependencies": [python, "pip", {"pip": pins}]},
             params={"calibrator": spec.calibrator} | {k: str(v) for k, v in spec.arguments.items()},
             tags={KEY_TAG: key, "dataset": spec.dataset, "model": spec.model},
         )
