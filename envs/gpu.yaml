@@ -18,6 +18,7 @@ dependencies:
   - rich>=14
   - scikit-learn>=1.9,<1.10
   - scipy>=1.15
+  - sqlalchemy>=2
   - tqdm>=4.66
   - typer>=0.20
   - pip

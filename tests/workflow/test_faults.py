@@ -27,6 +27,7 @@ def cell_runs():
     return sorted(row[1:] for row in mlflow_runs(Path()) if row[0] in names and "active" in row)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="fills the disk with Linux's /dev/full")
 def test_failed_cells_are_reported_and_retried_alone():
     models = [moody(fault) for fault in CAUSES if fault != "hangs"]

@@ -96,6 +96,7 @@ def test_a_mistake_stops_the_run_without_a_traceback():
     assert not Path("results").exists()
 
 
+@pytest.mark.slow
 def test_a_skipped_data_set_is_picked_up_once_it_is_supplied():
     network = {"name": "lenet5", "space": {}, "params": {"epochs": 1}}
     # The study is offline, so nothing connects to this port.

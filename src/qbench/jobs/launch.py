@@ -4,6 +4,8 @@ import json
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,38 +27,42 @@ def launch(config: dict[str, Any], plan: Plan, options: list[str], verbose: bool
     command += ["--configfile", str(config_file), *options]
     # Or a folder of that name in the working folder would take its place.
     command += ["--workflow-profile", str(HOME / "profiles/default")]
-    if verbose:
-        return subprocess.call(command)
 
-    log_path(plan).parent.mkdir(parents=True, exist_ok=True)
-    with (
-        log_path(plan).open("ab") as log,
-        subprocess.Popen(command, stdout=log, stderr=log) as snakemake,
-    ):
-        start = log.tell()
-        # The terminal sends Ctrl-C to Snakemake too, which needs time to stop its jobs.
-        interrupted = []
-
-        def pass_on(number: int, _: object) -> None:
-            interrupted.append(number)
-            snakemake.send_signal(signal.SIGINT)
-
-        handlers = {
-            signal.SIGINT: lambda number, _: interrupted.append(number),
-            signal.SIGTERM: pass_on,
-        }
-        before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
-        try:
+    log = log_path(plan)
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("ab") as file:
+        start, stream = file.tell(), None if verbose else file
+        snakemake = subprocess.Popen(command, stdout=stream, stderr=stream)
+    with _stoppable(snakemake):
+        if not verbose:
             watch(plan, snakemake)
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-    if interrupted:
-        raise QbenchError("Stopped. Finished work is kept: run the same command to go on.")
-    output = log_path(plan).read_bytes()[start:].decode(errors="replace")
-    if snakemake.returncode and "\nCells: " not in output:
+        snakemake.wait()
+    output = log.read_bytes()[start:].decode(errors="replace")
+    # A failed cell is no error here: the run went on, and its summary names the cell.
+    if snakemake.returncode and not verbose and "\nCells: " not in output:
         raise QbenchError(_explain(output, plan))
     return snakemake.returncode
+
+
+@contextmanager
+def _stoppable(snakemake: subprocess.Popen) -> Iterator[None]:
+    """On Ctrl-C or a plain kill, give Snakemake the time to stop its jobs and unlock the folder."""
+    received = []
+
+    def note(number: int, _: object) -> None:
+        received.append(number)
+        # The terminal sends Ctrl-C to Snakemake itself.
+        if number != signal.SIGINT:
+            snakemake.send_signal(signal.SIGINT)
+
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if received:
+        raise QbenchError("Stopped. Finished work is kept: run the same command to go on.")
 
 
 def log_path(plan: Plan) -> Path:
