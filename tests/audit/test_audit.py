@@ -116,6 +116,7 @@ def test_a_class_without_rows_keeps_its_column_and_a_row_without_a_label_is_left
             "'logit' is no probability",
         ),
         ({"y": BINARY_Y, "pred": BINARY_Y, "score": BINARY.max(axis=1)}, [], "never below 0.5"),
+        ({"y": np.array(["a", "b"])[BINARY_Y], "proba": BINARY[:, 1]}, [], "--positive"),
         ({"y": BINARY_Y, "p_neg": BINARY[:, 0]}, [], "--positive"),
         ({"y": BINARY_Y, "p_died": BINARY[:, 0]}, [], "lower for '1' than for '0'"),
         (trees() | {"y": ["oak.", *NAMES[Y[1:]]]}, [], "rows labelled 'oak.'"),

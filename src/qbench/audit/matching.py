@@ -139,7 +139,7 @@ def _class_in_name(column: str, labels: list[str]) -> str | None:
     """Any word but those for scores, as in model_0 or not_spam, may mean the opposite."""
     for label in sorted(labels, key=len, reverse=True):
         rest, found = re.subn(rf"(?<![^\W_]){re.escape(fold(label))}(?![^\W_])", " ", fold(column))
-        if not found:
+        if not found and label.isdecimal():
             rest, found = re.subn(rf"(?<=[a-z]){re.escape(fold(label))}$", " ", fold(column))
         known = (
             SCORE_WORDS.fullmatch(word) or FILLER_WORDS.fullmatch(word) for word in _words(rest)
