@@ -23,7 +23,8 @@ def launch(config: dict[str, Any], plan: Plan, options: list[str], verbose: bool
     # In a file, so that no shell or parser of arguments ever sees the user's names.
     config_file = Path(".snakemake/qbench") / f"{plan.config.name}.json"
     write_text(config_file, json.dumps(config, default=str))
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
+    # -P, or a user's random.py in this folder would take the place of Python's own.
+    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
     command += ["--configfile", str(config_file), *options]
     # Or a folder of that name in the working folder would take its place.
     command += ["--workflow-profile", str(HOME / "profiles/default")]

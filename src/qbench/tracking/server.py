@@ -21,7 +21,7 @@ USUAL_PORT = 5000
 def serving(port: int | None) -> Iterator[tuple[str, subprocess.Popen]]:
     """Yield the address once the server answers, and stop all of its processes at the end."""
     port = _free_port(port)
-    command = [sys.executable, "-m", "mlflow", "ui", "--host", HOST, "--port", str(port)]
+    command = [sys.executable, "-P", "-m", "mlflow", "ui", "--host", HOST, "--port", str(port)]
     # By default, MLflow starts 16 processes and takes over 3 GB.
     command += ["--workers", "1", "--backend-store-uri", destination()]
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | dict(os.environ)
