@@ -31,6 +31,17 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def bare_name(path: Path) -> str:
+    """The name without its format's suffixes: churn for churn.csv.gz."""
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+def spell_from(folder: Path, path: Path) -> str:
+    """Name `path` relative to `folder` if it is near, and so likely to move with it."""
+    path = path.parent.resolve() / path.name
+    return os.path.relpath(path, folder) if path.is_relative_to(folder.parent) else str(path)
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as temporary:
         temporary.write_text(text, encoding="utf-8")

@@ -10,6 +10,7 @@ from qbench import progress
 from qbench.audit.scored_file import Layout, ScoredFile, read_scored_file
 from qbench.data.spelling import ascending, fold
 from qbench.errors import QbenchError
+from qbench.files import bare_name
 from qbench.metrics.inputs import check_groups
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.columns import RAW
@@ -82,7 +83,7 @@ def _name_models(paths: list[Path]) -> dict[str, Path]:
     """Call each model by its file's name; by its whole path where names are alike."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise QbenchError("The same file is given twice. Name each once.")
-    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    stems = [bare_name(path) for path in paths]
     counts = Counter(stems)
     return {s if counts[s] == 1 else str(path): path for s, path in zip(stems, paths, strict=True)}
 

@@ -37,6 +37,9 @@ Missing = Annotated[
     list[str] | None, Option(metavar="TEXT", help="One more marker of a missing value. Repeatable.")
 ]
 
+# A command's arguments, by name.
+Given = dict[str, Any]
+
 HERE = Path()
 COLUMNS = ("target", "drop", "keep", "categorical", "group")
 READING = ("separator", "decimal", "encoding", "header", "sheet", "missing")
@@ -51,7 +54,12 @@ def split(listed: str) -> list[str]:
     ]
 
 
-def reading_block(given: dict[str, Any]) -> dict[str, Any]:
+def split_all(repeated: list[str] | None) -> list[str]:
+    """Split each use of an option that may be repeated."""
+    return [name for listed in repeated or () for name in split(listed)]
+
+
+def reading_block(given: Given) -> dict[str, Any]:
     """Pick the reading options from a command's arguments, as a study's `reading` block."""
     from qbench.data.reading import Reading
 

@@ -11,9 +11,10 @@ from pyarrow.parquet import read_schema
 
 from qbench import progress
 from qbench.cli import options
+from qbench.cli.options import Given
 from qbench.data.reading import Reading
 from qbench.errors import QbenchError
-from qbench.files import as_csv, atomic, is_formula, read_json, write_csv
+from qbench.files import as_csv, atomic, bare_name, is_formula, read_json, write_csv
 from qbench.saved.final import is_saved, model_folder, save_final_model
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, read_input
@@ -25,14 +26,12 @@ from qbench.study.records import read_current
 from qbench.verdicts.columns import RAW
 from qbench.verdicts.judgement import NOT_SHOWN, recommend, standings
 
-Given = dict[str, Any]
-
 
 def write_predictions(given: Given) -> None:
     file, folder = given["file"], given["folder"]
     if not file.exists():
         raise QbenchError(f"There is no file {file}.")
-    stem = Path(file.resolve().name.removesuffix(".gz")).stem
+    stem = bare_name(file.resolve())
     out = given["out"] or Path(f"{stem}-predictions.csv")
     if str(out) != "-" and (
         out.suffix not in (".csv", ".parquet") or out.resolve() == file.resolve()
@@ -81,7 +80,7 @@ def _holds_predictions(path: Path) -> bool:
 
 
 def _read_new(given: Given, description: dict[str, Any]) -> tuple[NDArray, pd.DataFrame]:
-    copied = [name for listed in given["copy"] or () for name in options.split(listed)]
+    copied = options.split_all(given["copy"])
     return read_input(
         given["file"], description, Reading.parse(options.reading_block(given)), copied
     )

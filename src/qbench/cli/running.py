@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from qbench.cli import options, studies
+from qbench.cli.options import Given
 from qbench.cli.output import print_reading, print_sentences, print_wrapped
 from qbench.cli.sources import dataset_entry, source_of
 from qbench.cli.studies import STUDY_FILE, Study
 from qbench.errors import QbenchError, suggest
-from qbench.files import read_json
+from qbench.files import bare_name, read_json
 from qbench.jobs.closing import describe_cells
 from qbench.jobs.launch import launch
 from qbench.jobs.model_checks import check_calibrators, check_estimators
@@ -19,8 +20,6 @@ from qbench.jobs.preflight import records_to_rebuild
 from qbench.study.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan import PLAN_FILE, DatasetPlan, Plan, make_plan
 from qbench.study.records import read_current
-
-Given = dict[str, Any]
 
 
 def run_study(given: Given) -> int:
@@ -70,9 +69,10 @@ def _find(file: Path) -> Path:
 
 def _from_data(file: Path, given: Given) -> tuple[Study, Path, Path]:
     """Return the study, its output folder, and the folder that its paths start from."""
-    stem = file.resolve().name if file.is_dir() else Path(file.name.removesuffix(".gz")).stem
-    entry = {"name": studies.folder_name(stem, "data"), "title": stem, **dataset_entry(file, given)}
-    kind = source_of(dataset_entry(file, given)).kind
+    stem = file.resolve().name if file.is_dir() else bare_name(file)
+    described = dataset_entry(file, given)
+    entry = {"name": studies.folder_name(stem, "data"), "title": stem, **described}
+    kind = source_of(described).kind
     study = _apply_options(studies.study_of(entry, kind), given, kind)
     folder = given["out"] or Path(f"qbench-{entry['name']}")
     if file.is_dir() and folder.resolve().is_relative_to(file.resolve()):

@@ -9,7 +9,7 @@ from qbench.data.source import Source
 from qbench.errors import QbenchError
 
 
-def dataset_entry(file: Path, given: dict[str, Any]) -> dict[str, Any]:
+def dataset_entry(file: Path, given: options.Given) -> dict[str, Any]:
     if not file.exists():
         raise QbenchError(f"There is no file {file}.")
     if file.suffix.lower() in SUFFIXES:
@@ -17,7 +17,7 @@ def dataset_entry(file: Path, given: dict[str, Any]) -> dict[str, Any]:
     entry = {"path": str(file), "target": given["target"], "group": given["group"]}
     entry["reading"] = options.reading_block(given)
     for name in ("drop", "keep", "categorical"):
-        entry[name] = [column for listed in given[name] or () for column in options.split(listed)]
+        entry[name] = options.split_all(given[name])
     if entry["target"] is None and not (file.is_dir() or file.suffix.lower() == ".npz"):
         raise QbenchError(
             f"Name the column of {file} that holds the classes, with --target COLUMN."

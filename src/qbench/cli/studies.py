@@ -1,7 +1,6 @@
 """Make a study from a data file and options, or read one from its file."""
 
 import itertools
-import os
 import re
 import unicodedata
 from pathlib import Path
@@ -11,7 +10,7 @@ import yaml
 from snakemake.utils import update_config
 
 from qbench.errors import QbenchError
-from qbench.files import write_text
+from qbench.files import spell_from, write_text
 from qbench.schema import MAX_NAME_LENGTH
 from qbench.study.config import MODEL_CATALOG, read_catalog
 from qbench.study.home import DEFAULTS
@@ -82,9 +81,7 @@ def relocate(study: Study, sources: list[Path], folder: Path) -> None:
     def moved(name: str | Path) -> str:
         path = Path(name).expanduser()
         found = next((s / path for s in sources if (s / path).exists()), sources[0] / path)
-        found = found.parent.resolve() / found.name
-        # What lies near the output folder is likely to move with it.
-        return os.path.relpath(found, folder) if found.is_relative_to(folder.parent) else str(found)
+        return spell_from(folder, found)
 
     def entries(key: str) -> list[dict]:
         listed = study.get(key)

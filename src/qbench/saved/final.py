@@ -12,7 +12,7 @@ from qbench.data.encoding import indicator_limit
 from qbench.errors import QbenchError
 from qbench.files import atomic, read_json
 from qbench.saved.model import SavedModel
-from qbench.saved.spec import BACKBONE, CODE, ROWS, SPEC, Spec
+from qbench.saved.spec import BACKBONE, CODE, MODELS, ROWS, SPEC, Spec
 from qbench.study.checkpoints import clear_checkpoints
 from qbench.study.estimators import accepts
 from qbench.study.fitting import WEIGHTS, Trainer
@@ -24,8 +24,6 @@ from qbench.study.search import search_fold
 from qbench.study.splits import Fold
 from qbench.study.tasks import RESULTS, CellTask
 from qbench.study.versions import installed_versions
-
-MODELS = "models"
 
 
 def model_folder(plan: DatasetPlan, model: str) -> Path:

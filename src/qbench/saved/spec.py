@@ -9,6 +9,7 @@ from qbench.schema import Settings
 from qbench.study.records import check_format, damaged_files
 from qbench.study.settings import Calibrator, Encoding
 
+MODELS = "models"
 SPEC = "model.json"
 OBJECTS = "model.skops"
 NETWORK = "model.keras"

@@ -29,29 +29,33 @@ FOLD_MEANS = (
 
 
 def evaluate(plan: DatasetPlan) -> None:
+    records = [read_current(split.record, split.key) or {} for split in plan.splits]
+    drawn = {
+        split.repeat: pd.read_parquet(split.table)
+        for split, record in zip(plan.splits, records, strict=True)
+        if "method" in record
+    }
+    groups = {repeat: _test_groups(table) for repeat, table in drawn.items()}
+
     cells, losses = {}, {}
     for model, tasks in plan.cells.items():
         result = read_cell(tasks)
         cells[model] = {"status": result.status, "reason": result.reason}
         if result.status == "ok":
-            scored, losses[model] = _score_cell(result, plan)
+            scored, losses[model] = _score_cell(result, plan, groups)
             cells[model] |= scored
         progress.step(f"{plan.name}: scored model {len(cells)} of {len(plan.cells)}")
 
-    records = [read_current(split.record, split.key) or {} for split in plan.splits]
-    drawn = [
-        split for split, record in zip(plan.splits, records, strict=True) if "method" in record
-    ]
     all_splits = plan.splits[0].record.parent.with_suffix(".parquet")
     all_splits.unlink(missing_ok=True)
     if drawn:
-        table = pd.concat(pd.read_parquet(split.table) for split in drawn)
+        table = pd.concat(drawn.values())
         with atomic(all_splits) as temporary:
             table.to_parquet(temporary, index=False)
     content = {
         "dataset": records[0].get("dataset"),
         "method": records[0].get("method"),
-        "n_independent": int(_test_groups(drawn[0]).nunique()) if drawn else 0,
+        "n_independent": int(groups[min(groups)].nunique()) if drawn else 0,
         "cells": cells,
         "contrasts": contrast(losses),
     }
@@ -60,9 +64,14 @@ def evaluate(plan: DatasetPlan) -> None:
     write_record(plan.record, plan.key, content, files, "incomplete" if failed else "ok")
 
 
-def _score_cell(result: CellResult, plan: DatasetPlan) -> tuple[dict[str, Any], dict[str, Losses]]:
+def _score_cell(
+    result: CellResult, plan: DatasetPlan, groups: dict[int, pd.Series]
+) -> tuple[dict[str, Any], dict[str, Losses]]:
     tables = [result.predictions(repeat) for repeat in range(len(result.runs))]
-    raw = [_test_rows(table, split) for table, split in zip(tables, plan.splits, strict=False)]
+    raw = [
+        _test_rows(table, split, groups[split.repeat])
+        for table, split in zip(tables, plan.splits, strict=False)
+    ]
     assessed, losses = {RAW: assess(raw, plan.scoring)}, {RAW: Losses.of(raw)}
     for entry in plan.calibrators:
         recalibrated = (recalibrate(entry, table, result.runs[0]["classes"]) for table in tables)
@@ -92,20 +101,19 @@ def _score_cell(result: CellResult, plan: DatasetPlan) -> tuple[dict[str, Any], 
     return cell, losses
 
 
-def _test_rows(predictions: pd.DataFrame, split: SplitTask) -> Predictions:
+def _test_rows(predictions: pd.DataFrame, split: SplitTask, groups: pd.Series) -> Predictions:
     tested = predictions[predictions["part"] == "test"]
     return Predictions(
         *labels_and_probabilities(tested, "test"),
         # Without the model's name: all models get the same resamples.
         seed=derive_seed(split.seed, split.data.name, split.repeat, "resamples"),
         folds=tested["fold"].to_numpy() if tested["fold"].nunique() > 1 else None,
-        groups=check_groups(_test_groups(split).loc[tested["row"]], len(tested)),
+        groups=check_groups(groups.loc[tested["row"]], len(tested)),
     )
 
 
-def _test_groups(split: SplitTask) -> pd.Series:
-    table = pd.read_parquet(split.table, filters=[("part", "==", "test")])
-    return table.set_index("row")["group"]
+def _test_groups(splits: pd.DataFrame) -> pd.Series:
+    return splits[splits["part"] == "test"].set_index("row")["group"]
 
 
 def _validation_score(predictions: pd.DataFrame) -> dict[str, float]:

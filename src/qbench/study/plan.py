@@ -1,6 +1,5 @@
 """Turn a config into the tasks of its jobs, each with a key over all that it depends on."""
 
-import os
 from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +8,7 @@ from qbench.data.image_files import list_files
 from qbench.data.limits import check_size
 from qbench.data.source import Source
 from qbench.errors import QbenchError
+from qbench.files import spell_from
 from qbench.schema import Settings
 from qbench.study.config import (
     Config,
@@ -183,9 +183,7 @@ def _plan_data(entry: DatasetEntry, where: str) -> DataTask:
     key = make_key(source.model_dump(exclude={"path"}), content, code)
     if source.path and source.file:
         # Snakemake reruns a job whose task reads differently, so one file gets one spelling.
-        path = source.file.parent.resolve() / source.file.name
-        is_near = path.is_relative_to(Path.cwd().parent)
-        source = source.model_copy(update={"path": os.path.relpath(path) if is_near else str(path)})
+        source = source.model_copy(update={"path": spell_from(Path.cwd(), source.file)})
     return DataTask(key=key, name=entry.name, source=source)
 
 

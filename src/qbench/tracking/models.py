@@ -12,7 +12,7 @@ import mlflow
 from mlflow import MlflowClient
 
 from qbench.files import read_json
-from qbench.saved.spec import NETWORK, SPEC, Spec
+from qbench.saved.spec import MODELS, NETWORK, SPEC, Spec
 from qbench.study.keys import PACKAGE
 
 KEY_TAG = "qbench.key"
@@ -26,7 +26,7 @@ REQUIRED = (
 def log_saved_models(client: MlflowClient, experiment: str, results: Path) -> dict[str, str]:
     """Return each model's URI by its folder. One that is there already is not logged again."""
     uris = {}
-    for record in sorted(results.glob(f"models/*/*/{SPEC}")):
+    for record in sorted(results.glob(f"{MODELS}/*/*/{SPEC}")):
         key = read_json(record).get("key")
         if key is None:
             continue
