@@ -29,6 +29,14 @@ def test_unfitted_is_the_logistic_of_the_margin():
     np.testing.assert_allclose(proba[:, 1], expit(SVC().fit(X, y).decision_function(X)))
 
 
+@pytest.mark.parametrize("options", [{}, {"degree": 2, "coef0": 1.5, "gamma": 0.1}])
+def test_the_polynomial_kernel_is_scikit_learns(options):
+    X, y = make_classification(80, random_state=0)
+    proba = SVM(kernel="poly", probability="unfitted", **options).fit(X, y).predict_proba(X)
+    margins = SVC(kernel="poly", **options).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(proba[:, 1], expit(margins))
+
+
 @pytest.mark.parametrize("n_rare", [1, 2, 4])
 def test_a_class_with_fewer_rows_than_platt_folds(n_rare):
     y = np.repeat([0, 1, 2], [10, 10, n_rare])

@@ -23,8 +23,8 @@ class SVM(ClassifierMixin, BaseEstimator):
     ----------
     kernel : str
         "linear" uses `LinearSVC`, which scales to large tables. Others go to `SVC`.
-    C, gamma
-        As in `SVC`.
+    C, gamma, degree, coef0
+        As in `SVC`. The kernel "poly" is (gamma x·z + coef0)^degree.
     probability : {"platt", "unfitted"}
         "platt" fits a sigmoid per class on cross-validated margins (Platt 1999). "unfitted" takes
         the logistic function of the margin as it is, or the softmax for more than two classes.
@@ -38,12 +38,16 @@ class SVM(ClassifierMixin, BaseEstimator):
         kernel: str = "rbf",
         C: float = 1.0,
         gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         probability: str = "platt",
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.kernel = kernel
         self.C = C
         self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
         self.probability = probability
         self.random_state = random_state
 
@@ -57,7 +61,9 @@ class SVM(ClassifierMixin, BaseEstimator):
         if self.kernel == "linear":
             machine = LinearSVC(C=self.C, dual=False)
         else:
-            machine = SVC(kernel=self.kernel, C=self.C, gamma=self.gamma)
+            machine = SVC(
+                kernel=self.kernel, C=self.C, gamma=self.gamma, degree=self.degree, coef0=self.coef0
+            )
 
         if self.probability == "platt":
             # A class of one row cannot be both learned and held out, unless the row counts twice.
