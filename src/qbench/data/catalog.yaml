@@ -74,3 +74,212 @@ cifar10:
       cifar-10-batches-bin/data_batch_4.bin: md5:ae636b3ba5c66a11e91e8cb52e771fcb
       cifar-10-batches-bin/data_batch_5.bin: md5:53f37980c15c3d472c316c40844f3f0d
       cifar-10-batches-bin/test_batch.bin: md5:803d5f7f4d78ea53de84dbe85f74fb6d
+
+# The other 19 tables of studies/suite.yaml. Columns without a name go by their number.
+sonar:
+  title: Sonar
+  credit: Sejnowski and Gorman, UCI Machine Learning Repository, doi:10.24432/C5T01Q
+  target: "61"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/undocumented/connectionist-bench/sonar/
+    members:
+      suite/sonar/sonar.all-data: sha256:e90434cdbf00fcf93ffa911fe447ae25606979658e60f1d32e155c3b5240234d
+
+ionosphere:
+  title: Ionosphere
+  credit: Sigillito, Wing, Hutton and Baker, UCI Machine Learning Repository, doi:10.24432/C5W01B
+  target: "35"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/ionosphere/
+    members:
+      suite/ionosphere/ionosphere.data: sha256:46d52186b84e20be52918adb93e8fb9926b34795ff7504c24350ae0616a04bbd
+
+credit_approval:
+  title: Credit approval
+  credit: Quinlan, UCI Machine Learning Repository, doi:10.24432/C5FS30
+  target: "16"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/credit-screening/
+    members:
+      suite/credit-approval/crx.data: sha256:fff49bc186cbddb3ace7371d40d9fbbb3af4f126019c13ff3f562249b1454f4d
+
+vehicle:
+  title: Vehicle
+  credit: Mowforth and Shepherd, Turing Institute, UCI Machine Learning Repository, doi:10.24432/C5HG6N
+  target: "19"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/statlog/vehicle/
+    members:
+      suite/vehicle/xaa.dat: sha256:091ec73ae54031aea8432d00caaef101a445eae13196039db9079b0eac13331d
+      suite/vehicle/xab.dat: sha256:3fbc55ac03592425521df18d59ba2ed7ddca626b22f84f5fc3253ebda6b82145
+      suite/vehicle/xac.dat: sha256:43536f3aadb2a285fa2ba6e13dacc7013c2298fbd728f011e88669bb44856b8d
+      suite/vehicle/xad.dat: sha256:371b0de9ba3564d8220d8ad17c5f2f886bafebd2c486de1b0273ceb0c24d3035
+      suite/vehicle/xae.dat: sha256:503f9c87feb46dfaab6e3c4275e121640a39c0b30b29f120e679ce8e3fbc7be2
+      suite/vehicle/xaf.dat: sha256:460e14ec4746a1464d7a03671e09310695c348d6831452cb53172734a6a70531
+      suite/vehicle/xag.dat: sha256:c279f285c353beaa661168e68feeac726cd446f076f717662635267d89006601
+      suite/vehicle/xah.dat: sha256:467735394d1a058e15da81d51fd8e1147d425e7f53392ac6b8e730a34a02049e
+      suite/vehicle/xai.dat: sha256:feba2f3aad6db050bc7acbd224cd4e0d32846865ab5cfc53cc59baea2e1ff484
+
+german:
+  title: German credit
+  credit: Hofmann (1994), UCI Machine Learning Repository, doi:10.24432/C5NC77
+  target: "21"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/statlog/german/
+    members:
+      suite/german/german.data: sha256:b21f3d81db8071257d5ff1deaeba1fd4303b62712e6fcc9715c7a86202cb5871
+
+yeast:
+  title: Yeast
+  credit: Nakai, UCI Machine Learning Repository, doi:10.24432/C5KG68
+  target: "10"
+  reading: {header: 0}
+  drop: ["1"] # the protein's name
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/yeast/
+    members:
+      suite/yeast/yeast.data: sha256:7cf61776fc04f527f93bf57a327b863893a1225d82df02d457e8950173218258
+
+car:
+  title: Car
+  credit: Bohanec, UCI Machine Learning Repository, doi:10.24432/C5JP48
+  target: "7"
+  reading: {header: 0}
+  categorical: ["3", "4"] # counts, of which the highest is a word
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/car/
+    members:
+      suite/car/car.data: sha256:b703a9ac69f11e64ce8c223c0a40de4d2e9d769f7fb20be5f8f2e8a619893d83
+
+segment:
+  title: Segment
+  credit: Vision Group, University of Massachusetts, UCI Machine Learning Repository, doi:10.24432/C5P01G
+  target: "20"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/statlog/segment/
+    members:
+      suite/segment/segment.dat: sha256:d8985260e6e47056da89a4e4124c82ee88fd6072e0db139484c50ff4b390cd82
+
+spambase:
+  title: Spambase
+  credit: Hopkins, Reeber, Forman and Suermondt, UCI Machine Learning Repository, doi:10.24432/C53G6X
+  target: "58"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/spambase/
+    members:
+      suite/spambase/spambase.data: sha256:b1ef93de71f97714d3d7d4f58fc9f718da7bbc8ac8a150eff2778616a8097b12
+
+optdigits:
+  title: Optical digits
+  credit: Alpaydin and Kaynak (1998), UCI Machine Learning Repository, doi:10.24432/C50P49
+  target: "65"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/optdigits/
+    members:
+      suite/optdigits/optdigits.tra: sha256:e1b683cc211604fe8fd8c4417e6a69f31380e0c61d4af22e93cc21e9257ffedd
+      suite/optdigits/optdigits.tes: sha256:6ebb3d2fee246a4e99363262ddf8a00a3c41bee6014c373ed9d9216ba7f651b8
+
+satimage:
+  title: Landsat
+  credit: Srinivasan (1993), UCI Machine Learning Repository, doi:10.24432/C55887
+  target: "37"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/statlog/satimage/
+    members:
+      suite/satimage/sat.trn: sha256:e896dc88a960fa2404160fc4c3cb3dc53fcf4afd80ba920bf2d261bd42d12613
+      suite/satimage/sat.tst: sha256:4b9167b8a92baafafed7c8809aef86d0683a5e685c19d98d119fa6974f0f2479
+
+wine_quality:
+  title: Wine quality
+  credit: Cortez, Cerdeira, Almeida, Matos and Reis, UCI Machine Learning Repository, doi:10.24432/C56S3T
+  target: "quality"
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/wine-quality/
+    members:
+      suite/wine-quality/winequality-red.csv: sha256:4a402cf041b025d4566d954c3b9ba8635a3a8a01e039005d97d6a710278cf05e
+      suite/wine-quality/winequality-white.csv: sha256:76c3f809815c17c07212622f776311faeb31e87610d52c26d87d6e361b169836
+
+mushroom:
+  title: Mushroom
+  credit: Schlimmer, UCI Machine Learning Repository, doi:10.24432/C5959T
+  target: "1"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/mushroom/
+    members:
+      suite/mushroom/agaricus-lepiota.data: sha256:e65d082030501a3ebcbcd7c9f7c71aa9d28fdfff463bf4cf4716a3fe13ac360e
+
+coil2000:
+  title: CoIL 2000
+  credit: van der Putten (2000), UCI Machine Learning Repository, doi:10.24432/C5630S
+  target: "86"
+  reading: {header: 0}
+  categorical: ["1", "5"] # customer types; the other codes are ordered
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/tic-mld/
+    members:
+      suite/coil2000/ticdata2000.txt: sha256:5d5bdca1be0b9a6c012b93a8c8104761201bd70f7e08764fa67f2cfb26243723
+      suite/coil2000/ticeval2000.txt: sha256:fddb767ff809088e8046a4136abde77807de08e1e33871d013f72d7185431ed0
+      suite/coil2000/tictgts2000.txt: sha256:0d15ce4120d397c0315d6c00ba29c5e59463afd9fff720d175a376a363ecb9cd
+    labels_in: {ticeval2000.txt: tictgts2000.txt}
+
+pendigits:
+  title: Pen digits
+  credit: Alpaydin and Alimoglu, UCI Machine Learning Repository, doi:10.24432/C5MG6K
+  target: "17"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/pendigits/
+    members:
+      suite/pendigits/pendigits.tra: sha256:e2b9eb9f0d0467e2b64a4816a3420edf2b8043447576f4b84337aba44a9f97d3
+      suite/pendigits/pendigits.tes: sha256:8bd03229c5c5291fefe43e45465dd948d2645bf23328b9d993e0b777666b2015
+
+magic:
+  title: MAGIC
+  credit: Bock, UCI Machine Learning Repository, doi:10.24432/C52C8B
+  target: "11"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/magic/
+    members:
+      suite/magic/magic04.data: sha256:e9314b7ebd4b4b59a3b3d65f7316663963777b16a46786877651dbbaa640b36a
+
+letter:
+  title: Letter
+  credit: Slate (1991), UCI Machine Learning Repository, doi:10.24432/C5ZP40
+  target: "1"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/letter-recognition/
+    members:
+      suite/letter/letter-recognition.data: sha256:2b89f3602cf768d3c8355267d2f13f2417809e101fc2b5ceee10db19a60de6e2
+
+bank:
+  title: Bank
+  credit: Moro, Rita and Cortez (2014), UCI Machine Learning Repository, doi:10.24432/C5K306
+  target: "y"
+  drop: [duration] # of the call whose outcome is to be predicted
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/00222/bank.zip
+    members:
+      suite/bank/bank-full.csv: sha256:d1513ec63b385506f7cfce9f2c5caa9fe99e7ba4e8c3fa264b3aaf0f849ed32d
+
+shuttle:
+  title: Shuttle
+  credit: Catlett, UCI Machine Learning Repository, doi:10.24432/C5WS31
+  target: "10"
+  reading: {header: 0}
+  download:
+    url: https://archive.ics.uci.edu/ml/machine-learning-databases/statlog/shuttle/
+    members:
+      suite/shuttle/shuttle.trn.Z: sha256:ffd2cbf221d4982ccc77c674621c23291447f3fd9484c00d8078858965e0e7ed
+      suite/shuttle/shuttle.tst: sha256:f776934a628d9b94c482cb058a76ddaa63823e0f74aec065813c9dff3b89d661

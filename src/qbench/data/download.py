@@ -1,7 +1,8 @@
-"""Fetch an archive, and read its files with their checksums verified."""
+"""Fetch a data set's files, and read them with their checksums verified."""
 
 import hashlib
 import tarfile
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -22,38 +23,57 @@ class UnreachableError(QbenchError):
 
 
 def how_to_supply(download: Download) -> str:
+    wanted, found = download.url, "that archive or its unpacked folder"
+    if download.is_folder:
+        names = ", ".join(Path(member).name for member in download.members)
+        wanted, found = f"{names} from {download.url}", "what you got"
     return (
-        f"To supply it, get {download.url} on any machine, put that archive or its unpacked folder "
-        "in a folder, name that folder in the environment variable QBENCH_DATA, and run again."
+        f"To supply it, get {wanted} on any machine, put {found} in a folder, name that folder in "
+        "the environment variable QBENCH_DATA, and run again."
     )
 
 
 def fetch(download: Download) -> Path:
-    """Download the archive into the cache. A damaged one is not kept."""
-    with tqdm(
-        desc=download.archive_name, unit="B", unit_scale=True, file=progress.console()
-    ) as bar:
+    """Download into the cache, and return the archive or the folder. Nothing damaged is kept."""
+    if download.is_folder:
+        # The first member comes last, since its presence marks the copy as whole.
+        for member, checksum in reversed(download.members.items()):
+            _fetch_file(download, download.url + Path(member).name, checksum, DOWNLOADS / member)
+        return (DOWNLOADS / member).parent
+    archive = DOWNLOADS / download.archive_name
+    _fetch_file(download, download.url, download.checksum, archive)
+    if download.checksum is None:
+        try:
+            read_members(download, archive)
+        except QbenchError as error:
+            archive.unlink()
+            raise _wrong_content(download, download.url, "files with their checksums") from error
+    return archive
+
+
+def _wrong_content(download: Download, url: str, expected: str) -> QbenchError:
+    return QbenchError(
+        f"What {url} sent does not have the {expected}, and was discarded. Run again to retry. "
+        + how_to_supply(download)
+    )
+
+
+def _fetch_file(download: Download, url: str, checksum: str | None, path: Path) -> None:
+    with tqdm(desc=path.name, unit="B", unit_scale=True, file=progress.console()) as bar:
         # pooch tests the bar for truth, which tqdm refuses until it has a total.
         bar.total = 1
         downloader = pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT, chunk_size=2**16)
         try:
-            pooch.retrieve(
-                download.url, download.checksum, download.archive_name, DOWNLOADS, None, downloader
-            )
+            pooch.retrieve(url, checksum, path.name, path.parent, None, downloader)
         except requests.RequestException as error:
             if bar.n == 0 and not isinstance(error, requests.exceptions.ChunkedEncodingError):
                 bar.leave = False
                 raise UnreachableError(_short_cause(error)) from error
             raise QbenchError(
-                f"The download of {download.url} broke off. Run again to retry. "
-                + how_to_supply(download)
+                f"The download of {url} broke off. Run again to retry. {how_to_supply(download)}"
             ) from error
         except ValueError as error:
-            raise QbenchError(
-                f"What {download.url} sent does not have the checksum {download.checksum}, and was "
-                f"discarded. Run again to retry. {how_to_supply(download)}"
-            ) from error
-    return DOWNLOADS / download.archive_name
+            raise _wrong_content(download, url, f"checksum {checksum}") from error
 
 
 def _short_cause(error: requests.RequestException) -> str:
@@ -86,12 +106,16 @@ def read_members(download: Download, copy: Path) -> dict[str, bytes]:
 def _read_archive(path: Path, names: set[str]) -> dict[str, bytes]:
     found = {}
     try:
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as zipped:
+                listed = (member for member in zipped.namelist() if Path(member).name in names)
+                return {Path(member).name: zipped.read(member) for member in listed}
         with tarfile.open(path) as archive:
             for member in archive:
                 name = Path(member.name).name
                 if name in names and (content := archive.extractfile(member)):
                     found[name] = content.read()
-    except (tarfile.TarError, EOFError, zlib.error, OSError) as error:
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, OSError) as error:
         # The caller names the first file that is missing.
         progress.step(f"Reading {path} stopped: {error}")
     return found

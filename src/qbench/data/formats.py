@@ -24,7 +24,11 @@ FORMATS = "Save the table as CSV, TSV, xlsx, Parquet or ARFF"
 
 
 def read_cells(path: Path, reading: Reading) -> Cells:
-    content = _unpack(path)
+    return parse_cells(path, _unpack(path), reading)
+
+
+def parse_cells(path: Path, content: bytes, reading: Reading) -> Cells:
+    """`path` only names the content in messages."""
     if content.startswith(b"PAR1") and b"\0" in content:
         return read_parquet(path, content)
     if content.startswith(b"PK\3\4"):

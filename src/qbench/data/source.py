@@ -30,11 +30,40 @@ Checksum = Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")]
 
 
 class Download(Settings):
-    """A tar archive, and the checksum of each file that is read from it."""
+    """Where a data set's files are published, and the checksum of each.
+
+    Attributes
+    ----------
+    url : str
+        A tar or zip archive, or, if it ends in a slash, the folder that holds the files.
+    checksum : str
+        The archive's own, if it is known.
+    members : dict
+        The files, as paths under a folder of QBENCH_DATA. A table's parts are joined in this order.
+    labels_in : dict
+        For a part without its last column, the name of the member that holds that column.
+    """
 
     url: Annotated[str, Field(pattern=r"^https?://")]
-    checksum: Checksum
+    checksum: Checksum | None = None
     members: Annotated[dict[str, Checksum], Field(min_length=1)]
+    labels_in: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _check_members(self) -> Self:
+        paths = [Path(member) for member in self.members]
+        names = {path.name for path in paths}
+        if any(path.is_absolute() or ".." in path.parts for path in paths):
+            raise ValueError("`members` must be relative paths without `..`.")
+        if len(names) < len(paths) or len({path.parent for path in paths}) > 1:
+            raise ValueError("`members` must be different files of one folder.")
+        if unknown := {*self.labels_in, *self.labels_in.values()} - names:
+            raise ValueError(f"`labels_in` names {min(unknown)!r}, which is no member's file name.")
+        return self
+
+    @property
+    def is_folder(self) -> bool:
+        return self.url.endswith("/")
 
     @property
     def archive_name(self) -> str:
@@ -45,10 +74,10 @@ class Download(Settings):
         named = filter(None, os.environ.get("QBENCH_DATA", "").split(os.pathsep))
         first = Path(next(iter(self.members)))
         for folder in [*(Path(name).expanduser().absolute() for name in named), DOWNLOADS]:
-            for unpacked in (folder / first.parent, folder):
-                if (unpacked / first.name).is_file():
-                    return unpacked
-            if (folder / self.archive_name).is_file():
+            for start in range(len(first.parts)):
+                if (file := folder.joinpath(*first.parts[start:])).is_file():
+                    return file.parent
+            if not self.is_folder and (folder / self.archive_name).is_file():
                 return folder / self.archive_name
         return None
 
@@ -70,15 +99,17 @@ class Source(Settings):
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:
-        if self.kind == "table" and not (self.file and self.target):
+        if self.kind == "table" and not ((self.file or self.download) and self.target):
             raise ValueError(NEEDS_TARGET)
         for field in TABLE_FIELDS if self.kind == "images" else ():
             if getattr(self, field) != Source.model_fields[field].default:
                 raise ValueError(f"`{field}` applies to tables, which need a `target`.")
         if self.format == "cifar10" and not (self.download and self.classes):
             raise ValueError("the cifar10 format needs `download` and `classes`.")
-        if self.format != "cifar10" and self.download:
-            raise ValueError("only the cifar10 format takes `download`; give a table's `path`.")
+        if self.download and (self.file or self.format == "digits"):
+            raise ValueError(
+                "give `download` or a file, not both. For a copy of a download, set QBENCH_DATA."
+            )
         if self.format != "table" and self.file:
             raise ValueError(
                 f"the {self.format} format takes no `path`. For your own images, leave "

@@ -11,6 +11,7 @@ from qbench.data.dates import AmbiguousDatesError
 from qbench.data.encoding import indicator_limit
 from qbench.data.identifiers import may_be_identifier, why_useless
 from qbench.data.leaks import duplicate_warnings, leak_warnings
+from qbench.data.parts import join_parts
 from qbench.data.source import Source
 from qbench.data.table import Table, open_table
 from qbench.data.target import as_indices, check_classes, refuse_continuous
@@ -19,12 +20,19 @@ from qbench.errors import QbenchError
 HOW_TO_KEEP = "To use it, name it with --keep (in a study, `keep`)."
 
 
-def read_table(source: Source) -> Dataset:
-    assert source.file is not None
+def read_table(source: Source, parts: dict[str, bytes] | None = None) -> Dataset:
+    """Read the source's file, or the `parts` of its download."""
     # The cells are let go before the checks, which need memory of their own.
-    data = _Builder(open_table(source.file, source.reading), source).build()
+    data = _Builder(_open(source, parts), source).build()
     found = leak_warnings(data) + duplicate_warnings(data)
     return replace(data, warnings=found + data.warnings)
+
+
+def _open(source: Source, parts: dict[str, bytes] | None) -> Table:
+    if source.download and parts:
+        return join_parts(parts, source.download.labels_in, source.reading)
+    assert source.file is not None
+    return open_table(source.file, source.reading)
 
 
 class _Builder:

@@ -12,18 +12,19 @@ from qbench.study.tasks import DataTask
 
 
 def read_dataset(source: Source) -> Dataset:
-    if source.kind == "table":
-        return read_table(source)
     if source.file:
-        return read_own_images(source)
+        return read_table(source) if source.kind == "table" else read_own_images(source)
     if source.format == "digits":
         return read_digits()
     assert source.download is not None
-    assert source.classes is not None
     copy = source.download.find_copy()
     if copy is None:
         raise QbenchError(f"The data set's files are gone. {how_to_supply(source.download)}")
-    return read_cifar10(list(read_members(source.download, copy).values()), source.classes)
+    members = read_members(source.download, copy)
+    if source.kind == "table":
+        return read_table(source, members)
+    assert source.classes is not None
+    return read_cifar10(list(members.values()), source.classes)
 
 
 def prepare(task: DataTask) -> None:
