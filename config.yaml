@@ -38,6 +38,7 @@ encoding:
   binary: one_column # or two_columns, for a category with two levels
   fit_on_validation: true # false: a holdout's refit keeps the scaling of the training part
   dtype: float64 # or float32
+  categories: one_hot # or codes, for a model that splits on categories itself
 
 metrics:
   n_bins: 15

@@ -1,4 +1,4 @@
-"""Turn a table into numbers for a model: one-hot categories first, then the numeric columns."""
+"""Turn a table into numbers for a model: the categories first, then the numeric columns."""
 
 from typing import Self
 
@@ -37,7 +37,11 @@ class Encoder:
         Give a column of two levels two indicators, and not just that of the second.
     max_indicators : int
         In a column with more levels, only the most frequent ones get an indicator.
+    as_codes : bool
+        Keep each categorical column as one, of the codes 0, 1, ..., and NaN for any other level.
     """
+
+    _as_codes = False  # for encoders that were saved without it
 
     def __init__(
         self,
@@ -46,9 +50,11 @@ class Encoder:
         split_binary: bool,
         dtype: str,
         max_indicators: int = MAX_INDICATORS,
+        as_codes: bool = False,
     ) -> None:
         self._is_numeric = np.array([levels is None for levels in columns.values()])
-        self._split_binary = split_binary
+        self._split_binary = split_binary or as_codes
+        self._as_codes = as_codes
         self._dtype = dtype
         self._max_indicators = max_indicators
 
@@ -68,6 +74,8 @@ class Encoder:
     def transform(self, X: NDArray) -> NDArray:
         pairs = zip(self._codes(X).T, self._levels, strict=True)
         blocks = [column[:, None] == levels for column, levels in pairs]
+        if self._as_codes:
+            blocks = [np.where(b.any(axis=1), b.argmax(axis=1), np.nan)[:, None] for b in blocks]
         numbers = self._imputed(X[:, self._is_numeric])
         numbers -= self._means
         numbers /= self._scales

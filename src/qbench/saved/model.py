@@ -16,7 +16,7 @@ from qbench.files import atomic
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, ROWS, Spec
 from qbench.study.calibration import fit_calibrator
 from qbench.study.estimators import accepts, import_estimator
-from qbench.study.fitting import class_probabilities, fit_quietly, renumber
+from qbench.study.fitting import class_probabilities, fit_quietly, make_encoder, renumber
 from qbench.study.settings import read_numbers
 from qbench.study.versions import installed_versions
 from qbench.verdicts.columns import RAW
@@ -58,12 +58,8 @@ class SavedModel:
         """`rows` has the arrays of training.npz."""
         X, y, encoder = rows["X"], rows["y"], None
         if spec.encoding is not None:
-            encoder = Encoder(
-                spec.description["columns"],
-                split_binary=spec.encoding.binary == "two_columns",
-                dtype=spec.encoding.dtype,
-                max_indicators=spec.max_indicators,
-            ).fit(X)
+            columns = spec.description["columns"]
+            encoder = make_encoder(columns, spec.encoding, spec.max_indicators).fit(X)
         encode = encoder.transform if encoder else np.asarray
         model_class = import_estimator(spec.estimator, folder / CODE)
         arguments = read_numbers(spec.arguments)

@@ -124,6 +124,21 @@ rf:
     max_features: {float: [0.05, 1], log: true}
     min_samples_leaf: {int: [1, 10], log: true}
 
+boosting:
+  title: Boosting
+  color: "#225555"
+  estimator: sklearn.ensemble.HistGradientBoostingClassifier
+  resources: {effort: 11}
+  encoding: {categories: codes}
+  # Left to itself, it stops early only above 10,000 rows: in the refit, and not in the search.
+  params: {max_iter: 100, early_stopping: false}
+  space:
+    learning_rate: {float: [0.02, 0.3], log: true}
+    max_leaf_nodes: {int: [2, 48], log: true}
+    min_samples_leaf: {int: [5, 50], log: true}
+    l2_regularization: {float: [0.01, 10], log: true}
+    max_features: {float: [0.1, 1], log: true}
+
 knn:
   title: kNN
   color: "#44AA99"

@@ -25,6 +25,8 @@ FOLD_MEANS = (
     "accuracy_validation_refit",
     "fit_seconds",
     "predict_seconds",
+    "fit_cpu_seconds",
+    "predict_cpu_seconds",
 )
 
 
@@ -84,7 +86,8 @@ def _score_cell(
     training, folds = [], []
     for run, table in zip(result.runs, tables, strict=True):
         details = pd.DataFrame(run["folds"])[list(FOLD_MEANS)].astype(float)
-        search = {key: run[key] for key in ("n_trials", "search_seconds")}
+        search = {key: run[key] for key in ("n_trials", "search_seconds", "search_cpu_seconds")}
+        search["n_folds"] = len(details)
         training.append(details.mean().to_dict() | search | _validation_score(table))
         for fold, rows in table.groupby("fold"):
             tested = score(*labels_and_probabilities(rows, "test"), plan.scoring)

@@ -14,14 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from qbench import progress
 from qbench.data.dataset import Dataset
-from qbench.data.encoding import Encoder, indicator_limit
+from qbench.data.encoding import Columns, Encoder, indicator_limit
 from qbench.errors import QbenchError
 from qbench.metrics.inputs import check_probabilities
 from qbench.study.checkpoints import checkpoint_path, load_checkpoint, save_checkpoint
 from qbench.study.estimators import accepts, argument_names, import_estimator
 from qbench.study.records import read_input
 from qbench.study.seeds import derive_seed
-from qbench.study.settings import read_numbers
+from qbench.study.settings import Encoding, read_numbers
 from qbench.study.splits import Fold, read_folds, subsample
 from qbench.study.tasks import CellTask
 
@@ -45,6 +45,7 @@ class Fitted:
     estimator: Any
     sample: Sample
     seconds: float
+    cpu_seconds: float
 
     def predict_validation(self) -> NDArray[np.float64]:
         return self._predict(self.sample.X_validation)
@@ -56,6 +57,16 @@ class Fitted:
         data = self.sample.data
         known = np.unique(data.y[self.sample.train])
         return class_probabilities(self.estimator, X, known, len(data.classes))
+
+
+def make_encoder(columns: Columns, options: Encoding, max_indicators: int) -> Encoder:
+    return Encoder(
+        columns,
+        split_binary=options.binary == "two_columns",
+        dtype=options.dtype,
+        max_indicators=max_indicators,
+        as_codes=options.categories == "codes",
+    )
 
 
 def fit_quietly(estimator: Any, X: NDArray, y: NDArray, **extras: Any) -> None:
@@ -147,20 +158,19 @@ class Trainer:
             return None
         if not options.fit_on_validation and len(fold.inner) == 1:
             rows = rows[~np.isin(rows, fold.inner[0][1])]
-        X = self.data.X
-        encoder = Encoder(
-            self.data.columns,
-            split_binary=options.binary == "two_columns",
-            dtype=options.dtype,
-            max_indicators=indicator_limit(len(X), self.data.columns),
-        )
+        X, columns = self.data.X, self.data.columns
+        encoder = make_encoder(columns, options, indicator_limit(len(X), columns))
         return encoder.fit(X[rows], X[self.data.rows] if options.levels == "dataset" else None)
 
     def arguments(self, fold: Fold, setting: dict[str, Any]) -> dict[str, Any]:
         """Return the estimator's arguments. A `random_state` among the params wins."""
-        is_random = "random_state" in argument_names(self.model_class)
-        seed = {"random_state": self.seed(fold)} if is_random else {}
-        return seed | self.task.recipe.params | read_numbers(setting)
+        offered: dict[str, Any] = {"random_state": self.seed(fold)}
+        if self.task.encoding and self.task.encoding.categories == "codes":
+            # The encoder puts the categories first.
+            is_category = [levels is not None for levels in self.data.columns.values()]
+            offered["categorical_features"] = sorted(is_category, reverse=True)
+        taken = {k: v for k, v in offered.items() if k in argument_names(self.model_class)}
+        return taken | self.task.recipe.params | read_numbers(setting)
 
     def fit(self, fold: Fold, sample: Sample, setting: dict[str, Any], name: str) -> Fitted:
         """Fit the model. `name` tells this fit's checkpoint from those of the cell's other fits."""
@@ -171,7 +181,7 @@ class Trainer:
         if not self.task.recipe.refit and accepts(estimator.fit, "X_val"):
             extras |= {"X_val": sample.X_validation, "y_val": renumber(y[sample.validation], known)}
 
-        started = time.perf_counter()
+        started, cpu_started = time.perf_counter(), time.process_time()
         if accepts(estimator.fit, "resume"):
             path = checkpoint_path(self.task, f"fold{fold.index}-{name}")
             extras["resume"], earlier_seconds = load_checkpoint(path)
@@ -187,7 +197,8 @@ class Trainer:
             extras["on_epoch"] = on_epoch
         # A copy, since a model may overwrite its input and the sample serves many trials.
         fit_quietly(estimator, sample.X.copy(), renumber(y[sample.train], known), **extras)
-        return Fitted(estimator, sample, time.perf_counter() - started)
+        seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+        return Fitted(estimator, sample, seconds, cpu_seconds)
 
 
 def _encode(data: Dataset, encoder: Encoder | None, rows: NDArray) -> NDArray:

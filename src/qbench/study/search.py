@@ -42,6 +42,7 @@ def search(task: CellTask) -> None:
         "chosen": [trial["setting"] for trial in trials if trial["chosen"]],
         "n_trials": len({trial["trial"] for trial in trials}),
         "seconds": sum(trial["seconds"] for trial in trials),
+        "cpu_seconds": sum(trial["cpu_seconds"] for trial in trials),
         "peak_memory_mb": peak_memory_mb(),
     }
     write_record(task.search_record, task.key, content, [task.trials])
@@ -103,7 +104,7 @@ def search_fold(
                 outcome = _run_trial(trainer, fold, samples, sampler.setting(point), number)
                 finished.append({"point": point, **outcome})
             else:
-                finished.append(twin | {"seconds": 0.0})
+                finished.append(twin | {"seconds": 0.0, "cpu_seconds": 0.0})
             save()
             progress.step(f"{task.label}: {where}, trial {number + 1} of {sampler.n_trials}")
         value = finished[number]["value"]
@@ -129,7 +130,7 @@ def _run_trial(
     """Score one setting on the pooled predictions for the inner validation rows."""
     assert trainer.task.search is not None
     trial: Trial = {"setting": setting, "value": None, "error": ""}
-    started = time.perf_counter()
+    started, cpu_started = time.perf_counter(), time.process_time()
     try:
         proba = [
             trainer.fit(fold, sample, setting, f"trial{number}-inner{j}").predict_validation()
@@ -144,4 +145,5 @@ def _run_trial(
         # One impossible setting, such as more neighbours than rows, does not end the search.
         traceback.print_exc()
         trial["error"] = describe(error)
-    return trial | {"seconds": time.perf_counter() - started}
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+    return trial | {"seconds": seconds, "cpu_seconds": cpu_seconds}

@@ -92,6 +92,7 @@ class Encoding(Settings):
     binary: Literal["one_column", "two_columns"]
     fit_on_validation: bool
     dtype: Literal["float32", "float64"]
+    categories: Literal["one_hot", "codes"] = "one_hot"
 
 
 class Calibrator(Settings):

@@ -58,6 +58,7 @@ def train(task: CellTask) -> None:
         "folds": folds,
         "n_trials": searched["n_trials"],
         "search_seconds": searched["seconds"],
+        "search_cpu_seconds": searched["cpu_seconds"],
         "started": started,
         "finished": time.time(),
         "peak_memory_mb": max(peak_memory_mb(), searched["peak_memory_mb"]),
@@ -86,9 +87,10 @@ def train_fold(
             fold, trainer.sample(fold, fold.train, fold.train[:0]), setting, "refit"
         )
 
-    started = time.perf_counter()
+    started, cpu_started = time.perf_counter(), time.process_time()
     tested = _table(trainer, fold, "test", fold.test, final.predict(fold.test))
     predict_seconds = time.perf_counter() - started
+    predict_cpu_seconds = time.process_time() - cpu_started
 
     def accuracy(rows: NDArray) -> float | None:
         rows = subsample(rows, y, MAX_TRAINING_ROWS_SCORED, seed=0)
@@ -108,6 +110,8 @@ def train_fold(
         "accuracy_validation_refit": accuracy(seen[apart]),
         "fit_seconds": final.seconds,
         "predict_seconds": predict_seconds,
+        "fit_cpu_seconds": final.cpu_seconds,
+        "predict_cpu_seconds": predict_cpu_seconds,
         "history": getattr(final.estimator, "history_", []) if is_ours else [],
     }
     return final, pd.concat([*held_out, tested]), details

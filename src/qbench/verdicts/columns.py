@@ -26,9 +26,13 @@ STANDING = [
       for part in ("", "_low", "_high", "_pvalue")),
 ]  # fmt: skip
 COUNTS = [
-    "repeats", "n_train", "n_trials", "n_bins", "mce_count", "n_floored",
+    "repeats", "n_folds", "n_train", "n_trials", "n_bins", "mce_count", "n_floored",
     "precision_classes", "recall_classes", "specificity_classes", "f1_classes", "auc_classes",
 ]  # fmt: skip
-TIMINGS = ["search_seconds", "fit_seconds", "predict_seconds"]
+TIMINGS = [
+    f"{stage}_{clock}"
+    for clock in ("seconds", "cpu_seconds")
+    for stage in ("search", "fit", "predict")
+]
 
 COLUMNS = [*LABELS, "n_test", *SCORES, *UNCERTAINTY, *STANDING, *COUNTS, *TIMINGS]
