@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import skops.io
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
@@ -7,11 +8,22 @@ from sklearn.datasets import make_blobs
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from qbench.quantum import KQM, QMC, QMCD, QMCSGD
+from qbench.quantum import DMKDC, KQM, QMC, QMCD, QMCSGD
 from qbench.quantum.fourier import fourier_states
 
 TRAINED = [QMCD(), QMCSGD(), KQM(), KQM(kernel="polynomial")]
-MODELS = [QMC(), *TRAINED, KQM(kernel="cosine")]
+TRAINED += [DMKDC(n_components=16, epochs=10)]
+PLAIN = [
+    QMC(),
+    QMC(state="pure", n_components=64),
+    QMC(state="classical", n_components=64),
+    QMC(feature_map="one_hot"),
+    QMC(feature_map="softmax", state="classical"),
+    QMC(feature_map="coherent"),
+    QMC(feature_map="squeezed", state="pure"),
+    DMKDC(n_components=64),
+]
+MODELS = [*PLAIN, *TRAINED, KQM(kernel="cosine")]
 
 
 def blobs(n=120, spread=2.0):
@@ -42,6 +54,26 @@ def test_constant_columns_and_a_class_of_one_row(model):
     assert_allclose(proba.predict_proba([[0, 0], [1, 1]]).sum(axis=1), 1)
 
 
+@pytest.mark.parametrize("model", PLAIN, ids=str)
+def test_skops_saves_it(model):
+    X, y = blobs(30)
+    fitted = clone(model).fit(X, y)
+    saved = skops.io.dumps(fitted)
+    own = [name for name in skops.io.get_untrusted_types(data=saved) if name.startswith("qbench.")]
+    assert (skops.io.loads(saved, trusted=own).predict_proba(X) == fitted.predict_proba(X)).all()
+
+
+def test_a_model_saved_before_an_argument_existed_still_predicts():
+    X, y = blobs(30)
+    model = QMC(n_components=8).fit(X, y)
+    expected = model.predict_proba(X)
+    del model.feature_map, model.state, model.class_count_
+    loaded = skops.io.loads(skops.io.dumps(model), trusted=[QMC])
+    assert (loaded.predict_proba(X) == expected).all()
+    with pytest.raises(ValueError, match="saved without its class counts"):
+        loaded.partial_fit(X, y)
+
+
 def test_qmc_tends_to_the_kernel_estimate():
     X, y = blobs()
     exact = np.exp(-2 * 0.2 * cdist(X, X, "sqeuclidean")) @ np.eye(3)[y]
@@ -69,7 +101,9 @@ def test_training_lowers_the_loss(model):
     assert history[-1]["loss"] < 0.7 * history[0]["loss"]
 
 
-@pytest.mark.parametrize("model", [QMCSGD(rank=1), KQM(n_prototypes=2)], ids=str)
+@pytest.mark.parametrize(
+    "model", [QMCSGD(rank=1), QMCD(rank=1, init="spectral"), KQM(n_prototypes=2)], ids=str
+)
 def test_a_small_model_loses_no_class(model):
     X, y = blobs()
     assert (model.set_params(random_state=0).fit(X, y).predict_proba(X).max(axis=0) > 0.3).all()
@@ -97,6 +131,16 @@ def test_a_validation_class_that_training_lacks_counts_as_missed():
     ("model", "message"),
     [
         (QMC(gamma=-1), "gamma must be a positive number, got -1"),
+        (QMC(feature_map="rbf"), "feature_map must be one of"),
+        (QMC(state="thermal"), "state must be one of"),
+        (QMC(feature_map="one_hot", n_levels=1), "n_levels must be a whole number of at least 2"),
+        (QMC(feature_map="one_hot", rescale="no"), "rescale must be True or False"),
+        (QMC(feature_map="one_hot", rescale=False), r"takes whole numbers in 0\.\.7, got"),
+        (QMC(feature_map="softmax", rescale=False), r"takes values in \[0, 1\], got"),
+        (QMC(feature_map="softmax", beta=0), "beta must be a positive number"),
+        (QMC(feature_map="squeezed", squeezing=0), "squeezing must be a positive number"),
+        (DMKDC(priors="flat"), "priors must be one of"),
+        (QMCD(init="qmc"), "init must be one of"),
         (QMCD(rank=0), "rank must be a whole number"),
         (KQM(kernel="linear"), "kernel must be one of"),
         (KQM(patience=3), "patience needs validation rows"),

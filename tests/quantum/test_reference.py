@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from support import fixture
 
-from qbench.quantum import KQM, QMC, QMCD, QMCSGD
+from qbench.quantum import DMKDC, KQM, QMC, QMCD, QMCSGD
 from qbench.quantum.fourier import fourier_states
 
 TOLERANCE = {"atol": 1e-5, "rtol": 0}
@@ -13,14 +13,41 @@ CASES = fixture("low_rank") | fixture("kqm")
 MODELS = {"qmc_d": QMCD(), "qmc_sgd": QMCSGD()} | {k: KQM(kernel=k) for k in fixture("kqm")}
 
 
-def test_qmc():
+@pytest.mark.parametrize("state", ["mixed", "pure", "classical"])
+def test_qmc(state):
     given, expected = fixture("qmc").values()
     model = QMC(n_components=given["D"], gamma=given["gamma"], random_state=given["seed"])
-    model.fit(given["X_train"], given["y_train"])
+    model.set_params(state=state).fit(given["X_train"], given["y_train"])
     assert_allclose(model.weights_["W"], given["W"], **TOLERANCE)
     assert_allclose(model.weights_["b"], given["b"], **TOLERANCE)
     assert_allclose(fourier_states(given["X"], **model.weights_), expected["psi"], **TOLERANCE)
-    assert_allclose(model.predict_proba(given["X"]), expected["probs_mixed"], **TOLERANCE)
+    assert_allclose(model.predict_proba(given["X"]), expected[f"probs_{state}"], **TOLERANCE)
+
+
+@pytest.mark.parametrize("name", ["softmax", "one_hot"])
+def test_feature_maps(name):
+    given, expected = fixture("feature_maps")[name].values()
+    X = np.array(given["X"])
+    model = QMC(feature_map=name, n_levels=given["m"], beta=given.get("beta"), rescale=False)
+    feature_map = model.fit(X, [0, 1, 0]).product_map_
+    states = list(map(np.kron, feature_map.column_states(X, 0), feature_map.column_states(X, 1)))
+    assert_allclose(states, expected["psi"], **TOLERANCE)
+
+
+@pytest.mark.parametrize(
+    ("model", "key"),
+    [
+        (DMKDC(), "probs_dmkdc"),
+        (DMKDC(priors="empirical"), "probs_mixed"),
+        (QMCD(init="spectral", rank=1000, epochs=0), "probs_mixed"),
+    ],
+    ids=str,
+)
+def test_untrained_models_that_hold_qmcs_blocks(model, key):
+    given, expected = fixture("qmc").values()
+    model.set_params(n_components=given["D"], gamma=given["gamma"], random_state=given["seed"])
+    model.fit(given["X_train"], given["y_train"])
+    assert_allclose(model.predict_proba(given["X"]), expected[key], **TOLERANCE)
 
 
 def test_untrained_qmc_sgd_holds_qmcs_matrix():

@@ -3,9 +3,10 @@
 They follow scikit-learn's conventions, and expect scaled inputs.
 """
 
+from qbench.quantum.dmkdc import DMKDC
 from qbench.quantum.kqm import KQM
 from qbench.quantum.qmc import QMC
 from qbench.quantum.qmc_d import QMCD
 from qbench.quantum.qmc_sgd import QMCSGD
 
-__all__ = ["KQM", "QMC", "QMCD", "QMCSGD"]
+__all__ = ["DMKDC", "KQM", "QMC", "QMCD", "QMCSGD"]

@@ -1,8 +1,10 @@
 """What every density-matrix classifier shares: input checks, and scores into probabilities."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +24,12 @@ class MeasurementClassifier(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _scores(self, X: NDArray) -> NDArray:
         """Return the scores of a block of rows, shape (n_rows, n_classes)."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A model that was saved before an argument existed behaves as that argument's default.
+        arguments = inspect.signature(type(self)).parameters.values()
+        defaults = {a.name: a.default for a in arguments if a.default is not a.empty}
+        super().__setstate__(defaults | state)
 
     def _read_training_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray]:
         rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C")

@@ -6,15 +6,20 @@ from numpy.typing import NDArray
 from qbench.quantum.base import check_count, check_positive
 
 
+def resolve_gamma(gamma: float | str, X: NDArray) -> float:
+    """Return γ as a number: "scale" is 1 over the summed variances of the columns."""
+    if gamma == "scale":
+        gamma = 1 / (float(X.var(axis=0).sum()) or 1.0)
+    check_positive("gamma", gamma)
+    return float(gamma)
+
+
 def draw_fourier_weights(
     X: NDArray, n_components: int, gamma: float | str, rng: np.random.RandomState
 ) -> tuple[NDArray, NDArray]:
     """Draw W, shape (n_features, n_components), then b, as scikit-learn's RBFSampler does."""
     check_count("n_components", n_components)
-    if gamma == "scale":
-        gamma = 1 / (float(X.var(axis=0).sum()) or 1.0)
-    check_positive("gamma", gamma)
-    W = np.sqrt(2 * float(gamma)) * rng.normal(size=(X.shape[1], n_components))
+    W = np.sqrt(2 * resolve_gamma(gamma, X)) * rng.normal(size=(X.shape[1], n_components))
     b = rng.uniform(0, 2 * np.pi, size=n_components)
     return W.astype(X.dtype), b.astype(X.dtype)
 

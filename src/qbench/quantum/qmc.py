@@ -4,36 +4,62 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
 
-from qbench.quantum.base import BLOCK_ROWS, MeasurementClassifier
-from qbench.quantum.fourier import draw_fourier_weights, fourier_states
+from qbench.quantum.base import FLOATS, MeasurementClassifier, check_choice
+from qbench.quantum.blocks import add_rows, empty_block, measure
+from qbench.quantum.fourier import draw_fourier_weights, fourier_states, resolve_gamma
+from qbench.quantum.product_maps import CoherentMap, OneHotMap, ProductMap, SoftmaxMap, SqueezedMap
+from qbench.quantum.product_scores import product_scores
+
+FEATURE_MAPS = ("fourier", "one_hot", "softmax", "coherent", "squeezed")
+STATES = ("mixed", "pure", "classical")
 
 
 class QMC(MeasurementClassifier):
-    """Quantum measurement classifier on a mixed state (González, Vargas-Calderón et al. 2021).
+    """Quantum measurement classifier (González, Vargas-Calderón et al. 2021).
 
-    P(k | x) ∝ Σ (ψ(x)·ψ(x_i))² over the training rows i of class k, where ψ is the unit vector of
-    random Fourier features.
+    By default P(k | x) ∝ Σ (ψ(x)·ψ(x_i))² over the training rows i of class k, where ψ is the unit
+    vector of random Fourier features.
 
     Parameters
     ----------
+    feature_map : {"fourier", "one_hot", "softmax", "coherent", "squeezed"}
+        The map ψ. The last four are tensor products of one state per column. They keep the
+        training rows, and compare each new row with all of them.
+    state : {"mixed", "pure", "classical"}
+        A class scores Σ_i |⟨ψ, ψ_i⟩|², |Σ_i ⟨ψ, ψ_i⟩|², or Σ_i Σ_a |ψ_a|² |ψ_ia|².
     n_components : int
         D, the number of Fourier features. Distant rows overlap by about 1/D, so a small D pulls
         the probabilities towards the class shares.
     gamma : float or "scale"
-        The overlap of two rows approximates exp(−γ‖x − x'‖²). "scale" is 1 over the summed
-        variances of the columns.
+        exp(−γ‖x − x'‖²) is about the overlap of two rows under "fourier", and its square under
+        "coherent". "scale" is 1 over the summed variances of the columns.
+    n_levels : int
+        m, the length of a column's state in the tensor-product maps.
+    beta : float
+        The sharpness of "softmax".
+    squeezing : float
+        r, the sharpness of "squeezed".
+    rescale : bool
+        Whether a tensor-product map learns from the training rows how to bring each column to
+        its domain. If False, values are taken as they are, and must lie in that domain.
     random_state : int, RandomState or None
         Seeds the Fourier features.
 
     Attributes
     ----------
+    class_count_ : ndarray of shape (n_classes,)
+        The training rows seen in each class.
     weights_ : dict of ndarray
-        "W" of shape (n_features, D) and "b" of shape (D,).
+        With "fourier": "W" of shape (n_features, D) and "b" of shape (D,).
     blocks_ : list of ndarray
-        Per class, Σ ψψᵀ of shape (D, D); or the states themselves, shape (n_k, D), where the
-        class has fewer than D rows.
+        With "fourier", per class. Mixed: Σ ψψᵀ of shape (D, D); or the states themselves, shape
+        (n_k, D), where the class has fewer than D rows. Pure: Σ ψ. Classical: Σ ψ².
+    rows_, row_classes_ : ndarray
+        With the other maps: the training rows, and their positions in `classes_`.
 
     Examples
     --------
@@ -44,42 +70,102 @@ class QMC(MeasurementClassifier):
     def __init__(
         self,
         *,
+        feature_map: str = "fourier",
+        state: str = "mixed",
         n_components: int = 1024,
         gamma: float | str = "scale",
+        n_levels: int = 8,
+        beta: float = 4.0,
+        squeezing: float = 1.0,
+        rescale: bool = True,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
+        self.feature_map = feature_map
+        self.state = state
         self.n_components = n_components
         self.gamma = gamma
+        self.n_levels = n_levels
+        self.beta = beta
+        self.squeezing = squeezing
+        self.rescale = rescale
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # The diagonal loses the signs and phases in which these maps hold the value.
+        phased = self.feature_map in ("fourier", "coherent", "squeezed")
+        tags.classifier_tags.poor_score = phased and self.state == "classical"
+        return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Estimate the density matrix from X, shape (n_samples, n_features), and labels y."""
         rows, indices = self._read_training_rows(X, y)
-        rng = check_random_state(self.random_state)
-        W, b = draw_fourier_weights(rows, self.n_components, self.gamma, rng)
-        self.weights_ = {"W": W, "b": b}
-        self.blocks_ = []
-        for k in range(len(self.classes_)):
-            members = rows[indices == k]
-            summarise = fourier_states if len(members) < self.n_components else density_block
-            self.blocks_.append(summarise(members, W, b))
+        self._start(rows)
+        return self._add(rows, indices)
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Add a batch of rows. The result equals one `fit` on all rows so far.
+
+        The exception is `gamma="scale"` under "fourier", which the first batch settles.
+        `classes` lists every label to come, and is needed if the first batch lacks some.
+        """
+        first = not hasattr(self, "class_count_")
+        if first and hasattr(self, "blocks_"):
+            raise ValueError("This model was saved without its class counts: fit it again.")
+        rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C", reset=first)
+        check_classification_targets(labels)
+        known = np.unique(labels if classes is None else classes) if first else self.classes_
+        if classes is not None and not np.array_equal(np.unique(classes), known):
+            raise ValueError(f"classes must stay {known.tolist()}, got {classes!r}.")
+        if unknown := set(np.unique(labels).tolist()) - set(known.tolist()):
+            raise ValueError(
+                f"y holds {sorted(unknown)}, which the classes {known.tolist()} lack. "
+                "Pass every label as `classes` in the first call of partial_fit."
+            )
+        if first:
+            self.classes_ = known
+            self._start(rows)
+        return self._add(rows, np.searchsorted(known, labels))
+
+    def _start(self, X: NDArray) -> None:
+        check_choice("feature_map", self.feature_map, FEATURE_MAPS)
+        check_choice("state", self.state, STATES)
+        if self.feature_map == "fourier":
+            rng = check_random_state(self.random_state)
+            W, b = draw_fourier_weights(X, self.n_components, self.gamma, rng)
+            self.weights_ = {"W": W, "b": b}
+            self.blocks_ = [empty_block(self.state, b) for _ in self.classes_]
+        else:
+            self.rows_, self.row_classes_ = X[:0], np.zeros(0, int)
+        self.class_count_ = np.zeros(len(self.classes_), int)
+
+    def _add(self, X: NDArray, y: NDArray) -> Self:
+        if self.feature_map == "fourier":
+            for k in np.unique(y):
+                self.blocks_[k] = add_rows(self.blocks_[k], self.state, X[y == k], **self.weights_)
+        else:
+            rows = np.vstack([self.rows_, X])
+            self.product_map_ = self._learn_product_map(rows)
+            self.rows_, self.row_classes_ = rows, np.concatenate([self.row_classes_, y])
+        self.class_count_ = self.class_count_ + np.bincount(y, minlength=len(self.classes_))
+        self.class_prior_ = self.class_count_ / self.class_count_.sum()
         return self
 
+    def _learn_product_map(self, X: NDArray) -> ProductMap:
+        shared = X, self.n_levels, self.rescale
+        if self.feature_map == "one_hot":
+            return OneHotMap(*shared)
+        if self.feature_map == "softmax":
+            return SoftmaxMap(*shared, self.beta)
+        if self.feature_map == "coherent":
+            return CoherentMap(*shared, resolve_gamma(self.gamma, X))
+        return SqueezedMap(*shared, self.squeezing)
+
     def _scores(self, X: NDArray) -> NDArray:
-        states = fourier_states(X, **self.weights_)
-        scores = []
-        for block in self.blocks_:
-            product = states @ block.T
-            holds_states = len(block) < states.shape[1]
-            scores.append(np.einsum("ia,ia->i", product, product if holds_states else states))
-        # Round-off can take a quadratic form just below 0.
-        return np.maximum(np.column_stack(scores), 0)
-
-
-def density_block(X: NDArray, W: NDArray, b: NDArray) -> NDArray:
-    """Return Σ ψ(x)ψ(x)ᵀ over the rows of X, shape (D, D)."""
-    total = np.zeros((len(b), len(b)), X.dtype)
-    for block in gen_batches(len(X), BLOCK_ROWS):
-        states = fourier_states(X[block], W, b)
-        total += states.T @ states
-    return total
+        if self.feature_map == "fourier":
+            states = fourier_states(X, **self.weights_)
+            return np.column_stack([measure(block, self.state, states) for block in self.blocks_])
+        self.product_map_.check_domain(X)
+        return product_scores(
+            self.product_map_, self.state, X, self.rows_, self.row_classes_, len(self.classes_)
+        )

@@ -4,16 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.quantum.adam import Weights
-from qbench.quantum.base import check_count
+from qbench.quantum.base import check_choice, check_count
 from qbench.quantum.fourier import draw_fourier_weights, fourier_gradients
+from qbench.quantum.spectrum import joint_spectrum
 from qbench.quantum.trained import Backward, TrainedClassifier, own_stream, squared_shares
 
 
 class QMCD(TrainedClassifier):
     """Measurement classifier on a mixture of d product states (González, Gallego et al. 2021).
 
-    P(k | x) ∝ Σ_j |l_j| (ψ(x)·â_j)² β̂_j[k]². The vectors start at random, and are trained
-    together with the Fourier features.
+    P(k | x) ∝ Σ_j |l_j| (ψ(x)·â_j)² β̂_j[k]². The vectors and weights are trained together with
+    the Fourier features.
 
     Parameters
     ----------
@@ -23,6 +24,9 @@ class QMCD(TrainedClassifier):
         Sets the starting scale of the features, as in `QMC`.
     rank : int
         d, the number of product states. It may exceed D.
+    init : {"random", "spectral"}
+        "spectral" starts from the d largest eigenvectors of `QMC`'s matrix, and raises or lowers d
+        to lie between K and D·K. At D·K, the untrained model equals `QMC`.
     epochs, batch_size, learning_rate : int, int, float
         Adam's budget and starting rate.
     schedule : {"constant", "plateau", "cosine"}
@@ -50,6 +54,7 @@ class QMCD(TrainedClassifier):
         n_components: int = 64,
         gamma: float | str = "scale",
         rank: int = 32,
+        init: str = "random",
         epochs: int = 20,
         batch_size: int = 32,
         learning_rate: float = 0.005,
@@ -62,6 +67,7 @@ class QMCD(TrainedClassifier):
         self.n_components = n_components
         self.gamma = gamma
         self.rank = rank
+        self.init = init
         self.epochs = epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
@@ -73,8 +79,13 @@ class QMCD(TrainedClassifier):
 
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
         check_count("rank", self.rank)
+        check_choice("init", self.init, ("random", "spectral"))
         feature_rng = own_stream(self.feature_seed, rng)
         W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
+        if self.init == "spectral":
+            values, vectors, classes = joint_spectrum(X, y, W, b, self.rank)
+            labels = np.eye(len(self.classes_))[:, classes]
+            return {"W": W, "b": b, "A": vectors, "B": labels, "l": values}
         return {
             "W": W,
             "b": b,

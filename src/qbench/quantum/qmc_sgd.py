@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from qbench.quantum.adam import Weights
 from qbench.quantum.base import check_count
 from qbench.quantum.fourier import draw_fourier_weights, fourier_gradients
-from qbench.quantum.qmc import density_block
+from qbench.quantum.spectrum import joint_spectrum
 from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
 
 
@@ -68,20 +68,10 @@ class QMCSGD(TrainedClassifier):
             check_count("rank", self.rank)
         feature_rng = own_stream(self.feature_seed, rng)
         W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
-        n_classes = len(self.classes_)
-        # The matrix is block diagonal by class, so K small eigenproblems solve it.
-        blocks = [density_block(X[y == k], W, b) / len(X) for k in range(n_classes)]
-        values, vectors = np.linalg.eigh(np.stack(blocks))
-
-        # A class left without a vector would get probability 0 and no gradient, for good.
-        priority = values.copy()
-        priority[:, -1] = np.inf
-        rank = values.size if self.rank is None else max(self.rank, n_classes)
-        kept = np.argsort(-priority, axis=None, kind="stable")[:rank]
-        classes, columns = np.unravel_index(kept, values.shape)
-        V = np.zeros((self.n_components, n_classes, len(kept)))
-        V[:, classes, np.arange(len(kept))] = vectors[classes, :, columns].T
-        return {"W": W, "b": b, "V": V.reshape(-1, len(kept)), "l": values[classes, columns]}
+        values, vectors, classes = joint_spectrum(X, y, W, b, self.rank)
+        V = np.zeros((self.n_components, len(self.classes_), len(values)))
+        V[:, classes, np.arange(len(values))] = vectors
+        return {"W": W, "b": b, "V": V.reshape(-1, len(values)), "l": values}
 
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
         V, l = weights["V"], weights["l"]

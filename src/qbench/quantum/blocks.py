@@ -1,0 +1,53 @@
+"""One class's block of the density matrix over Fourier features, in its smallest form.
+
+mixed       Σ ψψᵀ, shape (D, D); or the states ψ themselves while they number fewer than D
+pure        Σ ψ, shape (D,)
+classical   Σ ψ², shape (D,)
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import gen_batches
+
+from qbench.quantum.base import BLOCK_ROWS
+from qbench.quantum.fourier import fourier_states
+
+
+def empty_block(state: str, b: NDArray) -> NDArray:
+    return np.zeros((0, len(b)), b.dtype) if state == "mixed" else np.zeros(len(b))
+
+
+def holds_states(block: NDArray) -> bool:
+    return len(block) < block.shape[1]
+
+
+def add_rows(block: NDArray, state: str, X: NDArray, W: NDArray, b: NDArray) -> NDArray:
+    """Return the block with the rows of X added."""
+    if state == "mixed":
+        if len(block) + len(X) < len(b):
+            return np.vstack([block, fourier_states(X, W, b)])
+        return density_block(X, W, b) + (block.T @ block if holds_states(block) else block)
+    for rows in gen_batches(len(X), BLOCK_ROWS):
+        states = fourier_states(X[rows], W, b)
+        block = block + (states if state == "pure" else states * states).sum(axis=0, dtype=float)
+    return block
+
+
+def measure(block: NDArray, state: str, states: NDArray) -> NDArray:
+    """Return ψᵀRψ for each row ψ of `states`, where R is the matrix that the block stands for."""
+    if state == "pure":
+        return (states @ block) ** 2
+    if state == "classical":
+        return (states * states) @ block
+    product = states @ block.T
+    # Round-off can take a quadratic form just below 0.
+    return np.maximum(np.einsum("ia,ia->i", product, product if holds_states(block) else states), 0)
+
+
+def density_block(X: NDArray, W: NDArray, b: NDArray) -> NDArray:
+    """Return Σ ψ(x)ψ(x)ᵀ over the rows of X, shape (D, D)."""
+    total = np.zeros((len(b), len(b)), X.dtype)
+    for block in gen_batches(len(X), BLOCK_ROWS):
+        states = fourier_states(X[block], W, b)
+        total += states.T @ states
+    return total

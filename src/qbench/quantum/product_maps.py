@@ -1,0 +1,149 @@
+"""Tensor-product feature maps: each column is brought to a domain, then to a small state."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.quantum import amplitudes
+from qbench.quantum.base import check_count, check_positive
+
+# A category is still itself after a trip through float32.
+SAME_CATEGORY_RTOL = 1e-6
+
+
+class ProductMap(ABC):
+    """ψ(x) = φ(x_1) ⊗ … ⊗ φ(x_p). With `rescale`, the domain is learned from the rows X."""
+
+    def __init__(self, X: NDArray, n_levels: int, rescale: bool) -> None:
+        check_count("n_levels", n_levels, minimum=2)
+        if not isinstance(rescale, bool | np.bool_):
+            raise ValueError(f"rescale must be True or False, got {rescale!r}.")
+        self.n_levels = n_levels
+        self.rescale = rescale
+        if rescale:
+            self._learn_domain(X)
+        self.check_domain(X)
+
+    def column_states(self, X: NDArray, column: int) -> NDArray:
+        """Return φ of one column, shape (n_rows, n_levels)."""
+        x = X[:, column].astype(np.float64)
+        return self._amplitudes(self._to_domain(x, column) if self.rescale else x)
+
+    def check_domain(self, X: NDArray) -> None:
+        if self.rescale:
+            return
+        inside, domain = self._in_domain(X)
+        if not inside.all():
+            row, column = np.argwhere(~inside)[0]
+            raise ValueError(
+                f"With rescale=False, this feature map takes {domain}, "
+                f"got {X[row, column]} in column {column}."
+            )
+
+    @abstractmethod
+    def _in_domain(self, X: NDArray) -> tuple[NDArray, str]:
+        """Return which values lie in the domain, and the domain in words."""
+
+    @abstractmethod
+    def _learn_domain(self, X: NDArray) -> None: ...
+
+    @abstractmethod
+    def _to_domain(self, x: NDArray, column: int) -> NDArray: ...
+
+    @abstractmethod
+    def _amplitudes(self, x: NDArray) -> NDArray: ...
+
+
+class OneHotMap(ProductMap):
+    """A column's distinct values are its categories. With too many, its quantile bins are."""
+
+    def _in_domain(self, X: NDArray) -> tuple[NDArray, str]:
+        return np.isin(X, np.arange(self.n_levels)), f"whole numbers in 0..{self.n_levels - 1}"
+
+    def _learn_domain(self, X: NDArray) -> None:
+        self.edges: list[NDArray] = []
+        self.categories: list[NDArray | None] = []
+        for x in X.T:
+            values = np.unique(x).astype(np.float64)
+            # Edges lie between values, so that round-off moves no value to another level.
+            edges = (values[:-1] + values[1:]) / 2
+            binned = len(values) > self.n_levels
+            if binned:
+                shares = np.arange(1, self.n_levels) / self.n_levels
+                cuts = np.searchsorted(values, np.quantile(x, shares, method="inverted_cdf"))
+                edges = np.unique(edges[np.minimum(cuts, len(edges) - 1)])
+            self.edges.append(edges)
+            self.categories.append(None if binned else values)
+
+    def _to_domain(self, x: NDArray, column: int) -> NDArray:
+        levels, categories = np.searchsorted(self.edges[column], x), self.categories[column]
+        if categories is not None:
+            seen = np.isclose(x, categories[levels], rtol=SAME_CATEGORY_RTOL, atol=0)
+            levels[~seen] = amplitudes.UNSEEN
+        return levels
+
+    def _amplitudes(self, x: NDArray) -> NDArray:
+        return amplitudes.one_hot_amplitudes(x, self.n_levels)
+
+
+class IntervalMap(ProductMap):
+    """A column's training range is stretched over [0, top], and new values are clipped to it."""
+
+    top: float
+
+    def _in_domain(self, X: NDArray) -> tuple[NDArray, str]:
+        return (X >= 0) & (self.top >= X), f"values in [0, {self.top:g}]"
+
+    def _learn_domain(self, X: NDArray) -> None:
+        self.lowest = X.min(axis=0).astype(np.float64)
+        self.spans = X.max(axis=0) - self.lowest
+        # A constant column says nothing: all its values go to 0.
+        self.spans[self.spans == 0] = np.inf
+
+    def _to_domain(self, x: NDArray, column: int) -> NDArray:
+        return self.top * np.clip((x - self.lowest[column]) / self.spans[column], 0, 1)
+
+
+class SoftmaxMap(IntervalMap):
+    top = 1.0
+
+    def __init__(self, X: NDArray, n_levels: int, rescale: bool, beta: float) -> None:
+        check_positive("beta", beta)
+        super().__init__(X, n_levels, rescale)
+        self.beta = beta
+
+    def _amplitudes(self, x: NDArray) -> NDArray:
+        return amplitudes.softmax_amplitudes(x, self.n_levels, self.beta)
+
+
+class SqueezedMap(IntervalMap):
+    top = np.pi
+
+    def __init__(self, X: NDArray, n_levels: int, rescale: bool, squeezing: float) -> None:
+        check_positive("squeezing", squeezing)
+        super().__init__(X, n_levels, rescale)
+        self.squeezing = squeezing
+
+    def _amplitudes(self, x: NDArray) -> NDArray:
+        return amplitudes.squeezed_amplitudes(x, self.n_levels, self.squeezing)
+
+
+class CoherentMap(ProductMap):
+    """Columns are centred, since the cut series is most exact near 0. γ keeps their units."""
+
+    def __init__(self, X: NDArray, n_levels: int, rescale: bool, gamma: float) -> None:
+        super().__init__(X, n_levels, rescale)
+        self.gamma = gamma
+
+    def _in_domain(self, X: NDArray) -> tuple[NDArray, str]:
+        return np.isfinite(X), "real numbers"
+
+    def _learn_domain(self, X: NDArray) -> None:
+        self.means = X.mean(axis=0, dtype=np.float64)
+
+    def _to_domain(self, x: NDArray, column: int) -> NDArray:
+        return x - self.means[column]
+
+    def _amplitudes(self, x: NDArray) -> NDArray:
+        return amplitudes.coherent_amplitudes(x, self.n_levels, self.gamma)

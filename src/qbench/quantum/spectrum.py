@@ -1,0 +1,37 @@
+"""Eigenvectors of QMC's mixed matrix, from which the trained models can start."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.quantum.blocks import density_block
+from qbench.quantum.fourier import fourier_states
+
+
+def joint_spectrum(
+    X: NDArray, y: NDArray, W: NDArray, b: NDArray, rank: int | None
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Return the r largest eigenvalues, their vectors over the features (D, r), and their classes.
+
+    Each class keeps its first vector whatever `rank` is. None keeps all D·K.
+    """
+    n_classes = y.max() + 1
+    # The matrix is block diagonal by class, so K small eigenproblems solve it.
+    blocks = [density_block(X[y == k], W, b) / len(X) for k in range(n_classes)]
+    values, vectors = np.linalg.eigh(np.stack(blocks))
+
+    # A class left without a vector would get probability 0 and no gradient, for good.
+    priority = values.copy()
+    priority[:, -1] = np.inf
+    n_kept = values.size if rank is None else max(rank, n_classes)
+    kept = np.argsort(-priority, axis=None, kind="stable")[:n_kept]
+    classes, columns = np.unravel_index(kept, values.shape)
+    return values[classes, columns], vectors[classes, :, columns].T, classes
+
+
+def class_spectrum(X: NDArray, W: NDArray, b: NDArray) -> tuple[NDArray, NDArray]:
+    """Return the min(n, D) largest eigenvalues of the mean ψψᵀ, and their vectors as columns."""
+    if len(X) < len(b):
+        vectors, singular, _ = np.linalg.svd(fourier_states(X, W, b).T, full_matrices=False)
+        return singular**2 / len(X), vectors
+    values, vectors = np.linalg.eigh(density_block(X, W, b) / len(X))
+    return values[::-1], vectors[:, ::-1]
