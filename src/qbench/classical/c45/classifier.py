@@ -1,0 +1,155 @@
+"""C4.5 as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qbench.classical.c45.arrays import Tree
+from qbench.classical.c45.cases import TrainingSet
+from qbench.classical.c45.growing import grow
+from qbench.classical.c45.pruning import prune
+
+
+class C45(ClassifierMixin, BaseEstimator):
+    """Quinlan's C4.5 tree, release 8 (Quinlan 1993, 1996). The defaults are those of Weka's J48.
+
+    A number splits in two, and a category into one branch per level. A row with NaN, or with a
+    level that training did not see, goes down all branches in fractions.
+
+    Parameters
+    ----------
+    categorical_features : array-like of bool or int, or None
+        A mask or the indices of the columns that hold category codes.
+    confidence : float in (0, 0.5], or None
+        The confidence factor of the pruning: smaller values prune more. None does not prune.
+    min_cases : float
+        At least two branches of a split must get this many training rows.
+    subtree_raising : bool
+        Whether pruning may put a node's largest branch in its place.
+    m : float
+        A leaf of N training rows, N_k of them in class k, gives (N_k + m π_k) / (N + m), where π_k
+        is the share of class k in all training rows. It does not change the tree.
+
+    Attributes
+    ----------
+    tree_ : Tree
+        Each node's column, threshold, children and class counts, as arrays.
+    levels_ : list of ndarray
+        Each column's codes, in the order of its branches. Empty for a numeric column.
+    node_proba_ : ndarray of shape (n_nodes, n_classes)
+
+    Examples
+    --------
+    >>> X, y = [[0], [0], [1], [1], [2], [2], [2]], list("aabbaaa")
+    >>> print(C45(categorical_features=[0]).fit(X, y).to_text(["colour"]))
+    colour = 0: a (2/0)
+    colour = 1: b (2/0)
+    colour = 2: a (3/0)
+    """
+
+    def __init__(
+        self,
+        *,
+        categorical_features: ArrayLike | None = None,
+        confidence: float | None = 0.25,
+        min_cases: float = 2,
+        subtree_raising: bool = True,
+        m: float = 0.0,
+    ) -> None:
+        self.categorical_features = categorical_features
+        self.confidence = confidence
+        self.min_cases = min_cases
+        self.subtree_raising = subtree_raising
+        self.m = m
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train on X, shape (n_samples, n_features), and labels y."""
+        self._check_arguments()
+        rows, labels = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        check_classification_targets(labels)
+        self.classes_, indices = np.unique(labels, return_inverse=True)
+        self.levels_ = [
+            np.unique(column[~np.isnan(column) & is_categorical])
+            for column, is_categorical in zip(rows.T, self._categorical_mask(), strict=True)
+        ]
+        n_levels = np.array([len(levels) for levels in self.levels_])
+        data = TrainingSet(self._number_levels(rows), indices, len(self.classes_), n_levels)
+        root = grow(data, self.min_cases)
+        if self.confidence is not None:
+            prune(root, data, self.confidence, self.subtree_raising)
+        self.tree_ = Tree.of(root)
+        self.node_proba_ = self.tree_.m_estimates(self.m)
+        return self
+
+    def _check_arguments(self) -> None:
+        for name, least in (("min_cases", 1), ("m", 0)):
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and least <= float(value) < np.inf):
+                raise ValueError(
+                    f"{name} must be a finite number of at least {least}, got {value!r}."
+                )
+        value = self.confidence
+        if not (value is None or (isinstance(value, Real) and 0 < value <= 0.5)):
+            raise ValueError(f"confidence must be in (0, 0.5] or None, got {value!r}.")
+        if not isinstance(self.subtree_raising, bool | np.bool_):
+            raise ValueError(f"subtree_raising must be a boolean, got {self.subtree_raising!r}.")
+
+    def _categorical_mask(self) -> NDArray[np.bool_]:
+        given = np.asarray([] if self.categorical_features is None else self.categorical_features)
+        columns = np.arange(self.n_features_in_)
+        if given.dtype == bool and given.shape == columns.shape:
+            return given
+        are_indices = given.dtype.kind in "iu" and np.isin(given, columns).all()
+        if given.ndim == 1 and (are_indices or len(given) == 0):
+            return np.isin(columns, given)
+        raise ValueError(
+            f"categorical_features must be {len(columns)} booleans, or indices from 0 to "
+            f"{columns[-1]}, or None, got {self.categorical_features!r}."
+        )
+
+    def _number_levels(self, rows: NDArray) -> NDArray[np.float64]:
+        """Replace each category code by the number of its branch, or NaN if it has none."""
+        rows = rows.copy()
+        for column, levels in zip(rows.T, self.levels_, strict=True):
+            if len(levels):
+                column[:] = np.where(np.isin(column, levels), levels.searchsorted(column), np.nan)
+        return rows
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return probabilities, shape (n_samples, n_classes)."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
+        return self.tree_.average_leaves(self._number_levels(rows), self.node_proba_)
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Return the most probable class of each row."""
+        columns = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[columns]
+
+    def to_text(self, feature_names: Sequence[str] | None = None) -> str:
+        """Return one line per branch. A leaf shows its class and (training rows/errors).
+
+        The errors are the rows outside the leaf's most frequent class.
+        """
+        check_is_fitted(self)
+        if feature_names is None:
+            numbered = [f"x{column}" for column in range(self.n_features_in_)]
+            feature_names = getattr(self, "feature_names_in_", numbered)
+        if len(feature_names) != self.n_features_in_:
+            raise ValueError(
+                f"feature_names must have {self.n_features_in_} names, got {len(feature_names)}."
+            )
+        predictions = self.classes_[self.node_proba_.argmax(axis=1)]
+        return self.tree_.to_text(feature_names, self.levels_, predictions)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,128 @@
+"""Choose a node's question by gain ratio (Quinlan 1993, chapters 2 and 3; Quinlan 1996)."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
+
+from qbench.classical.c45.cases import TOLERANCE, Cases, Question, TrainingSet
+
+# The constants of release 8.
+GAIN_SLACK = 1e-3
+MANY_LEVELS_PER_ROW = 0.3
+SIDE_SHARE_OF_CLASS = 0.1
+MAX_SIDE_DEMANDED = 25
+
+# Numeric columns are scored in blocks of this many rows × columns × classes.
+BLOCK_CELLS = 500_000
+
+
+class Splitter:
+    """Scores all columns at once. Gains are in bits, and -inf where a column offers no split."""
+
+    def __init__(self, data: TrainingSet, min_cases: float) -> None:
+        self._data, self._min_cases = data, min_cases
+        self._numeric = np.flatnonzero(data.n_levels == 0)
+        self._categorical = np.flatnonzero(data.n_levels > 1)
+        self._sorted_values = [np.unique(column) for column in data.X.T]
+        # A column that nearly names the rows has a huge gain, which would lift the average.
+        many_levels = data.n_levels >= MANY_LEVELS_PER_ROW * len(data.y) - TOLERANCE
+        self._sets_average = ~many_levels | many_levels.all()
+
+    def best_question(self, cases: Cases) -> Question | None:
+        """Take the best gain ratio among the splits of at least average gain, if there is one."""
+        data = self._data
+        gains = np.full(len(data.n_levels), -np.inf)
+        split_bits, cuts = np.zeros(len(gains)), np.full(len(gains), np.nan)
+        if len(columns := self._categorical):
+            gains[columns], split_bits[columns] = self._score_categories(cases)
+        width = max(1, BLOCK_CELLS // (len(cases.rows) * data.n_classes))
+        for start in range(0, len(self._numeric), width):
+            columns = self._numeric[start : start + width]
+            gains[columns], split_bits[columns], cuts[columns] = self._score_numbers(cases, columns)
+
+        averaged = gains[np.isfinite(gains) & self._sets_average]
+        if len(averaged) == 0:
+            return None
+        eligible = gains >= averaged.mean() - GAIN_SLACK
+        ratios = np.divide(gains, split_bits, out=np.zeros(len(gains)), where=eligible)
+        if ratios.max() <= TOLERANCE:
+            return None
+        column = int(_first_best(ratios))
+        if data.n_levels[column]:
+            return Question(column, np.nan, int(data.n_levels[column]))
+        # C4.5's thresholds are values that occur somewhere in the training set.
+        values = self._sorted_values[column]
+        return Question(column, values[np.searchsorted(values, cuts[column], "right") - 1], 2)
+
+    def _score_categories(self, cases: Cases) -> tuple[NDArray, NDArray]:
+        """Return the gain and the split information of each categorical column."""
+        data, total = self._data, cases.weights.sum()
+        codes = data.X[np.ix_(cases.rows, self._categorical)]
+        n_levels = data.n_levels[self._categorical]
+        # The levels of all columns lie side by side in one table of classes × levels.
+        starts, width = n_levels.cumsum() - n_levels, n_levels.sum()
+        known = ~np.isnan(codes)
+        cells = (codes + starts + width * data.y[cases.rows, None])[known].astype(np.intp)
+        weights = cases.weights.repeat(known.sum(axis=1))
+        counts = np.bincount(cells, weights, data.n_classes * width).reshape(-1, width)
+        sizes = counts.sum(axis=0)
+
+        def per_column(per_level: NDArray) -> NDArray:
+            return np.add.reduceat(per_level, starts, axis=-1)
+
+        gains = (_information(per_column(counts)) - per_column(_information(counts))) / total
+        allowed = per_column(sizes >= self._min_cases - TOLERANCE) >= 2
+        unknown = total - per_column(sizes)
+        split_bits = (_xlog2x(total) - per_column(_xlog2x(sizes)) - _xlog2x(unknown)) / total
+        return np.where(allowed, gains, -np.inf), split_bits
+
+    def _score_numbers(self, cases: Cases, columns: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        """Return the gain, the split information and the place of each column's best cut."""
+        data, total = self._data, cases.weights.sum()
+        values = data.X[np.ix_(cases.rows, columns)].T
+        order = values.argsort(axis=1, kind="stable")
+        values = np.take_along_axis(values, order, axis=1)
+        is_class = data.y[cases.rows][order] == np.arange(data.n_classes)[:, None, None]
+        # Classes × columns × rows. NaN sorts last, and counts for nothing.
+        running = (is_class * (cases.weights[order] * ~np.isnan(values))).cumsum(axis=2)
+        known, below = running[:, :, -1], running[:, :, :-1]
+        n_known, n_below = known.sum(axis=0), below.sum(axis=0)
+
+        least = np.minimum(SIDE_SHARE_OF_CLASS * n_known / data.n_classes, MAX_SIDE_DEMANDED)
+        least = np.maximum(least, self._min_cases)[:, None] - TOLERANCE
+        allowed = (values[:, :-1] < values[:, 1:]) & (n_below >= least)
+        allowed &= n_known[:, None] - n_below >= least
+        owners = allowed.nonzero()[0]
+        left = below[:, allowed]
+        remaining = _information(left) + _information(known[:, owners] - left)
+        gains = np.full(allowed.shape, -np.inf)
+        gains[allowed] = (_information(known)[owners] - remaining) / total
+
+        each, best = np.arange(len(columns)), _first_best(gains)
+        # The MDL correction: it costs bits to say which of the possible cuts is meant.
+        gains = gains[each, best] - np.log2(np.maximum(allowed.sum(axis=1), 1)) / total
+        n_left = n_below[each, best]
+        split_bits = _information(np.array([n_left, n_known - n_left, total - n_known])) / total
+        cuts = _midpoints(values[each, best], values[each, best + 1])
+        return np.where(gains > TOLERANCE, gains, -np.inf), split_bits, cuts
+
+
+def _midpoints(low: NDArray, high: NDArray) -> NDArray:
+    """A hair above halfway, so that rounding does not move a value that lies just there."""
+    middle = (0.5 - TOLERANCE) * low + (0.5 + TOLERANCE) * high
+    return np.clip(middle, low, np.nextafter(high, low))
+
+
+def _first_best(scores: NDArray) -> NDArray:
+    return (scores >= scores.max(axis=-1, keepdims=True) - TOLERANCE).argmax(axis=-1)
+
+
+def _information(counts: NDArray) -> NDArray:
+    """The entropy of the counts along the first axis, times their sum."""
+    return _xlog2x(counts.sum(axis=0)) - _xlog2x(counts).sum(axis=0)
+
+
+def _xlog2x(counts: NDArray) -> NDArray:
+    # A difference of fractional counts can fall just below 0.
+    counts = np.maximum(counts, 0)
+    return xlogy(counts, counts) / np.log(2)
