@@ -1,0 +1,1 @@
+"""ExactQMC and its parts. docs/exact-qmc.md has the formulas."""

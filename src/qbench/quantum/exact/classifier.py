@@ -1,0 +1,143 @@
+"""ExactQMC: measurements with exact kernels, weighed by how well they predict left-out rows."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+from sklearn.utils import check_random_state
+
+from qbench.quantum.base import BLOCK_ROWS, MeasurementClassifier, check_choice, check_count
+from qbench.quantum.exact.factors import ColumnFactors, Factors, MixedFactors, PureFactor
+from qbench.quantum.exact.powers import fit_concentration, fit_powers
+from qbench.quantum.exact.rows import ColumnScale, distinct_rows, find_rows, scale_columns
+from qbench.quantum.exact.widths import fit_widths
+
+FACTORS = ("mixed", "pure", "columns")
+# Of the table of log ratios that the powers are fitted on: 0.3 GB.
+MAX_CELLS, MIN_LEFT_OUT = 40_000_000, 500
+
+
+class ExactQMC(MeasurementClassifier):
+    """A density-matrix classifier that needs no search, fitted by leave-one-out likelihood.
+
+    P(k | x) ∝ π_k e^(b_k) Π_m r_mk(x)^(β_m). Each r_mk is the score of class k when one density
+    matrix is measured at x, over its score in a state without information. Identical rows are
+    left out together. The columns need no scaling.
+
+    Parameters
+    ----------
+    factors : sequence of {"mixed", "pure", "columns"}
+        The density matrices: QMC's mixed state, its pure state behind a whitening filter, and a
+        mixed state for each column alone.
+    n_landmarks : int
+        The pure state lies in the span of at most so many training rows. It learns from all.
+    n_left_out : int
+        At most so many rows are left out in turn to fit the powers β.
+    random_state : int, RandomState or None
+        Draws those rows, and the two halves on which the columns are weighted.
+
+    Attributes
+    ----------
+    column_weights_ : ndarray of shape (n_features,)
+        What each scaled column is multiplied by before distances are taken.
+    powers_ : ndarray
+        β: two for "mixed", two for "pure", then three per column, or one if it is binary.
+    concentration_ : float
+        α. A row that occurred n times in training, n_k in class k, gets (n_k + α P_k) / (n + α).
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.1], [0.2], [0.3], [2.0], [2.1], [2.2], [2.3]]
+    >>> ExactQMC().fit(X, list("aaaabbbb")).predict([[0.15], [1.9]])
+    array(['a', 'b'], dtype='<U1')
+    """
+
+    def __init__(
+        self,
+        *,
+        factors: Sequence[str] = FACTORS,
+        n_landmarks: int = 1000,
+        n_left_out: int = 5000,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.factors = factors
+        self.n_landmarks = n_landmarks
+        self.n_left_out = n_left_out
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit on X, shape (n_samples, n_features), and labels y."""
+        self._check_options()
+        rows, indices = self._read_training_rows(X, y)
+        self.scales_ = [ColumnScale(column) for column in distinct_rows(rows)[0].T]
+        self.rows_, places = distinct_rows(scale_columns(rows, self.scales_, rows.dtype))
+        self.counts_ = np.zeros((len(self.rows_), len(self.classes_)))
+        np.add.at(self.counts_, (places, indices), 1)
+        # Each distinct row counts once, so that copies change nothing for any other row.
+        Y = self.counts_ / self.counts_.sum(axis=1, keepdims=True)
+        prior = Y.mean(axis=0)
+
+        # From the order of appearance: that of `rows_` turns on the last bit of each number.
+        appearance = np.argsort(np.unique(places, return_index=True)[1])
+        order = check_random_state(self.random_state).permutation(appearance)
+        affordable = max(MIN_LEFT_OUT, MAX_CELLS // (3 * rows.shape[1] * len(prior)))
+        left_out, log_ratios = self._fit_factors(Y, order, min(self.n_left_out, affordable))
+        deviations = np.concatenate([factor.power_deviations for factor in self.factors_])
+        self.powers_, self.offsets_ = fit_powers(log_ratios, Y[left_out], prior, deviations)
+        self.concentration_ = fit_concentration(self.counts_[left_out], self._combine(log_ratios))
+        return self
+
+    def _fit_factors(self, Y: NDArray, order: NDArray, n_left_out: int) -> tuple[NDArray, NDArray]:
+        """Return the rows that were left out in turn, and their log ratios."""
+        X, left_out = self.rows_, order[:n_left_out]
+        # A single distinct row leaves nothing to measure a distance to.
+        wanted = self.factors if len(X) > 1 else ["columns"]
+        # Each half of the rows gives column weights, and is judged under those of the other half.
+        # Many weights can fit their own rows' labels even where those are pure chance.
+        fits = [fit_widths(X, Y, order[half::2]) for half in (0, 1)]
+        weights, noise = (np.sqrt(first * second) for first, second in zip(*fits, strict=True))
+        self.column_weights_ = weights
+
+        others: list[Factors] = []
+        if "pure" in wanted:
+            # The weights were fitted for a Laplace kernel, so the Gaussian follows them halfway.
+            metrics = {"gauss": np.sqrt(weights), "laplace": weights}
+            landmarks = order[-self.n_landmarks :]
+            others += [PureFactor(X, Y, w, k, landmarks, left_out) for k, w in metrics.items()]
+        if "columns" in wanted:
+            others.append(ColumnFactors(X, Y))
+
+        def factors_under(weights: NDArray, noise: float) -> list[Factors]:
+            return [MixedFactors(X, Y, weights, noise), *others] if "mixed" in wanted else others
+
+        self.factors_ = factors_under(weights, noise)
+        rows, log_ratios = [], []
+        for half, other_fit in enumerate(reversed(fits)):
+            judged, factors = left_out[half::2], factors_under(*other_fit)
+            for start in range(0, len(judged), BLOCK_ROWS):
+                rows.append(judged[start : start + BLOCK_ROWS])
+                log_ratios.append(_measure(factors, X[rows[-1]], rows[-1]))
+        return np.concatenate(rows), np.concatenate(log_ratios)
+
+    def _combine(self, log_ratios: NDArray) -> NDArray:
+        return softmax(log_ratios @ self.powers_ + self.offsets_, axis=1)
+
+    def _scores(self, X: NDArray) -> NDArray:
+        rows = scale_columns(X, self.scales_, self.rows_.dtype)
+        own = find_rows(rows, self.rows_)
+        seen = self.counts_[own] * (own >= 0)[:, None]
+        return seen + self.concentration_ * self._combine(_measure(self.factors_, rows, own))
+
+    def _check_options(self) -> None:
+        check_count("n_landmarks", self.n_landmarks)
+        check_count("n_left_out", self.n_left_out)
+        if isinstance(self.factors, str) or not self.factors:
+            raise ValueError(f"factors must be a list from {FACTORS}, got {self.factors!r}.")
+        for factor in self.factors:
+            check_choice("Each of factors", factor, FACTORS)
+
+
+def _measure(factors: list[Factors], X: NDArray, own: NDArray) -> NDArray:
+    return np.concatenate([factor.log_ratios(X, own) for factor in factors], axis=2, dtype=X.dtype)

@@ -1,0 +1,150 @@
+"""The density matrices that ExactQMC measures.
+
+Each class here gives log ratios, shape (n_rows, n_classes, n_factors): a class's score over the
+score that a state without information would give it. `own` holds each row's place among the
+distinct training rows, or -1, and that training row is left out of its measurement.
+`power_deviations` are those of the half-normal priors on the factors' powers.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_solve, cholesky, solve_triangular
+from sklearn.utils import gen_batches
+
+from qbench.quantum.base import BLOCK_ROWS
+from qbench.quantum.exact.widths import (
+    LOWEST_EXPONENT,
+    ROUNDING,
+    Distances,
+    laplace_overlaps,
+    row_blocks,
+    typical_distance,
+)
+
+
+class MixedFactors:
+    """QMC's mixed state with an exact Laplace kernel, at the fitted width and at half of it."""
+
+    power_deviations = (0.5, 0.5)
+
+    def __init__(self, X: NDArray, Y: NDArray, weights: NDArray, noise: float) -> None:
+        self.weights, self.noise = weights, noise
+        self.squared_distances = Distances(X * weights, ROUNDING)
+        self.Y, self.prior = Y.astype(X.dtype), Y.mean(axis=0)
+
+    def log_ratios(self, X: NDArray, own: NDArray) -> NDArray:
+        sums = np.empty((len(X), len(self.prior), 2))
+        for block in row_blocks(len(X), len(self.Y)):
+            squares = self.squared_distances(X[block] * self.weights)
+            overlaps = laplace_overlaps(np.sqrt(squares, out=squares), own[block])
+            sums[block, :, 0] = overlaps @ self.Y
+            sums[block, :, 1] = np.square(overlaps, out=overlaps) @ self.Y
+        return np.log(sums / sums.sum(axis=1, keepdims=True) / self.prior[:, None] + self.noise)
+
+
+class PureFactor:
+    """QMC's pure state behind the whitening filter (ρ + λ)^(−1/2), in the span of landmarks.
+
+    Its amplitudes are those of a kernel ridge fit, so leaving a row out has a closed form.
+    """
+
+    power_deviations = (2.0,)
+    RIDGES = (0.0005, 0.02, 0.5)
+    ROWS_PER_RIDGE = 1000
+    # A flat reference amplitude, so that squaring does not fold a negative amplitude upwards.
+    REFERENCE, NOISE = 0.5, 0.01
+
+    def __init__(
+        self,
+        X: NDArray,
+        Y: NDArray,
+        weights: NDArray,
+        kernel: str,
+        landmarks: NDArray,
+        left_out: NDArray,
+    ) -> None:
+        self.kernel, self.prior = kernel, Y.mean(axis=0)
+        self.weights = weights.astype(float) / typical_distance(X * weights)
+        self.squared_distances = Distances(X[landmarks] * self.weights, ROUNDING**2)
+        self.centred = Y - self.prior
+        density, state = np.zeros((len(landmarks),) * 2), np.zeros((len(landmarks), Y.shape[1]))
+        for block in gen_batches(len(X), BLOCK_ROWS):
+            overlaps = self._overlaps(X[block])
+            density += overlaps.T @ overlaps
+            state += overlaps.T @ self.centred[block]
+        # Against round-off: a Gaussian kernel's matrix is all but singular.
+        density[np.diag_indices_from(density)] += 1e-6 + 1e-14 * density.trace()
+
+        left_out = left_out[: self.ROWS_PER_RIDGE]
+        gram, overlaps = self._overlaps(X[landmarks]), self._overlaps(X[left_out])
+        candidates = []
+        for ridge in self.RIDGES:
+            self.root = cholesky(density + ridge * gram, lower=True, check_finite=False)
+            self.filtered = cho_solve((self.root, True), state, check_finite=False)
+            error = np.square(self._amplitudes(overlaps, left_out) - Y[left_out]).sum()
+            candidates.append((error, ridge, self.root, self.filtered))
+        _, self.ridge, self.root, self.filtered = min(candidates, key=lambda each: each[0])
+
+    def _overlaps(self, X: NDArray) -> NDArray:
+        values = self.squared_distances(X * self.weights)
+        if self.kernel == "laplace":
+            np.sqrt(values, out=values)
+        np.negative(values, out=values)
+        return np.exp(np.maximum(values, LOWEST_EXPONENT, out=values), out=values)
+
+    def _amplitudes(self, overlaps: NDArray, own: NDArray) -> NDArray:
+        amplitudes, known = overlaps @ self.filtered, own >= 0
+        whitened = solve_triangular(self.root, overlaps[known].T, lower=True, check_finite=False)
+        leverage = np.einsum("ai,ai->i", whitened, whitened)[:, None]
+        amplitudes[known] -= leverage * self.centred[own[known]]
+        amplitudes[known] /= 1 - leverage
+        return amplitudes + self.prior
+
+    def log_ratios(self, X: NDArray, own: NDArray) -> NDArray:
+        amplitudes = self._amplitudes(self._overlaps(X), own)
+        scores, flat = (
+            np.square(a + self.REFERENCE) + self.NOISE for a in (amplitudes, self.prior)
+        )
+        return np.log(scores / flat)[:, :, None]
+
+
+class ColumnFactors:
+    """A mixed state of each column alone, at three widths, with the column rounded to a grid."""
+
+    POWER_DEVIATION = 0.25
+    WIDTHS = (0.01, 0.1, 0.6)
+    GRID_POINTS = 128
+    # Depolarising noise, as a number of imaginary rows in the class shares.
+    NOISE_ROWS = 4
+
+    def __init__(self, X: NDArray, Y: NDArray) -> None:
+        self.Y, self.prior = Y, Y.mean(axis=0)
+        self.edges, self.sums = [], []
+        for column in X.T:
+            grid = self._grid(column.astype(float))
+            self.edges.append((grid[1:] + grid[:-1]) / 2)
+            cells = np.searchsorted(self.edges[-1], column)
+            counts = np.column_stack([np.bincount(cells, shares, len(grid)) for shares in Y.T])
+            gaps = np.abs(grid[:, None] - grid)
+            # Two values have nothing between them to smooth over, and one says nothing.
+            widths = self.WIDTHS if len(grid) > 2 else self.WIDTHS[:1]
+            sums = [np.exp(np.maximum(-gaps / w, LOWEST_EXPONENT)) @ counts for w in widths]
+            self.sums.append(np.stack(sums, axis=2) + self.NOISE_ROWS * self.prior[:, None])
+        self.power_deviations = np.full(sum(s.shape[2] for s in self.sums), self.POWER_DEVIATION)
+
+    def _grid(self, column: NDArray) -> NDArray:
+        values = np.unique(column)
+        if len(values) <= 2 * self.GRID_POINTS:
+            return values
+        # Where the rows are, and where the values are: one value may hold most rows.
+        levels = np.linspace(0, 1, self.GRID_POINTS)
+        return np.union1d(*(np.quantile(v, levels, method="nearest") for v in (column, values)))
+
+    def log_ratios(self, X: NDArray, own: NDArray) -> NDArray:
+        left_out = (self.Y[own] * (own >= 0)[:, None])[:, :, None]
+        found = zip(X.T, self.edges, self.sums, strict=True)
+        sums = np.concatenate([s[np.searchsorted(e, x)] for x, e, s in found], axis=2) - left_out
+        return np.log(sums / sums.sum(axis=1, keepdims=True) / self.prior[:, None])
+
+
+Factors = MixedFactors | PureFactor | ColumnFactors

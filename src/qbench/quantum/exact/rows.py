@@ -1,0 +1,65 @@
+"""Prepare ExactQMC's rows: put the columns on one scale, and tell which rows are the same."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_KNOTS = 1024
+# The distance between the two values of a binary column, in the others' standard deviations.
+BINARY_STEP = 1.5
+# Beyond this every kernel is 0, and squares must not overflow.
+FARTHEST = 1e6
+
+
+class ColumnScale:
+    """Maps a column to the mean of its standardised values and ranks, at unit variance.
+
+    Ranks alone would lose the gaps between values; values alone let a long tail squeeze the rest.
+    """
+
+    def __init__(self, column: NDArray) -> None:
+        column = column.astype(float)
+        values, counts = np.unique(column, return_counts=True)
+        self.mean, self.slope = float(column.mean()), 0.0
+        self.knots, self.ranks = values[:1], np.zeros(1)
+        if len(values) == 2:
+            self.slope = BINARY_STEP / float(values[1] - values[0])
+        elif len(values) > 2:
+            ranks = (np.cumsum(counts) - counts / 2) / len(column) - 0.5
+            kept = np.unique(np.linspace(0, len(values) - 1, MAX_KNOTS).round().astype(int))
+            self.knots, self.slope = values[kept], 1 / float(column.std())
+            self.ranks = ranks[kept] / np.sqrt(np.average(ranks**2, weights=counts))
+            spread = float(self(column).std())
+            self.slope, self.ranks = self.slope / spread, self.ranks / spread
+
+    def __call__(self, column: NDArray) -> NDArray[np.float64]:
+        linear = (column.astype(float) - self.mean) * self.slope
+        return np.interp(column, self.knots, self.ranks) + linear.clip(-FARTHEST, FARTHEST)
+
+
+def scale_columns(X: NDArray, scales: list[ColumnScale], dtype: np.dtype) -> NDArray:
+    scaled = np.empty(X.shape, dtype)
+    for j, scale in enumerate(scales):
+        scaled[:, j] = scale(X[:, j].astype(dtype))
+    return scaled
+
+
+def distinct_rows(X: NDArray) -> tuple[NDArray, NDArray]:
+    """Return the distinct rows in the order that `find_rows` needs, and each row's place there."""
+    _, first, places = np.unique(_as_keys(X), return_index=True, return_inverse=True)
+    return X[first] + 0, places
+
+
+def find_rows(X: NDArray, distinct: NDArray) -> NDArray:
+    """Return each row's place among the distinct rows, or -1."""
+    keys, known = _as_keys(X), _bytes_of(distinct)
+    places = np.searchsorted(known, keys).clip(max=len(known) - 1)
+    return np.where(known[places] == keys, places, -1)
+
+
+def _as_keys(X: NDArray) -> NDArray:
+    # Adding 0 turns -0.0 into 0.0.
+    return _bytes_of(X + 0)
+
+
+def _bytes_of(X: NDArray) -> NDArray:
+    return np.ascontiguousarray(X).view(f"V{X.shape[1] * X.itemsize}").ravel()
