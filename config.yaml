@@ -9,8 +9,8 @@ offline: false # true: download nothing, and skip what is not on this machine
 datasets: [adult, breast, heart, dermatology, glass, digits, cifar10]
 
 models:
-  [qmc, qmc_d, qmc_sgd, kqm, lr, nb, svm_linear, svm_rbf, dt, rf, knn, mlp1, mlp2,
-   lenet5, lenet5_qmdm]
+  [qmc, qmc_d, qmc_sgd, kqm, exact_qmc, lr, nb, svm_linear, svm_rbf, dt, rf, boosting, knn,
+   mlp1, mlp2, lenet5, lenet5_qmdm]
 
 # Each is fitted on the inner held-out predictions of every model, so adding one retrains nothing.
 calibrators: [temperature, isotonic] # also platt, histogram_binning, beta, dirichlet

@@ -63,6 +63,29 @@ kqm:
     n_prototypes: {int: [8, 1024], log: true}
     learning_rate: {float: [0.002, 0.3], log: true}
 
+dmkdc:
+  title: DMKDC
+  family: quantum
+  color: "#BB5566"
+  estimator: qbench.quantum.DMKDC
+  resources: {effort: 4}
+  max_train_rows: *large
+  encoding: {dtype: float32}
+  params: {priors: empirical, rank: 4, epochs: 20, schedule: cosine} # the rank is per class
+  space:
+    n_components: {int: [16, 256], log: true}
+    gamma: {float: [0.00001, 0.1], log: true}
+    learning_rate: {float: [0.0005, 0.05], log: true}
+
+exact_qmc:
+  title: ExactQMC
+  family: quantum
+  color: "#CC3311"
+  estimator: qbench.quantum.ExactQMC
+  resources: {effort: 3}
+  max_train_rows: *large # each prediction passes over all training rows
+  encoding: {dtype: float32}
+
 lr:
   title: LR
   color: "#0072B2"
@@ -102,6 +125,19 @@ svm_rbf:
     C: {float: [0.3, 300], log: true}
     gamma: {float: [0.0005, 1], log: true}
 
+svm_poly:
+  title: Polynomial SVM
+  color: "#5566CC"
+  estimator: qbench.classical.SVM
+  resources: {effort: 8}
+  params: {kernel: poly} # gamma stays "scale", which keeps x·z near 1 at any width
+  max_train_rows: 6000
+  skip_above_rows: *large
+  space: # libsvm's time soars with the degree and C where columns have long tails
+    degree: {int: [2, 3]}
+    C: {float: [0.03, 3], log: true}
+    coef0: {float: [0.3, 2], log: true}
+
 dt:
   title: DT
   color: "#999933"
@@ -111,6 +147,20 @@ dt:
     m: {float: [1, 30], log: true}
     curtail_below: {int: [1, 100], log: true}
     min_samples_leaf: {int: [1, 50], log: true}
+    criterion: {choice: [gini, entropy]}
+    ccp_alpha: {float: [0.00001, 0.02], log: true} # from no pruning to a few leaves
+
+c45:
+  title: C4.5
+  color: "#666633"
+  estimator: qbench.classical.C45
+  resources: {effort: 5}
+  max_train_rows: *large # it grows one node at a time in NumPy
+  encoding: {categories: codes}
+  space:
+    m: {float: [1, 30], log: true}
+    confidence: {float: [0.01, 0.5], log: true}
+    min_cases: {int: [1, 40], log: true}
 
 rf:
   title: RF
