@@ -1,5 +1,6 @@
 """QMC's maps and states against the full density matrix, and its fit in batches."""
 
+import tracemalloc
 from functools import reduce
 from math import factorial
 
@@ -11,7 +12,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.preprocessing import MinMaxScaler
 
-from qbench.quantum import QMC
+from qbench.quantum import QMC, blocks, qmc
 from qbench.quantum.qmc import FEATURE_MAPS, STATES
 
 SETTINGS = {"n_levels": 3, "beta": 5.0, "gamma": 1.5, "squeezing": 0.8, "n_components": 12}
@@ -124,6 +125,33 @@ def test_batches_equal_one_fit(feature_map, state):
         model.partial_fit(X[batch], y[batch], classes=["c", "b", "a"])
         assert_allclose(model.predict_proba(X).sum(axis=1), 1)
     assert_allclose(model.predict_proba(1.1 * X), expected, atol=1e-12)
+
+
+def test_chunks_and_panels_change_nothing(monkeypatch):
+    X, y = table("fourier", 90)
+    X, y = X[np.argsort(y)], np.sort(y)
+    monkeypatch.setattr(qmc, "CHUNK_ROWS", 7)
+    monkeypatch.setattr(blocks, "PANEL_COLUMNS", 5)
+    model = QMC(n_components=12, random_state=0).fit(X, y)
+    states = np.array([dense_state(model, row) for row in X])
+    expected = (states @ states.T) ** 2 @ np.eye(3)[y]
+    assert_allclose(model.predict_proba(X), expected / expected.sum(axis=1)[:, None], rtol=1e-12)
+    assert_allclose(model.class_prior_, np.bincount(y) / 90)
+
+
+def test_memory_does_not_grow_with_the_rows(monkeypatch):
+    def peak_bytes(call, *arguments):
+        tracemalloc.start()
+        output = call(*arguments)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak - getattr(output, "nbytes", 0)
+
+    monkeypatch.setattr(qmc, "CHUNK_ROWS", 4096)
+    X, y = table("fourier", 100_000)
+    model = QMC(n_components=16)
+    assert peak_bytes(model.fit, X, y) < 1.5 * peak_bytes(model.fit, X[:10_000], y[:10_000])
+    assert peak_bytes(model.predict_proba, X) < 1.5 * peak_bytes(model.predict_proba, X[:10_000])
 
 
 def test_the_first_batch_settles_the_fourier_scale():

@@ -16,9 +16,7 @@ class Adam:
 
     def __init__(self, weights: Weights, dtype: DTypeLike) -> None:
         self._values = np.concatenate([np.ravel(w) for w in weights.values()]).astype(dtype)
-        self._gradient, self._mean, self._square, self._scratch = np.zeros(
-            (4, len(self._values)), dtype
-        )
+        self._gradient, self._mean, self._square = np.zeros((3, len(self._values)), dtype)
         self._steps = 0
         pieces = np.split(self._values, np.cumsum([np.size(w) for w in weights.values()])[:-1])
         self.weights = {
@@ -27,21 +25,23 @@ class Adam:
         }
 
     def step(self, gradients: Weights, learning_rate: float) -> None:
-        gradient, mean, square, scratch = self._gradient, self._mean, self._square, self._scratch
+        gradient, mean, square = self._gradient, self._mean, self._square
         np.concatenate([gradients[name].ravel() for name in self.weights], out=gradient)
         self._steps += 1
 
+        # Both averages are kept without their factor 1 − β, which saves two passes over them.
         mean *= BETA_1
-        mean += np.multiply(gradient, 1 - BETA_1, out=scratch)
+        mean += gradient
         square *= BETA_2
-        gradient *= gradient
-        square += np.multiply(gradient, 1 - BETA_2, out=scratch)
+        square += np.square(gradient, out=gradient)
         if self._steps % FLUSH_EVERY == 0:
             # A weight without gradient lets its mean decay into subnormal floats, which are slow.
             mean[np.abs(mean) < FLUSH_BELOW] = 0
 
-        np.sqrt(square, out=scratch)
-        scratch += EPSILON
-        np.divide(mean, scratch, out=scratch)
-        scratch *= learning_rate * math.sqrt(1 - BETA_2**self._steps) / (1 - BETA_1**self._steps)
-        self._values -= scratch
+        mean_factor = (1 - BETA_1) / (1 - BETA_1**self._steps)
+        root_factor = math.sqrt((1 - BETA_2) / (1 - BETA_2**self._steps))
+        change = np.sqrt(square, out=gradient)
+        change += EPSILON / math.sqrt(1 - BETA_2)
+        np.divide(mean, change, out=change)
+        change *= learning_rate * mean_factor / root_factor
+        self._values -= change

@@ -45,10 +45,11 @@ class MeasurementClassifier(ClassifierMixin, BaseEstimator, ABC):
         proba = np.empty((len(X), len(self.classes_)))
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             for block in gen_batches(len(X), BLOCK_ROWS):
-                proba[block] = self._scores(X[block])
-            proba /= proba.sum(axis=1, keepdims=True)
-        # Scores that all vanish or overflow say nothing about the row.
-        proba[~(proba.sum(axis=1) > 0)] = self.class_prior_
+                scores = self._scores(X[block]).astype(np.float64)
+                scores /= scores.sum(axis=1, keepdims=True)
+                # Scores that all vanish or overflow say nothing about the row.
+                scores[~(scores.sum(axis=1) > 0)] = self.class_prior_
+                proba[block] = scores
         return proba
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:

@@ -12,6 +12,8 @@ from sklearn.utils import gen_batches
 from qbench.quantum.base import BLOCK_ROWS
 from qbench.quantum.fourier import fourier_states
 
+PANEL_COLUMNS = 256
+
 
 def empty_block(state: str, b: NDArray) -> NDArray:
     return np.zeros((0, len(b)), b.dtype) if state == "mixed" else np.zeros(len(b))
@@ -26,7 +28,10 @@ def add_rows(block: NDArray, state: str, X: NDArray, W: NDArray, b: NDArray) -> 
     if state == "mixed":
         if len(block) + len(X) < len(b):
             return np.vstack([block, fourier_states(X, W, b)])
-        return density_block(X, W, b) + (block.T @ block if holds_states(block) else block)
+        total = density_block(X, W, b)
+        if len(block):
+            total += block.T @ block if holds_states(block) else block
+        return total
     for rows in gen_batches(len(X), BLOCK_ROWS):
         states = fourier_states(X[rows], W, b)
         block = block + (states if state == "pure" else states * states).sum(axis=0, dtype=float)
@@ -39,15 +44,26 @@ def measure(block: NDArray, state: str, states: NDArray) -> NDArray:
         return (states @ block) ** 2
     if state == "classical":
         return (states * states) @ block
-    product = states @ block.T
+    if holds_states(block):
+        overlaps = states @ block.T
+        return np.vecdot(overlaps, overlaps)
+    # R is symmetric: counting what lies above the diagonal twice saves up to half of the work.
+    total = np.zeros(len(states))
+    for panel in gen_batches(len(block), PANEL_COLUMNS):
+        above = slice(0, panel.start)
+        product = states[:, above] @ block[above, panel]
+        product *= 2
+        product += states[:, panel] @ block[panel, panel]
+        total += np.vecdot(product, states[:, panel])
     # Round-off can take a quadratic form just below 0.
-    return np.maximum(np.einsum("ia,ia->i", product, product if holds_states(block) else states), 0)
+    return np.maximum(total, 0)
 
 
 def density_block(X: NDArray, W: NDArray, b: NDArray) -> NDArray:
     """Return Σ ψ(x)ψ(x)ᵀ over the rows of X, shape (D, D)."""
-    total = np.zeros((len(b), len(b)), X.dtype)
-    for block in gen_batches(len(X), BLOCK_ROWS):
+    total = np.zeros((len(b), len(b)), np.result_type(X, W))
+    # Each block also costs passes over the D × D sum, so a large D takes more rows at once.
+    for block in gen_batches(len(X), max(BLOCK_ROWS, 2 * len(b))):
         states = fourier_states(X[block], W, b)
         total += states.T @ states
     return total

@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from qbench.quantum.adam import Weights
 from qbench.quantum.base import check_choice, check_count
-from qbench.quantum.fourier import draw_fourier_weights, fourier_gradients
+from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
 from qbench.quantum.spectrum import class_spectrum
+from qbench.quantum.sums import column_sums, row_sums
 from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
 
 # Stands for 0. If training takes all of a class's weights below it, they count equally.
@@ -95,15 +96,14 @@ class DMKDC(TrainedClassifier):
 
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
         l = weights["l"]
-        angles = X @ weights["W"] + weights["b"]
-        cosines = np.cos(angles)
+        cosines, cosines_backward = fourier_cosines(weights, X)
         vectors = weights["V"].reshape(cosines.shape[1], -1)
-        lengths = np.sqrt(np.einsum("aj,aj->j", vectors, vectors))
+        lengths = np.sqrt(column_sums(vectors * vectors))
         units = vectors / lengths
-        overlaps = (cosines @ units).reshape(len(X), *l.shape)
+        overlaps = cosines.dot(units).reshape(len(X), *l.shape)
         squares = overlaps * overlaps
         magnitudes = np.maximum(l, WEIGHT_FLOOR)
-        traces = magnitudes.sum(axis=1, keepdims=True)
+        traces = row_sums(magnitudes)[:, None]
         mixtures = magnitudes / traces
         priors = self.priors_.astype(l.dtype)[:, None]
         strengths = priors * mixtures
@@ -112,11 +112,11 @@ class DMKDC(TrainedClassifier):
             d_overlaps = (overlaps * d_scores[:, :, None] * (2 * strengths)).reshape(len(X), -1)
             d_mixtures = priors * np.einsum("ik,ikj->kj", d_scores, squares)
             d_logs = d_mixtures * mixtures
-            d_vectors = (cosines.T @ d_overlaps - units * (2 * d_logs.ravel())) / lengths
+            d_vectors = (cosines.T.dot(d_overlaps) - units * (2 * d_logs.ravel())) / lengths
             return {
-                **fourier_gradients(X, angles, d_overlaps @ units.T),
+                **cosines_backward(d_overlaps.dot(units.T)),
                 "V": d_vectors.reshape(weights["V"].shape),
-                "l": (l > WEIGHT_FLOOR) * (d_mixtures - d_logs.sum(axis=1, keepdims=True)) / traces,
+                "l": (l > WEIGHT_FLOOR) * (d_mixtures - row_sums(d_logs)[:, None]) / traces,
             }
 
         return np.einsum("ikj,kj->ik", squares, strengths), backward

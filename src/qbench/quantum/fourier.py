@@ -1,17 +1,29 @@
 """Random Fourier features (Rahimi and Recht 2007): rows as states whose overlap is an RBF."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
-from qbench.quantum.base import check_count, check_positive
+from qbench.quantum.adam import Weights
+from qbench.quantum.base import BLOCK_ROWS, check_count, check_positive
+from qbench.quantum.sums import column_sums
 
 
 def resolve_gamma(gamma: float | str, X: NDArray) -> float:
     """Return γ as a number: "scale" is 1 over the summed variances of the columns."""
     if gamma == "scale":
-        gamma = 1 / (float(X.var(axis=0).sum()) or 1.0)
+        gamma = 1 / (_total_variance(X) or 1.0)
     check_positive("gamma", gamma)
     return float(gamma)
+
+
+def _total_variance(X: NDArray) -> float:
+    # `X.var` would copy the table, and add up a float32 one in float32.
+    means = X.mean(axis=0, dtype=np.float64)
+    deviations = (X[block] - means for block in gen_batches(len(X), BLOCK_ROWS))
+    return float(sum(np.vdot(block, block) for block in deviations)) / len(X)
 
 
 def draw_fourier_weights(
@@ -19,7 +31,7 @@ def draw_fourier_weights(
 ) -> tuple[NDArray, NDArray]:
     """Draw W, shape (n_features, n_components), then b, as scikit-learn's RBFSampler does."""
     check_count("n_components", n_components)
-    W = np.sqrt(2 * resolve_gamma(gamma, X)) * rng.normal(size=(X.shape[1], n_components))
+    W = rng.normal(0, np.sqrt(2 * resolve_gamma(gamma, X)), size=(X.shape[1], n_components))
     b = rng.uniform(0, 2 * np.pi, size=n_components)
     return W.astype(X.dtype), b.astype(X.dtype)
 
@@ -29,11 +41,17 @@ def fourier_states(X: NDArray, W: NDArray, b: NDArray) -> NDArray:
     states = X @ W
     states += b
     np.cos(states, out=states)
-    states /= np.sqrt(np.einsum("ia,ia->i", states, states))[:, None]
+    states /= np.sqrt(np.vecdot(states, states))[:, None]
     return states
 
 
-def fourier_gradients(X: NDArray, angles: NDArray, d_cosines: NDArray) -> dict[str, NDArray]:
-    """Carry a gradient with respect to cos(angles) back to W and b."""
-    d_angles = -np.sin(angles) * d_cosines
-    return {"W": X.T @ d_angles, "b": d_angles.sum(axis=0)}
+def fourier_cosines(weights: Weights, X: NDArray) -> tuple[NDArray, Callable[[NDArray], Weights]]:
+    """Return cos(Wᵀx + b), and the function that carries its gradient back to W and b."""
+    angles = X.dot(weights["W"])
+    angles += weights["b"]
+
+    def backward(d_cosines: NDArray) -> Weights:
+        d_angles = -np.sin(angles) * d_cosines
+        return {"W": X.T.dot(d_angles), "b": column_sums(d_angles)}
+
+    return np.cos(angles), backward

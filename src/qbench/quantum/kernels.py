@@ -1,9 +1,14 @@
-"""KQM's kernels. Each returns κ(x, c)² for all rows and prototypes, and its backward pass."""
+"""KQM's kernels. Each returns κ(x, c)² for all rows and prototypes, and its backward pass.
+
+The backward pass takes the gradient with respect to ln κ². These arrays are the largest of a
+training step, so both sides may overwrite the one that they are handed.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qbench.quantum.adam import Weights
+from qbench.quantum.sums import column_sums
 from qbench.quantum.trained import TINY, Backward
 
 # Far below KQM's floor, and high enough to keep clear of slow subnormal floats.
@@ -12,62 +17,68 @@ LOWEST_EXPONENT = -40
 
 def squared_distances(X: NDArray, C: NDArray) -> NDArray:
     # No square root: a prototype starts on a training row, where the root has no derivative.
-    distances = X @ (-2 * C.T)
-    distances += np.einsum("ip,ip->i", X, X)[:, None]
-    distances += np.einsum("jp,jp->j", C, C)
-    return np.maximum(distances, 0, out=distances)
+    distances = X.dot(-2 * C.T)
+    distances += np.vecdot(X, X)[:, None]
+    distances += np.vecdot(C, C)
+    return distances.clip(0, np.inf, out=distances)
 
 
 def rbf(weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
     """κ = exp(−‖x − c‖² / 2σ²)."""
-    C, sigma = weights["C"], weights["sigma"]
-    distances = squared_distances(X, C)
-    squares = np.exp(np.maximum(distances * (-1 / sigma**2), LOWEST_EXPONENT))
+    C, sigma = weights["C"], weights["sigma"][()]
+    exponents = squared_distances(X, C)
+    exponents *= -1 / sigma**2
+    exponents.clip(LOWEST_EXPONENT, 0, out=exponents)
 
-    def backward(d_squares: NDArray) -> Weights:
-        d_exponents = d_squares * squares
-        return {
-            "C": (d_exponents.T @ X - d_exponents.sum(axis=0)[:, None] * C) * (2 / sigma**2),
-            "sigma": np.vdot(d_exponents, distances) * 2 / sigma**3,
-        }
+    def backward(d_logs: NDArray) -> Weights:
+        d_C = d_logs.T.dot(X)
+        d_C -= column_sums(d_logs)[:, None] * C
+        d_C *= 2 / sigma**2
+        return {"C": d_C, "sigma": np.asarray(np.vdot(d_logs, exponents) * (-2 / sigma))}
 
-    return squares, backward
+    return np.exp(exponents), backward
 
 
 def cosine(weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
     """κ = x̂·ĉ, and 0 where either is the zero vector."""
     lengths = _lengths(weights["C"])
     unit_rows, unit_prototypes = X / _lengths(X), weights["C"] / lengths
-    values = unit_rows @ unit_prototypes.T
+    values = unit_rows.dot(unit_prototypes.T)
 
-    def backward(d_squares: NDArray) -> Weights:
-        d_values = 2 * values * d_squares
-        along = np.einsum("ij,ij->j", d_values, values)[:, None]
-        return {"C": (d_values.T @ unit_rows - along * unit_prototypes) / lengths}
+    def backward(d_logs: NDArray) -> Weights:
+        along = column_sums(d_logs)[:, None] * unit_prototypes
+        return {"C": (_over(d_logs, values).T.dot(unit_rows) - along) * (2 / lengths)}
 
     return values * values, backward
 
 
 def polynomial(weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
     """κ = (σ x·c + α)²."""
-    sigma = weights["sigma"]
-    products = X @ weights["C"].T
-    bases = sigma * products + weights["alpha"]
-    cubes = bases * bases * bases
+    C, sigma = weights["C"], weights["sigma"]
+    bases = X.dot(sigma * C.T)
+    bases += weights["alpha"]
+    values = bases * bases
 
-    def backward(d_squares: NDArray) -> Weights:
-        d_bases = 4 * cubes * d_squares
+    def backward(d_logs: NDArray) -> Weights:
+        ratios = _over(d_logs, bases)
+        d_scaled_prototypes = 4 * ratios.T.dot(X)
         return {
-            "C": sigma * (d_bases.T @ X),
-            "sigma": np.asarray(np.vdot(d_bases, products)),
-            "alpha": d_bases.sum(),
+            "C": sigma * d_scaled_prototypes,
+            "sigma": np.asarray(np.vdot(d_scaled_prototypes, C)),
+            "alpha": 4 * column_sums(ratios).sum(),
         }
 
-    return cubes * bases, backward
+    return np.square(values, out=values), backward
+
+
+def _over(d_logs: NDArray, values: NDArray) -> NDArray:
+    # Where a value is 0 its term lies on KQM's floor, and the gradient must stay 0.
+    values += TINY
+    return np.divide(d_logs, values, out=d_logs)
 
 
 def _lengths(vectors: NDArray) -> NDArray:
-    return np.sqrt(np.einsum("ip,ip->i", vectors, vectors) + TINY)[:, None]
+    return np.sqrt(np.vecdot(vectors, vectors) + TINY)[:, None]
 
 
 KERNELS = {"rbf": rbf, "cosine": cosine, "polynomial": polynomial}

@@ -7,7 +7,8 @@ from sklearn.utils import Tags
 from qbench.quantum.adam import Weights
 from qbench.quantum.base import check_choice, check_count, check_positive
 from qbench.quantum.kernels import KERNELS, squared_distances
-from qbench.quantum.trained import Backward, TrainedClassifier, own_stream, squared_shares
+from qbench.quantum.sums import column_sums, row_sums
+from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
 
 TERM_FLOOR = 1e-10
 STARTING_ALPHA = 0.5
@@ -126,20 +127,26 @@ class KQM(TrainedClassifier):
         return float(np.sqrt(nearest[:, -1]).mean()) or 1.0
 
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
+        B = weights["B"]
         mixture = np.exp(weights["l"] - weights["l"].max())
         mixture /= mixture.sum()
-        squares, kernel_backward = KERNELS[self.kernel](weights, X)
-        terms = np.maximum(squares * mixture, TERM_FLOOR)
-        shares, shares_backward = squared_shares(weights["B"], axis=1)
+        terms, kernel_backward = KERNELS[self.kernel](weights, X)
+        terms *= mixture
+        terms.clip(TERM_FLOOR, np.inf, out=terms)
+        lengths = row_sums(B * B)[:, None]
+        shares = B * B / lengths
 
         def backward(d_scores: NDArray) -> Weights:
-            d_terms = d_scores @ shares.T
-            d_terms *= terms > TERM_FLOOR
-            d_log_mixture = np.einsum("ij,ij->j", d_terms, terms)
+            # A term's logarithm is ln λ + ln κ², so this gradient serves both.
+            d_logs = d_scores.dot(shares.T)
+            d_logs *= terms
+            d_logs *= terms > TERM_FLOOR
+            d_log_mixture = column_sums(d_logs)
+            d_shares = terms.T.dot(d_scores)
             return {
-                **kernel_backward(d_terms * mixture),
-                "B": shares_backward(terms.T @ d_scores),
+                "B": 2 * B / lengths * (d_shares - row_sums(d_shares * shares)[:, None]),
                 "l": d_log_mixture - mixture * d_log_mixture.sum(),
+                **kernel_backward(d_logs),
             }
 
-        return terms @ shares, backward
+        return terms.dot(shares), backward

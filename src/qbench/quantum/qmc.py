@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
@@ -16,6 +16,8 @@ from qbench.quantum.product_scores import product_scores
 
 FEATURE_MAPS = ("fourier", "one_hot", "softmax", "coherent", "squeezed")
 STATES = ("mixed", "pure", "classical")
+# Rows sorted into classes at once. Even the labels of a whole table would make memory grow.
+CHUNK_ROWS = 65_536
 
 
 class QMC(MeasurementClassifier):
@@ -99,9 +101,10 @@ class QMC(MeasurementClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Estimate the density matrix from X, shape (n_samples, n_features), and labels y."""
-        rows, indices = self._read_training_rows(X, y)
+        rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C")
+        self.classes_ = _distinct_labels(labels)
         self._start(rows)
-        return self._add(rows, indices)
+        return self._add(rows, labels)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Add a batch of rows. The result equals one `fit` on all rows so far.
@@ -113,11 +116,11 @@ class QMC(MeasurementClassifier):
         if first and hasattr(self, "blocks_"):
             raise ValueError("This model was saved without its class counts: fit it again.")
         rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C", reset=first)
-        check_classification_targets(labels)
-        known = np.unique(labels if classes is None else classes) if first else self.classes_
+        present = _distinct_labels(labels)
+        known = np.unique(present if classes is None else classes) if first else self.classes_
         if classes is not None and not np.array_equal(np.unique(classes), known):
             raise ValueError(f"classes must stay {known.tolist()}, got {classes!r}.")
-        if unknown := set(np.unique(labels).tolist()) - set(known.tolist()):
+        if unknown := set(present.tolist()) - set(known.tolist()):
             raise ValueError(
                 f"y holds {sorted(unknown)}, which the classes {known.tolist()} lack. "
                 "Pass every label as `classes` in the first call of partial_fit."
@@ -125,7 +128,7 @@ class QMC(MeasurementClassifier):
         if first:
             self.classes_ = known
             self._start(rows)
-        return self._add(rows, np.searchsorted(known, labels))
+        return self._add(rows, labels)
 
     def _start(self, X: NDArray) -> None:
         check_choice("feature_map", self.feature_map, FEATURE_MAPS)
@@ -139,17 +142,25 @@ class QMC(MeasurementClassifier):
             self.rows_, self.row_classes_ = X[:0], np.zeros(0, int)
         self.class_count_ = np.zeros(len(self.classes_), int)
 
-    def _add(self, X: NDArray, y: NDArray) -> Self:
+    def _add(self, X: NDArray, labels: NDArray) -> Self:
         if self.feature_map == "fourier":
-            for k in np.unique(y):
-                self.blocks_[k] = add_rows(self.blocks_[k], self.state, X[y == k], **self.weights_)
+            for chunk in gen_batches(len(X), CHUNK_ROWS):
+                self._add_to_blocks(X[chunk], np.searchsorted(self.classes_, labels[chunk]))
         else:
-            rows = np.vstack([self.rows_, X])
-            self.product_map_ = self._learn_product_map(rows)
-            self.rows_, self.row_classes_ = rows, np.concatenate([self.row_classes_, y])
-        self.class_count_ = self.class_count_ + np.bincount(y, minlength=len(self.classes_))
+            self._add_to_rows(X, np.searchsorted(self.classes_, labels))
         self.class_prior_ = self.class_count_ / self.class_count_.sum()
         return self
+
+    def _add_to_blocks(self, X: NDArray, y: NDArray) -> None:
+        for k, count in zip(*np.unique(y, return_counts=True), strict=True):
+            self.blocks_[k] = add_rows(self.blocks_[k], self.state, X[y == k], **self.weights_)
+            self.class_count_[k] += count
+
+    def _add_to_rows(self, X: NDArray, y: NDArray) -> None:
+        rows = np.vstack([self.rows_, X])
+        self.product_map_ = self._learn_product_map(rows)
+        self.rows_, self.row_classes_ = rows, np.concatenate([self.row_classes_, y])
+        self.class_count_ = np.bincount(self.row_classes_, minlength=len(self.classes_))
 
     def _learn_product_map(self, X: NDArray) -> ProductMap:
         shared = X, self.n_levels, self.rescale
@@ -169,3 +180,10 @@ class QMC(MeasurementClassifier):
         return product_scores(
             self.product_map_, self.state, X, self.rows_, self.row_classes_, len(self.classes_)
         )
+
+
+def _distinct_labels(labels: NDArray) -> NDArray:
+    chunks = np.array_split(labels, len(labels) // CHUNK_ROWS + 1)
+    for chunk in chunks:
+        check_classification_targets(chunk)
+    return np.unique(np.concatenate([np.unique(chunk) for chunk in chunks]))

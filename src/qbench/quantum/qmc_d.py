@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 
 from qbench.quantum.adam import Weights
 from qbench.quantum.base import check_choice, check_count
-from qbench.quantum.fourier import draw_fourier_weights, fourier_gradients
+from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
 from qbench.quantum.spectrum import joint_spectrum
-from qbench.quantum.trained import Backward, TrainedClassifier, own_stream, squared_shares
+from qbench.quantum.sums import column_sums
+from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
 
 
 class QMCD(TrainedClassifier):
@@ -95,28 +96,33 @@ class QMCD(TrainedClassifier):
         }
 
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
-        A, l = weights["A"], weights["l"]
-        angles = X @ weights["W"] + weights["b"]
-        cosines = np.cos(angles)
-        overlaps = cosines @ A
+        A, B, l = weights["A"], weights["B"], weights["l"]
+        cosines, cosines_backward = fourier_cosines(weights, X)
+        overlaps = cosines.dot(A)
         squares = overlaps * overlaps
-        lengths = np.einsum("aj,aj->j", A, A)
+        label_squares = B * B
+        a_lengths, b_lengths = column_sums(A * A), column_sums(label_squares)
+        lengths = a_lengths * b_lengths
         strengths = np.abs(l) / lengths
-        shares, shares_backward = squared_shares(weights["B"], axis=0)
-        readout = shares * strengths
+        readout = label_squares * strengths
 
         def backward(d_scores: NDArray) -> Weights:
-            d_readout = d_scores.T @ squares
-            d_overlaps = 2 * overlaps * (d_scores @ readout)
-            d_magnitudes = (d_readout * shares).sum(axis=0) / lengths
+            d_readout = d_scores.T.dot(squares)
+            d_overlaps = d_scores.dot(2 * readout)
+            d_overlaps *= overlaps
+            d_strengths = column_sums(d_readout * label_squares)
+            # Through its length, each vector is pulled along itself.
+            pull = 2 * d_strengths * strengths
+            d_A = cosines.T.dot(d_overlaps)
+            d_A -= A * (pull / a_lengths)
             return {
-                **fourier_gradients(X, angles, d_overlaps @ A.T),
-                "A": cosines.T @ d_overlaps - A * (2 * d_magnitudes * strengths),
-                "B": shares_backward(d_readout * strengths),
-                "l": np.sign(l) * d_magnitudes,
+                **cosines_backward(d_overlaps.dot(A.T)),
+                "A": d_A,
+                "B": B * (2 * strengths * d_readout - pull / b_lengths),
+                "l": np.sign(l) * d_strengths / lengths,
             }
 
-        return squares @ readout.T, backward
+        return squares.dot(readout.T), backward
 
 
 def _random_orthogonal(n_rows: int, n_columns: int, rng: np.random.RandomState) -> NDArray:

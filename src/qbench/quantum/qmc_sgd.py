@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from qbench.quantum.adam import Weights
 from qbench.quantum.base import check_count
-from qbench.quantum.fourier import draw_fourier_weights, fourier_gradients
+from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
 from qbench.quantum.spectrum import joint_spectrum
+from qbench.quantum.sums import column_sums
 from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
 
 
@@ -75,23 +76,25 @@ class QMCSGD(TrainedClassifier):
 
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
         V, l = weights["V"], weights["l"]
-        angles = X @ weights["W"] + weights["b"]
-        cosines = np.cos(angles)
+        cosines, cosines_backward = fourier_cosines(weights, X)
         by_feature = V.reshape(cosines.shape[1], -1)
-        amplitudes = (cosines @ by_feature).reshape(-1, len(l))  # one row per (sample, class)
+        amplitudes = cosines.dot(by_feature).reshape(-1, len(l))  # one row per (sample, class)
         squares = amplitudes * amplitudes
-        lengths = np.einsum("aj,aj->j", V, V)
+        lengths = column_sums(V * V)
         strengths = np.maximum(l, 0) / lengths
 
         def backward(d_scores: NDArray) -> Weights:
-            d_flat = d_scores.ravel()
-            d_amplitudes = (amplitudes * d_flat[:, None] * (2 * strengths)).reshape(len(X), -1)
-            d_magnitudes = (d_flat @ squares) / lengths
-            d_unnormalised = (cosines.T @ d_amplitudes).reshape(V.shape)
+            slopes = 2 * strengths
+            d_amplitudes = d_scores.reshape(-1, 1).dot(slopes[None])
+            d_amplitudes *= amplitudes
+            d_amplitudes = d_amplitudes.reshape(len(X), -1)
+            d_magnitudes = d_scores.ravel().dot(squares) / lengths
+            d_V = cosines.T.dot(d_amplitudes).reshape(V.shape)
+            d_V -= V * (d_magnitudes * slopes)
             return {
-                **fourier_gradients(X, angles, d_amplitudes @ by_feature.T),
-                "V": d_unnormalised - V * (2 * d_magnitudes * strengths),
+                **cosines_backward(d_amplitudes.dot(by_feature.T)),
+                "V": d_V,
                 "l": (l > 0) * d_magnitudes,
             }
 
-        return (squares @ strengths).reshape(len(X), -1), backward
+        return squares.dot(strengths).reshape(len(X), -1), backward

@@ -12,6 +12,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from qbench import epochs
 from qbench.quantum.adam import Adam, Weights
 from qbench.quantum.base import MeasurementClassifier, check_choice, check_count, check_positive
+from qbench.quantum.sums import row_sums
 
 # Takes the gradient with respect to the class scores, and returns that of each weight.
 Backward = Callable[[NDArray], Weights]
@@ -48,15 +49,16 @@ class TrainedClassifier(MeasurementClassifier):
         self, weights: Weights, X: NDArray, y: NDArray
     ) -> tuple[float, Weights]:
         scores, backward = self._forward(weights, X)
-        rows = np.arange(len(y))
-        totals = scores.sum(axis=1) + TINY
-        true = scores[rows, y] / totals
+        n_rows, n_classes = scores.shape
+        true_cells = np.arange(0, scores.size, n_classes) + y
+        totals = row_sums(scores) + TINY
+        true = scores.take(true_cells) / totals
         clipped = true.clip(PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
         # A clipped row has no gradient.
-        row_weights = (true == clipped) / (totals * len(y))
-        d_scores = np.repeat(row_weights[:, None], scores.shape[1], axis=1)
-        d_scores[rows, y] -= row_weights / clipped
-        return -float(np.log(clipped).sum()) / len(y), backward(d_scores)
+        row_weights = (true == clipped) / (totals * n_rows)
+        d_scores = row_weights.repeat(n_classes)
+        d_scores[true_cells] -= row_weights / clipped
+        return -float(np.log(clipped).sum()) / n_rows, backward(d_scores.reshape(scores.shape))
 
     def fit(
         self,
@@ -84,7 +86,7 @@ class TrainedClassifier(MeasurementClassifier):
                 self.schedule, self.learning_rate, self.history_, self.epochs
             )
             order = rng.permutation(len(rows))
-            loss = self._run_epoch(optimiser, rows[order], indices[order], rate)
+            loss = self._run_epoch(optimiser, rows.take(order, axis=0), indices[order], rate)
             scores = self._validate(*validation) if validation else {}
             self.history_.append({"learning_rate": rate, "loss": loss, **scores})
             if self.patience is not None:
@@ -142,15 +144,3 @@ class TrainedClassifier(MeasurementClassifier):
 def own_stream(seed: int | None, shared: np.random.RandomState) -> np.random.RandomState:
     """Return a generator for `seed` if there is one, and else the shared generator."""
     return shared if seed is None else np.random.RandomState(seed)
-
-
-def squared_shares(vectors: NDArray, axis: int) -> tuple[NDArray, Callable[[NDArray], NDArray]]:
-    """Turn label vectors into class probabilities β̂², and return that map's backward pass."""
-    squares = vectors * vectors
-    lengths = squares.sum(axis=axis, keepdims=True)
-    shares = squares / lengths
-
-    def backward(d_shares: NDArray) -> NDArray:
-        return 2 * vectors / lengths * (d_shares - (d_shares * shares).sum(axis, keepdims=True))
-
-    return shares, backward
