@@ -16,14 +16,17 @@ def shift_images(images: NDArray, down: NDArray, right: NDArray, mirrored: NDArr
     """Move images, shape (n, height, width, channels), by real amounts, then mirror some.
 
     Interpolation is bilinear, and edge pixels are repeated. Each axis takes one matrix product.
+    The result is float32.
     """
     n, height, width, channels = images.shape
     vertical, horizontal = _shift_matrices(down, height), _shift_matrices(right, width)
     horizontal[mirrored] = horizontal[mirrored, ::-1]
-    moved = vertical @ images.reshape(n, height, -1)
-    moved = moved.reshape(images.shape).transpose(0, 1, 3, 2).reshape(n, -1, width)
-    moved = moved @ horizontal.transpose(0, 2, 1)
-    return moved.reshape(n, height, channels, width).transpose(0, 1, 3, 2)
+    # One plane per channel, as NumPy is slow to copy along a short last axis.
+    planes = images.transpose(0, 3, 1, 2).astype(np.float32, order="C")
+    lines = planes.reshape(n, channels * height, width)
+    # Back into the same memory: a fresh array of this size costs more than the product.
+    np.matmul((vertical[:, None] @ planes).reshape(lines.shape), horizontal.mT, out=lines)
+    return np.stack([planes[:, channel] for channel in range(channels)], axis=-1)
 
 
 def _shift_matrices(shifts: NDArray, size: int) -> NDArray[np.float32]:

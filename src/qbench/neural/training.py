@@ -70,9 +70,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
         rng = check_random_state(self.random_state)
         epoch_seed = rng.randint(2**31 - 1)
         self.model_ = self._build(images, rng)
-        optimiser = keras.optimizers.Adam(self.learning_rate)
-        self.model_.compile(optimiser, LOSSES[self.loss], metrics=["categorical_accuracy"])
-        optimiser.build(self.model_.trainable_variables)
+        optimiser = self._compile()
         variables = [*self.model_.weights, *optimiser.variables]
         self.history_: epochs.History = []
         if resume is not None:
@@ -93,6 +91,15 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
                 on_epoch((list(self.history_), [variable.numpy() for variable in variables]))
         return self
 
+    def _compile(self) -> keras.Optimizer:
+        optimiser = keras.optimizers.Adam(self.learning_rate)
+        self.model_.compile(optimiser, LOSSES[self.loss], metrics=["categorical_accuracy"])
+        optimiser.build(self.model_.trainable_variables)
+        # This builds the metric. A first step that had to create variables would be traced twice.
+        any_targets = np.eye(len(self.classes_), dtype=np.float32)
+        self.model_.compute_metrics(None, any_targets, any_targets)
+        return optimiser
+
     def _run_epoch(self, images: NDArray, y: NDArray, rng: np.random.Generator) -> dict[str, float]:
         order = rng.permutation(len(y))
         n_classes, smoothing = len(self.classes_), self.label_smoothing
@@ -100,7 +107,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
         totals = np.zeros(2)
         for batch in gen_batches(len(y), self.batch_size):
             rows = order[batch]
-            pixels = augment(images[rows].astype(np.float32), self.max_shift, self.flip, rng)
+            pixels = augment(images[rows], self.max_shift, self.flip, rng)
             batch_means = self.model_.train_on_batch(pixels, targets[y[rows]])
             totals += len(rows) * np.array(batch_means)
         loss, accuracy = totals / len(y)
