@@ -7,6 +7,8 @@ import pytest
 from support import fixture, random_predictions
 
 from qbench import metrics
+from qbench.metrics.binning import assign_bins
+from qbench.metrics.inputs import check_probabilities
 
 CASES = fixture("score_cases")
 SCORES = [
@@ -59,6 +61,46 @@ def test_logits_are_refused_by_every_score(score):
 def test_the_first_bad_row_is_named(bad):
     with pytest.raises(ValueError, match="row 1 "):
         metrics.ece([0, 0, 0], [[0.5, 0.5], bad, [2, 2]])
+
+
+def test_a_long_input_is_checked_and_clipped_to_its_end():
+    y, proba = random_predictions(0, n=100_000)
+    proba[50_000] = [1 + 1e-10, -1e-10, 0]
+    assert check_probabilities(proba)[50_000].tolist() == [1, 0, 0]
+    proba[-1] = 0.3
+    with pytest.raises(ValueError, match="row 99999 "):
+        metrics.ece(y, proba)
+
+
+@pytest.mark.parametrize("closed", ["right", "left"])
+@pytest.mark.parametrize("n_classes", [2, 10, 40])
+def test_many_tied_rows_are_binned_as_by_a_plain_loop(n_classes, closed):
+    rng, n = np.random.default_rng(0), 40_000
+    # Shares of 15 votes lie on the edges, and often tie for the top.
+    votes = rng.multinomial(15, rng.dirichlet(np.ones(n_classes), n))
+    y, proba = rng.integers(n_classes, size=n), votes / 15
+
+    def error(votes, outcomes):
+        bins = (votes - (closed == "right")).clip(0, 14)
+        return sum(abs((outcomes - votes / 15)[bins == b].sum()) for b in range(15)) / n
+
+    top = error(votes.max(axis=1), votes.argmax(axis=1) == y)
+    classes = [error(votes[:, k], y == k) for k in range(n_classes)]
+    assert metrics.ece(y, proba, closed=closed) == pytest.approx(top, abs=1e-12)
+    assert metrics.ece(y, proba, closed=closed, view=1) == pytest.approx(classes[1], abs=1e-12)
+    classwise = metrics.classwise_ece(y, proba, closed=closed)
+    assert classwise == pytest.approx(np.mean(classes), abs=1e-12)
+
+
+@pytest.mark.parametrize("n_bins", [3, 10, 15, 49, 1000])
+def test_the_floats_next_to_an_edge_fall_on_their_own_side(n_bins):
+    edges = np.array([float(Fraction(m, n_bins)) for m in range(1, n_bins)])
+    for closed in ("right", "left"):
+        below, above = (
+            assign_bins(np.nextafter(edges, end), n_bins, "uniform", closed)[0] for end in (0, 1)
+        )
+        assert below.tolist() == list(range(n_bins - 1))
+        assert above.tolist() == list(range(1, n_bins))
 
 
 @pytest.mark.parametrize("n_bins", range(1, 41))

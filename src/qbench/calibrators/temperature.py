@@ -5,15 +5,13 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.utils import gen_batches
 
 from qbench.calibrators.base import CalibrationWarning, Calibrator, floored_log
+from qbench.metrics.blocks import row_blocks
 
 LIMIT = float(np.exp(10))
 TOLERANCE = 1e-9
 MAX_STEPS = 100
-# Numbers per block of rows: few enough to stay in the processor's cache.
-BLOCK_SIZE = 2**15
 
 
 class Temperature(Calibrator):
@@ -59,7 +57,7 @@ class Temperature(Calibrator):
 def _best_inverse_temperature(proba: NDArray[np.float64], y: NDArray[np.intp]) -> float:
     """Find where the log-loss, which is convex in β = 1/T, stops falling."""
     blocks, true_total = [], 0.0
-    for rows in gen_batches(len(y), max(1, BLOCK_SIZE // proba.shape[1])):
+    for rows in row_blocks(*proba.shape):
         # One column per row, as NumPy is slow to reduce along a short last axis.
         logits = floored_log(np.ascontiguousarray(proba[rows].T))
         logits -= logits.max(axis=0)

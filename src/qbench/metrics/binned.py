@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qbench.metrics.binning import Binning, Closed, assign_bins
+from qbench.metrics.blocks import row_blocks
 from qbench.metrics.inputs import View, check_inputs, view_pairs
 
 
@@ -127,6 +128,10 @@ def classwise_ece(
     The options are those of `bin_table`.
     """
     y, proba = check_inputs(y_true, y_proba, labels)
+    if binning == "uniform":
+        blocks = row_blocks(*proba.shape)
+        surplus = sum(_uniform_surplus(y[rows], proba[rows], n_bins, closed) for rows in blocks)
+        return float(np.abs(surplus).sum() / proba.size)
     tables = (_tabulate(y, proba, k, n_bins, binning, closed) for k in range(proba.shape[1]))
     return float(np.mean([table.expected_error for table in tables]))
 
@@ -163,12 +168,25 @@ def debiased_ce(
 def _tabulate(
     y: NDArray, proba: NDArray, view: View, n_bins: int, binning: Binning, closed: Closed
 ) -> BinTable:
-    values, outcomes = view_pairs(y, proba, view)
-    bins, edges = assign_bins(values, n_bins, binning, closed)
-    count = np.bincount(bins, minlength=len(edges) - 1)
+    # Only uniform edges are known before all rows are seen.
+    blocks = row_blocks(*proba.shape) if binning == "uniform" else [slice(None)]
+    counts, sums = [], []
+    for rows in blocks:
+        values, outcomes = view_pairs(y[rows], proba[rows], view)
+        bins, edges = assign_bins(values, n_bins, binning, closed)
+        size = len(edges) - 1
+        misses, hits = np.bincount(2 * bins + outcomes, minlength=2 * size).reshape(size, 2).T
+        counts.append(misses + hits)
+        sums.append([np.bincount(bins, values, size), hits])
+    count = np.sum(counts, axis=0)
+    means = np.divide(np.sum(sums, axis=0), count, out=np.full((2, size), np.nan), where=count > 0)
+    return BinTable(view, binning, edges, count, *means)
 
-    def bin_means(weights: NDArray) -> NDArray[np.float64]:
-        sums = np.bincount(bins, weights, minlength=len(count))
-        return np.divide(sums, count, out=np.full(len(count), np.nan), where=count > 0)
 
-    return BinTable(view, binning, edges, count, bin_means(values), bin_means(outcomes))
+def _uniform_surplus(y: NDArray, proba: NDArray, n_bins: int, closed: Closed) -> NDArray:
+    """Events less the number promised, in each bin of each class. One count serves all classes."""
+    n_classes = proba.shape[1]
+    cells = assign_bins(proba, n_bins, "uniform", closed)[0]
+    cells += n_bins * np.arange(n_classes)
+    hits = np.bincount(cells[np.arange(len(y)), y], minlength=n_classes * n_bins)
+    return hits - np.bincount(cells.ravel(), proba.ravel(), n_classes * n_bins)

@@ -23,8 +23,8 @@ def assign_bins(
 
     if binning == "uniform":
         # Quotients, not steps: 5 * (1/6) is not the float that 5/6 is.
-        inner = np.arange(1, n_bins) / n_bins
-    elif binning == "equal_mass":
+        return _uniform_bins(values, n_bins, closed), np.arange(n_bins + 1) / n_bins
+    if binning == "equal_mass":
         inner, closed = _equal_mass_edges(np.sort(values), n_bins), "right"
     elif binning == "adaptive":
         inner, closed = _adaptive_edges(np.sort(values)), "left"
@@ -32,6 +32,14 @@ def assign_bins(
         raise ValueError(f"binning must be 'uniform', 'equal_mass' or 'adaptive', got {binning!r}.")
     bins = np.searchsorted(inner, values, side="left" if closed == "right" else "right")
     return bins, np.concatenate([[0.0], inner, [1.0]])
+
+
+def _uniform_bins(values: NDArray[np.float64], n_bins: int, closed: Closed) -> NDArray[np.intp]:
+    """Compare each value with the nearest edge. Rounding down a product would misplace some."""
+    nearest = np.rint(values * n_bins)
+    edge = nearest / n_bins
+    nearest -= values <= edge if closed == "right" else values < edge
+    return nearest.clip(0, n_bins - 1, out=nearest).astype(np.intp)
 
 
 def _equal_mass_edges(ordered: NDArray[np.float64], n_bins: int) -> NDArray[np.float64]:
