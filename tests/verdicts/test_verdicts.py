@@ -123,3 +123,13 @@ def test_the_ranking_leaves_out_a_model_that_missed_a_data_set():
     assert "Good is shown to be better than Poor." in ranking["sentences"]
     del datasets["d0"]
     assert "With only 5 data sets" in verdicts_of(datasets)["across"]["table"]["sentences"][-1]
+
+
+def test_an_assessment_does_not_depend_on_the_one_before_it():
+    y, proba = random_predictions(0, n=60)
+    pairs = np.arange(60) // 2
+    variants = [(0, None), (1, None), (1, pairs), (1, pairs[::-1] % 20)]
+    repeats = [[Predictions(y, proba, seed, groups=groups)] for seed, groups in variants]
+    forwards = [assess(rows, OPTIONS) for rows in repeats]
+    assert [assess(rows, OPTIONS) for rows in repeats[::-1]] == forwards[::-1]
+    assert len({found["scores"]["brier_low"] for found in forwards}) == len(variants)

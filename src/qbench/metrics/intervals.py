@@ -5,8 +5,10 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csc_array
 from scipy.special import ndtr, ndtri
 
+from qbench.metrics.blocks import row_blocks
 from qbench.metrics.consistency import TIE, check_resamples
 from qbench.metrics.inputs import check_groups, check_inputs
 from qbench.metrics.proper import row_brier, row_log_loss
@@ -81,10 +83,16 @@ class Bootstrap:
         n_units = min(n_groups, MAX_UNITS)
         self._units = (rng.permutation(n_groups) % n_units)[self._groups]
         self._sizes = np.bincount(self._units)
-        self._weights = np.empty((n_resamples, n_units))
-        for weights in self._weights:
-            weights[:] = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
-        self._weights /= (self._weights @ self._sizes)[:, None]
+        # How often each unit is drawn, with one column per resample.
+        self._counts = np.empty((n_units, n_resamples))
+        for block in row_blocks(n_resamples, n_units):
+            drawn = rng.integers(n_units, size=(block.stop - block.start, n_units))
+            self._counts.T[block] = [np.bincount(units, minlength=n_units) for units in drawn]
+        self._n_drawn_rows = self._sizes @ self._counts
+
+    def _resampled_means(self, totals: NDArray | csc_array) -> NDArray:
+        """Turn totals per unit, along the last axis, into means per resample."""
+        return totals @ self._counts / self._n_drawn_rows
 
     def mean_interval(self, values: NDArray) -> Interval:
         """Efron's (1987) bias-corrected and accelerated interval."""
@@ -93,7 +101,7 @@ class Bootstrap:
         if np.abs(influence).max() <= TIE * abs(mean):
             return Interval(mean, mean, mean)
         influence /= np.abs(influence).max()
-        resampled = self._weights @ totals
+        resampled = self._resampled_means(totals)
         ties = np.abs(resampled - mean) <= TIE * abs(mean)
         below = np.where(ties, 0.5, resampled < mean).mean()
         bias = ndtri(np.clip(below, 0.001, 0.999))
@@ -124,9 +132,10 @@ class Bootstrap:
             error.probabilities.T, error.outcomes(y).T, error.bins.T, strict=True
         ):
             gaps = outcomes - p
-            totals = np.bincount(self._units * n_bins + bins, gaps, n_units * n_bins)
-            totals = totals.reshape(n_units, n_bins)
-            noise.append(np.abs(self._weights @ totals - totals.sum(axis=0) / len(y)).sum(axis=1))
+            # Sparse, since a unit's few rows leave most bins empty.
+            totals = csc_array((gaps, (bins, self._units)), shape=(n_bins, n_units))
+            means = np.bincount(bins, gaps, n_bins)[:, None] / len(y)
+            noise.append(np.abs(self._resampled_means(totals) - means).sum(axis=0))
             seen, promised = (
                 np.bincount(self._groups, size) for size in (np.abs(gaps), np.sqrt(p * (1 - p)))
             )

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg.blas import dtrmm
 from scipy.spatial.distance import cdist
 
+from qbench.metrics.blocks import column_blocks
 from qbench.metrics.inputs import check_inputs
 
 # Fixed, since the usual median distance collapses to 0 for a confident model.
@@ -59,10 +61,17 @@ def pair_sums(labels: NDArray, proba: NDArray, bandwidth: float) -> NDArray[np.f
     np.fill_diagonal(similarity, 0)
 
     def class_sums(k: int) -> NDArray[np.float64]:
-        residuals = (labels == k) - proba[:, k, None]
-        return np.einsum("ib,ib->b", residuals, similarity @ residuals)
+        residuals = ((some == k) - proba[:, k, None] for some in column_blocks(labels))
+        return np.concatenate([_quadratic_forms(similarity, block) for block in residuals])
 
     if proba.shape[1] == 2:
         # One class's residuals are minus the other's.
         return 2 * class_sums(1)
     return np.sum([class_sums(k) for k in range(proba.shape[1])], axis=0)
+
+
+def _quadratic_forms(symmetric: NDArray, columns: NDArray) -> NDArray[np.float64]:
+    """Return xᵀSx for each column x. With a zero diagonal, one triangle of S gives half of it."""
+    # Transposed, the arrays are in the order that BLAS reads without a copy.
+    products = dtrmm(2.0, symmetric.T, columns.T, side=1).T
+    return np.einsum("ib,ib->b", columns, products)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from qbench import progress
 from qbench.metrics.binning import Binning, Closed, assign_bins
+from qbench.metrics.blocks import column_blocks
 from qbench.metrics.kernel import BANDWIDTH, pair_sums
 from qbench.metrics.smooth import smooth_errors
 
@@ -157,13 +158,17 @@ class ClasswiseError(Binned):
         return y[:, None] == np.arange(len(self.counts))
 
     def add(self, rows: NDArray, labels: NDArray) -> None:
+        counts = [self._count(rows, some) for some in column_blocks(labels)]
+        self.hits = self.hits + np.concatenate(counts, axis=-1)
+
+    def _count(self, rows: NDArray, labels: NDArray) -> NDArray:
         n_classes, n_draws = len(self.counts), labels.shape[1]
         # A label is an event in one class's view only, so one count serves all classes.
         cells = (self.bins[rows] + self.n_bins * np.arange(n_classes)) * n_draws
         hit = cells.take(labels + n_classes * np.arange(len(rows))[:, None])
         hit += np.arange(n_draws)
         counts = np.bincount(hit.ravel(), minlength=self.counts.size * n_draws)
-        self.hits = self.hits + counts.reshape(*self.counts.shape, n_draws)
+        return counts.reshape(*self.counts.shape, n_draws)
 
 
 class KernelError:

@@ -1,5 +1,7 @@
 """A calibration error without bins."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.fft import dct
@@ -51,12 +53,13 @@ def smooth_errors(values: NDArray, outcomes: NDArray) -> NDArray[np.float64]:
 
 
 def _fixed_point(cosines: NDArray, low: float, high: float) -> float:
+    @cache  # brentq asks for both ends again
     def excess(width: float) -> float:
         # Reflected smoothing damps each cosine by a known factor. A wide kernel needs few of them.
         steps = min(GRID_STEPS, 2 ** int(np.ceil(np.log2(STEPS_PER_WIDTH / max(width, TOLERANCE)))))
         damping = np.exp(-0.5 * (np.pi * width * np.arange(steps + 1)) ** 2)
         smoothed = np.abs(dct(cosines[: steps + 1] * damping, 1))
-        return float(np.trapezoid(smoothed, dx=1 / steps) - width)
+        return float((smoothed.sum() - (smoothed[0] + smoothed[-1]) / 2) / steps - width)
 
     if excess(high) >= 0:
         return high

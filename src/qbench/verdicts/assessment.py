@@ -1,6 +1,8 @@
 """All that one model's test predictions show: scores, their uncertainty, and diagrams' numbers."""
 
+import pickle
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -97,7 +99,7 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[dict[str, float], NDAr
         tested = _Redrawn(y[picked], proba[picked], None, options, rng)
     confidence, classwise, gaps = whole.confidence, whole.classwise, tested.gaps
 
-    bootstrap = Bootstrap(len(y), rows.groups, N_BOOTSTRAPS, rng)
+    bootstrap = _shared_bootstrap(pickle.dumps((len(y), rows.groups, N_BOOTSTRAPS, rng)))
     intervals = {
         "accuracy": bootstrap.share_interval(proba.argmax(axis=1) == y),
         "brier": bootstrap.mean_interval(row_brier(y, proba)),
@@ -131,6 +133,12 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[dict[str, float], NDAr
         "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
     }
     return scores, gaps[:, 0] / np.maximum(gaps[:, 1:].std(axis=1), TIE), diagrams
+
+
+@lru_cache(maxsize=1)
+def _shared_bootstrap(arguments: bytes) -> Bootstrap:
+    """Draw the resamples once for all models. Pickled, arrays and generators compare by value."""
+    return Bootstrap(*pickle.loads(arguments))
 
 
 def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
