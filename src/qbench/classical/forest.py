@@ -1,0 +1,72 @@
+"""scikit-learn's random forest, with less overhead per tree."""
+
+from numbers import Integral
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn import config_context
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qbench.classical.shortcuts import has_defaults, is_plain_table, one_step_of
+
+OTHER_WAYS_TO_GROW = (
+    "bootstrap", "class_weight", "max_samples", "n_jobs", "oob_score", "verbose", "warm_start",
+)  # fmt: skip
+SEED_LIMIT = np.iinfo(np.int32).max
+
+
+class RandomForest(RandomForestClassifier):
+    """`RandomForestClassifier`, with the same arguments, trees and probabilities.
+
+    On a small table, scikit-learn spends longer on cloning, checking, seeding and dispatching a
+    tree than on growing it. This class skips that for a plain bootstrap forest with an integer
+    `random_state`, and leaves any other to scikit-learn.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on X, shape (n_samples, n_features), and labels y."""
+        if not (
+            has_defaults(self, OTHER_WAYS_TO_GROW)
+            and isinstance(self.random_state, Integral)
+            and sample_weight is None
+            and is_plain_table(X)
+            and np.asarray(y).ndim == 1
+        ):
+            return super().fit(X, y, sample_weight)
+        with one_step_of(self, "n_estimators"):
+            super().fit(X, y)
+        self.estimators_ += self._other_trees(np.asarray(X, np.float32), np.asarray(y))
+        return self
+
+    def _other_trees(self, X: NDArray, y: NDArray) -> list[DecisionTreeClassifier]:
+        options, labels = self.estimators_[0].get_params(), self.classes_.searchsorted(y)
+        # Seeding a generator again is much cheaper than making one.
+        generator = np.random.RandomState(self.random_state)
+        seeds, trees = generator.randint(SEED_LIMIT, size=int(self.n_estimators)).tolist(), []
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            for seed in seeds[1:]:
+                generator.seed(seed)
+                draws = np.bincount(generator.randint(0, len(X), len(X)), minlength=len(X))
+                generator.seed(seed)
+                tree = DecisionTreeClassifier(**options | {"random_state": generator})
+                tree.fit(X, labels, sample_weight=draws, check_input=False)
+                tree.random_state = seed
+                trees.append(tree)
+        return trees
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return the mean of the trees' probabilities, shape (n_samples, n_classes)."""
+        check_is_fitted(self)
+        if (
+            not (has_defaults(self, OTHER_WAYS_TO_GROW) and is_plain_table(X))
+            or self.n_outputs_ > 1
+        ):
+            return super().predict_proba(X)
+        rows = validate_data(self, X, dtype=np.float32, reset=False)
+        total = np.zeros((len(rows), len(self.classes_)))
+        for tree in self.estimators_:
+            total += tree.predict_proba(rows, check_input=False)
+        return total / len(self.estimators_)
