@@ -165,7 +165,7 @@ c45:
 rf:
   title: RF
   color: "#117733"
-  estimator: sklearn.ensemble.RandomForestClassifier
+  estimator: qbench.classical.RandomForest
   resources: {effort: 11}
   max_train_rows: *large # the trees grow with the rows, and would take gigabytes
   params: {n_estimators: 100}
@@ -208,7 +208,7 @@ knn:
 mlp1:
   title: MLP 1
   color: "#6699CC"
-  estimator: sklearn.neural_network.MLPClassifier
+  estimator: qbench.classical.Perceptron
   resources: {effort: 7}
   max_train_rows: *large
   encoding: {dtype: float32}
@@ -224,7 +224,7 @@ mlp1:
 mlp2:
   title: MLP 2
   color: "#222222"
-  estimator: sklearn.neural_network.MLPClassifier
+  estimator: qbench.classical.Perceptron
   resources: {effort: 7}
   max_train_rows: *large
   encoding: {dtype: float32}
