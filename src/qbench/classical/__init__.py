@@ -2,8 +2,8 @@
 
 from qbench.classical.c45 import C45
 from qbench.classical.forest import RandomForest
-from qbench.classical.perceptron import Perceptron
+from qbench.classical.mlp import MLP
 from qbench.classical.svm import SVM
 from qbench.classical.tree import DecisionTree
 
-__all__ = ["C45", "SVM", "DecisionTree", "Perceptron", "RandomForest"]
+__all__ = ["C45", "MLP", "SVM", "DecisionTree", "RandomForest"]

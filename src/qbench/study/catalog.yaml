@@ -208,7 +208,7 @@ knn:
 mlp1:
   title: MLP 1
   color: "#6699CC"
-  estimator: qbench.classical.Perceptron
+  estimator: qbench.classical.MLP
   resources: {effort: 7}
   max_train_rows: *large
   encoding: {dtype: float32}
@@ -224,7 +224,7 @@ mlp1:
 mlp2:
   title: MLP 2
   color: "#222222"
-  estimator: qbench.classical.Perceptron
+  estimator: qbench.classical.MLP
   resources: {effort: 7}
   max_train_rows: *large
   encoding: {dtype: float32}

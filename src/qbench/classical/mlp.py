@@ -19,7 +19,7 @@ OTHER_WAYS_TO_TRAIN = ("early_stopping", "shuffle", "solver", "verbose", "warm_s
 AUTO_BATCH_SIZE = 200
 
 
-class Perceptron(MLPClassifier):
+class MLP(MLPClassifier):
     """`MLPClassifier`, with the same arguments, and the same weights after `fit`.
 
     It runs its own loop for Adam with ReLU or identity layers and an integer `random_state`, and

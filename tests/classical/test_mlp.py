@@ -5,7 +5,7 @@ from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from qbench.classical import Perceptron
+from qbench.classical import MLP
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -17,7 +17,7 @@ def table(n_classes=2, dtype=np.float32):
 
 def assert_same_fit(options, X, *rest):
     options = {"hidden_layer_sizes": [8], "max_iter": 12, "random_state": 3} | options
-    ours, theirs = (kind(**options).fit(X, *rest) for kind in (Perceptron, MLPClassifier))
+    ours, theirs = (kind(**options).fit(X, *rest) for kind in (MLP, MLPClassifier))
     assert_array_equal(ours.predict_proba(X), theirs.predict_proba(X))
     assert_array_equal(ours.predict(X), theirs.predict(X))
     assert_array_equal(ours.loss_curve_, theirs.loss_curve_)
@@ -65,10 +65,10 @@ def test_sample_weights_count():
 
 def test_it_warns_when_the_epochs_run_out():
     with pytest.warns(ConvergenceWarning, match="max_iter=2"):
-        Perceptron(max_iter=2, random_state=0).fit(*table())
+        MLP(max_iter=2, random_state=0).fit(*table())
 
 
 @pytest.mark.parametrize(("name", "value"), [("max_iter", 0), ("alpha", -1)])
 def test_bad_arguments_are_refused(name, value):
     with pytest.raises(ValueError, match=f"'{name}' parameter .* Got {value}"):
-        Perceptron(random_state=0, **{name: value}).fit(*table())
+        MLP(random_state=0, **{name: value}).fit(*table())
