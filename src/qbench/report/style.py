@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qbench.files import atomic
-from qbench.report.views import ModelView
+from qbench.report.views import ModelLook, ModelView
 
 GUIDE = "#8a8a8a"
 BAND = "#e2e5ea"
@@ -90,11 +90,11 @@ def applied() -> Iterator[None]:
         yield
 
 
-def marker(model: ModelView) -> str:
+def marker(model: ModelLook) -> str:
     return "D" if model.is_quantum else "o"
 
 
-def label(model: ModelView) -> str:
+def label(model: ModelLook) -> str:
     return ("◆ " if model.is_quantum else "") + shorten(model.title, 26)
 
 

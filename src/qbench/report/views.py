@@ -15,21 +15,25 @@ from qbench.verdicts.outputs import Row
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelView:
-    """`predictions` gives the labels and probabilities of the first repeat, which figures show."""
-
+class ModelLook:
     name: str
     title: str
     color: str
     family: str | None = None
-    status: str = "ok"
-    reason: str = ""
-    assessed: dict[str, Assessment]
-    predictions: Callable[[], tuple[NDArray, NDArray]]
 
     @property
     def is_quantum(self) -> bool:
         return self.family == "quantum"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelView(ModelLook):
+    """`predictions` gives the labels and probabilities of the first repeat, which figures show."""
+
+    status: str = "ok"
+    reason: str = ""
+    assessed: dict[str, Assessment]
+    predictions: Callable[[], tuple[NDArray, NDArray]]
 
     @property
     def scores(self) -> dict[str, float]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qbench.metrics.comparison import rank_models
 from qbench.verdicts.judgement import Evidence
@@ -14,14 +15,18 @@ def rank_across(datasets: dict[str, Evidence]) -> dict[str, Any] | None:
     models = [m for m in everyone if all(m in evidence.assessed for evidence in datasets.values())]
     if len(datasets) < 2 or len(models) < 2:
         return None
-    ranking = rank_models(
-        np.array([[evidence.scores(m)["brier"] for m in models] for evidence in datasets.values()])
-    )
+    briers = [[evidence.scores(m)["brier"] for m in models] for evidence in datasets.values()]
+    left_out = [model for model in everyone if model not in models]
+    return rank_losses(np.array(briers), list(datasets), models) | {"left_out": left_out}
+
+
+def rank_losses(losses: NDArray, datasets: list[str], models: list[str]) -> dict[str, Any]:
+    """`losses` has a row for each data set, and a column for each model."""
+    ranking = rank_models(losses)
     order = np.argsort(ranking.mean_ranks, kind="stable")
     return {
-        "datasets": list(datasets),
+        "datasets": datasets,
         "mean_ranks": {models[i]: float(ranking.mean_ranks[i]) for i in order},
-        "left_out": [model for model in everyone if model not in models],
         "friedman_pvalue": ranking.friedman_pvalue,
         "nemenyi_critical_difference": ranking.critical_difference,
         "can_differ": ranking.can_differ,
