@@ -17,6 +17,15 @@ def encoder(columns=COLUMNS, **options):
     return Encoder(columns, **{"split_binary": False, "dtype": "float64"} | options)
 
 
+def test_codes_keep_a_category_in_one_column_and_leave_an_unseen_level_blank():
+    X = table()
+    encoded = encoder(as_codes=True).fit(X[:3]).transform(X)
+    assert_array_equal(encoded[:, 0], [2, 1, 0, np.nan])
+    assert_array_equal(encoded[:, 1], encoder().fit(X[:3]).transform(X)[:, -1])
+    two_levels = encoder(as_codes=True).fit(X[:2]).transform(X[:2])
+    assert_array_equal(two_levels[:, 0], [1, 0])
+
+
 def test_it_learns_from_its_own_rows_alone():
     X = table()
     # Sizes 1.5, missing and 4: the median is 2.75. The kinds are missing, a and b; c is unseen.

@@ -98,7 +98,7 @@ def read_catalog(path: Path) -> dict[str, Entry]:
 def resolve_datasets(config: Config) -> list[DatasetEntry]:
     entries = []
     for given in _named(config.datasets, "datasets"):
-        inherited = _inherit(given, source.CATALOG, "datasets", own=("path", "format"))
+        inherited = _inherit(given, source.CATALOG, "datasets", own=("path", "download", "format"))
         if given.get("path") and "base" not in given:
             # The user's own file, even if it has a built-in name.
             inherited = {}

@@ -1,0 +1,118 @@
+import hashlib
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_array_equal
+from support import ROOT, read_yaml, small_plan
+
+from qbench.errors import QbenchError
+from qbench.files import read_json
+from qbench.study.locate import locate
+from qbench.study.prepare import read_dataset
+
+
+def unix_compressed(text):
+    """The .Z format with every byte as a code of its own: 9 bits each, for up to 255 bytes."""
+    bits = sum(byte << (9 * place) for place, byte in enumerate(text))
+    return b"\x1f\x9d\x90" + bits.to_bytes(-(-9 * len(text) // 8), "little")
+
+
+FILES = {
+    "first.Z": unix_compressed(b"".join(b"%d.5 %d a\n" % (i % 7, i % 3) for i in range(12))),
+    "second.txt": b"".join(b"%d.5 %d\r\n" % (i % 5, i % 4) for i in range(10)),
+    "labels.txt": b"b\r\n" * 10,
+}
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site(tmp_path):
+    folder = tmp_path / "site"
+    folder.mkdir()
+    with zipfile.ZipFile(folder / "all.zip", "w") as archive:
+        for name, content in FILES.items():
+            (folder / name).write_bytes(content)
+            archive.writestr(f"inner/{name}", content)
+    with HTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield folder, f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+def task(url, **changes):
+    members = {
+        f"sets/tiny/{n}": f"sha256:{hashlib.sha256(c).hexdigest()}" for n, c in FILES.items()
+    }
+    download = {"url": url, "members": members, "labels_in": {"second.txt": "labels.txt"}} | changes
+    entry = {"name": "tiny", "target": "3", "reading": {"header": 0}, "download": download}
+    return small_plan(datasets=[entry]).datasets["tiny"].data
+
+
+def assert_joined(task):
+    data = read_dataset(task.source)
+    assert_array_equal(data.X[:, 1], [i % 3 for i in range(12)] + [i % 4 for i in range(10)])
+    assert_array_equal(data.y, [0] * 12 + [1] * 10)
+
+
+@pytest.mark.parametrize("name", ["", "all.zip"])
+def test_the_parts_are_fetched_and_joined(site, name):
+    tiny = task(site[1] + name)
+    locate(tiny, offline=False)
+    assert_joined(tiny)
+
+
+@pytest.mark.parametrize(("name", "damaged"), [("", "second.txt"), ("all.zip", "all.zip")])
+def test_a_damaged_part_leaves_no_copy_that_counts_as_whole(site, name, damaged):
+    folder, url = site
+    tiny, good = task(url + name), (folder / damaged).read_bytes()
+    (folder / damaged).write_bytes(b"<html>Moved</html>")
+    with pytest.raises(QbenchError, match=r"checksum.*discarded"):
+        locate(tiny, offline=False)
+    assert tiny.source.download.find_copy() is None
+    (folder / damaged).write_bytes(good)
+    locate(tiny, offline=False)
+    assert_joined(tiny)
+
+
+@pytest.mark.parametrize("place", ["sets/tiny", "tiny", "."])
+def test_offline_names_the_files_and_then_finds_them(site, place, monkeypatch):
+    tiny = task(site[1])
+    locate(tiny, offline=True)
+    assert "first.Z, second.txt, labels.txt from http" in read_json(tiny.source_record)["reason"]
+    Path("mine", place).mkdir(parents=True)
+    for name, content in FILES.items():
+        Path("mine", place, name).write_bytes(content)
+    monkeypatch.setenv("QBENCH_DATA", "mine")
+    assert_joined(tiny)
+
+
+def test_parts_that_do_not_fit_together_are_refused(site, monkeypatch):
+    monkeypatch.setenv("QBENCH_DATA", str(site[0]))
+    with pytest.raises(QbenchError, match=r"second\.txt has other columns than first\.Z"):
+        read_dataset(task(site[1], labels_in={}).source)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"members": {"../a": "md5:0"}}, "relative"), ({"labels_in": {"a": "b"}}, "names 'a'")],
+)
+def test_a_faulty_entry_is_refused(changes, message):
+    with pytest.raises(QbenchError, match=message):
+        task("http://127.0.0.1/", **changes)
+
+
+def test_the_suite_has_every_table_model_and_19_downloads_with_their_credits():
+    plan = small_plan(**read_yaml("studies/suite.yaml"))
+    catalog = read_yaml(ROOT / "src/qbench/study/catalog.yaml")
+    assert set(plan.model_entries) == {name for name in catalog if "input" not in catalog[name]}
+    downloaded = [entry for entry in plan.dataset_entries.values() if entry.download]
+    assert (len(plan.datasets), len(downloaded)) == (24, 19)
+    assert all("doi:" in entry.credit for entry in downloaded)
