@@ -22,6 +22,8 @@ rule all:
 
 onstart:
     watch_for_interrupt()
+    if wiring.jobs_share_this_python():
+        start_server()
 
 
 onsuccess:

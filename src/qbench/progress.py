@@ -17,8 +17,8 @@ _last_shown = time.monotonic()
 
 def attach_console(stream: TextIO) -> None:
     """Name the stream that the user watches, once standard error has been sent to the log."""
-    global _console
-    _console = stream
+    global _console, _last_shown
+    _console, _last_shown = stream, time.monotonic()
 
 
 def console() -> TextIO:

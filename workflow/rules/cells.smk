@@ -16,6 +16,7 @@ rule search:
         time_limit_seconds=wiring.time_limit_seconds,
     params:
         task=as_json(wiring.cell),
+        n_threads=wiring.threads,
     message:
         "Search {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:
@@ -41,6 +42,7 @@ rule train:
         time_limit_seconds=wiring.time_limit_seconds,
     params:
         task=as_json(wiring.cell),
+        n_threads=wiring.threads,
     message:
         "Train {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:

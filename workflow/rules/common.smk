@@ -1,6 +1,7 @@
 import os
 
 from qbench.jobs.closing import print_summary, salvage, watch_for_interrupt
+from qbench.jobs.warm.server import start_server
 from qbench.jobs.wiring import Wiring
 from qbench.study.keys import PACKAGE
 

@@ -1,6 +1,6 @@
-from qbench.jobs.logged import logged
+from qbench.jobs.process import job
 
-with logged(snakemake.log[0]):
+with job(snakemake.log[0]):
     from qbench.study.config import Config
     from qbench.study.locate import is_offline, locate
     from qbench.study.tasks import DataTask

@@ -1,7 +1,7 @@
-from qbench.jobs.logged import logged
-from qbench.study.plan import DatasetPlan
+from qbench.jobs.process import job
 
-with logged(snakemake.log[0]):
+with job(snakemake.log[0]):
     from qbench.study.evaluate import evaluate
+    from qbench.study.plan import DatasetPlan
 
     evaluate(DatasetPlan.model_validate_json(snakemake.params.task))

@@ -1,7 +1,7 @@
-from qbench.jobs.logged import logged
-from qbench.study.tasks import DataTask
+from qbench.jobs.process import job
 
-with logged(snakemake.log[0]):
+with job(snakemake.log[0]):
     from qbench.study.prepare import prepare
+    from qbench.study.tasks import DataTask
 
     prepare(DataTask.model_validate_json(snakemake.params.task))

@@ -1,8 +1,7 @@
-from qbench.jobs.logged import logged
-from qbench.study.tasks import CellTask
+from qbench.jobs.process import job
 
-task = CellTask.model_validate_json(snakemake.params.task)
-with logged(snakemake.log[0], task.recipe.threads, snakemake.resources.time_limit_seconds):
+with job(snakemake.log[0], snakemake.params.n_threads, snakemake.resources.time_limit_seconds):
     from qbench.study.search import search
+    from qbench.study.tasks import CellTask
 
-    search(task)
+    search(CellTask.model_validate_json(snakemake.params.task))

@@ -1,7 +1,7 @@
-from qbench.jobs.logged import logged
-from qbench.study.tasks import SplitTask
+from qbench.jobs.process import job
 
-with logged(snakemake.log[0]):
+with job(snakemake.log[0]):
     from qbench.study.splits import split
+    from qbench.study.tasks import SplitTask
 
     split(SplitTask.model_validate_json(snakemake.params.task))

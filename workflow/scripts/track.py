@@ -1,7 +1,7 @@
-from qbench.jobs.logged import logged
-from qbench.study.plan import Plan
+from qbench.jobs.process import job
 
-with logged(snakemake.log[0]):
+with job(snakemake.log[0]):
+    from qbench.study.plan import Plan
     from qbench.tracking.sync import track
 
     track(Plan.model_validate_json(snakemake.params.plan))

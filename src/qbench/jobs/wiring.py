@@ -58,6 +58,11 @@ class Wiring:
         self._workflow.dag.forcefiles.update(map(str, self._unsound))
         return []
 
+    def jobs_share_this_python(self) -> bool:
+        """They do not on a cluster, in conda environments or in containers."""
+        workflow = self._workflow
+        return workflow.local_exec and not workflow.deployment_settings.deployment_method
+
     def plan_json(self, wildcards: Any) -> str:
         """The whole plan, less the keys that must not rerun a job when they change."""
         config = self.plan.config.model_copy(update={"offline": False, "versions": {}})

@@ -1,0 +1,20 @@
+"""Begin and end a job's process. Its script imports nothing else before this."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from qbench.jobs.warm.client import hand_over
+
+
+@contextmanager
+def job(log: str, threads: int = 1, time_limit_seconds: float = 0) -> Iterator[None]:
+    # The server's libraries have counted their threads already.
+    if threads == 1:
+        hand_over()
+    from qbench.jobs.logged import logged
+
+    with logged(log, threads, time_limit_seconds):
+        yield
+    # Or Python would search all objects for garbage several times on its way out.
+    gc.freeze()
