@@ -4,6 +4,7 @@ channels:
 dependencies:
   - python=3.11
   - filelock>=3.16
+  - fonttools>=4.22
   - jinja2>=3.1
   - joblib>=1.4
   - matplotlib-base>=3.10

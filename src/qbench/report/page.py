@@ -58,10 +58,10 @@ def write_report(
     drawn = parallel(
         delayed(_draw)(draw, folder / "figures" / name) for name, draw in drawings.items()
     )
-    for number, (name, paths) in enumerate(zip(drawings, drawn, strict=True), 1):
+    for number, (name, (paths, image)) in enumerate(zip(drawings, drawn, strict=True), 1):
         if paths:
             files += paths
-            images[name] = _embed(paths[0])
+            images[name] = image
         progress.step(f"Figure {number} of {len(drawings)}")
     for name, table in tables.items():
         files += export(table, folder / "tables" / name)
@@ -80,10 +80,11 @@ def write_report(
     return [folder / "report.html", *files]
 
 
-def _draw(draw: Drawing, stem: Path) -> list[Path]:
+def _draw(draw: Drawing, stem: Path) -> tuple[list[Path], dict[str, str | int]]:
     with style.applied():
         figure = draw()
-        return style.save(figure, stem) if figure else []
+        paths = style.save(figure, stem) if figure else []
+    return paths, _embed(paths[0]) if paths else {}
 
 
 def _embed(png: Path) -> dict[str, str | int]:

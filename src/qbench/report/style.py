@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from fontTools import subset
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -21,10 +22,12 @@ BAND = "#e2e5ea"
 MAX_COLUMNS = 5
 MIN_WIDTH = 4.8  # inches: room for the longest axis label
 PNG_DPI = 160
+SHAPING_TABLES = ("GDEF", "GPOS", "GSUB", "MATH", "kern")
 
 RC: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # or each drawing measures all ticks, to lift the title above them
     "figure.titlesize": 12,
     "figure.labelsize": 9,
     "axes.spines.top": False,
@@ -137,9 +140,25 @@ def model_grid(
 def save(figure: Figure, stem: Path) -> list[Path]:
     """Write a PNG and a PDF, and return their paths."""
     paths = [stem.with_suffix(".png"), stem.with_suffix(".pdf")]
+    # Settle the layout once. While a figure has an engine, savefig draws it twice for each file.
+    figure.set_dpi(PNG_DPI)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
     for path in paths:
-        with atomic(path) as temporary:
+        with atomic(path) as temporary, _without_shaping_tables():
             figure.savefig(temporary, dpi=PNG_DPI)
-        # The layout is the slow part, and the first format has settled it.
-        figure.set_layout_engine("none")
     return paths
+
+
+@contextmanager
+def _without_shaping_tables() -> Iterator[None]:
+    """A PDF places each glyph itself, and trimming these tables is most of embedding a font."""
+    # matplotlib has no option for this. If fontTools renames its list, only the speed is lost.
+    dropped = getattr(subset.Options, "_drop_tables_default", [])
+    n_before = len(dropped)
+    dropped += SHAPING_TABLES
+    try:
+        yield
+    finally:
+        del dropped[n_before:]
