@@ -1,0 +1,45 @@
+"""Run Snakemake on a tree of qbench's source, and time it."""
+
+import os
+import resource
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    cpu_seconds: float
+    output: str
+
+
+def snakemake(tree: Path, folder: Path, *options: str | Path) -> Timed:
+    """Run offline on two cores in `folder`, with the workflow and the package of `tree`."""
+    command = [sys.executable, "-m", "snakemake", "--snakefile", tree / "Snakefile"]
+    command += ["--directory", folder, "--cores", "2", *options]
+    environment = os.environ | {
+        "PYTHONPATH": str(tree / "src"),
+        "QBENCH_OFFLINE": "1",
+        "QBENCH_DATA": "",
+        "MLFLOW_TRACKING_URI": "",
+        # Or an installed Slurm that is down would add ten seconds (docs/cluster.md).
+        "SLURM_CONF": os.devnull,
+    }
+    started, cpu_started = time.perf_counter(), _cpu_of_children()
+    run = subprocess.run(
+        command, cwd=tree, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    output = run.stdout.decode(errors="replace")
+    if run.returncode:
+        raise RuntimeError(f"Snakemake failed in {folder}:\n{output[-3000:]}")
+    return Timed(time.perf_counter() - started, _cpu_of_children() - cpu_started, output)
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
