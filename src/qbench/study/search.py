@@ -26,6 +26,8 @@ OBJECTIVES: dict[str, Callable[..., float]] = {
     "brier": metrics.brier_score,
     "accuracy": metrics.accuracy,
 }
+# Writing the whole journal can take longer than a trial. A kill costs at most this much more.
+SECONDS_BETWEEN_SAVES = 1
 TRIAL_COLUMNS = ["fold", "trial", "objective", "value", "chosen", "seconds", "error", "setting"]
 
 
@@ -70,14 +72,23 @@ def _search_all_folds(task: CellTask) -> list[Trial]:
     if journal.get("key") != task.key:
         journal = {"format": FORMAT, "key": task.key, "n_folds": len(trainer.folds), "folds": {}}
 
-    def save() -> None:
-        write_json(task.journal, journal)
-        clear_checkpoints(task)
+    saved_at = time.monotonic()
+
+    def save_now_and_then() -> None:
+        nonlocal saved_at
+        if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES:
+            write_json(task.journal, journal)
+            clear_checkpoints(task)
+            saved_at = time.monotonic()
 
     trials = []
-    for fold in trainer.folds:
-        finished = journal["folds"].setdefault(str(fold.index), [])
-        trials += search_fold(trainer, fold, finished, save)
+    try:
+        for fold in trainer.folds:
+            finished = journal["folds"].setdefault(str(fold.index), [])
+            trials += search_fold(trainer, fold, finished, save_now_and_then)
+    finally:
+        write_json(task.journal, journal)
+    clear_checkpoints(task)
     return trials
 
 
