@@ -1,6 +1,7 @@
 """Run the workflow from the command line, with a progress bar in place of Snakemake's output."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -33,7 +34,9 @@ def launch(config: dict[str, Any], plan: Plan, options: list[str], verbose: bool
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("ab") as file:
         start, stream = file.tell(), None if verbose else file
-        snakemake = subprocess.Popen(command, stdout=stream, stderr=stream)
+        snakemake = subprocess.Popen(
+            command, env=_environment(options), stdout=stream, stderr=stream
+        )
     with _stoppable(snakemake):
         if not verbose:
             watch(plan, snakemake)
@@ -43,6 +46,14 @@ def launch(config: dict[str, Any], plan: Plan, options: list[str], verbose: bool
     if snakemake.returncode and not verbose and "\nCells: " not in output:
         raise QbenchError(_explain(output, plan))
     return snakemake.returncode
+
+
+def _environment(options: list[str]) -> dict[str, str]:
+    if "--profile" in options or os.environ.get("SNAKEMAKE_PROFILE"):
+        return dict(os.environ)
+    # Snakemake's Slurm plugin calls scontrol on import, which waits ten seconds for a controller
+    # that is down. With an empty configuration it gives up at once.
+    return os.environ | {"SLURM_CONF": os.devnull}
 
 
 @contextmanager
