@@ -1,7 +1,8 @@
-from qbench.jobs.process import job
+from qbench.jobs.process import importing, job
 
 with job(snakemake.log[0]):
-    from qbench.report.build import build_report
-    from qbench.study.plan import Plan
+    with importing():
+        from qbench.report.build import build_report
+        from qbench.study.plan import Plan
 
     build_report(Plan.model_validate_json(snakemake.params.plan), snakemake.threads)

@@ -1,7 +1,8 @@
-from qbench.jobs.process import job
+from qbench.jobs.process import importing, job
 
 with job(snakemake.log[0]):
-    from qbench.study.splits import split
-    from qbench.study.tasks import SplitTask
+    with importing():
+        from qbench.study.splits import split
+        from qbench.study.tasks import SplitTask
 
     split(SplitTask.model_validate_json(snakemake.params.task))

@@ -1,7 +1,8 @@
-from qbench.jobs.process import job
+from qbench.jobs.process import importing, job
 
 with job(snakemake.log[0]):
-    from qbench.study.plan import Plan
-    from qbench.tracking.sync import track
+    with importing():
+        from qbench.study.plan import Plan
+        from qbench.tracking.sync import track
 
     track(Plan.model_validate_json(snakemake.params.plan))

@@ -18,3 +18,14 @@ def job(log: str, threads: int = 1, time_limit_seconds: float = 0) -> Iterator[N
         yield
     # Or Python would search all objects for garbage several times on its way out.
     gc.freeze()
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Keep the garbage collector from walking the modules, which it would do again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -22,7 +22,7 @@ BAND = "#e2e5ea"
 MAX_COLUMNS = 5
 MIN_WIDTH = 4.8  # inches: room for the longest axis label
 PNG_DPI = 160
-SHAPING_TABLES = ("GDEF", "GPOS", "GSUB", "MATH", "kern")
+SHAPING_TABLES = ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
 
 RC: dict[Any, Any] = {
     "font.size": 8,

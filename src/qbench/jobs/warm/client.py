@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sys
+from pathlib import Path
 
 from qbench.jobs.warm import ADDRESS_VARIABLE, STARTED, STREAMS, SUCCEEDED
 
@@ -26,7 +27,7 @@ def hand_over() -> None:
 
 
 def _is_accepted(connection: socket.socket, address: str) -> bool:
-    request = {"script": sys.argv[0], "environment": dict(os.environ)}
+    request = {"script": sys.argv[0], "folder": str(Path.cwd()), "environment": dict(os.environ)}
     # Nothing is written to this pipe. It closes when this process ends, however that happens.
     lifeline, _ = os.pipe()
     try:

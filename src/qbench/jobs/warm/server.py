@@ -2,7 +2,6 @@
 
 import atexit
 import fcntl
-import gc
 import importlib
 import json
 import os
@@ -18,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from qbench.jobs.logged import limit_threads
+from qbench.jobs.process import importing
 from qbench.jobs.warm import ADDRESS_VARIABLE, STARTED, STREAMS, SUCCEEDED
 
 # Never TensorFlow, whose threads would not survive a fork, nor a user's own code.
@@ -64,12 +64,9 @@ def start_server() -> None:
 
 def _preload() -> None:
     limit_threads(1)
-    # The collector would walk the modules again and again, and make each fork copy their pages.
-    gc.disable()
-    for module in PRELOADED:
-        importlib.import_module(module)
-    gc.freeze()
-    gc.enable()
+    with importing():
+        for module in PRELOADED:
+            importlib.import_module(module)
 
 
 def _fork_for_each_job(listener: socket.socket) -> socket.socket:
@@ -98,6 +95,7 @@ def _run_job(connection: socket.socket) -> None:
     for borrowed, own in zip(streams, STREAMS, strict=True):
         os.dup2(borrowed, own)
         os.close(borrowed)
+    os.chdir(request["folder"])
     os.environ.pop(ADDRESS_VARIABLE, None)
     os.environ.update(request["environment"])
     tempfile.tempdir = None
