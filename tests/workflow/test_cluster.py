@@ -65,4 +65,4 @@ def test_the_generic_profile_retries_with_more_memory_and_time():
     snakemake("results/small/cells/heart/m/r0/run.json", *profile, *QUICK, expect=1)
     preprocess, search, *train = submitted()
     assert (preprocess[:2], search[:2]) == (("cpu", False), ("gpu", True))
-    assert train == [("gpu", True, "1000M", "8:00"), ("gpu", True, "2000M", "16:00")]
+    assert train == [("gpu", True, "1000M", "5:00"), ("gpu", True, "2000M", "10:00")]

@@ -7,12 +7,13 @@ rule search:
         in_study("logs/search/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
         model=wiring.model_pattern(gpu=False),
+    priority: wiring.priority
     conda:
         CPU_ENV
     threads: wiring.threads
     resources:
-        mem_mb=wiring.memory,
-        runtime=wiring.search_minutes,
+        mem_mb=memory(needs.search, wiring.cell),
+        runtime=minutes(needs.search, wiring.cell),
         time_limit_seconds=wiring.time_limit_seconds,
     params:
         task=as_json(wiring.cell),
@@ -33,12 +34,13 @@ rule train:
         in_study("logs/train/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
         model=wiring.model_pattern(gpu=False),
+    priority: wiring.priority
     conda:
         CPU_ENV
     threads: wiring.threads
     resources:
-        mem_mb=wiring.memory,
-        runtime=wiring.train_minutes,
+        mem_mb=memory(needs.train, wiring.cell),
+        runtime=minutes(needs.train, wiring.cell),
         time_limit_seconds=wiring.time_limit_seconds,
     params:
         task=as_json(wiring.cell),
@@ -49,29 +51,26 @@ rule train:
         "../scripts/train.py"
 
 
-# Rules of their own, so that a cluster's profile can send them to another partition. They go first
-# because one network waits for another.
+# Rules of their own, so that a cluster's profile can send them to another partition.
 use rule search as search_gpu with:
     wildcard_constraints:
         model=wiring.model_pattern(gpu=True),
-    priority: 1
     conda:
         GPU_ENV
     resources:
         gpu=1,
-        mem_mb=wiring.memory,
-        runtime=wiring.search_minutes,
+        mem_mb=memory(needs.search, wiring.cell),
+        runtime=minutes(needs.search, wiring.cell),
         time_limit_seconds=wiring.time_limit_seconds,
 
 
 use rule train as train_gpu with:
     wildcard_constraints:
         model=wiring.model_pattern(gpu=True),
-    priority: 1
     conda:
         GPU_ENV
     resources:
         gpu=1,
-        mem_mb=wiring.memory,
-        runtime=wiring.train_minutes,
+        mem_mb=memory(needs.train, wiring.cell),
+        runtime=minutes(needs.train, wiring.cell),
         time_limit_seconds=wiring.time_limit_seconds,

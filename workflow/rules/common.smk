@@ -6,7 +6,10 @@ from qbench.jobs.wiring import Wiring
 from qbench.study.keys import PACKAGE
 
 wiring = Wiring(config, workflow)
-plan = wiring.plan
+plan, needs = wiring.plan, wiring.needs
+
+# Above any cell's priority, for the short jobs that others wait for.
+AT_ONCE = 1_000_000
 
 CPU_ENV = f"{workflow.basedir}/envs/cpu.yaml"
 # The CUDA libraries take gigabytes, so they are installed only on request, as by ./run.
@@ -31,6 +34,10 @@ def as_json(find_task):
     return lambda wildcards: find_task(wildcards).model_dump_json()
 
 
-def growing(amount):
+def memory(need, find_task=lambda wildcards: plan):
     """Ask for more on each retry."""
-    return lambda wildcards, attempt: amount * attempt
+    return lambda wildcards, attempt: need(find_task(wildcards)).mem_mb * attempt
+
+
+def minutes(need, find_task=lambda wildcards: plan):
+    return lambda wildcards, attempt: need(find_task(wildcards)).minutes * attempt

@@ -5,6 +5,7 @@ rule download:
         record="cache/datasets/{data}/source.json",
     log:
         in_study("logs/download/{data}.log"),
+    priority: AT_ONCE
     localrule: True  # compute nodes may have no internet
     conda:
         CPU_ENV
@@ -26,11 +27,12 @@ rule preprocess:
         record="cache/datasets/{data}/dataset.json",
     log:
         in_study("logs/preprocess/{data}.log"),
+    priority: AT_ONCE
     conda:
         CPU_ENV
     resources:
-        mem_mb=growing(1500),
-        runtime=growing(5),
+        mem_mb=memory(needs.preprocess, wiring.data),
+        runtime=minutes(needs.preprocess, wiring.data),
     params:
         task=as_json(wiring.data),
     message:
@@ -46,12 +48,13 @@ rule split:
         record=in_study("splits/{dataset}/r{repeat}.json"),
     log:
         in_study("logs/split/{dataset}/r{repeat}.log"),
+    priority: AT_ONCE
     localrule: True  # seconds of work: less than the wait in a queue
     conda:
         CPU_ENV
     resources:
-        mem_mb=500,
-        runtime=2,
+        mem_mb=memory(needs.split, wiring.split),
+        runtime=minutes(needs.split, wiring.split),
     params:
         task=as_json(wiring.split),
     message:

@@ -10,8 +10,8 @@ rule report:
         CPU_ENV
     threads: 2
     resources:
-        mem_mb=growing(1500),
-        runtime=growing(10),
+        mem_mb=memory(needs.report),
+        runtime=minutes(needs.report),
     params:
         plan=wiring.plan_json,
     message:
@@ -30,9 +30,10 @@ rule track:
     localrule: True  # MLflow has one writer, and compute nodes may not reach it
     conda:
         CPU_ENV
+    threads: 0  # it often waits for the disk or a server, so it runs beside the report
     resources:
-        mem_mb=600,
-        runtime=30,
+        mem_mb=memory(needs.track),
+        runtime=minutes(needs.track),
     params:
         plan=wiring.plan_json,
     message:

@@ -5,13 +5,14 @@ rule evaluate:
         record=in_study("scores/{dataset}.json"),
     log:
         in_study("logs/evaluate/{dataset}.log"),
+    priority: AT_ONCE
     conda:
         CPU_ENV
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(5),
+        mem_mb=memory(needs.evaluate, wiring.dataset),
+        runtime=minutes(needs.evaluate, wiring.dataset),
     params:
-        task=as_json(lambda wildcards: plan.datasets[wildcards.dataset]),
+        task=as_json(wiring.dataset),
     message:
         "Score the models on {wildcards.dataset}"
     script:
@@ -32,8 +33,8 @@ rule aggregate:
     conda:
         CPU_ENV
     resources:
-        mem_mb=300,
-        runtime=2,
+        mem_mb=memory(needs.aggregate),
+        runtime=minutes(needs.aggregate),
     params:
         plan=wiring.plan_json,
     message:

@@ -11,12 +11,11 @@ from snakemake.utils import update_config
 
 from qbench.errors import QbenchError
 from qbench.jobs.model_checks import check_calibrators, check_estimators
+from qbench.jobs.needs import Needs
 from qbench.jobs.preflight import records_to_rebuild
-from qbench.study.plan import make_plan
-from qbench.study.settings import Resources
+from qbench.study.plan import DatasetPlan, make_plan
 from qbench.study.tasks import CellTask, DataTask, SplitTask
 
-STARTUP_MINUTES = 2
 LITERAL = r"true|false|null|[-+]?\d*\.?\d+"
 
 
@@ -47,6 +46,7 @@ class Wiring:
         except QbenchError as error:
             print(f"The study cannot start.\n{error}", file=sys.stderr)
             sys.exit(1)
+        self.needs = Needs(self.plan)
         self._data = {d.data.folder.name: d.data for d in self.plan.datasets.values()}
 
     def force_unsound_outputs(self, wildcards: Any) -> list[Path]:
@@ -71,11 +71,14 @@ class Wiring:
     def data(self, wildcards: Any) -> DataTask:
         return self._data[wildcards.data]
 
+    def dataset(self, wildcards: Any) -> DatasetPlan:
+        return self.plan.datasets[wildcards.dataset]
+
     def split(self, wildcards: Any) -> SplitTask:
-        return self.plan.datasets[wildcards.dataset].splits[int(wildcards.repeat)]
+        return self.dataset(wildcards).splits[int(wildcards.repeat)]
 
     def cell(self, wildcards: Any) -> CellTask:
-        return self.plan.datasets[wildcards.dataset].cells[wildcards.model][int(wildcards.repeat)]
+        return self.dataset(wildcards).cells[wildcards.model][int(wildcards.repeat)]
 
     def cell_inputs(self, wildcards: Any) -> dict[str, Path]:
         task = self.cell(wildcards)
@@ -85,7 +88,7 @@ class Wiring:
         return inputs
 
     def scored_records(self, wildcards: Any) -> list[Path]:
-        dataset = self.plan.datasets[wildcards.dataset]
+        dataset = self.dataset(wildcards)
         cells = [path for task in dataset.tasks for path in (task.search_record, task.record)]
         return cells + [split.record for split in dataset.splits]
 
@@ -101,25 +104,12 @@ class Wiring:
         names = [name for name, model in self.plan.model_entries.items() if model.gpu == gpu]
         return "|".join(names) or "(?!)"
 
-    def _resources(self, wildcards: Any) -> Resources:
-        return self.plan.model_entries[wildcards.model].on(wildcards.dataset).resources
-
     def threads(self, wildcards: Any) -> int:
         return self.cell(wildcards).recipe.threads
 
-    def memory(self, wildcards: Any, attempt: int) -> int:
-        return self._resources(wildcards).mem_mb * attempt
-
-    def search_minutes(self, wildcards: Any, attempt: int) -> int:
-        search = self.cell(wildcards).search
-        return self._minutes(wildcards, search.trials if search else 0) * attempt
-
-    def train_minutes(self, wildcards: Any, attempt: int) -> int:
-        # A trial's fits once more, and the refit, on rows that the search's limit does not cut.
-        return self._minutes(wildcards, 3) * attempt
-
-    def _minutes(self, wildcards: Any, n_trials: int) -> int:
-        return STARTUP_MINUTES + math.ceil(n_trials * self._resources(wildcards).minutes_per_trial)
+    def priority(self, wildcards: Any) -> float:
+        """The longest cells go first, so that no core waits for one of them at the end."""
+        return self.needs.effort(self.cell(wildcards))
 
     def time_limit_seconds(self, wildcards: Any) -> int:
-        return math.ceil(60 * (self._resources(wildcards).time_limit_minutes or 0))
+        return math.ceil(60 * (self.needs.stated(self.cell(wildcards)).time_limit_minutes or 0))

@@ -245,7 +245,7 @@ lenet5:
   params: {epochs: 15, batch_size: 64}
   space:
     learning_rate: {float: [0.0005, 0.02], log: true}
-  resources: &network {effort: 25, mem_mb: 2500, minutes_per_trial: 3}
+  resources: &network {effort: 25}
   per_dataset:
     cifar10: # a search on a tenth of the images picks a rate that is too high for all of them
       params: {epochs: 25, batch_size: 128, learning_rate: 0.003, flip: true}

@@ -138,9 +138,12 @@ class Recipe(Settings):
 
 
 class Resources(Settings):
-    """What a model's jobs ask of the scheduler, and their relative time. No result changes."""
+    """What a model's jobs ask of the scheduler, and their relative time. No result changes.
 
-    mem_mb: PositiveInt = 1000
+    Memory and minutes that are not given follow from the size of the data.
+    """
+
+    mem_mb: PositiveInt | None = None
     effort: PositiveFloat = 5
-    minutes_per_trial: PositiveFloat = 2
+    minutes_per_trial: PositiveFloat | None = None
     time_limit_minutes: PositiveFloat | None = None
