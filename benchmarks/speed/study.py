@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.speed.runs import ROOT, snakemake
 from benchmarks.speed.timing import Row
 
-BASELINE = "c64e087"
+BASELINE = "afeb607"
 CELL = ["dataset", "model", "calibrator"]
 # What the two runs must share exactly for their times to compare.
 SAME_WORK = ["status", "n_test", "n_train", "n_trials"]
