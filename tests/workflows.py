@@ -40,7 +40,9 @@ def write_study(**changes):
 def start(*options, study="study.yaml", cores=2, **variables):
     command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
     command += ["--configfile", study, "--cores", str(cores), *options]
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")} | variables
+    # This tree's package, even if another checkout is the installed one.
+    paths = os.pathsep.join(str(ROOT / name) for name in ("tests", "src"))
+    environment = os.environ | {"PYTHONPATH": paths} | variables
     piped = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     # A shell's background jobs ignore Ctrl-C, and would pass that on.
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)

@@ -1,6 +1,6 @@
 """The memory and time that each job asks of a scheduler. docs/cluster.md has the measurements.
 
-The rates leave room for about twice the measured memory, and three times the measured time.
+The rates allow at least 1.5 times the measured memory, and three times the measured time.
 """
 
 import math
@@ -19,7 +19,8 @@ TRAINING_IN_TRIALS = 3
 MAX_ROWS_IN_A_MODEL = 100_000
 USUAL_EPOCHS = 50
 # How much larger a file's content is than the file, roughly. Other formats count as packed.
-UNPACKING = {".csv": 1, ".tsv": 1, ".txt": 1, ".dat": 1, ".data": 1, ".arff": 1, ".parquet": 2}
+UNPACKING = dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".data", ".arff", ".bin"), 1)
+UNPACKING[".parquet"] = 2
 PACKED = 5
 # The limits of data/limits.py allow no input that needs more.
 MAX_READING_MB = 12_000
