@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.speed.runs import ROOT, snakemake
 from benchmarks.speed.timing import Row
 
-BASELINE = "afeb607"
+BASELINE = "c70009e"
 CELL = ["dataset", "model", "calibrator"]
 # What the two runs must share exactly for their times to compare.
 SAME_WORK = ["status", "n_test", "n_train", "n_trials"]
