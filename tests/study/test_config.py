@@ -24,8 +24,8 @@ def changed_cells(before, after):
 
 def test_the_default_study():
     plan = make_plan(read_yaml("config.yaml"), ROOT)
-    assert [len(dataset.cells) for dataset in plan.datasets.values()] == [13] * 5 + [2] * 2
-    assert len({model.color for model in plan.model_entries.values()}) == 15
+    assert [len(dataset.cells) for dataset in plan.datasets.values()] == [15] * 5 + [2] * 2
+    assert len({model.color for model in plan.model_entries.values()}) == 17
 
 
 @pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
