@@ -76,7 +76,10 @@ def classwise_ece(y: NDArray, proba: NDArray) -> Row:
 
 
 def resampled_ece(y: NDArray, proba: NDArray) -> Row:
-    """Both sides give a 95% interval. Ours redraws the labels as often as it resamples the rows."""
+    """Both sides give a 95% interval. Ours redraws the labels as often as it resamples.
+
+    The methods are each library's own: ours has uniform bins and draws random pairs of these rows.
+    """
     confidence, correct = confidence_pairs(y, proba)
 
     def ours() -> metrics.Interval:
@@ -93,8 +96,8 @@ def resampled_ece(y: NDArray, proba: NDArray) -> Row:
     assert_allclose(interval.value, probcal.metrics.ece(correct, confidence, strategy="width"))
     assert interval.low < report.values[0] < interval.high
     seconds, baseline = best_seconds(ours, peer)
-    what = f"Interval of ECE from {N_RESAMPLES:,} resamples, {len(y):,} rows"
-    return Row(what, seconds, "probcal's bootstrap", baseline, min_speedup=10)
+    what = f"Interval of ECE from {N_RESAMPLES:,} resamples, {len(y):,} rows, drawn in pairs"
+    return Row(what, seconds, "probcal's bootstrap of single rows", baseline, min_speedup=10)
 
 
 class GivenLogits(ClassifierMixin, BaseEstimator):

@@ -94,6 +94,20 @@ def test_offline_names_the_files_and_then_finds_them(site, place, monkeypatch):
     assert_joined(tiny)
 
 
+def test_two_archives_of_one_name_do_not_meet_in_the_cache(site):
+    tiny = task(site[1] + "all.zip")
+    locate(tiny, offline=False)
+    other = task(site[1] + "other/all.zip", members={"first.Z": "md5:0"}, labels_in={})
+    assert other.source.download.find_copy() is None
+
+
+def test_own_files_under_a_built_in_name_inherit_nothing_but_a_mirror_does():
+    own = {"target": "y", "download": {"url": "http://127.0.0.1/", "members": {"a": "md5:0"}}}
+    mirror = {"download": {"url": "http://127.0.0.1/bank.zip"}}
+    entries = [small_plan(datasets=[{"name": "bank"} | e]).dataset_entries for e in (own, mirror)]
+    assert [entry["bank"].drop for entry in entries] == [[], ["duration"]]
+
+
 def test_parts_that_do_not_fit_together_are_refused(site, monkeypatch):
     monkeypatch.setenv("QBENCH_DATA", str(site[0]))
     with pytest.raises(QbenchError, match=r"second\.txt has other columns than first\.Z"):

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from support import prepare_splits, small_plan
 
-from qbench.data import encoding
 from qbench.jobs import sizes
 from qbench.jobs.needs import Need, Needs
 from qbench.study.records import write_record
@@ -63,8 +62,3 @@ def test_slow_models_and_large_tables_go_first():
     plan = small_plan(datasets=["heart", "adult"], models=["nb", "rf"])
     order = [task.label for task in sorted(plan.tasks, key=Needs(plan).effort, reverse=True)]
     assert order == ["adult × rf", "heart × rf", "adult × nb", "heart × nb"]
-
-
-def test_the_limits_are_the_encoders():
-    for name in ("MAX_INDICATORS", "MAX_ENCODED_CELLS"):
-        assert getattr(sizes, name) == getattr(encoding, name)

@@ -80,6 +80,11 @@ def test_a_killed_fork_fails_its_job(address):
     assert (status, seen["warm"]) == (1, True)
 
 
+def test_a_crash_leaves_its_cause_in_the_log(address):
+    assert run(address, FAULT="crashes")[0] == 1
+    assert "Segmentation fault" in Path("job.log").read_text()
+
+
 def test_a_killed_job_takes_its_fork_along(address):
     with start(address, FAULT="hangs") as client:
         while client.poll() is None and not Path("seen.json").exists():

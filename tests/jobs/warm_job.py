@@ -1,6 +1,7 @@
 """A job's script, for test_warm.py. It notes where it runs, and ends as FAULT says."""
 
 import os
+import resource
 import signal
 import sys
 import time
@@ -22,6 +23,9 @@ def work():
         raise RuntimeError("out of luck")
     if fault == "hangs":
         time.sleep(120)
+    if fault == "crashes":
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        os.kill(os.getpid(), signal.SIGSEGV)
     if fault == "dies":
         # A worker that outlives the job must not keep it from ending.
         if (worker := os.fork()) == 0:

@@ -140,6 +140,13 @@ def test_many_columns_of_noise_earn_no_confidence():
     assert np.mean(errors) < 0.06
 
 
+def test_the_size_of_the_blocks_changes_nothing(monkeypatch):
+    X, y, _ = logistic(0, 90, 3)
+    whole = ExactQMC(random_state=0).fit(X[:70], y[:70]).predict_proba(X)
+    monkeypatch.setattr("qbench.quantum.exact.classifier.MAX_BLOCK_CELLS", 200)
+    assert_allclose(ExactQMC(random_state=0).fit(X[:70], y[:70]).predict_proba(X), whole, atol=1e-9)
+
+
 def test_skops_saves_it():
     X, y, _ = logistic(0, 60, 2)
     model = ExactQMC().fit(X[:50], y[:50])

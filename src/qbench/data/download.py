@@ -11,7 +11,7 @@ import requests
 from tqdm import tqdm
 
 from qbench import progress
-from qbench.data.source import DOWNLOADS, Download
+from qbench.data.source import Download
 from qbench.errors import QbenchError
 
 # Seconds to wait for a connection, and then for each piece of the answer.
@@ -38,9 +38,10 @@ def fetch(download: Download) -> Path:
     if download.is_folder:
         # The first member comes last, since its presence marks the copy as whole.
         for member, checksum in reversed(download.members.items()):
-            _fetch_file(download, download.url + Path(member).name, checksum, DOWNLOADS / member)
-        return (DOWNLOADS / member).parent
-    archive = DOWNLOADS / download.archive_name
+            name = Path(member).name
+            _fetch_file(download, download.url + name, checksum, download.cache / name)
+        return download.cache
+    archive = download.cache / download.archive_name
     _fetch_file(download, download.url, download.checksum, archive)
     if download.checksum is None:
         try:
@@ -106,7 +107,7 @@ def read_members(download: Download, copy: Path) -> dict[str, bytes]:
 def _read_archive(path: Path, names: set[str]) -> dict[str, bytes]:
     found = {}
     try:
-        if path.suffix.lower() == ".zip":
+        if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as zipped:
                 listed = (member for member in zipped.namelist() if Path(member).name in names)
                 return {Path(member).name: zipped.read(member) for member in listed}

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
+from qbench.data.limits import MAX_ENCODED_CELLS, MAX_INDICATORS
+
 MISSING_LEVEL = -1
-MAX_INDICATORS = 100
-# 0.8 GB as float64. A fit holds this, a copy, and whatever the model makes of it.
-MAX_ENCODED_CELLS = 100_000_000
 
 Columns = dict[str, list[str] | None]
 

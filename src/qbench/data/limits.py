@@ -7,6 +7,9 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 200_000_000
 MAX_CLASSES = 1_000
 MAX_BYTES = 2_000_000_000
+MAX_INDICATORS = 100
+# 0.8 GB as float64. A fit holds this, a copy, and whatever the model makes of it.
+MAX_ENCODED_CELLS = 100_000_000
 
 
 def check_shape(path: object, n_rows: int, n_columns: int) -> None:

@@ -101,7 +101,8 @@ def _codes(table: Table, name: str, levels: list[str], warnings: list[str]) -> N
         warnings.append(
             f"{name!r} has categories that training did not see, in {n_rows:,}"
             f" of {len(codes):,} rows: {', '.join(map(repr, unseen[:5]))}"
-            f"{', ...' if len(unseen) > 5 else ''}. They set no indicator{like}."
+            f"{', ...' if len(unseen) > 5 else ''}. "
+            f"They count as none of the known ones{like}."
         )
     return codes
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from qbench.data.cells import Cells
 from qbench.data.formats import parse_cells
+from qbench.data.limits import check_size
 from qbench.data.reading import Reading
 from qbench.data.table import Table
 from qbench.errors import QbenchError, describe
@@ -53,8 +54,10 @@ def _unpack(name: str, content: bytes) -> bytes:
         return content
     # The gzip program reads both formats; Python's module does not read the older one.
     try:
-        return subprocess.run(["gzip", "-d"], input=content, capture_output=True, check=True).stdout
+        gzip = subprocess.run(["gzip", "-d"], input=content, capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError) as error:
         raise QbenchError(
             f"{name} cannot be unpacked ({describe(error)}). Install the gzip program."
         ) from error
+    check_size(name, len(gzip.stdout))
+    return gzip.stdout

@@ -1,5 +1,6 @@
 """Where a data set's rows come from, and how they are read."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -69,11 +70,16 @@ class Download(Settings):
     def archive_name(self) -> str:
         return Path(urlsplit(self.url).path).name
 
+    @property
+    def cache(self) -> Path:
+        """A folder for these files alone: many sites call theirs data.zip or train.csv."""
+        return DOWNLOADS / hashlib.sha256(repr(self.members).encode()).hexdigest()[:16]
+
     def find_copy(self) -> Path | None:
         """Return the archive, or the folder of its files: from QBENCH_DATA, else the downloads."""
         named = filter(None, os.environ.get("QBENCH_DATA", "").split(os.pathsep))
         first = Path(next(iter(self.members)))
-        for folder in [*(Path(name).expanduser().absolute() for name in named), DOWNLOADS]:
+        for folder in [*(Path(name).expanduser().absolute() for name in named), self.cache]:
             for start in range(len(first.parts)):
                 if (file := folder.joinpath(*first.parts[start:])).is_file():
                     return file.parent

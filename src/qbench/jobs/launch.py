@@ -58,7 +58,7 @@ def _environment(options: list[str]) -> dict[str, str]:
 
 @contextmanager
 def _stoppable(snakemake: subprocess.Popen) -> Iterator[None]:
-    """On Ctrl-C or a plain kill, give Snakemake the time to stop its jobs and unlock the folder."""
+    """On Ctrl-C or a plain kill, give Snakemake the time to end and to unlock the folder."""
     received = []
 
     def note(number: int, _: object) -> None:
@@ -66,6 +66,7 @@ def _stoppable(snakemake: subprocess.Popen) -> Iterator[None]:
         # The terminal sends Ctrl-C to Snakemake itself.
         if number != signal.SIGINT:
             snakemake.send_signal(signal.SIGINT)
+            print("Stopping, once the jobs that are running have ended.", file=sys.stderr)
 
     before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
     try:

@@ -1,5 +1,6 @@
 """Run a job with its output in a log file, and its failure in one plain line."""
 
+import faulthandler
 import os
 import sys
 import threading
@@ -40,6 +41,8 @@ def logged(log: str, threads: int = 1, time_limit_seconds: float = 0) -> Iterato
     with Path(log).open("wb") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    # Or a crash in compiled code would leave the log empty.
+    faulthandler.enable(2)
     if time_limit_seconds:
         _start_watchdog(time_limit_seconds)
     try:

@@ -4,12 +4,9 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from qbench.data.limits import MAX_ENCODED_CELLS, MAX_INDICATORS
 from qbench.files import read_json
 from qbench.study.tasks import DataTask, SplitTask
-
-# As in data/encoding.py, which imports too much for the Snakefile. A test holds them equal.
-MAX_INDICATORS = 100
-MAX_ENCODED_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)

@@ -99,8 +99,10 @@ def resolve_datasets(config: Config) -> list[DatasetEntry]:
     entries = []
     for given in _named(config.datasets, "datasets"):
         inherited = _inherit(given, source.CATALOG, "datasets", own=("path", "download", "format"))
-        if given.get("path") and "base" not in given:
-            # The user's own file, even if it has a built-in name.
+        download = given.get("download")
+        has_own_files = given.get("path") or (isinstance(download, dict) and "members" in download)
+        if has_own_files and "base" not in given:
+            # The user's own data, even if it has a built-in name.
             inherited = {}
         fields = _layer({"title": given["name"]}, inherited, given)
         fields.pop("base", None)

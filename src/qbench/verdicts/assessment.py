@@ -137,7 +137,10 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[dict[str, float], NDAr
 
 @lru_cache(maxsize=1)
 def _shared_bootstrap(arguments: bytes) -> Bootstrap:
-    """Draw the resamples once for all models. Pickled, arrays and generators compare by value."""
+    """Draw the resamples once for all models, where there is one repeat. A set takes up to 80 MB.
+
+    Pickled, arrays and generators compare by value.
+    """
     return Bootstrap(*pickle.loads(arguments))
 
 

@@ -2,11 +2,15 @@
 
 import json
 import os
+import select
 import socket
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from qbench.jobs.warm import ADDRESS_VARIABLE, STARTED, STREAMS, SUCCEEDED
+
+SECONDS_TO_TIDY_UP = 2
 
 
 def hand_over() -> None:
@@ -15,14 +19,17 @@ def hand_over() -> None:
     address = os.environ.pop(ADDRESS_VARIABLE, None)
     if address is None:
         return
-    try:
-        with socket.socket(socket.AF_UNIX) as connection:
+    with socket.socket(socket.AF_UNIX) as connection:
+        try:
             if not _is_accepted(connection, address):
                 return
             # Up to the end of the stream, which comes when the fork has ended.
             outcome = connection.makefile("rb").read()
-    except KeyboardInterrupt:
-        os._exit(130)
+        except KeyboardInterrupt:
+            # The fork got the same Ctrl-C, and is killed as soon as this process ends.
+            with suppress(KeyboardInterrupt):
+                select.select([connection], [], [], SECONDS_TO_TIDY_UP)
+            os._exit(130)
     os._exit(0 if outcome == SUCCEEDED else 1)
 
 

@@ -15,8 +15,9 @@ from qbench.quantum.exact.rows import ColumnScale, distinct_rows, find_rows, sca
 from qbench.quantum.exact.widths import fit_widths
 
 FACTORS = ("mixed", "pure", "columns")
-# Of the table of log ratios that the powers are fitted on: 0.3 GB.
-MAX_CELLS, MIN_LEFT_OUT = 40_000_000, 500
+# Of the table of log ratios that the powers are fitted on, and of a block of rows in it.
+MAX_CELLS, MAX_BLOCK_CELLS = 40_000_000, 4_000_000
+MIN_LEFT_OUT = 500
 
 
 class ExactQMC(MeasurementClassifier):
@@ -75,14 +76,14 @@ class ExactQMC(MeasurementClassifier):
         self.rows_, places = distinct_rows(scale_columns(rows, self.scales_, rows.dtype))
         self.counts_ = np.zeros((len(self.rows_), len(self.classes_)))
         np.add.at(self.counts_, (places, indices), 1)
-        # Each distinct row counts once, so that copies change nothing for any other row.
+        # Each distinct row counts once, so that copies change nothing for a new row.
         Y = self.counts_ / self.counts_.sum(axis=1, keepdims=True)
         prior = Y.mean(axis=0)
 
         # From the order of appearance: that of `rows_` turns on the last bit of each number.
         appearance = np.argsort(np.unique(places, return_index=True)[1])
         order = check_random_state(self.random_state).permutation(appearance)
-        affordable = max(MIN_LEFT_OUT, MAX_CELLS // (3 * rows.shape[1] * len(prior)))
+        affordable = max(MIN_LEFT_OUT, MAX_CELLS // self._cells_per_row())
         left_out, log_ratios = self._fit_factors(Y, order, min(self.n_left_out, affordable))
         deviations = np.concatenate([factor.power_deviations for factor in self.factors_])
         self.powers_, self.offsets_ = fit_powers(log_ratios, Y[left_out], prior, deviations)
@@ -116,8 +117,8 @@ class ExactQMC(MeasurementClassifier):
         rows, log_ratios = [], []
         for half, other_fit in enumerate(reversed(fits)):
             judged, factors = left_out[half::2], factors_under(*other_fit)
-            for start in range(0, len(judged), BLOCK_ROWS):
-                rows.append(judged[start : start + BLOCK_ROWS])
+            for block in self._blocks(len(judged)):
+                rows.append(judged[block])
                 log_ratios.append(_measure(factors, X[rows[-1]], rows[-1]))
         return np.concatenate(rows), np.concatenate(log_ratios)
 
@@ -128,7 +129,15 @@ class ExactQMC(MeasurementClassifier):
         rows = scale_columns(X, self.scales_, self.rows_.dtype)
         own = find_rows(rows, self.rows_)
         seen = self.counts_[own] * (own >= 0)[:, None]
-        return seen + self.concentration_ * self._combine(_measure(self.factors_, rows, own))
+        measured = (_measure(self.factors_, rows[b], own[b]) for b in self._blocks(len(rows)))
+        return seen + self.concentration_ * np.concatenate(list(map(self._combine, measured)))
+
+    def _cells_per_row(self) -> int:
+        return len(ColumnFactors.WIDTHS) * self.n_features_in_ * len(self.classes_)
+
+    def _blocks(self, n_rows: int) -> list[slice]:
+        size = min(BLOCK_ROWS, max(1, MAX_BLOCK_CELLS // self._cells_per_row()))
+        return [slice(start, start + size) for start in range(0, n_rows, size)]
 
     def _check_options(self) -> None:
         check_count("n_landmarks", self.n_landmarks)

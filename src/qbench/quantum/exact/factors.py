@@ -16,8 +16,8 @@ from qbench.quantum.exact.widths import (
     LOWEST_EXPONENT,
     ROUNDING,
     Distances,
+    kernel_blocks,
     laplace_overlaps,
-    row_blocks,
     typical_distance,
 )
 
@@ -34,7 +34,7 @@ class MixedFactors:
 
     def log_ratios(self, X: NDArray, own: NDArray) -> NDArray:
         sums = np.empty((len(X), len(self.prior), 2))
-        for block in row_blocks(len(X), len(self.Y)):
+        for block in kernel_blocks(len(X), len(self.Y)):
             squares = self.squared_distances(X[block] * self.weights)
             overlaps = laplace_overlaps(np.sqrt(squares, out=squares), own[block])
             sums[block, :, 0] = overlaps @ self.Y

@@ -26,7 +26,7 @@ def typical_distance(X: NDArray) -> float:
     return float(np.sqrt(2 * X.var(axis=0).sum())) or 1.0
 
 
-def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
+def kernel_blocks(n_rows: int, n_columns: int) -> list[slice]:
     return list(gen_batches(n_rows, max(MIN_BLOCK_ROWS, BLOCK_CELLS // n_columns)))
 
 
@@ -79,7 +79,7 @@ def penalised_loss(
     loss, gradient = t @ t / 2, t.copy()
     d_log_weights = np.zeros(X.shape[1])
     as_neighbour = np.zeros(len(X))
-    for block in row_blocks(n_left_out, len(X)):
+    for block in kernel_blocks(n_left_out, len(X)):
         rows = points[block]
         distances = np.sqrt(squared_distances(rows))
         overlaps = laplace_overlaps(distances, np.arange(block.start, block.stop))
