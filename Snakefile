@@ -22,6 +22,7 @@ rule all:
 
 onstart:
     watch_for_interrupt()
+    wiring.stop_polling()
     if wiring.jobs_share_this_python():
         start_server()
 

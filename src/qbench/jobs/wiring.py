@@ -16,6 +16,7 @@ from qbench.jobs.preflight import records_to_rebuild
 from qbench.study.plan import DatasetPlan, make_plan
 from qbench.study.tasks import CellTask, DataTask, SplitTask
 
+DEFAULT_JOBS_PER_SECOND = 100
 LITERAL = r"true|false|null|[-+]?\d*\.?\d+"
 
 
@@ -57,6 +58,17 @@ class Wiring:
         """
         self._workflow.dag.forcefiles.update(map(str, self._unsound))
         return []
+
+    def stop_polling(self) -> None:
+        """Lift Snakemake's default limit on jobs per second, which these jobs never come near.
+
+        Under any limit, each finished job leaves a timer that goes through all waiting jobs once a
+        second, for the rest of the run. After a few hundred jobs, that takes a whole core.
+        """
+        scheduler = self._workflow.scheduler
+        limiter = scheduler.job_rate_limiter
+        if limiter and limiter.max_jobs / limiter.timespan >= DEFAULT_JOBS_PER_SECOND:
+            scheduler.job_rate_limiter = None
 
     def jobs_share_this_python(self) -> bool:
         """They do not on a cluster, in conda environments or in containers."""
