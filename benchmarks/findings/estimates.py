@@ -1,0 +1,31 @@
+"""Estimates over data sets, each of which counts as one observation."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from qbench.metrics.comparison import LEVEL, Difference
+
+
+def typical_difference(differences: ArrayLike) -> Difference:
+    """Hodges and Lehmann's estimate, with the interval and p-value of Wilcoxon's signed-rank test.
+
+    Unlike a mean, it is not decided by the one data set whose scores are largest.
+    """
+    values = np.asarray(differences, float)
+    n = len(values)
+    pair_means = np.sort(np.add.outer(values, values)[np.triu_indices(n)]) / 2
+    # Without a difference, each rank joins the test's sum with probability 1/2.
+    chances = np.ones(1)
+    for rank in range(1, n + 1):
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    cut = np.searchsorted(np.cumsum(chances), LEVEL / 2)
+    low, high = pair_means[cut - 1], pair_means[-cut]
+    return Difference(np.median(pair_means), low, high, stats.wilcoxon(values).pvalue)
+
+
+def mean_with_interval(values: ArrayLike) -> tuple[float, float, float]:
+    """The mean, and its 95% percentile bootstrap interval."""
+    rng = np.random.default_rng(0)
+    drawn = stats.bootstrap([np.asarray(values, float)], np.mean, method="percentile", rng=rng)
+    return float(np.mean(values)), *drawn.confidence_interval
