@@ -126,15 +126,18 @@ def headline(suite: Suite) -> str:
     before, after = (interval(contrasts["excess_ece", c][2]) for c in ("none", "temperature"))
     ranks = suite.ranks().loc[suite.unseen].mean()
     rival = ranks.drop(EXACT).idxmin()
+    brier = suite.table("brier").loc[suite.unseen]
+    is_shown = typical_difference(brier[EXACT] - brier[rival]).pvalue <= LEVEL
     return (
-        f"On {len(suite.datasets)} tables, density-matrix classifiers are **{verdict('none')} "
-        f"calibrated** than classical ones: the median models' ECE above the noise floor differs "
+        f"On {len(suite.datasets)} tables, tuned density-matrix classifiers are "
+        f"**{verdict('none')} calibrated** than classical ones: "
+        "the median models' ECE above the noise floor differs "
         f"by {before}. After temperature scaling they are {verdict('temperature')}, at {after}. "
         f"qbench's own ExactQMC needs no search, and takes **place "
         f"{ranks.rank(method='min')[EXACT]:.0f} of {len(ranks)}** by Brier score on the "
         f"{len(suite.unseen)} tables that it was not developed on. Its mean rank is "
         f"{ranks[EXACT]:.1f}, and that of the best other model, {suite.models[rival].title}, is "
-        f"{ranks[rival]:.1f}."
+        f"{ranks[rival]:.1f}" + ("." if is_shown else ": a gap that may be chance.")
     )
 
 
