@@ -23,7 +23,8 @@ from qbench.verdicts.columns import RAW
 
 # skops builds only objects of the types that it is told to trust, besides plain ones.
 TRUSTED_PACKAGES = ("qbench", "sklearn", "scipy", "numpy")
-TRUSTED_TYPES = ("builtins.bytearray", "collections.OrderedDict")
+# Boosting on categories holds a partial. The function inside it must be trusted in its own right.
+TRUSTED_TYPES = ("builtins.bytearray", "collections.OrderedDict", "functools.partial")
 PROBE_ROWS = 200
 PROBE_TOLERANCE = 1e-4
 PREDICTION_BATCH = 20_000
