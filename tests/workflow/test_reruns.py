@@ -1,6 +1,8 @@
 """What a later run does, and does not do."""
 
+import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -53,6 +55,14 @@ def test_an_edit_reruns_its_cells_alone(finished, changes, models):
     planned = snakemake("--dry-run")
     assert planned.jobs == {f"{job} heart × {m}" for job in ("Search", "Train") for m in models}
     assert "Score the models on heart" in planned.output
+
+
+@pytest.mark.parametrize(
+    ("options", "allowed"), [([], sys.maxsize), (["--max-jobs-per-timespan", "7/1s"], 7)]
+)
+def test_only_the_default_limit_on_jobs_per_second_is_lifted(finished, options, allowed):
+    output = snakemake("results/small/metrics.csv", "--force", "--verbose", *options).output
+    assert re.findall(r"after job selection.*'_job_count': (\d+)", output)[0] == str(allowed)
 
 
 def test_values_from_the_command_line_keep_their_types(finished):

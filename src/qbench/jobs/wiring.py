@@ -66,7 +66,8 @@ class Wiring:
         second, for the rest of the run. After a few hundred jobs, that takes a whole core.
         """
         scheduler = self._workflow.scheduler
-        limiter = scheduler.job_rate_limiter
+        # This is not public, so a later Snakemake may lack it.
+        limiter = getattr(scheduler, "job_rate_limiter", None)
         if limiter and limiter.max_jobs / limiter.timespan >= DEFAULT_JOBS_PER_SECOND:
             scheduler.job_rate_limiter = None
 
