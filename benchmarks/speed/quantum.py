@@ -131,7 +131,7 @@ def against_arithmetic(n_rows: int) -> Iterator[Row]:
         ("fit", lambda n: model.fit(X[:n], y[:n]), lambda z: z.T @ z),
         ("predict_proba", lambda n: model.predict_proba(X[:n]), upper_products),
     ]:
-        ours, theirs = best_seconds(partial(call, n_rows), partial(bare, product), repeats=1)
+        ours, theirs = best_seconds(partial(call, n_rows), partial(bare, product), repeats=2)
         against = "its float32 products and cosines"
         yield Row(f"QMC `{method}`, {size}", ours, against, theirs, max_ratio=1.5)
         tenth, whole = (extra_megabytes(partial(call, n)) for n in (n_rows // 10, n_rows))

@@ -83,11 +83,13 @@ class Bootstrap:
         n_units = min(n_groups, MAX_UNITS)
         self._units = (rng.permutation(n_groups) % n_units)[self._groups]
         self._sizes = np.bincount(self._units)
-        # How often each unit is drawn, with one column per resample.
-        self._counts = np.empty((n_units, n_resamples))
+        # Small integers, since they are much quicker to transpose than floats.
+        counts = np.empty((n_resamples, n_units), np.min_scalar_type(n_units))
         for block in row_blocks(n_resamples, n_units):
             drawn = rng.integers(n_units, size=(block.stop - block.start, n_units))
-            self._counts.T[block] = [np.bincount(units, minlength=n_units) for units in drawn]
+            counts[block] = [np.bincount(units, minlength=n_units) for units in drawn]
+        # How often each unit is drawn, with one column per resample.
+        self._counts = counts.T.astype(float, order="C")
         self._n_drawn_rows = self._sizes @ self._counts
 
     def _resampled_means(self, totals: NDArray | csc_array) -> NDArray:

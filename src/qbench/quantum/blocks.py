@@ -50,11 +50,10 @@ def measure(block: NDArray, state: str, states: NDArray) -> NDArray:
     # R is symmetric: counting what lies above the diagonal twice saves up to half of the work.
     total = np.zeros(len(states))
     for panel in gen_batches(len(block), PANEL_COLUMNS):
-        above = slice(0, panel.start)
-        product = states[:, above] @ block[above, panel]
-        product *= 2
-        product += states[:, panel] @ block[panel, panel]
-        total += np.vecdot(product, states[:, panel])
+        own, above = states[:, panel], slice(0, panel.start)
+        total += np.vecdot(own @ block[panel, panel], own)
+        if panel.start:
+            total += 2 * np.vecdot(states[:, above] @ block[above, panel], own)
     # Round-off can take a quadratic form just below 0.
     return np.maximum(total, 0)
 
