@@ -32,6 +32,7 @@ MODEL_ROWS, STUDY_ROWS = 5_000, 25_000
 # Fixed, since a model that keeps its training rows must compare each with each predicted row.
 PREDICTED_ROWS = 2_000
 N_DATASETS, N_MODELS = 10, 20
+LARGE_ROWS, LARGE_COLUMNS, LARGE_CLASSES = 60_000, 50, 26
 
 # Sets up, and returns the work to time.
 Setup = Callable[[], Callable[[], object]]
@@ -43,6 +44,7 @@ def rows(scale: float) -> Iterator[Row]:
         if entry.get("family") == "quantum" and entry.get("input", "table") == "table":
             measured = [_measure(partial(_model, name, n_rows)) for n_rows in sizes]
             yield from _compare(entry["title"], sizes, measured)
+    yield from _large_exact_qmc(max(2000, round(LARGE_ROWS * scale)))
     yield from _stages(_both_sizes(STUDY_ROWS * scale, least=500))
     yield _dag(_both_sizes(N_DATASETS * scale, least=1))
 
@@ -72,20 +74,29 @@ def _seconds_and_megabytes(setup: Setup) -> tuple[float, int]:
     return time.process_time() - started, peak_memory_mb()
 
 
-def _table(n_rows: int) -> tuple[NDArray, NDArray]:
+def _table(
+    n_rows: int, n_columns: int = N_COLUMNS, n_classes: int = N_CLASSES
+) -> tuple[NDArray, NDArray]:
     rng = np.random.default_rng(0)
-    centres, y = rng.normal(0, 0.3, (N_CLASSES, N_COLUMNS)), rng.integers(N_CLASSES, size=n_rows)
-    return centres[y] + rng.normal(size=(n_rows, N_COLUMNS)), y
+    centres, y = rng.normal(0, 0.3, (n_classes, n_columns)), rng.integers(n_classes, size=n_rows)
+    return centres[y] + rng.normal(size=(n_rows, n_columns)), y
 
 
-def _model(name: str, n_rows: int) -> Callable[[], object]:
+def _model(name: str, n_rows: int, *shape: int) -> Callable[[], object]:
     entry = read_catalog(MODEL_CATALOG)[name]
     model = import_estimator(entry["estimator"])(**entry.get("params", {}))
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
-    X, y = _table(n_rows + PREDICTED_ROWS)
+    X, y = _table(n_rows + PREDICTED_ROWS, *shape)
     X = X.astype(entry.get("encoding", {}).get("dtype", "float64"))
     return lambda: model.fit(X[:n_rows], y[:n_rows]).predict_proba(X[n_rows:])
+
+
+def _large_exact_qmc(n_rows: int) -> Iterator[Row]:
+    seconds, mb = _measure(partial(_model, "exact_qmc", n_rows, LARGE_COLUMNS, LARGE_CLASSES))
+    what = f"ExactQMC, {n_rows:,} × {LARGE_COLUMNS}, {LARGE_CLASSES} classes"
+    yield Row(f"{what}: time", seconds, limit=120)
+    yield Row(f"{what}: peak memory", mb, unit="MB", limit=2000)
 
 
 def _stages(sizes: list[int]) -> Iterator[Row]:
