@@ -18,12 +18,14 @@ models:
   - qmc_d
   - qmc_sgd
   - kqm
+  - exact_qmc
   - lr
   - nb
   - svm_linear
   - svm_rbf
   - dt
   - rf
+  - boosting
   - knn
   - mlp1
   - mlp2
@@ -31,7 +33,7 @@ models:
     space:
       learning_rate: {float: [0.0002, 0.02], log: true}
     params: &schedule {epochs: 150, batch_size: 256, schedule: plateau}
-    resources: &resources {minutes_per_trial: 40}
+    resources: &resources {minutes_per_trial: 80}
   - name: lenet5_qmdm
     params: {<<: *schedule, learning_rate: 0.001}
     search: {sampler: grid}

@@ -32,4 +32,4 @@ def test_the_smoke_study_runs_every_rule_and_then_nothing():
 def test_the_full_study_has_a_job_per_repeat():
     output = snakemake("--dry-run", "--quiet", "rules", study=ROOT / "studies/full.yaml").output
     counts = dict(re.findall(r"^(train\w*) +(\d+)", output, re.M))
-    assert counts == {"train": str(5 * 13 * 5), "train_gpu": str(2 * 10)}
+    assert counts == {"train": str(5 * 15 * 5), "train_gpu": str(2 * 10)}
