@@ -78,7 +78,7 @@ def classwise_ece(y: NDArray, proba: NDArray) -> Row:
 def resampled_ece(y: NDArray, proba: NDArray) -> Row:
     """Both sides give a 95% interval. Ours redraws the labels as often as it resamples.
 
-    The methods are each library's own: ours has uniform bins and draws random pairs of these rows.
+    The methods are each library's own: ours has uniform bins and bundles more than 5,000 rows.
     """
     confidence, correct = confidence_pairs(y, proba)
 
@@ -92,11 +92,14 @@ def resampled_ece(y: NDArray, proba: NDArray) -> Row:
 
     # probcal resamples only bins of equal mass, and the two intervals differ by design.
     interval, report = ours(), peer()
-    assert_allclose(metrics.ece(y, proba, binning="equal_mass"), report.values[0], atol=1 / len(y))
+    # The libraries put the rows that do not divide evenly into different bins.
+    even = slice(len(y) - len(y) % N_BINS)
+    theirs = probcal.metrics.ece(correct[even], confidence[even])
+    assert_allclose(metrics.ece(y[even], proba[even], binning="equal_mass"), theirs)
     assert_allclose(interval.value, probcal.metrics.ece(correct, confidence, strategy="width"))
     assert interval.low < report.values[0] < interval.high
     seconds, baseline = best_seconds(ours, peer)
-    what = f"Interval of ECE from {N_RESAMPLES:,} resamples, {len(y):,} rows, drawn in pairs"
+    what = f"Interval of ECE from {N_RESAMPLES:,} resamples, {len(y):,} rows"
     return Row(what, seconds, "probcal's bootstrap of single rows", baseline, min_speedup=10)
 
 
