@@ -78,7 +78,7 @@ def classwise_ece(y: NDArray, proba: NDArray) -> Row:
 def resampled_ece(y: NDArray, proba: NDArray) -> Row:
     """Both sides give a 95% interval. Ours redraws the labels as often as it resamples.
 
-    The methods are each library's own: ours has uniform bins and bundles more than 5,000 rows.
+    The methods are each library's own: ours has uniform bins, and draws at most 5,000 bundles.
     """
     confidence, correct = confidence_pairs(y, proba)
 
