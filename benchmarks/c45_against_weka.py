@@ -18,8 +18,8 @@ import yaml
 from numpy.typing import NDArray
 
 from qbench.classical import C45
-from qbench.data.source import CATALOG, Source
-from qbench.data.tabular import read_table
+from qbench.data.sources.source import CATALOG, Source
+from qbench.data.tabular.reader import read_table
 
 JAR = Path("/usr/share/java/weka.jar")
 FIXTURE = Path(__file__).parents[1] / "tests" / "fixtures" / "j48.json"

@@ -12,8 +12,8 @@ import pandas as pd
 import yaml
 
 from qbench.files import read_json
-from qbench.study.plan import make_plan
-from qbench.study.tasks import CellTask
+from qbench.study.plan.planning import make_plan
+from qbench.study.plan.tasks import CellTask
 
 ROOT = Path(__file__).parents[1]
 

@@ -12,14 +12,14 @@ import pytest
 import yaml
 
 from qbench.cli.main import main
-from qbench.study.aggregate import aggregate
-from qbench.study.evaluate import evaluate
-from qbench.study.locate import locate
-from qbench.study.plan import make_plan
-from qbench.study.prepare import prepare
-from qbench.study.search import search
-from qbench.study.splits import split
-from qbench.study.train import train
+from qbench.study.plan.planning import make_plan
+from qbench.study.steps.aggregate import aggregate
+from qbench.study.steps.download import locate
+from qbench.study.steps.evaluate import evaluate
+from qbench.study.steps.preprocess import prepare
+from qbench.study.steps.search import search
+from qbench.study.steps.split import split
+from qbench.study.steps.train import train
 
 ROOT = Path(__file__).parents[1]
 SMALL = {

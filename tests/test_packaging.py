@@ -8,7 +8,7 @@ from support import ROOT, read_yaml
 
 
 def test_the_snakefile_imports_nothing_heavy():
-    modules = "qbench.jobs.closing, qbench.jobs.warm.server, qbench.jobs.wiring"
+    modules = "qbench.orchestration.closing, qbench.orchestration.warm.server, qbench.orchestration.wiring"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "pydantic" in loaded

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from qbench.data.source import CATALOG
+from qbench.data.sources.source import CATALOG
 from qbench.report.views import ModelLook
-from qbench.study.config import MODEL_CATALOG, read_catalog
+from qbench.study.config.entries import MODEL_CATALOG, read_catalog
 
 ROOT = Path(__file__).parents[2]
 METRICS = ROOT / "docs/findings/metrics.csv"

@@ -12,7 +12,7 @@ import subprocess
 import sys
 
 from benchmarks.speed.timing import Row
-from qbench.jobs.logged import limit_threads
+from qbench.orchestration.logged import limit_threads
 
 GROUPS = ("quantum", "metrics", "networks", "growth", "study")
 HEADER = "| What | qbench | Baseline | | Result | Target | |\n|---|---|---|---|---|---|---|"

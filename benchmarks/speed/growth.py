@@ -20,9 +20,9 @@ from numpy.typing import NDArray
 
 from benchmarks.speed.runs import ROOT, snakemake
 from benchmarks.speed.timing import Row
-from qbench.study.config import MODEL_CATALOG, read_catalog
-from qbench.study.estimators import import_estimator
-from qbench.study.plan import Plan, make_plan
+from qbench.study.config.entries import MODEL_CATALOG, read_catalog
+from qbench.study.plan.planning import Plan, make_plan
+from qbench.study.training.estimators import import_estimator
 
 FACTOR = 10
 # Room for the noise of one timing, and for a sort's logarithm.
@@ -66,7 +66,7 @@ def _measure(setup: Setup) -> tuple[float, int]:
 
 
 def _seconds_and_megabytes(setup: Setup) -> tuple[float, int]:
-    from qbench.study.fitting import peak_memory_mb
+    from qbench.study.training.fitting import peak_memory_mb
 
     work = setup()
     started = time.process_time()
@@ -121,7 +121,7 @@ def _plan() -> Plan:
 def _training(n_rows: int) -> Callable[[], object]:
     import pandas as pd
 
-    from qbench.study import locate, prepare, search, splits, train
+    from qbench.study.steps import search, train
 
     X, y = _table(n_rows)
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_parquet("table.parquet")
@@ -139,14 +139,14 @@ def _training(n_rows: int) -> Callable[[], object]:
 
 
 def _evaluation() -> Callable[[], object]:
-    from qbench.study.evaluate import evaluate
+    from qbench.study.steps.evaluate import evaluate
 
     return partial(evaluate, _plan().datasets["table"])
 
 
 def _report() -> Callable[[], object]:
     from qbench.report.build import build_report
-    from qbench.study.aggregate import aggregate
+    from qbench.study.steps.aggregate import aggregate
 
     plan = _plan()
     aggregate(plan)

@@ -13,10 +13,10 @@ from numpy.testing import assert_allclose
 from numpy.typing import NDArray
 
 from benchmarks.speed.timing import Row, best_seconds
-from qbench.data.download import how_to_supply
-from qbench.data.source import CATALOG, Source
-from qbench.study.config import read_catalog
-from qbench.study.prepare import read_dataset
+from qbench.data.sources.download import how_to_supply
+from qbench.data.sources.source import CATALOG, Source
+from qbench.study.config.entries import read_catalog
+from qbench.study.steps.preprocess import read_dataset
 
 N_IMAGES = 50_000
 BATCH_SIZE = 128

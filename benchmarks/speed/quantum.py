@@ -24,9 +24,9 @@ from qbench.quantum.base import BLOCK_ROWS
 from qbench.quantum.blocks import PANEL_COLUMNS
 from qbench.quantum.qmc import CHUNK_ROWS
 from qbench.quantum.trained import TrainedClassifier
-from qbench.study.plan import make_plan
-from qbench.study.prepare import read_dataset
-from qbench.study.splits import draw_splits, read_folds
+from qbench.study.plan.planning import make_plan
+from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.split import draw_splits, read_folds
 
 ROOT = Path(__file__).parents[2]
 MODELS = {"qmc_d": ("QMC-D", QMCD), "qmc_sgd": ("QMC-SGD", QMCSGD), "kqm": ("KQM", KQM)}

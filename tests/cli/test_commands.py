@@ -11,9 +11,9 @@ import yaml
 from support import ROOT, customers, qbench, small_plan
 
 from qbench.files import write_json
-from qbench.jobs.watch import _share_done
-from qbench.study.home import DEFAULTS
-from qbench.study.own_code import own_files
+from qbench.orchestration.watch import _share_done
+from qbench.own_code import own_files
+from qbench.study.config.home import DEFAULTS
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from support import small_plan
 
 from qbench.errors import QbenchError
 from qbench.files import read_json
-from qbench.study.locate import is_offline, locate
-from qbench.study.prepare import read_dataset
+from qbench.study.steps.download import is_offline, locate
+from qbench.study.steps.preprocess import read_dataset
 
 
 class Handler(BaseHTTPRequestHandler):

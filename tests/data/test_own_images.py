@@ -6,10 +6,10 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from support import small_plan
 
-from qbench.data.own_images import read_new_images
-from qbench.data.source import Source
+from qbench.data.images.own import read_new_images
+from qbench.data.sources.source import Source
 from qbench.errors import QbenchError
-from qbench.study.prepare import read_dataset
+from qbench.study.steps.preprocess import read_dataset
 
 Y = np.arange(10) % 2
 

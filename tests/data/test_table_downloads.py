@@ -11,8 +11,8 @@ from support import ROOT, read_yaml, small_plan
 
 from qbench.errors import QbenchError
 from qbench.files import read_json
-from qbench.study.locate import locate
-from qbench.study.prepare import read_dataset
+from qbench.study.steps.download import locate
+from qbench.study.steps.preprocess import read_dataset
 
 
 def unix_compressed(text):
@@ -125,7 +125,7 @@ def test_a_faulty_entry_is_refused(changes, message):
 
 def test_the_suite_has_every_table_model_and_19_downloads_with_their_credits():
     plan = small_plan(**read_yaml("studies/suite.yaml"))
-    catalog = read_yaml(ROOT / "src/qbench/study/catalog.yaml")
+    catalog = read_yaml(ROOT / "src/qbench/study/config/catalog.yaml")
     assert set(plan.model_entries) == {name for name in catalog if "input" not in catalog[name]}
     downloaded = [entry for entry in plan.dataset_entries.values() if entry.download]
     assert (len(plan.datasets), len(downloaded)) == (24, 19)

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from qbench.data.inspection import summarise
-from qbench.data.new_rows import read_new_rows
-from qbench.data.source import BUNDLED, Source
-from qbench.data.table import Table, open_table
+from qbench.data.description import summarise
+from qbench.data.sources.source import BUNDLED, Source
+from qbench.data.tabular.new_rows import read_new_rows
 from qbench.errors import QbenchError
-from qbench.study.prepare import read_dataset
+from qbench.study.steps.preprocess import read_dataset
+from qbench.tables.table import Table, open_table
 
 N = 120
 ROWS = np.arange(N)

@@ -10,7 +10,7 @@ from scipy import ndimage
 from support import fixture
 
 from qbench import metrics
-from qbench.data.images import read_digits
+from qbench.data.images.builtin import read_digits
 from qbench.neural import QMDM, LeNet5, LeNet5QMDM
 from qbench.neural.augmentation import augment, shift_images
 from qbench.neural.training import to_probabilities

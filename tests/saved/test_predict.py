@@ -20,14 +20,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import ROOT, customers, qbench, read_yaml, run_jobs, small_plan
 
-from qbench.data.new_rows import read_new_rows
-from qbench.data.source import Source
-from qbench.data.table import open_table
+from qbench.data.sources.source import Source
+from qbench.data.tabular.new_rows import read_new_rows
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
-from qbench.saved.final import save_final_model
+from qbench.saved.finalize import save_final_model
 from qbench.saved.model import SavedModel
-from qbench.study.prepare import read_dataset
+from qbench.study.steps.preprocess import read_dataset
+from qbench.tables.table import open_table
 
 TRAINING, NEW = customers(), customers(30, seed=1)
 NEW.loc[0, "plan"] = "platinum"

@@ -6,8 +6,8 @@ from sklearn.isotonic import IsotonicRegression
 from support import run_jobs, score_jobs, small_plan
 
 from qbench.errors import QbenchError
-from qbench.jobs.model_checks import check_calibrators
-from qbench.study.settings import CALIBRATORS
+from qbench.orchestration.model_checks import check_calibrators
+from qbench.study.config.settings import CALIBRATORS
 
 STUDY = {"models": [{"name": "nb", "space": {}}], "protocol": {"outer_folds": 4, "repeats": 2}}
 

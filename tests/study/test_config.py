@@ -6,9 +6,9 @@ import yaml
 from support import ROOT, overlay, read_yaml, run_jobs, small_plan
 
 from qbench.errors import QbenchError
-from qbench.jobs.model_checks import check_estimators
-from qbench.study import keys
-from qbench.study.plan import make_plan
+from qbench.orchestration.model_checks import check_estimators
+from qbench.study.plan import keys
+from qbench.study.plan.planning import make_plan
 
 STUDIES = sorted((ROOT / "studies").glob("*.yaml"))
 

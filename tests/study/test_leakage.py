@@ -10,9 +10,9 @@ from pandas.testing import assert_frame_equal
 from support import prepare_splits, small_plan
 
 from qbench.files import read_json
-from qbench.study.fitting import Trainer
-from qbench.study.search import search
-from qbench.study.train import train
+from qbench.study.steps.search import search
+from qbench.study.steps.train import train
+from qbench.study.training.fitting import Trainer
 
 EARLY_STOPPING = {"refit": False, "params": {"patience": 2, "epochs": 10, "kernel": "rbf"}}
 STUDIES = {

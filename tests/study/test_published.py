@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from support import ROOT, fixture, prepare_splits, read_yaml, run_jobs, small_plan
 
 from qbench.errors import QbenchError
-from qbench.study.fitting import Trainer
-from qbench.study.plan import make_plan
+from qbench.study.plan.planning import make_plan
+from qbench.study.training.fitting import Trainer
 
 STOCHASTIC = ("qmc_d", "qmc_sgd", "kqm")
 HEADER = "dataset,model,metric,value,tolerance\n"

@@ -13,9 +13,9 @@ from support import prepare_splits, run_jobs, score_jobs, small_plan
 
 from qbench import progress
 from qbench.files import read_json, write_json
-from qbench.study.fitting import Trainer
-from qbench.study.search import search
-from qbench.study.train import train
+from qbench.study.steps.search import search
+from qbench.study.steps.train import train
+from qbench.study.training.fitting import Trainer
 
 FIXED_LR = {"name": "lr", "params": {"C": 0.5}}
 

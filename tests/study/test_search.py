@@ -7,9 +7,9 @@ from support import prepare_splits, run_jobs, small_plan
 
 from qbench.errors import QbenchError
 from qbench.files import read_json
-from qbench.study.sampling import Sampler
-from qbench.study.search import search
-from qbench.study.settings import Dimension, Search
+from qbench.study.config.settings import Dimension, Search
+from qbench.study.steps.search import search
+from qbench.study.training.sampling import Sampler
 
 SPACE = {"x": Dimension(float=(0.001, 1000), log=True), "k": Dimension(choice=[[1], [2, 3]])}
 

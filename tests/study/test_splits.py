@@ -8,8 +8,8 @@ from support import prepare_splits, small_plan
 from qbench.data.dataset import Dataset
 from qbench.errors import QbenchError
 from qbench.files import read_json
-from qbench.study.fitting import Trainer
-from qbench.study.splits import draw_splits, read_folds, subsample
+from qbench.study.steps.split import draw_splits, read_folds, subsample
+from qbench.study.training.fitting import Trainer
 
 Y = np.repeat([0, 1, 2], [150, 45, 5])
 

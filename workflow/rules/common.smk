@@ -1,9 +1,9 @@
 import os
 
-from qbench.jobs.closing import print_summary, salvage, watch_for_interrupt
-from qbench.jobs.warm.server import start_server
-from qbench.jobs.wiring import Wiring
-from qbench.study.keys import PACKAGE
+from qbench.orchestration.closing import print_summary, salvage, watch_for_interrupt
+from qbench.orchestration.warm.server import start_server
+from qbench.orchestration.wiring import Wiring
+from qbench.study.plan.keys import PACKAGE
 
 wiring = Wiring(config, workflow)
 plan, needs = wiring.plan, wiring.needs

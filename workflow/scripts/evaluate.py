@@ -1,8 +1,8 @@
-from qbench.jobs.process import importing, job
+from qbench.orchestration.process import importing, job
 
 with job(snakemake.log[0]):
     with importing():
-        from qbench.study.evaluate import evaluate
-        from qbench.study.plan import DatasetPlan
+        from qbench.study.plan.planning import DatasetPlan
+        from qbench.study.steps.evaluate import evaluate
 
     evaluate(DatasetPlan.model_validate_json(snakemake.params.task))

@@ -8,10 +8,10 @@ import numpy as np
 
 from qbench import progress
 from qbench.audit.scored_file import Layout, ScoredFile, read_scored_file
-from qbench.data.spelling import ascending, fold
 from qbench.errors import QbenchError
 from qbench.files import bare_name
 from qbench.metrics.inputs import check_groups
+from qbench.tables.values.spelling import ascending, fold
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.columns import RAW
 from qbench.verdicts.contrasts import Losses, contrast

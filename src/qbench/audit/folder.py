@@ -13,7 +13,7 @@ from qbench.files import read_json
 from qbench.report.page import DATASET_FIGURES, bind, write_report
 from qbench.report.tables import dataset_tables
 from qbench.report.views import Dataset, ModelView
-from qbench.study.records import write_record
+from qbench.study.results.records import write_record
 from qbench.verdicts.judgement import Verdict
 from qbench.verdicts.outputs import scored_rows, write_metrics, write_verdicts
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from qbench.data.table import Table, fold
 from qbench.errors import QbenchError
+from qbench.tables.table import Table, fold
 
 # The pairs whose second label is the positive one by custom.
 CUSTOMARY = (

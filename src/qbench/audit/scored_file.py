@@ -17,12 +17,12 @@ from qbench.audit.matching import (
     match_single,
     says_score,
 )
-from qbench.data.identifiers import has_id_name
 from qbench.data.limits import MAX_CLASSES
-from qbench.data.reading import Reading
-from qbench.data.table import Table, fold, open_table
+from qbench.data.tabular.identifiers import has_id_name
 from qbench.errors import QbenchError, suggest
 from qbench.metrics.inputs import RANGE_TOLERANCE, SUM_TOLERANCE
+from qbench.tables.reading import Reading
+from qbench.tables.table import Table, fold, open_table
 
 ROUNDED_DECIMALS = (2, 3, 4)
 # Text does not say which type it was written from, and half precision is off by this much.

@@ -50,7 +50,7 @@ def audit(
     from qbench.audit.audit import run_audit
     from qbench.audit.folder import check_folder, write_folder
     from qbench.audit.scored_file import Layout
-    from qbench.data.reading import Reading
+    from qbench.tables.reading import Reading
     from qbench.verdicts.columns import COLUMNS
     from qbench.verdicts.options import Scoring
 

@@ -27,8 +27,8 @@ def inspect(
 ) -> None:
     """Show how a data file is read: classes, columns and warnings."""
     from qbench.cli.sources import dataset_entry, source_of
-    from qbench.data.inspection import summarise
-    from qbench.study.prepare import read_dataset
+    from qbench.data.description import summarise
+    from qbench.study.steps.preprocess import read_dataset
 
     description = read_dataset(source_of(dataset_entry(file, context.params))).describe()
     if as_json:

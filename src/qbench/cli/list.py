@@ -5,10 +5,10 @@ from qbench.cli.output import print_wrapped
 
 def list_names() -> None:
     """Show the built-in data sets, models, calibrators and studies."""
-    from qbench.data import source
-    from qbench.study.config import MODEL_CATALOG, read_catalog
-    from qbench.study.home import HOME, bundled_profiles, bundled_studies
-    from qbench.study.settings import CALIBRATORS
+    from qbench.data.sources import source
+    from qbench.study.config.entries import MODEL_CATALOG, read_catalog
+    from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
+    from qbench.study.config.settings import CALIBRATORS
 
     print("Data sets")
     for name, entry in read_catalog(source.CATALOG).items():

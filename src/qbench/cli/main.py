@@ -29,7 +29,7 @@ app.command("list")(list_names)
 
 @app.callback()
 def _before_any_command() -> None:
-    from qbench.jobs.logged import limit_threads
+    from qbench.orchestration.logged import limit_threads
 
     # As in a study's jobs: the same digits on any number of cores, and no waiting for a busy one.
     limit_threads(1)

@@ -61,7 +61,7 @@ def split_all(repeated: list[str] | None) -> list[str]:
 
 def reading_block(given: Given) -> dict[str, Any]:
     """Pick the reading options from a command's arguments, as a study's `reading` block."""
-    from qbench.data.reading import Reading
+    from qbench.tables.reading import Reading
 
     block = {name: given[name] for name in READING if given[name] not in (None, (), [])}
     try:

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from qbench.data.inspection import summarise
+from qbench.data.description import summarise
 
 MAX_LISTED = 40
 

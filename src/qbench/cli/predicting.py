@@ -12,17 +12,17 @@ from pyarrow.parquet import read_schema
 from qbench import progress
 from qbench.cli import options
 from qbench.cli.options import Given
-from qbench.data.reading import Reading
 from qbench.errors import QbenchError
 from qbench.files import as_csv, atomic, bare_name, is_formula, read_json, write_csv
-from qbench.saved.final import is_saved, model_folder, save_final_model
+from qbench.saved.finalize import is_saved, model_folder, save_final_model
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, read_input
 from qbench.saved.spec import SPEC, Spec
-from qbench.study.aggregate import gather_evidence
-from qbench.study.finished import choose, find_study, opened
-from qbench.study.plan import Plan
-from qbench.study.records import read_current
+from qbench.study.plan.planning import Plan
+from qbench.study.results.finished import choose, find_study, opened
+from qbench.study.results.records import read_current
+from qbench.study.steps.aggregate import gather_evidence
+from qbench.tables.reading import Reading
 from qbench.verdicts.columns import RAW
 from qbench.verdicts.judgement import NOT_SHOWN, recommend, standings
 

@@ -6,20 +6,21 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
-from qbench.cli import options, studies
+from qbench.api import studies
+from qbench.api.launch import launch
+from qbench.api.studies import STUDY_FILE, Study
+from qbench.cli import options
 from qbench.cli.options import Given
 from qbench.cli.output import print_reading, print_sentences, print_wrapped
 from qbench.cli.sources import dataset_entry, source_of
-from qbench.cli.studies import STUDY_FILE, Study
 from qbench.errors import QbenchError, suggest
 from qbench.files import bare_name, read_json
-from qbench.jobs.closing import describe_cells
-from qbench.jobs.launch import launch
-from qbench.jobs.model_checks import check_calibrators, check_estimators
-from qbench.jobs.preflight import records_to_rebuild
-from qbench.study.home import HOME, bundled_profiles, bundled_studies
-from qbench.study.plan import PLAN_FILE, DatasetPlan, Plan, make_plan
-from qbench.study.records import read_current
+from qbench.orchestration.closing import describe_cells
+from qbench.orchestration.model_checks import check_calibrators, check_estimators
+from qbench.orchestration.preflight import records_to_rebuild
+from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
+from qbench.study.plan.planning import PLAN_FILE, DatasetPlan, Plan, make_plan
+from qbench.study.results.records import read_current
 
 
 def run_study(given: Given) -> int:
@@ -163,9 +164,9 @@ def _read(dataset: DatasetPlan) -> dict[str, Any]:
     task, split = dataset.data, dataset.splits[0]
     if record := read_current(split.record, split.key):
         return record["dataset"]
-    from qbench.study.locate import locate
-    from qbench.study.prepare import read_dataset, store
-    from qbench.study.splits import draw_splits
+    from qbench.study.steps.download import locate
+    from qbench.study.steps.preprocess import read_dataset, store
+    from qbench.study.steps.split import draw_splits
 
     data = read_dataset(task.source)
     draw_splits(data, split)

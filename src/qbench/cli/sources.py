@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from qbench.cli import options
-from qbench.data.image_files import SUFFIXES
-from qbench.data.source import Source
+from qbench.data.images.listing import SUFFIXES
+from qbench.data.sources.source import Source
 from qbench.errors import QbenchError
 
 

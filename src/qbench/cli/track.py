@@ -10,7 +10,7 @@ def track(folder: options.Folder = options.HERE) -> None:
 
     That is mlflow.db in DIR, or the server that MLFLOW_TRACKING_URI names.
     """
-    from qbench.study.finished import find_studies, opened
+    from qbench.study.results.finished import find_studies, opened
 
     for results in find_studies(folder):
         from qbench.tracking import sync

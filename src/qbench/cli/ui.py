@@ -20,7 +20,7 @@ def ui(
     """Open a study's runs in MLflow, served to this machine only."""
     import webbrowser
 
-    from qbench.study.finished import find_studies, find_study, opened
+    from qbench.study.results.finished import find_studies, find_study, opened
     from qbench.tracking.destination import is_synced, runs_page
     from qbench.tracking.server import serving
 

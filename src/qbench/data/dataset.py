@@ -2,27 +2,17 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qbench.data.description import Description
 from qbench.files import atomic
 
 LEFT_OUT = -1
 # The fields that are stored in the description, and not with the arrays.
-DETAILS = (
-    "classes",
-    "columns",
-    "n_official_test",
-    "dates",
-    "missing",
-    "decimal_marks",
-    "ranges",
-    "dropped",
-    "warnings",
-    "notes",
-)
+DETAILS = [n for n in Description.__annotations__ if n not in ("n_rows", "shape", "class_counts")]
 
 
 @dataclass(frozen=True)
@@ -74,12 +64,13 @@ class Dataset:
     def rows(self) -> NDArray:
         return np.flatnonzero(self.y != LEFT_OUT)
 
-    def describe(self) -> dict[str, Any]:
-        return {
+    def describe(self) -> Description:
+        counts = {
             "n_rows": len(self.rows),
             "shape": list(self.X.shape[1:]),
             "class_counts": np.bincount(self.y[self.rows], minlength=len(self.classes)).tolist(),
-        } | {name: getattr(self, name) for name in DETAILS}
+        }
+        return cast(Description, counts | {name: getattr(self, name) for name in DETAILS})
 
     def save(self, path: Path) -> None:
         optional: dict[str, Any] = {} if self.groups is None else {"groups": self.groups}
@@ -87,6 +78,7 @@ class Dataset:
             np.savez(temporary, X=self.X, y=self.y, **optional)
 
     @classmethod
-    def load(cls, path: Path, description: dict[str, Any]) -> Self:
+    def load(cls, path: Path, description: Description) -> Self:
+        details: dict[str, Any] = {k: v for k, v in description.items() if k in DETAILS}
         with np.load(path) as arrays:
-            return cls(**arrays, **{name: description[name] for name in DETAILS})
+            return cls(**arrays, **details)

@@ -1,32 +1,6 @@
-"""The largest input that qbench takes. docs/data.md states these numbers."""
+"""The largest data set that qbench takes. docs/data.md states these numbers."""
 
-from qbench.errors import QbenchError
-
-MAX_ROWS = 10_000_000
-MAX_COLUMNS = 20_000
-MAX_CELLS = 200_000_000
 MAX_CLASSES = 1_000
-MAX_BYTES = 2_000_000_000
 MAX_INDICATORS = 100
 # 0.8 GB as float64. A fit holds this, a copy, and whatever the model makes of it.
 MAX_ENCODED_CELLS = 100_000_000
-
-
-def check_shape(path: object, n_rows: int, n_columns: int) -> None:
-    for count, limit, unit in (
-        (n_rows, MAX_ROWS, "rows"),
-        (n_columns, MAX_COLUMNS, "columns"),
-        (n_rows * n_columns, MAX_CELLS, "cells"),
-    ):
-        if count > limit:
-            raise QbenchError(
-                f"{path} has more than {limit:,} {unit}, which is the limit. Use a part of it."
-            )
-
-
-def check_size(path: object, n_bytes: int) -> None:
-    if n_bytes > MAX_BYTES:
-        raise QbenchError(
-            f"{path} holds more than {MAX_BYTES / 1e9:g} GB unpacked, which is the limit. "
-            "Use a part of it."
-        )

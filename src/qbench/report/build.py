@@ -7,10 +7,10 @@ from qbench.report import comparisons, histories, methods, ranks
 from qbench.report.page import DATASET_FIGURES, Drawing, bind, write_report
 from qbench.report.tables import dataset_tables, rank_table
 from qbench.report.views import CellView, Studied
-from qbench.study.aggregate import gather_evidence
-from qbench.study.plan import Plan
-from qbench.study.records import read_input, write_record
-from qbench.study.results import read_cell
+from qbench.study.plan.planning import Plan
+from qbench.study.results.cells import read_cell
+from qbench.study.results.records import read_input, write_record
+from qbench.study.steps.aggregate import gather_evidence
 from qbench.verdicts.outputs import scored_rows
 
 STUDY_FIGURES = {

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from qbench.metrics import calibration_test
 from qbench.report.style import GUIDE, SCORE_NAMES, label, marker, model_grid, new_figure
 from qbench.report.views import CellView, Studied
-from qbench.study.results import labels_and_probabilities
+from qbench.study.results.cells import labels_and_probabilities
 
 MEASURES = ("loss", "accuracy", "ece", "classwise_ece")
 

@@ -4,9 +4,9 @@ from collections import Counter
 from typing import Any
 
 from qbench.report.views import CellView, Studied
-from qbench.study.plan import DatasetPlan
-from qbench.study.records import Record
-from qbench.study.settings import Dimension
+from qbench.study.config.settings import Dimension
+from qbench.study.plan.planning import DatasetPlan
+from qbench.study.results.records import Record
 from qbench.verdicts.judgement import Verdict
 
 

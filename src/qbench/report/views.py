@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
 
-from qbench.study.results import CellResult
+from qbench.study.results.cells import CellResult
 from qbench.verdicts.assessment import Assessment
 from qbench.verdicts.columns import RAW
 from qbench.verdicts.judgement import Verdict

@@ -14,11 +14,11 @@ from qbench.data.encoding import Encoder
 from qbench.errors import describe
 from qbench.files import atomic
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, ROWS, Spec
-from qbench.study.calibration import fit_calibrator
-from qbench.study.estimators import accepts, import_estimator
-from qbench.study.fitting import class_probabilities, fit_quietly, make_encoder, renumber
-from qbench.study.settings import read_numbers
-from qbench.study.versions import installed_versions
+from qbench.study.config.settings import read_numbers
+from qbench.study.results.software import installed_versions
+from qbench.study.training.calibration import fit_calibrator
+from qbench.study.training.estimators import accepts, import_estimator
+from qbench.study.training.fitting import class_probabilities, fit_quietly, make_encoder, renumber
 from qbench.verdicts.columns import RAW
 
 # skops builds only objects of the types that it is told to trust, besides plain ones.

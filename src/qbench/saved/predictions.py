@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import progress
-from qbench.data.new_rows import read_new_rows
-from qbench.data.own_images import read_new_images
-from qbench.data.reading import Reading
-from qbench.data.table import Table, open_table
+from qbench.data.images.own import read_new_images
+from qbench.data.tabular.new_rows import read_new_rows
 from qbench.errors import QbenchError
 from qbench.saved.model import SavedModel
+from qbench.tables.reading import Reading
+from qbench.tables.table import Table, open_table
 
 
 def read_input(

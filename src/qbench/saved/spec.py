@@ -6,8 +6,8 @@ from typing import Any, Self
 from qbench.errors import QbenchError
 from qbench.files import read_json
 from qbench.schema import Settings
-from qbench.study.records import check_format, damaged_files
-from qbench.study.settings import Calibrator, Encoding
+from qbench.study.config.settings import Calibrator, Encoding
+from qbench.study.results.records import check_format, damaged_files
 
 MODELS = "models"
 SPEC = "model.json"

@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 
 from qbench.files import read_json
 from qbench.saved.spec import MODELS, NETWORK, SPEC, Spec
-from qbench.study.keys import PACKAGE
+from qbench.study.plan.keys import PACKAGE
 
 KEY_TAG = "qbench.key"
 # qbench's code travels with the model: its name on PyPI belongs to another project.

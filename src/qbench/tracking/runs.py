@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from qbench.errors import QbenchError
-from qbench.study.keys import make_key
-from qbench.study.plan import DatasetPlan, Plan
-from qbench.study.records import read_current
-from qbench.study.results import CellResult, read_cell
+from qbench.study.plan.keys import make_key
+from qbench.study.plan.planning import DatasetPlan, Plan
+from qbench.study.results.cells import CellResult, read_cell
+from qbench.study.results.records import read_current
 from qbench.verdicts.columns import RAW
 
 # A metric's name, value and step.

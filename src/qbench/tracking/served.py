@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qbench.data import pixels
-from qbench.data.table import Table
+from qbench.data.images import pixels
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, table_rows
+from qbench.tables.table import Table
 
 
 class Served:

@@ -11,8 +11,8 @@ from mlflow.entities import Run as StoredRun
 
 from qbench import progress
 from qbench.errors import describe
-from qbench.study.plan import Plan
-from qbench.study.records import write_record
+from qbench.study.plan.planning import Plan
+from qbench.study.results.records import write_record
 from qbench.tracking.destination import database_file, destination
 from qbench.tracking.models import KEY_TAG, log_saved_models
 from qbench.tracking.runs import Run, study_runs

@@ -1,0 +1,117 @@
+"""Make a study from a data file and options, or read one from its file."""
+
+import itertools
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+import yaml
+from snakemake.utils import update_config
+
+from qbench.errors import QbenchError
+from qbench.files import spell_from, write_text
+from qbench.own_code import module_files, split_file_form
+from qbench.schema import MAX_NAME_LENGTH
+from qbench.study.config.entries import MODEL_CATALOG, read_catalog
+from qbench.study.config.home import DEFAULTS
+
+Study = dict[str, Any]
+
+STUDY_FILE = "study.yaml"
+# A fifth of so many rows is enough test rows for a verdict, at a fifteenth of the fits.
+HOLDOUT_ABOVE = 1500
+HEADER = """\
+# Written by `qbench run`. Edit it, then give this file to `qbench run`: only what has changed
+# runs again. `qbench init` writes a study that explains the keys.
+"""
+
+
+def folder_name(text: str, fallback: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub(r"[^\w-]+", "_", plain).strip("_-")[:MAX_NAME_LENGTH] or fallback
+
+
+def read_study(path: Path) -> Study:
+    try:
+        study = yaml.safe_load(path.read_text(encoding="utf-8-sig"))
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise QbenchError(f"{path} is not valid YAML in UTF-8. {error}") from None
+    if not isinstance(study, dict):
+        raise QbenchError(
+            f"{path} must hold keys such as `datasets`. `qbench init` writes a start."
+        )
+    return study
+
+
+def with_defaults(study: Study) -> Study:
+    config = read_study(DEFAULTS)
+    update_config(config, study)
+    return config
+
+
+def study_of(entry: dict[str, Any], kind: str) -> Study:
+    """The study of one data set, with every key that its user may want to edit."""
+    study = with_defaults({"name": entry["name"], "datasets": [entry]})
+    catalog = read_catalog(MODEL_CATALOG)
+    study["models"] = [m for m in study["models"] if catalog[m].get("input", "table") == kind]
+    study["protocol"]["holdout_above"] = HOLDOUT_ABOVE
+    return {key: value for key, value in study.items() if key not in ("offline", "reference")}
+
+
+def choose_models(names: list[str], study: Study, kind: str) -> list[Any]:
+    """A name means the study's own entry if it has one, else a built-in one or an estimator."""
+    entries = {m.get("name") if isinstance(m, dict) else m: m for m in study["models"]}
+    catalog, models = read_catalog(MODEL_CATALOG), []
+    for name in names:
+        lender = catalog.get(name, {}).get("backbone")
+        if lender and lender not in names:
+            models.append(entries.get(lender, lender))
+        if "." in name:
+            title = re.split("[.:]", name)[-1]
+            own = {"name": folder_name(title, "own").lower(), "title": title, "estimator": name}
+            entries[name] = own | {"input": kind}
+        models.append(entries.get(name, name))
+    return models
+
+
+def relocate(study: Study, sources: list[Path], folder: Path) -> None:
+    """Rewrite the study's paths, which start from one of `sources`, to start from `folder`."""
+
+    def moved(name: str | Path) -> str:
+        path = Path(name).expanduser()
+        found = next((s / path for s in sources if (s / path).exists()), sources[0] / path)
+        return spell_from(folder, found)
+
+    def entries(key: str) -> list[dict]:
+        listed = study.get(key)
+        return [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
+
+    for dataset in entries("datasets"):
+        if isinstance(dataset.get("path"), str):
+            dataset["path"] = moved(dataset["path"])
+    for model in entries("models"):
+        estimator = str(model.get("estimator", ""))
+        module, _, name = estimator.rpartition(".")
+        if found := split_file_form(estimator):
+            model["estimator"] = f"{moved(found[0])}:{found[1]}"
+        elif "." not in module and not module_files(folder, module):
+            # Jobs run in the output folder, and would not find a module that lies elsewhere.
+            beside = [s for s in sources if module and (s / f"{module}.py").is_file()]
+            model |= {"estimator": f"{moved(f'{module}.py')}:{name}"} if beside else {}
+    reference = study.get("reference")
+    if isinstance(reference, str) and any((source / reference).exists() for source in sources):
+        study["reference"] = moved(reference)
+
+
+def write_study(study: Study, path: Path) -> Path | None:
+    """Write the study's file. A different one that is there is kept, under the name returned."""
+    dumped = yaml.safe_dump(
+        study, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
+    )
+    kept = None
+    if path.exists() and path.read_bytes() != (HEADER + dumped).encode():
+        names = (path.with_suffix(f".{number}.yaml") for number in itertools.count(1))
+        kept = path.rename(next(name for name in names if not name.exists()))
+    write_text(path, HEADER + dumped)
+    return kept

@@ -1,0 +1,38 @@
+"""What is known of a data set without its arrays. Records and saved models hold this."""
+
+from typing import Any
+
+# Before Python 3.12, pydantic can check only this TypedDict.
+from typing_extensions import TypedDict
+
+
+class Description(TypedDict):
+    """`Dataset` explains the fields. `shape` is that of one row or image."""
+
+    n_rows: int
+    shape: list[int]
+    class_counts: list[int]
+    classes: list[str]
+    columns: dict[str, list[str] | None]
+    n_official_test: int
+    dates: dict[str, str | None]
+    missing: list[str]
+    decimal_marks: list[str]
+    ranges: dict[str, list[float]]
+    dropped: dict[str, str]
+    warnings: list[str]
+    notes: list[str]
+
+
+def summarise(description: Description) -> dict[str, Any]:
+    """Return what `qbench inspect` shows. Dates count as numeric."""
+    columns = description["columns"]
+    return {
+        "n_rows": description["n_rows"],
+        "classes": dict(zip(description["classes"], description["class_counts"], strict=True)),
+        "numeric": [name for name, levels in columns.items() if levels is None],
+        "categorical": [name for name, levels in columns.items() if levels is not None],
+        "dropped": description["dropped"],
+        "warnings": description["warnings"],
+        "notes": description["notes"],
+    }

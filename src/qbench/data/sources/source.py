@@ -1,0 +1,155 @@
+"""Where a data set's rows come from, and how they are read."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, model_validator
+
+from qbench.errors import QbenchError
+from qbench.schema import Settings
+from qbench.tables.reading import Reading
+
+BUNDLED = Path(__file__).with_name("bundled")
+CATALOG = Path(__file__).with_name("catalog.yaml")
+DOWNLOADS = Path("cache/downloads")
+# The labelled rows of each bundled file and target. Planning needs them, and reads no table.
+BUNDLED_ROWS = {
+    ("adult.csv.gz", "income"): 32_561,
+    ("breast.csv.gz", "diagnosis"): 569,
+    ("heart.csv.gz", "disease"): 303,
+    ("dermatology.csv.gz", "disease"): 358,
+    ("glass.csv.gz", "glass_type"): 214,
+}
+TABLE_FIELDS = ("reading", "drop", "keep", "group", "categorical", "levels", "drop_incomplete")
+
+NEEDS_TARGET = "a table needs `path`, its file, and `target`, its label column."
+
+Checksum = Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")]
+
+
+class Download(Settings):
+    """Where a data set's files are published, and the checksum of each.
+
+    Attributes
+    ----------
+    url : str
+        A tar or zip archive, or, if it ends in a slash, the folder that holds the files.
+    checksum : str
+        The archive's own, if it is known.
+    members : dict
+        The files, as paths under a folder of QBENCH_DATA. A table's parts are joined in this order.
+    labels_in : dict
+        For a part without its last column, the name of the member that holds that column.
+    """
+
+    url: Annotated[str, Field(pattern=r"^https?://")]
+    checksum: Checksum | None = None
+    members: Annotated[dict[str, Checksum], Field(min_length=1)]
+    labels_in: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _check_members(self) -> Self:
+        paths = [Path(member) for member in self.members]
+        names = {path.name for path in paths}
+        if any(path.is_absolute() or ".." in path.parts for path in paths):
+            raise ValueError("`members` must be relative paths without `..`.")
+        if len(names) < len(paths) or len({path.parent for path in paths}) > 1:
+            raise ValueError("`members` must be different files of one folder.")
+        if unknown := {*self.labels_in, *self.labels_in.values()} - names:
+            raise ValueError(f"`labels_in` names {min(unknown)!r}, which is no member's file name.")
+        return self
+
+    @property
+    def is_folder(self) -> bool:
+        return self.url.endswith("/")
+
+    @property
+    def archive_name(self) -> str:
+        return Path(urlsplit(self.url).path).name
+
+    @property
+    def cache(self) -> Path:
+        """A folder for these files alone: many sites call theirs data.zip or train.csv."""
+        return DOWNLOADS / hashlib.sha256(repr(self.members).encode()).hexdigest()[:16]
+
+    def find_copy(self) -> Path | None:
+        """Return the archive, or the folder of its files: from QBENCH_DATA, else the downloads."""
+        named = filter(None, os.environ.get("QBENCH_DATA", "").split(os.pathsep))
+        first = Path(next(iter(self.members)))
+        for folder in [*(Path(name).expanduser().absolute() for name in named), self.cache]:
+            for start in range(len(first.parts)):
+                if (file := folder.joinpath(*first.parts[start:])).is_file():
+                    return file.parent
+            if not self.is_folder and (folder / self.archive_name).is_file():
+                return folder / self.archive_name
+        return None
+
+
+class Source(Settings):
+    format: Literal["table", "digits", "cifar10"] = "table"
+    path: str | None = None
+    bundled: str | None = None
+    download: Download | None = None
+    target: str | None = None
+    classes: list[str] | None = None
+    reading: Reading = Reading()
+    drop: list[str] = []
+    keep: list[str] = []
+    group: str | None = None
+    categorical: list[str] = []
+    levels: dict[str, list[str]] = {}
+    drop_incomplete: bool = False
+
+    @model_validator(mode="after")
+    def _check_format(self) -> Self:
+        if self.kind == "table" and not ((self.file or self.download) and self.target):
+            raise ValueError(NEEDS_TARGET)
+        for field in TABLE_FIELDS if self.kind == "images" else ():
+            if getattr(self, field) != Source.model_fields[field].default:
+                raise ValueError(f"`{field}` applies to tables, which need a `target`.")
+        if self.format == "cifar10" and not (self.download and self.classes):
+            raise ValueError("the cifar10 format needs `download` and `classes`.")
+        if self.download and (self.file or self.format == "digits"):
+            raise ValueError(
+                "give `download` or a file, not both. For a copy of a download, set QBENCH_DATA."
+            )
+        if self.format != "table" and self.file:
+            raise ValueError(
+                f"the {self.format} format takes no `path`. For your own images, leave "
+                "`format` out; for a copy of a download, set QBENCH_DATA."
+            )
+        return self
+
+    @property
+    def kind(self) -> Literal["table", "images"]:
+        # From the settings alone: a finished study must open after its files have gone.
+        own_images = self.path and (self.path.lower().endswith(".npz") or self.target is None)
+        return "table" if self.format == "table" and not own_images else "images"
+
+    def check_file(self, where: str) -> None:
+        """Refuse a `path` that is not what the other settings make it out to be."""
+        if self.file is None:
+            return
+        if not self.file.exists():
+            raise QbenchError(f"{where}.path: there is no file {self.file.absolute()}.")
+        if self.file.is_dir() and self.target is not None:
+            raise QbenchError(f"{where}: a folder of images takes no `target`. Leave it out.")
+        if self.file.is_file() and self.target is None and self.file.suffix.lower() != ".npz":
+            raise QbenchError(f"{where}: {NEEDS_TARGET}")
+
+    @property
+    def file(self) -> Path | None:
+        """A table's file, or the file or folder of a user's images."""
+        if self.path:
+            return Path(self.path).expanduser()
+        return BUNDLED / self.bundled if self.bundled else None
+
+    @property
+    def known_rows(self) -> int | None:
+        """The number of labelled rows, if it is known without reading the table."""
+        if self.path or self.reading != Reading():
+            return None
+        return BUNDLED_ROWS.get((str(self.bundled), str(self.target)))

@@ -1,0 +1,1 @@
+"""From a table to a data set: the target, identifiers, leaks and new rows."""

@@ -1,0 +1,104 @@
+"""Decide what a column holds, and put it in one array of floats."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.errors import QbenchError, suggest
+from qbench.tables.table import Table
+from qbench.tables.values.dates import holds_dates, read_dates
+from qbench.tables.values.notation import FEW
+from qbench.tables.values.spelling import fold
+
+# 12 kg, <0.5 or EUR 3.50.
+AMOUNT = re.compile(r"[<>≤≥~]?=? ?[-+]?\d[\d.,]* ?[^\d\s]{0,8}|\D{1,4}\d[\d,]*[.,]\d+")
+# Fewer values such as "2 years" are a scale, which is fine as categories.
+MANY_AMOUNTS = 20
+
+
+@dataclass(frozen=True)
+class Column:
+    """`values` are numbers, days, or indices into `levels`; NaN where missing."""
+
+    name: str
+    values: NDArray
+    levels: list[str] | None = None
+    is_date: bool = False
+    date_order: str | None = None
+
+    def without_unused_levels(self, used: NDArray) -> Self:
+        """Keep the levels of the rows where `used` is true. The other rows become missing."""
+        if self.levels is None:
+            return self
+        filled = used & ~np.isnan(self.values)
+        present, codes = np.unique(self.values[filled], return_inverse=True)
+        values = np.full(len(used), np.nan)
+        values[filled] = codes
+        return replace(self, values=values, levels=[self.levels[int(i)] for i in present])
+
+    @property
+    def holds_amounts(self) -> bool:
+        """Whether these are measurements that a unit or a sign turned into categories."""
+        levels = self.levels or []
+        n_amounts = sum(AMOUNT.fullmatch(level) is not None for level in levels[:1000])
+        return len(levels) > MANY_AMOUNTS and n_amounts > 0.9 * len(levels[:1000])
+
+
+def read_feature(table: Table, name: str) -> Column:
+    if name not in table.nominal and table.is_numeric(name):
+        values = table.numbers(name).astype(np.float64)
+        missing = np.isnan(values)
+        # A lone 1 among blanks is a tick. As a number, imputing would make it constant.
+        is_tick = missing.any() and not missing.all() and np.ptp(values[~missing]) == 0
+        if not is_tick:
+            return Column(name, values)
+    elif holds_dates(table, name):
+        days, order = read_dates(table, name)
+        return Column(name, days, is_date=True, date_order=order)
+    return read_category(table, name)
+
+
+def read_category(table: Table, name: str, listed: list[str] | None = None) -> Column:
+    """Read a column as levels: the listed ones in their order, or else those that it holds."""
+    labels, codes = table.labels(name, listed or ())
+    if listed is None:
+        return Column(name, np.where(codes < 0, np.nan, codes), labels)
+    position = {level: i for i, level in enumerate(listed)}
+    if len(position) < len(listed):
+        raise QbenchError(f"{table.path}: the list {listed} for {name!r} names a value twice.")
+    for i, label in enumerate(labels):
+        if label not in position:
+            raise QbenchError(
+                f"{table.path}, {table.place(int(np.argmax(codes == i)))}: {label!r} is not "
+                f"listed for {name!r}. {suggest(label, listed)}"
+            )
+    return Column(name, np.array([*map(position.get, labels), np.nan])[codes], listed)
+
+
+def spelling_notes(table: Table, column: Column) -> list[str]:
+    """Say what was taken for the same category, and which words for a missing value."""
+    # Among a few numbers, "None" may be a grade. Among measurements it is not.
+    if column.levels is None and len(np.unique(column.values)) > FEW:
+        return []
+    spellings, index = table.spellings(column.name)
+    codes = np.empty(len(spellings))
+    codes[index] = column.values
+    notes = []
+    first: dict[float, str] = {}
+    markers = sorted(s for s, code in zip(spellings, codes, strict=True) if s and np.isnan(code))
+    if words := [marker for marker in markers if fold(marker) not in table.markers | {"?"}]:
+        notes.append(
+            f"In {column.name!r}, {', '.join(map(repr, words))} is read as missing. If it is a "
+            "value, list all values under `levels`, or the target's under `classes`."
+        )
+    for spelling, code in zip(spellings, codes.tolist(), strict=True):
+        if not np.isnan(code) and first.setdefault(code, spelling) != spelling:
+            notes.append(
+                f"In {column.name!r}, spellings such as {first[code]!r} and {spelling!r} count as "
+                "one value."
+            )
+            break
+    return notes

@@ -1,0 +1,82 @@
+"""Recognise columns that name a row and do not describe it. The labels play no part in this."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.data.tabular.columns import Column
+from qbench.tables.formats.layout import UNNAMED
+
+THINGS = (
+    "account|case|client|customer|employee|invoice|member|order|passenger|patient|person|phone|"
+    "record|row|sample|serial|student|subject|transaction|user"
+)
+ID_NAME = re.compile(
+    rf"\b(id|uid|uuid|guid|identifier)\b"
+    rf"|\b({THINGS}) ?(id|no|nr|num|number|code|key)$|^(index|key)$"
+)
+# In fewer rows, any column may be all distinct or count up by chance.
+MIN_ROWS = 10
+# A few rows may have been entered twice.
+NEARLY_ALL = 0.9
+
+
+def why_useless(column: Column, used: NDArray) -> str | None:
+    """Return the reason to drop a column, judged on the rows where `used` is true."""
+    values = column.values[used]
+    filled = values[~np.isnan(values)]
+    distinct = np.unique(filled)
+    if not len(filled):
+        return "empty: it has no values"
+    if len(distinct) == 1 and len(filled) == len(values):
+        return "constant: every row has the same value"
+    if column.is_date:
+        return None
+    if column.levels is None and (distinct % 1).any():
+        return None
+
+    all_differ = len(distinct) >= NEARLY_ALL * len(filled)
+    if all_differ and column.name == f"{UNNAMED}0":
+        return "row number: an index saved without a name"
+    if len(filled) < MIN_ROWS:
+        return None
+    if column.levels is None and all_differ and _counts_rows(column.values, distinct):
+        return "row number: it counts the rows"
+    if has_id_name(column.name):
+        if all_differ:
+            return "identifier: it is named like one, and its values hardly repeat"
+        # With few values it names a shop or a ward, which is a fair feature.
+        if len(distinct) > max(20, len(filled) / 50):
+            return "identifier that repeats: it is named like one, and has many values"
+    if column.levels is None or column.holds_amounts:
+        return None
+    n_words = np.mean([len(level.split()) for level in column.levels[:1000]])
+    if (n_words >= 4 and 2 * len(distinct) > len(filled)) or (n_words >= 7 and len(distinct) > 30):
+        return "free text: its values are many different phrases"
+    return "identifier: nearly every row has its own text" if all_differ else None
+
+
+def may_be_identifier(column: Column, used: NDArray) -> bool:
+    """Long whole numbers that never repeat: an account number and a price look alike."""
+    values = column.values[used]
+    if column.levels is not None or column.is_date or len(values) < 5 * MIN_ROWS:
+        return False
+    is_long = np.all(values % 1 == 0) and np.median(values) >= 100_000
+    return bool(is_long and len(np.unique(values)) == len(values))
+
+
+def _counts_rows(values: NDArray, distinct: NDArray) -> bool:
+    """Measurements that are all distinct leave gaps. Row numbers do so only after a filter."""
+    span = distinct[-1] - distinct[0] + 1
+    steps = np.diff(values)
+    return bool(
+        span == len(distinct)
+        or (len(distinct) >= 3 * MIN_ROWS and span <= 1.25 * len(distinct))
+        or (len(distinct) >= 3 * MIN_ROWS and np.mean(np.abs(steps) == 1) > 0.6)
+    )
+
+
+def has_id_name(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name)
+    return ID_NAME.search(words.lower().strip()) is not None

@@ -1,0 +1,191 @@
+"""From a table to a data set: its label, its groups, and the columns that are fit to learn from."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.data.dataset import Dataset
+from qbench.data.encoding import indicator_limit
+from qbench.data.sources.source import Source
+from qbench.data.tabular.columns import Column, read_category, read_feature, spelling_notes
+from qbench.data.tabular.identifiers import may_be_identifier, why_useless
+from qbench.data.tabular.leaks import duplicate_warnings, leak_warnings
+from qbench.data.tabular.parts import join_parts
+from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
+from qbench.errors import QbenchError
+from qbench.tables.table import Table, open_table
+from qbench.tables.values.dates import AmbiguousDatesError
+
+HOW_TO_KEEP = "To use it, name it with --keep (in a study, `keep`)."
+
+
+def read_table(source: Source, parts: dict[str, bytes] | None = None) -> Dataset:
+    """Read the source's file, or the `parts` of its download."""
+    # The cells are let go before the checks, which need memory of their own.
+    data = _Builder(_open(source, parts), source).build()
+    found = leak_warnings(data) + duplicate_warnings(data)
+    return replace(data, warnings=found + data.warnings)
+
+
+def _open(source: Source, parts: dict[str, bytes] | None) -> Table:
+    if source.download and parts:
+        return join_parts(parts, source.download.labels_in, source.reading)
+    assert source.file is not None
+    return open_table(source.file, source.reading)
+
+
+class _Builder:
+    """Gathers what is dropped, warned of and noted on the way."""
+
+    def __init__(self, table: Table, source: Source) -> None:
+        self.table, self.source = table, source
+        self.target = table.find(str(source.target))
+        self.group = table.find(source.group) if source.group else None
+        self.levels = {table.find(name): levels for name, levels in source.levels.items()}
+        self.categorical = {*map(table.find, source.categorical), *self.levels}
+        self.keep = set(map(table.find, source.keep))
+        self.dropped = {table.find(name): "left out on request." for name in source.drop}
+        self.warnings: list[str] = []
+        self.notes = list(table.notes)
+        for name, role in ((self.target, "the target"), *((name, "kept") for name in self.keep)):
+            if name in self.dropped:
+                raise QbenchError(f"{table.path}: {name!r} is both {role} and dropped. Choose one.")
+        if self.group == self.target:
+            raise QbenchError(f"{table.path}: {self.target!r} cannot be both target and group.")
+        if self.group and self.group not in self.keep:
+            self.dropped[self.group] = "group: it only keeps its rows in one fold."
+
+    def build(self) -> Dataset:
+        target = self._read_target()
+        used = ~np.isnan(target.values)
+        names = [n for n in self.table.columns if n != self.target and n not in self.dropped]
+        features = [column for name in names if (column := self._read_feature(name, used))]
+        if not features:
+            reasons = "".join(
+                f" {name!r} is dropped as {why}" for name, why in self.dropped.items()
+            )
+            raise QbenchError(f"{self.table.path} has no column left beside the target.{reasons}")
+        if self.source.drop_incomplete:
+            for column in features:
+                used &= ~np.isnan(column.values)
+            self.notes.append(f"{used.sum():,} of {len(used):,} rows are complete, and are used.")
+
+        # Rows are blanked and not removed, so that each keeps its position in the source.
+        target = replace(target, values=np.where(used, target.values, np.nan))
+        if self.source.classes is None:
+            target = target.without_unused_levels(used)
+        classes, y = target.levels or [], as_indices(target)
+        where = f"{self.table.path}: {self.target!r}"
+        self.warnings += check_classes(where, classes, y, bool(self.source.classes))
+        features = [c if c.name in self.levels else c.without_unused_levels(used) for c in features]
+        X = np.column_stack([column.values for column in features])
+        X[~used] = np.nan
+        columns = {column.name: column.levels for column in features}
+        self._warn_of_many_levels(len(X), columns)
+        groups = self._read_groups(used)
+        return Dataset(
+            X,
+            y,
+            classes,
+            columns,
+            groups=groups,
+            dates={column.name: column.date_order for column in features if column.is_date},
+            missing=self.source.reading.missing,
+            decimal_marks=self.table.decimal_marks,
+            ranges={
+                column.name: [float(np.nanmin(values)), float(np.nanmax(values))]
+                for column, values in zip(features, X.T, strict=True)
+                if column.levels is None and not column.is_date and not np.isnan(values).all()
+            },
+            dropped={
+                name: self.dropped[name] for name in self.table.columns if name in self.dropped
+            },
+            warnings=self.warnings,
+            notes=self.notes,
+        )
+
+    def _read_target(self) -> Column:
+        target = read_category(self.table, self.target, self.source.classes)
+        if self.source.classes is None and self.target not in self.categorical:
+            refuse_continuous(self.table, target)
+        unlabelled = np.isnan(target.values)
+        if unlabelled.all():
+            raise QbenchError(f"{self.table.path}: {self.target!r} is empty. Name another target.")
+        if unlabelled.any():
+            spellings, index = self.table.spellings(self.target)
+            markers = sorted(filter(None, (spellings[i] for i in np.unique(index[unlabelled]))))
+            how = f" {markers[0]!r} counts as none, unless `classes` lists it." if markers else ""
+            self.warnings.append(
+                f"Rows with no label are left out: {unlabelled.sum():,} of {len(unlabelled):,}, "
+                f"first on {self.table.place(int(unlabelled.argmax()))}.{how}"
+            )
+        self.notes += spelling_notes(self.table, target)
+        return target
+
+    def _read_feature(self, name: str, used: NDArray) -> Column | None:
+        if name in self.categorical:
+            column = read_category(self.table, name, self.levels.get(name))
+            self.notes += spelling_notes(self.table, column)
+            return column
+        try:
+            column = read_feature(self.table, name)
+        except AmbiguousDatesError as error:
+            if name in self.keep:
+                raise QbenchError(f"{self.table.path}, {error}") from error
+            self.dropped[name] = f"ambiguous dates: {error}"
+            self.warnings.append(f"{name!r} is dropped. See {error}")
+            return None
+        except QbenchError as error:
+            raise QbenchError(
+                f"{error} Or list the column under `categorical`, or leave it out with --drop (in "
+                "a study, `drop`)."
+            ) from error
+        if name not in self.keep and (reason := why_useless(column, used)):
+            self.dropped[name] = f"{reason}. {HOW_TO_KEEP}"
+            if reason.startswith("identifier that repeats") and not self.group:
+                self.warnings.append(
+                    f"{name!r} repeats, so one subject's rows may fall in different folds and make "
+                    "scores look too good. Name it as `group` to keep them together."
+                )
+            return None
+        self._remark_on(column, used)
+        return column
+
+    def _remark_on(self, column: Column, used: NDArray) -> None:
+        name = column.name
+        self.notes += spelling_notes(self.table, column)
+        if column.is_date:
+            order = f", {column.date_order}" if column.date_order else ""
+            self.notes.append(f"{name!r} holds dates{order}, and is used as a number of days.")
+        if column.holds_amounts:
+            self.warnings.append(
+                f"{name!r} is read as categories, since its numbers carry a unit or a sign. "
+                "Remove those from the cells to use them as numbers."
+            )
+        if name not in self.keep and may_be_identifier(column, used):
+            self.warnings.append(
+                f"{name!r} holds long whole numbers that never repeat. If it is an identifier, "
+                "leave it out with --drop (in a study, `drop`)."
+            )
+
+    def _warn_of_many_levels(self, n_rows: int, columns: dict[str, list[str] | None]) -> None:
+        limit = indicator_limit(n_rows, columns)
+        self.warnings += [
+            f"{name!r} has {len(levels):,} categories. Only the {limit} most frequent in each "
+            "fit's training rows are told apart."
+            for name, levels in columns.items()
+            if levels and len(levels) > limit
+        ]
+
+    def _read_groups(self, used: NDArray) -> NDArray | None:
+        if self.group is None:
+            return None
+        labels, codes = self.table.labels(self.group)
+        if n_alone := int((used & (codes < 0)).sum()):
+            self.warnings.append(
+                f"Rows with no {self.group!r} are each a group of their own: {n_alone:,} in all."
+            )
+        groups = np.where(codes < 0, len(labels) + np.cumsum(codes < 0) - 1, codes)
+        self.notes.append(f"{self.group!r} forms {len(np.unique(groups[used])):,} groups.")
+        return groups

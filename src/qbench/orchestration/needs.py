@@ -1,0 +1,142 @@
+"""The memory and time that each job asks of a scheduler. docs/cluster.md has the measurements.
+
+The rates allow at least 1.5 times the measured memory, and three times the measured time.
+"""
+
+import math
+from dataclasses import dataclass
+
+from qbench.orchestration.sizes import Size, guess_size, read_size, source_files
+from qbench.study.config.settings import Resources
+from qbench.study.plan.planning import DatasetPlan, Plan
+from qbench.study.plan.tasks import CellTask, DataTask, SplitTask
+
+MB = 1e6
+STARTUP_MINUTES = 2
+# What a train job costs: a trial's fits once more, the refit, and the predictions.
+TRAINING_IN_TRIALS = 3
+# The catalog gives no model whose size grows with its rows more of them than this.
+MAX_ROWS_IN_A_MODEL = 100_000
+USUAL_EPOCHS = 50
+# How much larger a file's content is than the file, roughly. Other formats count as packed.
+UNPACKING = dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".data", ".arff", ".bin"), 1)
+UNPACKING[".parquet"] = 2
+PACKED = 5
+# The limits of data/limits.py allow no input that needs more.
+MAX_READING_MB = 12_000
+
+
+@dataclass(frozen=True)
+class Need:
+    mem_mb: int
+    minutes: int
+
+    @classmethod
+    def of(cls, megabytes: float, seconds: float) -> "Need":
+        return cls(100 * round(megabytes / 100), STARTUP_MINUTES + math.ceil(seconds / 60))
+
+
+class Needs:
+    def __init__(self, plan: Plan) -> None:
+        self._models = plan.model_entries
+        self._sizes: dict[str, Size | None] = {}
+
+    def preprocess(self, data: DataTask) -> Need:
+        unpacked_mb = sum(
+            file.stat().st_size * UNPACKING.get(file.suffix.lower(), PACKED) / MB
+            for file in source_files(data)
+        )
+        # A cell takes 30 bytes to read, and may take 2 in the file.
+        copies = 20 if data.source.kind == "table" else 6
+        return Need.of(1000 + min(copies * unpacked_mb, MAX_READING_MB), 60 + unpacked_mb)
+
+    def split(self, task: SplitTask) -> Need:
+        size = self._size(task)
+        value_bytes = 8 if task.data.source.kind == "table" else 1
+        row_bytes = 1000 + 2 * value_bytes * size.n_values
+        return Need.of(500 + size.n_rows * row_bytes / MB, size.n_rows * 1e-4)
+
+    def search(self, task: CellTask) -> Need:
+        if task.search is None:
+            return self._trials(task, 0, None)
+        return self._trials(task, task.search.trials, task.search.max_rows)
+
+    def train(self, task: CellTask) -> Need:
+        return self._trials(task, TRAINING_IN_TRIALS, None)
+
+    def evaluate(self, dataset: DatasetPlan) -> Need:
+        split = dataset.splits[0]
+        size, n_tested = self._size(split), self._test_rows(split)
+        # One model's predictions at a time, and all models' losses.
+        row_bytes = 1000 + 200 * size.n_classes + 100 * len(dataset.cells)
+        n_assessments = len(dataset.tasks) * (1 + len(dataset.calibrators))
+        seconds = n_assessments * (3 + 25e-6 * n_tested * size.n_classes)
+        return Need.of(1000 + len(dataset.splits) * n_tested * row_bytes / MB, seconds)
+
+    def aggregate(self, plan: Plan) -> Need:
+        n_cells = len(plan.tasks)
+        return Need.of(500 + n_cells, 0.1 * n_cells)
+
+    def report(self, plan: Plan) -> Need:
+        datasets = plan.datasets.values()
+        shown = [self._test_rows(d.splits[0]) * self._size(d.splits[0]).n_classes for d in datasets]
+        seconds = sum(
+            15 + len(dataset.cells) * (3 + 5e-6 * n_probabilities)
+            for dataset, n_probabilities in zip(datasets, shown, strict=True)
+        )
+        return Need.of(1500 + 2 * len(plan.tasks) + 200 * max(shown) / MB, seconds)
+
+    def track(self, plan: Plan) -> Need:
+        n_cells = len(plan.tasks)
+        return Need.of(800 + n_cells, 300 + 3 * n_cells)
+
+    def effort(self, task: CellTask) -> float:
+        """Rank the cells by their time. It grows slowly with the rows, which a search limits."""
+        return self.stated(task).effort * math.sqrt(1 + self._size(task.split).n_rows / 10_000)
+
+    def stated(self, task: CellTask) -> Resources:
+        return self._models[task.model].on(task.dataset).resources
+
+    def _trials(self, task: CellTask, n_trials: int, max_rows: int | None) -> Need:
+        size, stated, protocol = self._size(task.split), self.stated(task), task.split.protocol
+        limits = (size.n_rows, max_rows, protocol.max_train_rows, task.recipe.max_train_rows)
+        n_fitted = min(filter(None, limits))
+        if task.encoding is None:
+            megabytes, seconds = _network_fit(size, n_fitted, task.recipe.params.get("epochs"))
+        else:
+            megabytes, seconds = _table_fit(size, n_fitted)
+            if not size.is_holdout:
+                seconds *= (protocol.outer_folds or 1) * (protocol.inner_folds or 1)
+        # At least a minute, since nothing is known of a user's own model.
+        trial_minutes = stated.minutes_per_trial or max(1, seconds / 60)
+        estimate = Need.of(megabytes, 60 * n_trials * trial_minutes)
+        return Need(stated.mem_mb or estimate.mem_mb, estimate.minutes)
+
+    def _test_rows(self, split: SplitTask) -> float:
+        size = self._size(split)
+        return size.n_rows * ((split.protocol.test_size or 1) if size.is_holdout else 1)
+
+    def _size(self, split: SplitTask) -> Size:
+        name = split.data.name
+        self._sizes[name] = self._sizes.get(name) or read_size(split)
+        return self._sizes[name] or guess_size(split)
+
+
+def _table_fit(size: Size, n_fitted: int) -> tuple[float, float]:
+    """Return the megabytes and seconds of the costliest built-in models."""
+    # Copies of the table and of its encoding, and the predictions.
+    data_bytes = 8 * size.n_rows * (4 * size.n_values + 5 * size.width + 10 * size.n_classes)
+    # A forest: 100 trees, with a node for each row, and in it 8 numbers and one for each class.
+    forest_bytes = 100 * min(n_fitted, MAX_ROWS_IN_A_MODEL) * 8 * (8 + size.n_classes)
+    # ExactQMC: three factors per column and class, for 500 rows or more and on a grid.
+    n_cells = 3 * size.width * size.n_classes
+    exact_bytes = 16 * max(500 * n_cells, min(min(n_fitted, 5000) * n_cells, 40_000_000))
+    model_bytes = max(forest_bytes, exact_bytes)
+    seconds = 30e-6 * n_fitted * (50 + size.width) * max(1, size.n_classes / 4)
+    return 1000 + (data_bytes + model_bytes) / MB, seconds
+
+
+def _network_fit(size: Size, n_fitted: int, epochs: object) -> tuple[float, float]:
+    n_epochs = epochs if isinstance(epochs, int) else USUAL_EPOCHS
+    seconds = 0.2e-6 * n_epochs * n_fitted * size.n_values
+    return 2500 + 5 * size.n_rows * size.n_values / MB, seconds

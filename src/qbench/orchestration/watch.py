@@ -1,0 +1,92 @@
+"""Show how far a running study has come, from the files that its jobs leave."""
+
+import subprocess
+import time
+from contextlib import suppress
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from qbench.files import read_json
+from qbench.study.plan.planning import Plan
+from qbench.study.plan.tasks import CellTask
+from qbench.study.results.logs import FAILURE_MARK, log_path
+from qbench.study.results.records import read_current
+
+# Shares of a cell's work, roughly. The scores and the report come after all cells.
+SEARCH_SHARE = 0.65
+CLOSING_EFFORT = 1.2
+# Before this much is done, an estimate would be a guess.
+FIRST_ESTIMATE = 0.06
+LINE_SECONDS = 15
+
+
+def watch(plan: Plan, snakemake: subprocess.Popen) -> None:
+    """Return once Snakemake has ended."""
+    pending = [task for task in plan.tasks if read_current(task.record, task.key) is None]
+    efforts = {t.key: plan.model_entries[t.model].on(t.dataset).resources.effort for t in pending}
+    total = sum(efforts.values()) + CLOSING_EFFORT * len(plan.tasks)
+    started = last_line = time.monotonic()
+    launched = time.time()
+    console = Console(stderr=True)
+    columns = BarColumn(25), TextColumn("{task.description}", markup=False)
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        row = bar.add_task("Starting", total=1)
+        finished, trained_at = 0.0, None
+        while snakemake.poll() is None:
+            with suppress(subprocess.TimeoutExpired):
+                snakemake.wait(timeout=1)
+            shares = {t.key: 1 if _has_failed(t, launched) else _share_done(t) for t in pending}
+            finished += sum(efforts[key] for key, share in shares.items() if share == 1)
+            pending = [task for task in pending if shares[task.key] < 1]
+            done = (finished + sum(efforts[t.key] * shares[t.key] for t in pending)) / total
+
+            now = time.monotonic()
+            if pending:
+                left = (now - started) * (1 / done - 1) if done >= FIRST_ESTIMATE else None
+                stage = f"Finished {len(plan.tasks) - len(pending)} of {len(plan.tasks)} cells"
+            else:
+                trained_at = trained_at or now
+                expected = (trained_at - started) * (1 / done - 1) if done else 0
+                left = max(expected - (now - trained_at), 0) if expected else None
+                stage = "Scoring, and writing the report"
+            text = f"{stage}; {_duration(now - started)} so far{_time_left(left)}"
+            bar.update(row, completed=done, description=text)
+            if not console.is_terminal and now - last_line >= LINE_SECONDS:
+                console.out(text, highlight=False)
+                last_line = now
+
+
+def _share_done(task: CellTask) -> float:
+    if read_json(task.record).get("key") == task.key:
+        return 1
+    if read_json(task.search_record).get("key") == task.key:
+        return SEARCH_SHARE if task.search else 0
+    journal = read_json(task.journal)
+    if task.search is None or journal.get("key") != task.key:
+        return 0
+    n_trials = sum(map(len, journal["folds"].values()))
+    return SEARCH_SHARE * n_trials / (task.search.trials * journal["n_folds"])
+
+
+def _has_failed(task: CellTask, since: float) -> bool:
+    for stage in ("search", "train"):
+        log = log_path(task.split.study, stage, task.dataset, task.model, f"r{task.repeat}")
+        with suppress(OSError):
+            if log.stat().st_mtime > since and f"\n{FAILURE_MARK}".encode() in log.read_bytes():
+                return True
+    return False
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def _time_left(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return ", nearly done" if seconds < 5 else f", about {_duration(round(seconds, -1))} left"

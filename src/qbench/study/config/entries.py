@@ -1,0 +1,212 @@
+"""Check a study's config, and fill in what its entries take from the catalogs."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import Field, PositiveInt
+
+from qbench.data.sources import source
+from qbench.errors import QbenchError, suggest
+from qbench.schema import Name, Settings
+from qbench.study.config.settings import (
+    CALIBRATORS,
+    Calibrator,
+    Encoding,
+    Protocol,
+    Recipe,
+    Resources,
+    Search,
+    Seed,
+)
+from qbench.verdicts.columns import RAW
+from qbench.verdicts.options import Scoring
+
+MODEL_CATALOG = Path(__file__).with_name("catalog.yaml")
+# An entry adds to these mappings and lists. Any other field it replaces.
+MERGED_MAPPINGS = (
+    "params",
+    "encoding",
+    "search",
+    "protocol",
+    "resources",
+    "download",
+    "levels",
+    "reading",
+)
+MERGED_LISTS = ("drop", "keep", "categorical")
+# What a built-in name still gives an entry that names its own estimator.
+LABEL_FIELDS = ("title", "family", "color", "input", "gpu", "resources")
+
+Entry = dict[str, Any]
+
+
+class Config(Settings):
+    name: Name
+    seed: Seed
+    offline: bool
+    datasets: Annotated[list[Any], Field(min_length=1)]
+    models: Annotated[list[Any], Field(min_length=1)]
+    calibrators: list[Any]
+    protocol: Protocol
+    search: Search
+    encoding: Encoding
+    metrics: Scoring
+    reference: str | None
+    # Written into a result folder's study.yaml, which can then be run again as it is.
+    versions: dict[str, str] = {}
+
+
+class DatasetEntry(source.Source):
+    name: Name
+    title: str
+    credit: str = ""
+    protocol: Entry = {}
+    search: Entry = {}
+    encoding: Entry = {}
+
+
+class ModelSettings(Recipe):
+    """The part of a model's entry that may differ between data sets."""
+
+    repeats: PositiveInt | None = None
+    search: Entry = {}
+    encoding: Entry = {}
+    resources: Resources = Resources()
+
+
+class ModelEntry(ModelSettings):
+    name: Name
+    title: str
+    family: Literal["quantum", "classical"] = "classical"
+    color: Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")] | None = None
+    input: Literal["table", "images"] = "table"
+    gpu: bool = False
+    datasets: list[str] | None = None
+    per_dataset: dict[str, ModelSettings] = {}
+
+    def on(self, dataset: str) -> ModelSettings:
+        return self.per_dataset.get(dataset, self)
+
+
+@cache
+def read_catalog(path: Path) -> dict[str, Entry]:
+    return yaml.safe_load(path.read_text(encoding="utf-8"))
+
+
+def resolve_datasets(config: Config) -> list[DatasetEntry]:
+    entries = []
+    for given in _named(config.datasets, "datasets"):
+        inherited = _inherit(given, source.CATALOG, "datasets", own=("path", "download", "format"))
+        download = given.get("download")
+        has_own_files = given.get("path") or (isinstance(download, dict) and "members" in download)
+        if has_own_files and "base" not in given:
+            # The user's own data, even if it has a built-in name.
+            inherited = {}
+        fields = _layer({"title": given["name"]}, inherited, given)
+        fields.pop("base", None)
+        entries.append(DatasetEntry.parse(fields, f"datasets.{given['name']}"))
+    return entries
+
+
+def resolve_models(config: Config, dataset_names: list[str]) -> list[ModelEntry]:
+    return [_resolve_model(given, dataset_names) for given in _named(config.models, "models")]
+
+
+def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
+    where = f"models.{given['name']}"
+    inherited = _inherit(given, MODEL_CATALOG, "models", own=("estimator",))
+    if "estimator" in given:
+        inherited = {field: inherited[field] for field in LABEL_FIELDS if field in inherited}
+    general = _layer({"title": given["name"]}, inherited, given, {"per_dataset": {}})
+    general.pop("base", None)
+    entry = ModelEntry.parse(general, where)
+
+    built_in, own = inherited.get("per_dataset", {}), given.get("per_dataset", {})
+    if not isinstance(own, dict) or not all(isinstance(fields, dict) for fields in own.values()):
+        raise QbenchError(f"{where}.per_dataset: expected a mapping per data set, got {own!r}.")
+    known = dict.fromkeys([*dataset_names, *read_catalog(source.CATALOG)])
+    for name in [*own, *(entry.datasets or [])]:
+        if name not in known:
+            raise QbenchError(f"{where}: unknown data set {name!r}. {suggest(name, known)}")
+
+    def varying(fields: Entry) -> Entry:
+        return {key: value for key, value in fields.items() if key in ModelSettings.model_fields}
+
+    per_dataset = {
+        name: ModelSettings.parse(
+            _layer(varying(inherited), built_in.get(name, {}), varying(given), own.get(name, {})),
+            f"{where}.per_dataset.{name}",
+        )
+        for name in dataset_names
+        if name in built_in or name in own
+    }
+    return entry.model_copy(update={"per_dataset": per_dataset})
+
+
+def resolve_calibrators(config: Config) -> list[Calibrator]:
+    entries = []
+    for given in _named(config.calibrators, "calibrators"):
+        where = f"calibrators.{given['name']}"
+        entry = Calibrator.parse({"base": given["name"]} | given, where)
+        if entry.name == RAW:
+            raise QbenchError(f"{where}: the raw model is always scored. For no other, write [].")
+        if entry.base not in CALIBRATORS:
+            hint = suggest(entry.base, CALIBRATORS)
+            raise QbenchError(f"calibrators: unknown name {entry.base!r}. {hint}")
+        entries.append(entry)
+    return entries
+
+
+def _named(items: list[Any], key: str) -> list[Entry]:
+    """Write bare names out as entries, and refuse two entries that would share a folder."""
+    entries: dict[str, Entry] = {}
+    for item in items:
+        entry = {"name": item} if isinstance(item, str) else item
+        if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
+            raise QbenchError(f"{key}: expected a name, or a mapping with a `name`, got {item!r}.")
+        if entries.setdefault(entry["name"].lower(), entry) is not entry:
+            raise QbenchError(
+                f"{key}: {entry['name']!r} is listed twice. For a variant, give another `name`, "
+                "and the built-in one as its `base`."
+            )
+    return list(entries.values())
+
+
+def _inherit(given: Entry, path: Path, key: str, own: tuple[str, ...]) -> Entry:
+    """Return the catalog's entry for `given`, which needs none if it has one of the `own` keys."""
+    catalog = read_catalog(path)
+    base = str(given.get("base", given["name"]))
+    if base in catalog:
+        # A variant gets its own title and colour, so that figures tell the two apart.
+        distinct = () if base == given["name"] else ("title", "color")
+        return {field: value for field, value in catalog[base].items() if field not in distinct}
+    if "base" not in given and any(field in given for field in own):
+        return {}
+    raise QbenchError(
+        f"{key}: unknown name {base!r}. {suggest(base, catalog)} An entry of your own needs "
+        f"`{own[0]}`."
+    )
+
+
+def _layer(*layers: Entry) -> Entry:
+    """Let each layer override those before it."""
+    result: Entry = {}
+    for layer in layers:
+        # A hyperparameter is either fixed or searched, and the later word counts.
+        for field, other in (("params", "space"), ("space", "params")):
+            if isinstance(layer.get(field), dict) and isinstance(result.get(other), dict):
+                result[other] = {k: v for k, v in result[other].items() if k not in layer[field]}
+        for field, value in layer.items():
+            result[field] = _combine(field, result.get(field), value)
+    return result
+
+
+def _combine(field: str, inherited: Any, given: Any) -> Any:
+    if field in MERGED_MAPPINGS and isinstance(inherited, dict) and isinstance(given, dict):
+        return inherited | given
+    if field in MERGED_LISTS and isinstance(inherited, list) and isinstance(given, list):
+        # Dropping one more column must not bring back a leaking one.
+        return inherited + [item for item in given if item not in inherited]
+    return given

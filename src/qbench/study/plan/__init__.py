@@ -1,0 +1,1 @@
+"""From a config to tasks and their keys."""

@@ -1,0 +1,105 @@
+"""What each kind of job is told, and where its files are. A job sees no other settings."""
+
+from pathlib import Path
+
+from qbench.data.sources.source import Source
+from qbench.schema import Settings
+from qbench.study.config.settings import Encoding, Recipe, Search, UsedProtocol
+
+CACHE = Path("cache/datasets")
+RESULTS = Path("results")
+
+
+class DataTask(Settings):
+    """Finding and reading one data set. Studies share the result."""
+
+    key: str
+    name: str
+    source: Source
+
+    @property
+    def folder(self) -> Path:
+        return CACHE / f"{self.name}-{self.key}"
+
+    @property
+    def source_record(self) -> Path:
+        return self.folder / "source.json"
+
+    @property
+    def record(self) -> Path:
+        return self.folder / "dataset.json"
+
+    @property
+    def arrays(self) -> Path:
+        return self.folder / "arrays.npz"
+
+
+class SplitTask(Settings):
+    """Drawing one repeat's splits of one data set."""
+
+    key: str
+    study: str
+    seed: int
+    data: DataTask
+    repeat: int
+    protocol: UsedProtocol
+
+    @property
+    def record(self) -> Path:
+        return RESULTS / self.study / "splits" / self.data.name / f"r{self.repeat}.json"
+
+    @property
+    def table(self) -> Path:
+        return self.record.with_suffix(".parquet")
+
+
+class CellTask(Settings):
+    """Searching and training one repeat of one data set × model."""
+
+    key: str
+    split: SplitTask
+    model: str
+    recipe: Recipe
+    search: Search | None
+    encoding: Encoding | None
+    # The names and hashes of a user's own source files.
+    own_code: list[tuple[str, str]] = []
+
+    @property
+    def dataset(self) -> str:
+        return self.split.data.name
+
+    @property
+    def repeat(self) -> int:
+        return self.split.repeat
+
+    @property
+    def label(self) -> str:
+        return f"{self.dataset} × {self.model}" + (f" r{self.repeat}" if self.repeat else "")
+
+    @property
+    def folder(self) -> Path:
+        return self.folder_of(self.model)
+
+    def folder_of(self, model: str) -> Path:
+        return RESULTS / self.split.study / "cells" / self.dataset / model / f"r{self.repeat}"
+
+    @property
+    def search_record(self) -> Path:
+        return self.folder / "search.json"
+
+    @property
+    def record(self) -> Path:
+        return self.folder / "run.json"
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal.json"
+
+    @property
+    def trials(self) -> Path:
+        return self.folder / "trials.csv"
+
+    @property
+    def predictions(self) -> Path:
+        return self.folder / "predictions.parquet"

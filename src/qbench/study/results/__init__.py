@@ -1,0 +1,1 @@
+"""The records that jobs write, and how a finished study is read."""

@@ -1,0 +1,52 @@
+"""Open a study that has run, from its folder alone: its data and config may have moved on."""
+
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+from qbench.errors import QbenchError, suggest
+from qbench.files import read_json
+from qbench.study.plan.planning import PLAN_FILE, Plan
+from qbench.study.plan.tasks import RESULTS
+from qbench.study.results.records import check_format
+
+
+def find_studies(folder: Path) -> list[Path]:
+    """`folder` is one study's results, or the folder that holds `results`."""
+    if (folder / PLAN_FILE).is_file():
+        return [folder.resolve()]
+    if found := sorted(folder.resolve().glob(f"{RESULTS}/*/{PLAN_FILE}")):
+        return [path.parent for path in found]
+    nearby = [str(path.parents[2]) for path in sorted(folder.glob(f"*/{RESULTS}/*/{PLAN_FILE}"))]
+    hint = f" Did you mean {nearby[0]}?" if nearby else ""
+    raise QbenchError(
+        f"{folder} holds no finished study. Name the output folder of `qbench run`.{hint}"
+    )
+
+
+def find_study(folder: Path, name: str | None) -> Path:
+    found = {path.name: path for path in find_studies(folder)}
+    return found[choose("study", name, list(found))]
+
+
+@contextmanager
+def opened(results: Path) -> Iterator[Plan]:
+    """Work in the folder that the study ran in, where its paths start."""
+    stored = read_json(results / PLAN_FILE)
+    check_format(results / PLAN_FILE, stored)
+    if "plan" not in stored:
+        raise QbenchError(f"{results / PLAN_FILE} is damaged. Run the study again to rebuild it.")
+    plan = Plan.model_validate(stored["plan"])
+    if results.parts[-2:] != plan.folder.parts:
+        raise QbenchError(f"{results} has been renamed. Its path must end in {plan.folder}.")
+    with chdir(results.parents[1]):
+        yield plan
+
+
+def choose(kind: str, wanted: str | None, names: list[str]) -> str:
+    """Return the named one, or the only one."""
+    if wanted is None and len(names) > 1:
+        raise QbenchError(f"Choose with --{kind} among: {', '.join(names)}.")
+    if wanted is not None and wanted not in names:
+        raise QbenchError(f"--{kind}: there is no finished {wanted!r}. {suggest(wanted, names)}")
+    return wanted or names[0]

@@ -1,0 +1,1 @@
+"""One module for each rule: settings and paths in, files out."""

@@ -1,0 +1,124 @@
+"""The evaluate job: recalibrate, score and compare the stored predictions of one data set."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from qbench import metrics, progress
+from qbench.files import atomic
+from qbench.metrics.inputs import check_groups
+from qbench.study.plan.planning import DatasetPlan
+from qbench.study.plan.tasks import SplitTask
+from qbench.study.results.cells import CellResult, labels_and_probabilities, read_cell
+from qbench.study.results.records import read_current, write_record
+from qbench.study.training.calibration import recalibrate
+from qbench.study.training.seeds import derive_seed
+from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.columns import RAW
+from qbench.verdicts.contrasts import Losses, contrast
+from qbench.verdicts.scoring import score, without_nan
+
+FOLD_MEANS = (
+    "n_train",
+    "accuracy_train",
+    "accuracy_validation_refit",
+    "fit_seconds",
+    "predict_seconds",
+    "fit_cpu_seconds",
+    "predict_cpu_seconds",
+)
+
+
+def evaluate(plan: DatasetPlan) -> None:
+    records = [read_current(split.record, split.key) or {} for split in plan.splits]
+    drawn = {
+        split.repeat: pd.read_parquet(split.table)
+        for split, record in zip(plan.splits, records, strict=True)
+        if "method" in record
+    }
+    groups = {repeat: _test_groups(table) for repeat, table in drawn.items()}
+
+    cells, losses = {}, {}
+    for model, tasks in plan.cells.items():
+        result = read_cell(tasks)
+        cells[model] = {"status": result.status, "reason": result.reason}
+        if result.status == "ok":
+            scored, losses[model] = _score_cell(result, plan, groups)
+            cells[model] |= scored
+        progress.step(f"{plan.name}: scored model {len(cells)} of {len(plan.cells)}")
+
+    all_splits = plan.splits[0].record.parent.with_suffix(".parquet")
+    all_splits.unlink(missing_ok=True)
+    if drawn:
+        table = pd.concat(drawn.values())
+        with atomic(all_splits) as temporary:
+            table.to_parquet(temporary, index=False)
+    content = {
+        "dataset": records[0].get("dataset"),
+        "method": records[0].get("method"),
+        "n_independent": int(groups[min(groups)].nunique()) if drawn else 0,
+        "cells": cells,
+        "contrasts": contrast(losses),
+    }
+    failed = any(cell["status"] == "failed" for cell in cells.values())
+    files = [all_splits] if drawn else []
+    write_record(plan.record, plan.key, content, files, "incomplete" if failed else "ok")
+
+
+def _score_cell(
+    result: CellResult, plan: DatasetPlan, groups: dict[int, pd.Series]
+) -> tuple[dict[str, Any], dict[str, Losses]]:
+    tables = [result.predictions(repeat) for repeat in range(len(result.runs))]
+    raw = [
+        _test_rows(table, split, groups[split.repeat])
+        for table, split in zip(tables, plan.splits, strict=False)
+    ]
+    assessed, losses = {RAW: assess(raw, plan.scoring)}, {RAW: Losses.of(raw)}
+    for entry in plan.calibrators:
+        recalibrated = (recalibrate(entry, table, result.runs[0]["classes"]) for table in tables)
+        probabilities, notes = zip(*recalibrated, strict=True)
+        after = [replace(rows, proba=p) for rows, p in zip(raw, probabilities, strict=True)]
+        warned = sorted({note for repeat in notes for note in repeat})
+        assessed[entry.name] = assess(after, plan.scoring) | {"warnings": warned}
+        losses[entry.name] = Losses.of(after)
+
+    training, folds = [], []
+    for run, table in zip(result.runs, tables, strict=True):
+        details = pd.DataFrame(run["folds"])[list(FOLD_MEANS)].astype(float)
+        search = {key: run[key] for key in ("n_trials", "search_seconds", "search_cpu_seconds")}
+        search["n_folds"] = len(details)
+        training.append(details.mean().to_dict() | search | _validation_score(table))
+        for fold, rows in table.groupby("fold"):
+            tested = score(*labels_and_probabilities(rows, "test"), plan.scoring)
+            folds.append(tested | _validation_score(rows) | details.loc[fold].to_dict())
+    # These describe the model's own training, so the recalibrated rows go without.
+    assessed[RAW]["scores"] |= without_nan(pd.DataFrame(training).mean().to_dict())
+    for scores, extra in zip(assessed[RAW]["repeats"], training, strict=True):
+        scores |= without_nan(extra)
+    cell = {
+        "versions": [run["versions"] for run in result.runs],
+        "assessed": assessed,
+        "folds": [without_nan(scores) for scores in folds],
+    }
+    return cell, losses
+
+
+def _test_rows(predictions: pd.DataFrame, split: SplitTask, groups: pd.Series) -> Predictions:
+    tested = predictions[predictions["part"] == "test"]
+    return Predictions(
+        *labels_and_probabilities(tested, "test"),
+        # Without the model's name: all models get the same resamples.
+        seed=derive_seed(split.seed, split.data.name, split.repeat, "resamples"),
+        folds=tested["fold"].to_numpy() if tested["fold"].nunique() > 1 else None,
+        groups=check_groups(groups.loc[tested["row"]], len(tested)),
+    )
+
+
+def _test_groups(splits: pd.DataFrame) -> pd.Series:
+    return splits[splits["part"] == "test"].set_index("row")["group"]
+
+
+def _validation_score(predictions: pd.DataFrame) -> dict[str, float]:
+    held_out = labels_and_probabilities(predictions, "calibration")
+    return {"accuracy_validation": metrics.accuracy(*held_out)}

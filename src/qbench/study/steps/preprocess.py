@@ -1,0 +1,40 @@
+"""The preprocess job: read a data set's files into arrays."""
+
+from qbench.data.dataset import Dataset
+from qbench.data.images.builtin import read_cifar10, read_digits
+from qbench.data.images.own import read_own_images
+from qbench.data.sources.download import how_to_supply, read_members
+from qbench.data.sources.source import Source
+from qbench.data.tabular.reader import read_table
+from qbench.errors import QbenchError
+from qbench.study.plan.tasks import DataTask
+from qbench.study.results.records import read_input, write_record, write_skipped
+
+
+def read_dataset(source: Source) -> Dataset:
+    if source.file:
+        return read_table(source) if source.kind == "table" else read_own_images(source)
+    if source.format == "digits":
+        return read_digits()
+    assert source.download is not None
+    copy = source.download.find_copy()
+    if copy is None:
+        raise QbenchError(f"The data set's files are gone. {how_to_supply(source.download)}")
+    members = read_members(source.download, copy)
+    if source.kind == "table":
+        return read_table(source, members)
+    assert source.classes is not None
+    return read_cifar10(list(members.values()), source.classes)
+
+
+def prepare(task: DataTask) -> None:
+    found = read_input(task.source_record)
+    if found["status"] == "skipped":
+        write_skipped(task.record, task.key, found["reason"])
+        return
+    store(task, read_dataset(task.source))
+
+
+def store(task: DataTask, data: Dataset) -> None:
+    data.save(task.arrays)
+    write_record(task.record, task.key, {"dataset": data.describe()}, [task.arrays])

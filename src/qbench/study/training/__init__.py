@@ -1,0 +1,1 @@
+"""Draw folds, fit one setting, and propose the next."""

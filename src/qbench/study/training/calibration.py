@@ -1,0 +1,38 @@
+"""Apply a study's calibrators to stored predictions. No model is trained for it."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench import calibrators
+from qbench.study.config.settings import CALIBRATORS, Calibrator
+from qbench.study.results.cells import labels_and_probabilities
+
+
+def fit_calibrator(
+    entry: Calibrator, y: NDArray, proba: NDArray, classes: list[str]
+) -> tuple[Any, list[str]]:
+    """Return the fitted calibrator, and what it warned of."""
+    calibrator = getattr(calibrators, CALIBRATORS[entry.base])(**entry.params)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", calibrators.CalibrationWarning)
+        calibrator.fit(proba, np.array(classes)[y], labels=classes)
+    return calibrator, [str(warning.message) for warning in caught]
+
+
+def recalibrate(
+    entry: Calibrator, predictions: pd.DataFrame, classes: list[str]
+) -> tuple[NDArray, list[str]]:
+    """Return one repeat's test probabilities, each fold's mapped by that fold's own calibrator."""
+    test_folds = predictions.loc[predictions["part"] == "test", "fold"].to_numpy()
+    raw = labels_and_probabilities(predictions, "test")[1]
+    result, notes = np.empty_like(raw), []
+    for fold, rows in predictions.groupby("fold"):
+        held_out = labels_and_probabilities(rows, "calibration")
+        calibrator, warned = fit_calibrator(entry, *held_out, classes)
+        result[test_folds == fold] = calibrator.predict_proba(raw[test_folds == fold])
+        notes += warned
+    return result, notes

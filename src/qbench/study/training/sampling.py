@@ -1,0 +1,106 @@
+"""Propose the next setting of a search.
+
+A proposal depends on the seed and the finished trials alone, so a resumed search repeats an
+uninterrupted one exactly.
+"""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+
+from qbench.study.config.settings import Dimension, Search
+from qbench.study.training.seeds import derive_seed
+
+# A point of the space. A choice is given by its index, since Optuna takes no lists as choices.
+Point = dict[str, Any]
+
+MAX_STARTUP_TRIALS = 10
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+
+class Sampler:
+    def __init__(self, space: dict[str, Dimension], search: Search, seed: int) -> None:
+        self._space, self._search, self._seed = space, search, seed
+        self._distributions = {name: _distribution(d) for name, d in space.items()}
+        self._grid = _grid(space, search.trials, seed) if search.sampler == "grid" else []
+        self._trials: list[optuna.trial.FrozenTrial] = []
+        self.n_trials = len(self._grid) or search.trials
+
+    def ask(self) -> Point:
+        number = len(self._trials)
+        if self._grid:
+            return self._grid[number]
+        seed = derive_seed(self._seed, number)
+        sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
+        if self._search.sampler == "tpe":
+            # Optuna's own ten random trials would leave a short search no guided ones.
+            n_startup = min(MAX_STARTUP_TRIALS, math.ceil(self.n_trials / 2))
+            sampler = optuna.samplers.TPESampler(
+                n_startup_trials=n_startup,
+                n_ei_candidates=24,
+                multivariate=True,
+                constant_liar=False,
+                seed=seed,
+            )
+        study = optuna.create_study(sampler=sampler, direction="minimize")
+        study.add_trials(self._trials)
+        return study.ask(self._distributions).params
+
+    def tell(self, point: Point, loss: float | None) -> None:
+        """Record a trial. One that failed has no loss, and counts as the worst."""
+        value = math.inf if loss is None else loss
+        self._trials.append(
+            optuna.trial.create_trial(params=point, distributions=self._distributions, value=value)
+        )
+
+    def setting(self, point: Point) -> dict[str, Any]:
+        return {
+            name: dimension.choice[point[name]] if dimension.choice else point[name]
+            for name, dimension in self._space.items()
+        }
+
+
+def _distribution(dimension: Dimension) -> BaseDistribution:
+    if dimension.int:
+        return IntDistribution(*dimension.int, log=dimension.log)
+    if dimension.float:
+        return FloatDistribution(*dimension.float, log=dimension.log)
+    return CategoricalDistribution(range(len(dimension.choice or ())))
+
+
+def _grid(space: dict[str, Dimension], n_trials: int, seed: int) -> list[Point]:
+    """Return the whole grid in order, or a random `n_trials` of its points if it has more.
+
+    Ranges without `points` share equally what the other dimensions leave of the budget.
+    """
+    stated = [len(d.choice) if d.choice else d.points for d in space.values()]
+    budget = n_trials / math.prod(filter(None, stated))
+    shared = max(2, int(budget ** (1 / max(stated.count(None), 1)) + 1e-9))
+    axes = [_axis(d, size or shared) for d, size in zip(space.values(), stated, strict=True)]
+    sizes = [len(axis) for axis in axes]
+    if math.prod(sizes) <= n_trials:
+        return [dict(zip(space, values, strict=True)) for values in itertools.product(*axes)]
+    chosen = np.sort(np.random.default_rng(seed).choice(math.prod(sizes), n_trials, replace=False))
+    return [
+        {name: axis[i] for name, axis, i in zip(space, axes, indices, strict=True)}
+        for indices in zip(*np.unravel_index(chosen, sizes), strict=True)
+    ]
+
+
+def _axis(dimension: Dimension, n_points: int) -> list[Any]:
+    bounds = dimension.int or dimension.float
+    if bounds is None:
+        return list(range(n_points))
+    low, high = bounds
+    values = (np.geomspace if dimension.log else np.linspace)(low, high, n_points)
+    return (np.unique(values.round().astype(int)) if dimension.int else values).tolist()

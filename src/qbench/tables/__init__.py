@@ -1,0 +1,1 @@
+"""From any table file to typed columns. Nothing here knows of classifiers."""

@@ -1,0 +1,161 @@
+"""Find the table in a grid of text: below any title, with or without a header."""
+
+import re
+from collections import Counter
+from functools import reduce
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from qbench.errors import QbenchError
+from qbench.tables.cells import Cells
+from qbench.tables.reading import option
+from qbench.tables.values.notation import is_number
+from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS
+
+# The layout is judged on so many rows from the top.
+SAMPLE_ROWS = 200
+# pandas' name for a column without one, which files saved twice already carry.
+UNNAMED = "Unnamed: "
+DATE = r"\d+[-/.]\d+[-/.]\d+"
+
+Rows = dict[int, list[str]]
+
+
+def first_row(path: Path, rows: Rows, header: int | None) -> int:
+    """Return the number of the table's first row. `rows` are the top ones that are not blank."""
+    if not rows and not header:
+        raise QbenchError(f"{path} is empty. It needs a header and rows.")
+    if header:
+        if header not in rows:
+            raise QbenchError(f"{path} has no header on line {header}. Correct {option('header')}.")
+        return header
+
+    filled = {number: {i for i, cell in enumerate(row) if cell} for number, row in rows.items()}
+    body = list(rows)[len(rows) // 2 :]
+    used = set().union(*(filled[number] for number in body))
+    typical = median(len(filled[number]) for number in body)
+    numeric = [i for i in used if _holds_numbers([rows[n][i] for n in body if i in filled[n]])]
+    headers: list[int] = []
+    wide: list[int] = []
+    for number, row in rows.items():
+        figures = [row[i] for i in numeric if i in filled[number]]
+        is_data = len(row) > max(used) and any(map(is_number, figures))
+        if is_data or 2 * len(filled[number]) > typical:
+            wide.append(number)
+        if is_data and len(filled[number]) >= typical:
+            break
+        # A title can have several cells, but a header names all columns, save perhaps an index.
+        if used - {0} <= filled[number] and figures and all(map(_is_word, figures)):
+            headers.append(number)
+    if header == 0 or not headers:
+        return wide[0]
+    remarks = {n for n in headers if n + 1 not in rows or re.match(r"#|.*:$", rows[n][0])}
+    return next((number for number in headers if number not in remarks), headers[-1])
+
+
+def arrange(
+    path: Path, grid: list[pa.ChunkedArray], places: NDArray, unit: str, header: int | None
+) -> Cells:
+    """Name the columns of a grid that starts at the table's first row, and drop blank rows."""
+    grid, places = without_blank_rows(grid, places)
+    top = [column[0].as_py() for column in grid]
+    repeats_top = reduce(pc.and_, map(pc.equal, grid, top)).to_numpy()
+    where = f"{path}, {unit} {places[0]}"
+    notes = []
+    if header or (header is None and _is_header(where, grid, top, repeats_top)):
+        if repeats_top[1:].any():
+            raise QbenchError(
+                f"{path}, {unit} {places[repeats_top][1]} repeats the header. Remove that {unit}."
+            )
+        names = [name or f"{UNNAMED}{i}" for i, name in enumerate(top)]
+        if places[0] > 1:
+            notes.append(f"The header is on {unit} {places[0]}; what is above it is skipped.")
+        grid, places = [column[1:] for column in grid], places[1:]
+    else:
+        names, top = [str(i + 1) for i in range(len(grid))], [""] * len(grid)
+        notes.append("There is no header, so the columns are named 1, 2, ... by their position.")
+        if places[0] > 1:
+            notes.append(f"The rows start on {unit} {places[0]}; what is above it is skipped.")
+    kept = [i for i, column in enumerate(grid) if top[i] or pc.any(_is_filled(column)).as_py()]
+    return Cells(
+        by_name(path, [names[i] for i in kept], [grid[i] for i in kept]), places, unit, notes
+    )
+
+
+def without_blank_rows(
+    grid: list[pa.ChunkedArray], places: NDArray
+) -> tuple[list[pa.ChunkedArray], NDArray]:
+    filled = reduce(pc.or_, map(_is_filled, grid)).to_numpy()
+    if not filled.all():
+        # In place, so that a large table is never held twice.
+        for i, column in enumerate(grid):
+            grid[i] = column.filter(filled)
+    return grid, places[filled]
+
+
+def by_name(
+    path: Path, names: list[str], grid: list[pa.ChunkedArray]
+) -> dict[str, pa.ChunkedArray]:
+    names = [" ".join(name.split()) or f"{UNNAMED}{i}" for i, name in enumerate(names)]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise QbenchError(
+                f"{path}: the header has {name!r} {count} times. Give each column its own name, "
+                f"or give the header's line with {option('header')}, 0 for none."
+            )
+    return dict(zip(names, grid, strict=True))
+
+
+def _is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.not_equal(column, "")
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_AMONG_NUMBERS and not is_number(cell)
+
+
+def _holds_numbers(cells: list[str]) -> bool:
+    values = [cell for cell in cells if cell.lower() not in MISSING_AMONG_NUMBERS]
+    return 2 * sum(map(is_number, values)) > len(values)
+
+
+def _is_header(where: str, grid: list[pa.ChunkedArray], top: list[str], repeats: NDArray) -> bool:
+    """A name is a word that its own column does not hold again."""
+    numbers = [cell for cell in top if is_number(cell)]
+    words = [i for i, cell in enumerate(top) if _is_word(cell) and not re.match(DATE, cell)]
+    below = {i: grid[i][1:SAMPLE_ROWS].to_pylist() for i in words}
+    names = [i for i in words if not pc.equal(grid[i], top[i]).to_numpy()[~repeats].any()]
+    if any(_holds_numbers(below[i]) for i in names):
+        return True
+    if not numbers:
+        return 2 * len(names) > len(words)
+
+    # Numbers can be names too: classes, years, or pandas' 0, 1, 2.
+    counts_up = len(numbers) > 1 and all(
+        a.isdecimal() and b.isdecimal() and int(b) == int(a) + 1 for a, b in pairwise(numbers)
+    )
+    if counts_up and (names or not top[0]):
+        return True
+    if names and len(set(numbers)) == len(numbers) > 1 and _whole_above_fractions(grid, top):
+        return True
+    stands_out = any(2 * len(set(below[i])) <= len(below[i]) for i in names)
+    if stands_out or (counts_up and not words):
+        raise QbenchError(
+            f"{where} could be a header or a row of data. Give its number with "
+            f"{option('header')} if it is the header, and 0 if there is none."
+        )
+    return False
+
+
+def _whole_above_fractions(grid: list[pa.ChunkedArray], top: list[str]) -> bool:
+    """Whether the row's numbers look like the classes above columns of probabilities."""
+    return all(
+        cell.isdecimal() and 2 * sum(map(str.isdecimal, below)) < len(below)
+        for cell, below in zip(top, (c[1:SAMPLE_ROWS].to_pylist() for c in grid), strict=True)
+        if is_number(cell)
+    )

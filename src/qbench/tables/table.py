@@ -1,0 +1,153 @@
+"""The one reader of tables: any supported file, as columns of numbers or labels."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from qbench.errors import QbenchError
+from qbench.tables.cells import Cells
+from qbench.tables.formats.detection import read_cells
+from qbench.tables.formats.typed import read_frame
+from qbench.tables.limits import check_shape
+from qbench.tables.reading import Reading, option
+from qbench.tables.values.numbers import NumberReader
+from qbench.tables.values.spelling import ascending, fold, merge_spellings, missing_among_words
+
+__all__ = ["Table", "fold", "open_table"]
+
+NAMES_SHOWN = 30
+
+
+class Table:
+    """A file's columns. Methods take a column's name in any letter case; rows count from 0.
+
+    Attributes
+    ----------
+    notes : list of str
+        Sentences on how the file was read.
+    nominal : set of str
+        The columns that the file itself declares to be categories.
+    markers : set of str
+        The user's own markers of a missing value, folded.
+    """
+
+    def __init__(self, path: Path, cells: Cells, reading: Reading) -> None:
+        self.path = path
+        self.n_rows = len(cells.places)
+        self.columns = list(cells.columns)
+        self.nominal = cells.nominal
+        if not self.n_rows:
+            raise QbenchError(f"{path} has no rows below its header. Add the data.")
+        check_shape(path, self.n_rows, len(self.columns))
+        self._cells = cells
+        self._reading = reading
+        self.markers = {fold(marker) for marker in reading.missing}
+        self._numbers = NumberReader(path, cells, reading)
+        self.notes = cells.notes + self._numbers.notes()
+
+    @classmethod
+    def from_frame(cls, frame: Any, reading: Reading = Reading()) -> Self:  # noqa: B008
+        """Wrap a pandas DataFrame. Its index is ignored."""
+        path = Path("the data frame")
+        return cls(path, read_frame(path, frame), reading)
+
+    @property
+    def decimal_marks(self) -> list[str]:
+        return self._numbers.marks
+
+    def read_like(self, markers: list[str], decimal_marks: list[str]) -> Self:
+        """Return the same table, read with another's markers of a missing value and its habits.
+
+        A number that either decimal mark would read then follows the other table, or is refused.
+        """
+        cells = self._cells
+        if decimal_marks:
+            cells = replace(
+                cells, usual_decimal=decimal_marks[0] if len(decimal_marks) == 1 else None
+            )
+        reading = self._reading.model_copy(update={"missing": self._reading.missing + markers})
+        return type(self)(self.path, cells, reading)
+
+    @property
+    def n_blank_rows(self) -> int:
+        """How many lines between the first row and the last start no row."""
+        return int(self._cells.places[-1] - self._cells.places[0] + 1 - self.n_rows)
+
+    def find(self, name: str) -> str:
+        """Return the column that `name` means."""
+        if name in self._cells.columns:
+            return name
+        found = [column for column in self.columns if fold(column) == fold(name)]
+        if len(found) == 1:
+            return found[0]
+        folded = {fold(column): column for column in self.columns}
+        nearest = found or [folded[near] for near in get_close_matches(fold(name), folded, n=1)]
+        hint = f"Did you mean {' or '.join(map(repr, nearest))}? " if nearest else ""
+        shown = ", ".join(self.columns[:NAMES_SHOWN])
+        more = ", ..." if len(self.columns) > NAMES_SHOWN else ""
+        advice = "" if nearest else f" If these are not its names, set {option('header')}."
+        raise QbenchError(
+            f"{self.path} has no column {name!r}. {hint}It has: {shown}{more}.{advice}"
+        )
+
+    def place(self, row: int) -> str:
+        return f"{self._cells.unit} {self._cells.places[row]}"
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column is meant as numbers. `numbers` still refuses a faulty cell in it."""
+        return self._numbers.is_numeric(self.find(name))
+
+    def numbers(self, name: str) -> NDArray:
+        """Return floats, NaN where missing: float64, unless the file stores a narrower float."""
+        return self._numbers.read(self.find(name))
+
+    def labels(self, name: str, listed: Collection[str] = ()) -> tuple[list[str], NDArray]:
+        """Return the distinct values in ascending order, and each row's index, -1 where missing.
+
+        A value in `listed` keeps that spelling, and is never taken for a marker of a missing one.
+        """
+        name = self.find(name)
+        spellings, index = self.spellings(name)
+        meant = {fold(label) for label in listed}
+        plain = self._numbers.plain_spellings(name, spellings)
+        if plain is None:
+            markers = missing_among_words(spellings)
+            plain = [None if spelling in markers else spelling for spelling in spellings]
+        texts = (
+            [
+                spelling if fold(spelling) in meant else text
+                for spelling, text in zip(spellings, plain, strict=True)
+            ]
+            if meant
+            else plain
+        )
+
+        counts: dict[str, int] = {}
+        for text, count in zip(texts, np.bincount(index).tolist(), strict=True):
+            if text and not (self.markers and fold(text) in self.markers):
+                counts[text] = counts.get(text, 0) + count
+        label_of = merge_spellings(counts, listed)
+        labels = ascending(set(label_of.values()))
+        position = {label: i for i, label in enumerate(labels)}
+        codes = [position[label_of[text]] if text in label_of else -1 for text in texts]
+        return labels, np.array(codes, np.int64)[index]
+
+    def spellings(self, name: str) -> tuple[list[str], NDArray]:
+        """Return the distinct cells just as they are written, and each row's index among them."""
+        column = self._cells.columns[self.find(name)]
+        if pa.types.is_float16(column.type):
+            column = column.cast(pa.float32())
+        text = column.cast(pa.string()).fill_null("")
+        distinct = pc.unique(text)
+        return distinct.to_pylist(), pc.index_in(text, distinct).to_numpy()
+
+
+def open_table(path: Path, reading: Reading = Reading()) -> Table:  # noqa: B008
+    return Table(path, read_cells(path, reading), reading)

@@ -1,0 +1,1 @@
+"""Numbers, dates and labels, as people write them."""

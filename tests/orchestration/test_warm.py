@@ -1,0 +1,99 @@
+"""A job that is forked from the server behaves like one in a process of its own."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from qbench.files import read_json
+from qbench.orchestration.warm import ADDRESS_VARIABLE
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the server")
+
+HOST = f"""
+import os, sys
+from qbench.orchestration.warm.server import start_server
+start_server()
+print(os.environ["{ADDRESS_VARIABLE}"], flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.fixture(scope="module")
+def address():
+    piped = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", HOST], **piped) as host:
+        served = host.stdout.readline().strip()
+        yield served
+    assert not Path(served).parent.exists()
+
+
+def start(address, **variables):
+    Path("seen.json").unlink(missing_ok=True)
+    script = Path(__file__).with_name("warm_job.py")
+    environment = os.environ | {ADDRESS_VARIABLE: address} | variables
+    with Path("console").open("w") as console:
+        return subprocess.Popen([sys.executable, script], env=environment, stderr=console)
+
+
+def run(address, **variables):
+    return start(address, **variables).wait(100), read_json(Path("seen.json"))
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def test_each_job_gets_a_fresh_fork_and_its_log(address):
+    (status, first), (_, second) = run(address), run(address)
+    assert (status, first["warm"], first["threads"]) == (0, True, "1")
+    assert first["draw"] != second["draw"]
+    assert Path("job.log").read_text() == "to the log\n"
+
+
+def test_a_job_with_more_threads_runs_by_itself(address):
+    status, seen = run(address, THREADS="2")
+    assert (status, seen["warm"], seen["threads"]) == (0, False, "2")
+
+
+def test_a_job_without_a_server_runs_by_itself():
+    status, seen = run("gone")
+    assert (status, seen["warm"]) == (0, False)
+
+
+def test_a_failure_reaches_the_console_and_the_log(address):
+    assert run(address, FAULT="raises")[0] == 1
+    for file in ("console", "job.log"):
+        assert "Failed: RuntimeError: out of luck" in Path(file).read_text()
+
+
+def test_a_killed_fork_fails_its_job(address):
+    status, seen = run(address, FAULT="dies")
+    os.kill(int(Path("worker").read_text()), signal.SIGKILL)
+    assert (status, seen["warm"]) == (1, True)
+
+
+def test_a_crash_leaves_its_cause_in_the_log(address):
+    assert run(address, FAULT="crashes")[0] == 1
+    assert "Segmentation fault" in Path("job.log").read_text()
+
+
+def test_a_killed_job_takes_its_fork_along(address):
+    with start(address, FAULT="hangs") as client:
+        while client.poll() is None and not Path("seen.json").exists():
+            time.sleep(0.05)
+        fork = read_json(Path("seen.json"))["pid"]
+        assert fork != client.pid
+        client.kill()
+    for _ in range(600):
+        if not is_running(fork):
+            return
+        time.sleep(0.1)
+    pytest.fail("the fork ran on")
