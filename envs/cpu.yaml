@@ -7,14 +7,14 @@ dependencies:
   - filelock>=3.16
   - fonttools>=4.22
   - jinja2>=3.1
-  - joblib>=1.4
   - matplotlib-base>=3.10
   - numpy>=2.2
   - openpyxl>=3.1
   - pandas>=2.2
   - pillow>=11
   - pooch>=1.8
-  - pydantic>=2.10,<3
+  - psutil>=6
+  - pydantic>=2.12,<3
   - pyyaml>=6
   - requests>=2.32
   - rich>=14
@@ -23,6 +23,7 @@ dependencies:
   - sqlalchemy>=2
   - tqdm>=4.66
   - typer>=0.20
+  - typing-extensions>=4.12
   - pip
   - pip:
       - keras>=3.16

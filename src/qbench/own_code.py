@@ -1,10 +1,69 @@
-"""Find and hash the source files of a user's own estimator, without running them."""
+"""Find, hash and import a user's own code: a model, a calibrator or a metric."""
 
 import ast
+import importlib
+import sys
+import traceback
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
-from qbench.errors import QbenchError
-from qbench.study.plan.keys import file_key
+from qbench.errors import QbenchError, describe, suggest
+from qbench.files import file_hash
+
+# A user's file gets a module name of its own, so that random.py shadows nothing.
+OWN_PREFIX = "qbench_own_"
+
+
+def import_object(path: str, folder: Path = Path()) -> Any:
+    """`folder` is where a user's own file or module may lie."""
+    found = split_file_form(path)
+    module_name, _, name = path.rpartition(".")
+    try:
+        if found:
+            file, name = (folder / found[0]).resolve(), found[1]
+            module = _run_file(file, file.read_bytes())
+            sys.modules[module.__name__] = module
+        else:
+            _search_also(folder)
+            module = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        is_absent = isinstance(error, ModuleNotFoundError)
+        remedy = " Check the spelling, and install the package in this environment." * is_absent
+        raise QbenchError(
+            f"{path} cannot be imported ({describe(error)}{_own_line(path, error)}).{remedy}"
+        ) from error
+    if not callable(getattr(module, name, None)):
+        names = (key for key, value in vars(module).items() if callable(value))
+        raise QbenchError(f"{path}: there is no class or function {name!r}. {suggest(name, names)}")
+    return getattr(module, name)
+
+
+def _search_also(folder: Path) -> None:
+    if str(folder.resolve()) not in sys.path:
+        sys.path.append(str(folder.resolve()))
+
+
+@cache
+def _run_file(file: Path, source: bytes) -> ModuleType:
+    name = OWN_PREFIX + file.stem.replace(".", "_")
+    _search_also(file.parent)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(file)
+    # From source: cached bytecode would hide an edit of the same size within the same second.
+    exec(compile(source, file, "exec"), vars(module))
+    return module
+
+
+def _own_line(path: str, error: BaseException) -> str:
+    with suppress(QbenchError):
+        own = {file.resolve() for file in own_files(path).values()}
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            if Path(frame.filename).resolve() in own:
+                return f", in {Path(frame.filename).name}, line {frame.lineno}"
+    return ""
 
 
 def split_file_form(estimator: str) -> tuple[Path, str] | None:
@@ -32,8 +91,8 @@ def own_files(estimator: str) -> dict[str, Path]:
     return files
 
 
-def own_code_key(estimator: str) -> list[tuple[str, str]]:
-    return [(name, file_key(file)) for name, file in own_files(estimator).items()]
+def own_code_hashes(estimator: str) -> list[tuple[str, str]]:
+    return [(name, file_hash(file)) for name, file in own_files(estimator).items()]
 
 
 def module_files(folder: Path, dotted: str) -> list[Path]:

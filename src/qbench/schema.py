@@ -1,7 +1,9 @@
 """The base of every block of settings: it refuses what it does not know."""
 
+import re
 from typing import Annotated, Any, Self
 
+import pydantic
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from qbench.errors import QbenchError, suggest
@@ -19,7 +21,33 @@ def _check_name(name: str) -> str:
     return name
 
 
+def read_numbers(value: Any) -> Any:
+    """Restore numbers that come as text: 1e-3 from YAML, and class_weight's keys from JSON."""
+    if isinstance(value, list):
+        return [read_numbers(item) for item in value]
+    if isinstance(value, dict):
+        return {int(k) if str(k).isdecimal() else k: read_numbers(v) for k, v in value.items()}
+    is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value)
+    return float(value) if is_number else value
+
+
+def _check_import_path(path: str) -> str:
+    if path.endswith(".py") or not re.fullmatch(r"\w+(\.\w+)+|.+\.py:\w+", path):
+        raise ValueError(
+            "expected an import path such as xgboost.XGBClassifier, or a file and a class such as "
+            f"mine.py:MyClassifier; got {path!r}."
+        )
+    return path
+
+
+def added(default: Any) -> Any:
+    """Declare a field that came after a release. At its default, it is in no key and no file."""
+    return pydantic.Field(default, exclude_if=lambda value: value == default)
+
+
 Name = Annotated[str, AfterValidator(_check_name)]
+ImportPath = Annotated[str, AfterValidator(_check_import_path)]
+Value = Annotated[Any, pydantic.BeforeValidator(read_numbers)]
 
 
 class Settings(BaseModel):

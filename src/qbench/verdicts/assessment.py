@@ -13,7 +13,6 @@ from qbench import metrics
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.consistency import TIE, CalibrationTest, joint_pvalue
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
-from qbench.metrics.proper import row_brier, row_log_loss
 from qbench.metrics.redraws import (
     Binned,
     ClasswiseError,
@@ -26,11 +25,10 @@ from qbench.metrics.redraws import (
 )
 from qbench.verdicts.columns import TESTED, WITH_FLOOR
 from qbench.verdicts.options import Scoring
-from qbench.verdicts.scoring import score, without_nan
+from qbench.verdicts.scoring import measure, score, without_nan
+from qbench.verdicts.shapes import Assessment, Scores
 
 MAX_CLASS_DIAGRAMS = 30
-
-Assessment = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -86,12 +84,12 @@ class _Redrawn:
         self.draws = {name: statistic.values() for name, statistic in statistics.items()}
         self.draws["mce"] = self.confidence.largest_gaps()
         self.tests = {name: CalibrationTest.from_draws(v) for name, v in self.draws.items()}
-        # Mean probability less frequency in each draw: first the confidence's, then each class's.
+        # Mean probability minus frequency in each draw: first the confidence's, then each class's.
         surplus = [error.surplus().sum(axis=1) for error in (self.confidence, self.classwise)]
         self.gaps = -np.vstack(surplus) / len(y)
 
 
-def _assess(rows: Predictions, options: Scoring) -> tuple[dict[str, float], NDArray, Assessment]:
+def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[str, Any]]:
     y, proba, rng = rows.y, rows.proba, np.random.default_rng(rows.seed)
     whole = tested = _Redrawn(y, proba, rows.groups, options, rng)
     if rows.groups is not None:
@@ -100,13 +98,13 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[dict[str, float], NDAr
     confidence, classwise, gaps = whole.confidence, whole.classwise, tested.gaps
 
     bootstrap = _shared_bootstrap(pickle.dumps((len(y), rows.groups, N_BOOTSTRAPS, rng)))
-    intervals = {
-        "accuracy": bootstrap.share_interval(proba.argmax(axis=1) == y),
-        "brier": bootstrap.mean_interval(row_brier(y, proba)),
-        "log_loss": bootstrap.mean_interval(row_log_loss(y, proba, options.log_loss_clip)),
-        "ece": bootstrap.binned_interval(confidence, y),
-        "classwise_ece": bootstrap.binned_interval(classwise, y),
-    }
+    methods = {"mean": bootstrap.mean_interval, "share": bootstrap.share_interval}
+    intervals = {}
+    for name, metric in options.metrics.items():
+        if metric.interval and not np.isnan(values := measure(metric, y, proba, options)).any():
+            intervals[name] = methods[metric.interval](values)
+    intervals["ece"] = bootstrap.binned_interval(confidence, y)
+    intervals["classwise_ece"] = bootstrap.binned_interval(classwise, y)
     parts = metrics.corp_decomposition(y, proba)
     square = metrics.debiased_ce(y, proba, n_bins=options.n_bins, squared=True)
     scores = {
@@ -147,7 +145,7 @@ def _shared_bootstrap(arguments: bytes) -> Bootstrap:
 def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
     """Say which way the model errs most clearly, should it be shown to be miscalibrated.
 
-    `excess` has z-scores of mean probability less frequency: the confidence's, then each class's.
+    `excess` has z-scores of mean probability minus frequency: the confidence's, then each class's.
     """
     confidence, classes = excess[0], excess[1:]
     is_biased = scores["class_gap_pvalue"] <= LEVEL

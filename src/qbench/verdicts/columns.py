@@ -1,4 +1,4 @@
-"""The columns of metrics.csv. docs/results.md says what each one means."""
+"""The order of the first columns of metrics.csv. docs/results.md says what each one means."""
 
 RAW = "none"
 
@@ -35,4 +35,4 @@ TIMINGS = [
     for stage in ("search", "fit", "predict")
 ]
 
-COLUMNS = [*LABELS, "n_test", *SCORES, *UNCERTAINTY, *STANDING, *COUNTS, *TIMINGS]
+FIRST_COLUMNS = [*LABELS, "n_test", *SCORES, *UNCERTAINTY, *STANDING, *COUNTS, *TIMINGS]

@@ -3,7 +3,7 @@
 import itertools
 import math
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,7 @@ from qbench.metrics.comparison import Difference, corrected_t_test, holm, paired
 from qbench.metrics.proper import row_brier
 from qbench.verdicts.assessment import Predictions
 from qbench.verdicts.columns import RAW
-
-Contrast = dict[str, Any]
+from qbench.verdicts.shapes import Contrast
 
 
 @dataclass(frozen=True)
@@ -61,13 +60,11 @@ def contrast(losses: dict[str, dict[str, Losses]]) -> dict[str, list[Contrast]]:
     return {"between_models": _adjust(between), "recalibration": _adjust(recalibration)}
 
 
-def _adjust(contrasts: list[Contrast]) -> list[Contrast]:
-    adjusted = holm([each["pvalue"] for each in contrasts])
-    return [
-        {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in each.items()}
-        | {"adjusted_pvalue": float(pvalue)}
-        for each, pvalue in zip(contrasts, adjusted, strict=True)
-    ]
+def _adjust(contrasts: list[dict[str, Any]]) -> list[Contrast]:
+    for each, pvalue in zip(contrasts, holm([c["pvalue"] for c in contrasts]), strict=True):
+        each |= {k: None for k, v in each.items() if isinstance(v, float) and math.isnan(v)}
+        each["adjusted_pvalue"] = float(pvalue)
+    return cast(list[Contrast], contrasts)
 
 
 def between(contrasts: list[Contrast], model: str, other: str) -> Contrast:
@@ -75,6 +72,5 @@ def between(contrasts: list[Contrast], model: str, other: str) -> Contrast:
     found = next(c for c in contrasts if {c["model"], c["other"]} == {model, other})
     if found["model"] == model:
         return found
-    sources = {"mean": "mean", "low": "high", "high": "low"}
-    flipped = {k: None if found[s] is None else -found[s] for k, s in sources.items()}
-    return found | flipped | {"model": model, "other": other}
+    low, high = (None if end is None else -end for end in (found["high"], found["low"]))
+    return {**found, "model": model, "other": other, "mean": -found["mean"], "low": low, "high": high}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from qbench.metrics.comparison import LEVEL, holm
-from qbench.verdicts.assessment import Assessment
+from qbench.verdicts.shapes import Assessment, Contrast, Verdict
 from qbench.verdicts.columns import RAW
-from qbench.verdicts.contrasts import Contrast, between
+from qbench.verdicts.contrasts import between
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.
 ENOUGH_ROWS = 300
@@ -15,14 +15,12 @@ ENOUGH_ROWS = 300
 ENOUGH_ERRORS = 10
 NOT_SHOWN = "not shown"
 
-Verdict = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class Evidence:
     """What is known of one data set. `assessed` has the finished models, then their calibrators.
 
-    `n_folds` counts the folds of all repeats, and is None for a holdout.
+    `n_folds` counts the folds of all repeats, and is None if each repeat has only one.
     """
 
     classes: list[str]
@@ -54,6 +52,7 @@ def judge(evidence: Evidence, families: Mapping[str, str | None]) -> Verdict:
     smallest_pvalue = (2 if evidence.is_repeated else 1) / (evidence.n_resamples + 1)
     n_errors = round(evidence.scores(best)["n_test"] * (1 - evidence.scores(best)["accuracy"]))
     return {
+        "sentences": {},
         "n_test": round(evidence.scores(best)["n_test"]),
         "n_independent": evidence.n_independent,
         "n_errors": n_errors,
@@ -93,8 +92,8 @@ def standings(evidence: Evidence) -> dict[tuple[str, str], dict[str, Any]]:
 
 
 def _as_columns(name: str, contrast: Contrast) -> dict[str, Any]:
-    sources = {"": "mean", "_low": "low", "_high": "high", "_pvalue": "adjusted_pvalue"}
-    return {name + suffix: contrast[source] for suffix, source in sources.items()}
+    values = contrast["mean"], contrast["low"], contrast["high"], contrast["adjusted_pvalue"]
+    return {name + end: v for end, v in zip(("", "_low", "_high", "_pvalue"), values, strict=True)}
 
 
 def _is_shown(contrast: Contrast, sign: int) -> bool:
@@ -118,7 +117,7 @@ def _miscalibration(evidence: Evidence, calibrator: str) -> dict[str, tuple[dict
     return found
 
 
-def _compare_families(evidence: Evidence, families: Mapping[str, str | None]) -> Verdict | None:
+def _compare_families(evidence: Evidence, families: Mapping[str, str | None]) -> dict[str, Any] | None:
     """Set the best model of each family against the other's."""
     quantum, classical = (
         next((model for model in evidence.ranked if families[model] == family), None)

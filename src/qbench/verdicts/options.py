@@ -1,14 +1,72 @@
-"""The `metrics` block of a study. config.yaml holds its defaults, and explains them."""
+"""The `metrics` block of a study, and the entry that defines a score."""
 
-from typing import Annotated, Literal
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from qbench.schema import Settings
+from qbench.files import read_catalog
+from qbench.schema import ImportPath, Settings, Value, added
+from qbench.verdicts.columns import FIRST_COLUMNS
+
+CATALOG = Path(__file__).with_name("catalog.yaml")
+
+
+class Metric(Settings):
+    """docs/metrics.md explains the fields. A score without a title is not shown in the report."""
+
+    name: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=60)]
+    title: str = ""
+    function: ImportPath | None = None
+    params: dict[str, Value] = {}
+    settings: dict[str, Literal["n_bins", "ece_closed", "log_loss_clip"]] = {}
+    better: Literal["lower", "higher"] = "lower"
+    interval: Literal["mean", "share"] | None = None
+    per_class: bool = False
+    version: int = 1
+
+    @property
+    def columns(self) -> list[str]:
+        suffixes = ["", *["_low", "_high"] * bool(self.interval), *["_classes"] * self.per_class]
+        return [self.name + suffix for suffix in suffixes]
+
+
+@cache
+def built_in_metrics() -> dict[str, Metric]:
+    return {name: Metric(name=name, **entry) for name, entry in read_catalog(CATALOG).items()}
 
 
 class Scoring(Settings):
+    """config.yaml holds the defaults, and explains them."""
+
     n_bins: Annotated[int, Field(ge=1, le=1000)]
     ece_closed: Literal["right", "left"]
     log_loss_clip: Annotated[float, Field(gt=0, lt=0.5)] | None
     n_resamples: Annotated[int, Field(ge=99, le=100_000)]
+    extra: list[Metric] = added([])
+
+    @model_validator(mode="after")
+    def _check_extra(self) -> Self:
+        taken = {*FIRST_COLUMNS, "model", "title", "against_best", "debiased_ce_squared"}
+        taken |= {column for metric in built_in_metrics().values() for column in metric.columns}
+        for metric in self.extra:
+            if metric.function is None:
+                raise ValueError(f"{metric.name} needs a `function`, such as mine.py:my_score.")
+            if metric.per_class and metric.interval:
+                raise ValueError(f"{metric.name} can have `per_class` or `interval`, not both.")
+            if taken & set(metric.columns) or "_pvalue" in metric.name:
+                raise ValueError(f"the name {metric.name!r} is taken. Choose another.")
+            taken |= set(metric.columns)
+        return self
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        own = {m.name: m.model_copy(update={"title": m.title or m.name}) for m in self.extra}
+        return built_in_metrics() | own
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of metrics.csv. A new score comes last, so that no column moves."""
+        scores = [column for metric in self.metrics.values() for column in metric.columns]
+        return list(dict.fromkeys(FIRST_COLUMNS + scores))

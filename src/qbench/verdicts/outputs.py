@@ -8,8 +8,9 @@ import pandas as pd
 
 from qbench.files import write_csv, write_json
 from qbench.verdicts.across import rank_across
-from qbench.verdicts.columns import COLUMNS
-from qbench.verdicts.judgement import Evidence, Verdict, judge, standings
+from qbench.verdicts.options import Scoring
+from qbench.verdicts.shapes import Verdict
+from qbench.verdicts.judgement import Evidence, judge, standings
 from qbench.verdicts.sentences import Titles, describe, describe_ranking
 
 FORMAT = 1
@@ -18,23 +19,28 @@ Families = Mapping[str, str | None]
 Row = dict[str, Any]
 
 
-def scored_rows(evidence: Evidence, n_bins: int) -> dict[tuple[str, str], Row]:
+def scored_rows(evidence: Evidence, options: Scoring) -> dict[tuple[str, str], Row]:
     """The numbers of metrics.csv, by model and calibrator."""
-    standing = standings(evidence)
+    standing, columns = standings(evidence), options.columns
     return {
         (model, calibrator): {
-            **{name: value for name, value in assessment["scores"].items() if name in COLUMNS},
+            **{name: value for name, value in assessment["scores"].items() if name in columns},
             **standing[model, calibrator],
             "repeats": len(assessment["repeats"]),
-            "n_bins": n_bins,
+            "n_bins": options.n_bins,
         }
         for model, variants in evidence.assessed.items()
         for calibrator, assessment in variants.items()
     }
 
 
-def write_metrics(path: Path, rows: list[Row]) -> None:
-    write_csv(path, pd.DataFrame(rows, columns=COLUMNS))
+def write_metrics(path: Path, rows: list[Row], options: Scoring) -> None:
+    write_csv(path, pd.DataFrame(rows, columns=options.columns))
+
+
+def verdict_in_words(evidence: Evidence, titles: Titles, families: Families) -> Verdict:
+    verdict = judge(evidence, families)
+    return {**verdict, "sentences": describe(verdict, evidence, titles)}
 
 
 def write_verdicts(
@@ -45,10 +51,7 @@ def write_verdicts(
     families: Families,
 ) -> dict[str, Any]:
     """`comparable` names the groups of data sets that share their models: tables, and images."""
-    verdicts: dict[str, Verdict] = {}
-    for name, evidence in datasets.items():
-        verdict = judge(evidence, families)
-        verdicts[name] = {"sentences": describe(verdict, evidence, titles), **verdict}
+    verdicts = {name: verdict_in_words(e, titles, families) for name, e in datasets.items()}
     across = {
         kind: {"sentences": describe_ranking(ranking, titles), **ranking}
         for kind, names in comparable.items()

@@ -1,19 +1,14 @@
-"""The scores that need no resampling, under their names in metrics.csv."""
+"""Compute the scores that need no resampling, from their entries."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qbench import metrics
+from qbench.errors import QbenchError, describe
+from qbench.metrics.binning import Closed
 from qbench.metrics.proper import LOG_FLOOR
-from qbench.verdicts.options import Scoring
-
-PER_CLASS = {
-    "precision": metrics.precision,
-    "recall": metrics.recall,
-    "specificity": metrics.specificity,
-    "f1": metrics.f1_score,
-    "auc": metrics.auc,
-}
+from qbench.own_code import import_object
+from qbench.verdicts.options import Metric, Scoring
 
 
 def without_nan(scores: dict[str, float]) -> dict[str, float]:
@@ -21,25 +16,46 @@ def without_nan(scores: dict[str, float]) -> dict[str, float]:
     return {name: value for name, value in scores.items() if not np.isnan(value)}
 
 
+def measure(metric: Metric, y: NDArray, proba: NDArray, options: Scoring | None = None) -> NDArray:
+    """Return the function's values: one, one for each row, or one for each class."""
+    assert metric.function is not None
+    function = import_object(metric.function)
+    settings = {name: getattr(options, key) for name, key in metric.settings.items() if options}
+    try:
+        # Copies, since a user's function may overwrite its input.
+        values = np.asarray(function(y.copy(), proba.copy(), **metric.params, **settings), float)
+    except Exception as error:
+        raise QbenchError(f"The metric {metric.name} failed. {describe(error)}") from error
+    expected = y.shape if metric.interval else proba.shape[1:] if metric.per_class else ()
+    if values.shape != expected or np.isinf(values).any():
+        raise QbenchError(
+            f"The metric {metric.name} must return one finite number, or with `interval: mean` one "
+            f"for each row. For {len(y)} rows it gave the shape {values.shape} and values up to "
+            f"{np.abs(values).max(initial=0):g}."
+        )
+    return values
+
+
 def score(y: NDArray, proba: NDArray, options: Scoring) -> dict[str, float]:
-    bins = metrics.bin_table(y, proba, n_bins=options.n_bins, closed=options.ece_closed)
-    floor = options.log_loss_clip or LOG_FLOOR
-    scores = {
-        "n_test": len(y),
-        "accuracy": metrics.accuracy(y, proba),
-        "brier": metrics.brier_score(y, proba),
-        "log_loss": metrics.log_loss(y, proba, clip=options.log_loss_clip),
-        "n_floored": int((proba[np.arange(len(y)), y] <= floor).sum()),
-        "ece": bins.expected_error,
-        "ece_equal_mass": metrics.ece(y, proba, n_bins=options.n_bins, binning="equal_mass"),
-        "ece_adaptive": metrics.ece(y, proba, binning="adaptive"),
-        "classwise_ece": metrics.classwise_ece(y, proba, n_bins=options.n_bins),
-        "mce": bins.maximum_error,
-        "mce_count": int(bins.count[bins.worst_bin]),
-    }
-    for name, measure in PER_CLASS.items():
-        values = np.asarray(measure(y, proba, average=None))
-        defined = values[~np.isnan(values)]
-        scores[name] = float(defined.mean()) if len(defined) else np.nan
-        scores[f"{name}_classes"] = len(defined)
+    scores: dict[str, float] = {"n_test": len(y)}
+    for name, metric in options.metrics.items():
+        if metric.function:
+            values = measure(metric, y, proba, options)
+            values = values[~np.isnan(values)] if metric.per_class else values
+            scores[name] = float(values.mean()) if values.size else np.nan
+            if metric.per_class:
+                scores[f"{name}_classes"] = len(values)
     return scores
+
+
+def row_correct(y: NDArray, proba: NDArray) -> NDArray:
+    return proba.argmax(axis=1) == y
+
+
+def count_floored(y: NDArray, proba: NDArray, clip: float | None) -> int:
+    return (proba[np.arange(len(y)), y] <= (clip or LOG_FLOOR)).sum()
+
+
+def count_in_worst_bin(y: NDArray, proba: NDArray, n_bins: int, closed: Closed) -> int:
+    bins = metrics.bin_table(y, proba, n_bins=n_bins, closed=closed)
+    return bins.count[bins.worst_bin]

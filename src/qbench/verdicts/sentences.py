@@ -5,7 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
-from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence, Verdict
+from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence
+from qbench.verdicts.shapes import Verdict
+
+NO_DIFFERENCE = "is not significantly different from"
 
 Titles = Mapping[str, str]
 
@@ -56,13 +59,13 @@ def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
         folds = (
             f"{evidence.n_folds} folds of " if evidence.n_folds and not evidence.is_repeated else ""
         )
-        return f"{lead}, but {folds}these rows are too few to tell it from {rest}."
+        return f"{lead}, but {folds}these rows are too few to show a difference from {rest}."
     if len(tied) > len(worse) + 2:
         return (
             f"{lead}. Only {_names(worse, titles)} {_is(worse)} shown to "
-            f"be worse: the other {len(tied)} cannot be told apart from it."
+            f"be worse: the other {len(tied)} are not significantly different from it."
         )
-    return f"{lead}. {_names(tied, titles)} cannot be told apart from it."
+    return f"{lead}. {_names(tied, titles)} {_is(tied)} not significantly different from it."
 
 
 def direction_in_words(found: dict[str, str]) -> str:
@@ -91,13 +94,17 @@ def _calibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     return f"{who} shown to be miscalibrated, but an ECE of up to {bound} is not ruled out."
 
 
+def recalibration_effects(verdict: Verdict) -> dict[str, list[dict[str, str]]]:
+    return {"helps": verdict["recalibration_helps"], "harms": verdict["recalibration_harms"]}
+
+
 def _recalibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     if not evidence.contrasts["recalibration"]:
         return ""
     effects = []
-    for verb in ("helps", "harms"):
+    for verb, variants in recalibration_effects(verdict).items():
         by_model: dict[str, list[str]] = {}
-        for variant in verdict[f"recalibration_{verb}"]:
+        for variant in variants:
             by_model.setdefault(variant["model"], []).append(variant["calibrator"])
         by_calibrators: dict[str, list[str]] = {}
         for model, calibrators in by_model.items():
@@ -119,7 +126,7 @@ def _families(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
         f"{titles[families[name]]} ({evidence.scores(families[name])['brier']:.3f})"
         for name in ("quantum", "classical")
     )
-    relations = {"quantum": "beats", "classical": "loses to", None: "cannot be told from"}
+    relations = {"quantum": "beats", "classical": "loses to", None: NO_DIFFERENCE}
     relation = relations[families["better"]]
     return f"The best quantum model, {quantum}, {relation} the best classical one, {classical}."
 
@@ -136,7 +143,7 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
     elif verdict["small_sample"]:
         notes.append(
             f"The data are too small for firm verdicts: the best model gets {verdict['n_errors']} "
-            "of the rows wrong, so single rows sway the scores and the tests."
+            "of the rows wrong, so single rows can change the scores and the tests."
         )
     scores = evidence.scores(verdict["best"])
     if scores["brier_uncertainty"] == 0:

@@ -1,14 +1,13 @@
 """Check a study's config, and fill in what its entries take from the catalogs."""
 
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import Field, PositiveInt
 
 from qbench.data.sources import source
 from qbench.errors import QbenchError, suggest
+from qbench.files import read_catalog
 from qbench.schema import Name, Settings
 from qbench.study.config.settings import (
     CALIBRATORS,
@@ -90,11 +89,6 @@ class ModelEntry(ModelSettings):
         return self.per_dataset.get(dataset, self)
 
 
-@cache
-def read_catalog(path: Path) -> dict[str, Entry]:
-    return yaml.safe_load(path.read_text(encoding="utf-8"))
-
-
 def resolve_datasets(config: Config) -> list[DatasetEntry]:
     entries = []
     for given in _named(config.datasets, "datasets"):
@@ -152,8 +146,8 @@ def resolve_calibrators(config: Config) -> list[Calibrator]:
         entry = Calibrator.parse({"base": given["name"]} | given, where)
         if entry.name == RAW:
             raise QbenchError(f"{where}: the raw model is always scored. For no other, write [].")
-        if entry.base not in CALIBRATORS:
-            hint = suggest(entry.base, CALIBRATORS)
+        if entry.base not in CALIBRATORS and not entry.estimator:
+            hint = f"{suggest(entry.base, CALIBRATORS)} One of your own needs `estimator`."
             raise QbenchError(f"calibrators: unknown name {entry.base!r}. {hint}")
         entries.append(entry)
     return entries

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from qbench.study.plan.keys import PACKAGE
-
+PACKAGE = Path(__file__).parents[2]
 HOME = PACKAGE / "home" if (PACKAGE / "home").is_dir() else PACKAGE.parents[1]
 DEFAULTS = HOME / "config.yaml"
 

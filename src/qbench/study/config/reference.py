@@ -9,7 +9,7 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from qbench.errors import QbenchError, suggest
 from qbench.schema import Settings
-from qbench.verdicts.columns import SCORES
+from qbench.verdicts.shapes import Assessment
 
 # A difference that equals its tolerance in decimals may exceed it in binary.
 ROUNDING = 1e-12
@@ -31,7 +31,7 @@ class ReferenceValue(Settings):
         return self
 
 
-def read_reference(name: str, home: Path) -> list[ReferenceValue]:
+def read_reference(name: str, home: Path, scores: list[str]) -> list[ReferenceValue]:
     """Read the CSV from the working folder, or else from beside the Snakefile."""
     path = Path(name) if Path(name).is_file() else home / name
     values: dict[tuple[str, str, str], ReferenceValue] = {}
@@ -44,8 +44,8 @@ def read_reference(name: str, home: Path) -> list[ReferenceValue]:
                     continue
                 where = f"{path}, line {reader.line_num}"
                 value = ReferenceValue.parse({k: v for k, v in cells.items() if v}, where)
-                if value.metric not in SCORES:
-                    hint = suggest(value.metric, SCORES)
+                if value.metric not in scores:
+                    hint = suggest(value.metric, scores)
                     raise QbenchError(f"{where}: unknown metric {value.metric!r}. {hint}")
                 if (
                     values.setdefault((value.dataset, value.model, value.metric), value)
@@ -61,11 +61,12 @@ def read_reference(name: str, home: Path) -> list[ReferenceValue]:
     return list(values.values())
 
 
-def compare(reference: ReferenceValue, assessment: dict[str, Any]) -> dict[str, Any]:
+def compare(reference: ReferenceValue, assessment: Assessment | None) -> dict[str, Any]:
     """Judge the median over a scored cell's repeats. A value without a tolerance is only shown."""
     row = reference.model_dump() | {"ours": None, "difference": None, "verdict": "not run"}
-    row["noise_floor"] = assessment.get("scores", {}).get(f"{reference.metric}_floor")
-    found = [s[reference.metric] for s in assessment.get("repeats", []) if reference.metric in s]
+    scores, repeats = (assessment["scores"], assessment["repeats"]) if assessment else ({}, [])
+    row["noise_floor"] = scores.get(f"{reference.metric}_floor")
+    found = [repeat[reference.metric] for repeat in repeats if reference.metric in repeat]
     if not found:
         return row
     ours = statistics.median(found)

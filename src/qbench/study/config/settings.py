@@ -1,18 +1,10 @@
 """The blocks of settings that reach a job. config.yaml holds their defaults, and explains them."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from qbench.schema import Name, Settings
+from qbench.schema import ImportPath, Name, Settings, Value, added
 
 # The classes of qbench.calibrators, by their names in a study.
 CALIBRATORS = {
@@ -25,26 +17,6 @@ CALIBRATORS = {
 }
 
 
-def read_numbers(value: Any) -> Any:
-    """Restore numbers that come as text: 1e-3 from YAML, and class_weight's keys from JSON."""
-    if isinstance(value, list):
-        return [read_numbers(item) for item in value]
-    if isinstance(value, dict):
-        return {int(k) if str(k).isdecimal() else k: read_numbers(v) for k, v in value.items()}
-    is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value)
-    return float(value) if is_number else value
-
-
-def _check_estimator(path: str) -> str:
-    if path.endswith(".py") or not re.fullmatch(r"\w+(\.\w+)+|.+\.py:\w+", path):
-        raise ValueError(
-            "expected an import path such as xgboost.XGBClassifier, or a file and a class such as "
-            f"mine.py:MyClassifier; got {path!r}."
-        )
-    return path
-
-
-Value = Annotated[Any, BeforeValidator(read_numbers)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Folds = Annotated[int, Field(ge=2)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -53,21 +25,8 @@ IntRange = tuple[int, int]
 FloatRange = tuple[float, float]
 
 
-class Protocol(Settings):
-    outer_folds: Folds
-    inner_folds: Folds
-    repeats: PositiveInt
-    holdout_above: Annotated[int, Field(ge=0)]
-    test_size: Share
-    validation_size: Share
-    stratify: Literal[True, False, "per_class"]
-    split_seed: Seed | None
-    validation_seed: Seed | None
-    max_train_rows: RowLimit | None
-
-
 class UsedProtocol(Settings):
-    """The protocol of one data set, less the keys that cannot affect it."""
+    """The protocol of one data set, without the keys that cannot affect it."""
 
     outer_folds: Folds | None = None
     inner_folds: Folds | None = None
@@ -78,6 +37,15 @@ class UsedProtocol(Settings):
     split_seed: Seed | None
     validation_seed: Seed | None
     max_train_rows: RowLimit | None
+
+
+class Protocol(UsedProtocol):
+    outer_folds: Folds
+    inner_folds: Folds
+    repeats: PositiveInt
+    holdout_above: Annotated[int, Field(ge=0)]
+    test_size: Share
+    validation_size: Share
 
 
 class Search(Settings):
@@ -99,6 +67,11 @@ class Calibrator(Settings):
     name: Name
     base: str
     params: dict[str, Value] = {}
+    estimator: ImportPath | None = added(None)
+
+    @property
+    def import_path(self) -> str:
+        return self.estimator or f"qbench.calibrators.{CALIBRATORS[self.base]}"
 
 
 class Dimension(Settings):
@@ -127,7 +100,7 @@ class Dimension(Settings):
 class Recipe(Settings):
     """All of a model's entry that can change its predictions."""
 
-    estimator: Annotated[str, AfterValidator(_check_estimator)]
+    estimator: ImportPath
     params: dict[str, Value] = {}
     space: dict[str, Dimension] = {}
     refit: bool = True

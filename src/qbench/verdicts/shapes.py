@@ -1,0 +1,50 @@
+"""The parts of scores/<dataset>.json and verdicts.json. docs/results.md explains the keys."""
+
+from typing import Any, NotRequired
+
+# Before Python 3.12, pydantic can check only this TypedDict.
+from typing_extensions import TypedDict
+
+Scores = dict[str, float]
+
+
+class Assessment(TypedDict):
+    """One model with one calibrator. `scores` are the means of `repeats`."""
+
+    scores: Scores
+    repeats: list[Scores]
+    direction: dict[str, Any]
+    diagrams: dict[str, Any]
+    warnings: NotRequired[list[str]]
+
+
+class Contrast(TypedDict):
+    """The Brier score of `model` minus that of `other`, or with `calibrator` minus without."""
+
+    model: str
+    other: NotRequired[str]
+    calibrator: NotRequired[str]
+    mean: float
+    low: float | None
+    high: float | None
+    pvalue: float | None
+    adjusted_pvalue: float
+
+
+class Verdict(TypedDict):
+    sentences: dict[str, str]
+    n_test: int
+    n_independent: int
+    n_errors: int
+    small_sample: bool
+    too_few_resamples: bool
+    test: str
+    best: str
+    tied_with_best: list[str]
+    worse_than_best: list[str]
+    miscalibrated: dict[str, dict[str, str]]
+    recalibration_helps: list[dict[str, str]]
+    recalibration_harms: list[dict[str, str]]
+    families: dict[str, Any] | None
+    recommended: dict[str, str]
+    contrasts: dict[str, list[Contrast]]
