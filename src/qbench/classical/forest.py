@@ -1,6 +1,5 @@
 """scikit-learn's random forest, with less overhead per tree."""
 
-from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -10,12 +9,17 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qbench.classical.shortcuts import has_defaults, is_plain_table, one_step_of
+from qbench.classical.sklearn_stream import (
+    has_defaults,
+    is_plain_fit,
+    is_plain_table,
+    later_tree_draws,
+    one_step_of,
+)
 
 OTHER_WAYS_TO_GROW = (
     "bootstrap", "class_weight", "max_samples", "n_jobs", "oob_score", "verbose", "warm_start",
 )  # fmt: skip
-SEED_LIMIT = np.iinfo(np.int32).max
 
 
 class RandomForest(RandomForestClassifier):
@@ -28,13 +32,7 @@ class RandomForest(RandomForestClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y."""
-        if not (
-            has_defaults(self, OTHER_WAYS_TO_GROW)
-            and isinstance(self.random_state, Integral)
-            and sample_weight is None
-            and is_plain_table(X)
-            and np.asarray(y).ndim == 1
-        ):
+        if not (has_defaults(self, OTHER_WAYS_TO_GROW) and is_plain_fit(self, X, y, sample_weight)):
             return super().fit(X, y, sample_weight)
         with one_step_of(self, "n_estimators"):
             super().fit(X, y)
@@ -43,16 +41,11 @@ class RandomForest(RandomForestClassifier):
 
     def _other_trees(self, X: NDArray, y: NDArray) -> list[DecisionTreeClassifier]:
         options, labels = self.estimators_[0].get_params(), self.classes_.searchsorted(y)
-        # Seeding a generator again is much cheaper than making one.
-        generator = np.random.RandomState(self.random_state)
-        seeds, trees = generator.randint(SEED_LIMIT, size=int(self.n_estimators)).tolist(), []
+        draws, trees = later_tree_draws(self.random_state, int(self.n_estimators), len(X)), []
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            for seed in seeds[1:]:
-                generator.seed(seed)
-                draws = np.bincount(generator.randint(0, len(X), len(X)), minlength=len(X))
-                generator.seed(seed)
+            for seed, counts, generator in draws:
                 tree = DecisionTreeClassifier(**options | {"random_state": generator})
-                tree.fit(X, labels, sample_weight=draws, check_input=False)
+                tree.fit(X, labels, sample_weight=counts, check_input=False)
                 tree.random_state = seed
                 trees.append(tree)
         return trees

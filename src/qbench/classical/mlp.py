@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from itertools import islice
-from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -13,7 +12,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils import gen_batches
 
-from qbench.classical.shortcuts import has_defaults, is_plain_table, one_step_of
+from qbench.classical.sklearn_stream import (
+    has_defaults,
+    initial_weights,
+    is_plain_fit,
+    one_step_of,
+    row_orders,
+)
 
 OTHER_WAYS_TO_TRAIN = ("early_stopping", "shuffle", "solver", "verbose", "warm_start")
 AUTO_BATCH_SIZE = 200
@@ -33,10 +38,7 @@ class MLP(MLPClassifier):
         if not (
             has_defaults(self, OTHER_WAYS_TO_TRAIN)
             and self.activation in ("relu", "identity")
-            and isinstance(self.random_state, Integral)
-            and sample_weight is None
-            and is_plain_table(X)
-            and np.asarray(y).ndim == 1
+            and is_plain_fit(self, X, y, sample_weight)
         ):
             return super().fit(X, y, sample_weight)
         with one_step_of(self, "max_iter"), warnings.catch_warnings():
@@ -70,9 +72,8 @@ class MLP(MLPClassifier):
         weights = self._draw_weights(generator, X.dtype)
         mean, square, n_steps = np.zeros_like(weights), np.zeros_like(weights), 0
         size = AUTO_BATCH_SIZE if self.batch_size == "auto" else np.clip(self.batch_size, 1, len(X))
-        order, batches = np.arange(len(X)), list(gen_batches(len(X), size))
-        while True:
-            generator.shuffle(order)
+        batches = list(gen_batches(len(X), size))
+        for order in row_orders(generator, len(X)):
             total = 0.0
             for batch in batches:
                 loss, gradient = self._loss_and_gradient(X[order[batch]], targets[order[batch]])
@@ -87,10 +88,7 @@ class MLP(MLPClassifier):
 
     def _draw_weights(self, generator: np.random.RandomState, dtype: np.dtype) -> NDArray:
         """Return all weights as one vector, for Adam. The layers' arrays become views of it."""
-        parts = []
-        for n_in, n_out in (coef.shape for coef in self.coefs_):
-            bound = np.sqrt(6 / (n_in + n_out))
-            parts += [generator.uniform(-bound, bound, shape) for shape in ((n_in, n_out), n_out)]
+        parts = initial_weights(generator, [coef.shape for coef in self.coefs_])
         weights = np.concatenate(parts, axis=None).astype(dtype)
         pieces = np.split(weights, np.cumsum([part.size for part in parts[:-1]]))
         views = [piece.reshape(part.shape) for piece, part in zip(pieces, parts, strict=True)]
