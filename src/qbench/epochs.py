@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench import metrics
+from qbench.metrics.arguments import check_choice
 
 History = list[dict[str, float]]
 
@@ -30,8 +31,7 @@ def validation_scores(y: NDArray, proba: NDArray, loss: float) -> dict[str, floa
 
 
 def check_schedule(schedule: str, has_validation: bool) -> None:
-    if schedule not in SCHEDULES:
-        raise ValueError(f"schedule must be one of {SCHEDULES}, got {schedule!r}.")
+    check_choice("schedule", schedule, SCHEDULES)
     if schedule == "plateau":
         require_validation("schedule='plateau'", has_validation)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from qbench.calibrators.base import Calibrator, floored_log
 from qbench.calibrators.multinomial import fit_multinomial
+from qbench.metrics.arguments import check_at_least, check_count
 
 # Candidates, strongest first, as the penalty on one squared weight against the summed log-loss.
 # In these units one list suits any number of rows and classes.
@@ -74,13 +74,9 @@ class Dirichlet(Calibrator):
 
     def _check_parameters(self) -> None:
         for name in ("off_diagonal_penalty", "intercept_penalty"):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Real) and 0 <= float(value) < np.inf):
-                raise ValueError(
-                    f"{name} must be None or a finite number of at least 0, got {value!r}."
-                )
-        if not isinstance(self.n_folds, Integral) or self.n_folds < 2:
-            raise ValueError(f"n_folds must be a whole number of at least 2, got {self.n_folds!r}.")
+            if (value := getattr(self, name)) is not None:
+                check_at_least(name, value, 0)
+        check_count("n_folds", self.n_folds, minimum=2)
 
     def _choose_penalties(self, X: NDArray, y: NDArray) -> tuple[float, float]:
         n_classes, n_rows = len(X) - 1, len(y)

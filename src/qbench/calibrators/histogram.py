@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.calibrators.base import OneVsRest
+from qbench.metrics.arguments import check_choice
 from qbench.metrics.binning import assign_bins
 
 
@@ -39,8 +40,7 @@ class HistogramBinning(OneVsRest):
         self.binning = binning
 
     def _fit_curve(self, p: NDArray[np.float64], is_class: NDArray[np.bool_]) -> NDArray:
-        if self.binning not in ("uniform", "equal_mass"):
-            raise ValueError(f"binning must be 'uniform' or 'equal_mass', got {self.binning!r}.")
+        check_choice("binning", self.binning, ("uniform", "equal_mass"))
         bins, edges = assign_bins(p, self.n_bins, self.binning, "right")
         outputs = (edges[:-1] + edges[1:]) / 2
         counts = np.bincount(bins, minlength=len(outputs))

@@ -13,6 +13,8 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qbench.metrics.arguments import check_choice
+
 PLATT_FOLDS = 5
 
 
@@ -58,6 +60,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         self.classes_, indices = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("An SVM needs at least two classes, got one class.")
+        check_choice("probability", self.probability, ("platt", "unfitted"))
         if self.kernel == "linear":
             machine = LinearSVC(C=self.C, dual=False)
         else:
@@ -70,10 +73,6 @@ class SVM(ClassifierMixin, BaseEstimator):
             copies = np.where(np.bincount(indices)[indices] == 1, 2, 1)
             rows, indices = rows.repeat(copies, axis=0), indices.repeat(copies)
             machine = CalibratedClassifierCV(machine, cv=self._folds(indices), ensemble=False)
-        elif self.probability != "unfitted":
-            raise ValueError(
-                f"probability must be 'platt' or 'unfitted', got {self.probability!r}."
-            )
         self.machine_ = machine.fit(rows, indices)
         return self
 

@@ -1,6 +1,5 @@
 """A decision tree whose small leaves do not claim certainty."""
 
-from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -9,6 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qbench.metrics.arguments import check_at_least
 
 OWN_PARAMETERS = ("m", "curtail_below")
 
@@ -78,9 +79,7 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         """Train on X, shape (n_samples, n_features), and labels y."""
         tree_parameters = self.get_params()
         for name in OWN_PARAMETERS:
-            value = tree_parameters.pop(name)
-            if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
-                raise ValueError(f"{name} must be a finite number of at least 0, got {value!r}.")
+            check_at_least(name, tree_parameters.pop(name), 0)
         rows, labels = validate_data(self, X, y, accept_sparse="csc", ensure_all_finite="allow-nan")
         self.estimator_ = DecisionTreeClassifier(**tree_parameters).fit(rows, labels)
         self.classes_ = self.estimator_.classes_

@@ -1,10 +1,11 @@
 """Three ways to sort values in [0, 1] into bins."""
 
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from qbench.metrics.arguments import check_choice, check_count
 
 Binning = Literal["uniform", "equal_mass", "adaptive"]
 Closed = Literal["right", "left"]
@@ -16,20 +17,17 @@ def assign_bins(
     values: NDArray[np.float64], n_bins: int, binning: Binning, closed: Closed
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Return each value's bin, and the edges, of which there is one more than bins."""
-    if not isinstance(n_bins, Integral) or n_bins < 1:
-        raise ValueError(f"n_bins must be a whole number of at least 1, got {n_bins!r}.")
-    if closed not in ("right", "left"):
-        raise ValueError(f"closed must be 'right' or 'left', got {closed!r}.")
+    check_count("n_bins", n_bins)
+    check_choice("closed", closed, ("right", "left"))
+    check_choice("binning", binning, ("uniform", "equal_mass", "adaptive"))
 
     if binning == "uniform":
         # Quotients, not steps: 5 * (1/6) is not the float that 5/6 is.
         return _uniform_bins(values, n_bins, closed), np.arange(n_bins + 1) / n_bins
     if binning == "equal_mass":
         inner, closed = _equal_mass_edges(np.sort(values), n_bins), "right"
-    elif binning == "adaptive":
-        inner, closed = _adaptive_edges(np.sort(values)), "left"
     else:
-        raise ValueError(f"binning must be 'uniform', 'equal_mass' or 'adaptive', got {binning!r}.")
+        inner, closed = _adaptive_edges(np.sort(values)), "left"
     bins = np.searchsorted(inner, values, side="left" if closed == "right" else "right")
     return bins, np.concatenate([[0.0], inner, [1.0]])
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qbench.metrics.arguments import check_choice, check_count
 from qbench.metrics.binning import Binning
 from qbench.metrics.inputs import check_groups, check_inputs
 from qbench.metrics.redraws import (
@@ -77,9 +77,8 @@ def calibration_test(
     (0.4, 0.02, 0.001)
     """
     y, proba = check_inputs(y_true, y_proba, labels)
-    check_resamples(n_resamples)
-    if notion not in ("confidence", "classwise", "vector"):
-        raise ValueError(f"notion must be 'confidence', 'classwise' or 'vector', got {notion!r}.")
+    check_count("n_resamples", n_resamples)
+    check_choice("notion", notion, ("confidence", "classwise", "vector"))
     codes, rng = check_groups(groups, len(y)), np.random.default_rng(random_state)
 
     def test(y: NDArray, proba: NDArray, codes: NDArray | None) -> CalibrationTest:
@@ -98,11 +97,6 @@ def calibration_test(
         # Pairs of rows from one group would bias it.
         return independent
     return replace(test(y, proba, codes), pvalue=independent.pvalue)
-
-
-def check_resamples(n_resamples: int) -> None:
-    if not isinstance(n_resamples, Integral) or n_resamples < 1:
-        raise ValueError(f"n_resamples must be a whole number of at least 1, got {n_resamples!r}.")
 
 
 def joint_pvalue(statistics: Sequence[NDArray] | NDArray) -> float:

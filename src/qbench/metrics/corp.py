@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import isotonic_regression
 from scipy.special import xlogy
 
+from qbench.metrics.arguments import check_choice
 from qbench.metrics.binning import assign_bins
 from qbench.metrics.inputs import View, check_inputs, view_pairs
 from qbench.metrics.proper import LOG_FLOOR
@@ -52,8 +53,7 @@ def corp_decomposition(
     >>> corp_decomposition([0, 1], [0.25, 0.75])
     Decomposition(score=0.125, miscalibration=0.125, discrimination=0.5, uncertainty=0.5)
     """
-    if score not in ("brier", "log_loss"):
-        raise ValueError(f"score must be 'brier' or 'log_loss', got {score!r}.")
+    check_choice("score", score, ("brier", "log_loss"))
     y, proba = check_inputs(y_true, y_proba, labels)
     n_classes = proba.shape[1]
     # Two classes share one ranking: 1 - p would round small values of p into ties.

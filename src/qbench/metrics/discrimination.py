@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qbench.metrics.arguments import check_choice
 from qbench.metrics.inputs import check_inputs
 
 Average = Literal["macro"] | None
@@ -123,10 +124,9 @@ def _count(y_true: ArrayLike, y_proba: ArrayLike, labels: ArrayLike | None) -> _
 
 
 def _ratio(numerator: NDArray, denominator: NDArray, average: Average) -> PerClass:
+    check_choice("average", average, ("macro", None))
     defined = denominator > 0
     values = np.divide(numerator, denominator, out=np.full(len(defined), np.nan), where=defined)
     if average is None:
         return values
-    if average != "macro":
-        raise ValueError(f"average must be 'macro' or None, got {average!r}.")
     return float(values[defined].mean()) if defined.any() else float("nan")

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csc_array
 from scipy.special import ndtr, ndtri
 
+from qbench.metrics.arguments import check_choice, check_count
 from qbench.metrics.blocks import row_blocks
-from qbench.metrics.consistency import TIE, check_resamples
+from qbench.metrics.consistency import TIE
 from qbench.metrics.inputs import check_groups, check_inputs
 from qbench.metrics.proper import row_brier, row_log_loss
 from qbench.metrics.redraws import ClasswiseError, ConfidenceError, redraw
@@ -55,20 +56,17 @@ def confidence_interval(
         Seeds the resamples.
     """
     y, proba = check_inputs(y_true, y_proba, labels)
-    check_resamples(n_resamples)
+    check_count("n_resamples", n_resamples)
+    check_choice("score", score, ("brier", "log_loss", "accuracy", "ece", "classwise_ece"))
     codes, rng = check_groups(groups, len(y)), np.random.default_rng(random_state)
     bootstrap = Bootstrap(len(y), codes, n_resamples, rng)
     if score == "accuracy":
         return bootstrap.share_interval(proba.argmax(axis=1) == y)
     if score in ("brier", "log_loss"):
         return bootstrap.mean_interval((row_brier if score == "brier" else row_log_loss)(y, proba))
-    if score in ("ece", "classwise_ece"):
-        error = ConfidenceError(proba, n_bins) if score == "ece" else ClasswiseError(proba, n_bins)
-        redraw([error], y, proba, codes, n_resamples, rng)
-        return bootstrap.binned_interval(error, y)
-    raise ValueError(
-        f"score must be 'brier', 'log_loss', 'accuracy', 'ece' or 'classwise_ece', got {score!r}."
-    )
+    error = ConfidenceError(proba, n_bins) if score == "ece" else ClasswiseError(proba, n_bins)
+    redraw([error], y, proba, codes, n_resamples, rng)
+    return bootstrap.binned_interval(error, y)
 
 
 class Bootstrap:

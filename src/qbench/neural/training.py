@@ -13,6 +13,7 @@ from sklearn.utils import check_consistent_length, check_random_state, gen_batch
 from sklearn.utils.validation import check_is_fitted
 
 from qbench import epochs
+from qbench.metrics.arguments import check_choice
 from qbench.neural.augmentation import augment
 
 # The history so far, and the values of the model's and the optimiser's variables.
@@ -60,8 +61,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_consistent_length(images, y)
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
-        if self.loss not in LOSSES:
-            raise ValueError(f"loss must be one of {tuple(LOSSES)}, got {self.loss!r}.")
+        check_choice("loss", self.loss, LOSSES)
         if not 0 <= self.label_smoothing < 1:
             raise ValueError(f"label_smoothing must lie in [0, 1), got {self.label_smoothing!r}.")
         epochs.check_schedule(self.schedule, has_validation=X_val is not None)

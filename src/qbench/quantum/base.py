@@ -2,8 +2,6 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -64,18 +62,3 @@ class MeasurementClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Return the most probable class of each row."""
         columns = self.predict_proba(X).argmax(axis=1)
         return self.classes_[columns]
-
-
-def check_count(name: str, value: object, minimum: int = 1) -> None:
-    if not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(f"{name} must be a whole number of at least {minimum}, got {value!r}.")
-
-
-def check_positive(name: str, value: object) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{name} must be a positive number, got {value!r}.")
-
-
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {tuple(choices)}, got {value!r}.")

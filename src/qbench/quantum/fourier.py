@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
+from qbench.metrics.arguments import check_count, check_positive
 from qbench.quantum.adam import Weights
-from qbench.quantum.base import BLOCK_ROWS, check_count, check_positive
+from qbench.quantum.base import BLOCK_ROWS
 from qbench.quantum.sums import column_sums
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
+from qbench.metrics.arguments import check_choice, check_count, check_positive
 from qbench.quantum.adam import Weights
-from qbench.quantum.base import check_choice, check_count, check_positive
 from qbench.quantum.kernels import KERNELS, squared_distances
 from qbench.quantum.sums import column_sums, row_sums
 from qbench.quantum.trained import Backward, TrainedClassifier, own_stream

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
+from qbench.metrics.arguments import check_count, check_flag, check_positive
 from qbench.quantum import amplitudes
-from qbench.quantum.base import check_count, check_positive
 
 # A category is still itself after a trip through float32.
 SAME_CATEGORY_RTOL = 1e-6
@@ -17,8 +17,7 @@ class ProductMap(ABC):
 
     def __init__(self, X: NDArray, n_levels: int, rescale: bool) -> None:
         check_count("n_levels", n_levels, minimum=2)
-        if not isinstance(rescale, bool | np.bool_):
-            raise ValueError(f"rescale must be True or False, got {rescale!r}.")
+        check_flag("rescale", rescale)
         self.n_levels = n_levels
         self.rescale = rescale
         if rescale:

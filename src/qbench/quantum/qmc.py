@@ -8,7 +8,8 @@ from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from qbench.quantum.base import FLOATS, MeasurementClassifier, check_choice
+from qbench.metrics.arguments import check_choice
+from qbench.quantum.base import FLOATS, MeasurementClassifier
 from qbench.quantum.blocks import add_rows, empty_block, measure
 from qbench.quantum.fourier import draw_fourier_weights, fourier_states, resolve_gamma
 from qbench.quantum.product_maps import CoherentMap, OneHotMap, ProductMap, SoftmaxMap, SqueezedMap

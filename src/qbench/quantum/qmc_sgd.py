@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from qbench.metrics.arguments import check_count
 from qbench.quantum.adam import Weights
-from qbench.quantum.base import check_count
 from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
 from qbench.quantum.spectrum import joint_spectrum
 from qbench.quantum.sums import column_sums

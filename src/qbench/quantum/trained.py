@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length, check_random_state
 
 from qbench import epochs
+from qbench.metrics.arguments import check_choice, check_count, check_positive
 from qbench.quantum.adam import Adam, Weights
-from qbench.quantum.base import MeasurementClassifier, check_choice, check_count, check_positive
+from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.sums import row_sums
 
 # Takes the gradient with respect to the class scores, and returns that of each weight.

@@ -15,6 +15,7 @@ from qbench.classical.c45.arrays import Tree
 from qbench.classical.c45.cases import TrainingSet
 from qbench.classical.c45.growing import grow
 from qbench.classical.c45.pruning import prune
+from qbench.metrics.arguments import check_at_least, check_flag
 
 
 class C45(ClassifierMixin, BaseEstimator):
@@ -89,17 +90,12 @@ class C45(ClassifierMixin, BaseEstimator):
         return self
 
     def _check_arguments(self) -> None:
-        for name, least in (("min_cases", 1), ("m", 0)):
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and least <= float(value) < np.inf):
-                raise ValueError(
-                    f"{name} must be a finite number of at least {least}, got {value!r}."
-                )
+        check_at_least("min_cases", self.min_cases, 1)
+        check_at_least("m", self.m, 0)
         value = self.confidence
         if not (value is None or (isinstance(value, Real) and 0 < value <= 0.5)):
             raise ValueError(f"confidence must be in (0, 0.5] or None, got {value!r}.")
-        if not isinstance(self.subtree_raising, bool | np.bool_):
-            raise ValueError(f"subtree_raising must be a boolean, got {self.subtree_raising!r}.")
+        check_flag("subtree_raising", self.subtree_raising)
 
     def _categorical_mask(self) -> NDArray[np.bool_]:
         given = np.asarray([] if self.categorical_features is None else self.categorical_features)

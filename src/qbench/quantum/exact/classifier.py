@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.utils import check_random_state
 
-from qbench.quantum.base import BLOCK_ROWS, MeasurementClassifier, check_choice, check_count
+from qbench.metrics.arguments import check_choice, check_count
+from qbench.quantum.base import BLOCK_ROWS, MeasurementClassifier
 from qbench.quantum.exact.factors import ColumnFactors, Factors, MixedFactors, PureFactor
 from qbench.quantum.exact.powers import fit_concentration, fit_powers
 from qbench.quantum.exact.rows import ColumnScale, distinct_rows, find_rows, scale_columns
