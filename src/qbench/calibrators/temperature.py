@@ -12,6 +12,14 @@ from qbench.metrics.blocks import row_blocks
 LIMIT = float(np.exp(10))
 TOLERANCE = 1e-9
 MAX_STEPS = 100
+# The keys are the two limits of 1/T.
+LIMIT_WARNINGS = {
+    LIMIT: "Temperature scaling stopped at its lowest temperature, as it does when the model gets "
+    "every calibration row right. The calibrated probabilities may be far too confident.",
+    1 / LIMIT: "Temperature scaling stopped at its highest temperature, as it does when the model "
+    "is no better than a uniform guess on the calibration rows. All classes get nearly the same "
+    "probability.",
+}
 
 
 class Temperature(Calibrator):
@@ -34,21 +42,8 @@ class Temperature(Calibrator):
     def _fit(self, proba: NDArray[np.float64], y: NDArray[np.intp]) -> None:
         inverse = _best_inverse_temperature(proba, y)
         self.temperature_ = 1 / inverse
-        if inverse == LIMIT:
-            message = (
-                "Temperature scaling stopped at its lowest temperature, as it does when the model "
-                "gets every calibration row right. The calibrated probabilities may be far too "
-                "confident."
-            )
-        elif inverse == 1 / LIMIT:
-            message = (
-                "Temperature scaling stopped at its highest temperature, as it does when the "
-                "model is no better than a uniform guess on the calibration rows. All classes get "
-                "nearly the same probability."
-            )
-        else:
-            return
-        warnings.warn(message, CalibrationWarning, stacklevel=3)
+        if inverse in LIMIT_WARNINGS:
+            warnings.warn(LIMIT_WARNINGS[inverse], CalibrationWarning, stacklevel=3)
 
     def _predict(self, proba: NDArray[np.float64]) -> NDArray[np.float64]:
         return softmax(floored_log(proba) / self.temperature_, axis=1)

@@ -5,7 +5,7 @@ The per-class measures set one class against the rest, and are NaN where a denom
 ``average=None`` gives one value per class.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,8 +40,8 @@ def precision(
     average: Average = "macro",
 ) -> PerClass:
     """TP / (TP + FP)."""
-    n = _count(y_true, y_proba, labels)
-    return _ratio(n.tp, n.tp + n.fp, average)
+    tp, fp, _, _ = _count(y_true, y_proba, labels)
+    return _ratio(tp, tp + fp, average)
 
 
 def recall(
@@ -52,8 +52,8 @@ def recall(
     average: Average = "macro",
 ) -> PerClass:
     """TP / (TP + FN)."""
-    n = _count(y_true, y_proba, labels)
-    return _ratio(n.tp, n.tp + n.fn, average)
+    tp, _, fn, _ = _count(y_true, y_proba, labels)
+    return _ratio(tp, tp + fn, average)
 
 
 def specificity(
@@ -64,8 +64,8 @@ def specificity(
     average: Average = "macro",
 ) -> PerClass:
     """TN / (TN + FP)."""
-    n = _count(y_true, y_proba, labels)
-    return _ratio(n.tn, n.tn + n.fp, average)
+    _, fp, _, tn = _count(y_true, y_proba, labels)
+    return _ratio(tn, tn + fp, average)
 
 
 def f1_score(
@@ -76,8 +76,8 @@ def f1_score(
     average: Average = "macro",
 ) -> PerClass:
     """2 TP / (2 TP + FP + FN)."""
-    n = _count(y_true, y_proba, labels)
-    return _ratio(2 * n.tp, 2 * n.tp + n.fp + n.fn, average)
+    tp, fp, fn, _ = _count(y_true, y_proba, labels)
+    return _ratio(2 * tp, 2 * tp + fp + fn, average)
 
 
 def auc(
@@ -109,18 +109,12 @@ def auc(
     return _ratio(np.array(wins), np.array(pairs), average)
 
 
-class _Counts(NamedTuple):
-    tp: NDArray
-    fp: NDArray
-    fn: NDArray
-    tn: NDArray
-
-
-def _count(y_true: ArrayLike, y_proba: ArrayLike, labels: ArrayLike | None) -> _Counts:
+def _count(y_true: ArrayLike, y_proba: ArrayLike, labels: ArrayLike | None) -> tuple[NDArray, ...]:
+    """Return TP, FP, FN and TN, each with one entry per class."""
     matrix = confusion_matrix(y_true, y_proba, labels=labels)
     tp = np.diag(matrix)
     fp, fn = matrix.sum(axis=0) - tp, matrix.sum(axis=1) - tp
-    return _Counts(tp, fp, fn, matrix.sum() - tp - fp - fn)
+    return tp, fp, fn, matrix.sum() - tp - fp - fn
 
 
 def _ratio(numerator: NDArray, denominator: NDArray, average: Average) -> PerClass:

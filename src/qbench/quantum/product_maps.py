@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import gammaln, softmax, xlogy
 
 from qbench.metrics.arguments import check_count, check_flag, check_positive
-from qbench.quantum import amplitudes
 
 # A category is still itself after a trip through float32.
 SAME_CATEGORY_RTOL = 1e-6
+UNSEEN = -1
 
 
 class ProductMap(ABC):
@@ -51,7 +52,8 @@ class ProductMap(ABC):
     def _to_domain(self, x: NDArray, column: int) -> NDArray: ...
 
     @abstractmethod
-    def _amplitudes(self, x: NDArray) -> NDArray: ...
+    def _amplitudes(self, x: NDArray) -> NDArray:
+        """Map n values of one column to n unit vectors φ of length m = `n_levels`."""
 
 
 class OneHotMap(ProductMap):
@@ -79,11 +81,14 @@ class OneHotMap(ProductMap):
         levels, categories = np.searchsorted(self.edges[column], x), self.categories[column]
         if categories is not None:
             seen = np.isclose(x, categories[levels], rtol=SAME_CATEGORY_RTOL, atol=0)
-            levels[~seen] = amplitudes.UNSEEN
+            levels[~seen] = UNSEEN
         return levels
 
     def _amplitudes(self, x: NDArray) -> NDArray:
-        return amplitudes.one_hot_amplitudes(x, self.n_levels)
+        """φ_a = 1 if a = x. `UNSEEN` becomes the uniform superposition of all categories."""
+        amplitudes = (x[:, None] == np.arange(self.n_levels)).astype(float)
+        amplitudes[x == UNSEEN] = self.n_levels**-0.5
+        return amplitudes
 
 
 class IntervalMap(ProductMap):
@@ -113,7 +118,8 @@ class SoftmaxMap(IntervalMap):
         self.beta = beta
 
     def _amplitudes(self, x: NDArray) -> NDArray:
-        return amplitudes.softmax_amplitudes(x, self.n_levels, self.beta)
+        """φ_a² ∝ exp(−β (x − a/(m − 1))²)."""
+        return _moduli(-self.beta * (x[:, None] - np.linspace(0, 1, self.n_levels)) ** 2)
 
 
 class SqueezedMap(IntervalMap):
@@ -125,7 +131,10 @@ class SqueezedMap(IntervalMap):
         self.squeezing = squeezing
 
     def _amplitudes(self, x: NDArray) -> NDArray:
-        return amplitudes.squeezed_amplitudes(x, self.n_levels, self.squeezing)
+        """φ_a ∝ √(2a)! / (2^a a!) · (−e^{ix} tanh r)^a."""
+        a, r = np.arange(self.n_levels), self.squeezing
+        log_squares = gammaln(2 * a + 1) - 2 * gammaln(a + 1) + 2 * a * np.log(np.tanh(r) / 2)
+        return (-1) ** a * np.exp(1j * x[:, None] * a) * _moduli(log_squares)
 
 
 class CoherentMap(ProductMap):
@@ -145,4 +154,12 @@ class CoherentMap(ProductMap):
         return x - self.means[column]
 
     def _amplitudes(self, x: NDArray) -> NDArray:
-        return amplitudes.coherent_amplitudes(x, self.n_levels, self.gamma)
+        """φ_a ∝ (√γ x)^a / √a!."""
+        a = np.arange(self.n_levels)
+        log_squares = xlogy(2 * a, np.sqrt(self.gamma) * np.abs(x)[:, None]) - gammaln(a + 1)
+        return np.where(x < 0, -1, 1)[:, None] ** a * _moduli(log_squares)
+
+
+def _moduli(log_squares: NDArray) -> NDArray:
+    # Uses logarithms, because powers and factorials overflow long before their ratios do.
+    return np.sqrt(softmax(log_squares, axis=-1))
