@@ -1,4 +1,4 @@
-"""What the NumPy and the Keras models do alike between two epochs.
+"""Validation scores, learning-rate schedules and early stopping, for the NumPy and Keras models.
 
 Every decision is a function of the history alone, so a resumed fit makes the same ones.
 """
@@ -21,7 +21,7 @@ PLATEAU_MIN_RATE = 5e-7
 
 
 def validation_scores(y: NDArray, proba: NDArray, loss: float) -> dict[str, float]:
-    """Score one epoch on the whole validation set: a mean of mini-batch ECEs is no ECE."""
+    """Score one epoch on the whole validation set. A mean of mini-batch ECEs is not the ECE."""
     return {
         "val_loss": loss,
         "val_accuracy": metrics.accuracy(y, proba),

@@ -86,12 +86,12 @@ def test_a_training_row_without_a_value_is_shared_out():
 
 
 def test_the_m_estimate():
-    # 2 sunny dry days, all played, and 14 imaginary ones, of which 9 are played.
+    # 2 sunny dry days, all played, and a pseudo-count of 14, of which 9 are played.
     tree = C45(categorical_features=[0, 3], m=14).fit(*weather())
     assert_allclose(tree.predict_proba([[SUNNY, 70, 70, 0]]), [[5 / 16, 11 / 16]])
 
 
-def test_a_branch_without_rows_answers_as_its_parent():
+def test_a_branch_without_rows_predicts_as_its_parent():
     groups = {(0, 0): "aaa", (0, 1): "bb", (1, 0): "ccc", (1, 1): "ccc", (1, 2): "c"}
     tree = fit_groups(groups)
     assert "|   x1 = 2: a (0/0)" in tree.to_text()
@@ -111,7 +111,7 @@ def test_the_best_ratio_wins_among_the_splits_of_average_gain():
 def test_a_threshold_must_gain_more_than_it_costs_to_name():
     # Of 3 possible cuts in aaabab, the best saves 6 H(1/3) - 3 H(1/3) = 2.75 bits > log2(3).
     assert fit_line("aaabab").to_text() == "x0 <= 2: a (3/0)\nx0 > 2: b (3/1)"
-    # Of 3 in ababab, the best saves 6 - 6 H(1/3) = 0.49 bits, and would mend one error.
+    # Of 3 in ababab, the best saves 6 - 6 H(1/3) = 0.49 bits, and would fix one error.
     assert fit_line("ababab").to_text() == "all rows: a (6/3)"
 
 
@@ -121,7 +121,7 @@ def test_two_branches_need_the_minimum_of_cases(min_cases, n_nodes):
     assert len(tree.node_proba_) == n_nodes
 
 
-def test_a_split_that_mends_no_error_is_collapsed():
+def test_a_split_that_fixes_no_error_is_collapsed():
     tree = fit_groups({(0,): "aaaaaa", (1,): "aaabb"}, confidence=None)
     assert tree.to_text() == "all rows: a (11/2)"
 
@@ -175,7 +175,7 @@ def test_columns_without_information_are_passed_over():
 
 
 def test_a_tree_may_be_deeper_than_pythons_stack():
-    # Each split can only peel one run of 25 off the end.
+    # Each split can only cut one run of 25 off the end.
     y = np.arange(90).repeat(25) % 2
     X, usual_limit = np.arange(len(y))[:, None], sys.getrecursionlimit()
     sys.setrecursionlimit(len(inspect.stack(0)) + 60)

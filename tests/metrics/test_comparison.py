@@ -65,7 +65,9 @@ def test_wilcoxon_is_exact_and_drops_zero_differences():
 @pytest.mark.parametrize(
     ("n_datasets", "n_models", "can"), [(5, 2, 0), (6, 2, 1), (12, 15, 0), (13, 15, 1)]
 )
-def test_a_model_that_always_wins_is_shown_to_only_on_enough_data_sets(n_datasets, n_models, can):
+def test_a_model_that_always_wins_is_significant_only_on_enough_data_sets(
+    n_datasets, n_models, can
+):
     ranking = rank_models(np.outer(np.arange(1, n_datasets + 1), np.arange(n_models)))
     assert ranking.can_differ == ranking.differ.any() == can
 

@@ -24,7 +24,7 @@ def test_the_debiased_error_matches_uncertainty_calibration():
 
 
 def test_a_negative_debiased_square_keeps_its_sign_and_shows_as_zero():
-    # One bin with no gap, less 0.25 / 3.
+    # One bin with no gap, minus 0.25 / 3.
     assert metrics.debiased_ce([0, 1] * 2, [0.5] * 4, squared=True) == pytest.approx(-1 / 12)
     assert metrics.debiased_ce([0, 1] * 2, [0.5] * 4) == 0
 

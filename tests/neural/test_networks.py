@@ -132,7 +132,7 @@ def test_a_resumed_fit_ends_with_the_same_weights(lenet, checkpoints, digits):
 
 
 @pytest.mark.parametrize("fine_tune", [False, True])
-def test_borrowed_convolutions_and_saving(lenet, digits, fine_tune):
+def test_backbone_convolutions_and_saving(lenet, digits, fine_tune):
     X, y, _ = digits
     lenet.save_model("lenet.keras")
     backbone = LeNet5.load_model("lenet.keras")

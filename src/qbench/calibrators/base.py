@@ -16,7 +16,7 @@ MAX_NAMED_CLASSES = 10
 
 
 class CalibrationWarning(UserWarning):
-    """A calibrator was fitted, but its output deserves doubt. The message is meant for users."""
+    """A calibrator was fitted, but its output may be unreliable. The message is for users."""
 
 
 class Calibrator(BaseEstimator, ABC):
@@ -79,7 +79,7 @@ class OneVsRest(Calibrator):
         scores = np.column_stack(
             [self._apply_curve(curve, p) for curve, p in zip(self.curves_, proba.T, strict=True)]
         )
-        # Where every curve says 0, nothing favours one class.
+        # A row where every curve gives 0 becomes uniform.
         scores[scores.sum(axis=1) == 0] = 1
         return scores / scores.sum(axis=1, keepdims=True)
 

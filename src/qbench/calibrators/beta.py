@@ -12,8 +12,8 @@ from qbench.metrics.proper import LOG_FLOOR
 class Beta(OneVsRest):
     """The curve with log-odds a ln p − b ln(1 − p) + d (Kull, Silva Filho and Flach 2017).
 
-    It maximises the likelihood under a ≥ 0 and b ≥ 0, so it never falls: a model worse than chance
-    gets a flat curve. p is first cut to [2⁻⁵², 1 − 2⁻⁵²].
+    It maximises the likelihood under a ≥ 0 and b ≥ 0, so it never decreases. A model that is worse
+    than chance gets a flat curve. p is first clipped to [2⁻⁵², 1 − 2⁻⁵²].
 
     Attributes
     ----------
@@ -34,7 +34,7 @@ class Beta(OneVsRest):
             curve[[*free, 2]] = fit_logistic(features[free], is_class.astype(np.float64))
             if (curve[:2] >= 0).all():
                 return curve
-            # The slope that remains can turn negative in its turn.
+            # Fix one negative slope at 0 and fit again. The other may then become negative too.
             free.remove(int(np.argmax(curve[:2] < 0)))
 
     def _apply_curve(self, curve: NDArray, p: NDArray[np.float64]) -> NDArray[np.float64]:

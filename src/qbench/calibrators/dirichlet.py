@@ -16,7 +16,7 @@ from qbench.metrics.arguments import check_at_least, check_count
 # In these units one list suits any number of rows and classes.
 OFF_DIAGONAL_STRENGTHS = np.array([1e5, 1e4, 1e3, 1e2, 1e1, 1.0, 0.1])
 INTERCEPT_STRENGTHS = np.array([1e3, 1e1, 0.1])
-# The search for a penalty ends after so many candidates that fail to beat the best.
+# The search for a penalty stops after this many candidates that do not beat the best.
 PATIENCE = 2
 
 
@@ -28,11 +28,11 @@ class Dirichlet(Calibrator):
     Parameters
     ----------
     off_diagonal_penalty, intercept_penalty : float, optional
-        λ and μ. One that is not given is chosen for its cross-validated log-loss: λ first, then μ.
+        λ and μ. If not given, each is chosen by cross-validated log-loss: λ first, then μ.
     n_folds : int
         The number of stratified folds of that cross-validation.
     random_state : int, RandomState or None
-        Seeds the folds. The default is fixed, so that fits repeat.
+        Seeds the folds. The default is fixed, so that fits are reproducible.
 
     Attributes
     ----------
@@ -65,7 +65,7 @@ class Dirichlet(Calibrator):
         X = np.vstack([floored_log(proba).T, np.ones(len(y))]).copy(order="C")
         self.off_diagonal_penalty_, self.intercept_penalty_ = self._choose_penalties(X, y)
         penalties = _per_weight(proba.shape[1], self.off_diagonal_penalty_, self.intercept_penalty_)
-        # Not from W = I: where a model is certain and wrong, the loss there has no curvature.
+        # Start from 0. At W = I, the loss has no curvature if the model is certain and wrong.
         weights = fit_multinomial(X, y, penalties, np.zeros_like(penalties))
         self.weights_, self.intercept_ = weights[:, :-1].copy(), weights[:, -1].copy()
 
@@ -112,7 +112,7 @@ def _per_weight(n_classes: int, lambda_: float, mu: float) -> NDArray[np.float64
 
 
 def _held_out_masks(y: NDArray, n_folds: int, rng: np.random.RandomState) -> list[NDArray]:
-    """Deal each class's shuffled rows to the folds in turn. Any number of rows will do."""
+    """Assign each class's shuffled rows to the folds in turn. Works for any number of rows."""
     fold_of = np.empty(len(y), int)
     fold_of[np.lexsort([rng.permutation(len(y)), y])] = np.arange(len(y)) % n_folds
     # A class's only row is never held out: no penalty could predict it, so it would add only noise.

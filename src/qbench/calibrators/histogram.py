@@ -13,7 +13,7 @@ from qbench.metrics.binning import assign_bins
 class HistogramBinning(OneVsRest):
     """Replace p by the class's share of the calibration rows in p's bin (Zadrozny and Elkan 2001).
 
-    A bin that got no rows answers with its centre. The output often holds exact zeros and ones.
+    An empty bin predicts its centre. The output often holds exact zeros and ones.
 
     Parameters
     ----------

@@ -8,7 +8,7 @@ from qbench.calibrators.base import OneVsRest
 
 
 class Isotonic(OneVsRest):
-    """The rising curve f with the least Σ (f(pᵢ) − yᵢ)² (Zadrozny and Elkan 2002).
+    """The non-decreasing curve f that minimises Σ (f(pᵢ) − yᵢ)² (Zadrozny and Elkan 2002).
 
     Straight lines join the fitted points, and the curve is flat outside them. As in scikit-learn,
     probabilities less than 10⁻¹⁵ apart count as tied. The output often holds exact zeros and ones.

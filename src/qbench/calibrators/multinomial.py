@@ -1,4 +1,4 @@
-"""Multinomial logistic regression with a penalty of its own for each weight, for Dirichlet.
+"""Multinomial logistic regression with a separate penalty for each weight, for Dirichlet.
 
 Rows run along the last axis, as NumPy is slow to reduce along a short one: features X have shape
 (F, n), probabilities (K, n), and weights and penalties (K, F).
@@ -54,7 +54,7 @@ def _solve_directly(X: NDArray, proba: NDArray, ridge: NDArray, gradient: NDArra
 
 
 def _solve_iteratively(X: NDArray, proba: NDArray, ridge: NDArray, gradient: NDArray) -> NDArray:
-    """Solve the same system roughly, by conjugate gradients."""
+    """Solve the same system approximately, by conjugate gradients."""
     n_rows = X.shape[1]
 
     def times_hessian(flat: NDArray) -> NDArray:
@@ -65,7 +65,7 @@ def _solve_iteratively(X: NDArray, proba: NDArray, ridge: NDArray, gradient: NDA
         return (change @ X.T / n_rows + ridge * direction).ravel()
 
     # Log-probabilities lie far from 0, which couples all the weights of a class. So its block of
-    # the Hessian is approximated as diag(spread) + uuᵀ, and inverted by Sherman and Morrison.
+    # the Hessian is approximated as diag(spread) + uuᵀ, and inverted by Sherman-Morrison.
     variance = proba * (1 - proba) / n_rows
     u = variance @ X.T / np.sqrt(variance.sum(axis=1, keepdims=True) + DAMPING)
     spread = np.maximum(variance @ (X**2).T - u**2, 0) + ridge

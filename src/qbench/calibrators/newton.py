@@ -1,7 +1,7 @@
 """Newton's method for the convex losses of Platt, Beta and Dirichlet.
 
-scikit-learn's logistic regression takes neither Platt's soft targets nor Dirichlet's uneven
-penalty, and it refuses or warns on rows that are usual here: one class, or few distinct values.
+scikit-learn's logistic regression supports neither Platt's soft targets nor Dirichlet's per-weight
+penalty. It also fails or warns on input that is common here: one class, or few distinct values.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 MAX_STEPS = 100
 MAX_HALVINGS = 60
-# Separated classes have no best weights: this is also what ends their growth.
+# With separable classes the weights would grow without limit. This tolerance also stops that.
 LOSS_TOLERANCE = 1e-10
 # Added to a Hessian's diagonal, since features may be constant or collinear. It shortens steps,
 # and does not move the minimum.
@@ -30,7 +30,7 @@ def minimise(
         expected_gain = np.vdot(gradient, step) / 2
         for _ in range(MAX_HALVINGS):
             new_value = loss(weights - step)
-            # The allowance lets the last step through, whose gain is lost in rounding.
+            # The last term accepts the final step, whose gain is lost in rounding.
             if new_value <= value - np.vdot(gradient, step) / 10 + np.spacing(8 * value):
                 break
             step = step / 2

@@ -12,8 +12,8 @@ class Platt(OneVsRest):
     """A sigmoid of the log-odds: 1 / (1 + exp(−a s − b)), s = ln(p / (1 − p)) (Platt 1999).
 
     The N₊ rows of the class are fitted to (N₊ + 1) / (N₊ + 2), and the N₋ others to 1 / (N₋ + 2),
-    which keeps a and b finite on separated rows. p and 1 − p are floored at 2⁻⁵². The slope may
-    come out negative.
+    which keeps a and b finite on separable rows. p and 1 − p are floored at 2⁻⁵². The slope may be
+    negative.
 
     Attributes
     ----------

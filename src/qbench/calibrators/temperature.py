@@ -23,7 +23,7 @@ LIMIT_WARNINGS = {
 
 
 class Temperature(Calibrator):
-    """softmax(ln p / T), with the one T that gives the least log-loss (Guo et al. 2017).
+    """softmax(ln p / T), with the single T that minimises the log-loss (Guo et al. 2017).
 
     p is floored at 2⁻⁵². T lies in [e⁻¹⁰, e¹⁰], and either end gives a `CalibrationWarning`. The
     predicted class stays the same.
@@ -50,7 +50,7 @@ class Temperature(Calibrator):
 
 
 def _best_inverse_temperature(proba: NDArray[np.float64], y: NDArray[np.intp]) -> float:
-    """Find where the log-loss, which is convex in β = 1/T, stops falling."""
+    """Minimise the log-loss, which is convex in β = 1/T."""
     blocks, true_total = [], 0.0
     for rows in row_blocks(*proba.shape):
         # One column per row, as NumPy is slow to reduce along a short last axis.
@@ -59,10 +59,10 @@ def _best_inverse_temperature(proba: NDArray[np.float64], y: NDArray[np.intp]) -
         true_total += logits[y[rows], np.arange(logits.shape[1])].sum()
         blocks.append(logits)
     if true_total == 0:
-        # No row is wrong, so the loss falls for ever, though its slope would underflow to 0.
+        # No row is wrong, so the loss has no minimum, though its slope would underflow to 0.
         return LIMIT if any(logits.any() for logits in blocks) else 1.0
 
-    # Newton's method, inside a bracket whose open sides close as slopes are seen.
+    # Newton's method, kept inside a bracket. The sign of each slope narrows the bracket.
     inverse, low, high = 1.0, 0.0, np.inf
     for _ in range(MAX_STEPS):
         expected_total, curvature = np.sum([_moments(logits, inverse) for logits in blocks], axis=0)

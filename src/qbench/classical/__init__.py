@@ -1,4 +1,4 @@
-"""The baselines that scikit-learn lacks in one piece, or is slow at on small tables."""
+"""Baselines that scikit-learn has no single class for, or that it fits slowly on small tables."""
 
 from qbench.classical.c45 import C45
 from qbench.classical.forest import RandomForest

@@ -17,7 +17,7 @@ from qbench.classical.sklearn_stream import (
     one_step_of,
 )
 
-OTHER_WAYS_TO_GROW = (
+MUST_BE_DEFAULT = (
     "bootstrap", "class_weight", "max_samples", "n_jobs", "oob_score", "verbose", "warm_start",
 )  # fmt: skip
 
@@ -27,12 +27,12 @@ class RandomForest(RandomForestClassifier):
 
     On a small table, scikit-learn spends longer on cloning, checking, seeding and dispatching a
     tree than on growing it. This class skips that for a plain bootstrap forest with an integer
-    `random_state`, and leaves any other to scikit-learn.
+    `random_state`, and uses scikit-learn's code for any other.
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y."""
-        if not (has_defaults(self, OTHER_WAYS_TO_GROW) and is_plain_fit(self, X, y, sample_weight)):
+        if not (has_defaults(self, MUST_BE_DEFAULT) and is_plain_fit(self, X, y, sample_weight)):
             return super().fit(X, y, sample_weight)
         with one_step_of(self, "n_estimators"):
             super().fit(X, y)
@@ -53,10 +53,7 @@ class RandomForest(RandomForestClassifier):
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return the mean of the trees' probabilities, shape (n_samples, n_classes)."""
         check_is_fitted(self)
-        if (
-            not (has_defaults(self, OTHER_WAYS_TO_GROW) and is_plain_table(X))
-            or self.n_outputs_ > 1
-        ):
+        if not (has_defaults(self, MUST_BE_DEFAULT) and is_plain_table(X)) or self.n_outputs_ > 1:
             return super().predict_proba(X)
         rows = validate_data(self, X, dtype=np.float32, reset=False)
         total = np.zeros((len(rows), len(self.classes_)))

@@ -20,7 +20,7 @@ from qbench.classical.sklearn_stream import (
     row_orders,
 )
 
-OTHER_WAYS_TO_TRAIN = ("early_stopping", "shuffle", "solver", "verbose", "warm_start")
+MUST_BE_DEFAULT = ("early_stopping", "shuffle", "solver", "verbose", "warm_start")
 AUTO_BATCH_SIZE = 200
 
 
@@ -28,15 +28,15 @@ class MLP(MLPClassifier):
     """`MLPClassifier`, with the same arguments, and the same weights after `fit`.
 
     It runs its own loop for Adam with ReLU or identity layers and an integer `random_state`, and
-    leaves any other fit to scikit-learn. Training magnifies rounding errors, so the loop keeps
-    scikit-learn's order of operations and its types. A `partial_fit` that follows `fit` goes on
-    from the last weights, but from Adam's moments of the first epoch.
+    uses scikit-learn's code for any other fit. Training amplifies rounding errors, so the loop
+    keeps scikit-learn's order of operations and its dtypes. A `partial_fit` after `fit` continues
+    from the last weights, but with Adam's moments from the first epoch.
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y."""
         if not (
-            has_defaults(self, OTHER_WAYS_TO_TRAIN)
+            has_defaults(self, MUST_BE_DEFAULT)
             and self.activation in ("relu", "identity")
             and is_plain_fit(self, X, y, sample_weight)
         ):

@@ -69,7 +69,7 @@ class SVM(ClassifierMixin, BaseEstimator):
             )
 
         if self.probability == "platt":
-            # A class of one row cannot be both learned and held out, unless the row counts twice.
+            # A class's only row is duplicated, so that it can be both trained on and held out.
             copies = np.where(np.bincount(indices)[indices] == 1, 2, 1)
             rows, indices = rows.repeat(copies, axis=0), indices.repeat(copies)
             machine = CalibratedClassifierCV(machine, cv=self._folds(indices), ensemble=False)
@@ -80,7 +80,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         n_folds = min(PLATT_FOLDS, np.bincount(y).max())
         splitter = StratifiedKFold(n_folds, shuffle=True, random_state=self.random_state)
         with warnings.catch_warnings():
-            # Two rows of a class are enough for every training part to hold one.
+            # With two rows of a class, every training fold has at least one.
             warnings.filterwarnings("ignore", "The least populated class")
             return list(splitter.split(y, y))
 

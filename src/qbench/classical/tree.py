@@ -1,4 +1,4 @@
-"""A decision tree whose small leaves do not claim certainty."""
+"""A decision tree with smoothed probabilities, so that small leaves do not predict 0 or 1."""
 
 from typing import Self
 
@@ -24,10 +24,10 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     m : float
-        How many imaginary rows, in the shares π, are added to each node.
+        The pseudo-count that is added to each node, divided among the classes as π.
     curtail_below : int
-        A row never descends into a node with fewer training rows than this: the node above
-        answers for it (Zadrozny and Elkan 2001).
+        A row never descends into a node with fewer training rows than this. It gets the parent
+        node's prediction (Zadrozny and Elkan 2001).
     criterion, splitter, max_features, random_state
         How splits are chosen, as in `DecisionTreeClassifier`.
     max_depth, min_samples_split, min_samples_leaf, max_leaf_nodes, min_impurity_decrease, ccp_alpha
@@ -83,27 +83,27 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
         rows, labels = validate_data(self, X, y, accept_sparse="csc", ensure_all_finite="allow-nan")
         self.estimator_ = DecisionTreeClassifier(**tree_parameters).fit(rows, labels)
         self.classes_ = self.estimator_.classes_
-        self.node_proba_ = self._m_estimates()[self._answering_nodes()]
+        self.node_proba_ = self._m_estimates()[self._predicting_nodes()]
         return self
 
     def _m_estimates(self) -> NDArray[np.float64]:
         tree = self.estimator_.tree_
         shares = tree.value[:, 0]
-        # As a blend with the root's shares, m = 0 changes not even the last digit.
+        # Written as a weighted mean, so that m = 0 returns exactly the raw shares.
         prior_weight = self.m / (tree.n_node_samples[:, None] + self.m)
         return (1 - prior_weight) * shares + prior_weight * shares[0]
 
-    def _answering_nodes(self) -> NDArray[np.intp]:
-        """Map each node to itself if it has rows enough, or else to the nearest such ancestor."""
+    def _predicting_nodes(self) -> NDArray[np.intp]:
+        """Map each node to itself if it has enough rows, or else to the nearest such ancestor."""
         tree = self.estimator_.tree_
         left, right, n_rows = tree.children_left, tree.children_right, tree.n_node_samples
-        answering = np.arange(tree.node_count)
+        predicting = np.arange(tree.node_count)
         # scikit-learn numbers a parent before its children, and gives a leaf the child -1.
         for parent in np.flatnonzero(left >= 0):
             for child in (left[parent], right[parent]):
                 if n_rows[child] < self.curtail_below:
-                    answering[child] = answering[parent]
-        return answering
+                    predicting[child] = predicting[parent]
+        return predicting
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, shape (n_samples, n_classes)."""

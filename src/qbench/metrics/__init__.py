@@ -2,7 +2,7 @@
 
 `y_proba` has one column per class. Shape (n,) or (n, 1) is the probability of the second of two
 classes. `labels` names the columns in order. Without it, integers in 0..K-1 index the columns;
-other labels are sorted, and must number K.
+other labels are sorted, and there must be K of them.
 """
 
 from qbench.metrics.binned import BinTable, bin_table, classwise_ece, debiased_ce, ece, mce

@@ -1,4 +1,4 @@
-"""Calibration errors that compare, bin by bin, what was promised with what happened."""
+"""Calibration errors that compare predicted probabilities with observed frequencies, bin by bin."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class BinTable:
 
     @property
     def gap(self) -> NDArray[np.float64]:
-        """Outcome minus probability: negative where the model promised too much."""
+        """Outcome minus probability: negative where the probabilities are too high."""
         return self.mean_outcome - self.mean_probability
 
     @property
@@ -106,9 +106,9 @@ def mce(
     view: View = "top_label",
     closed: Closed = "right",
 ) -> float:
-    """Maximum calibration error: the largest |outcome − probability| of a filled bin.
+    """Maximum calibration error: the largest |outcome − probability| of a non-empty bin.
 
-    That bin may hold one row: `bin_table`, whose options these are, gives its count.
+    That bin may hold only one row. `bin_table` gives its count, and describes the options.
     """
     y, proba = check_inputs(y_true, y_proba, labels)
     return _tabulate(y, proba, view, n_bins, binning, closed).maximum_error
@@ -146,7 +146,7 @@ def debiased_ce(
     view: View = "top_label",
     squared: bool = False,
 ) -> float:
-    """Root mean squared gap of the bins, less what chance adds to it (Kumar et al. 2019).
+    """Root mean squared gap of the bins, minus its sampling bias (Kumar et al. 2019).
 
     The square is Σ (share of rows) · [gap² − ō(1 − ō)/(count − 1)] over the bins with two rows or
     more, where ō is a bin's mean outcome. It estimates the binned L2 error, and not ECE.
@@ -184,7 +184,7 @@ def _tabulate(
 
 
 def _uniform_surplus(y: NDArray, proba: NDArray, n_bins: int, closed: Closed) -> NDArray:
-    """Events less the number promised, in each bin of each class. One count serves all classes."""
+    """Observed minus expected events in each bin of each class, counted for all classes at once."""
     n_classes = proba.shape[1]
     cells = assign_bins(proba, n_bins, "uniform", closed)[0]
     cells += n_bins * np.arange(n_classes)

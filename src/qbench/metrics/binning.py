@@ -16,13 +16,13 @@ ADAPTIVE_SHARE = 0.1
 def assign_bins(
     values: NDArray[np.float64], n_bins: int, binning: Binning, closed: Closed
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Return each value's bin, and the edges, of which there is one more than bins."""
+    """Return each value's bin, and the bins' edges, including 0 and 1."""
     check_count("n_bins", n_bins)
     check_choice("closed", closed, ("right", "left"))
     check_choice("binning", binning, ("uniform", "equal_mass", "adaptive"))
 
     if binning == "uniform":
-        # Quotients, not steps: 5 * (1/6) is not the float that 5/6 is.
+        # Divide, and do not multiply by a step: as floats, 5 * (1/6) differs from 5/6.
         return _uniform_bins(values, n_bins, closed), np.arange(n_bins + 1) / n_bins
     if binning == "equal_mass":
         inner, closed = _equal_mass_edges(np.sort(values), n_bins), "right"

@@ -2,7 +2,7 @@
 
 from numpy.typing import NDArray
 
-# Temporaries of so many numbers are also reused by the allocator, where large ones are paged in.
+# The allocator also reuses temporary arrays of this size. Larger ones need new memory pages.
 BLOCK_SIZE = 2**16
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 LEVEL = 0.05
-# Differences below this are rounding, however alike they are in all rows.
+# Differences below this are rounding errors, even if they are the same in all rows.
 NEGLIGIBLE = 1e-12
 
 
@@ -30,9 +30,9 @@ class Difference:
             if abs(mean) < NEGLIGIBLE and degrees_of_freedom >= 1:
                 return cls(mean, mean, mean, 1.0)
             return cls(mean, math.nan, math.nan, math.nan)
-        reach = error * float(stats.t.isf(LEVEL / 2, degrees_of_freedom))
+        margin = error * float(stats.t.isf(LEVEL / 2, degrees_of_freedom))
         pvalue = 2 * float(stats.t.sf(abs(mean) / error, degrees_of_freedom))
-        return cls(mean, mean - reach, mean + reach, pvalue)
+        return cls(mean, mean - margin, mean + margin, pvalue)
 
 
 def corrected_t_test(fold_differences: NDArray, test_to_train: float) -> Difference:
@@ -45,8 +45,8 @@ def corrected_t_test(fold_differences: NDArray, test_to_train: float) -> Differe
 def paired_t_test(row_differences: list[NDArray], groups: list[NDArray | None]) -> Difference:
     """Test the mean difference over held-out rows, given one array per repeat.
 
-    A group's rows count as one observation. Repeats are not extra rows: they leave one repeat's
-    sampling variance as it is, and add that of the mean over their models.
+    A group's rows count as one observation. Repeats are not extra rows. The variance is one
+    repeat's sampling variance, plus the variance of the mean over the repeats.
     """
     means, variances, n_units = [], [], []
     for differences, codes in zip(row_differences, groups, strict=True):
@@ -60,13 +60,13 @@ def paired_t_test(row_differences: list[NDArray], groups: list[NDArray | None]) 
     mean = float(np.mean(means))
     result = Difference.from_t(mean, np.mean(variances) + between, min(n_units) - 1)
     if math.isnan(result.pvalue):
-        # Every row shows the same difference, which leaves the sign test.
+        # Every row shows the same difference, so use the sign test.
         return replace(result, pvalue=2.0 ** (1 - min(n_units)))
     return result
 
 
 def holm(pvalues: ArrayLike) -> NDArray[np.float64]:
-    """Adjust p-values so that any false alarm among them has the chance stated (Holm 1979).
+    """Adjust p-values to control the family-wise error rate (Holm 1979).
 
     An undefined p-value counts as 1.
 
@@ -93,9 +93,9 @@ class Ranking:
     pvalues : ndarray, shape (models, models)
         Of Wilcoxon's signed-rank tests, adjusted by Holm over all pairs.
     differ : ndarray, shape (models, models)
-        The pairs that are shown to differ. None is unless Friedman's test rejects.
+        The pairs that differ significantly. All False unless Friedman's test rejects.
     can_differ : bool
-        Whether there are enough data sets for any pair to be shown to differ.
+        Whether there are enough data sets for any pair to differ significantly.
     critical_difference : float
         Nemenyi's, in ranks.
     """

@@ -24,7 +24,7 @@ TIE = 1e-12
 
 @dataclass(frozen=True)
 class CalibrationTest:
-    """A calibration error, its mean for a calibrated model, and how rare it would be for one."""
+    """A calibration error, its mean for a calibrated model (the noise floor), and its p-value."""
 
     statistic: float
     noise_floor: float
@@ -51,20 +51,20 @@ def calibration_test(
 ) -> CalibrationTest:
     """Compare a calibration error with its values for labels drawn from the probabilities.
 
-    A small p-value shows miscalibration. A large one does not show calibration: the rows may be
-    too few to tell.
+    A small p-value is evidence of miscalibration. A large one does not prove calibration: there
+    may be too few rows to detect the error.
 
     Parameters
     ----------
     notion : {"confidence", "classwise", "vector"}
         What is tested: the largest probability, by `ece`; each class's, by `classwise_ece`; or
-        all together, by `skce`. Above 1,414 rows that is taken in random blocks, and on at most
+        all together, by `skce`. Above 1,414 rows, `skce` uses random blocks, and at most
         10,000 rows (fewer with over 20 classes).
     n_bins, binning
         As in `bin_table`.
     groups : array of shape (n,), optional
         Rows with the same value, such as one patient's, may depend on each other. The p-value
-        then rests on one random row of each group.
+        then uses one random row of each group.
     n_resamples : int
         The smallest possible p-value is 1 / (n_resamples + 1).
     random_state : int, Generator or None
@@ -100,7 +100,7 @@ def calibration_test(
 
 
 def joint_pvalue(statistics: Sequence[NDArray] | NDArray) -> float:
-    """One test from several statistics of the same draws: that of their largest z-score.
+    """Combine several statistics of the same draws into one test, of their largest z-score.
 
     The real labels are standardised together with the redrawn ones, which keeps the test exact.
     """

@@ -1,4 +1,4 @@
-"""Calibration judged by isotonic regression (Dimitriadis, Gneiting and Jordan 2021)."""
+"""Calibration measured by isotonic regression (Dimitriadis, Gneiting and Jordan 2021)."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -82,7 +82,7 @@ def corp_band(
     """Return points, and the limits within which a calibrated model's curve is 95% of the time."""
     points, counts = np.unique(values, return_counts=True)
     if len(points) > MAX_BAND_POINTS:
-        # Close neighbours are pooled. The even cuts keep a thin tail from becoming one point.
+        # Close values are pooled. The uniform bins keep a thin tail from becoming one point.
         by_mass = assign_bins(values, MAX_BAND_POINTS // 2, "equal_mass", "right")[0]
         pools = by_mass + assign_bins(values, MAX_BAND_POINTS // 2, "uniform", "right")[0]
         sizes = np.bincount(pools)

@@ -1,6 +1,6 @@
-"""How well the classes are told apart. The prediction is the first largest column.
+"""How well a model separates the classes. The prediction is the argmax (the first, on a tie).
 
-The per-class measures set one class against the rest, and are NaN where a denominator is 0.
+The per-class measures are one-vs-rest, and are NaN where a denominator is 0.
 ``average="macro"`` gives the mean over the classes where they are defined, for two classes too;
 ``average=None`` gives one value per class.
 """

@@ -92,7 +92,7 @@ def top_label(proba: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def check_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | None:
-    """Number the groups from 0. None means that every row stands alone."""
+    """Number the groups from 0. None means that every row is its own group."""
     if groups is None:
         return None
     if np.shape(groups) != (n_rows,):

@@ -1,4 +1,4 @@
-"""95% confidence intervals of the headline scores."""
+"""95% confidence intervals of the main scores."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -18,7 +18,7 @@ from qbench.metrics.redraws import ClasswiseError, ConfidenceError, redraw
 Z = float(ndtri(0.975))
 N_BOOTSTRAPS = 1999
 MAX_UNITS = 5000
-# So many errors can be expected where none is seen, in 2.5% of samples.
+# If this many errors are expected, 2.5% of samples still show none.
 UNSEEN_EVENTS = float(-np.log(0.025))
 
 
@@ -42,9 +42,9 @@ def confidence_interval(
 ) -> Interval:
     """Return a score with its 95% interval. Below 300 rows, it may cover less often than that.
 
-    Brier, log-loss and accuracy get the BCa bootstrap interval; accuracy's is widened to hold
+    Brier, log-loss and accuracy get the BCa bootstrap interval; accuracy's is widened to contain
     Wilson's. The two ECEs get a conservative interval of their own, because bootstrap percentiles
-    of an absolute gap never reach down to a small true value.
+    of an absolute gap are biased upwards, and miss a small true value.
 
     Parameters
     ----------
@@ -77,7 +77,7 @@ class Bootstrap:
     ) -> None:
         self._groups = np.arange(n_rows) if groups is None else groups
         n_groups = int(self._groups.max()) + 1
-        # Beyond MAX_UNITS, random bundles are resampled. They are as independent as their members.
+        # Above MAX_UNITS, groups are merged at random into units, which are still independent.
         n_units = min(n_groups, MAX_UNITS)
         self._units = (rng.permutation(n_groups) % n_units)[self._groups]
         self._sizes = np.bincount(self._units)
@@ -111,16 +111,16 @@ class Bootstrap:
         return Interval(mean, *np.quantile(resampled, levels).tolist())
 
     def share_interval(self, outcomes: NDArray) -> Interval:
-        """Resamples of rows that are nearly all right miss how far luck goes: Wilson does not."""
+        """Widen to Wilson's interval: the bootstrap is too narrow if nearly all rows are right."""
         resampled, n = self.mean_interval(outcomes), len(outcomes)
         share = resampled.value
         centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
-        reach = Z * (share * (1 - share) / n + Z**2 / (4 * n**2)) ** 0.5 / (1 + Z**2 / n)
-        low, high = min(resampled.low, centre - reach), max(resampled.high, centre + reach)
+        margin = Z * (share * (1 - share) / n + Z**2 / (4 * n**2)) ** 0.5 / (1 + Z**2 / n)
+        low, high = min(resampled.low, centre - margin), max(resampled.high, centre + margin)
         return Interval(share, max(low, 0.0), min(high, 1.0))
 
     def binned_interval(self, error: ConfidenceError | ClasswiseError, y: NDArray) -> Interval:
-        """Bound the true binned error, from one whose labels have been redrawn.
+        """Bound the true binned error. `error` must already have been passed to `redraw`.
 
         By the triangle inequality, noise raises the error by at most its own binned size. That is
         taken from the resamples or from the redraws, whichever is larger. Noise lowers the error
@@ -136,12 +136,12 @@ class Bootstrap:
             totals = csc_array((gaps, (bins, self._units)), shape=(n_bins, n_units))
             means = np.bincount(bins, gaps, n_bins)[:, None] / len(y)
             noise.append(np.abs(self._resampled_means(totals) - means).sum(axis=0))
-            seen, promised = (
+            observed, expected = (
                 np.bincount(self._groups, size) for size in (np.abs(gaps), np.sqrt(p * (1 - p)))
             )
-            spreads.append(max(np.linalg.norm(seen), np.linalg.norm(promised)) / len(y))
+            spreads.append(max(np.linalg.norm(observed), np.linalg.norm(expected)) / len(y))
         draws = error.values()
-        reach_down = max(np.quantile(np.mean(noise, axis=0), 0.975), np.quantile(draws[1:], 0.975))
-        reach_up = max(Z * float(np.mean(spreads)), UNSEEN_EVENTS / (self._groups.max() + 1))
-        low, high = draws[0] - reach_down, draws[0] + reach_up
+        margin_down = max(np.quantile(np.mean(noise, axis=0), 0.975), np.quantile(draws[1:], 0.975))
+        margin_up = max(Z * float(np.mean(spreads)), UNSEEN_EVENTS / (self._groups.max() + 1))
+        low, high = draws[0] - margin_down, draws[0] + margin_up
         return Interval(float(draws[0]), max(float(low), 0.0), min(float(high), 1.0))

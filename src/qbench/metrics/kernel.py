@@ -33,7 +33,7 @@ def skce(
     bandwidth : float
         Only values at the same bandwidth can be compared.
     block_size : int
-        More rows are dealt at random into blocks of at most this size, and pairs are taken
+        More rows are split at random into blocks of at most this size, and pairs are taken
         within blocks. The time grows with n × block_size.
     random_state : int, Generator or None
         Seeds the blocks.

@@ -33,7 +33,7 @@ def log_loss(
     Parameters
     ----------
     clip : float, optional
-        In place of the floor, cut all probabilities to [clip, 1 − clip] and rescale each row to
+        In place of the floor, clip all probabilities to [clip, 1 − clip] and rescale each row to
         sum 1. scikit-learn 1.0 did so with 1e-15.
 
     Examples

@@ -1,4 +1,4 @@
-"""Draw each row's label anew from its own probabilities, and recompute statistics on the draws.
+"""Draw a new label for each row from its probabilities, and recompute statistics on the draws.
 
 That shows what a statistic would be if the model were calibrated. All statistics are summed block
 by block over one pass of draws. In every array here, draw 0 holds the real labels.
@@ -28,7 +28,7 @@ SMOOTH_DRAWS = 25
 
 class Statistic(Protocol):
     def add(self, rows: NDArray, labels: NDArray) -> None:
-        """Take in a block of rows, with one column of labels per draw."""
+        """Add a block of rows, with one column of labels per draw."""
 
     def values(self) -> NDArray:
         """Return the statistic of each draw."""
@@ -55,7 +55,7 @@ def redraw(
 
 
 def one_per_group(groups: NDArray, rng: np.random.Generator) -> NDArray:
-    """Pick a random row of each group. These are independent, however alike a group's rows are."""
+    """Pick a random row of each group. These are independent, even if a group's rows are not."""
     order = rng.permutation(len(groups))
     return np.sort(order[np.unique(groups[order], return_index=True)[1]])
 
@@ -115,7 +115,7 @@ class Binned:
         self.hits = np.zeros((*self.counts.shape, 1))
 
     def surplus(self) -> NDArray:
-        """Events less the number promised, per bin and draw."""
+        """Observed minus expected events, per bin and draw."""
         return self.hits - self.promised[..., None]
 
     def values(self) -> NDArray:

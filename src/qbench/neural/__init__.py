@@ -1,4 +1,4 @@
-"""Image networks in Keras. They use no backend's own operations, so any backend runs them."""
+"""Image networks in Keras. They use only Keras operations, so they run on any backend."""
 
 import os
 

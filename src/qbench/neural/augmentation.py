@@ -1,4 +1,4 @@
-"""Random shifts and mirrorings. They are drawn in NumPy, so that an epoch can be replayed."""
+"""Random shifts and flips. They are drawn in NumPy, so that an epoch can be replayed."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ def augment(images: NDArray, max_shift: float, flip: bool, rng: np.random.Genera
 
 
 def shift_images(images: NDArray, down: NDArray, right: NDArray, mirrored: NDArray) -> NDArray:
-    """Move images, shape (n, height, width, channels), by real amounts, then mirror some.
+    """Move images, shape (n, height, width, channels), by fractional pixels, then mirror some.
 
     Interpolation is bilinear, and edge pixels are repeated. Each axis takes one matrix product.
     The result is float32.
@@ -24,7 +24,7 @@ def shift_images(images: NDArray, down: NDArray, right: NDArray, mirrored: NDArr
     # One plane per channel, as NumPy is slow to copy along a short last axis.
     planes = images.transpose(0, 3, 1, 2).astype(np.float32, order="C")
     lines = planes.reshape(n, channels * height, width)
-    # Back into the same memory: a fresh array of this size costs more than the product.
+    # Write into the same memory: allocating an array of this size costs more than the product.
     np.matmul((vertical[:, None] @ planes).reshape(lines.shape), horizontal.mT, out=lines)
     return np.stack([planes[:, channel] for channel in range(channels)], axis=-1)
 

@@ -23,9 +23,9 @@ class LeNet5(ImageClassifier):
         Cross-entropy trains a softmax. Squared error trains linear outputs; `predict_proba` sets
         the negative ones to 0 and rescales each row to sum 1.
     epochs, batch_size, learning_rate : int, int, float
-        Adam's budget and starting rate.
+        The number of epochs, the batch size and Adam's initial learning rate.
     schedule : {"cosine", "constant", "plateau", "step"}
-        "plateau" divides the rate by 10 after 10 epochs without gain in validation loss.
+        "plateau" divides the rate by 10 after 10 epochs without a lower validation loss.
     steps : sequence of (epoch, factor)
         For "step": from each epoch on, counted from 0, the rate is `learning_rate * factor`.
     max_shift : float
@@ -83,7 +83,7 @@ class LeNet5(ImageClassifier):
 
 
 class LeNet5QMDM(ImageClassifier):
-    """LeNet5's convolutions under a `QMDM` head, trained on the cross-entropy.
+    """LeNet5's convolutions followed by a `QMDM` head, trained on the cross-entropy.
 
     Parameters
     ----------
@@ -91,7 +91,7 @@ class LeNet5QMDM(ImageClassifier):
         The `model_` of a trained `LeNet5`. Its convolutions and its mean image are copied, and it
         is left unchanged. Without one, the convolutions start at random and are trained.
     fine_tune : bool
-        Whether borrowed convolutions are trained further, or frozen.
+        Whether the backbone's convolutions are trained further, or frozen.
     n_components, gamma, rank, feature_seed
         As in `QMDM`.
     epochs, batch_size, learning_rate, schedule, steps

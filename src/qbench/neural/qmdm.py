@@ -30,7 +30,7 @@ class QMDM(keras.layers.Layer):
     seed : int, optional
         Seeds the starting weights.
     feature_seed : int, optional
-        Seeds W and b in its place.
+        If given, W and b use this seed, and not `seed`.
     """
 
     def __init__(

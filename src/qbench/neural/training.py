@@ -1,4 +1,4 @@
-"""The one training loop of the image networks."""
+"""The training loop of the image networks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -54,8 +54,8 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Train on images X, shape (n, height, width, channels) with pixels in 0..255.
 
         Validation images, if given, are scored after each epoch into `history_`. `on_epoch` gets a
-        checkpoint after each epoch. Given one as `resume`, the same call goes on from there, and
-        ends with the same weights.
+        checkpoint after each epoch. If one is passed as `resume`, the same call continues from
+        there, and ends with the same weights.
         """
         images = _check_images(X)
         check_consistent_length(images, y)

@@ -35,7 +35,7 @@ class Adam:
         square *= BETA_2
         square += np.square(gradient, out=gradient)
         if self._steps % FLUSH_EVERY == 0:
-            # A weight without gradient lets its mean decay into subnormal floats, which are slow.
+            # Without a gradient, a weight's mean decays into subnormal floats, which are slow.
             mean[np.abs(mean) < FLUSH_BELOW] = 0
 
         mean_factor = (1 - BETA_1) / (1 - BETA_1**self._steps)

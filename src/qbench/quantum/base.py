@@ -1,4 +1,4 @@
-"""What every density-matrix classifier shares: input checks, and scores into probabilities."""
+"""What every density-matrix classifier shares: input checks, and normalising the scores."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -45,7 +45,7 @@ class MeasurementClassifier(ClassifierMixin, BaseEstimator, ABC):
             for block in gen_batches(len(X), BLOCK_ROWS):
                 scores = self._scores(X[block]).astype(np.float64)
                 scores /= scores.sum(axis=1, keepdims=True)
-                # Scores that all vanish or overflow say nothing about the row.
+                # Scores that are all 0, or that overflow, carry no information.
                 scores[~(scores.sum(axis=1) > 0)] = self.class_prior_
                 proba[block] = scores
         return proba

@@ -1,6 +1,6 @@
 """One class's block of the density matrix over Fourier features, in its smallest form.
 
-mixed       Σ ψψᵀ, shape (D, D); or the states ψ themselves while they number fewer than D
+mixed       Σ ψψᵀ, shape (D, D); or the states ψ themselves while there are fewer than D
 pure        Σ ψ, shape (D,)
 classical   Σ ψ², shape (D,)
 """

@@ -1,4 +1,4 @@
-"""DMKDC: one density matrix per class, joined by Bayes's rule."""
+"""DMKDC: one density matrix per class, combined by Bayes's rule."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from qbench.quantum.adam import Weights
 from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
 from qbench.quantum.spectrum import class_spectrum
 from qbench.quantum.sums import column_sums, row_sums
-from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
+from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
 
 # Stands for 0. If training takes all of a class's weights below it, they count equally.
 WEIGHT_FLOOR = 1e-15
@@ -30,7 +30,7 @@ class DMKDC(TrainedClassifier):
     priors : {"equal", "empirical"}
         π. "empirical" is the training class shares, with which the plain model equals `QMC`.
     rank : int or None
-        r, the most eigenvectors to keep per class. None keeps all.
+        r, the maximum number of eigenvectors per class. None keeps all.
     epochs : int
         0 gives the plain model.
     batch_size, learning_rate, schedule, patience, monitor, feature_seed, random_state
@@ -82,7 +82,7 @@ class DMKDC(TrainedClassifier):
         n_classes = len(self.classes_)
         equal = np.full(n_classes, 1 / n_classes)
         self.priors_ = equal if self.priors == "equal" else self.class_prior_
-        feature_rng = own_stream(self.feature_seed, rng)
+        feature_rng = choose_generator(self.feature_seed, rng)
         W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
 
         rank = min(self.rank or len(b), len(b), np.bincount(y).max())

@@ -1,7 +1,7 @@
 """KQM's kernels. Each returns κ(x, c)² for all rows and prototypes, and its backward pass.
 
 The backward pass takes the gradient with respect to ln κ². These arrays are the largest of a
-training step, so both sides may overwrite the one that they are handed.
+training step, so the caller and the backward pass may each overwrite the array that they receive.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from qbench.quantum.adam import Weights
 from qbench.quantum.sums import column_sums
 from qbench.quantum.trained import TINY, Backward
 
-# Far below KQM's floor, and high enough to keep clear of slow subnormal floats.
+# Far below KQM's floor, and high enough to avoid slow subnormal floats.
 LOWEST_EXPONENT = -40
 
 
@@ -47,7 +47,7 @@ def cosine(weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
 
     def backward(d_logs: NDArray) -> Weights:
         along = column_sums(d_logs)[:, None] * unit_prototypes
-        return {"C": (_over(d_logs, values).T.dot(unit_rows) - along) * (2 / lengths)}
+        return {"C": (_divide(d_logs, values).T.dot(unit_rows) - along) * (2 / lengths)}
 
     return values * values, backward
 
@@ -60,7 +60,7 @@ def polynomial(weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
     values = bases * bases
 
     def backward(d_logs: NDArray) -> Weights:
-        ratios = _over(d_logs, bases)
+        ratios = _divide(d_logs, bases)
         d_scaled_prototypes = 4 * ratios.T.dot(X)
         return {
             "C": sigma * d_scaled_prototypes,
@@ -71,7 +71,7 @@ def polynomial(weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
     return np.square(values, out=values), backward
 
 
-def _over(d_logs: NDArray, values: NDArray) -> NDArray:
+def _divide(d_logs: NDArray, values: NDArray) -> NDArray:
     # Where a value is 0 its term lies on KQM's floor, and the gradient must stay 0.
     values += TINY
     return np.divide(d_logs, values, out=d_logs)

@@ -8,7 +8,7 @@ from qbench.metrics.arguments import check_choice, check_count, check_positive
 from qbench.quantum.adam import Weights
 from qbench.quantum.kernels import KERNELS, squared_distances
 from qbench.quantum.sums import column_sums, row_sums
-from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
+from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
 
 TERM_FLOOR = 1e-10
 STARTING_ALPHA = 0.5
@@ -18,7 +18,7 @@ class KQM(TrainedClassifier):
     """Kernel quantum measurement classifier, as run by Amaya Cruz (2023).
 
     P(k | x) ∝ Σ_j max(λ_j κ(x, c_j)², 1e-10) β̂_j[k]², with λ = softmax(l). The prototypes c_j start
-    as training rows, and β_j as their one-hot labels. Through the floor, a row far from every
+    as training rows, and β_j as their one-hot labels. Because of the floor, a row far from every
     prototype gets the class shares among the prototypes.
 
     Parameters
@@ -78,7 +78,7 @@ class KQM(TrainedClassifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        # A squared cosine cannot tell x from −x, and centred classes often lie just so.
+        # A squared cosine is the same for x and −x, and centred classes often lie opposite.
         tags.classifier_tags.poor_score = self.kernel == "cosine"
         return tags
 
@@ -86,7 +86,7 @@ class KQM(TrainedClassifier):
         check_count("n_prototypes", self.n_prototypes)
         check_choice("kernel", self.kernel, KERNELS)
         check_choice("init", self.init, ("stratified", "balanced", "random"))
-        chosen = self._draw_prototypes(y, own_stream(self.prototype_seed, rng))
+        chosen = self._draw_prototypes(y, choose_generator(self.prototype_seed, rng))
         weights = {
             "C": X[chosen],
             "B": np.eye(len(self.classes_))[y[chosen]],

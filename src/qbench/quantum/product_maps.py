@@ -1,4 +1,4 @@
-"""Tensor-product feature maps: each column is brought to a domain, then to a small state."""
+"""Tensor-product feature maps: each column is rescaled to a domain, then mapped to a state."""
 
 from abc import ABC, abstractmethod
 
@@ -8,7 +8,7 @@ from scipy.special import gammaln, softmax, xlogy
 
 from qbench.metrics.arguments import check_count, check_flag, check_positive
 
-# A category is still itself after a trip through float32.
+# Wide enough that a category still matches after conversion to float32.
 SAME_CATEGORY_RTOL = 1e-6
 UNSEEN = -1
 
@@ -102,7 +102,7 @@ class IntervalMap(ProductMap):
     def _learn_domain(self, X: NDArray) -> None:
         self.lowest = X.min(axis=0).astype(np.float64)
         self.spans = X.max(axis=0) - self.lowest
-        # A constant column says nothing: all its values go to 0.
+        # A constant column has no information: all its values go to 0.
         self.spans[self.spans == 0] = np.inf
 
     def _to_domain(self, x: NDArray, column: int) -> NDArray:
@@ -138,7 +138,7 @@ class SqueezedMap(IntervalMap):
 
 
 class CoherentMap(ProductMap):
-    """Columns are centred, since the cut series is most exact near 0. γ keeps their units."""
+    """Columns are centred, since the truncated series is best near 0. γ is in their units."""
 
     def __init__(self, X: NDArray, n_levels: int, rescale: bool, gamma: float) -> None:
         super().__init__(X, n_levels, rescale)

@@ -47,7 +47,7 @@ class QMC(MeasurementClassifier):
     squeezing : float
         r, the sharpness of "squeezed".
     rescale : bool
-        Whether a tensor-product map learns from the training rows how to bring each column to
+        Whether a tensor-product map learns from the training rows how to map each column to
         its domain. If False, values are taken as they are, and must lie in that domain.
     random_state : int, RandomState or None
         Seeds the Fourier features.
@@ -110,8 +110,8 @@ class QMC(MeasurementClassifier):
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Add a batch of rows. The result equals one `fit` on all rows so far.
 
-        The exception is `gamma="scale"` under "fourier", which the first batch settles.
-        `classes` lists every label to come, and is needed if the first batch lacks some.
+        The exception is `gamma="scale"` under "fourier", which is computed from the first batch.
+        `classes` lists the labels of all batches, and is needed if the first batch lacks some.
         """
         first = not hasattr(self, "class_count_")
         if first and hasattr(self, "blocks_"):

@@ -8,7 +8,7 @@ from qbench.quantum.adam import Weights
 from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
 from qbench.quantum.spectrum import joint_spectrum
 from qbench.quantum.sums import column_sums
-from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
+from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
 
 
 class QMCD(TrainedClassifier):
@@ -29,9 +29,9 @@ class QMCD(TrainedClassifier):
         "spectral" starts from the d largest eigenvectors of `QMC`'s matrix, and raises or lowers d
         to lie between K and D·K. At D·K, the untrained model equals `QMC`.
     epochs, batch_size, learning_rate : int, int, float
-        Adam's budget and starting rate.
+        The number of epochs, the batch size and Adam's initial learning rate.
     schedule : {"constant", "plateau", "cosine"}
-        "plateau" divides the rate by 10 after 10 epochs without gain in validation loss.
+        "plateau" divides the rate by 10 after 10 epochs without a lower validation loss.
     patience : int or None
         Stop after this many epochs without improvement, and restore the best weights.
     monitor : {"loss", "accuracy"}
@@ -81,7 +81,7 @@ class QMCD(TrainedClassifier):
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
         check_count("rank", self.rank)
         check_choice("init", self.init, ("random", "spectral"))
-        feature_rng = own_stream(self.feature_seed, rng)
+        feature_rng = choose_generator(self.feature_seed, rng)
         W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
         if self.init == "spectral":
             values, vectors, classes = joint_spectrum(X, y, W, b, self.rank)
@@ -111,7 +111,7 @@ class QMCD(TrainedClassifier):
             d_overlaps = d_scores.dot(2 * readout)
             d_overlaps *= overlaps
             d_strengths = column_sums(d_readout * label_squares)
-            # Through its length, each vector is pulled along itself.
+            # The normalisation adds a gradient along each vector's own direction.
             pull = 2 * d_strengths * strengths
             d_A = cosines.T.dot(d_overlaps)
             d_A -= A * (pull / a_lengths)

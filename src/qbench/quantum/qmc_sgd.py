@@ -8,7 +8,7 @@ from qbench.quantum.adam import Weights
 from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
 from qbench.quantum.spectrum import joint_spectrum
 from qbench.quantum.sums import column_sums
-from qbench.quantum.trained import Backward, TrainedClassifier, own_stream
+from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
 
 
 class QMCSGD(TrainedClassifier):
@@ -24,7 +24,7 @@ class QMCSGD(TrainedClassifier):
     gamma : float or "scale"
         Sets the starting scale of the features, as in `QMC`.
     rank : int or None
-        r, the most eigenvectors to keep: the largest ones, and each class's first in any case.
+        r, the number of eigenvectors to keep: the largest ones, and always each class's first.
         None keeps all D·K, so that the untrained model equals `QMC`.
     epochs, batch_size, learning_rate, schedule, patience, monitor, feature_seed, random_state
         As in `QMCD`.
@@ -67,7 +67,7 @@ class QMCSGD(TrainedClassifier):
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
         if self.rank is not None:
             check_count("rank", self.rank)
-        feature_rng = own_stream(self.feature_seed, rng)
+        feature_rng = choose_generator(self.feature_seed, rng)
         W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
         values, vectors, classes = joint_spectrum(X, y, W, b, self.rank)
         V = np.zeros((self.n_components, len(self.classes_), len(values)))

@@ -19,7 +19,7 @@ def joint_spectrum(
     blocks = [density_block(X[y == k], W, b) / len(X) for k in range(n_classes)]
     values, vectors = np.linalg.eigh(np.stack(blocks))
 
-    # A class left without a vector would get probability 0 and no gradient, for good.
+    # A class left without a vector would keep probability 0, since it has no gradient.
     priority = values.copy()
     priority[:, -1] = np.inf
     n_kept = values.size if rank is None else max(rank, n_classes)

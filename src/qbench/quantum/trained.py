@@ -1,4 +1,4 @@
-"""The one training loop of QMC-D, QMC-SGD and KQM."""
+"""The training loop of QMC-D, QMC-SGD, DMKDC and KQM."""
 
 import copy
 from abc import abstractmethod
@@ -142,6 +142,6 @@ class TrainedClassifier(MeasurementClassifier):
             epochs.require_validation("patience", has_validation)
 
 
-def own_stream(seed: int | None, shared: np.random.RandomState) -> np.random.RandomState:
+def choose_generator(seed: int | None, shared: np.random.RandomState) -> np.random.RandomState:
     """Return a generator for `seed` if there is one, and else the shared generator."""
     return shared if seed is None else np.random.RandomState(seed)

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.classical.c45.cases import Cases, Question
+from qbench.classical.c45.cases import Cases, Split
 from qbench.classical.c45.growing import Node, leaf_errors
 
-NO_QUESTION = Question(column=-1, threshold=np.nan, n_branches=0)
+NO_SPLIT = Split(column=-1, threshold=np.nan, n_branches=0)
 
 
 @dataclass
@@ -26,8 +26,8 @@ class Tree:
     @classmethod
     def of(cls, root: Node) -> Self:
         nodes = root.breadth_first()
-        questions = [node.question or NO_QUESTION for node in nodes]
-        column, threshold, n_children = map(np.array, zip(*questions, strict=True))
+        splits = [node.split or NO_SPLIT for node in nodes]
+        column, threshold, n_children = map(np.array, zip(*splits, strict=True))
         first_child = 1 + n_children.cumsum() - n_children
         counts = np.array([node.counts for node in nodes], float)
         return cls(column, threshold, n_children, first_child, counts)
@@ -44,7 +44,7 @@ class Tree:
         return smoothed / smoothed.sum(axis=1, keepdims=True)
 
     def average_leaves(self, X: NDArray, node_proba: NDArray) -> NDArray[np.float64]:
-        """Weigh each leaf's probabilities by the fraction of the row that reaches it."""
+        """Weight each leaf's probabilities by the fraction of the row that reaches it."""
         proba, sizes = np.zeros((len(X), node_proba.shape[1])), self.counts.sum(axis=1)
         pending = [(0, Cases.whole(len(X)))]
         while pending:
@@ -53,9 +53,9 @@ class Tree:
             if not children:
                 proba[cases.rows] += cases.weights[:, None] * node_proba[node]
             elif len(cases.rows):
-                question = Question(self.column[node], self.threshold[node], len(children))
-                pending += zip(children, question.divide(X, cases, sizes[children]), strict=True)
-        # The fractions of a row can add up to a last digit more than 1.
+                split = Split(self.column[node], self.threshold[node], len(children))
+                pending += zip(children, split.divide(X, cases, sizes[children]), strict=True)
+        # The fractions of a row can add up to slightly more than 1, through rounding.
         return np.minimum(proba, 1)
 
     def to_text(self, names: Sequence[str], levels: list[NDArray], predictions: NDArray) -> str:

@@ -1,4 +1,4 @@
-"""Weighted rows, and how a question sends them down its branches."""
+"""Weighted rows, and how a split sends them down its branches."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Cases(NamedTuple):
         return cls(np.arange(n_rows), np.ones(n_rows))
 
 
-class Question(NamedTuple):
+class Split(NamedTuple):
     """A number is compared with `threshold`. A category has NaN there, and a branch per level."""
 
     column: int

@@ -33,7 +33,7 @@ class C45(ClassifierMixin, BaseEstimator):
     min_cases : float
         At least two branches of a split must get this many training rows.
     subtree_raising : bool
-        Whether pruning may put a node's largest branch in its place.
+        Whether pruning may replace a node by its largest branch.
     m : float
         A leaf of N training rows, N_k of them in class k, gives (N_k + m π_k) / (N + m), where π_k
         is the share of class k in all training rows. It does not change the tree.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from numpy.typing import NDArray
 
-from qbench.classical.c45.cases import TOLERANCE, Cases, Question, TrainingSet
+from qbench.classical.c45.cases import TOLERANCE, Cases, Split, TrainingSet
 from qbench.classical.c45.splitting import Splitter
 
 COLLAPSE_SLACK = 1e-3
@@ -13,11 +13,11 @@ COLLAPSE_SLACK = 1e-3
 @dataclass(eq=False, repr=False)
 class Node:
     counts: NDArray
-    question: Question | None = None
+    split: Split | None = None
     children: list["Node"] = field(default_factory=list)
 
     def make_leaf(self) -> None:
-        self.question, self.children = None, []
+        self.split, self.children = None, []
 
     def breadth_first(self) -> list["Node"]:
         nodes = [self]
@@ -38,9 +38,9 @@ def grow(data: TrainingSet, min_cases: float) -> Node:
         node, cases = pending.pop()
         if node.counts.sum() < 2 * min_cases - TOLERANCE or leaf_errors(node.counts) < TOLERANCE:
             continue
-        node.question = splitter.best_question(cases)
-        if node.question:
-            parts = node.question.divide(data.X, cases)
+        node.split = splitter.best_split(cases)
+        if node.split:
+            parts = node.split.divide(data.X, cases)
             node.children = [Node(data.class_counts(part)) for part in parts]
             pending += zip(node.children, parts, strict=True)
     _collapse(root)

@@ -13,28 +13,28 @@ SIMPLICITY_BONUS = 0.1 + TOLERANCE
 
 
 def prune(root: Node, data: TrainingSet, confidence: float, subtree_raising: bool) -> None:
-    """From the leaves up, replace a subtree by a leaf or by its largest branch, if that pays."""
+    """From the leaves up, replace a subtree by a leaf or by its largest branch, if that helps."""
     expected: dict[Node, float] = {}
     pending = [(root, Cases.whole(len(data.y)), False)]
     while pending:
         node, cases, children_are_pruned = pending.pop()
-        # Counted afresh, since a raised branch takes in the cases of its siblings.
+        # Count again, because a raised branch also receives the cases of its siblings.
         node.counts = data.class_counts(cases)
         as_leaf = expected[node] = expected_errors(node.counts, confidence)
-        if node.question is None:
+        if node.split is None:
             continue
         if not children_are_pruned:
-            parts = zip(node.children, node.question.divide(data.X, cases), strict=True)
+            parts = zip(node.children, node.split.divide(data.X, cases), strict=True)
             pending += [(node, cases, True), *((child, part, False) for child, part in parts)]
             continue
 
         as_tree = sum(expected[child] for child in node.children)
         largest = _largest_branch(node)
-        as_branch = _errors_if_given(largest, cases, data, confidence) if subtree_raising else inf
+        as_branch = _errors_if_raised(largest, cases, data, confidence) if subtree_raising else inf
         if as_leaf <= min(as_tree, as_branch) + SIMPLICITY_BONUS:
             node.make_leaf()
         elif as_branch <= as_tree + SIMPLICITY_BONUS:
-            node.question, node.children = largest.question, largest.children
+            node.split, node.children = largest.split, largest.children
             pending.append((node, cases, False))
         else:
             expected[node] = as_tree
@@ -67,13 +67,13 @@ def _largest_branch(node: Node) -> Node:
     return [child for child in node.children if child.counts.sum() >= most - TOLERANCE][-1]
 
 
-def _errors_if_given(branch: Node, cases: Cases, data: TrainingSet, confidence: float) -> float:
-    """The errors to expect of `branch`, were these its training cases."""
+def _errors_if_raised(branch: Node, cases: Cases, data: TrainingSet, confidence: float) -> float:
+    """The expected errors of `branch` if `cases` were its training cases."""
     total, pending = 0.0, [(branch, cases)]
     while pending:
         node, cases = pending.pop()
-        if node.question is None:
+        if node.split is None:
             total += expected_errors(data.class_counts(cases), confidence)
         else:
-            pending += zip(node.children, node.question.divide(data.X, cases), strict=True)
+            pending += zip(node.children, node.split.divide(data.X, cases), strict=True)
     return total

@@ -1,16 +1,16 @@
-"""Choose a node's question by gain ratio (Quinlan 1993, chapters 2 and 3; Quinlan 1996)."""
+"""Choose a node's split by gain ratio (Quinlan 1993, chapters 2 and 3; Quinlan 1996)."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from qbench.classical.c45.cases import TOLERANCE, Cases, Question, TrainingSet
+from qbench.classical.c45.cases import TOLERANCE, Cases, Split, TrainingSet
 
 # The constants of release 8.
 GAIN_SLACK = 1e-3
 MANY_LEVELS_PER_ROW = 0.3
 SIDE_SHARE_OF_CLASS = 0.1
-MAX_SIDE_DEMANDED = 25
+MAX_REQUIRED_SIDE = 25
 
 # Numeric columns are scored in blocks of this many rows × columns × classes.
 BLOCK_CELLS = 500_000
@@ -24,11 +24,11 @@ class Splitter:
         self._numeric = np.flatnonzero(data.n_levels == 0)
         self._categorical = np.flatnonzero(data.n_levels > 1)
         self._sorted_values = [np.unique(column) for column in data.X.T]
-        # A column that nearly names the rows has a huge gain, which would lift the average.
+        # A column that is almost a row identifier has a huge gain, which would raise the average.
         many_levels = data.n_levels >= MANY_LEVELS_PER_ROW * len(data.y) - TOLERANCE
         self._sets_average = ~many_levels | many_levels.all()
 
-    def best_question(self, cases: Cases) -> Question | None:
+    def best_split(self, cases: Cases) -> Split | None:
         """Take the best gain ratio among the splits of at least average gain, if there is one."""
         data = self._data
         gains = np.full(len(data.n_levels), -np.inf)
@@ -49,10 +49,10 @@ class Splitter:
             return None
         column = int(_first_best(ratios))
         if data.n_levels[column]:
-            return Question(column, np.nan, int(data.n_levels[column]))
+            return Split(column, np.nan, int(data.n_levels[column]))
         # C4.5's thresholds are values that occur somewhere in the training set.
         values = self._sorted_values[column]
-        return Question(column, values[np.searchsorted(values, cuts[column], "right") - 1], 2)
+        return Split(column, values[np.searchsorted(values, cuts[column], "right") - 1], 2)
 
     def _score_categories(self, cases: Cases) -> tuple[NDArray, NDArray]:
         """Return the gain and the split information of each categorical column."""
@@ -83,20 +83,20 @@ class Splitter:
         order = values.argsort(axis=1, kind="stable")
         values = np.take_along_axis(values, order, axis=1)
         is_class = data.y[cases.rows][order] == np.arange(data.n_classes)[:, None, None]
-        # Classes × columns × rows. NaN sorts last, and counts for nothing.
+        # Classes × columns × rows. NaN sorts last, and has weight 0.
         running = (is_class * (cases.weights[order] * ~np.isnan(values))).cumsum(axis=2)
         known, below = running[:, :, -1], running[:, :, :-1]
         n_known, n_below = known.sum(axis=0), below.sum(axis=0)
 
-        least = np.minimum(SIDE_SHARE_OF_CLASS * n_known / data.n_classes, MAX_SIDE_DEMANDED)
+        least = np.minimum(SIDE_SHARE_OF_CLASS * n_known / data.n_classes, MAX_REQUIRED_SIDE)
         least = np.maximum(least, self._min_cases)[:, None] - TOLERANCE
         allowed = (values[:, :-1] < values[:, 1:]) & (n_below >= least)
         allowed &= n_known[:, None] - n_below >= least
-        owners = allowed.nonzero()[0]
+        cut_columns = allowed.nonzero()[0]
         left = below[:, allowed]
-        remaining = _information(left) + _information(known[:, owners] - left)
+        remaining = _information(left) + _information(known[:, cut_columns] - left)
         gains = np.full(allowed.shape, -np.inf)
-        gains[allowed] = (_information(known)[owners] - remaining) / total
+        gains[allowed] = (_information(known)[cut_columns] - remaining) / total
 
         each, best = np.arange(len(columns)), _first_best(gains)
         # The MDL correction: it costs bits to say which of the possible cuts is meant.
@@ -108,7 +108,7 @@ class Splitter:
 
 
 def _midpoints(low: NDArray, high: NDArray) -> NDArray:
-    """A hair above halfway, so that rounding does not move a value that lies just there."""
+    """Slightly above halfway, so that rounding cannot move an exact midpoint across the cut."""
     middle = (0.5 - TOLERANCE) * low + (0.5 + TOLERANCE) * high
     return np.clip(middle, low, np.nextafter(high, low))
 

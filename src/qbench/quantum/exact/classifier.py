@@ -1,4 +1,4 @@
-"""ExactQMC: measurements with exact kernels, weighed by how well they predict left-out rows."""
+"""ExactQMC: measurements with exact kernels, weighted by how well they predict left-out rows."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -16,7 +16,7 @@ from qbench.quantum.exact.rows import ColumnScale, distinct_rows, find_rows, sca
 from qbench.quantum.exact.widths import fit_widths
 
 FACTORS = ("mixed", "pure", "columns")
-# Of the table of log ratios that the powers are fitted on, and of a block of rows in it.
+# Size limits of the table of log ratios that the powers are fitted on, and of one block of it.
 MAX_CELLS, MAX_BLOCK_CELLS = 40_000_000, 4_000_000
 MIN_LEFT_OUT = 500
 
@@ -25,18 +25,18 @@ class ExactQMC(MeasurementClassifier):
     """A density-matrix classifier that needs no search, fitted by leave-one-out likelihood.
 
     P(k | x) ∝ π_k e^(b_k) Π_m r_mk(x)^(β_m). Each r_mk is the score of class k when one density
-    matrix is measured at x, over its score in a state without information. Identical rows are
+    matrix is measured at x, divided by its score in an uninformative state. Identical rows are
     left out together. The columns need no scaling.
 
     Parameters
     ----------
     factors : sequence of {"mixed", "pure", "columns"}
-        The density matrices: QMC's mixed state, its pure state behind a whitening filter, and a
+        The density matrices: QMC's mixed state, its pure state after a whitening filter, and a
         mixed state for each column alone.
     n_landmarks : int
-        The pure state lies in the span of at most so many training rows. It learns from all.
+        The pure state lies in the span of at most this many training rows. It learns from all.
     n_left_out : int
-        At most so many rows are left out in turn to fit the powers β.
+        At most this many rows are left out in turn to fit the powers β.
     random_state : int, RandomState or None
         Draws those rows, and the two halves on which the columns are weighted.
 
@@ -81,11 +81,11 @@ class ExactQMC(MeasurementClassifier):
         Y = self.counts_ / self.counts_.sum(axis=1, keepdims=True)
         prior = Y.mean(axis=0)
 
-        # From the order of appearance: that of `rows_` turns on the last bit of each number.
+        # Shuffle the order of first appearance. The order of `rows_` changes with rounding errors.
         appearance = np.argsort(np.unique(places, return_index=True)[1])
         order = check_random_state(self.random_state).permutation(appearance)
-        affordable = max(MIN_LEFT_OUT, MAX_CELLS // self._cells_per_row())
-        left_out, log_ratios = self._fit_factors(Y, order, min(self.n_left_out, affordable))
+        max_rows = max(MIN_LEFT_OUT, MAX_CELLS // self._cells_per_row())
+        left_out, log_ratios = self._fit_factors(Y, order, min(self.n_left_out, max_rows))
         deviations = np.concatenate([factor.power_deviations for factor in self.factors_])
         self.powers_, self.offsets_ = fit_powers(log_ratios, Y[left_out], prior, deviations)
         self.concentration_ = fit_concentration(self.counts_[left_out], self._combine(log_ratios))
@@ -94,17 +94,17 @@ class ExactQMC(MeasurementClassifier):
     def _fit_factors(self, Y: NDArray, order: NDArray, n_left_out: int) -> tuple[NDArray, NDArray]:
         """Return the rows that were left out in turn, and their log ratios."""
         X, left_out = self.rows_, order[:n_left_out]
-        # A single distinct row leaves nothing to measure a distance to.
+        # With a single distinct row, there are no distances.
         wanted = self.factors if len(X) > 1 else ["columns"]
-        # Each half of the rows gives column weights, and is judged under those of the other half.
-        # Many weights can fit their own rows' labels even where those are pure chance.
+        # Each half of the rows gives column weights, and is scored with those of the other half.
+        # Otherwise, many weights could overfit even random labels.
         fits = [fit_widths(X, Y, order[half::2]) for half in (0, 1)]
         weights, noise = (np.sqrt(first * second) for first, second in zip(*fits, strict=True))
         self.column_weights_ = weights
 
         others: list[Factors] = []
         if "pure" in wanted:
-            # The weights were fitted for a Laplace kernel, so the Gaussian follows them halfway.
+            # The weights were fitted for a Laplace kernel, so the Gaussian uses their roots.
             metrics = {"gauss": np.sqrt(weights), "laplace": weights}
             landmarks = order[-self.n_landmarks :]
             others += [PureFactor(X, Y, w, k, landmarks, left_out) for k, w in metrics.items()]
@@ -117,9 +117,9 @@ class ExactQMC(MeasurementClassifier):
         self.factors_ = factors_under(weights, noise)
         rows, log_ratios = [], []
         for half, other_fit in enumerate(reversed(fits)):
-            judged, factors = left_out[half::2], factors_under(*other_fit)
-            for block in self._blocks(len(judged)):
-                rows.append(judged[block])
+            scored, factors = left_out[half::2], factors_under(*other_fit)
+            for block in self._blocks(len(scored)):
+                rows.append(scored[block])
                 log_ratios.append(_measure(factors, X[rows[-1]], rows[-1]))
         return np.concatenate(rows), np.concatenate(log_ratios)
 

@@ -1,9 +1,9 @@
 """The density matrices that ExactQMC measures.
 
-Each class here gives log ratios, shape (n_rows, n_classes, n_factors): a class's score over the
-score that a state without information would give it. `own` holds each row's place among the
+Each class here gives log ratios, shape (n_rows, n_classes, n_factors): a class's score divided by
+its score in an uninformative state. `own` holds each row's index among the
 distinct training rows, or -1, and that training row is left out of its measurement.
-`power_deviations` are those of the half-normal priors on the factors' powers.
+`power_deviations` are the scales of the half-normal priors on the factors' powers.
 """
 
 import numpy as np
@@ -43,7 +43,7 @@ class MixedFactors:
 
 
 class PureFactor:
-    """QMC's pure state behind the whitening filter (ρ + λ)^(−1/2), in the span of landmarks.
+    """QMC's pure state after the whitening filter (ρ + λ)^(−1/2), in the span of landmarks.
 
     Its amplitudes are those of a kernel ridge fit, so leaving a row out has a closed form.
     """
@@ -51,7 +51,7 @@ class PureFactor:
     power_deviations = (2.0,)
     RIDGES = (0.0005, 0.02, 0.5)
     ROWS_PER_RIDGE = 1000
-    # A flat reference amplitude, so that squaring does not fold a negative amplitude upwards.
+    # A constant added to each amplitude, so that a negative one does not get a large square.
     REFERENCE, NOISE = 0.5, 0.01
 
     def __init__(
@@ -72,7 +72,7 @@ class PureFactor:
             overlaps = self._overlaps(X[block])
             density += overlaps.T @ overlaps
             state += overlaps.T @ self.centred[block]
-        # Against round-off: a Gaussian kernel's matrix is all but singular.
+        # Jitter against round-off: a Gaussian kernel's matrix is nearly singular.
         density[np.diag_indices_from(density)] += 1e-6 + 1e-14 * density.trace()
 
         left_out = left_out[: self.ROWS_PER_RIDGE]
@@ -114,7 +114,7 @@ class ColumnFactors:
     POWER_DEVIATION = 0.25
     WIDTHS = (0.01, 0.1, 0.6)
     GRID_POINTS = 128
-    # Depolarising noise, as a number of imaginary rows in the class shares.
+    # Depolarising noise, as a pseudo-count that is divided in the class shares.
     NOISE_ROWS = 4
 
     def __init__(self, X: NDArray, Y: NDArray) -> None:
@@ -126,7 +126,7 @@ class ColumnFactors:
             cells = np.searchsorted(self.edges[-1], column)
             counts = np.column_stack([np.bincount(cells, shares, len(grid)) for shares in Y.T])
             gaps = np.abs(grid[:, None] - grid)
-            # Two values have nothing between them to smooth over, and one says nothing.
+            # A column with one or two values needs no smoothing, so one width is enough.
             widths = self.WIDTHS if len(grid) > 2 else self.WIDTHS[:1]
             sums = [np.exp(np.maximum(-gaps / w, LOWEST_EXPONENT)) @ counts for w in widths]
             self.sums.append(np.stack(sums, axis=2) + self.NOISE_ROWS * self.prior[:, None])
@@ -136,7 +136,7 @@ class ColumnFactors:
         values = np.unique(column)
         if len(values) <= 2 * self.GRID_POINTS:
             return values
-        # Where the rows are, and where the values are: one value may hold most rows.
+        # Quantiles of the rows and of the distinct values, since one value may hold most rows.
         levels = np.linspace(0, 1, self.GRID_POINTS)
         return np.union1d(*(np.quantile(v, levels, method="nearest") for v in (column, values)))
 

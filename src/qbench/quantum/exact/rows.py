@@ -1,4 +1,4 @@
-"""Prepare ExactQMC's rows: put the columns on one scale, and tell which rows are the same."""
+"""Prepare ExactQMC's rows: put the columns on one scale, and find identical rows."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ FARTHEST = 1e6
 class ColumnScale:
     """Maps a column to the mean of its standardised values and ranks, at unit variance.
 
-    Ranks alone would lose the gaps between values; values alone let a long tail squeeze the rest.
+    Ranks alone would lose the gaps between values; values alone are dominated by a long tail.
     """
 
     def __init__(self, column: NDArray) -> None:
@@ -44,13 +44,13 @@ def scale_columns(X: NDArray, scales: list[ColumnScale], dtype: np.dtype) -> NDA
 
 
 def distinct_rows(X: NDArray) -> tuple[NDArray, NDArray]:
-    """Return the distinct rows in the order that `find_rows` needs, and each row's place there."""
+    """Return the distinct rows in the order that `find_rows` needs, and each row's index there."""
     _, first, places = np.unique(_as_keys(X), return_index=True, return_inverse=True)
     return X[first] + 0, places
 
 
 def find_rows(X: NDArray, distinct: NDArray) -> NDArray:
-    """Return each row's place among the distinct rows, or -1."""
+    """Return each row's index among the distinct rows, or -1."""
     keys, known = _as_keys(X), _bytes_of(distinct)
     places = np.searchsorted(known, keys).clip(max=len(known) - 1)
     return np.where(known[places] == keys, places, -1)

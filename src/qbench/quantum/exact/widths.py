@@ -8,7 +8,7 @@ from sklearn.utils import gen_batches
 
 # Added to squared distances, so that the root has a derivative everywhere.
 ROUNDING = 0.01
-# Keeps clear of slow subnormal floats, even once squared.
+# Avoids slow subnormal floats, even after squaring.
 LOWEST_EXPONENT = -40
 # Kernel values held at once. They should fit the processor's cache.
 BLOCK_CELLS = 2**18
