@@ -8,7 +8,7 @@ from qbench.metrics.comparison import LEVEL, Difference
 
 
 def typical_difference(differences: ArrayLike) -> Difference:
-    """Hodges and Lehmann's estimate, with the interval and p-value of Wilcoxon's signed-rank test.
+    """The Hodges-Lehmann estimate, with the interval and p-value of Wilcoxon's signed-rank test.
 
     Unlike a mean, it is not decided by the one data set whose scores are largest.
     """

@@ -85,7 +85,7 @@ def _contrasts(suite: Suite, datasets: list[str]) -> str:
         row += [str((brier[EXACT] < brier[name]).sum()), interval(found[name]), pvalue(p)]
         rows.append([*row, f"{own_cost / searches[name]:.2f}"])
     header = ["Model", "Mean rank", "Place", f"ExactQMC better on, of {len(datasets)}"]
-    header += ["ExactQMC's Brier less the model's", "p", "ExactQMC's fit ÷ the model's search"]
+    header += ["ExactQMC's Brier minus the model's", "p", "ExactQMC's fit ÷ the model's search"]
     together = searches[THESIS].sum()
     return (
         f"{markdown(header, rows)}\n\nExactQMC's fits took {own_cost:.0f} s, which is "

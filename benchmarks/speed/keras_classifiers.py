@@ -1,6 +1,6 @@
 """QMC-D, QMC-SGD and KQM in Keras: the baselines of the `quantum` group.
 
-They take the same short cuts as qbench's models, and start from those models' weights.
+They use the same optimisations as qbench's models, and start from those models' weights.
 """
 
 import keras

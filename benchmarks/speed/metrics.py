@@ -1,6 +1,6 @@
-"""Calibration statistics and temperature scaling, beside the peers that compute the same.
+"""Calibration statistics and temperature scaling, beside other libraries that compute the same.
 
-The peers are in the dependency group `peers`: uv sync --frozen --inexact --group peers
+Those libraries are in the dependency group `peers`: uv sync --frozen --inexact --group peers
 """
 
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ def overconfident_predictions(n_rows: int) -> tuple[NDArray, NDArray]:
 
 
 def confidence_pairs(y: NDArray, proba: NDArray) -> tuple[NDArray, NDArray]:
-    """What the peers for two classes need. Picking by index is faster than a second pass."""
+    """The input of the libraries for two classes. Picking by index is faster than a second pass."""
     predicted = proba.argmax(axis=1)
     return proba[np.arange(len(y)), predicted], predicted == y
 

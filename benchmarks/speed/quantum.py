@@ -1,4 +1,4 @@
-"""The trained classifiers against their twins in Keras, and QMC against its bare arithmetic."""
+"""The trained classifiers against the same models in Keras, and QMC against its arithmetic."""
 
 import itertools
 import math
@@ -58,11 +58,11 @@ def published_fit(dataset: str, name: str) -> tuple[TrainedClassifier, dict]:
 
 
 def against_keras(dataset: str, name: str, scale: float) -> Row:
-    """Keras's time has the tracing that each new model needs, but not TensorFlow's own start."""
+    """Keras's time includes tracing, which each new model needs, but not TensorFlow's start-up."""
     model, data = published_fit(dataset, name)
     model.set_params(epochs=math.ceil(model.epochs * scale))
     start = clone(model).set_params(epochs=0).fit(**data).weights_
-    # Keras runs as many epochs as early stopping left to our side.
+    # Keras runs as many epochs as our model ran before it stopped early.
     epochs = len(model.fit(**data).history_)
     check_same_loss(model, data)
     options = fastest_options(model, start, data, epochs)

@@ -27,7 +27,7 @@ def snakemake(tree: Path, folder: Path, *options: str | Path) -> Timed:
         "QBENCH_OFFLINE": "1",
         "QBENCH_DATA": "",
         "MLFLOW_TRACKING_URI": "",
-        # Or an installed Slurm that is down would add ten seconds (docs/cluster.md).
+        # Otherwise an installed Slurm that is down would add ten seconds (docs/cluster.md).
         "SLURM_CONF": os.devnull,
     }
     started, cpu_started = time.perf_counter(), _cpu_of_children()

@@ -24,7 +24,7 @@ class Row:
 
 
 def best_seconds(*sides: Callable[[], object], repeats: int = 3) -> list[float]:
-    """Return each side's shortest time. The sides take turns, so that a slow spell hits all."""
+    """Return each side's shortest time. The sides take turns, so that all see the same load."""
     best = [float("inf")] * len(sides)
     for _ in range(repeats):
         for i, side in enumerate(sides):
