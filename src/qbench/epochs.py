@@ -1,4 +1,4 @@
-"""What the NumPy and the Keras models do alike between two epochs.
+"""Validation scores, learning-rate schedules and early stopping, for the NumPy and Keras models.
 
 Every decision is a function of the history alone, so a resumed fit makes the same ones.
 """
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench import metrics
+from qbench.metrics.arguments import check_choice
 
 History = list[dict[str, float]]
 
@@ -20,7 +21,7 @@ PLATEAU_MIN_RATE = 5e-7
 
 
 def validation_scores(y: NDArray, proba: NDArray, loss: float) -> dict[str, float]:
-    """Score one epoch on the whole validation set: a mean of mini-batch ECEs is no ECE."""
+    """Score one epoch on the whole validation set. A mean of mini-batch ECEs is not the ECE."""
     return {
         "val_loss": loss,
         "val_accuracy": metrics.accuracy(y, proba),
@@ -30,8 +31,7 @@ def validation_scores(y: NDArray, proba: NDArray, loss: float) -> dict[str, floa
 
 
 def check_schedule(schedule: str, has_validation: bool) -> None:
-    if schedule not in SCHEDULES:
-        raise ValueError(f"schedule must be one of {SCHEDULES}, got {schedule!r}.")
+    check_choice("schedule", schedule, SCHEDULES)
     if schedule == "plateau":
         require_validation("schedule='plateau'", has_validation)
 

@@ -38,7 +38,7 @@ class Audit:
         """The rows of metrics.csv."""
         return [
             {"dataset": DATASET, "model": model, "calibrator": RAW, "status": "ok", **scores}
-            for (model, _), scores in scored_rows(self.evidence, self.scoring.n_bins).items()
+            for (model, _), scores in scored_rows(self.evidence, self.scoring).items()
         ]
 
 

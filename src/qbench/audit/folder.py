@@ -10,17 +10,25 @@ from numpy.typing import NDArray
 from qbench.audit.audit import DATASET, Audit
 from qbench.errors import QbenchError
 from qbench.files import read_json
-from qbench.report.page import DATASET_FIGURES, bind, write_report
+from qbench.report.page import DATASET_FIGURES, bind, write_figures, write_page
 from qbench.report.tables import dataset_tables
 from qbench.report.views import Dataset, ModelView
-from qbench.study.results.records import write_record
-from qbench.verdicts.judgement import Verdict
+from qbench.study.results.records import Record
+from qbench.verdicts.shapes import Verdict
+from qbench.verdicts.options import Scoring
 from qbench.verdicts.outputs import scored_rows, write_metrics, write_verdicts
 
 RECORD = "audit.json"
 WRITTEN = ("report.html", "metrics.csv", "verdicts.json", f"figures/{DATASET}", f"tables/{DATASET}")
 # Okabe and Ito's.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+
+
+class AuditRecord(Record):
+    notes: list[str]
+    seed: int
+    version: str
+    metrics: Scoring
 
 
 def check_folder(folder: Path) -> None:
@@ -37,11 +45,11 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
         if name.startswith(WRITTEN) and ".." not in name:
             (folder / name).unlink(missing_ok=True)
     # First, so that a folder that is left half written still counts as an audit's.
-    write_record(folder / RECORD, DATASET, {}, status="incomplete")
+    Record(key=DATASET, status="incomplete").write(folder / RECORD)
 
     evidence, names = audit.evidence, list(audit.predictions)
     files = [folder / "metrics.csv", folder / "verdicts.json"]
-    write_metrics(files[0], audit.rows())
+    write_metrics(files[0], audit.rows(), audit.scoring)
     titles, families = {name: name for name in names}, dict.fromkeys(names)
     verdicts = write_verdicts(files[1], {DATASET: evidence}, {}, titles, families)
     verdict = verdicts["datasets"][DATASET]
@@ -66,19 +74,16 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
         warnings=audit.warnings,
         classes=evidence.classes,
         models=models,
-        rows=scored_rows(evidence, audit.scoring.n_bins),
+        rows=scored_rows(evidence, audit.scoring),
         verdict=verdict,
-    )
-    details = {"notes": audit.notes, "seed": audit.seed, "version": version("qbench")}
-    files += write_report(
-        folder,
-        "audit.html",
-        bind(DATASET_FIGURES, dataset),
-        dataset_tables(dataset),
-        datasets=[dataset],
         scoring=audit.scoring,
-        workers=1,
-        **details,
     )
-    write_record(folder / RECORD, DATASET, details | {"metrics": audit.scoring.model_dump()}, files)
+    tables, page = dataset_tables(dataset), folder / "report.html"
+    drawn = write_figures(folder, bind(DATASET_FIGURES, dataset), tables)
+    record = AuditRecord(
+        key=DATASET, notes=audit.notes, seed=audit.seed, version=version("qbench"), metrics=audit.scoring
+    )
+    context = {"tables": tables, "datasets": [dataset], "scoring": audit.scoring}
+    write_page(page, "audit.html", drawn, **context, **record.model_dump())
+    record.write(folder / RECORD, [*files, page, *drawn])
     return verdict

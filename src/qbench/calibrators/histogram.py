@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.calibrators.base import OneVsRest
+from qbench.metrics.arguments import check_choice
 from qbench.metrics.binning import assign_bins
 
 
 class HistogramBinning(OneVsRest):
     """Replace p by the class's share of the calibration rows in p's bin (Zadrozny and Elkan 2001).
 
-    A bin that got no rows answers with its centre. The output often holds exact zeros and ones.
+    An empty bin predicts its centre. The output often holds exact zeros and ones.
 
     Parameters
     ----------
@@ -39,8 +40,7 @@ class HistogramBinning(OneVsRest):
         self.binning = binning
 
     def _fit_curve(self, p: NDArray[np.float64], is_class: NDArray[np.bool_]) -> NDArray:
-        if self.binning not in ("uniform", "equal_mass"):
-            raise ValueError(f"binning must be 'uniform' or 'equal_mass', got {self.binning!r}.")
+        check_choice("binning", self.binning, ("uniform", "equal_mass"))
         bins, edges = assign_bins(p, self.n_bins, self.binning, "right")
         outputs = (edges[:-1] + edges[1:]) / 2
         counts = np.bincount(bins, minlength=len(outputs))

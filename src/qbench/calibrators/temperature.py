@@ -12,10 +12,18 @@ from qbench.metrics.blocks import row_blocks
 LIMIT = float(np.exp(10))
 TOLERANCE = 1e-9
 MAX_STEPS = 100
+# The keys are the two limits of 1/T.
+LIMIT_WARNINGS = {
+    LIMIT: "Temperature scaling stopped at its lowest temperature, as it does when the model gets "
+    "every calibration row right. The calibrated probabilities may be far too confident.",
+    1 / LIMIT: "Temperature scaling stopped at its highest temperature, as it does when the model "
+    "is no better than a uniform guess on the calibration rows. All classes get nearly the same "
+    "probability.",
+}
 
 
 class Temperature(Calibrator):
-    """softmax(ln p / T), with the one T that gives the least log-loss (Guo et al. 2017).
+    """softmax(ln p / T), with the single T that minimises the log-loss (Guo et al. 2017).
 
     p is floored at 2⁻⁵². T lies in [e⁻¹⁰, e¹⁰], and either end gives a `CalibrationWarning`. The
     predicted class stays the same.
@@ -34,28 +42,15 @@ class Temperature(Calibrator):
     def _fit(self, proba: NDArray[np.float64], y: NDArray[np.intp]) -> None:
         inverse = _best_inverse_temperature(proba, y)
         self.temperature_ = 1 / inverse
-        if inverse == LIMIT:
-            message = (
-                "Temperature scaling stopped at its lowest temperature, as it does when the model "
-                "gets every calibration row right. The calibrated probabilities may be far too "
-                "confident."
-            )
-        elif inverse == 1 / LIMIT:
-            message = (
-                "Temperature scaling stopped at its highest temperature, as it does when the "
-                "model is no better than a uniform guess on the calibration rows. All classes get "
-                "nearly the same probability."
-            )
-        else:
-            return
-        warnings.warn(message, CalibrationWarning, stacklevel=3)
+        if inverse in LIMIT_WARNINGS:
+            warnings.warn(LIMIT_WARNINGS[inverse], CalibrationWarning, stacklevel=3)
 
     def _predict(self, proba: NDArray[np.float64]) -> NDArray[np.float64]:
         return softmax(floored_log(proba) / self.temperature_, axis=1)
 
 
 def _best_inverse_temperature(proba: NDArray[np.float64], y: NDArray[np.intp]) -> float:
-    """Find where the log-loss, which is convex in β = 1/T, stops falling."""
+    """Minimise the log-loss, which is convex in β = 1/T."""
     blocks, true_total = [], 0.0
     for rows in row_blocks(*proba.shape):
         # One column per row, as NumPy is slow to reduce along a short last axis.
@@ -64,10 +59,10 @@ def _best_inverse_temperature(proba: NDArray[np.float64], y: NDArray[np.intp]) -
         true_total += logits[y[rows], np.arange(logits.shape[1])].sum()
         blocks.append(logits)
     if true_total == 0:
-        # No row is wrong, so the loss falls for ever, though its slope would underflow to 0.
+        # No row is wrong, so the loss has no minimum, though its slope would underflow to 0.
         return LIMIT if any(logits.any() for logits in blocks) else 1.0
 
-    # Newton's method, inside a bracket whose open sides close as slopes are seen.
+    # Newton's method, kept inside a bracket. The sign of each slope narrows the bracket.
     inverse, low, high = 1.0, 0.0, np.inf
     for _ in range(MAX_STEPS):
         expected_total, curvature = np.sum([_moments(logits, inverse) for logits in blocks], axis=0)

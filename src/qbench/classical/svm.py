@@ -13,6 +13,8 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qbench.metrics.arguments import check_choice
+
 PLATT_FOLDS = 5
 
 
@@ -58,6 +60,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         self.classes_, indices = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("An SVM needs at least two classes, got one class.")
+        check_choice("probability", self.probability, ("platt", "unfitted"))
         if self.kernel == "linear":
             machine = LinearSVC(C=self.C, dual=False)
         else:
@@ -66,14 +69,10 @@ class SVM(ClassifierMixin, BaseEstimator):
             )
 
         if self.probability == "platt":
-            # A class of one row cannot be both learned and held out, unless the row counts twice.
+            # A class's only row is duplicated, so that it can be both trained on and held out.
             copies = np.where(np.bincount(indices)[indices] == 1, 2, 1)
             rows, indices = rows.repeat(copies, axis=0), indices.repeat(copies)
             machine = CalibratedClassifierCV(machine, cv=self._folds(indices), ensemble=False)
-        elif self.probability != "unfitted":
-            raise ValueError(
-                f"probability must be 'platt' or 'unfitted', got {self.probability!r}."
-            )
         self.machine_ = machine.fit(rows, indices)
         return self
 
@@ -81,7 +80,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         n_folds = min(PLATT_FOLDS, np.bincount(y).max())
         splitter = StratifiedKFold(n_folds, shuffle=True, random_state=self.random_state)
         with warnings.catch_warnings():
-            # Two rows of a class are enough for every training part to hold one.
+            # With two rows of a class, every training fold has at least one.
             warnings.filterwarnings("ignore", "The least populated class")
             return list(splitter.split(y, y))
 

@@ -51,7 +51,6 @@ def audit(
     from qbench.audit.folder import check_folder, write_folder
     from qbench.audit.scored_file import Layout
     from qbench.tables.reading import Reading
-    from qbench.verdicts.columns import COLUMNS
     from qbench.verdicts.options import Scoring
 
     folder = out or (None if as_json else DEFAULT_FOLDER)
@@ -67,12 +66,12 @@ def audit(
     )
     scoring = Scoring(n_bins=bins, ece_closed="right", log_loss_clip=None, n_resamples=resamples)
     result = run_audit(files, layout, scoring, seed)
-    verdict = write_folder(result, folder) if folder else {}
+    verdict = write_folder(result, folder) if folder else None
     if as_json:
-        print_json([{name: row.get(name) for name in COLUMNS} for row in result.rows()])
-    elif folder:
+        print_json([{name: row.get(name) for name in scoring.columns} for row in result.rows()])
+    elif folder and verdict:
         print()
-        print_sentences(verdict)
+        print_sentences(verdict["sentences"])
         print()
         for row in sorted(result.rows(), key=lambda row: row["brier"]):
             print(

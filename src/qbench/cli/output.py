@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from qbench.data.description import summarise
+from qbench.data.description import Description, summarise
 
 MAX_LISTED = 40
 
@@ -23,12 +23,12 @@ def print_json(content: Any) -> None:
     print(json.dumps(content, indent=1, ensure_ascii=False))
 
 
-def print_sentences(verdict: dict[str, Any], indent: str = "") -> None:
-    for sentence in verdict["sentences"].values():
+def print_sentences(sentences: dict[str, str], indent: str = "") -> None:
+    for sentence in sentences.values():
         print_wrapped(sentence, indent)
 
 
-def print_reading(title: str, description: dict[str, Any]) -> None:
+def print_reading(title: str, description: Description) -> None:
     summary = summarise(description)
     unit = "rows" if description["columns"] else "images"
     print_wrapped(f"{title}: {summary['n_rows']:,} {unit}. {' '.join(summary['notes'])}")

@@ -1,4 +1,4 @@
-"""Calibration judged by isotonic regression (Dimitriadis, Gneiting and Jordan 2021)."""
+"""Calibration measured by isotonic regression (Dimitriadis, Gneiting and Jordan 2021)."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import isotonic_regression
 from scipy.special import xlogy
 
+from qbench.metrics.arguments import check_choice
 from qbench.metrics.binning import assign_bins
 from qbench.metrics.inputs import View, check_inputs, view_pairs
 from qbench.metrics.proper import LOG_FLOOR
@@ -52,8 +53,7 @@ def corp_decomposition(
     >>> corp_decomposition([0, 1], [0.25, 0.75])
     Decomposition(score=0.125, miscalibration=0.125, discrimination=0.5, uncertainty=0.5)
     """
-    if score not in ("brier", "log_loss"):
-        raise ValueError(f"score must be 'brier' or 'log_loss', got {score!r}.")
+    check_choice("score", score, ("brier", "log_loss"))
     y, proba = check_inputs(y_true, y_proba, labels)
     n_classes = proba.shape[1]
     # Two classes share one ranking: 1 - p would round small values of p into ties.
@@ -82,7 +82,7 @@ def corp_band(
     """Return points, and the limits within which a calibrated model's curve is 95% of the time."""
     points, counts = np.unique(values, return_counts=True)
     if len(points) > MAX_BAND_POINTS:
-        # Close neighbours are pooled. The even cuts keep a thin tail from becoming one point.
+        # Close values are pooled. The uniform bins keep a thin tail from becoming one point.
         by_mass = assign_bins(values, MAX_BAND_POINTS // 2, "equal_mass", "right")[0]
         pools = by_mass + assign_bins(values, MAX_BAND_POINTS // 2, "uniform", "right")[0]
         sizes = np.bincount(pools)

@@ -1,4 +1,4 @@
-"""The one training loop of the image networks."""
+"""The training loop of the image networks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -13,6 +13,7 @@ from sklearn.utils import check_consistent_length, check_random_state, gen_batch
 from sklearn.utils.validation import check_is_fitted
 
 from qbench import epochs
+from qbench.metrics.arguments import check_choice
 from qbench.neural.augmentation import augment
 
 # The history so far, and the values of the model's and the optimiser's variables.
@@ -36,6 +37,11 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
     random_state: int | np.random.RandomState | None
     loss = "cross_entropy"
 
+    @property
+    def needs_validation(self) -> bool:
+        """Whether validation images change the fit. Otherwise they are only scored."""
+        return self.schedule == "plateau"
+
     @abstractmethod
     def _build(self, images: NDArray, rng: np.random.RandomState) -> keras.Model:
         """Return an untrained model that maps pixels to one output per class."""
@@ -53,15 +59,14 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Train on images X, shape (n, height, width, channels) with pixels in 0..255.
 
         Validation images, if given, are scored after each epoch into `history_`. `on_epoch` gets a
-        checkpoint after each epoch. Given one as `resume`, the same call goes on from there, and
-        ends with the same weights.
+        checkpoint after each epoch. If one is passed as `resume`, the same call continues from
+        there, and ends with the same weights.
         """
         images = _check_images(X)
         check_consistent_length(images, y)
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
-        if self.loss not in LOSSES:
-            raise ValueError(f"loss must be one of {tuple(LOSSES)}, got {self.loss!r}.")
+        check_choice("loss", self.loss, LOSSES)
         if not 0 <= self.label_smoothing < 1:
             raise ValueError(f"label_smoothing must lie in [0, 1), got {self.label_smoothing!r}.")
         epochs.check_schedule(self.schedule, has_validation=X_val is not None)

@@ -1,9 +1,7 @@
-"""What every density-matrix classifier shares: input checks, and scores into probabilities."""
+"""What every density-matrix classifier shares: input checks, and normalising the scores."""
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -47,7 +45,7 @@ class MeasurementClassifier(ClassifierMixin, BaseEstimator, ABC):
             for block in gen_batches(len(X), BLOCK_ROWS):
                 scores = self._scores(X[block]).astype(np.float64)
                 scores /= scores.sum(axis=1, keepdims=True)
-                # Scores that all vanish or overflow say nothing about the row.
+                # Scores that are all 0, or that overflow, carry no information.
                 scores[~(scores.sum(axis=1) > 0)] = self.class_prior_
                 proba[block] = scores
         return proba
@@ -64,18 +62,3 @@ class MeasurementClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Return the most probable class of each row."""
         columns = self.predict_proba(X).argmax(axis=1)
         return self.classes_[columns]
-
-
-def check_count(name: str, value: object, minimum: int = 1) -> None:
-    if not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(f"{name} must be a whole number of at least {minimum}, got {value!r}.")
-
-
-def check_positive(name: str, value: object) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{name} must be a positive number, got {value!r}.")
-
-
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {tuple(choices)}, got {value!r}.")

@@ -1,15 +1,16 @@
-"""Tensor-product feature maps: each column is brought to a domain, then to a small state."""
+"""Tensor-product feature maps: each column is rescaled to a domain, then mapped to a state."""
 
 from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import gammaln, softmax, xlogy
 
-from qbench.quantum import amplitudes
-from qbench.quantum.base import check_count, check_positive
+from qbench.metrics.arguments import check_count, check_flag, check_positive
 
-# A category is still itself after a trip through float32.
+# Wide enough that a category still matches after conversion to float32.
 SAME_CATEGORY_RTOL = 1e-6
+UNSEEN = -1
 
 
 class ProductMap(ABC):
@@ -17,8 +18,7 @@ class ProductMap(ABC):
 
     def __init__(self, X: NDArray, n_levels: int, rescale: bool) -> None:
         check_count("n_levels", n_levels, minimum=2)
-        if not isinstance(rescale, bool | np.bool_):
-            raise ValueError(f"rescale must be True or False, got {rescale!r}.")
+        check_flag("rescale", rescale)
         self.n_levels = n_levels
         self.rescale = rescale
         if rescale:
@@ -52,7 +52,8 @@ class ProductMap(ABC):
     def _to_domain(self, x: NDArray, column: int) -> NDArray: ...
 
     @abstractmethod
-    def _amplitudes(self, x: NDArray) -> NDArray: ...
+    def _amplitudes(self, x: NDArray) -> NDArray:
+        """Map n values of one column to n unit vectors φ of length m = `n_levels`."""
 
 
 class OneHotMap(ProductMap):
@@ -80,11 +81,14 @@ class OneHotMap(ProductMap):
         levels, categories = np.searchsorted(self.edges[column], x), self.categories[column]
         if categories is not None:
             seen = np.isclose(x, categories[levels], rtol=SAME_CATEGORY_RTOL, atol=0)
-            levels[~seen] = amplitudes.UNSEEN
+            levels[~seen] = UNSEEN
         return levels
 
     def _amplitudes(self, x: NDArray) -> NDArray:
-        return amplitudes.one_hot_amplitudes(x, self.n_levels)
+        """φ_a = 1 if a = x. `UNSEEN` becomes the uniform superposition of all categories."""
+        amplitudes = (x[:, None] == np.arange(self.n_levels)).astype(float)
+        amplitudes[x == UNSEEN] = self.n_levels**-0.5
+        return amplitudes
 
 
 class IntervalMap(ProductMap):
@@ -98,7 +102,7 @@ class IntervalMap(ProductMap):
     def _learn_domain(self, X: NDArray) -> None:
         self.lowest = X.min(axis=0).astype(np.float64)
         self.spans = X.max(axis=0) - self.lowest
-        # A constant column says nothing: all its values go to 0.
+        # A constant column has no information: all its values go to 0.
         self.spans[self.spans == 0] = np.inf
 
     def _to_domain(self, x: NDArray, column: int) -> NDArray:
@@ -114,7 +118,8 @@ class SoftmaxMap(IntervalMap):
         self.beta = beta
 
     def _amplitudes(self, x: NDArray) -> NDArray:
-        return amplitudes.softmax_amplitudes(x, self.n_levels, self.beta)
+        """φ_a² ∝ exp(−β (x − a/(m − 1))²)."""
+        return _moduli(-self.beta * (x[:, None] - np.linspace(0, 1, self.n_levels)) ** 2)
 
 
 class SqueezedMap(IntervalMap):
@@ -126,11 +131,14 @@ class SqueezedMap(IntervalMap):
         self.squeezing = squeezing
 
     def _amplitudes(self, x: NDArray) -> NDArray:
-        return amplitudes.squeezed_amplitudes(x, self.n_levels, self.squeezing)
+        """φ_a ∝ √(2a)! / (2^a a!) · (−e^{ix} tanh r)^a."""
+        a, r = np.arange(self.n_levels), self.squeezing
+        log_squares = gammaln(2 * a + 1) - 2 * gammaln(a + 1) + 2 * a * np.log(np.tanh(r) / 2)
+        return (-1) ** a * np.exp(1j * x[:, None] * a) * _moduli(log_squares)
 
 
 class CoherentMap(ProductMap):
-    """Columns are centred, since the cut series is most exact near 0. γ keeps their units."""
+    """Columns are centred, since the truncated series is best near 0. γ is in their units."""
 
     def __init__(self, X: NDArray, n_levels: int, rescale: bool, gamma: float) -> None:
         super().__init__(X, n_levels, rescale)
@@ -146,4 +154,12 @@ class CoherentMap(ProductMap):
         return x - self.means[column]
 
     def _amplitudes(self, x: NDArray) -> NDArray:
-        return amplitudes.coherent_amplitudes(x, self.n_levels, self.gamma)
+        """φ_a ∝ (√γ x)^a / √a!."""
+        a = np.arange(self.n_levels)
+        log_squares = xlogy(2 * a, np.sqrt(self.gamma) * np.abs(x)[:, None]) - gammaln(a + 1)
+        return np.where(x < 0, -1, 1)[:, None] ** a * _moduli(log_squares)
+
+
+def _moduli(log_squares: NDArray) -> NDArray:
+    # Uses logarithms, because powers and factorials overflow long before their ratios do.
+    return np.sqrt(softmax(log_squares, axis=-1))

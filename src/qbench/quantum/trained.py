@@ -1,4 +1,4 @@
-"""The one training loop of QMC-D, QMC-SGD and KQM."""
+"""The training loop of QMC-D, QMC-SGD, DMKDC and KQM."""
 
 import copy
 from abc import abstractmethod
@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length, check_random_state
 
 from qbench import epochs
+from qbench.metrics.arguments import check_choice, check_count, check_positive
 from qbench.quantum.adam import Adam, Weights
-from qbench.quantum.base import MeasurementClassifier, check_choice, check_count, check_positive
+from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.sums import row_sums
 
 # Takes the gradient with respect to the class scores, and returns that of each weight.
@@ -141,6 +142,6 @@ class TrainedClassifier(MeasurementClassifier):
             epochs.require_validation("patience", has_validation)
 
 
-def own_stream(seed: int | None, shared: np.random.RandomState) -> np.random.RandomState:
+def choose_generator(seed: int | None, shared: np.random.RandomState) -> np.random.RandomState:
     """Return a generator for `seed` if there is one, and else the shared generator."""
     return shared if seed is None else np.random.RandomState(seed)

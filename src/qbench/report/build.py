@@ -1,17 +1,20 @@
-"""The report job: gather a study's results, and write its figures, tables and page."""
+"""The figures job, which draws one data set, and the report job, which writes the page."""
 
 import shutil
 from functools import partial
+from pathlib import Path
 
-from qbench.report import comparisons, histories, methods, ranks
-from qbench.report.page import DATASET_FIGURES, Drawing, bind, write_report
+from qbench.files import read_json, write_text
+from qbench.report import comparisons, contents, histories, methods, ranks, style
+from qbench.report.page import DATASET_FIGURES, Drawing, bind, write_figures, write_page
 from qbench.report.tables import dataset_tables, rank_table
-from qbench.report.views import CellView, Studied
+from qbench.report.views import CellView, StudyDataset
+from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.planning import Plan
-from qbench.study.results.cells import read_cell
-from qbench.study.results.records import read_input, write_record
-from qbench.study.steps.aggregate import gather_evidence
-from qbench.verdicts.outputs import scored_rows
+from qbench.study.results.cells import read_scored
+from qbench.study.results.evidence import gather_evidence
+from qbench.study.results.records import AggregateRecord, Record
+from qbench.verdicts.outputs import scored_rows, verdict_in_words
 
 STUDY_FIGURES = {
     "time": comparisons.brier_against_time,
@@ -20,75 +23,104 @@ STUDY_FIGURES = {
 }
 
 
-def build_report(plan: Plan, workers: int = 1) -> None:
-    datasets = gather(plan)
-    across = read_input(plan.folder / "verdicts.json")["across"]
-    models = {model.name: model for dataset in datasets for model in dataset.models}
+def figures(plan: Plan, name: str, files: JobFiles) -> None:
+    dataset = gather(plan, name, files)
+    drawings = bind(DATASET_FIGURES, dataset) | bind(STUDY_FIGURES, dataset)
+    written = write_figures(
+        plan.folder, drawings if dataset.finished else {}, dataset_tables(dataset), files
+    )
+    needs = {
+        f"{name}/{figure}": need if dataset.finished else "a model that has finished"
+        for figure, need in contents.FIGURES.items()
+    }
+    _fill_gaps(plan, needs, [f"{name}/{table}" for table in contents.TABLES], written, files)
+    record = files[contents.figures_record(plan.folder, name)]
+    Record(key=plan.keys["report"]).write(record, written)
 
+
+def report(plan: Plan, files: JobFiles) -> None:
+    datasets = [gather(plan, name, files) for name in plan.datasets]
+    across = read_json(files[plan.folder / "verdicts.json"])["across"]
+    models = {model.name: model for dataset in datasets for model in dataset.models}
     drawings: dict[str, Drawing] = {}
+    tables = {}
     if len(datasets) > 1:
         drawings["overview"] = partial(comparisons.overview, datasets)
-    tables = {}
     for kind, ranking in across.items():
         drawings[f"ranks_{kind}"] = partial(ranks.critical_difference, ranking, models)
         tables[f"ranks_{kind}"] = rank_table(ranking, models, datasets)
-    for dataset in datasets:
-        if dataset.finished:
-            drawings |= bind(DATASET_FIGURES, dataset) | bind(STUDY_FIGURES, dataset)
-            tables |= dataset_tables(dataset)
+    written = write_figures(plan.folder, drawings, tables, files)
+    needs = dict.fromkeys(contents.rankings(plan), "two models that finished on two data sets")
+    _fill_gaps(plan, needs, list(needs), written, files)
 
-    # Those of a data set that has left the study must not stay behind.
-    for subfolder in ("figures", "tables"):
-        shutil.rmtree(plan.folder / subfolder, ignore_errors=True)
-    aggregated = read_input(plan.record("aggregate"))
-    files = write_report(
-        plan.folder,
+    shown = list(written)
+    for dataset in datasets:
+        tables |= dataset_tables(dataset)
+        record = contents.figures_record(plan.folder, dataset.name)
+        drawn = Record.read(files[record]).files
+        shown += [files[record.parent / name] for name in drawn if name.endswith(".png")]
+    page = files[plan.folder / "report.html"]
+    aggregated = AggregateRecord.read(files[plan.record("aggregate")])
+    write_page(
+        page,
         "study.html",
-        drawings,
-        tables,
-        workers,
+        shown,
+        tables=tables,
         plan=plan,
         datasets=datasets,
         across=across,
         scoring=plan.config.metrics,
-        compared=aggregated["comparison"],
-        versions=aggregated["versions"],
+        compared=aggregated.comparison,
+        versions=aggregated.versions,
         methods=methods,
     )
-    write_record(plan.record("report"), plan.keys["report"], {}, files)
+    # The files of a data set that has left the study must not stay behind.
+    for path in [*page.parent.glob("figures/*"), *page.parent.glob("tables/*")]:
+        if path.stem not in [*plan.datasets, *contents.study_figures(plan)]:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    Record(key=plan.keys["report"]).write(files[plan.record("report")], [page, *written])
 
 
-def gather(plan: Plan) -> list[Studied]:
-    verdicts = read_input(plan.folder / "verdicts.json")["datasets"]
-    views = []
-    for name, dataset in plan.datasets.items():
-        record, entry = read_input(dataset.record), plan.dataset_entries[name]
-        models = []
-        for model, tasks in dataset.cells.items():
-            result, cell = read_cell(tasks), record["cells"][model]
-            labels = plan.model_entries[model].model_dump(include={"title", "color", "family"})
-            view = CellView(
-                name=model,
-                **labels,
-                status=cell["status"],
-                reason=cell["reason"],
-                assessed=cell.get("assessed", {}),
-                predictions=partial(result.test_predictions, 0),
-                result=result,
-            )
-            models.append(view)
-        evidence, description = gather_evidence(record, plan), record["dataset"] or {}
-        views.append(
-            Studied(
-                name=name,
-                title=entry.title,
-                credit=entry.credit,
-                summary=methods.describe_protocol(dataset, record, verdicts.get(name, {})),
-                warnings=description.get("warnings", []),
-                classes=description.get("classes", []),
-                models=sorted(models, key=lambda model: not model.is_quantum),
-                rows=scored_rows(evidence, dataset.scoring.n_bins) if evidence else {},
-                verdict=verdicts.get(name, {}),
-            )
+def _fill_gaps(
+    plan: Plan, needs: dict[str, str], tables: list[str], written: list[Path], files: JobFiles
+) -> None:
+    """Snakemake needs every output. A figure that does not apply says why, and a table is empty."""
+    notes = {
+        name: partial(style.new_figure, f"There is no figure {name}: it needs {need}.", 6, 0.8)
+        for name, need in needs.items()
+        if files[contents.figure_files(plan.folder, name)[0]] not in written
+    }
+    write_figures(plan.folder, dict(notes), {}, files)
+    for path in (files[p] for name in tables for p in contents.table_files(plan.folder, name)):
+        if path not in written:
+            write_text(path, "")
+
+
+def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
+    dataset, entry = plan.datasets[name], plan.dataset_entries[name]
+    record, cells = read_scored(dataset, files)
+    models = [
+        CellView(
+            name=model,
+            **plan.model_entries[model].model_dump(include={"title", "color", "family"}),
+            status=scored.status,
+            reason=scored.reason,
+            assessed=scored.assessed,
+            predictions=partial(result.test_predictions, 0),
+            result=result,
         )
-    return views
+        for model, (result, scored) in cells.items()
+    ]
+    evidence = gather_evidence(record, dataset.scoring)
+    return StudyDataset(
+        name=name,
+        title=entry.title,
+        credit=entry.credit,
+        summary=methods.describe_protocol(dataset, record),
+        warnings=record.dataset["warnings"] if record.dataset else [],
+        classes=evidence.classes if evidence else [],
+        models=sorted(models, key=lambda model: not model.is_quantum),
+        rows=scored_rows(evidence, dataset.scoring) if evidence else {},
+        verdict=verdict_in_words(evidence, plan.titles, plan.families) if evidence else None,
+        scoring=dataset.scoring,
+    )

@@ -13,7 +13,7 @@ from matplotlib.typing import ColorType
 from scipy.stats import rankdata
 
 from qbench.report.style import SCORE_NAMES, label, marker, model_grid, new_figure, shorten
-from qbench.report.views import Dataset, ModelView, Studied
+from qbench.report.views import Dataset, ModelView, StudyDataset
 
 MAX_CLASSES_WITH_COUNTS = 12
 MAX_CLASSES_WITH_NAMES = 30
@@ -33,10 +33,10 @@ def ece_against_accuracy(dataset: Dataset) -> Figure | None:
     return figure
 
 
-def brier_against_time(dataset: Studied) -> Figure:
+def brier_against_time(dataset: StudyDataset) -> Figure:
     points = []
     for model in dataset.finished:
-        search = model.scores["search_seconds"] / len(model.result.runs[0]["folds"])
+        search = model.scores["search_seconds"] / len(model.result.runs[0].folds)
         points.append((model, search + model.scores["fit_seconds"], model.scores["brier"]))
     figure, axes = _named_points(f"{dataset.title}: Brier score against training time", points)
     for model, seconds, _ in points:
@@ -140,7 +140,8 @@ def _draw_scores(
     for column, dataset in enumerate(datasets):
         # Scores that print alike are shaded alike.
         values = np.round([model.scores[score] for model in dataset.finished], 3)
-        ranks = rankdata(-values if score == "accuracy" else values, method="min") - 1
+        is_higher = dataset.scoring.metrics[score].better == "higher"
+        ranks = rankdata(-values if is_higher else values, method="min") - 1
         for model, value, rank in zip(dataset.finished, values, ranks, strict=True):
             row = row_of[model.name]
             shades[row, column] = rank / max(len(ranks) - 1, 1)

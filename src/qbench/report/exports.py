@@ -25,15 +25,13 @@ LATEX_SIGNS = str.maketrans(
 )
 
 
-def export(table: Table, stem: Path) -> list[Path]:
-    csv, markdown, latex = (stem.with_suffix(suffix) for suffix in (".csv", ".md", ".tex"))
+def export(table: Table, csv: Path, markdown: Path, latex: Path) -> None:
     # The CSV has each number in a column of its own, unrounded and named as in metrics.csv.
     keys = [key for column in table.columns for key in (column.key, *column.aside_keys)]
     records = [row | {"model": model.name, "title": model.title} for model, row in table.rows]
     write_csv(csv, pd.DataFrame(records, columns=["model", "title", *keys]))
     write_text(markdown, as_markdown(table))
     write_text(latex, as_latex(table))
-    return [csv, markdown, latex]
 
 
 def as_markdown(table: Table) -> str:

@@ -9,13 +9,13 @@ from matplotlib.ticker import MaxNLocator
 
 from qbench.metrics import calibration_test
 from qbench.report.style import GUIDE, SCORE_NAMES, label, marker, model_grid, new_figure
-from qbench.report.views import CellView, Studied
+from qbench.report.views import CellView, StudyDataset
 from qbench.study.results.cells import labels_and_probabilities
 
 MEASURES = ("loss", "accuracy", "ece", "classwise_ece")
 
 
-def learning_curves(dataset: Studied) -> Figure | None:
+def learning_curves(dataset: StudyDataset) -> Figure | None:
     """One row per model that trains in epochs; side by side, if there are only training losses."""
     histories = [(model, _histories(model)) for model in dataset.finished]
     trained = [(model, folds) for model, folds in histories if folds]
@@ -61,7 +61,7 @@ def _draw_floors(confidence: Axes, classwise: Axes, model: CellView) -> None:
 
 
 def _histories(model: CellView) -> list[pd.DataFrame]:
-    return [pd.DataFrame(f["history"]) for f in model.result.runs[0]["folds"] if f["history"]]
+    return [pd.DataFrame(f.history) for f in model.result.runs[0].folds if f.history]
 
 
 def _draw_epochs(
@@ -75,7 +75,7 @@ def _draw_epochs(
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
 
 
-def search_histories(dataset: Studied) -> Figure | None:
+def search_histories(dataset: StudyDataset) -> Figure | None:
     searched = [model for model in dataset.finished if model.result.tasks[0].search]
     if not searched:
         return None
@@ -93,7 +93,8 @@ def search_histories(dataset: Studied) -> Figure | None:
             lw=0,
         )
         for _, fold in trials.groupby("fold"):
-            best = fold["value"].cummax() if objective == "accuracy" else fold["value"].cummin()
+            is_higher = dataset.scoring.metrics[objective].better == "higher"
+            best = fold["value"].cummax() if is_higher else fold["value"].cummin()
             panel.step(fold["trial"] + 1, best, where="post", color=model.color, linewidth=0.9)
         panel.set_ylabel(SCORE_NAMES[objective])
         panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))

@@ -3,34 +3,26 @@
 from collections import Counter
 from typing import Any
 
-from qbench.report.views import CellView, Studied
+from qbench.report.views import CellView, StudyDataset
 from qbench.study.config.settings import Dimension
-from qbench.study.plan.planning import DatasetPlan
-from qbench.study.results.records import Record
-from qbench.verdicts.judgement import Verdict
+from qbench.study.plan.tasks import DatasetPlan
+from qbench.study.results.records import ScoresRecord
+from qbench.study.training.splitters import SPLITTERS
 
 
-def describe_protocol(plan: DatasetPlan, scored: Record, verdict: Verdict) -> str:
-    data, protocol = scored["dataset"], plan.splits[0].protocol
-    if data is None:
+def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
+    if (data := scored.dataset) is None or scored.method is None:
         return ""
     shape = " × ".join(map(str, data["shape"]))
     what = f"rows of {shape} columns" if data["columns"] else f"images of {shape}"
     text = f"{data['n_rows']:,} {what}, in {len(data['classes'])} classes. "
-    if scored["method"] == "nested_cv":
-        text += (
-            f"Nested cross-validation with {protocol.outer_folds} outer and {protocol.inner_folds} "
-            "inner folds: every row is a test row once."
-        )
-    else:
-        text += "One split into training, validation and test rows"
-        text += f", with {verdict['n_test']:,} test rows." if verdict else "."
+    text += SPLITTERS[scored.method](plan.splits[0].protocol).describe()
     if len(plan.splits) > 1:
         text += f" Scores are means over {len(plan.splits)} repeats; diagrams show the first."
     return text
 
 
-def exceptions(dataset: Studied) -> list[str]:
+def exceptions(dataset: StudyDataset) -> list[str]:
     """Say wherever a model was treated unlike the others, or a score needs a caveat."""
     notes: dict[str, list[str]] = {}
     for model in dataset.finished:
@@ -39,7 +31,7 @@ def exceptions(dataset: Studied) -> list[str]:
     return [f"{', '.join(titles)}: {note}." for note, titles in notes.items()]
 
 
-def calibrator_warnings(dataset: Studied) -> list[str]:
+def calibrator_warnings(dataset: StudyDataset) -> list[str]:
     warned: dict[str, dict[str, None]] = {}
     for model in dataset.finished:
         for assessment in model.assessed.values():
@@ -48,7 +40,7 @@ def calibrator_warnings(dataset: Studied) -> list[str]:
     return [f"{', '.join(titles)}, in some fold: {text}" for text, titles in warned.items()]
 
 
-def _differences(model: CellView, dataset: Studied) -> list[str]:
+def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
     task, scores = model.result.tasks[0], model.scores
     notes = []
     most_rows = max(other.scores["n_train"] for other in dataset.finished)
@@ -89,7 +81,7 @@ def _describe_encoding(model: CellView) -> str:
     return ", ".join(f"{key} = {value}" for key, value in options if key != "dtype")
 
 
-def usual_search(dataset: Studied) -> str:
+def usual_search(dataset: StudyDataset) -> str:
     return Counter(map(_describe_search, dataset.finished)).most_common(1)[0][0]
 
 
@@ -106,12 +98,12 @@ def _describe_search(model: CellView) -> str:
 
 def hyperparameters(model: CellView) -> list[dict[str, str]]:
     """Each searched range with the value chosen in each fold, then the fixed settings."""
-    recipe, folds = model.result.tasks[0].recipe, model.result.runs[0]["folds"]
+    recipe, folds = model.result.tasks[0].recipe, model.result.runs[0].folds
     rows = [
         {
             "name": name,
             "range": _describe_range(dimension),
-            "chosen": ", ".join(_short(fold["setting"][name]) for fold in folds),
+            "chosen": ", ".join(_short(fold.setting[name]) for fold in folds),
         }
         for name, dimension in recipe.space.items()
     ]

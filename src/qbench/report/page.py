@@ -8,19 +8,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import jinja2
-from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from PIL import Image
 
 from qbench import progress
 from qbench.files import write_text
 from qbench.report import comparisons, recalibration, reliability, simplex, style
+from qbench.report.contents import figure_files, table_files
+from qbench.study.plan.job_files import IN_PLACE, JobFiles
 from qbench.report.exports import export
 from qbench.report.tables import Table
 from qbench.report.views import Dataset
-
-# Starting a process costs about as much as drawing so many figures.
-FIGURES_PER_WORKER = 10
 
 D = TypeVar("D", bound=Dataset)
 Drawing = Callable[[], Figure | None]
@@ -42,30 +40,30 @@ def bind(figures: Mapping[str, Callable[[D], Figure | None]], dataset: D) -> dic
     return {f"{dataset.name}/{name}": partial(draw, dataset) for name, draw in figures.items()}
 
 
-def write_report(
-    folder: Path,
-    template: str,
-    drawings: dict[str, Drawing],
-    tables: dict[str, Table],
-    workers: int = 1,
-    **context: Any,
+def write_figures(
+    folder: Path, drawings: dict[str, Drawing], tables: dict[str, Table], files: JobFiles = IN_PLACE
 ) -> list[Path]:
     """Return the files written. The keys of `drawings` and `tables` become their file names."""
-    files, images = [], {}
-    parallel = Parallel(
-        max(1, min(workers, len(drawings) // FIGURES_PER_WORKER)), return_as="generator"
-    )
-    drawn = parallel(
-        delayed(_draw)(draw, folder / "figures" / name) for name, draw in drawings.items()
-    )
-    for number, (name, (paths, image)) in enumerate(zip(drawings, drawn, strict=True), 1):
-        if paths:
-            files += paths
-            images[name] = image
+    written = []
+    for number, (name, draw) in enumerate(drawings.items(), 1):
+        with style.applied():
+            if figure := draw():
+                paths = [files[path] for path in figure_files(folder, name)]
+                style.save(figure, paths)
+                written += paths
         progress.step(f"Figure {number} of {len(drawings)}")
     for name, table in tables.items():
-        files += export(table, folder / "tables" / name)
+        paths = [files[path] for path in table_files(folder, name)]
+        export(table, *paths)
+        written += paths
+    return written
 
+
+def write_page(path: Path, template: str, figures: list[Path], **context: Any) -> None:
+    """`figures` are the files that `write_figures` returned."""
+    folder = path.with_name("figures")
+    pngs = (file for file in figures if file.suffix == ".png")
+    images = {png.relative_to(folder).with_suffix("").as_posix(): _embed(png) for png in pngs}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("qbench.report"),
         autoescape=True,
@@ -73,18 +71,7 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    html = environment.get_template(template).render(
-        images=images, tables=tables, score_names=style.SCORE_NAMES, **context
-    )
-    write_text(folder / "report.html", html)
-    return [folder / "report.html", *files]
-
-
-def _draw(draw: Drawing, stem: Path) -> tuple[list[Path], dict[str, str | int]]:
-    with style.applied():
-        figure = draw()
-        paths = style.save(figure, stem) if figure else []
-    return paths, _embed(paths[0]) if paths else {}
+    write_text(path, environment.get_template(template).render(images=images, **context))
 
 
 def _embed(png: Path) -> dict[str, str | int]:

@@ -53,5 +53,5 @@ def critical_difference(
     axes.xaxis.set_major_locator(MaxNLocator(20, integer=True))
     axes.spines[:].set_visible(False)
     axes.spines["top"].set_visible(True)
-    figure.supxlabel("A bar joins models that Wilcoxon-Holm tests at 5% cannot tell apart")
+    figure.supxlabel("A bar joins models that are not significantly different (Wilcoxon-Holm, 5%)")
     return figure

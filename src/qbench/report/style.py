@@ -9,20 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-from fontTools import subset
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qbench.files import atomic
+from qbench.internals import without_shaping_tables
 from qbench.report.views import ModelLook, ModelView
+from qbench.verdicts.options import built_in_metrics
 
 GUIDE = "#8a8a8a"
 BAND = "#e2e5ea"
 MAX_COLUMNS = 5
 MIN_WIDTH = 4.8  # inches: room for the longest axis label
 PNG_DPI = 160
-SHAPING_TABLES = ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
 
 RC: dict[Any, Any] = {
     "font.size": 8,
@@ -46,41 +46,7 @@ OTHER_SCRIPTS = (
     "WenQuanYi Micro Hei", "Arial Unicode MS",
 )  # fmt: skip
 
-SCORE_NAMES = {
-    "brier": "Brier",
-    "log_loss": "Log-loss",
-    "ece": "ECE",
-    "ece_equal_mass": "ECE, equal mass",
-    "ece_adaptive": "ECE, adaptive",
-    "classwise_ece": "Class-wise ECE",
-    "mce": "MCE",
-    "smooth_ece": "Smooth ECE",
-    "debiased_ce": "Debiased error",
-    "skce": "SKCE",
-    "confidence_gap": "Confidence less accuracy",
-    "brier_miscalibration": "Miscalibration part",
-    "brier_discrimination": "Discrimination part",
-    "brier_uncertainty": "Uncertainty part",
-    "brier_over_best": "Brier above the best",
-    "brier_over_best_pvalue": "Its adjusted p",
-    "brier_change": "Change in Brier",
-    "brier_change_pvalue": "Its adjusted p",
-    "ece_pvalue": "p, confidence",
-    "classwise_ece_pvalue": "p, class-wise",
-    "skce_pvalue": "p, whole vector",
-    "miscalibration_pvalue": "Adjusted p, all three",
-    "search_seconds": "Search, s",
-    "fit_seconds": "One fit, s",
-    "accuracy": "Accuracy",
-    "accuracy_train": "Training accuracy",
-    "accuracy_validation": "Validation accuracy",
-    "accuracy_validation_refit": "Validation accuracy after the refit",
-    "precision": "Precision",
-    "recall": "Recall",
-    "specificity": "Specificity",
-    "f1": "F1",
-    "auc": "AUC",
-}
+SCORE_NAMES = {name: metric.title for name, metric in built_in_metrics().items()}
 
 
 @contextmanager
@@ -137,28 +103,12 @@ def model_grid(
     return figure, panels
 
 
-def save(figure: Figure, stem: Path) -> list[Path]:
-    """Write a PNG and a PDF, and return their paths."""
-    paths = [stem.with_suffix(".png"), stem.with_suffix(".pdf")]
+def save(figure: Figure, paths: list[Path]) -> None:
     # Settle the layout once. While a figure has an engine, savefig draws it twice for each file.
     figure.set_dpi(PNG_DPI)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)
     for path in paths:
-        with atomic(path) as temporary, _without_shaping_tables():
+        with atomic(path) as temporary, without_shaping_tables():
             figure.savefig(temporary, dpi=PNG_DPI)
-    return paths
-
-
-@contextmanager
-def _without_shaping_tables() -> Iterator[None]:
-    """A PDF places each glyph itself, and trimming these tables is most of embedding a font."""
-    # matplotlib has no option for this. If fontTools renames its list, only the speed is lost.
-    dropped = getattr(subset.Options, "_drop_tables_default", [])
-    n_before = len(dropped)
-    dropped += SHAPING_TABLES
-    try:
-        yield
-    finally:
-        del dropped[n_before:]

@@ -6,10 +6,21 @@ from typing import Any
 
 from qbench.report.style import SCORE_NAMES
 from qbench.report.views import Dataset, ModelView
-from qbench.verdicts.columns import RAW, TESTED, WITH_FLOOR
+from qbench.verdicts.columns import RAW, WITH_FLOOR
 from qbench.verdicts.outputs import Row
+from qbench.verdicts.sentences import recalibration_effects
+from qbench.verdicts.shapes import Verdict
 
 DISCRIMINATION = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
+# The CSV files keep the words on the left, which programs may look for.
+SHOWN_AS = {"not shown": "no evidence", "not told apart": "not significantly different"}
+TESTS = {
+    "ece_pvalue": "p, confidence",
+    "classwise_ece_pvalue": "p, class-wise",
+    "skce_pvalue": "p, whole vector",
+    "miscalibration_pvalue": "Adjusted p, all three",
+}
+TIMINGS = {"search_seconds": "Search, s", "fit_seconds": "One fit, s"}
 TRAINING = ("accuracy_validation", "accuracy_train")
 
 
@@ -29,7 +40,7 @@ class Column:
         if value is None:
             return "–"
         if self.is_text:
-            return value
+            return SHOWN_AS.get(value, value)
         return (
             "<0.001" if self.key.endswith("pvalue") and value < 0.001 else self.form.format(value)
         )
@@ -56,9 +67,9 @@ def _words(heading: str, key: str) -> Column:
     return Column(heading, key, is_text=True)
 
 
-def _with_interval(key: str, form: str = "{:.3f}") -> Column:
+def _with_interval(key: str, heading: str = "", form: str = "{:.3f}") -> Column:
     ends = (f"{key}_low", f"{key}_high")
-    return Column(SCORE_NAMES[key], key, form, ends, f"[{form}, {form}]")
+    return Column(heading or SCORE_NAMES[key], key, form, ends, f"[{form}, {form}]")
 
 
 def _with_floor(key: str) -> Column:
@@ -71,7 +82,8 @@ def _with_both(key: str) -> Column:
 
 
 def dataset_tables(dataset: Dataset) -> dict[str, Table]:
-    verdict = dataset.verdict
+    if (verdict := dataset.verdict) is None:
+        return {}
     standing = dict.fromkeys(verdict["tied_with_best"], "not told apart")
     standing |= dict.fromkeys(verdict["worse_than_best"], "worse") | {verdict["best"]: "best"}
     rows = [
@@ -97,7 +109,7 @@ def dataset_tables(dataset: Dataset) -> dict[str, Table]:
             "error and SKCE need no floor: chance does not raise their squared forms.",
             [
                 *(_with_both(k) if k == "classwise_ece" else _with_floor(k) for k in WITH_FLOOR),
-                Column("Rows in MCE's bin", "mce_count", "{:.0f}"),
+                _plain("mce_count", "{:.0f}"),
                 _plain("debiased_ce"),
                 _plain("skce", "{:.5f}"),
             ],
@@ -107,9 +119,9 @@ def dataset_tables(dataset: Dataset) -> dict[str, Table]:
             "The tests behind the verdict, and the parts of the Brier score. Adjusted p-values "
             "allow for the number of tests; the [95% intervals] do not.",
             [
-                *(_plain(f"{key}_pvalue") for key in (*TESTED, "miscalibration")),
-                _with_interval("brier_over_best", "{:+.4f}"),
-                _plain("brier_over_best_pvalue"),
+                *(Column(heading, key) for key, heading in TESTS.items()),
+                _with_interval("brier_over_best", "Brier above the best", "{:+.4f}"),
+                Column("Its adjusted p", "brier_over_best_pvalue"),
                 _plain("brier_miscalibration"),
                 _plain("brier_discrimination"),
             ],
@@ -118,20 +130,26 @@ def dataset_tables(dataset: Dataset) -> dict[str, Table]:
         "discrimination": Table(
             "How well the classes are told apart.",
             [_plain(key) for key in DISCRIMINATION + TRAINING if key in rows[0][1]]
-            + [_plain(k, "{:.2f}") for k in ("search_seconds", "fit_seconds") if k in rows[0][1]],
+            + [Column(text, key, "{:.2f}") for key, text in TIMINGS.items() if key in rows[0][1]],
             rows,
         ),
     }
+    # Any other score, such as a user's own, joins the first table.
+    placed = {column.key for table in tables.values() for column in table.columns}
+    for name, metric in dataset.scoring.metrics.items():
+        if metric.function and metric.title and name not in placed:
+            heading = f"{metric.title} ({metric.better} is better)"
+            tables["scores"].columns.append(_with_interval(name, heading))
     if dataset.calibrators:
-        tables["recalibration"] = _recalibration_table(dataset, miscalibrated)
+        tables["recalibration"] = _recalibration_table(dataset, verdict, miscalibrated)
     return {f"{dataset.name}/{name}": table for name, table in tables.items()}
 
 
-def _recalibration_table(dataset: Dataset, miscalibrated: Column) -> Table:
+def _recalibration_table(dataset: Dataset, verdict: Verdict, miscalibrated: Column) -> Table:
     effects = {
         (variant["model"], variant["calibrator"]): verb
-        for verb in ("helps", "harms")
-        for variant in dataset.verdict[f"recalibration_{verb}"]
+        for verb, variants in recalibration_effects(verdict).items()
+        for variant in variants
     }
     rows = []
     for model in dataset.ranked:
@@ -143,8 +161,8 @@ def _recalibration_table(dataset: Dataset, miscalibrated: Column) -> Table:
     columns = [
         _words("Calibrator", "calibrator"),
         _plain("brier"),
-        _with_interval("brier_change", "{:+.4f}"),
-        _plain("brier_change_pvalue"),
+        _with_interval("brier_change", "Change in Brier", "{:+.4f}"),
+        Column("Its adjusted p", "brier_change_pvalue"),
         _words("Effect", "effect"),
         _plain("log_loss"),
         _with_floor("ece"),

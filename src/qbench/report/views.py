@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 
 from qbench.study.results.cells import CellResult
-from qbench.verdicts.assessment import Assessment
+from qbench.verdicts.options import Scoring
 from qbench.verdicts.columns import RAW
-from qbench.verdicts.judgement import Verdict
+from qbench.verdicts.shapes import Assessment, Verdict
 from qbench.verdicts.outputs import Row
 
 
@@ -56,7 +56,7 @@ M = TypeVar("M", bound=ModelView, covariant=True)
 
 @dataclass(frozen=True, kw_only=True)
 class DatasetView(Generic[M]):
-    """`rows` has the numbers of metrics.csv. `verdict` is empty if no model finished."""
+    """`rows` has the numbers of metrics.csv. `verdict` is None if no model finished."""
 
     name: str
     title: str
@@ -66,7 +66,8 @@ class DatasetView(Generic[M]):
     classes: list[str]
     models: list[M]
     rows: dict[tuple[str, str], Row]
-    verdict: Verdict
+    verdict: Verdict | None
+    scoring: Scoring
 
     @property
     def finished(self) -> list[M]:
@@ -87,4 +88,4 @@ class DatasetView(Generic[M]):
 
 
 Dataset = DatasetView[ModelView]
-Studied = DatasetView[CellView]
+StudyDataset = DatasetView[CellView]

@@ -1,5 +1,6 @@
 """From new rows or images to a table of probabilities."""
 
+from qbench.data.description import Description
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from qbench.tables.table import Table, open_table
 
 
 def read_input(
-    path: Path, description: dict, reading: Reading, copied: list[str]
+    path: Path, description: Description, reading: Reading, copied: list[str]
 ) -> tuple[NDArray, pd.DataFrame]:
     """Return the array to predict, and the columns that say which row each result belongs to."""
     if not description["columns"]:
@@ -32,7 +33,7 @@ def read_input(
     return table_rows(table, description), labels
 
 
-def table_rows(table: Table, description: dict) -> NDArray:
+def table_rows(table: Table, description: Description) -> NDArray:
     X, warnings = read_new_rows(table, description)
     for warning in warnings:
         progress.announce(f"Warning: {warning}")

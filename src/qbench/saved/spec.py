@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from qbench.errors import QbenchError
-from qbench.files import read_json
+from qbench.data.description import Description
 from qbench.schema import Settings
 from qbench.study.config.settings import Calibrator, Encoding
-from qbench.study.results.records import check_format, damaged_files
+from qbench.study.results.records import Record
 
-MODELS = "models"
 SPEC = "model.json"
 OBJECTS = "model.skops"
 NETWORK = "model.keras"
@@ -29,18 +28,20 @@ class Spec(Settings):
     max_indicators: int
     calibrators: list[Calibrator]
     calibrator: str
-    description: dict[str, Any]
+    description: Description
     versions: dict[str, str]
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
-        record = read_json(folder / SPEC)
-        check_format(folder / SPEC, record)
-        # The other files can be made again from these.
-        needed = (SPEC, ROWS)
-        if damaged := [f for f in damaged_files(folder / SPEC, record) if f.name in needed]:
+    def read(cls, folder: Path) -> "Spec":
+        record = ModelRecord.find(folder / SPEC)
+        # The other files can be made again from these two.
+        if record is None or folder / ROWS in record.damaged(folder / SPEC):
             raise QbenchError(
-                f"{damaged[0]} is missing or damaged. Give `qbench predict` the study's folder, "
-                "and it fits the model again."
+                f"{folder / (ROWS if record else SPEC)} is missing or damaged. Give `qbench "
+                "predict` the study's folder, and it fits the model again."
             )
-        return cls.model_validate(record["spec"])
+        return record.spec
+
+
+class ModelRecord(Record):
+    spec: Spec

@@ -5,8 +5,9 @@ import shlex
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
+
+from qbench.study.results.records import TrackRecord
 
 SQLITE = "sqlite:///"
 
@@ -28,9 +29,9 @@ def destination() -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
 
-def is_synced(record: dict[str, Any]) -> bool:
+def is_synced(record: TrackRecord | None) -> bool:
     """Whether the store that the track job's record speaks of is still the one in use."""
-    if record.get("status") != "ok" or record["destination"] != destination():
+    if record is None or record.status != "ok" or record.destination != destination():
         return False
     database = database_file()
     if database is None:
@@ -39,20 +40,20 @@ def is_synced(record: dict[str, Any]) -> bool:
     query = "SELECT count(*) FROM runs WHERE run_uuid = ?"
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
-            return connection.execute(query, [record["last_run_id"]]).fetchone() == (1,)
+            return connection.execute(query, [record.last_run_id]).fetchone() == (1,)
     except sqlite3.Error:
         return False
 
 
-def runs_page(address: str, record: dict[str, Any]) -> str:
+def runs_page(address: str, record: TrackRecord) -> str:
     # Without the query, MLflow opens its GenAI view, which hides these runs.
-    page = f"/#/experiments/{record['experiment_id']}/runs?workflowType=machine_learning"
+    page = f"/#/experiments/{record.experiment_id}/runs?workflowType=machine_learning"
     return address.rstrip("/") + page
 
 
-def how_to_open(record: dict[str, Any], results: Path) -> str:
-    if record.get("status") != "ok":
+def how_to_open(record: TrackRecord | None, results: Path) -> str:
+    if record is None or record.status != "ok":
         return "not up to date. Nothing is lost: the next run copies the results there."
-    if record["destination"].startswith("http"):
-        return runs_page(record["destination"], record)
+    if record.destination.startswith("http"):
+        return runs_page(record.destination, record)
     return f"open it with `./run {shlex.join(['qbench', 'ui', str(results.absolute())])}`"

@@ -11,9 +11,8 @@ from pathlib import Path
 import mlflow
 from mlflow import MlflowClient
 
-from qbench.files import read_json
-from qbench.saved.spec import MODELS, NETWORK, SPEC, Spec
-from qbench.study.plan.keys import PACKAGE
+from qbench.study.config.home import PACKAGE
+from qbench.saved.spec import NETWORK, SPEC, ModelRecord, Spec
 
 KEY_TAG = "qbench.key"
 # qbench's code travels with the model: its name on PyPI belongs to another project.
@@ -23,26 +22,21 @@ REQUIRED = (
 )  # fmt: skip
 
 
-def log_saved_models(client: MlflowClient, experiment: str, results: Path) -> dict[str, str]:
-    """Return each model's URI by its folder. One that is there already is not logged again."""
-    uris = {}
-    for record in sorted(results.glob(f"{MODELS}/*/*/{SPEC}")):
-        key = read_json(record).get("key")
-        if key is None:
-            continue
-        found = client.search_logged_models([experiment], f"tags.`{KEY_TAG}` = '{key}'")
-        ready = [model.model_uri for model in found if model.status == "READY"]
-        uris[str(record.parent)] = (
-            ready[0] if ready else _log(client, experiment, record.parent, key)
-        )
-    return uris
+def log_saved_model(client: MlflowClient, experiment: str, folder: Path) -> str | None:
+    """Return the model's URI. One that is there already is not logged again."""
+    if (record := ModelRecord.find(folder / SPEC)) is None:
+        return None
+    found = client.search_logged_models([experiment], f"tags.`{KEY_TAG}` = '{record.key}'")
+    ready = [model.model_uri for model in found if model.status == "READY"]
+    return ready[0] if ready else _log(client, experiment, folder, record.key)
 
 
 def _log(client: MlflowClient, experiment: str, folder: Path, key: str) -> str:
     spec = Spec.read(folder)
     packages = [*REQUIRED, *(("keras", "tensorflow") if (folder / NETWORK).exists() else ())]
-    if not spec.estimator.startswith("qbench."):
-        packages += packages_distributions().get(spec.estimator.partition(".")[0], [])
+    for path in (spec.estimator, *(entry.import_path for entry in spec.calibrators)):
+        if not path.startswith("qbench."):
+            packages += packages_distributions().get(path.partition(".")[0], [])
     pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
     python = f"python={platform.python_version()}"
     with _selected(client, experiment):

@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -12,9 +11,10 @@ from mlflow.entities import Run as StoredRun
 from qbench import progress
 from qbench.errors import describe
 from qbench.study.plan.planning import Plan
-from qbench.study.results.records import write_record
+from qbench.study.results.records import TrackRecord
+from qbench.study.plan.job_files import JobFiles
 from qbench.tracking.destination import database_file, destination
-from qbench.tracking.models import KEY_TAG, log_saved_models
+from qbench.tracking.models import KEY_TAG, log_saved_model
 from qbench.tracking.runs import Run, study_runs
 from qbench.tracking.store import open_experiment
 
@@ -24,16 +24,19 @@ MAX_TEXT = 5000
 MAX_CAUSE = 300
 
 
-def track(plan: Plan) -> None:
+def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
     """An MLflow that is out of order does not fail the study: the next run tries again."""
-    runs = list(study_runs(plan))
-    content: dict[str, Any] = {"destination": destination()}
-    status = "ok"
+    runs = list(study_runs(plan, files))
+    record = TrackRecord(key=plan.keys["track"], destination=destination())
     try:
         with FileLock(LOCK):
-            content |= _sync(plan, runs)
+            client, record.experiment_id = open_experiment(plan.config.name)
+            record.last_run_id = _sync(client, record.experiment_id, runs)
+            for folder in saved_models:
+                if uri := log_saved_model(client, record.experiment_id, folder):
+                    record.models[str(plan.folder.joinpath(*folder.parts[-3:]))] = uri
     except Exception as error:
-        status, cause = "incomplete", describe(error)[:MAX_CAUSE]
+        record.status, cause = "incomplete", describe(error)[:MAX_CAUSE]
         remedy = (
             " If the database is damaged, delete it to have it rebuilt." if database_file() else ""
         )
@@ -41,11 +44,11 @@ def track(plan: Plan) -> None:
             f"Warning: MLflow at {destination()} is not up to date ({cause}). "
             f"Nothing is lost: the next run copies the results there.{remedy}"
         )
-    write_record(plan.record("track"), plan.keys["track"], content, status=status)
+    record.write(files[plan.record("track")])
 
 
-def _sync(plan: Plan, runs: list[Run]) -> dict[str, Any]:
-    client, experiment = open_experiment(plan.config.name)
+def _sync(client: MlflowClient, experiment: str, runs: list[Run]) -> str:
+    """Return the id of the last run."""
     stored = _stored_runs(client, experiment)
     for number, run in enumerate(runs, 1):
         run_id = _write(client, experiment, run, stored)
@@ -61,8 +64,7 @@ def _sync(plan: Plan, runs: list[Run]) -> dict[str, Any]:
             name = old.info.run_name.removesuffix(" (superseded)")
             client.update_run(old.info.run_id, name=f"{name} (superseded)" if superseded else name)
             client.set_tag(old.info.run_id, SUPERSEDED_TAG, str(superseded).lower())
-    models = log_saved_models(client, experiment, plan.folder)
-    return {"experiment_id": experiment, "last_run_id": run_id, "models": models}
+    return run_id
 
 
 def _stored_runs(client: MlflowClient, experiment: str) -> dict[str, StoredRun]:

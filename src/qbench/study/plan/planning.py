@@ -1,5 +1,6 @@
 """Turn a config into the tasks of its jobs, each with a key over all that it depends on."""
 
+from collections.abc import Mapping
 from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
@@ -7,64 +8,23 @@ from typing import Any, TypeVar
 from qbench.data.images.listing import list_files
 from qbench.data.sources.source import Source
 from qbench.errors import QbenchError
-from qbench.files import spell_from
-from qbench.own_code import own_code_key
+from qbench.files import file_hash, read_catalog, read_json, spell_from
+from qbench.own_code import own_code_hashes
 from qbench.schema import Settings
-from qbench.study.config.entries import (
-    Config,
-    DatasetEntry,
-    ModelEntry,
-    resolve_calibrators,
-    resolve_datasets,
-    resolve_models,
-)
+from qbench.study.config import entries as resolving
+from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
+from qbench.study.config.home import HOME
 from qbench.study.config.reference import ReferenceValue, read_reference
-from qbench.study.config.settings import Calibrator, Protocol, Recipe, UsedProtocol
-from qbench.study.plan.keys import PACKAGE, code_key, file_key, make_key
-from qbench.study.plan.tasks import RESULTS, CellTask, DataTask, SplitTask
+from qbench.study.config.settings import Protocol, Recipe, UsedProtocol
+from qbench.study.plan.keys import RELEASED, class_version, code_part, make_key, step_version
+from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
 from qbench.tables.limits import check_size
-from qbench.verdicts.options import Scoring
+from qbench.verdicts.options import built_in_metrics
 
 S = TypeVar("S", bound=Settings)
 
-PLAN_FILE = "plan.json"
-
-# A new metric must not retrain a model, nor a new file format draw new splits. The keys of
-# settings and data cover what these modules decide.
-NOT_TRAINING = (
-    "qbench.metrics",
-    "qbench.data.sources.source",
-    "qbench.study.config.settings",
-    "qbench.study.plan.tasks",
-    "qbench.study.results.records",
-    "qbench.own_code",
-)
 # For models without a colour of their own: Paul Tol's, not used by the catalog.
 SPARE_COLORS = ("#AA4499", "#009988", "#997700", "#661100", "#66CCEE", "#EE8866", "#555555")
-
-
-class DatasetPlan(Settings):
-    """One data set with its cells: all that `evaluate` needs."""
-
-    key: str
-    study: str
-    name: str
-    scoring: Scoring
-    calibrators: list[Calibrator]
-    splits: list[SplitTask]
-    cells: dict[str, list[CellTask]]
-
-    @property
-    def data(self) -> DataTask:
-        return self.splits[0].data
-
-    @property
-    def tasks(self) -> list[CellTask]:
-        return [task for repeats in self.cells.values() for task in repeats]
-
-    @property
-    def record(self) -> Path:
-        return RESULTS / self.study / "scores" / f"{self.name}.json"
 
 
 class Plan(Settings):
@@ -80,24 +40,36 @@ class Plan(Settings):
         return RESULTS / self.config.name
 
     @property
+    def titles(self) -> dict[str, str]:
+        return {name: model.title for name, model in self.model_entries.items()}
+
+    @property
+    def families(self) -> dict[str, str]:
+        return {name: model.family for name, model in self.model_entries.items()}
+
+    @property
     def tasks(self) -> list[CellTask]:
         return [task for dataset in self.datasets.values() for task in dataset.tasks]
 
-    def record(self, stage: str) -> Path:
-        """Where "aggregate", "report" or "track" leaves its record."""
-        return self.folder / f"{stage}.json"
+    def record(self, rule: str) -> Path:
+        """Where "plan", "aggregate", "report" or "track" leaves its record."""
+        return self.folder / f"{rule}.json"
 
 
-def make_plan(given: dict[str, Any], home: Path) -> Plan:
-    """Check the config and plan its jobs. `home` is the Snakefile's folder."""
-    config = Config.parse(given)
-    entries = {entry.name: entry for entry in resolve_datasets(config)}
+def make_plan(given: dict[str, Any], seen: dict[str, Any] | None = None, root: Path = Path()) -> Plan:
+    """Check the config and plan its jobs. `root` is the folder that holds `results`.
+
+    `seen` keeps what was learned from each data file. With it, a job on another machine makes the
+    same plan without that file.
+    """
+    config, seen = Config.parse(given), {} if seen is None else seen
+    entries = {entry.name: entry for entry in resolving.resolve_datasets(config)}
     spare = cycle(SPARE_COLORS)
     models = {
         model.name: model if model.color else model.model_copy(update={"color": next(spare)})
-        for model in resolve_models(config, list(entries))
+        for model in resolving.resolve_models(config, list(entries))
     }
-    planned = (_plan_dataset(config, entry, models) for entry in entries.values())
+    planned = (_plan_dataset(config, entry, models, seen, root) for entry in entries.values())
     datasets = {dataset.name: dataset for dataset in planned if dataset.cells}
     if not datasets:
         raise QbenchError(
@@ -106,13 +78,13 @@ def make_plan(given: dict[str, Any], home: Path) -> Plan:
         )
 
     scores = [dataset.key for dataset in datasets.values()]
-    reference = read_reference(config.reference, home) if config.reference else []
+    names = list(config.metrics.metrics)
+    reference = read_reference(config.reference, HOME, names) if config.reference else []
     shown = [config.model_dump(exclude={"offline", "versions"}), entries, models, reference]
-    aggregate = make_key(scores, shown, code_key("qbench.study.steps.aggregate"))
-    page = [file_key(path) for path in sorted((PACKAGE / "report" / "templates").iterdir())]
+    aggregate = make_key(scores, shown, step_version("aggregate"))
     keys = {
         "aggregate": aggregate,
-        "report": make_key(aggregate, code_key("qbench.report.build"), page),
+        "report": make_key(aggregate, step_version("report")),
         "track": make_key(scores),
     }
     return Plan(
@@ -126,26 +98,41 @@ def make_plan(given: dict[str, Any], home: Path) -> Plan:
 
 
 def _plan_dataset(
-    config: Config, entry: DatasetEntry, models: dict[str, ModelEntry]
+    config: Config, entry: DatasetEntry, models: dict[str, ModelEntry], seen: dict, root: Path
 ) -> DatasetPlan:
-    splits = _plan_splits(config, entry)
+    place = str(root / config.name / entry.name)
+    if place not in seen:
+        content = _content_key(_part(Source, entry), f"datasets.{entry.name}")
+        seen[place] = content, _release_on_disk(config, entry, content, root)
+    content, release = seen[place]
+    released = read_catalog(RELEASED).get(release, {})
+    splits = _plan_splits(config, entry, content, released)
     suited = {
         name: model
         for name, model in models.items()
         if model.input == entry.kind and (model.datasets is None or entry.name in model.datasets)
     }
     cells: dict[str, list[CellTask]] = {}
-    # Backbones first, since their keys are part of their borrowers' keys.
+    # Backbones first, since their keys are part of the keys of the models that use them.
     for model in sorted(suited.values(), key=lambda model: bool(model.on(entry.name).backbone)):
         cells[model.name] = [
-            _plan_cell(config, entry, model, split, cells)
+            _plan_cell(config, entry, model, split, cells, released)
             for split in splits[: model.on(entry.name).repeats]
         ]
     cells = {name: cells[name] for name in suited}
     cell_keys = [task.key for repeats in cells.values() for task in repeats]
-    calibrators, code = resolve_calibrators(config), code_key("qbench.study.steps.evaluate")
+    calibrators = resolving.resolve_calibrators(config)
+    versions, own = step_version("finalize"), []
+    for calibrator in calibrators:
+        versions |= class_version(calibrator.import_path)
+        own += _own_code(calibrator.import_path, f"calibrators.{calibrator.name}.estimator")
+    saved_model_code = own + [(name, str(v)) for name, v in versions.items() if v != 1]
+    for metric in config.metrics.extra:
+        own += _own_code(str(metric.function), f"metrics.extra.{metric.name}.function")
+    code = step_version("evaluate"), versions, own, config.metrics.metrics
     return DatasetPlan(
         key=make_key(len(splits), cell_keys, config.metrics, calibrators, code),
+        saved_model_code=saved_model_code,
         study=config.name,
         name=entry.name,
         scoring=config.metrics,
@@ -155,13 +142,27 @@ def _plan_dataset(
     )
 
 
-def _plan_splits(config: Config, entry: DatasetEntry) -> list[SplitTask]:
-    where = f"datasets.{entry.name}"
-    data = _plan_data(entry, where)
+def _release_on_disk(config: Config, entry: DatasetEntry, content: str | None, root: Path) -> str:
+    """Name the earlier release that wrote this data set's results, so that its keys are kept."""
+    releases: dict[str, dict] = {"": {}} | read_catalog(RELEASED)
+    first = {name: _plan_splits(config, entry, content, code)[0] for name, code in releases.items()}
+    stored = read_json(root / first[""].record).get("key")
+    by_split = [name for name, split in first.items() if split.key == stored]
+    by_cache = [name for name, split in first.items() if (root / split.data.record).exists()]
+    return [*by_split, *by_cache, ""][0]
 
-    protocol = _override(config.protocol, where, "protocol", entry.protocol)
-    used = _used_protocol(protocol, data.source)
-    code = code_key("qbench.study.steps.split", ignore=NOT_TRAINING)
+
+def _plan_splits(
+    config: Config, entry: DatasetEntry, content: str | None, released: Mapping[str, str]
+) -> list[SplitTask]:
+    source, code = _part(Source, entry), code_part(step_version("preprocess"), released)
+    key = make_key(source.model_dump(exclude={"path"}), content, code)
+    if source.path and source.file:
+        source = source.model_copy(update={"path": spell_from(Path.cwd(), source.file)})
+    data = DataTask(key=key, name=entry.name, source=source)
+
+    protocol = _override(config.protocol, f"datasets.{entry.name}", "protocol", entry.protocol)
+    used, code = _used_protocol(protocol, source), code_part(step_version("split"), released)
     return [
         SplitTask(
             key=make_key(config.seed, entry.name, data.key, repeat, used, code),
@@ -175,26 +176,15 @@ def _plan_splits(config: Config, entry: DatasetEntry) -> list[SplitTask]:
     ]
 
 
-def _plan_data(entry: DatasetEntry, where: str) -> DataTask:
-    source = _part(Source, entry)
+def _content_key(source: Source, where: str) -> str | None:
     source.check_file(where)
-    content = _content_key(source.file, where) if source.file else None
-    code = code_key(
-        "qbench.study.steps.preprocess", ignore=(*NOT_TRAINING, "qbench.data.sources.download")
-    )
-    key = make_key(source.model_dump(exclude={"path"}), content, code)
-    if source.path and source.file:
-        # Snakemake reruns a job whose task reads differently, so one file gets one spelling.
-        source = source.model_copy(update={"path": spell_from(Path.cwd(), source.file)})
-    return DataTask(key=key, name=entry.name, source=source)
-
-
-def _content_key(path: Path, where: str) -> str:
+    if (path := source.file) is None:
+        return None
     try:
         if path.is_dir():
-            return make_key([(str(name), file_key(path / name)) for name in list_files(path)[0]])
+            return make_key([(str(name), file_hash(path / name)) for name in list_files(path)[0]])
         check_size(path, path.stat().st_size)
-        return file_key(path)
+        return file_hash(path)
     except OSError as error:
         raise QbenchError(f"{where}.path: {error.filename}: {error.strerror}.") from error
 
@@ -219,6 +209,7 @@ def _plan_cell(
     model: ModelEntry,
     split: SplitTask,
     planned: dict[str, list[CellTask]],
+    released: Mapping[str, str],
 ) -> CellTask:
     settings = model.on(dataset.name)
     here, where = f"datasets.{dataset.name}", f"models.{model.name}"
@@ -229,38 +220,43 @@ def _plan_cell(
     search = _override(search, where, "search", settings.search)
     encoding = _override(config.encoding, here, "encoding", dataset.encoding)
     encoding = _override(encoding, where, "encoding", settings.encoding)
-    try:
-        own_code = own_code_key(recipe.estimator)
-    except QbenchError as error:
-        raise QbenchError(f"{where}.estimator: {error}") from None
     fields: dict[str, Any] = {
-        "own_code": own_code,
+        "own_code": _own_code(recipe.estimator, f"{where}.estimator"),
         "model": model.name,
         "recipe": recipe.model_copy(update={"params": dict(sorted(recipe.params.items()))}),
         "search": search if recipe.space else None,
         "encoding": encoding if model.input == "table" else None,
     }
-    jobs = ("qbench.study.steps.search", "qbench.study.steps.train")
-    code = code_key(*jobs, recipe.estimator, ignore=NOT_TRAINING)
+    versions = step_version("train") | class_version(recipe.estimator)
+    if recipe.space:
+        versions[search.objective] = built_in_metrics()[search.objective].version
+    code = code_part(versions, released)
     backbone = _backbone_key(recipe, split, planned, where) if recipe.backbone else None
     return CellTask(key=make_key(split.key, fields, code, backbone), split=split, **fields)
+
+
+def _own_code(import_path: str, where: str) -> list[tuple[str, str]]:
+    try:
+        return own_code_hashes(import_path)
+    except QbenchError as error:
+        raise QbenchError(f"{where}: {error}") from None
 
 
 def _backbone_key(
     recipe: Recipe, split: SplitTask, planned: dict[str, list[CellTask]], where: str
 ) -> str:
-    lenders = planned.get(str(recipe.backbone), [])
-    if len(lenders) <= split.repeat or lenders[0].recipe.backbone or lenders[0].encoding:
+    backbones = planned.get(str(recipe.backbone), [])
+    if len(backbones) <= split.repeat or backbones[0].recipe.backbone or backbones[0].encoding:
         raise QbenchError(
             f"{where}.backbone: {recipe.backbone!r} must be in `models`, as a network without a "
             f"backbone of its own that runs on {split.data.name!r} with at least as many repeats."
         )
-    if lenders[0].recipe.refit:
+    if backbones[0].recipe.refit:
         raise QbenchError(
             f"{where}.backbone: set `refit: false` for {recipe.backbone!r}. Refitted, it would "
             "have seen the validation rows on which this model is tuned."
         )
-    return lenders[split.repeat].key
+    return backbones[split.repeat].key
 
 
 def _part(kind: type[S], entry: Settings) -> S:

@@ -1,10 +1,12 @@
 """What each kind of job is told, and where its files are. A job sees no other settings."""
 
 from pathlib import Path
+from typing import Self
 
 from qbench.data.sources.source import Source
-from qbench.schema import Settings
-from qbench.study.config.settings import Encoding, Recipe, Search, UsedProtocol
+from qbench.schema import Settings, added
+from qbench.study.config.settings import Calibrator, Encoding, Recipe, Search, UsedProtocol
+from qbench.verdicts.options import Scoring
 
 CACHE = Path("cache/datasets")
 RESULTS = Path("results")
@@ -22,8 +24,8 @@ class DataTask(Settings):
         return CACHE / f"{self.name}-{self.key}"
 
     @property
-    def source_record(self) -> Path:
-        return self.folder / "source.json"
+    def download_record(self) -> Path:
+        return self.folder / "download.json"
 
     @property
     def record(self) -> Path:
@@ -79,10 +81,13 @@ class CellTask(Settings):
 
     @property
     def folder(self) -> Path:
-        return self.folder_of(self.model)
+        return RESULTS / self.split.study / "cells" / self.dataset / self.model / f"r{self.repeat}"
 
-    def folder_of(self, model: str) -> Path:
-        return RESULTS / self.split.study / "cells" / self.dataset / model / f"r{self.repeat}"
+    @property
+    def backbone(self) -> Self | None:
+        """A stand-in for the backbone's task. Only its paths are right."""
+        name = self.recipe.backbone
+        return self.model_copy(update={"model": name}) if name else None
 
     @property
     def search_record(self) -> Path:
@@ -103,3 +108,40 @@ class CellTask(Settings):
     @property
     def predictions(self) -> Path:
         return self.folder / "predictions.parquet"
+
+    @property
+    def weights(self) -> Path:
+        return self.folder / "weights.keras"
+
+
+class DatasetPlan(Settings):
+    """One data set with its cells: all that `evaluate` needs."""
+
+    key: str
+    study: str
+    name: str
+    scoring: Scoring
+    calibrators: list[Calibrator]
+    splits: list[SplitTask]
+    cells: dict[str, list[CellTask]]
+    # What a saved model depends on besides its cell: raised versions, and own calibrators' code.
+    saved_model_code: list[tuple[str, str]] = added([])
+
+    @property
+    def data(self) -> DataTask:
+        return self.splits[0].data
+
+    @property
+    def tasks(self) -> list[CellTask]:
+        return [task for repeats in self.cells.values() for task in repeats]
+
+    @property
+    def record(self) -> Path:
+        return RESULTS / self.study / "scores" / f"{self.name}.json"
+
+    @property
+    def all_splits(self) -> Path:
+        return RESULTS / self.study / "splits" / f"{self.name}.parquet"
+
+    def model_folder(self, model: str) -> Path:
+        return RESULTS / self.study / "models" / self.name / model

@@ -1,16 +1,16 @@
 """Read what the jobs of a cell left: its predictions, or why there are none."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench.study.plan.tasks import CellTask
+from qbench.study.plan.job_files import JobFiles
+from qbench.study.plan.tasks import CellTask, DatasetPlan
+from qbench.errors import QbenchError
 from qbench.study.results.logs import failure_of
-from qbench.study.results.records import Record, read_current
+from qbench.study.results.records import Record, RunRecord, ScoredCell, ScoresRecord
 
 
 @dataclass(frozen=True)
@@ -18,45 +18,45 @@ class CellResult:
     """All repeats of one data set × model. `runs` is empty unless every repeat is current."""
 
     tasks: list[CellTask]
+    files: JobFiles
     status: str
     reason: str = ""
-    runs: list[Record] = field(default_factory=list)
-
-    @property
-    def model(self) -> str:
-        return self.tasks[0].model
-
-    @property
-    def folds(self) -> list[dict[str, Any]]:
-        return [{"repeat": run["repeat"], **fold} for run in self.runs for fold in run["folds"]]
+    runs: list[RunRecord] = field(default_factory=list)
 
     def predictions(self, repeat: int) -> pd.DataFrame:
-        return pd.read_parquet(self.tasks[repeat].predictions)
+        return pd.read_parquet(self.files[self.tasks[repeat].predictions])
 
     def test_predictions(self, repeat: int) -> tuple[NDArray, NDArray]:
         return labels_and_probabilities(self.predictions(repeat), "test")
 
     def trials(self, repeat: int) -> pd.DataFrame:
-        return pd.read_csv(self.tasks[repeat].trials)
-
-    def files(self, repeat: int) -> list[Path]:
-        task = self.tasks[repeat]
-        siblings = [task.folder / name for name in self.runs[repeat]["files"]]
-        return [task.record, task.search_record, task.trials, *siblings]
+        return pd.read_csv(self.files[self.tasks[repeat].trials])
 
 
-def read_cell(tasks: list[CellTask]) -> CellResult:
-    runs = []
+def read_cell(tasks: list[CellTask], files: JobFiles) -> CellResult:
     for task in tasks:
-        run = read_current(task.record, task.key)
-        if run is None or read_current(task.search_record, task.key) is None:
-            return CellResult(tasks, "failed", failure_of(task))
-        if run["status"] == "skipped":
-            return CellResult(tasks, "skipped", run["reason"])
-        runs.append(run)
-    return CellResult(tasks, "ok", runs=runs)
+        run = Record.current(task.record, task.key, files)
+        earlier = (task.split.record, task.split.key), (task.search_record, task.key)
+        if run is None or not all(Record.current(*needed, files) for needed in earlier):
+            return CellResult(tasks, files, "failed", failure_of(task, files))
+        if run.status == "skipped":
+            return CellResult(tasks, files, "skipped", run.reason)
+    return CellResult(tasks, files, "ok", runs=[RunRecord.read(files[t.record]) for t in tasks])
 
 
 def labels_and_probabilities(predictions: pd.DataFrame, part: str) -> tuple[NDArray, NDArray]:
     rows = predictions[predictions["part"] == part]
     return rows["y"].to_numpy(), rows.filter(regex=r"^p_\d+$").to_numpy(np.float64)
+
+
+def read_scored(
+    plan: DatasetPlan, files: JobFiles
+) -> tuple[ScoresRecord, dict[str, tuple[CellResult, ScoredCell]]]:
+    """Return a data set's scores, and each model's results beside its part of them."""
+    record = ScoresRecord.current(plan.record, plan.key, files)
+    results = {model: read_cell(tasks, files) for model, tasks in plan.cells.items()}
+    if record is None or any(record.cells[m].status != r.status for m, r in results.items()):
+        raise QbenchError(
+            f"The results of {plan.name} have changed since they were scored. Run the study again."
+        )
+    return record, {model: (result, record.cells[model]) for model, result in results.items()}

@@ -5,10 +5,23 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from qbench.errors import QbenchError, suggest
-from qbench.files import read_json
-from qbench.study.plan.planning import PLAN_FILE, Plan
+from qbench.files import write_json
+from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import RESULTS
-from qbench.study.results.records import check_format
+from qbench.study.results.records import FORMAT, read_known_format
+
+PLAN_FILE = "plan.json"
+
+
+def write_plan(plan: Plan, path: Path) -> None:
+    write_json(path, {"format": FORMAT, "plan": plan.model_dump(mode="json")})
+
+
+def read_plan(path: Path) -> Plan:
+    stored = read_known_format(path)
+    if "plan" not in stored:
+        raise QbenchError(f"{path} is damaged. Run the study again to rebuild it.")
+    return Plan.model_validate(stored["plan"])
 
 
 def find_studies(folder: Path) -> list[Path]:
@@ -20,7 +33,7 @@ def find_studies(folder: Path) -> list[Path]:
     nearby = [str(path.parents[2]) for path in sorted(folder.glob(f"*/{RESULTS}/*/{PLAN_FILE}"))]
     hint = f" Did you mean {nearby[0]}?" if nearby else ""
     raise QbenchError(
-        f"{folder} holds no finished study. Name the output folder of `qbench run`.{hint}"
+        f"{folder} holds no study. Name the output folder of `qbench run`.{hint}"
     )
 
 
@@ -32,11 +45,7 @@ def find_study(folder: Path, name: str | None) -> Path:
 @contextmanager
 def opened(results: Path) -> Iterator[Plan]:
     """Work in the folder that the study ran in, where its paths start."""
-    stored = read_json(results / PLAN_FILE)
-    check_format(results / PLAN_FILE, stored)
-    if "plan" not in stored:
-        raise QbenchError(f"{results / PLAN_FILE} is damaged. Run the study again to rebuild it.")
-    plan = Plan.model_validate(stored["plan"])
+    plan = read_plan(results / PLAN_FILE)
     if results.parts[-2:] != plan.folder.parts:
         raise QbenchError(f"{results} has been renamed. Its path must end in {plan.folder}.")
     with chdir(results.parents[1]):

@@ -2,41 +2,49 @@
 
 from pathlib import Path
 
+from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.tasks import RESULTS, CellTask
-from qbench.study.results.records import read_current
+from qbench.study.results.records import Record
 
 FAILURE_MARK = "Failed: "
 
 
-def log_path(study: str, stage: str, *names: str) -> Path:
+def log_path(study: str, rule: str, *names: str) -> Path:
     """For example results/default/logs/train/heart/qmc/r0.log."""
-    return RESULTS / study / "logs" / ("/".join([stage, *names]) + ".log")
+    return RESULTS / study / "logs" / ("/".join([rule, *names]) + ".log")
 
 
-def failure_of(task: CellTask) -> str:
-    """Say why a cell has no result, from the log of the first of its jobs that left none."""
-    split, data, repeat = task.split, task.split.data, f"r{task.repeat}"
-    jobs: list[tuple[Path, str, tuple[str, ...]]] = [
-        (task.search_record, task.key, ("search", data.name, task.model, repeat)),
-        (task.record, task.key, ("train", data.name, task.model, repeat)),
-    ]
-    if read_current(split.record, split.key) is None:
-        jobs = [
-            (data.source_record, data.key, ("download", data.folder.name)),
-            (data.record, data.key, ("preprocess", data.folder.name)),
-            (split.record, split.key, ("split", data.name, repeat)),
-        ]
-    elif (lender := task.recipe.backbone) and not (task.folder_of(lender) / "run.json").exists():
-        return f"Its backbone {lender} failed."
+def cell_logs(task: CellTask) -> dict[str, Path]:
+    """The logs of the jobs that lead to a cell's predictions, by rule and in their order."""
+    data, repeat = task.split.data, f"r{task.repeat}"
+    names = dict.fromkeys(["download", "preprocess"], (data.folder.name,))
+    jobs = names | {"split": (data.name, repeat)}
+    jobs |= dict.fromkeys(["search", "train"], (data.name, task.model, repeat))
+    return {rule: log_path(task.split.study, rule, *names) for rule, names in jobs.items()}
 
-    job = next((job for record, key, job in jobs if read_current(record, key) is None), jobs[-1][2])
-    log = log_path(split.study, *job)
-    if not log.is_file():
-        return f"Its {job[0]} job has not run. Run the study again."
-    for line in reversed(log.read_text(encoding="utf-8", errors="replace").splitlines()):
-        if line.startswith(FAILURE_MARK):
-            return f"{line.removeprefix(FAILURE_MARK)} (log: {log})"
-    return (
-        f"Its {job[0]} job ended without a result: it may have been stopped, or have run out of "
-        f"memory, time or disk space. (log: {log})"
-    )
+
+def stated_cause(log: Path) -> str | None:
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+    failures = [line.removeprefix(FAILURE_MARK) for line in lines if line.startswith(FAILURE_MARK)]
+    return failures[-1] if failures else None
+
+
+def failure_of(task: CellTask, files: JobFiles) -> str:
+    """Say why a cell has no result, from the logs of the jobs that could have given none."""
+    rules = ["train" if Record.current(task.search_record, task.key, files) else "search"]
+    if not Record.current(task.split.record, task.split.key, files):
+        rules = ["download", "preprocess", "split"]
+    elif (backbone := task.backbone) and not (files.find(backbone.record) or Path()).is_file():
+        return f"Its backbone {backbone.model} has no result."
+
+    logs = {rule: cell_logs(task)[rule] for rule in rules}
+    logs = {rule: log for rule, log in logs.items() if (files.find(log) or Path()).is_file()}
+    for rule, log in logs.items():
+        if cause := stated_cause(files[log]):
+            return f"{cause} (log: {log})"
+        if rule == list(logs)[-1]:
+            return (
+                f"Its {rule} job ended without a result: it may have been stopped, or have run "
+                f"out of memory, time or disk space. (log: {log})"
+            )
+    return f"Its {rules[-1]} job has not run. Run the study again."

@@ -1,61 +1,184 @@
 """Every job ends by writing a record: its key, its status, and the sizes of its other files.
 
-Snakemake notices neither a truncated file nor a lost sibling. A record shows both.
+Snakemake does not notice a truncated file. A record shows it.
 """
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
+from pydantic import BaseModel, ValidationError
+from typing_extensions import TypedDict
+
+from qbench.data.description import Description
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
+from qbench.schema import added
+from qbench.study.plan.job_files import IN_PLACE, JobFiles
+from qbench.verdicts.shapes import Assessment, Contrast, Scores
 
 FORMAT = 1
 
-Record = dict[str, Any]
+Setting = dict[str, Any]
 
 
-def write_record(
-    path: Path, key: str, content: Record, files: Iterable[Path] = (), status: str = "ok"
-) -> None:
-    sizes = {os.path.relpath(file, path.parent): file.stat().st_size for file in files}
-    write_json(path, {"format": FORMAT, "key": key, "status": status, **content, "files": sizes})
+class Record(BaseModel):
+    """A skipped job writes only these fields. An `incomplete` job is repeated by the next run."""
+
+    format: int = FORMAT
+    key: str
+    status: Literal["ok", "skipped", "incomplete"] = "ok"
+    reason: str = added("")
+    files: dict[str, int] = {}
+
+    def write(self, path: Path, files: Iterable[Path] = ()) -> None:
+        sizes = {os.path.relpath(file, path.parent): file.stat().st_size for file in files}
+        write_json(path, self.model_dump(exclude={"files"}) | {"files": sizes})
+
+    @classmethod
+    def find(cls, path: Path) -> Self | None:
+        """Return None if there is no whole record of this kind."""
+        try:
+            return cls.model_validate(read_known_format(path))
+        except ValidationError:
+            return None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        if record := cls.find(path):
+            return record
+        raise QbenchError(f"{path} is missing or damaged. Run the study again to rebuild it.")
+
+    @classmethod
+    def current(cls, path: Path, key: str, files: JobFiles = IN_PLACE) -> Self | None:
+        """Return the record, unless it is absent, stale or damaged, or one of its files is."""
+        record = cls.find(found) if (found := files.find(path)) else None
+        return record if record and record.key == key and not record.damaged(path, files) else None
+
+    def damaged(self, path: Path, files: JobFiles = IN_PLACE) -> list[Path]:
+        """List the files that are lost or have another size than this record at `path` states."""
+        sizes = {files.find(path.parent / name): size for name, size in self.files.items()}
+        return [f for f, size in sizes.items() if f and not (f.is_file() and f.stat().st_size == size)]
 
 
-def write_skipped(path: Path, key: str, reason: str) -> None:
-    write_record(path, key, {"reason": reason}, status="skipped")
-
-
-def read_current(path: Path, key: str) -> Record | None:
-    """Return the record, unless it is absent, stale or damaged, or one of its files is."""
-    record = read_json(path)
-    if record.get("key") != key:
-        return None
-    return None if damaged_files(path, record) else record
-
-
-def check_format(path: Path, record: Record) -> None:
-    if record.get("format", FORMAT) > FORMAT:
+def read_known_format(path: Path) -> dict[str, Any]:
+    content = read_json(path)
+    if content.get("format", FORMAT) > FORMAT:
         raise QbenchError(
             f"{path} was written by a later qbench. Upgrade, or run the study under another "
             "`name`: going on could overwrite its results."
         )
+    return content
 
 
-def damaged_files(path: Path, record: Record) -> list[Path]:
-    """List the files that are lost or have another size than the record at `path` states."""
-    if "files" not in record:
-        return [path]
-    sizes = {path.parent / name: size for name, size in record["files"].items()}
-    return [
-        file for file, size in sizes.items() if not file.is_file() or file.stat().st_size != size
-    ]
+def write_skipped(path: Path, key: str, reason: str, other_output: Path) -> None:
+    """Snakemake needs every output of a job, so the other one is left empty."""
+    Record(key=key, status="skipped", reason=reason).write(path)
+    other_output.write_bytes(b"")
 
 
-def read_input(path: Path) -> Record:
-    """Return the record of a job that this one depends on."""
-    record = read_json(path)
-    if not record:
-        raise FileNotFoundError(f"{path} is missing or damaged. Run again to rebuild it.")
-    return record
+class DownloadRecord(Record):
+    found_at: str | None = None
+    offline: bool = False
+
+
+class DataRecord(Record):
+    dataset: Description
+
+
+class SplitRecord(DataRecord):
+    """`method` names the splitter. The counts serve only to size the later jobs."""
+
+    method: str
+    n_inner_splits: int | None = None
+    n_test: int | None = None
+
+
+class Trial(TypedDict):
+    point: dict[str, Any]
+    setting: Setting
+    value: float | None
+    error: str
+    seconds: float
+    cpu_seconds: float
+
+
+class Journal(Record):
+    n_folds: int
+    folds: dict[str, list[Trial]] = {}
+
+
+class SearchRecord(Record):
+    search: dict[str, Any] | None
+    chosen: list[Setting]
+    n_trials: int
+    seconds: float
+    cpu_seconds: float
+    peak_memory_mb: int
+
+
+class FoldDetails(BaseModel):
+    fold: int
+    setting: Setting
+    params: Setting
+    n_train: int
+    n_features: int
+    accuracy_train: float | None
+    accuracy_validation_refit: float | None
+    fit_seconds: float
+    predict_seconds: float
+    fit_cpu_seconds: float
+    predict_cpu_seconds: float
+    history: list[Scores]
+
+
+class RunRecord(Record):
+    dataset: str
+    model: str
+    repeat: int
+    estimator: str
+    classes: list[str]
+    seed: int
+    folds: list[FoldDetails]
+    n_trials: int
+    search_seconds: float
+    search_cpu_seconds: float
+    started: float
+    finished: float
+    peak_memory_mb: int
+    threads: int
+    backend: str | None = added(None)
+    device: str = "cpu"
+    cuda_visible_devices: str | None
+    versions: dict[str, str]
+
+
+class ScoredCell(BaseModel):
+    """`assessed` is keyed by calibrator. `folds` has the scores of each fold of each repeat."""
+
+    status: str
+    reason: str
+    versions: list[dict[str, str]] = added([])
+    assessed: dict[str, Assessment] = added({})
+    folds: list[Scores] = added([])
+
+
+class ScoresRecord(Record):
+    dataset: Description | None
+    method: str | None
+    n_independent: int
+    cells: dict[str, ScoredCell]
+    contrasts: dict[str, list[Contrast]]
+
+
+class AggregateRecord(Record):
+    versions: dict[str, str]
+    comparison: list[dict[str, Any]]
+
+
+class TrackRecord(Record):
+    destination: str
+    experiment_id: str | None = None
+    last_run_id: str | None = None
+    models: dict[str, str] = {}

@@ -1,6 +1,8 @@
-"""The software behind a result."""
+"""The software and the memory behind a result."""
 
 import platform
+import resource
+import sys
 from importlib.metadata import PackageNotFoundError, version
 
 PACKAGES = (
@@ -23,3 +25,8 @@ def merge_versions(runs: list[dict[str, str]]) -> dict[str, str]:
     """Name every version that a study's cells were trained with: an upgrade reruns none."""
     packages = dict.fromkeys(package for run in runs for package in run)
     return {p: " and ".join(sorted({run[p] for run in runs if p in run})) for p in packages}
+
+
+def peak_memory_mb() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak >> (20 if sys.platform == "darwin" else 10)

@@ -3,33 +3,32 @@
 import os
 
 from qbench import progress
+from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.tasks import DataTask
-from qbench.study.results.records import write_record
+from qbench.study.results.records import DownloadRecord
 
 
 def is_offline(configured: bool) -> bool:
     return configured or os.environ.get("QBENCH_OFFLINE", "").lower() not in ("", "0", "false")
 
 
-def locate(task: DataTask, offline: bool) -> None:
-    download = task.source.download
-    copy = download.find_copy() if download else task.source.file
-    if download is None or copy is not None:
-        write_record(task.source_record, task.key, {"copy": str(copy or "scikit-learn")})
-        return
-
-    # Most data sets are local, and need no HTTP libraries.
+def download(task: DataTask, files: JobFiles, offline: bool) -> None:
+    """The files themselves are no outputs: they may be the user's own copy, which must stay."""
+    # Planning imports this module, and needs no HTTP libraries.
     from qbench.data.sources.download import UnreachableError, fetch, how_to_supply
 
+    wanted, record = task.source.download, DownloadRecord(key=task.key, offline=offline)
+    assert wanted is not None
     cause, retry = "is not on this machine, and the run is offline", ""
-    if not offline:
-        try:
-            write_record(task.source_record, task.key, {"copy": str(fetch(download))})
-            return
-        except UnreachableError as error:
-            cause = f"could not be downloaded ({error})"
-            retry = f" To try the download again, delete {task.source_record}."
-    reason = f"{task.name} {cause}. {how_to_supply(download)}{retry}"
-    progress.announce(f"Skipped: {reason}")
-    content = {"reason": reason, "offline": offline}
-    write_record(task.source_record, task.key, content, status="skipped")
+    try:
+        copy = wanted.find_copy() or (None if offline else fetch(wanted))
+    except UnreachableError as error:
+        copy, cause = None, f"could not be downloaded ({error})"
+        retry = f" To try the download again, delete {task.download_record}."
+    if copy:
+        record.found_at = str(copy)
+    else:
+        record.status = "skipped"
+        record.reason = f"{task.name} {cause}. {how_to_supply(wanted)}{retry}"
+        progress.announce(f"Skipped: {record.reason}")
+    record.write(files[task.download_record])

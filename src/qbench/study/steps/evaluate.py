@@ -1,17 +1,16 @@
 """The evaluate job: recalibrate, score and compare the stored predictions of one data set."""
 
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from qbench import metrics, progress
 from qbench.files import atomic
 from qbench.metrics.inputs import check_groups
-from qbench.study.plan.planning import DatasetPlan
-from qbench.study.plan.tasks import SplitTask
+from qbench.study.plan.job_files import JobFiles
+from qbench.study.plan.tasks import DatasetPlan, SplitTask
 from qbench.study.results.cells import CellResult, labels_and_probabilities, read_cell
-from qbench.study.results.records import read_current, write_record
+from qbench.study.results.records import ScoredCell, ScoresRecord, SplitRecord
 from qbench.study.training.calibration import recalibrate
 from qbench.study.training.seeds import derive_seed
 from qbench.verdicts.assessment import Predictions, assess
@@ -30,45 +29,36 @@ FOLD_MEANS = (
 )
 
 
-def evaluate(plan: DatasetPlan) -> None:
-    records = [read_current(split.record, split.key) or {} for split in plan.splits]
-    drawn = {
-        split.repeat: pd.read_parquet(split.table)
-        for split, record in zip(plan.splits, records, strict=True)
-        if "method" in record
-    }
+def evaluate(plan: DatasetPlan, files: JobFiles) -> None:
+    records = [SplitRecord.current(split.record, split.key, files) for split in plan.splits]
+    drawn = {s.repeat: pd.read_parquet(files[s.table]) for s in plan.splits if records[s.repeat]}
     groups = {repeat: _test_groups(table) for repeat, table in drawn.items()}
 
     cells, losses = {}, {}
     for model, tasks in plan.cells.items():
-        result = read_cell(tasks)
-        cells[model] = {"status": result.status, "reason": result.reason}
+        result = read_cell(tasks, files)
+        cells[model] = ScoredCell(status=result.status, reason=result.reason)
         if result.status == "ok":
-            scored, losses[model] = _score_cell(result, plan, groups)
-            cells[model] |= scored
+            cells[model], losses[model] = _score_cell(result, plan, groups)
         progress.step(f"{plan.name}: scored model {len(cells)} of {len(plan.cells)}")
 
-    all_splits = plan.splits[0].record.parent.with_suffix(".parquet")
-    all_splits.unlink(missing_ok=True)
-    if drawn:
-        table = pd.concat(drawn.values())
-        with atomic(all_splits) as temporary:
-            table.to_parquet(temporary, index=False)
-    content = {
-        "dataset": records[0].get("dataset"),
-        "method": records[0].get("method"),
-        "n_independent": int(groups[min(groups)].nunique()) if drawn else 0,
-        "cells": cells,
-        "contrasts": contrast(losses),
-    }
-    failed = any(cell["status"] == "failed" for cell in cells.values())
-    files = [all_splits] if drawn else []
-    write_record(plan.record, plan.key, content, files, "incomplete" if failed else "ok")
+    with atomic(files[plan.all_splits]) as temporary:
+        pd.concat(list(drawn.values()) or [pd.DataFrame()]).to_parquet(temporary, index=False)
+    first = next(filter(None, records), None)
+    ScoresRecord(
+        key=plan.key,
+        status="incomplete" if any(c.status == "failed" for c in cells.values()) else "ok",
+        dataset=first.dataset if first else None,
+        method=first.method if first else None,
+        n_independent=int(groups[min(groups)].nunique()) if drawn else 0,
+        cells=cells,
+        contrasts=contrast(losses),
+    ).write(files[plan.record], [files[plan.all_splits]])
 
 
 def _score_cell(
     result: CellResult, plan: DatasetPlan, groups: dict[int, pd.Series]
-) -> tuple[dict[str, Any], dict[str, Losses]]:
+) -> tuple[ScoredCell, dict[str, Losses]]:
     tables = [result.predictions(repeat) for repeat in range(len(result.runs))]
     raw = [
         _test_rows(table, split, groups[split.repeat])
@@ -76,17 +66,17 @@ def _score_cell(
     ]
     assessed, losses = {RAW: assess(raw, plan.scoring)}, {RAW: Losses.of(raw)}
     for entry in plan.calibrators:
-        recalibrated = (recalibrate(entry, table, result.runs[0]["classes"]) for table in tables)
+        recalibrated = (recalibrate(entry, table, result.runs[0].classes) for table in tables)
         probabilities, notes = zip(*recalibrated, strict=True)
         after = [replace(rows, proba=p) for rows, p in zip(raw, probabilities, strict=True)]
         warned = sorted({note for repeat in notes for note in repeat})
-        assessed[entry.name] = assess(after, plan.scoring) | {"warnings": warned}
+        assessed[entry.name] = {**assess(after, plan.scoring), "warnings": warned}
         losses[entry.name] = Losses.of(after)
 
     training, folds = [], []
     for run, table in zip(result.runs, tables, strict=True):
-        details = pd.DataFrame(run["folds"])[list(FOLD_MEANS)].astype(float)
-        search = {key: run[key] for key in ("n_trials", "search_seconds", "search_cpu_seconds")}
+        details = pd.DataFrame(map(dict, run.folds))[list(FOLD_MEANS)].astype(float)
+        search = run.model_dump(include={"n_trials", "search_seconds", "search_cpu_seconds"})
         search["n_folds"] = len(details)
         training.append(details.mean().to_dict() | search | _validation_score(table))
         for fold, rows in table.groupby("fold"):
@@ -96,11 +86,8 @@ def _score_cell(
     assessed[RAW]["scores"] |= without_nan(pd.DataFrame(training).mean().to_dict())
     for scores, extra in zip(assessed[RAW]["repeats"], training, strict=True):
         scores |= without_nan(extra)
-    cell = {
-        "versions": [run["versions"] for run in result.runs],
-        "assessed": assessed,
-        "folds": [without_nan(scores) for scores in folds],
-    }
+    versions, by_fold = [run.versions for run in result.runs], list(map(without_nan, folds))
+    cell = ScoredCell(status="ok", reason="", versions=versions, assessed=assessed, folds=by_fold)
     return cell, losses
 
 

@@ -8,7 +8,8 @@ from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table
 from qbench.errors import QbenchError
 from qbench.study.plan.tasks import DataTask
-from qbench.study.results.records import read_input, write_record, write_skipped
+from qbench.study.results.records import DataRecord, Record, write_skipped
+from qbench.study.plan.job_files import JobFiles
 
 
 def read_dataset(source: Source) -> Dataset:
@@ -27,14 +28,9 @@ def read_dataset(source: Source) -> Dataset:
     return read_cifar10(list(members.values()), source.classes)
 
 
-def prepare(task: DataTask) -> None:
-    found = read_input(task.source_record)
-    if found["status"] == "skipped":
-        write_skipped(task.record, task.key, found["reason"])
-        return
-    store(task, read_dataset(task.source))
-
-
-def store(task: DataTask, data: Dataset) -> None:
-    data.save(task.arrays)
-    write_record(task.record, task.key, {"dataset": data.describe()}, [task.arrays])
+def preprocess(task: DataTask, files: JobFiles) -> None:
+    if task.source.download and (reason := Record.read(files[task.download_record]).reason):
+        return write_skipped(files[task.record], task.key, reason, files[task.arrays])
+    data = read_dataset(task.source)
+    data.save(files[task.arrays])
+    DataRecord(key=task.key, dataset=data.describe()).write(files[task.record], [files[task.arrays]])

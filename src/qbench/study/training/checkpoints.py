@@ -1,7 +1,6 @@
 """Keep a network's last finished epoch on disk, so that a killed job goes on from there."""
 
 import json
-import shutil
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -10,11 +9,6 @@ from numpy.typing import NDArray
 
 from qbench.epochs import History
 from qbench.files import atomic
-from qbench.study.plan.tasks import CellTask
-
-
-def checkpoint_path(task: CellTask, fit: str) -> Path:
-    return task.folder / "checkpoints" / f"{task.key}-{fit}.npz"
 
 
 def save_checkpoint(path: Path, history: History, arrays: list[NDArray], seconds: float) -> None:
@@ -30,7 +24,3 @@ def load_checkpoint(path: Path) -> tuple[tuple[History, list[NDArray]] | None, f
             return (json.loads(str(stored["history"])), arrays), float(stored["seconds"])
     except (FileNotFoundError, BadZipFile, EOFError, ValueError):
         return None, 0.0
-
-
-def clear_checkpoints(task: CellTask) -> None:
-    shutil.rmtree(task.folder / "checkpoints", ignore_errors=True)

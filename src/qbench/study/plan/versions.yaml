@@ -1,0 +1,32 @@
+# Raise a number when the code gives another result for the same settings and data. Results of
+# that step, estimator or calibrator are then computed again, and nothing else is.
+# tests/release/test_versions.py fails if an output changes and its number does not.
+# Each score has its version in verdicts/catalog.yaml.
+steps:
+  preprocess: 1
+  split: 1
+  train: 1 # the encoder, the search and the fit
+  evaluate: 1 # intervals, tests and comparisons
+  aggregate: 1
+  report: 1 # the figures and tables too
+  finalize: 1
+classes:
+  QMC: 1
+  QMCD: 1
+  QMCSGD: 1
+  KQM: 1
+  DMKDC: 1
+  ExactQMC: 1
+  SVM: 1
+  DecisionTree: 1
+  C45: 1
+  RandomForest: 1
+  MLP: 1
+  LeNet5: 1
+  LeNet5QMDM: 1
+  Temperature: 1
+  Platt: 1
+  Isotonic: 1
+  HistogramBinning: 1
+  Beta: 1
+  Dirichlet: 1

@@ -1,0 +1,123 @@
+"""Train a cell's model on a fold: its rows, seeds and arguments."""
+
+import shutil
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench.data.dataset import Dataset
+from qbench.data.encoding import indicator_limit
+from qbench.own_code import import_object
+from qbench.schema import read_numbers
+from qbench.study.plan.job_files import JobFiles
+from qbench.study.plan.tasks import CellTask
+from qbench.study.results.records import Setting, SplitRecord
+from qbench.study.training.estimators import argument_names
+from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
+from qbench.study.training.folds import Fold, read_folds, subsample
+from qbench.study.training.seeds import derive_seed
+
+
+@dataclass(frozen=True)
+class TrainedFold:
+    """The fold's model with the rows of its fit, and each inner split's held-out predictions."""
+
+    model: Fitted
+    train: NDArray
+    validation: NDArray
+    n_features: int
+    held_out: list[tuple[NDArray, NDArray]]
+
+
+class Trainer:
+    def __init__(self, task: CellTask, files: JobFiles) -> None:
+        self.task, split = task, task.split
+        description = SplitRecord.read(files[split.record]).dataset
+        self.data = Dataset.load(files[split.data.arrays], description)
+        self.folds = read_folds(pd.read_parquet(files[split.table]))
+        self.max_indicators = indicator_limit(len(self.data.X), self.data.columns)
+        self._class = import_object(task.recipe.estimator)
+        # Checkpoints are no outputs of a rule, so they outlive a failed or killed job.
+        self._checkpoints = files[task.search_record].with_name("checkpoints")
+        self._backbone = {}
+        if task.backbone:
+            self._backbone["backbone"] = self._class.load_model(files[task.backbone.weights])
+
+    def seed(self, fold: Fold, purpose: str = "model") -> int:
+        task = self.task
+        return derive_seed(
+            task.split.seed, task.dataset, task.repeat, task.model, fold.index, purpose
+        )
+
+    def inner_splits(self, fold: Fold) -> list[tuple[NDArray, NDArray]]:
+        """A model that is not refitted is the one trained on the first inner split."""
+        return fold.inner if self.task.recipe.refit else fold.inner[:1]
+
+    def limit(
+        self, fold: Fold, train: NDArray, validation: NDArray, max_rows: int | None = None
+    ) -> tuple[NDArray, NDArray]:
+        """Apply the limits on training rows. `max_rows` limits the validation rows as well."""
+        task, y = self.task, self.data.y
+        limits = max_rows, task.split.protocol.max_train_rows, task.recipe.max_train_rows
+        # The model's name is not in this seed: equal limits give all models the same rows.
+        seed = derive_seed(task.split.seed, task.dataset, task.repeat, fold.index)
+        limit = min(filter(None, limits), default=None)
+        return subsample(train, y, limit, seed), subsample(validation, y, max_rows, seed)
+
+    def rows(self, fold: Fold, train: NDArray, validation: NDArray) -> Rows:
+        X, y, options = self.data.X, self.data.y, self.task.encoding
+        rows = {"X": X[train], "y": y[train], "X_val": X[validation], "y_val": y[validation]}
+        if options and not options.fit_on_validation:
+            rows["encoder_rows"] = ~np.isin(train, fold.validation_only)
+        if options and options.levels == "dataset":
+            rows["levels_from"] = X[self.data.rows]
+        return rows
+
+    def sample(self, fold: Fold, train: NDArray, validation: NDArray) -> Sample:
+        rows = self.rows(fold, train, validation)
+        return Sample.encode(rows, self.data.columns, self.task.encoding, self.max_indicators)
+
+    def arguments(self, fold: Fold, setting: Setting) -> dict[str, Any]:
+        """Return the estimator's arguments. A `random_state` among the params wins."""
+        offered: dict[str, Any] = {"random_state": self.seed(fold)}
+        if self.task.encoding and self.task.encoding.categories == "codes":
+            # The encoder puts the categories first.
+            is_category = [levels is not None for levels in self.data.columns.values()]
+            offered["categorical_features"] = sorted(is_category, reverse=True)
+        taken = {k: v for k, v in offered.items() if k in argument_names(self._class)}
+        return taken | self.task.recipe.params | read_numbers(setting)
+
+    def fit(self, fold: Fold, sample: Sample, setting: Setting, name: str) -> Fitted:
+        """`name` tells this fit's checkpoint from those of the cell's other fits."""
+        return fit_model(
+            self._class(**self.arguments(fold, setting), **self._backbone),
+            sample,
+            len(self.data.classes),
+            f"{self.task.label}, {name}",
+            # With a refit to come, the last fit would have no validation rows to stop early on.
+            may_validate=not self.task.recipe.refit,
+            checkpoint=self._checkpoints / f"{self.task.key}-fold{fold.index}-{name}.npz",
+        )
+
+    def train_fold(self, fold: Fold, setting: Setting) -> TrainedFold:
+        """Fit the model that is tested on a fold. A fold without test rows gives the final model."""
+        held_out = []
+        for j, split in enumerate(self.inner_splits(fold)):
+            train, validation = self.limit(fold, *split)
+            sample = self.sample(fold, train, validation)
+            model = self.fit(fold, sample, setting, f"inner{j}")
+            held_out.append((validation, model.predict_encoded(sample.X_val)))
+        # A backbone goes without a refit so that others can be tuned on its validation rows. As a
+        # final model it serves no others, and may use all rows.
+        is_free = not len(fold.test) and not getattr(model.estimator, "needs_validation", True)
+        if self.task.recipe.refit or is_free:
+            train, validation = self.limit(fold, fold.train, fold.train[:0])
+            sample = self.sample(fold, train, validation)
+            model = self.fit(fold, sample, setting, "refit")
+        return TrainedFold(model, train, validation, int(np.prod(sample.X.shape[1:])), held_out)
+
+    def clear_checkpoints(self) -> None:
+        shutil.rmtree(self._checkpoints, ignore_errors=True)
