@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from qbench.tables import limits
 from qbench.errors import QbenchError
+from qbench.tables import limits
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
 

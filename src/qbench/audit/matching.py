@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from qbench.errors import QbenchError
-from qbench.tables.table import Table, fold
+from qbench.tables.table import Table
+from qbench.tables.values.spelling import fold
 
 # The pairs whose second label is the positive one by custom.
 CUSTOMARY = (

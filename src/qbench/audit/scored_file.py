@@ -22,7 +22,8 @@ from qbench.data.tabular.identifiers import has_id_name
 from qbench.errors import QbenchError, suggest
 from qbench.metrics.inputs import RANGE_TOLERANCE, SUM_TOLERANCE
 from qbench.tables.reading import Reading
-from qbench.tables.table import Table, fold, open_table
+from qbench.tables.table import Table, open_table
+from qbench.tables.values.spelling import fold
 
 ROUNDED_DECIMALS = (2, 3, 4)
 # Text does not say which type it was written from, and half precision is off by this much.

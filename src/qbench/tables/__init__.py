@@ -1,1 +1,4 @@
-"""From any table file to typed columns. Nothing here knows of classifiers."""
+"""From any table file to typed columns.
+
+Imports run one way: dates, table, formats, values, and last cells, reading and limits.
+"""

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 from numpy.typing import NDArray
 
+# The prefix that pandas gives a column with no name. Files that pandas saved may already have it.
+UNNAMED = "Unnamed: "
+
 
 @dataclass
 class Cells:

@@ -20,8 +20,6 @@ from qbench.tables.reading import Reading, option
 from qbench.tables.values.numbers import NumberReader
 from qbench.tables.values.spelling import ascending, fold, merge_spellings, missing_among_words
 
-__all__ = ["Table", "fold", "open_table"]
-
 NAMES_SHOWN = 30
 
 

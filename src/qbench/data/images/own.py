@@ -35,7 +35,7 @@ def read_new_images(path: Path, description: Description) -> tuple[NDArray, list
 
     The names are the files' paths within the folder, or positions in the .npz from 0.
     """
-    shape = tuple(description["shape"])
+    shape = description["shape"]
     if path.suffix.lower() == ".npz":
         array = _image_array(path, pixels.load_arrays(path))
         X = pixels.stack(path, pixels.array_images(path, array)[0], len(array), shape)

@@ -4,7 +4,7 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -34,7 +34,7 @@ def common_shape(shapes: list[Shape]) -> Shape:
     return height, width, max(shape[2] for shape in shapes)
 
 
-def stack(path: Path, images: Iterable[Image.Image], count: int, shape: Shape) -> NDArray:
+def stack(path: Path, images: Iterable[Image.Image], count: int, shape: Sequence[int]) -> NDArray:
     height, width, channels = shape
     check_size(path, count * height * width * channels)
     X = np.empty((count, *shape), np.uint8)

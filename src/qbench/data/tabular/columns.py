@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.errors import QbenchError, suggest
+from qbench.tables.dates import holds_dates, read_dates
 from qbench.tables.table import Table
-from qbench.tables.values.dates import holds_dates, read_dates
 from qbench.tables.values.notation import FEW
 from qbench.tables.values.spelling import fold
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.tabular.columns import Column
-from qbench.tables.formats.layout import UNNAMED
+from qbench.tables.cells import UNNAMED
 
 THINGS = (
     "account|case|client|customer|employee|invoice|member|order|passenger|patient|person|phone|"

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from qbench.data.description import Description
 from qbench.errors import QbenchError
+from qbench.tables.dates import AmbiguousDatesError, read_dates
 from qbench.tables.table import Table
-from qbench.tables.values.dates import AmbiguousDatesError, read_dates
 from qbench.tables.values.spelling import MISSING, MISSING_AMONG_NUMBERS, PLAIN_NUMBER
 
 

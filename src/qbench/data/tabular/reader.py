@@ -14,8 +14,8 @@ from qbench.data.tabular.leaks import duplicate_warnings, leak_warnings
 from qbench.data.tabular.parts import join_parts
 from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
 from qbench.errors import QbenchError
+from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table, open_table
-from qbench.tables.values.dates import AmbiguousDatesError
 
 HOW_TO_KEEP = "To use it, name it with --keep (in a study, `keep`)."
 

@@ -12,15 +12,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from qbench.errors import QbenchError
-from qbench.tables.cells import Cells
+from qbench.tables.cells import UNNAMED, Cells
 from qbench.tables.reading import option
 from qbench.tables.values.notation import is_number
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS
 
 # The layout is judged on so many rows from the top.
 SAMPLE_ROWS = 200
-# pandas' name for a column without one, which files saved twice already carry.
-UNNAMED = "Unnamed: "
 DATE = r"\d+[-/.]\d+[-/.]\d+"
 
 Rows = dict[int, list[str]]

@@ -1,1 +1,1 @@
-"""Numbers, dates and labels, as people write them."""
+"""Numbers, categories and missing values, as people write them."""
