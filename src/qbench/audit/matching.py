@@ -1,7 +1,6 @@
 """Find which column holds which class. Names decide that, and never positions."""
 
 import re
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -17,7 +16,7 @@ CUSTOMARY = (
 SCORE_WORDS = re.compile(
     r"p|pr|probs?|probas?|probability|pred|predicted|score|logits?|risk|conf|confidence"
 )
-FILLER_WORDS = re.compile(r"y|hat|of|is|class|label|prediction")
+FILLER_WORDS = {"y", "hat", "of", "is", "class", "label", "prediction"}
 NEGATIONS = {"not", "non", *(pair[0] for pair in CUSTOMARY)} - {"n"}
 SHOWN = 12
 REMEDY = "Name them with --column LABEL=COLUMN, once for each class."
@@ -85,12 +84,9 @@ def _refuse_stray_label(table: Table, by_name: dict[str, str], labels: list[str]
 
 def _patterns(by_name: dict[str, str], label: str) -> list[tuple[str, str]]:
     """List the texts before and after the label, wherever a name holds it."""
-    places = (
-        (name, m.start())
-        for name in by_name
-        for m in re.finditer(f"(?={re.escape(fold(label))})", name)
-    )
-    return sorted({(name[:start], name[start + len(fold(label)) :]) for name, start in places})
+    text = fold(label)
+    places = ((name, i) for name in by_name for i in range(len(name)) if name.startswith(text, i))
+    return sorted({(name[:start], name[start + len(text) :]) for name, start in places})
 
 
 def _family(by_name: dict[str, str], prefix: str, suffix: str) -> dict[str, str]:
@@ -106,12 +102,10 @@ def match_single(
     named = [name for name in candidates if says_score(name)] or candidates
     columns = [name for name in named if has_fractions(table, name)] or named
     if len(labels) > 2 or len(columns) != 1:
-        found = (
-            f"Its columns of numbers are {_some(candidates)}" if candidates else "It has no numbers"
-        )
+        found = f"the numeric columns {_some(candidates)}" if candidates else "no numbers"
         raise QbenchError(
             f"{table.path} has no set of columns whose names match the labels {_some(labels)}. "
-            f"{found}. {REMEDY} With two classes, one is enough."
+            f"It has {found}. {REMEDY} With two classes, one is enough."
         )
     (column,) = columns
     pair = customary_pair(labels)
@@ -142,10 +136,7 @@ def _class_in_name(column: str, labels: list[str]) -> str | None:
         rest, found = re.subn(rf"(?<![^\W_]){re.escape(fold(label))}(?![^\W_])", " ", fold(column))
         if not found and label.isdecimal():
             rest, found = re.subn(rf"(?<=[a-z]){re.escape(fold(label))}$", " ", fold(column))
-        known = (
-            SCORE_WORDS.fullmatch(word) or FILLER_WORDS.fullmatch(word) for word in _words(rest)
-        )
-        if found and all(known):
+        if found and all(w in FILLER_WORDS or SCORE_WORDS.fullmatch(w) for w in _words(rest)):
             return label
     return None
 
@@ -159,7 +150,7 @@ def customary_pair(labels: list[str]) -> list[str] | None:
 
 def match_declared(table: Table, declared: list[str], labels: list[str]) -> dict[str, str]:
     """Read options of the form LABEL=COLUMN, either of which may hold an equals sign itself."""
-    spelling: Mapping[str, str] = {fold(label): label for label in labels}
+    spelling = {fold(label): label for label in labels}
     names, columns = {fold(name) for name in table.columns}, {}
     for option in declared:
         cuts = [(option[:i], option[i + 1 :]) for i, sign in enumerate(option) if sign == "="]

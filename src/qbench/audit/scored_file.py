@@ -8,15 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from qbench.audit.matching import (
-    REMEDY,
-    customary_pair,
-    has_fractions,
-    match_by_name,
-    match_declared,
-    match_single,
-    says_score,
-)
+from qbench.audit import matching
 from qbench.data.limits import MAX_CLASSES
 from qbench.data.tabular.identifiers import has_id_name
 from qbench.errors import QbenchError, suggest
@@ -70,7 +62,7 @@ def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
     columns = _find_columns(table, labels, layout, {target, group})
     classes = list(dict.fromkeys([*labels, *columns]))
     if len(classes) == 1:
-        classes += [c for c in customary_pair(labels) or ["other"] if c != labels[0]]
+        classes += [c for c in matching.customary_pair(labels) or ["other"] if c != labels[0]]
 
     values = np.column_stack([table.numbers(name) for name in columns.values()])
     kind = "logit" if layout.logits else "probability"
@@ -94,24 +86,24 @@ def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
 
 def _find_columns(table: Table, labels: list[str], layout: Layout, taken: set) -> dict[str, str]:
     if layout.columns:
-        return match_declared(table, layout.columns, labels)
+        return matching.match_declared(table, layout.columns, labels)
     positive = layout.positive
     if positive is not None:
         positive = next((label for label in labels if fold(label) == fold(str(positive))), positive)
         if positive not in labels and len(labels) > 1:
             raise QbenchError(f"--positive: no row has {positive!r}. {suggest(positive, labels)}")
     candidates = [name for name in table.columns if name not in taken and table.is_numeric(name)]
-    found = match_by_name(table, candidates, labels)
+    found = matching.match_by_name(table, candidates, labels)
     if found is None:
-        return match_single(table, candidates, layout.target, positive)
+        return matching.match_single(table, candidates, layout.target, positive)
 
     # Further columns of the pattern are either classes that no row has, or something else.
     columns, further = found
-    is_named = says_score(columns[labels[0]], labels[0])
+    is_named = matching.says_score(columns[labels[0]], labels[0])
     further = {
         label: name
         for label, name in further.items()
-        if has_fractions(table, name) or (is_named and not table.numbers(name).any())
+        if matching.has_fractions(table, name) or (is_named and not table.numbers(name).any())
     }
     if layout.logits:
         # Numbered like the other classes, or else in doubt: logits need not sum to anything.
@@ -119,12 +111,10 @@ def _find_columns(table: Table, labels: list[str], layout: Layout, taken: set) -
         if further and not is_numbered:
             raise QbenchError(
                 f"{table.path}: {next(iter(further.values()))!r} may be the logit of a class that "
-                f"no row has, or no logit at all. {REMEDY}"
+                f"no row has, or no logit at all. {matching.REMEDY}"
             )
         return columns | further
-    further = {
-        label: name for label, name in further.items() if not (table.numbers(name) > 1).any()
-    }
+    further = {c: name for c, name in further.items() if not (table.numbers(name) > 1).any()}
 
     def misfit(chosen: dict[str, str]) -> float:
         return float(np.nanmax(np.abs(sum(map(table.numbers, chosen.values())) - 1), initial=0))
@@ -161,9 +151,8 @@ def _checked(table: Table, values: NDArray, names: list[str], notes: list[str]) 
     if off.max() > allowed:
         rounded = (d for d in ROUNDED_DECIMALS if np.allclose(values.round(d), values, 0, 1e-7))
         if (decimals := next(rounded, None)) is not None:
-            allowed = (
-                np.clip(len(names) * 0.5 * 10**-decimals, allowed, MAX_ROUNDING) + RANGE_TOLERANCE
-            )
+            worst_rounding = len(names) * 0.5 * 10**-decimals
+            allowed = np.clip(worst_rounding, allowed, MAX_ROUNDING) + RANGE_TOLERANCE
     if SUM_TOLERANCE["float32"] < off.max() <= allowed:
         notes.append(f"Rows miss a sum of 1 by up to {off.max():.2g}, and were rescaled.")
     if (bad := off > allowed).any():

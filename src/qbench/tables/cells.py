@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 # The prefix that pandas gives a column with no name. Files that pandas saved may already have it.
 UNNAMED = "Unnamed: "
 
+Grid = list[pa.ChunkedArray]
+
 
 @dataclass
 class Cells:

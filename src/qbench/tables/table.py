@@ -48,6 +48,7 @@ class Table:
         self._reading = reading
         self.markers = {fold(marker) for marker in reading.missing}
         self._numbers = NumberReader(path, cells, reading)
+        self.decimal_marks = self._numbers.marks
         self.notes = cells.notes + self._numbers.notes()
 
     @classmethod
@@ -56,20 +57,13 @@ class Table:
         path = Path("the data frame")
         return cls(path, read_frame(path, frame), reading)
 
-    @property
-    def decimal_marks(self) -> list[str]:
-        return self._numbers.marks
-
     def read_like(self, markers: list[str], decimal_marks: list[str]) -> Self:
         """Return the same table, read with another's markers of a missing value and its habits.
 
         A number that either decimal mark would read then follows the other table, or is refused.
         """
-        cells = self._cells
-        if decimal_marks:
-            cells = replace(
-                cells, usual_decimal=decimal_marks[0] if len(decimal_marks) == 1 else None
-            )
+        usual = decimal_marks[0] if len(decimal_marks) == 1 else None
+        cells = replace(self._cells, usual_decimal=usual) if decimal_marks else self._cells
         reading = self._reading.model_copy(update={"missing": self._reading.missing + markers})
         return type(self)(self.path, cells, reading)
 
@@ -113,19 +107,13 @@ class Table:
         """
         name = self.find(name)
         spellings, index = self.spellings(name)
-        meant = {fold(label) for label in listed}
-        plain = self._numbers.plain_spellings(name, spellings)
-        if plain is None:
+        texts = self._numbers.plain_spellings(name, spellings)
+        if texts is None:
             markers = missing_among_words(spellings)
-            plain = [None if spelling in markers else spelling for spelling in spellings]
-        texts = (
-            [
-                spelling if fold(spelling) in meant else text
-                for spelling, text in zip(spellings, plain, strict=True)
-            ]
-            if meant
-            else plain
-        )
+            texts = [None if spelling in markers else spelling for spelling in spellings]
+        if folded_listed := set(map(fold, listed)):
+            pairs = zip(spellings, texts, strict=True)
+            texts = [cell if fold(cell) in folded_listed else text for cell, text in pairs]
 
         counts: dict[str, int] = {}
         for text, count in zip(texts, np.bincount(index).tolist(), strict=True):

@@ -24,9 +24,5 @@ def read_cifar10(batches: list[bytes], classes: list[str]) -> Dataset:
     record_size = 1 + 3 * SIDE * SIDE
     records = np.frombuffer(b"".join(batches), np.uint8).reshape(-1, record_size)
     pixels = records[:, 1:].reshape(-1, 3, SIDE, SIDE).transpose(0, 2, 3, 1)
-    return Dataset(
-        np.ascontiguousarray(pixels),
-        records[:, 0].astype(np.int64),
-        classes,
-        n_official_test=len(batches[-1]) // record_size,
-    )
+    X, y = np.ascontiguousarray(pixels), records[:, 0].astype(np.int64)
+    return Dataset(X, y, classes, n_official_test=len(batches[-1]) // record_size)

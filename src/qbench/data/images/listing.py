@@ -13,8 +13,7 @@ def list_files(folder: Path) -> tuple[list[Path], list[Path]]:
     for child in folder.iterdir():
         for path in child.rglob("*") if child.is_dir() else [child]:
             name = path.relative_to(folder)
-            if path.is_file() and not any(
-                part.startswith((".", "__MACOSX")) for part in name.parts
-            ):
+            is_hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts)
+            if path.is_file() and not is_hidden:
                 (images if name.suffix.lower() in SUFFIXES else others).append(name)
     return sorted(images), sorted(others)

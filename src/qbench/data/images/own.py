@@ -65,9 +65,8 @@ def _read_folders(folder: Path, source: Source) -> Dataset:
         raise QbenchError(f"{folder / label} is not among the `classes`. {suggest(label, classes)}")
     position = {label: i for i, label in enumerate(classes)}
     y = np.array([position[label] for label in labels], np.int64)
-    warnings = check_classes(
-        f"{folder}, read as one folder per class,", classes, y, bool(source.classes)
-    )
+    where = f"{folder}, read as one folder per class,"
+    warnings = check_classes(where, classes, y, bool(source.classes))
     if others:
         warnings.append(
             f"Files that are not images in a class's folder are left out: {len(others):,}, such as "
@@ -78,7 +77,7 @@ def _read_folders(folder: Path, source: Source) -> Dataset:
     shapes = [pixels.file_shape(file) for file in files]
     shape = pixels.common_shape(shapes)
     X = pixels.stack(folder, map(pixels.load_file, files), len(files), shape)
-    notes = ["Read as one folder of images per class.", *_shape_notes(shapes, shape)]
+    notes = ["Read as one folder of images per class.", _shape_note(shapes, shape)]
     return Dataset(X, y, classes, warnings=warnings, notes=notes)
 
 
@@ -97,7 +96,7 @@ def _read_npz(path: Path, source: Source) -> Dataset:
 
     images, found = pixels.array_images(path, array)
     shape = pixels.common_shape([found])
-    notes = [f"Read as an .npz, with the labels in {name!r}.", *_shape_notes([found], shape)]
+    notes = [f"Read as an .npz, with the labels in {name!r}.", _shape_note([found], shape)]
     X = pixels.stack(path, images, len(array), shape)
     return Dataset(X, y, classes, warnings=warnings, notes=notes)
 
@@ -135,8 +134,8 @@ def _shapes(arrays: dict[str, NDArray]) -> str:
     return ", ".join(f"{name} {array.shape}" for name, array in arrays.items()) or "nothing"
 
 
-def _shape_notes(found: list[pixels.Shape], shape: pixels.Shape) -> list[str]:
+def _shape_note(found: list[pixels.Shape], shape: pixels.Shape) -> str:
     size = f"{shape[0]} × {shape[1]} pixels, {'grey' if shape[2] == 1 else 'in colour'}"
     n_resized = sum(each[:2] != shape[:2] for each in found)
     which = "All" if n_resized == len(found) else f"{n_resized:,} of them"
-    return [f"The images are used at {size}." + (f" {which} were resized." if n_resized else "")]
+    return f"The images are used at {size}." + (f" {which} were resized." if n_resized else "")

@@ -31,9 +31,7 @@ def why_useless(column: Column, used: NDArray) -> str | None:
         return "empty: it has no values"
     if len(distinct) == 1 and len(filled) == len(values):
         return "constant: every row has the same value"
-    if column.is_date:
-        return None
-    if column.levels is None and (distinct % 1).any():
+    if column.is_date or (column.levels is None and (distinct % 1).any()):
         return None
 
     all_differ = len(distinct) >= NEARLY_ALL * len(filled)
@@ -69,12 +67,8 @@ def may_be_identifier(column: Column, used: NDArray) -> bool:
 def _counts_rows(values: NDArray, distinct: NDArray) -> bool:
     """Measurements that are all distinct leave gaps. Row numbers do so only after a filter."""
     span = distinct[-1] - distinct[0] + 1
-    steps = np.diff(values)
-    return bool(
-        span == len(distinct)
-        or (len(distinct) >= 3 * MIN_ROWS and span <= 1.25 * len(distinct))
-        or (len(distinct) >= 3 * MIN_ROWS and np.mean(np.abs(steps) == 1) > 0.6)
-    )
+    has_few_gaps = span <= 1.25 * len(distinct) or np.mean(np.abs(np.diff(values)) == 1) > 0.6
+    return bool(span == len(distinct) or (len(distinct) >= 3 * MIN_ROWS and has_few_gaps))
 
 
 def has_id_name(name: str) -> bool:

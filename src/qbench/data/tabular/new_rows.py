@@ -24,9 +24,8 @@ def read_new_rows(table: Table, description: Description) -> tuple[NDArray, list
             X[:, i] = _days(table, found[name], description["dates"][name], warnings)
         else:
             X[:, i] = table.numbers(found[name])
-            warnings += _range_warnings(
-                table, found[name], X[:, i], description["ranges"].get(name)
-            )
+            if seen := description["ranges"].get(name):
+                warnings += _range_warnings(table, found[name], X[:, i], seen)
         if np.isnan(X[:, i]).all():
             warnings.append(f"{found[name]!r} is missing in every row.")
     if table.n_blank_rows:
@@ -34,12 +33,8 @@ def read_new_rows(table: Table, description: Description) -> tuple[NDArray, list
     return X, warnings
 
 
-def _range_warnings(
-    table: Table, name: str, values: NDArray, seen: list[float] | None
-) -> list[str]:
+def _range_warnings(table: Table, name: str, values: NDArray, seen: list[float]) -> list[str]:
     """Another unit shows as values far beyond those of training."""
-    if seen is None:
-        return []
     low, high = seen
     far = (values < low - (high - low)) | (values > high + (high - low))
     # A wide range reaches down past 0, and would hide values that are a hundred times too small.

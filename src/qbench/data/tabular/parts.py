@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from qbench.errors import QbenchError, describe
-from qbench.tables.cells import Cells
+from qbench.tables.cells import Cells, Grid
 from qbench.tables.formats.detection import parse_cells
 from qbench.tables.limits import check_size
 from qbench.tables.reading import Reading
@@ -19,10 +19,7 @@ UNIX_COMPRESS, GZIP = b"\x1f\x9d", b"\x1f\x8b"
 
 def join_parts(files: dict[str, bytes], labels_in: dict[str, str], reading: Reading) -> Table:
     """Put the parts' rows one below the other. `labels_in` is as in `Download`."""
-    read = {
-        name: parse_cells(Path(name), _unpack(name, content), reading)
-        for name, content in files.items()
-    }
+    read = {name: parse_cells(Path(name), _unpack(name, files[name]), reading) for name in files}
     parts = {name: cells for name, cells in read.items() if name not in labels_in.values()}
     first_name, first = next(iter(parts.items()))
     pieces: dict[str, list[pa.Array]] = {column: [] for column in first.columns}
@@ -41,7 +38,7 @@ def join_parts(files: dict[str, bytes], labels_in: dict[str, str], reading: Read
     return Table(path, replace(first, columns=joined, places=rows, unit="row"), reading)
 
 
-def _columns(name: str, cells: Cells, labels: Cells | None) -> list[pa.ChunkedArray]:
+def _columns(name: str, cells: Cells, labels: Cells | None) -> Grid:
     if labels is None:
         return list(cells.columns.values())
     if len(labels.places) != len(cells.places):

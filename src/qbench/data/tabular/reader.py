@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
-from qbench.data.encoding import indicator_limit
+from qbench.data.encoding import Columns, indicator_limit
 from qbench.data.sources.source import Source
 from qbench.data.tabular.columns import Column, read_category, read_feature, spelling_notes
 from qbench.data.tabular.identifiers import may_be_identifier, why_useless
@@ -22,17 +22,15 @@ HOW_TO_KEEP = "To use it, name it with --keep (in a study, `keep`)."
 
 def read_table(source: Source, parts: dict[str, bytes] | None = None) -> Dataset:
     """Read the source's file, or the `parts` of its download."""
-    # The cells are let go before the checks, which need memory of their own.
-    data = _Builder(_open(source, parts), source).build()
+    if source.download and parts:
+        table = join_parts(parts, source.download.labels_in, source.reading)
+    else:
+        assert source.file is not None
+        table = open_table(source.file, source.reading)
+    data = _Builder(table, source).build()
+    del table  # frees memory for the checks
     found = leak_warnings(data) + duplicate_warnings(data)
     return replace(data, warnings=found + data.warnings)
-
-
-def _open(source: Source, parts: dict[str, bytes] | None) -> Table:
-    if source.download and parts:
-        return join_parts(parts, source.download.labels_in, source.reading)
-    assert source.file is not None
-    return open_table(source.file, source.reading)
 
 
 class _Builder:
@@ -62,9 +60,7 @@ class _Builder:
         names = [n for n in self.table.columns if n != self.target and n not in self.dropped]
         features = [column for name in names if (column := self._read_feature(name, used))]
         if not features:
-            reasons = "".join(
-                f" {name!r} is dropped as {why}" for name, why in self.dropped.items()
-            )
+            reasons = "".join(f" {n!r} is dropped as {why}" for n, why in self.dropped.items())
             raise QbenchError(f"{self.table.path} has no column left beside the target.{reasons}")
         if self.source.drop_incomplete:
             for column in features:
@@ -83,13 +79,12 @@ class _Builder:
         X[~used] = np.nan
         columns = {column.name: column.levels for column in features}
         self._warn_of_many_levels(len(X), columns)
-        groups = self._read_groups(used)
         return Dataset(
             X,
             y,
             classes,
             columns,
-            groups=groups,
+            groups=self._read_groups(used),
             dates={column.name: column.date_order for column in features if column.is_date},
             missing=self.source.reading.missing,
             decimal_marks=self.table.decimal_marks,
@@ -98,9 +93,7 @@ class _Builder:
                 for column, values in zip(features, X.T, strict=True)
                 if column.levels is None and not column.is_date and not np.isnan(values).all()
             },
-            dropped={
-                name: self.dropped[name] for name in self.table.columns if name in self.dropped
-            },
+            dropped={n: self.dropped[n] for n in self.table.columns if n in self.dropped},
             warnings=self.warnings,
             notes=self.notes,
         )
@@ -169,7 +162,7 @@ class _Builder:
                 "leave it out with --drop (in a study, `drop`)."
             )
 
-    def _warn_of_many_levels(self, n_rows: int, columns: dict[str, list[str] | None]) -> None:
+    def _warn_of_many_levels(self, n_rows: int, columns: Columns) -> None:
         limit = indicator_limit(n_rows, columns)
         self.warnings += [
             f"{name!r} has {len(levels):,} categories. Only the {limit} most frequent in each "

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from qbench.errors import QbenchError
-from qbench.tables.cells import Cells
+from qbench.tables.cells import Cells, Grid
 from qbench.tables.formats.layout import SAMPLE_ROWS, Rows, arrange, first_row
 from qbench.tables.limits import check_shape
 from qbench.tables.reading import SEPARATORS, Reading, option
@@ -42,9 +42,7 @@ def read_delimited(path: Path, text: bytes, reading: Reading) -> Cells:
     after_top = start + 1 + sum(cell.count("\n") for cell in top)
     grid, lines = split_cells(path, text, separator, width, after_top)
     top = [cell.strip() for cell in top] + [""] * width
-    grid = [
-        pa.chunked_array([[top[i]], *column.chunks], pa.string()) for i, column in enumerate(grid)
-    ]
+    grid = [pa.chunked_array([[top[i]], *grid[i].chunks], pa.string()) for i in range(width)]
     cells = arrange(path, grid, np.append(start, lines), "line", reading.header)
 
     name = {mark: f"{name}s" for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
@@ -57,7 +55,7 @@ def read_delimited(path: Path, text: bytes, reading: Reading) -> Cells:
 
 def split_cells(
     path: Path, text: bytes, separator: str, width: int, start: int
-) -> tuple[list[pa.ChunkedArray], NDArray]:
+) -> tuple[Grid, NDArray]:
     """Return the cells from line `start` on, by column, and the line on which each row starts."""
     has_quotes = text.find(b'"', _offset(text, start)) >= 0
     check_shape(path, 0 if has_quotes else text.count(b"\n") - start, width)

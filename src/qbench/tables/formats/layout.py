@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from qbench.errors import QbenchError
-from qbench.tables.cells import UNNAMED, Cells
+from qbench.tables.cells import UNNAMED, Cells, Grid
 from qbench.tables.reading import option
 from qbench.tables.values.notation import is_number
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS
@@ -26,12 +26,12 @@ Rows = dict[int, list[str]]
 
 def first_row(path: Path, rows: Rows, header: int | None) -> int:
     """Return the number of the table's first row. `rows` are the top ones that are not blank."""
-    if not rows and not header:
-        raise QbenchError(f"{path} is empty. It needs a header and rows.")
     if header:
         if header not in rows:
             raise QbenchError(f"{path} has no header on line {header}. Correct {option('header')}.")
         return header
+    if not rows:
+        raise QbenchError(f"{path} is empty. It needs a header and rows.")
 
     filled = {number: {i for i, cell in enumerate(row) if cell} for number, row in rows.items()}
     body = list(rows)[len(rows) // 2 :]
@@ -56,9 +56,7 @@ def first_row(path: Path, rows: Rows, header: int | None) -> int:
     return next((number for number in headers if number not in remarks), headers[-1])
 
 
-def arrange(
-    path: Path, grid: list[pa.ChunkedArray], places: NDArray, unit: str, header: int | None
-) -> Cells:
+def arrange(path: Path, grid: Grid, places: NDArray, unit: str, header: int | None) -> Cells:
     """Name the columns of a grid that starts at the table's first row, and drop blank rows."""
     grid, places = without_blank_rows(grid, places)
     top = [column[0].as_py() for column in grid]
@@ -80,14 +78,11 @@ def arrange(
         if places[0] > 1:
             notes.append(f"The rows start on {unit} {places[0]}; what is above it is skipped.")
     kept = [i for i, column in enumerate(grid) if top[i] or pc.any(_is_filled(column)).as_py()]
-    return Cells(
-        by_name(path, [names[i] for i in kept], [grid[i] for i in kept]), places, unit, notes
-    )
+    columns = by_name(path, [names[i] for i in kept], [grid[i] for i in kept])
+    return Cells(columns, places, unit, notes)
 
 
-def without_blank_rows(
-    grid: list[pa.ChunkedArray], places: NDArray
-) -> tuple[list[pa.ChunkedArray], NDArray]:
+def without_blank_rows(grid: Grid, places: NDArray) -> tuple[Grid, NDArray]:
     filled = reduce(pc.or_, map(_is_filled, grid)).to_numpy()
     if not filled.all():
         # In place, so that a large table is never held twice.
@@ -96,9 +91,7 @@ def without_blank_rows(
     return grid, places[filled]
 
 
-def by_name(
-    path: Path, names: list[str], grid: list[pa.ChunkedArray]
-) -> dict[str, pa.ChunkedArray]:
+def by_name(path: Path, names: list[str], grid: Grid) -> dict[str, pa.ChunkedArray]:
     names = [" ".join(name.split()) or f"{UNNAMED}{i}" for i, name in enumerate(names)]
     for name, count in Counter(names).items():
         if count > 1:
@@ -122,7 +115,7 @@ def _holds_numbers(cells: list[str]) -> bool:
     return 2 * sum(map(is_number, values)) > len(values)
 
 
-def _is_header(where: str, grid: list[pa.ChunkedArray], top: list[str], repeats: NDArray) -> bool:
+def _is_header(where: str, grid: Grid, top: list[str], repeats: NDArray) -> bool:
     """A name is a word that its own column does not hold again."""
     numbers = [cell for cell in top if is_number(cell)]
     words = [i for i, cell in enumerate(top) if _is_word(cell) and not re.match(DATE, cell)]
@@ -150,7 +143,7 @@ def _is_header(where: str, grid: list[pa.ChunkedArray], top: list[str], repeats:
     return False
 
 
-def _whole_above_fractions(grid: list[pa.ChunkedArray], top: list[str]) -> bool:
+def _whole_above_fractions(grid: Grid, top: list[str]) -> bool:
     """Whether the row's numbers look like the classes above columns of probabilities."""
     return all(
         cell.isdecimal() and 2 * sum(map(str.isdecimal, below)) < len(below)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from qbench.errors import QbenchError, describe
-from qbench.tables.cells import Cells
+from qbench.tables.cells import Cells, Grid
 from qbench.tables.formats.layout import by_name
 from qbench.tables.limits import check_shape, check_size
 
@@ -18,11 +18,9 @@ from qbench.tables.limits import check_shape, check_size
 def read_parquet(path: Path, content: bytes) -> Cells:
     try:
         file = parquet.ParquetFile(pa.BufferReader(content))
-        about = file.metadata
-        check_shape(path, about.num_rows, about.num_columns)
-        check_size(
-            path, sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
-        )
+        check_shape(path, file.metadata.num_rows, file.metadata.num_columns)
+        row_groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_size(path, sum(group.total_byte_size for group in row_groups))
         table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise QbenchError(
@@ -45,7 +43,7 @@ def read_frame(path: Path, frame: Any) -> Cells:
     return _cells(path, [str(name) for name in frame.columns], grid, "Read from a data frame.")
 
 
-def _cells(path: Path, names: list[str], grid: list[pa.ChunkedArray], note: str) -> Cells:
+def _cells(path: Path, names: list[str], grid: Grid, note: str) -> Cells:
     columns = by_name(path, names, [_numbers_or_text(column) for column in grid])
     return Cells(columns, np.arange(1, len(grid[0]) + 1 if grid else 1), "row", [note])
 

@@ -15,7 +15,7 @@ import openpyxl
 import pyarrow as pa
 
 from qbench.errors import QbenchError, describe, suggest
-from qbench.tables.cells import Cells
+from qbench.tables.cells import Cells, Grid
 from qbench.tables.formats.layout import SAMPLE_ROWS, arrange, first_row
 from qbench.tables.limits import check_shape, check_size
 from qbench.tables.reading import Reading, option
@@ -91,9 +91,7 @@ def _as_text(value: object) -> str:
     return "" if value is None else str(value).strip().removesuffix(" 00:00:00")
 
 
-def _columns(
-    path: Path, rows: Iterator[tuple[int, list[str]]]
-) -> tuple[list[pa.ChunkedArray], list[int]]:
+def _columns(path: Path, rows: Iterator[tuple[int, list[str]]]) -> tuple[Grid, list[int]]:
     chunks: list[list[pa.Array]] = []
     numbers: list[int] = []
     while batch := dict(islice(rows, BATCH_ROWS)):

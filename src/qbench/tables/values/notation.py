@@ -71,22 +71,13 @@ def mostly_numbers(values: pa.ChunkedArray) -> bool:
     return not (are_codes or is_scale) and bool(word_share < 0.5 or n_numbers > n_words)
 
 
-def units(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Return each cell's currency or percent sign, or ""."""
-    return pc.replace_substring_regex(values, f"[^{CURRENCY}%]+", "")
-
-
 def to_plain(values: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
     """Rewrite numbers that fit PATTERNS[decimal] in the form -1234.5."""
-    ornaments = f"[{MARKS.replace(decimal, '')}'’{SPACES}{CURRENCY})]"
+    ignored = f"[{MARKS.replace(decimal, '')}'’{SPACES}{CURRENCY})]"
     trailing_minus = r"^(.+)-$"
     # A percent sign becomes an exponent, since dividing would round a second time.
-    for pattern, replacement in (
-        (ornaments, ""),
-        ("[−(]", "-"),
-        (trailing_minus, r"-\1"),
-        ("%", "e-2"),
-    ):
+    replacements = {ignored: "", "[−(]": "-", trailing_minus: r"-\1", "%": "e-2"}
+    for pattern, replacement in replacements.items():
         if pc.any(pc.match_substring_regex(values, pattern)).as_py():
             values = pc.replace_substring_regex(values, pattern, replacement)
     return pc.replace_substring(values, decimal, ".")

@@ -30,18 +30,13 @@ class NumberReader:
             if pa.types.is_string(column.type)
         }
         self._shown = {marks for marks in self._marks.values() if len(marks) == 1}
-
-    @property
-    def marks(self) -> list[str]:
-        """The decimal marks that were given, or that the file shows."""
-        return [self._given] if self._given else sorted(self._shown)
+        self.marks: list[str] = [self._given] if self._given else sorted(self._shown)
 
     def notes(self) -> list[str]:
-        marks = self.marks
-        if len(marks) > 1:
+        if len(self.marks) > 1:
             names = ", ".join(repr(name) for name, mark in self._marks.items() if mark == ",")
             return [f"The decimal mark is a comma in {names}, and a point elsewhere."]
-        return [f"The decimal mark is {MARK_NAMES[mark]}." for mark in marks]
+        return [f"The decimal mark is {MARK_NAMES[mark]}." for mark in self.marks]
 
     def is_numeric(self, name: str) -> bool:
         if name not in self._marks:
@@ -94,9 +89,8 @@ class NumberReader:
         self._check_units(name, values)
         floats = notation.as_floats(notation.to_plain(values, mark))
         if floats is None:  # 1e3%
-            raise self._fault(
-                name, pc.index(matches(values, "[eE].*%"), True).as_py(), "is unclear"
-            )
+            row = pc.index(matches(values, "[eE].*%"), True).as_py()
+            raise self._fault(name, row, "has both an exponent and a percent sign")
         return floats
 
     def _mark(self, name: str, values: pa.ChunkedArray) -> str:
@@ -126,7 +120,7 @@ class NumberReader:
     def _check_units(self, name: str, values: pa.ChunkedArray) -> None:
         if not pc.any(pc.match_substring_regex(values, f"[%{notation.CURRENCY}]")).as_py():
             return
-        units = notation.units(values)
+        units = pc.replace_substring_regex(values, f"[^%{notation.CURRENCY}]+", "")
         first = next(unit for unit in pc.unique(units).to_pylist() if unit)
         # A bare amount is in the same currency, but 12 beside 12% could be either number.
         bare = pc.equal(units, "") if first != "%" else matches(values, "^[0.,]+$")
