@@ -63,7 +63,11 @@ def test_a_good_download_shows_progress_and_is_kept(server, task, capsys):
 
 @pytest.mark.parametrize(
     ("body", "message"),
-    [(ARCHIVE[:100], "broke off"), (ARCHIVE[:-9], "broke off"), (ARCHIVE[::-1], "checksum")],
+    [
+        (ARCHIVE[:100], "stopped early"),
+        (ARCHIVE[:-9], "stopped early"),
+        (ARCHIVE[::-1], "checksum"),
+    ],
     ids=["cut early", "cut late", "wrong checksum"],
 )
 def test_a_damaged_download_fails_and_leaves_nothing(server, task, body, message):
@@ -77,7 +81,7 @@ def test_a_damaged_download_fails_and_leaves_nothing(server, task, body, message
 
 
 @pytest.mark.parametrize("cause", ["no connection", "HTTP status 404", "offline"])
-def test_an_unreachable_file_is_skipped_with_the_remedy(server, task, cause):
+def test_an_unreachable_file_is_skipped_with_advice(server, task, cause):
     server.status, server.body = 404, b""
     if cause == "no connection":
         server.shutdown()
@@ -104,7 +108,7 @@ def test_supplied_files_come_before_any_download(server, task, folders, monkeypa
 def test_damaged_supplied_files_are_named(task, monkeypatch):
     monkeypatch.setenv("QBENCH_DATA", ".")
     Path("tiny.tar.gz").write_bytes(ARCHIVE[:-20_000])
-    with pytest.raises(QbenchError, match=r"tiny\.tar\.gz lacks test\.bin"):
+    with pytest.raises(QbenchError, match=r"tiny\.tar\.gz does not contain test\.bin"):
         read_dataset(task.source)
     unpack(Path())
     Path("bin/test.bin").write_bytes(b"other")

@@ -41,7 +41,7 @@ def write_folders():
     ],
     ids=["bytes", "0 to 1", "floats", "channels first", "RGBA"],
 )
-def test_an_npz_reads_alike_in_any_form(change):
+def test_an_npz_reads_the_same_in_any_form(change):
     data = read_npz(images=change(pixels()), labels=np.array(["dog", "cat"])[Y], ids=np.arange(10))
     assert_array_equal(data.X, pixels(), strict=True)
     assert (data.classes, data.y.tolist()) == (["cat", "dog"], (1 - Y).tolist())

@@ -70,7 +70,7 @@ def test_the_parts_are_fetched_and_joined(site, name):
 
 
 @pytest.mark.parametrize(("name", "damaged"), [("", "second.txt"), ("all.zip", "all.zip")])
-def test_a_damaged_part_leaves_no_copy_that_counts_as_whole(site, name, damaged):
+def test_a_damaged_part_leaves_no_copy_that_counts_as_complete(site, name, damaged):
     folder, url = site
     tiny, good = task(url + name), (folder / damaged).read_bytes()
     (folder / damaged).write_bytes(b"<html>Moved</html>")
@@ -94,7 +94,7 @@ def test_offline_names_the_files_and_then_finds_them(site, place, monkeypatch):
     assert_joined(tiny)
 
 
-def test_two_archives_of_one_name_do_not_meet_in_the_cache(site):
+def test_two_archives_of_one_name_have_separate_cache_folders(site):
     tiny = task(site[1] + "all.zip")
     locate(tiny, offline=False)
     other = task(site[1] + "other/all.zip", members={"first.Z": "md5:0"}, labels_in={})
@@ -118,7 +118,7 @@ def test_parts_that_do_not_fit_together_are_refused(site, monkeypatch):
     ("changes", "message"),
     [({"members": {"../a": "md5:0"}}, "relative"), ({"labels_in": {"a": "b"}}, "names 'a'")],
 )
-def test_a_faulty_entry_is_refused(changes, message):
+def test_an_invalid_entry_is_refused(changes, message):
     with pytest.raises(QbenchError, match=message):
         task("http://127.0.0.1/", **changes)
 

@@ -29,7 +29,7 @@ def read(columns=None, **fields):
     return read_dataset(Source(**{"path": "t.csv", "target": "label"} | fields))
 
 
-def test_the_summary_of_a_sound_table():
+def test_the_summary_of_a_clean_table():
     summary = summarise(read({"kind": ["a", "b"] * 60}, target=" LABEL").describe())
     assert "commas" in summary.pop("notes")[0]
     assert summary == {
@@ -181,7 +181,7 @@ def trained():
     return data, json.loads(json.dumps(data.describe()))
 
 
-def test_the_training_rows_read_again_alike(trained):
+def test_the_training_rows_read_the_same_again(trained):
     data, description = trained
     frame = pd.read_csv("t.csv", keep_default_na=False, converters={"size": float})
     for table in (open_table(Path("t.csv")), Table.from_frame(frame.assign(day=DAYS))):

@@ -111,7 +111,7 @@ def words(table, name):
 
 @pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES)
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_every_way_of_saving_reads_alike(variant, sample):
+def test_every_way_of_saving_reads_the_same(variant, sample):
     table = read(VARIANTS[variant](sample))
     assert table.columns == [table.find(name) for name in sample]
     for name, values in sample.items():
@@ -156,7 +156,7 @@ def test_numbers(content, options, expected):
         ("x;y\n1.5;a\n2,5;b\n3.5;c\n", "line 3: '2,5' in 'x' is not a number with a point"),
         ('T\n\nx,y\n1,"a\nb"\n\n \n2 m,c\n', "t, line 8: '2 m' in 'x' is not a number.*--missing"),
         ("x,y\n1,a\ninf,b\n", "line 3: 'inf' in 'x' is not a finite number"),
-        ("x,y\n12%,a\n12,b\n", "line 3: '12' in 'x' lacks the %"),
+        ("x,y\n12%,a\n12,b\n", "line 3: '12' in 'x' does not have the %"),
         ('x,y\n1,"a\nb"\n \n2,c,d\n3,e\n4,f\n', "line 5 has 3 cells, where 2 are expected"),
         ("x,y,z\n1,a,b\n2,c\n3,d,e\n", "line 3 has 2 cells"),
         ("x,y\n1,5,a\n2,5,b\n", "line 2 has 3 cells"),
@@ -171,8 +171,8 @@ def test_numbers(content, options, expected):
         ("x,é\n1,".encode() + b"\xe9\n", "line 2 is not UTF-8.*--encoding"),
         ("x,y\n1,a\n".encode("utf-16-le"), "is not a table.*--encoding"),
         (gzip.compress(b"x,y\n1,a\n")[:-6], "damaged gzip"),
-        (saved("to_excel")({"x": [1]})[:-30], "not a sound xlsx"),
-        (saved("to_parquet")({"x": [1]})[:-30], "not a sound Parquet"),
+        (saved("to_excel")({"x": [1]})[:-30], "not a valid xlsx"),
+        (saved("to_parquet")({"x": [1]})[:-30], "not a valid Parquet"),
         (saved("to_excel")({"x": [1.5, "?!"], "y": [1, 2]}), r"row 3: '\?!' in 'x'"),
         ("@relation r\n@attribute x real\n@data\n{0 1}\n", "sparse"),
     ],
@@ -197,7 +197,7 @@ def test_unclear_files_are_refused(content, message):
         ('=a,<b> $c/é,"d ""e"""\n1,5" nail,3\n', ["=a", "<b> $c/é", 'd "e"'], 1),
     ],
 )
-def test_the_header_is_told_from_a_row(content, columns, n_rows):
+def test_the_header_is_detected(content, columns, n_rows):
     table = read(content)
     assert (table.columns, table.n_rows) == (columns, n_rows)
 
@@ -229,7 +229,7 @@ def test_listed_labels_are_neither_missing_nor_merged():
     assert table.labels("y", ["NA", "a", "A"])[0] == ["A", "a", "long name", "NA"]
 
 
-def test_a_faulty_cell_does_not_turn_measurements_into_categories():
+def test_an_invalid_cell_does_not_turn_measurements_into_categories():
     rows = [f"{i / 7},{['2', '3', '4', '5more'][i % 4]}\n" for i in range(40)]
     table = read("x,doors\n" + "".join(rows) + "1..5,2\n")
     assert (table.is_numeric("x"), table.is_numeric("doors")) == (True, False)

@@ -18,7 +18,7 @@ from qbench.tables.table import Table, open_table
 from qbench.tables.values.spelling import fold
 
 ROUNDED_DECIMALS = (2, 3, 4)
-# Text does not say which type it was written from, and half precision is off by this much.
+# A text file may have been written from float16, whose row sums have errors up to this size.
 USUAL_ROUNDING = SUM_TOLERANCE["float16"]
 MAX_ROUNDING = 0.05
 MAX_PAIRS_SHOWN = 4
@@ -26,7 +26,7 @@ MAX_PAIRS_SHOWN = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """What the user says of the files' columns."""
+    """What the user says about the files' columns."""
 
     target: str
     logits: bool = False
@@ -62,7 +62,7 @@ def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
     columns = _find_columns(table, labels, layout, {target, group})
     classes = list(dict.fromkeys([*labels, *columns]))
     if len(classes) == 1:
-        classes += [c for c in matching.customary_pair(labels) or ["other"] if c != labels[0]]
+        classes += [c for c in matching.conventional_pair(labels) or ["other"] if c != labels[0]]
 
     values = np.column_stack([table.numbers(name) for name in columns.values()])
     kind = "logit" if layout.logits else "probability"
@@ -70,7 +70,7 @@ def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
     more = ", and so on" if len(pairs) > MAX_PAIRS_SHOWN else ""
     notes = [f"Read as the {kind} of a class: {', '.join(pairs[:MAX_PAIRS_SHOWN])}{more}."]
     names, labelled = list(columns.values()), y >= 0
-    # Whatever a row without a label holds, it is not scored.
+    # Rows without a label are not scored. Give them valid values, so that they pass the checks.
     values[~labelled] = np.eye(len(names))[0]
     if layout.logits:
         values = _from_logits(table, values, names)
@@ -97,33 +97,33 @@ def _find_columns(table: Table, labels: list[str], layout: Layout, taken: set) -
     if found is None:
         return matching.match_single(table, candidates, layout.target, positive)
 
-    # Further columns of the pattern are either classes that no row has, or something else.
-    columns, further = found
-    is_named = matching.says_score(columns[labels[0]], labels[0])
-    further = {
+    # Extra columns of the pattern are either classes that no row has, or something else.
+    columns, extra = found
+    is_named = matching.is_score_name(columns[labels[0]], labels[0])
+    extra = {
         label: name
-        for label, name in further.items()
+        for label, name in extra.items()
         if matching.has_fractions(table, name) or (is_named and not table.numbers(name).any())
     }
     if layout.logits:
-        # Numbered like the other classes, or else in doubt: logits need not sum to anything.
-        is_numbered = is_named and all(label.isdecimal() for label in [*labels, *further])
-        if further and not is_numbered:
+        # Logits have no fixed sum to check, so accept extra columns only if classes are numbered.
+        is_numbered = is_named and all(label.isdecimal() for label in [*labels, *extra])
+        if extra and not is_numbered:
             raise QbenchError(
-                f"{table.path}: {next(iter(further.values()))!r} may be the logit of a class that "
-                f"no row has, or no logit at all. {matching.REMEDY}"
+                f"{table.path}: {next(iter(extra.values()))!r} may be the logit of a class that "
+                f"no row has, or not a logit at all. {matching.ADVICE}"
             )
-        return columns | further
-    further = {c: name for c, name in further.items() if not (table.numbers(name) > 1).any()}
+        return columns | extra
+    extra = {c: name for c, name in extra.items() if not (table.numbers(name) > 1).any()}
 
-    def misfit(chosen: dict[str, str]) -> float:
+    def sum_error(chosen: dict[str, str]) -> float:
         return float(np.nanmax(np.abs(sum(map(table.numbers, chosen.values())) - 1), initial=0))
 
-    return min(columns | further, columns, key=misfit) if further else columns
+    return min(columns | extra, columns, key=sum_error) if extra else columns
 
 
 def _from_logits(table: Table, logits: NDArray, names: list[str]) -> NDArray:
-    _refuse_cells(table, logits, names, ~np.isfinite(logits), "is no logit. Fill it in.")
+    _refuse_cells(table, logits, names, ~np.isfinite(logits), "is not a logit. Fill it in.")
     logits = logits.astype(np.float64)
     sums_to_one = len(names) == 1 or np.allclose(logits.sum(axis=1), 1, atol=MAX_ROUNDING)
     if logits.min() >= 0 and logits.max() <= 1 and sums_to_one:
@@ -136,33 +136,33 @@ def _from_logits(table: Table, logits: NDArray, names: list[str]) -> NDArray:
 
 
 def _checked(table: Table, values: NDArray, names: list[str], notes: list[str]) -> NDArray:
-    """Return probabilities in float64. Rows are rescaled only as far as rounding explains."""
+    """Return probabilities in float64. Rescale a row only if rounding explains its sum."""
     _refuse_cells(table, values, names, np.isnan(values), "is empty. Fill it in, or drop the row.")
     outside = (values < -RANGE_TOLERANCE) | (values > 1 + RANGE_TOLERANCE)
-    remedy = "is no probability. Declare logits with --logits, and divide percentages by 100."
-    _refuse_cells(table, values, names, outside, remedy)
+    problem = "is no probability. Declare logits with --logits, and divide percentages by 100."
+    _refuse_cells(table, values, names, outside, problem)
     values = values.astype(np.float64, copy=False).clip(0, 1)
     if len(names) == 1:
         return values
 
     sums = values.sum(axis=1)
-    off = np.abs(sums - 1)
+    errors = np.abs(sums - 1)
     allowed = USUAL_ROUNDING
-    if off.max() > allowed:
+    if errors.max() > allowed:
         rounded = (d for d in ROUNDED_DECIMALS if np.allclose(values.round(d), values, 0, 1e-7))
         if (decimals := next(rounded, None)) is not None:
             worst_rounding = len(names) * 0.5 * 10**-decimals
             allowed = np.clip(worst_rounding, allowed, MAX_ROUNDING) + RANGE_TOLERANCE
-    if SUM_TOLERANCE["float32"] < off.max() <= allowed:
-        notes.append(f"Rows miss a sum of 1 by up to {off.max():.2g}, and were rescaled.")
-    if (bad := off > allowed).any():
+    if SUM_TOLERANCE["float32"] < errors.max() <= allowed:
+        notes.append(f"Rows miss a sum of 1 by up to {errors.max():.2g}, and were rescaled.")
+    if (bad := errors > allowed).any():
         raise QbenchError(
             f"{table.path}, {table.place(int(bad.argmax()))}: the probabilities sum to "
             f"{sums[bad.argmax()]:.6g}, and not to 1. Give every class its column and enough "
             "decimals, or declare logits with --logits."
         )
     # The other rows keep their last digits, which decide the bin of a value on an edge.
-    rescaled = off > SUM_TOLERANCE["float64"]
+    rescaled = errors > SUM_TOLERANCE["float64"]
     values[rescaled] /= sums[rescaled, None]
     return values
 

@@ -14,7 +14,7 @@ Columns = dict[str, list[str] | None]
 
 
 def indicator_limit(n_rows: int, columns: Columns) -> int:
-    """Return the most indicators a column may get, so that the encoded table fits in memory."""
+    """Return the most indicators per column with which the encoded table fits in memory."""
     widths = np.array([1 if levels is None else len(levels) + 1 for levels in columns.values()])
     for limit in range(MAX_INDICATORS, 2, -1):
         if n_rows * np.minimum(widths, limit).sum() <= MAX_ENCODED_CELLS:
@@ -26,18 +26,19 @@ class Encoder:
     """Imputes, scales and one-hot encodes, with what it learned from the array given to `fit`.
 
     A missing number becomes the median. A missing category is a level of its own, and the first.
-    A level that `fit` did not see sets no indicator. It holds only arrays, so skops can save it.
+    A level that `fit` did not see sets no indicator.
+    The encoder holds only arrays, so skops can save it.
 
     Parameters
     ----------
     columns : dict
         As in `Dataset`, whose `X` has the layout of the arrays that `fit` and `transform` take.
     split_binary : bool
-        Give a column of two levels two indicators, and not just that of the second.
+        Give a binary column two indicators. Otherwise only its second level gets one.
     max_indicators : int
         In a column with more levels, only the most frequent ones get an indicator.
     as_codes : bool
-        Keep each categorical column as one, of the codes 0, 1, ..., and NaN for any other level.
+        Use ordinal encoding: one column with the codes 0, 1, ..., and NaN for any other level.
     """
 
     _as_codes = False  # for encoders that were saved without it
@@ -58,10 +59,10 @@ class Encoder:
         self._max_indicators = max_indicators
 
     def fit(self, X: NDArray, levels_from: NDArray | None = None) -> Self:
-        """Learn from `X`. The levels in `levels_from` get indicators even if `X` lacks them."""
+        """Learn from `X`. The levels in `levels_from` get indicators even if not in `X`."""
         codes = self._codes(X)
-        offered = codes if levels_from is None else self._codes(levels_from)
-        self._levels = list(map(self._choose_levels, codes.T, offered.T))
+        candidates = codes if levels_from is None else self._codes(levels_from)
+        self._levels = list(map(self._choose_levels, codes.T, candidates.T))
         numbers = X[:, self._is_numeric]
         self._medians = np.array([_median(column) for column in numbers.T])
         self._means, self._scales = np.zeros(0), np.ones(0)
@@ -80,8 +81,8 @@ class Encoder:
         numbers /= self._scales
         return np.hstack([*blocks, numbers], dtype=self._dtype)
 
-    def _choose_levels(self, training: NDArray, offered: NDArray) -> NDArray:
-        levels = np.unique(offered)
+    def _choose_levels(self, training: NDArray, candidates: NDArray) -> NDArray:
+        levels = np.unique(candidates)
         if len(levels) > self._max_indicators:
             counts = np.bincount(np.searchsorted(levels, training), minlength=len(levels))
             return levels[np.sort(np.argsort(-counts, kind="stable")[: self._max_indicators])]

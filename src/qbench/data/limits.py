@@ -1,4 +1,4 @@
-"""The largest data set that qbench takes. docs/data.md states these numbers."""
+"""The largest data set that qbench accepts. docs/data.md states these numbers."""
 
 MAX_CLASSES = 1_000
 MAX_INDICATORS = 100

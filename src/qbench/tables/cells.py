@@ -1,4 +1,4 @@
-"""What the reader of each file format hands over."""
+"""What the reader of each file format returns."""
 
 from dataclasses import dataclass, field
 
@@ -18,9 +18,9 @@ class Cells:
     Attributes
     ----------
     columns : dict
-        Text without outer spaces, "" where empty; or numbers, where the format has types.
+        Text without outer spaces, and "" for an empty cell. Or numbers, if the format has types.
     places : ndarray
-        Each row's number in the file, counted in `unit`.
+        Each row's position in the file. `unit` says what is counted: "line" or "row".
     usual_decimal : str or None
         The decimal mark to assume when no number in the file shows it.
     nominal : set

@@ -1,4 +1,4 @@
-"""Dates as numbers: the days since 1970."""
+"""Convert a column of dates to the number of days since 1970."""
 
 import re
 
@@ -18,12 +18,12 @@ IN_WORDS = re.compile(
     rf"(?:\d\d?[-. ]+{MONTH}|{MONTH} \d\d?)[-, ]+(?:\d{{4}}|\d\d){TIME}", re.IGNORECASE
 )
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
-# A year of two digits is in the 1900s from this one on, as in POSIX.
+# Two-digit years from this one to 99 are in the 1900s, as in POSIX.
 PIVOT = 69
 
 
 class AmbiguousDatesError(QbenchError):
-    """Nothing tells whether 01/02/2024 is in January or in February."""
+    """The column does not show whether 01/02/2024 is in January or in February."""
 
 
 def holds_dates(table: Table, name: str) -> bool:
@@ -50,8 +50,10 @@ def read_dates(table: Table, name: str, usual: str | None = None) -> tuple[NDArr
             "like 2024-01-31."
         )
     texts = pd.Series([_year_first(cell, order) for cell in cells], dtype=object)
-    moments = pd.to_datetime(texts, format="mixed", utc=True, errors="coerce")
-    days = (moments - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy() / 86_400
+    timestamps = pd.to_datetime(texts, format="mixed", utc=True, errors="coerce")
+    days = (
+        timestamps - pd.Timestamp(0, tz="UTC").as_unit("s")
+    ).dt.total_seconds().to_numpy() / 86_400
     for i in np.flatnonzero(np.isnan(days)):
         if not _is_missing(table, cells[i]):
             raise QbenchError(
@@ -70,12 +72,12 @@ def _order(dates: list[re.Match[str]], usual: str | None) -> str | None:
         return DAY_FIRST
     if any(int(date[2]) > 12 for date in dates):
         return MONTH_FIRST
-    # Those who write 01.02.2024 put the day first.
+    # Dates with points, such as 01.02.2024, usually have the day first.
     return usual or (DAY_FIRST if all("." in date[0][:3] for date in dates) else None)
 
 
 def _year_first(cell: str, order: str | None) -> str | None:
-    """Leave pandas nothing to guess."""
+    """Rewrite a date as year-month-day, so that pandas does not have to guess the order."""
     if date := YEAR_FIRST.fullmatch(cell):
         year, month, day, time = date.groups()
     elif date := YEAR_LAST.fullmatch(cell):

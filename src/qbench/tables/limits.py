@@ -1,4 +1,4 @@
-"""The largest file that qbench takes. docs/data.md states these numbers."""
+"""The largest file that qbench accepts. docs/data.md states these numbers."""
 
 from qbench.errors import QbenchError
 

@@ -1,4 +1,4 @@
-"""The options that settle how an ambiguous file is read."""
+"""The options that say how to read an ambiguous file."""
 
 from typing import Annotated, Literal
 
@@ -10,7 +10,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": 
 
 
 class Reading(Settings):
-    """What is left unset is found from the file.
+    """An option that is not set is detected from the file.
 
     Attributes
     ----------
@@ -19,7 +19,7 @@ class Reading(Settings):
     header : int
         The header's line, counting from 1. With 0, the columns are named "1", "2", ...
     missing : list of str
-        Further markers of a missing value.
+        Extra markers of a missing value.
     """
 
     separator: str | None = None
@@ -52,5 +52,5 @@ class Reading(Settings):
 
 
 def option(name: str) -> str:
-    """Name a reading option for users of a study file and of the command line alike."""
+    """Name a reading option in both its forms: on the command line and in a study file."""
     return f"--{name} (in a study, `reading.{name}`)"

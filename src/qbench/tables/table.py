@@ -1,4 +1,4 @@
-"""The one reader of tables: any supported file, as columns of numbers or labels."""
+"""Read any supported table file as columns of numbers or categories."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -33,7 +33,7 @@ class Table:
     nominal : set of str
         The columns that the file itself declares to be categories.
     markers : set of str
-        The user's own markers of a missing value, folded.
+        The user's own markers of a missing value, normalised with `fold`.
     """
 
     def __init__(self, path: Path, cells: Cells, reading: Reading) -> None:
@@ -58,9 +58,9 @@ class Table:
         return cls(path, read_frame(path, frame), reading)
 
     def read_like(self, markers: list[str], decimal_marks: list[str]) -> Self:
-        """Return the same table, read with another's markers of a missing value and its habits.
+        """Return this table, read with another table's missing-value markers and decimal marks.
 
-        A number that either decimal mark would read then follows the other table, or is refused.
+        An ambiguous number such as 1.234 is then read as in the other table, or is refused.
         """
         usual = decimal_marks[0] if len(decimal_marks) == 1 else None
         cells = replace(self._cells, usual_decimal=usual) if decimal_marks else self._cells
@@ -69,7 +69,7 @@ class Table:
 
     @property
     def n_blank_rows(self) -> int:
-        """How many lines between the first row and the last start no row."""
+        """The number of lines between the first and the last row on which no row starts."""
         return int(self._cells.places[-1] - self._cells.places[0] + 1 - self.n_rows)
 
     def find(self, name: str) -> str:
@@ -93,7 +93,7 @@ class Table:
         return f"{self._cells.unit} {self._cells.places[row]}"
 
     def is_numeric(self, name: str) -> bool:
-        """Whether the column is meant as numbers. `numbers` still refuses a faulty cell in it."""
+        """Whether the column is numeric. `numbers` can still refuse an invalid cell in it."""
         return self._numbers.is_numeric(self.find(name))
 
     def numbers(self, name: str) -> NDArray:
@@ -103,7 +103,7 @@ class Table:
     def labels(self, name: str, listed: Collection[str] = ()) -> tuple[list[str], NDArray]:
         """Return the distinct values in ascending order, and each row's index, -1 where missing.
 
-        A value in `listed` keeps that spelling, and is never taken for a marker of a missing one.
+        A value in `listed` keeps that spelling, and is never read as a missing value.
         """
         name = self.find(name)
         spellings, index = self.spellings(name)

@@ -1,4 +1,4 @@
-"""Readers of the image sets."""
+"""Readers of the built-in image data sets."""
 
 import numpy as np
 from scipy.ndimage import zoom

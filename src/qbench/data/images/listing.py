@@ -1,4 +1,4 @@
-"""Which files of a folder are images. Planning asks too, so nothing heavy is imported."""
+"""Find the image files in a folder. Planning uses this module, so it imports no large library."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", "
 
 
 def list_files(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Return the images and the other files, relative to `folder`. Hidden ones are passed over."""
+    """Return the images and the other files, relative to `folder`. Hidden ones are skipped."""
     images: list[Path] = []
     others: list[Path] = []
     # rglob follows no links, and a class's folder may be one.

@@ -1,4 +1,4 @@
-"""A user's images: an .npz, or a folder with one folder per class."""
+"""A user's images: an .npz, or one folder per class. Labels are checked as in tables."""
 
 from pathlib import Path
 
@@ -51,10 +51,10 @@ def read_new_images(path: Path, description: Description) -> tuple[NDArray, list
 def _read_folders(folder: Path, source: Source) -> Dataset:
     images, others = _list_images(folder)
     if nested := [name for name in images if len(name.parts) > 2]:
-        # Else train/cat/1.png would be of the class "train".
+        # Otherwise train/cat/1.png would get the class "train".
         raise QbenchError(
-            f"{folder / nested[0]} lies in a folder within a folder. Name the folder that holds "
-            "one folder per class, with the images directly in those."
+            f"{folder / nested[0]} is in a folder within a folder. Name the folder that has one "
+            "subfolder per class, with the images directly inside the subfolders."
         )
     others += [name for name in images if len(name.parts) == 1]
     images = [name for name in images if len(name.parts) == 2]
@@ -119,9 +119,9 @@ def _image_array(path: Path, arrays: dict[str, NDArray]) -> NDArray:
 
 
 def _label_name(path: Path, arrays: dict[str, NDArray], count: int, wanted: str | None) -> str:
-    fitting = [name for name, array in arrays.items() if array.shape in ((count,), (count, 1))]
-    named = [name for name in fitting if name.lower() in LABEL_NAMES]
-    found = [name for name in fitting if name == wanted] if wanted else named or fitting
+    candidates = [name for name, array in arrays.items() if array.shape in ((count,), (count, 1))]
+    named = [name for name in candidates if name.lower() in LABEL_NAMES]
+    found = [name for name in candidates if name == wanted] if wanted else named or candidates
     if len(found) != 1:
         raise QbenchError(
             f"{path} must hold one array of {count:,} labels, named {wanted or 'y'!r} or by "

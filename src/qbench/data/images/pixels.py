@@ -1,4 +1,4 @@
-"""Bring images of any size, depth and colour mode to one array of bytes."""
+"""Convert images of any size, depth and colour mode to one array of bytes."""
 
 import warnings
 import zipfile
@@ -19,14 +19,14 @@ MIN_SIDE = 4
 # LeNet5's convolutions need 16 pixels, and were made for 32.
 SMALL_SIDE, ENLARGED_SIDE = 16, 32
 MAX_SIDE = 128
-# EXIF's orientations from this one on swap height and width.
+# EXIF orientations from this one to 8 swap height and width.
 SIDEWAYS = 5
 
 Shape = tuple[int, int, int]
 
 
 def common_shape(shapes: list[Shape]) -> Shape:
-    """Choose the most frequent size, within the limits; in colour if any image is."""
+    """Choose the most frequent size, within the limits. Use colour if any image has colour."""
     height, width = Counter(shape[:2] for shape in shapes).most_common(1)[0][0]
     enlarged = ENLARGED_SIDE / min(height, width) if min(height, width) < SMALL_SIDE else 1
     factor = min(enlarged, MAX_SIDE / max(height, width))
@@ -58,7 +58,7 @@ def file_shape(path: Path) -> Shape:
 def load_file(path: Path) -> Image.Image:
     with _opened(path) as image:
         upright = ImageOps.exif_transpose(image)
-    # Pillow would cut such pixels off at 255.
+    # Pillow would clip 16-bit and 32-bit pixels at 255.
     if upright.mode.startswith("I;16"):
         return Image.fromarray(np.round(np.asarray(upright) / 257).astype(np.uint8))
     if upright.mode in ("I", "F"):
@@ -80,7 +80,7 @@ def load_arrays(path: Path) -> dict[str, NDArray]:
 
 
 def array_images(path: Path, array: NDArray) -> tuple[Iterator[Image.Image], Shape]:
-    """Take an array of (n, height, width), with any channels last or second."""
+    """Take an array of (n, height, width), with an optional channel axis last or second."""
     pixels = array[..., None] if array.ndim == 3 else array
     if pixels.ndim == 4 and pixels.shape[3] > 4:
         pixels = pixels.transpose(0, 2, 3, 1)
@@ -98,23 +98,23 @@ def array_images(path: Path, array: NDArray) -> tuple[Iterator[Image.Image], Sha
 def _as_bytes(path: Path, pixels: NDArray) -> NDArray:
     if pixels.dtype == np.uint8:
         return pixels
-    remedy = "Save the pixels from 0 to 255, or from 0 to 1."
+    advice = "Save the pixels from 0 to 255, or from 0 to 1."
     if pixels.dtype.kind not in "biuf":
-        raise QbenchError(f"{path}: the pixels are of type {pixels.dtype}. {remedy}")
+        raise QbenchError(f"{path}: the pixels are of type {pixels.dtype}. {advice}")
     low, high = float(pixels.min()), float(pixels.max())
-    # Resampling overshoots a little.
+    # Resized images can be slightly outside the range from 0 to 1.
     if pixels.dtype.kind in "bf" and low >= -0.001 and high <= 1.001:
         return np.rint(pixels * np.float32(255)).astype(np.uint8)
-    # Fractions up to 3, say, are on neither scale, and rounding would wipe them out.
+    # Small fractions, such as 0 to 3, fit neither scale. Rounding would lose most of their detail.
     if low >= 0 and high <= 255 and (high > 16 or not (pixels % 1).any()):
         return np.rint(pixels).astype(np.uint8)
-    raise QbenchError(f"{path}: the pixels run from {low:g} to {high:g}. {remedy}")
+    raise QbenchError(f"{path}: the pixels run from {low:g} to {high:g}. {advice}")
 
 
 def _checked(path: Path, shape: Shape) -> Shape:
     if min(shape[:2]) < MIN_SIDE:
         raise QbenchError(
-            f"{path}: {shape[0]} × {shape[1]} pixels is too small. Each side needs {MIN_SIDE}."
+            f"{path}: {shape[0]} × {shape[1]} is too small. Each side needs {MIN_SIDE} pixels."
         )
     return shape
 

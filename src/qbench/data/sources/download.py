@@ -19,7 +19,7 @@ TIMEOUT = (4, 20)
 
 
 class UnreachableError(QbenchError):
-    """The server did not offer the file. Unlike a damaged download, this skips the data set."""
+    """The server did not send the file. The data set is skipped; a damaged download fails."""
 
 
 def how_to_supply(download: Download) -> str:
@@ -36,7 +36,7 @@ def how_to_supply(download: Download) -> str:
 def fetch(download: Download) -> Path:
     """Download into the cache, and return the archive or the folder. Nothing damaged is kept."""
     if download.is_folder:
-        # The first member comes last, since its presence marks the copy as whole.
+        # Fetch the first member last, because `find_copy` takes it as the sign of a complete copy.
         for member, checksum in reversed(download.members.items()):
             name = Path(member).name
             _fetch_file(download, download.url + name, checksum, download.cache / name)
@@ -54,14 +54,14 @@ def fetch(download: Download) -> Path:
 
 def _wrong_content(download: Download, url: str, expected: str) -> QbenchError:
     return QbenchError(
-        f"What {url} sent does not have the {expected}, and was discarded. Run again to retry. "
+        f"The file from {url} does not have the {expected}, and was discarded. Run again to retry. "
         + how_to_supply(download)
     )
 
 
 def _fetch_file(download: Download, url: str, checksum: str | None, path: Path) -> None:
     with tqdm(desc=path.name, unit="B", unit_scale=True, file=progress.console()) as bar:
-        # pooch tests the bar for truth, which tqdm refuses until it has a total.
+        # pooch calls bool(bar), which raises an error in tqdm until the bar has a total.
         bar.total = 1
         downloader = pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT, chunk_size=2**16)
         try:
@@ -71,7 +71,7 @@ def _fetch_file(download: Download, url: str, checksum: str | None, path: Path) 
                 bar.leave = False
                 raise UnreachableError(_short_cause(error)) from error
             raise QbenchError(
-                f"The download of {url} broke off. Run again to retry. {how_to_supply(download)}"
+                f"The download of {url} stopped early. Run again. {how_to_supply(download)}"
             ) from error
         except ValueError as error:
             raise _wrong_content(download, url, f"checksum {checksum}") from error
@@ -84,9 +84,9 @@ def _short_cause(error: requests.RequestException) -> str:
 
 
 def read_members(download: Download, copy: Path) -> dict[str, bytes]:
-    """Read the listed files, by their bare names and in the listed order.
+    """Read the listed files, by their names without folders and in the listed order.
 
-    Only their checksums count, so an archive that was packed again is as good as the original.
+    Only the files' checksums are verified, so an archive that was packed again is accepted too.
     """
     checksums = {Path(member).name: checksum for member, checksum in download.members.items()}
     if copy.is_dir():
@@ -94,13 +94,13 @@ def read_members(download: Download, copy: Path) -> dict[str, bytes]:
     else:
         found = _read_archive(copy, set(checksums))
 
-    remedy = f"Replace {copy} with a good copy from {download.url}, or remove it."
+    advice = f"Replace {copy} with a good copy from {download.url}, or remove it."
     for name, checksum in checksums.items():
         algorithm, expected = checksum.split(":")
         if name not in found:
-            raise QbenchError(f"{copy} lacks {name}, or is damaged before it. {remedy}")
+            raise QbenchError(f"{copy} does not contain {name}, or is damaged. {advice}")
         if hashlib.new(algorithm, found[name], usedforsecurity=False).hexdigest() != expected:
-            raise QbenchError(f"{name} in {copy} does not have the checksum {checksum}. {remedy}")
+            raise QbenchError(f"{name} in {copy} does not have the checksum {checksum}. {advice}")
     return {name: found[name] for name in checksums}
 
 

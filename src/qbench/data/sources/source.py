@@ -15,7 +15,7 @@ from qbench.tables.reading import Reading
 BUNDLED = Path(__file__).with_name("bundled")
 CATALOG = Path(__file__).with_name("catalog.yaml")
 DOWNLOADS = Path("cache/downloads")
-# The labelled rows of each bundled file and target. Planning needs them, and reads no table.
+# The number of labelled rows for each bundled file and target, so that planning reads no table.
 BUNDLED_ROWS = {
     ("adult.csv.gz", "income"): 32_561,
     ("breast.csv.gz", "diagnosis"): 569,
@@ -38,7 +38,7 @@ class Download(Settings):
     url : str
         A tar or zip archive, or, if it ends in a slash, the folder that holds the files.
     checksum : str
-        The archive's own, if it is known.
+        The archive's checksum, if it is known.
     members : dict
         The files, as paths under a folder of QBENCH_DATA. A table's parts are joined in this order.
     labels_in : dict
@@ -59,7 +59,7 @@ class Download(Settings):
         if len(names) < len(paths) or len({path.parent for path in paths}) > 1:
             raise ValueError("`members` must be different files of one folder.")
         if unknown := {*self.labels_in, *self.labels_in.values()} - names:
-            raise ValueError(f"`labels_in` names {min(unknown)!r}, which is no member's file name.")
+            raise ValueError(f"`labels_in` names {min(unknown)!r}, which is not in `members`.")
         return self
 
     @property
@@ -72,7 +72,7 @@ class Download(Settings):
 
     @property
     def cache(self) -> Path:
-        """A folder for these files alone: many sites call theirs data.zip or train.csv."""
+        """A separate folder for this download, because names such as data.zip are common."""
         return DOWNLOADS / hashlib.sha256(repr(self.members).encode()).hexdigest()[:16]
 
     def find_copy(self) -> Path | None:
@@ -125,12 +125,12 @@ class Source(Settings):
 
     @property
     def kind(self) -> Literal["table", "images"]:
-        # From the settings alone: a finished study must open after its files have gone.
+        # Use only the settings: a finished study must still open after its files are deleted.
         own_images = self.path and (self.path.lower().endswith(".npz") or self.target is None)
         return "table" if self.format == "table" and not own_images else "images"
 
     def check_file(self, where: str) -> None:
-        """Refuse a `path` that is not what the other settings make it out to be."""
+        """Refuse a `path` that does not exist, or does not agree with the other settings."""
         if self.file is None:
             return
         if not self.file.exists():

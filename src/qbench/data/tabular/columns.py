@@ -15,7 +15,7 @@ from qbench.tables.values.spelling import fold
 
 # 12 kg, <0.5 or EUR 3.50.
 AMOUNT = re.compile(r"[<>≤≥~]?=? ?[-+]?\d[\d.,]* ?[^\d\s]{0,8}|\D{1,4}\d[\d,]*[.,]\d+")
-# Fewer values such as "2 years" are a scale, which is fine as categories.
+# Fewer values such as "2 years" are ordinal, and work well as categories.
 MANY_AMOUNTS = 20
 
 
@@ -41,7 +41,7 @@ class Column:
 
     @property
     def holds_amounts(self) -> bool:
-        """Whether these are measurements that a unit or a sign turned into categories."""
+        """Whether these are measurements that were read as categories because of a unit or sign."""
         levels = self.levels or []
         n_amounts = sum(AMOUNT.fullmatch(level) is not None for level in levels[:1000])
         return len(levels) > MANY_AMOUNTS and n_amounts > 0.9 * len(levels[:1000])
@@ -51,9 +51,9 @@ def read_feature(table: Table, name: str) -> Column:
     if name not in table.nominal and table.is_numeric(name):
         values = table.numbers(name).astype(np.float64)
         missing = np.isnan(values)
-        # A lone 1 among blanks is a tick. As a number, imputing would make it constant.
-        is_tick = missing.any() and not missing.all() and np.ptp(values[~missing]) == 0
-        if not is_tick:
+        # One value among blanks is a yes/no flag. As a number, it would be constant after imputing.
+        is_flag = missing.any() and not missing.all() and np.ptp(values[~missing]) == 0
+        if not is_flag:
             return Column(name, values)
     elif holds_dates(table, name):
         days, order = read_dates(table, name)
@@ -79,7 +79,7 @@ def read_category(table: Table, name: str, listed: list[str] | None = None) -> C
 
 
 def spelling_notes(table: Table, column: Column) -> list[str]:
-    """Say what was taken for the same category, and which words for a missing value."""
+    """Say which spellings were merged into one category, and which were read as missing."""
     # Among a few numbers, "None" may be a grade. Among measurements it is not.
     if column.levels is None and len(np.unique(column.values)) > FEW:
         return []

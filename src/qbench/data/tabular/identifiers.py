@@ -1,4 +1,4 @@
-"""Recognise columns that name a row and do not describe it. The labels play no part in this."""
+"""Find identifiers and other columns that are useless as features. The labels are not used."""
 
 import re
 
@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from qbench.data.tabular.columns import Column
 from qbench.tables.cells import UNNAMED
 
-THINGS = (
+ENTITIES = (
     "account|case|client|customer|employee|invoice|member|order|passenger|patient|person|phone|"
     "record|row|sample|serial|student|subject|transaction|user"
 )
 ID_NAME = re.compile(
     rf"\b(id|uid|uuid|guid|identifier)\b"
-    rf"|\b({THINGS}) ?(id|no|nr|num|number|code|key)$|^(index|key)$"
+    rf"|\b({ENTITIES}) ?(id|no|nr|num|number|code|key)$|^(index|key)$"
 )
 # In fewer rows, any column may be all distinct or count up by chance.
 MIN_ROWS = 10
@@ -44,7 +44,7 @@ def why_useless(column: Column, used: NDArray) -> str | None:
     if has_id_name(column.name):
         if all_differ:
             return "identifier: it is named like one, and its values hardly repeat"
-        # With few values it names a shop or a ward, which is a fair feature.
+        # With few values it names a shop or a ward, which is a valid feature.
         if len(distinct) > max(20, len(filled) / 50):
             return "identifier that repeats: it is named like one, and has many values"
     if column.levels is None or column.holds_amounts:
@@ -56,7 +56,7 @@ def why_useless(column: Column, used: NDArray) -> str | None:
 
 
 def may_be_identifier(column: Column, used: NDArray) -> bool:
-    """Long whole numbers that never repeat: an account number and a price look alike."""
+    """Whether these are long integers that never repeat. They can be identifiers, or prices."""
     values = column.values[used]
     if column.levels is not None or column.is_date or len(values) < 5 * MIN_ROWS:
         return False
@@ -65,7 +65,7 @@ def may_be_identifier(column: Column, used: NDArray) -> bool:
 
 
 def _counts_rows(values: NDArray, distinct: NDArray) -> bool:
-    """Measurements that are all distinct leave gaps. Row numbers do so only after a filter."""
+    """Row numbers have no gaps, or few after rows were removed. Measurements have many."""
     span = distinct[-1] - distinct[0] + 1
     has_few_gaps = span <= 1.25 * len(distinct) or np.mean(np.abs(np.diff(values)) == 1) > 0.6
     return bool(span == len(distinct) or (len(distinct) >= 3 * MIN_ROWS and has_few_gaps))

@@ -1,4 +1,4 @@
-"""Warn of what makes held-out scores too good. Nothing that is fitted here reaches a model."""
+"""Warn of data leakage, which makes test scores too good. No model uses what is fitted here."""
 
 import hashlib
 
@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from qbench.data.dataset import Dataset
 
-# A column gives the label away if it avoids this share of the errors of always guessing the
+# A column leaks the label if it avoids this share of the errors of always guessing the
 # largest class. Unlike accuracy, this means the same for balanced and for rare classes.
 ERRORS_AVOIDED = 0.9
 # Avoiding fewer errors than this may be luck.
@@ -29,7 +29,7 @@ def leak_warnings(data: Dataset) -> list[str]:
                 f"Whether {name!r} is missing predicts the class {data.classes[label]!r} almost "
                 f"alone, so it may leak the label. {ADVICE}"
             )
-        elif _gives_away(_errors(values, y, levels is None), len(y) - np.bincount(y).max()):
+        elif _is_leak(_errors(values, y, levels is None), len(y) - np.bincount(y).max()):
             warnings.append(
                 f"{name!r} predicts the label almost alone, so it may leak it. {ADVICE}"
             )
@@ -37,7 +37,7 @@ def leak_warnings(data: Dataset) -> list[str]:
 
 
 def duplicate_warnings(data: Dataset) -> list[str]:
-    """Count the rows that have a copy, label included, which no group keeps in their fold."""
+    """Count the rows that repeat the features and label of a row outside their group."""
     rows = data.rows
     # Adding 0 makes -0.0 and 0.0 the same bytes.
     hashes = [hashlib.blake2b((data.X[row] + 0).tobytes(), digest_size=12).digest() for row in rows]
@@ -54,30 +54,30 @@ def duplicate_warnings(data: Dataset) -> list[str]:
 
 
 def _sample(data: Dataset) -> NDArray:
-    """Thin out a large table, but keep enough rows of a rare class to judge by."""
+    """Subsample a large table, but keep enough rows of each rare class."""
     rows = np.random.default_rng(0).permutation(data.rows)
     rank_in_class = pd.Series(rows).groupby(data.y[rows]).cumcount().to_numpy()
     return rows[(np.arange(len(rows)) < MAX_ROWS) | (rank_in_class < 5 * MIN_ERRORS)]
 
 
-def _gives_away(errors: NDArray | int, guessing_errors: NDArray | int) -> NDArray:
-    avoided = np.subtract(guessing_errors, errors)
-    return (avoided >= MIN_ERRORS) & (avoided >= ERRORS_AVOIDED * guessing_errors)
+def _is_leak(errors: NDArray | int, baseline_errors: NDArray | int) -> NDArray:
+    avoided = np.subtract(baseline_errors, errors)
+    return (avoided >= MIN_ERRORS) & (avoided >= ERRORS_AVOIDED * baseline_errors)
 
 
 def _class_of_missing(missing: NDArray, y: NDArray) -> int | None:
-    """Find a class whose rows are those that lack the value, or those that have it."""
+    """Find a class that can be predicted from whether the value is missing."""
     sizes = np.bincount(y)
     for marked in (missing, ~missing):
         errors = marked.sum() + sizes - 2 * np.bincount(y[marked], minlength=len(sizes))
-        found = _gives_away(errors, np.minimum(sizes, len(y) - sizes))
+        found = _is_leak(errors, np.minimum(sizes, len(y) - sizes))
         if found.any():
             return int(found.argmax())
     return None
 
 
 def _errors(values: NDArray, y: NDArray, is_numeric: bool) -> int:
-    """Count the errors of predicting each row from the other rows with a like value."""
+    """Count the errors of predicting each row from the other rows with a similar value."""
     # Ranks, since trees work in float32. Missing values come last.
     bins = np.unique(values, return_inverse=True)[1]
     n_classes = y.max() + 1

@@ -34,10 +34,10 @@ def read_new_rows(table: Table, description: Description) -> tuple[NDArray, list
 
 
 def _range_warnings(table: Table, name: str, values: NDArray, seen: list[float]) -> list[str]:
-    """Another unit shows as values far beyond those of training."""
+    """Warn of values far outside the training range, which may be in another unit."""
     low, high = seen
     far = (values < low - (high - low)) | (values > high + (high - low))
-    # A wide range reaches down past 0, and would hide values that are a hundred times too small.
+    # The lower limit above is often negative, so it misses values that are 100 times too small.
     far |= (low > 0) & (values > 0) & (values < low / 10) & (high < 100 * low)
     if not far.any():
         return []
@@ -49,21 +49,21 @@ def _range_warnings(table: Table, name: str, values: NDArray, seen: list[float])
 
 
 def _find_columns(table: Table, names: list[str]) -> dict[str, str]:
-    found, faults = {}, {}
+    found, problems = {}, {}
     for name in names:
         try:
             column = table.find(name)
         except QbenchError as error:
-            faults[name] = str(error)
+            problems[name] = str(error)
             continue
-        # Of two columns that differ only in case, one must not stand in for the other.
+        # Of two columns that differ only in case, one must not be used for the other.
         if column != name and column in names:
-            faults[name] = f"{table.path} has no column {name!r}."
+            problems[name] = f"{table.path} has no column {name!r}."
         found[name] = column
-    if faults:
+    if problems:
         raise QbenchError(
-            f"{next(iter(faults.values()))} The model needs it. Add what is missing: "
-            f"{', '.join(map(repr, faults))}."
+            f"{next(iter(problems.values()))} The model needs it. Add what is missing: "
+            f"{', '.join(map(repr, problems))}."
         )
     return found
 
@@ -90,7 +90,7 @@ def _codes(table: Table, name: str, levels: list[str], warnings: list[str]) -> N
     codes = np.array([*(code_of.get(label, len(levels)) for label in labels), np.nan])[index]
     if unseen := [label for label in labels if label not in code_of]:
         n_rows = (codes == len(levels)).sum()
-        # Two levels share one indicator, so none set means the first.
+        # Two levels share one indicator, and 0 in it means the first level.
         like = f", which a model may take for {levels[0]!r}" if len(levels) == 2 else ""
         warnings.append(
             f"{name!r} has categories that training did not see, in {n_rows:,}"
@@ -110,6 +110,6 @@ def _days(table: Table, name: str, trained_order: str | None, warnings: list[str
         if trained_order is None:
             raise QbenchError(f"{table.path}, {error}") from error
     days, order = read_dates(table, name, trained_order)
-    likeness = "as" if order == trained_order else "unlike those"
-    warnings.append(f"The dates in {name!r} are read with the {order}, {likeness} in training.")
+    compared = "as" if order == trained_order else "unlike those"
+    warnings.append(f"The dates in {name!r} are read with the {order}, {compared} in training.")
     return days

@@ -26,7 +26,7 @@ def join_parts(files: dict[str, bytes], labels_in: dict[str, str], reading: Read
     for name, cells in parts.items():
         columns = _columns(name, cells, read.get(labels_in.get(name, "")))
         if len(columns) != len(pieces) or list(cells.columns) != list(pieces)[: len(cells.columns)]:
-            raise QbenchError(f"{name} has other columns than {first_name}. Mend `download`.")
+            raise QbenchError(f"{name} has other columns than {first_name}. Fix `download`.")
         for column, values in zip(pieces, columns, strict=True):
             pieces[column] += values.chunks
 
@@ -42,7 +42,7 @@ def _columns(name: str, cells: Cells, labels: Cells | None) -> Grid:
     if labels is None:
         return list(cells.columns.values())
     if len(labels.places) != len(cells.places):
-        raise QbenchError(f"{name} and its labels differ in their rows. Mend `download.labels_in`.")
+        raise QbenchError(f"{name} and its labels differ in length. Fix `download.labels_in`.")
     return [*cells.columns.values(), *labels.columns.values()]
 
 

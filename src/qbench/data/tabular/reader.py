@@ -1,4 +1,4 @@
-"""From a table to a data set: its label, its groups, and the columns that are fit to learn from."""
+"""From a table to a data set: its label, its groups, and the columns that are used as features."""
 
 from dataclasses import replace
 
@@ -34,7 +34,7 @@ def read_table(source: Source, parts: dict[str, bytes] | None = None) -> Dataset
 
 
 class _Builder:
-    """Gathers what is dropped, warned of and noted on the way."""
+    """Builds the data set, and collects the dropped columns, the warnings and the notes."""
 
     def __init__(self, table: Table, source: Source) -> None:
         self.table, self.source = table, source
@@ -61,13 +61,13 @@ class _Builder:
         features = [column for name in names if (column := self._read_feature(name, used))]
         if not features:
             reasons = "".join(f" {n!r} is dropped as {why}" for n, why in self.dropped.items())
-            raise QbenchError(f"{self.table.path} has no column left beside the target.{reasons}")
+            raise QbenchError(f"{self.table.path} has no column left except the target.{reasons}")
         if self.source.drop_incomplete:
             for column in features:
                 used &= ~np.isnan(column.values)
             self.notes.append(f"{used.sum():,} of {len(used):,} rows are complete, and are used.")
 
-        # Rows are blanked and not removed, so that each keeps its position in the source.
+        # Unused rows become NaN and are not removed, so each row keeps its position in the source.
         target = replace(target, values=np.where(used, target.values, np.nan))
         if self.source.classes is None:
             target = target.without_unused_levels(used)
@@ -142,10 +142,10 @@ class _Builder:
                     "scores look too good. Name it as `group` to keep them together."
                 )
             return None
-        self._remark_on(column, used)
+        self._add_notes(column, used)
         return column
 
-    def _remark_on(self, column: Column, used: NDArray) -> None:
+    def _add_notes(self, column: Column, used: NDArray) -> None:
         name = column.name
         self.notes += spelling_notes(self.table, column)
         if column.is_date:

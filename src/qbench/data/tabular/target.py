@@ -12,7 +12,7 @@ from qbench.tables.values.spelling import PLAIN_NUMBER
 
 # The default number of outer folds.
 FEW_ROWS = 5
-# More distinct numbers than this are a quantity, unless they count the classes from 0 or 1.
+# More distinct numbers than this are a continuous target, unless they number classes from 0 or 1.
 MANY_NUMBERS = 20
 
 
@@ -20,13 +20,13 @@ def refuse_continuous(table: Table, target: Column) -> None:
     labels = target.levels or []
     if not labels or not table.is_numeric(target.name):
         return
-    whole = all(PLAIN_NUMBER.fullmatch(label) and "." not in label for label in labels)
-    counted = whole and int(labels[0]) in (0, 1) and int(labels[-1]) <= len(labels)
-    many = len(labels) > (MANY_NUMBERS if whole else MANY_NUMBERS // 2)
-    if many and not (counted and 5 * len(labels) <= table.n_rows):
+    integers = all(PLAIN_NUMBER.fullmatch(label) and "." not in label for label in labels)
+    numbered = integers and int(labels[0]) in (0, 1) and int(labels[-1]) <= len(labels)
+    many = len(labels) > (MANY_NUMBERS if integers else MANY_NUMBERS // 2)
+    if many and not (numbered and 5 * len(labels) <= table.n_rows):
         raise QbenchError(
             f"{table.path}: {target.name!r} looks continuous, with {len(labels):,} numbers "
-            f"from {labels[0]} to {labels[-1]}, and qbench covers classification only. Cut it into "
+            f"from {labels[0]} to {labels[-1]}, and qbench covers classification only. Bin it into "
             "classes or name another target. If these are classes, list it under `categorical`."
         )
 
@@ -36,7 +36,7 @@ def as_indices(target: Column) -> NDArray:
 
 
 def check_classes(where: str, classes: list[str], y: NDArray, listed: bool) -> list[str]:
-    """Refuse what cannot be split into folds, and return warnings on what barely can.
+    """Refuse classes that cannot be split into folds, and return warnings for very small ones.
 
     A class of one row is most often a typo, and passes only if the user `listed` the classes.
     """
@@ -50,13 +50,13 @@ def check_classes(where: str, classes: list[str], y: NDArray, listed: bool) -> l
             f"{where} has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Name another "
             "target, or merge classes."
         )
-    lone = [label for label, count in zip(classes, counts, strict=True) if count == 1]
-    if lone and not listed:
-        others = f" (as have {len(lone) - 1:,} more)" if len(lone) > 1 else ""
+    single = [label for label, count in zip(classes, counts, strict=True) if count == 1]
+    if single and not listed:
+        others = f" (and so do {len(single) - 1:,} more)" if len(single) > 1 else ""
         raise QbenchError(
-            f"{where}: the class {lone[0]!r} has a single row{others}, so it cannot be both "
+            f"{where}: the class {single[0]!r} has a single row{others}, so it cannot be both "
             "trained and tested on. Correct the label, remove the row, or list all labels under "
-            "`classes` to go on with it."
+            "`classes` to keep it."
         )
     return [
         f"The class {label!r} has too few rows for every fold to have one ({count}), so its "

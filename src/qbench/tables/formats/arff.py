@@ -1,4 +1,4 @@
-"""Read Weka's ARFF. SciPy's reader takes no strings, and names no line when it fails."""
+"""Read Weka's ARFF. SciPy's reader supports no strings, and its errors give no line number."""
 
 import re
 from pathlib import Path
@@ -20,7 +20,7 @@ def read_arff(path: Path, text: bytes) -> Cells:
     data = re.search(rb"(?im)^[ \t]*@data\b.*\n?", text)
     attributes = ATTRIBUTE.findall(text, 0, data.start()) if data else []
     if not data or not attributes:
-        raise QbenchError(f"{path} lacks ARFF's @attribute or @data lines. Save it again.")
+        raise QbenchError(f"{path} needs ARFF's @attribute and @data lines. Save it again.")
     head, body = text[: data.end()], text[data.end() :]
     if re.search(rb"(?m)^ *\{|, *\{[\d.]+\} *$", body):
         raise QbenchError(f"{path} has sparse or weighted rows. Save it as plain ARFF or CSV.")

@@ -1,4 +1,4 @@
-"""Split delimited text into cells. It comes as UTF-8 bytes with \\n between lines."""
+"""Split delimited text into cells. The text is UTF-8 bytes with \\n between lines."""
 
 import csv
 import io
@@ -25,7 +25,7 @@ BLOCK_BYTES = 2**23
 
 def read_delimited(path: Path, text: bytes, reading: Reading) -> Cells:
     separator = reading.separator
-    if hint := re.match(rb'"?sep=([ -~\t])"?(?=\n)', text):  # a line that Excel obeys
+    if hint := re.match(rb'"?sep=([ -~\t])"?(?=\n)', text):  # Excel's separator hint
         separator, text = separator or hint[1].decode(), text[hint.end() :]
     separator = separator or _find_separator(text, reading.header or 1)
     if separator == " ":
@@ -36,7 +36,7 @@ def read_delimited(path: Path, text: bytes, reading: Reading) -> Cells:
     width, _ = _usual_width({line: row for line, row in rows.items() if line > start} or rows)
     beyond = [cell for line, row in rows.items() if line >= start for cell in row[len(top) : width]]
     if any(top[width:]) or any(beyond):
-        # Only empty cells at the end may tell a header's width from that of the rows.
+        # The header and the rows may differ in width only by empty cells at the end.
         width = len(top)
 
     after_top = start + 1 + sum(cell.count("\n") for cell in top)
@@ -60,7 +60,7 @@ def split_cells(
     has_quotes = text.find(b'"', _offset(text, start)) >= 0
     check_shape(path, 0 if has_quotes else text.count(b"\n") - start, width)
     if has_quotes:
-        text = _tidy_quotes(path, text, separator, start)
+        text = _check_quotes(path, text, separator, start)
     blank: list[int] = []
     ragged: list[arrow_csv.InvalidRow] = []
 
@@ -75,7 +75,7 @@ def split_cells(
     try:
         grid = arrow_csv.read_csv(
             pa.py_buffer(text)[_offset(text, start) :] or pa.py_buffer(b"\n"),
-            # With threads, a faulty row's number is unknown.
+            # With threads, pyarrow does not give the number of an invalid row.
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
             arrow_csv.ParseOptions(
                 delimiter=separator,
@@ -100,7 +100,7 @@ def split_cells(
         raise QbenchError(
             f"{path}, line {start + record + breaks[records < record].sum()} has "
             f"{ragged[0].actual_columns} cells, where {width} are expected: "
-            f"{ragged[0].text[:60]!r}. Mend or remove it, and quote cells that hold {separator!r}. "
+            f"{ragged[0].text[:60]!r}. Fix or remove it, and quote cells that hold {separator!r}. "
             f"If the file is right, set {option('separator')} or {option('header')}."
         )
     return grid, start + records + np.cumsum(breaks) - breaks
@@ -113,27 +113,27 @@ def _offset(text: bytes, line: int) -> int:
     return offset
 
 
-def _tidy_quotes(path: Path, text: bytes, separator: str, start: int) -> bytes:
-    """Refuse an unclosed quote, which pyarrow lets swallow the rows after it."""
+def _check_quotes(path: Path, text: bytes, separator: str, start: int) -> bytes:
+    """Remove spaces before quotes. Refuse an unclosed quote: pyarrow would merge the next rows."""
     mark = re.escape(separator).encode()
     if separator != " " and b' "' in text:
-        # pyarrow takes a quote after a space for text.
+        # pyarrow reads a quote after a space as ordinary text.
         text = re.sub(rb'(?<![^%b\n]) +"' % mark, b'"', text)
     quoted_cell = rb'(?<![^%b\n])"[^"]*+(?:""[^"]*+)*+" *(?![^%b\n])' % (mark, mark)
     inch_sign = rb'(?<=[^%b\n])"' % mark
-    sound = re.compile(rb'(?:[^"]++|%b|%b)*+' % (quoted_cell, inch_sign))
-    match = sound.match(text, _offset(text, start))
+    well_quoted = re.compile(rb'(?:[^"]++|%b|%b)*+' % (quoted_cell, inch_sign))
+    match = well_quoted.match(text, _offset(text, start))
     if match and match.end() < len(text):
         line = text.count(b"\n", 0, match.end()) + 1
         raise QbenchError(
-            f"{path}, line {line}: a quote opens a cell and does not close at its end. Close it, "
-            'and write a quote inside a quoted cell as "".'
+            f"{path}, line {line}: a quote opens a cell, but no quote ends it. Add the closing "
+            'quote. Write a quote inside a quoted cell as "".'
         )
     return text
 
 
 def _line_break_notes(cells: Cells) -> list[str]:
-    """Two stray quotes look like one long cell, so say where there is one."""
+    """Report the first cell with several lines, because two stray quotes can cause one."""
     broken = np.zeros(len(cells.places), bool)
     for column in cells.columns.values():
         broken |= pc.match_substring(column, "\n").to_numpy()
@@ -153,7 +153,7 @@ def _top_rows(text: bytes, separator: str, start: int) -> Rows:
     lines = ((_single_spaces(line) if separator == " " else line).decode() for line in stream)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, line = {}, start
-    # Reading the whole file names the fault.
+    # `split_cells` reports the error later, when it reads the whole file.
     with suppress(csv.Error):
         for row in reader:
             if any(cell.strip() for cell in row):
@@ -171,7 +171,7 @@ def _usual_width(rows: Rows) -> tuple[int, int]:
 
 
 def _find_separator(text: bytes, start: int) -> str:
-    """Take the one that gives most rows the same width. Commas and spaces lose a tie."""
+    """Choose the one that gives the most rows the same width. Commas and spaces lose a tie."""
     shares = {}
     for separator in SEPARATORS.values():
         rows = _top_rows(text, separator, start)
@@ -179,7 +179,7 @@ def _find_separator(text: bytes, start: int) -> str:
         if width > 1:
             shares[separator] = n_rows / len(rows)
         if separator == " " and len(shares) > 1:
-            # Spaces are everywhere. They beat only commas that are decimal marks.
+            # Most files contain spaces. They win only against commas that are decimal marks.
             cells = (cell for row in rows.values() for cell in row)
             if any(re.search(r"[\t;|]|\D,|,\D|,$|,.*,", cell) for cell in cells) or "\t" in shares:
                 shares.pop(" ", None)

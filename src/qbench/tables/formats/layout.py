@@ -17,7 +17,7 @@ from qbench.tables.reading import option
 from qbench.tables.values.notation import is_number
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS
 
-# The layout is judged on so many rows from the top.
+# The layout is detected from this many rows at the top.
 SAMPLE_ROWS = 200
 DATE = r"\d+[-/.]\d+[-/.]\d+"
 
@@ -41,19 +41,19 @@ def first_row(path: Path, rows: Rows, header: int | None) -> int:
     headers: list[int] = []
     wide: list[int] = []
     for number, row in rows.items():
-        figures = [row[i] for i in numeric if i in filled[number]]
-        is_data = len(row) > max(used) and any(map(is_number, figures))
+        values = [row[i] for i in numeric if i in filled[number]]
+        is_data = len(row) > max(used) and any(map(is_number, values))
         if is_data or 2 * len(filled[number]) > typical:
             wide.append(number)
         if is_data and len(filled[number]) >= typical:
             break
-        # A title can have several cells, but a header names all columns, save perhaps an index.
-        if used - {0} <= filled[number] and figures and all(map(_is_word, figures)):
+        # A title can have several cells, but a header names all columns, except perhaps an index.
+        if used - {0} <= filled[number] and values and all(map(_is_word, values)):
             headers.append(number)
     if header == 0 or not headers:
         return wide[0]
-    remarks = {n for n in headers if n + 1 not in rows or re.match(r"#|.*:$", rows[n][0])}
-    return next((number for number in headers if number not in remarks), headers[-1])
+    comments = {n for n in headers if n + 1 not in rows or re.match(r"#|.*:$", rows[n][0])}
+    return next((number for number in headers if number not in comments), headers[-1])
 
 
 def arrange(path: Path, grid: Grid, places: NDArray, unit: str, header: int | None) -> Cells:
@@ -116,7 +116,7 @@ def _holds_numbers(cells: list[str]) -> bool:
 
 
 def _is_header(where: str, grid: Grid, top: list[str], repeats: NDArray) -> bool:
-    """A name is a word that its own column does not hold again."""
+    """Decide whether `top` is a header. A column name is a word that is not repeated below it."""
     numbers = [cell for cell in top if is_number(cell)]
     words = [i for i, cell in enumerate(top) if _is_word(cell) and not re.match(DATE, cell)]
     below = {i: grid[i][1:SAMPLE_ROWS].to_pylist() for i in words}
@@ -126,16 +126,16 @@ def _is_header(where: str, grid: Grid, top: list[str], repeats: NDArray) -> bool
     if not numbers:
         return 2 * len(names) > len(words)
 
-    # Numbers can be names too: classes, years, or pandas' 0, 1, 2.
+    # Numbers can be names too: codes, years, or pandas' 0, 1, 2.
     counts_up = len(numbers) > 1 and all(
         a.isdecimal() and b.isdecimal() and int(b) == int(a) + 1 for a, b in pairwise(numbers)
     )
     if counts_up and (names or not top[0]):
         return True
-    if names and len(set(numbers)) == len(numbers) > 1 and _whole_above_fractions(grid, top):
+    if names and len(set(numbers)) == len(numbers) > 1 and _integers_above_fractions(grid, top):
         return True
-    stands_out = any(2 * len(set(below[i])) <= len(below[i]) for i in names)
-    if stands_out or (counts_up and not words):
+    may_be_header = any(2 * len(set(below[i])) <= len(below[i]) for i in names)
+    if may_be_header or (counts_up and not words):
         raise QbenchError(
             f"{where} could be a header or a row of data. Give its number with "
             f"{option('header')} if it is the header, and 0 if there is none."
@@ -143,8 +143,8 @@ def _is_header(where: str, grid: Grid, top: list[str], repeats: NDArray) -> bool
     return False
 
 
-def _whole_above_fractions(grid: Grid, top: list[str]) -> bool:
-    """Whether the row's numbers look like the classes above columns of probabilities."""
+def _integers_above_fractions(grid: Grid, top: list[str]) -> bool:
+    """Whether each number in `top` is an integer, and most cells below it are not."""
     return all(
         cell.isdecimal() and 2 * sum(map(str.isdecimal, below)) < len(below)
         for cell, below in zip(top, (c[1:SAMPLE_ROWS].to_pylist() for c in grid), strict=True)

@@ -24,7 +24,7 @@ def read_parquet(path: Path, content: bytes) -> Cells:
         table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise QbenchError(
-            f"{path} is not a sound Parquet file ({describe(error)}). Save it again."
+            f"{path} is not a valid Parquet file ({describe(error)}). Save it again."
         ) from error
     names = [re.sub(r"^__index_level_\d+__$", "", name) for name in table.column_names]
     return _cells(path, names, table.columns, "Read as Parquet.")

@@ -21,7 +21,7 @@ from qbench.tables.limits import check_shape, check_size
 from qbench.tables.reading import Reading, option
 from qbench.tables.values.spelling import fold
 
-# Rows are held as Python strings only so many at a time.
+# Only this many rows are held as Python strings at one time.
 BATCH_ROWS = 10_000
 
 
@@ -30,7 +30,7 @@ def read_workbook(path: Path, content: bytes, reading: Reading) -> Cells:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             check_size(path, sum(member.file_size for member in archive.infolist()))
         with warnings.catch_warnings():
-            # They concern styles and extensions, which hold no values.
+            # These warnings are about styles and extensions, which hold no values.
             warnings.filterwarnings("ignore", module="openpyxl")
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             sheet = _choose_sheet(path, book.worksheets, reading.sheet)
@@ -38,10 +38,10 @@ def read_workbook(path: Path, content: bytes, reading: Reading) -> Cells:
             grid, numbers = _columns(path, _rows(sheet, first_row(path, top, reading.header)))
     except QbenchError:
         raise
-    except Exception as error:  # openpyxl passes on whatever a damaged part raises
+    except Exception as error:  # a damaged file can raise any error in openpyxl
         raise QbenchError(
-            f"{path} is not a sound xlsx workbook ({describe(error)}). Save it again as xlsx or "
-            "CSV; if it is a zip archive, unpack it."
+            f"{path} is not a valid xlsx workbook ({describe(error)}). Save it again as xlsx or "
+            "CSV. If it is a zip archive, unpack it."
         ) from error
     cells = arrange(path, grid, np.array(numbers), "row", reading.header)
     cells.columns = {
@@ -85,7 +85,7 @@ def _as_text(value: object) -> str:
     if isinstance(value, float):
         if value.is_integer():
             return str(int(value))
-        # 1.234 as 1234e-3: exact, and the same number whichever decimal mark the text cells use.
+        # Write 1.234 as 1234e-3. That is exact, and means the same with either decimal mark.
         exponent = int(Decimal(repr(value)).as_tuple().exponent)
         return f"{Decimal(repr(value)).scaleb(-exponent)}e{exponent}"
     return "" if value is None else str(value).strip().removesuffix(" 00:00:00")

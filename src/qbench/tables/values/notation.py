@@ -8,17 +8,17 @@ import pyarrow.compute as pc
 MARKS = ".,"
 CURRENCY = "$€£¥₹"
 SPACES = " \u00a0\u202f\u2009"
-# So many cells show quickly that a column does not fit a pattern.
+# This many cells are checked first, to see quickly that a column does not match a pattern.
 HEAD = 200
-# A column with no more distinct values than this may be a scale, such as 2, 3, 4, "5 or more".
+# A column with at most this many distinct values may be ordinal, such as 2, 3, 4, "5 or more".
 FEW = 10
 
 
 def _pattern(decimal: str) -> str:
     other = MARKS.replace(decimal, "")
     grouped = rf"[1-9]\d{{0,2}}(?:[{other}'’{SPACES}]\d{{3}})+"
-    lakhs = rf"[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
-    digits = rf"(?:(?:\d+|{grouped}|{lakhs})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    indian = rf"[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"  # 12,34,567
+    digits = rf"(?:(?:\d+|{grouped}|{indian})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
     before, after = f"[{CURRENCY}][{SPACES}]?", f"[{SPACES}]?[{CURRENCY}%]"
     amount = f"(?:{before}{digits}|{digits}(?:{after})?)"
     return rf"^(?:[-+−]?{amount}|{before}[-−]{digits}|{digits}-|\({amount}\))$"
@@ -33,7 +33,7 @@ def is_number(text: str) -> bool:
 
 
 def matches(values: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
-    """Say which cells fit the pattern. Missing ones do."""
+    """Say which cells match the pattern. Missing cells count as matches."""
     return pc.match_substring_regex(values, pattern).fill_null(True)
 
 
@@ -43,7 +43,7 @@ def all_match(values: pa.ChunkedArray, pattern: str) -> bool:
 
 
 def as_floats(values: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """Convert numbers that are all plain, with correct rounding. Otherwise return None."""
+    """Convert with correct rounding. Return None unless all cells are plain, like -1234.5."""
     try:
         values[:HEAD].cast(pa.float64())
         return values.cast(pa.float64())
@@ -60,19 +60,19 @@ def possible_marks(values: pa.ChunkedArray) -> str:
 
 
 def mostly_numbers(values: pa.ChunkedArray) -> bool:
-    """Tell measurements with a few faulty cells from categories, some of which are digits."""
+    """Whether these are numbers with a few invalid cells, and not categories with some digits."""
     counted = pc.value_counts(values.drop_null())
     counts = counted.field("counts").to_numpy()
     numeric = matches(counted.field("values"), ANY_NUMBER).to_numpy(zero_copy_only=False)
     n_numbers, n_words = numeric.sum(), (~numeric).sum()
     word_share = counts[~numeric].sum() / max(counts.sum(), 1)
     are_codes = n_words > FEW and word_share > 0.1
-    is_scale = n_numbers <= FEW and word_share >= 0.05 and 2 * len(counts) <= counts.sum()
-    return not (are_codes or is_scale) and bool(word_share < 0.5 or n_numbers > n_words)
+    is_ordinal = n_numbers <= FEW and word_share >= 0.05 and 2 * len(counts) <= counts.sum()
+    return not (are_codes or is_ordinal) and bool(word_share < 0.5 or n_numbers > n_words)
 
 
 def to_plain(values: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
-    """Rewrite numbers that fit PATTERNS[decimal] in the form -1234.5."""
+    """Rewrite numbers that match PATTERNS[decimal] in the form -1234.5."""
     ignored = f"[{MARKS.replace(decimal, '')}'’{SPACES}{CURRENCY})]"
     trailing_minus = r"^(.+)-$"
     # A percent sign becomes an exponent, since dividing would round a second time.

@@ -1,4 +1,4 @@
-"""Convert a table's columns to numbers, under the decimal mark that the file itself shows."""
+"""Convert a table's columns to numbers, with the decimal mark that the file uses."""
 
 from pathlib import Path
 
@@ -25,12 +25,12 @@ class NumberReader:
         self._missing_numbers = [float(m) for m in markers if PLAIN_NUMBER.fullmatch(m.lower())]
         # For each column of text, the decimal marks under which all its cells are numbers.
         self._marks = {
-            name: notation.possible_marks(self._blanked(column))
+            name: notation.possible_marks(self._null_missing(column))
             for name, column in cells.columns.items()
             if pa.types.is_string(column.type)
         }
-        self._shown = {marks for marks in self._marks.values() if len(marks) == 1}
-        self.marks: list[str] = [self._given] if self._given else sorted(self._shown)
+        self._detected = {marks for marks in self._marks.values() if len(marks) == 1}
+        self.marks: list[str] = [self._given] if self._given else sorted(self._detected)
 
     def notes(self) -> list[str]:
         if len(self.marks) > 1:
@@ -44,7 +44,7 @@ class NumberReader:
         column = self._cells.columns[name]
         if self._marks[name] and notation.is_number(column[0].as_py()):
             return True
-        values = self._blanked(column)
+        values = self._null_missing(column)
         if values.null_count == len(values):
             return not pc.any(pc.not_equal(column, "")).as_py()
         return bool(self._marks[name]) or notation.mostly_numbers(values)
@@ -52,28 +52,28 @@ class NumberReader:
     def read(self, name: str) -> NDArray:
         column = self._cells.columns[name]
         if name in self._marks:
-            column = self._parse(name, self._blanked(column))
+            column = self._parse(name, self._null_missing(column))
         elif pa.types.is_integer(column.type):
             column = column.cast(pa.float64(), safe=False)
         numbers = np.array(column.to_numpy())
         if np.isinf(numbers).any():
-            raise self._fault(name, int(np.isinf(numbers).argmax()), "is not a finite number")
+            raise self._error(name, int(np.isinf(numbers).argmax()), "is not a finite number")
         numbers[np.isin(numbers, self._missing_numbers)] = np.nan
         return numbers
 
     def plain_spellings(self, name: str, spellings: list[str]) -> list[str | None] | None:
-        """Rewrite a column's distinct cells as labels, None where missing, if all are numbers."""
-        values = self._blanked(pa.chunked_array([spellings], pa.string()))
+        """Rewrite distinct cells like -1234.5, None where missing. Give None for a text column."""
+        values = self._null_missing(pa.chunked_array([spellings], pa.string()))
         marks = self._marks.get(name, ".")
         if not marks or values.null_count == len(values):
             return None
-        # As labels, "5%" or "$10" are names, and 1,234 need not be settled.
+        # Categories such as "5%", "$10" or an ambiguous "1,234" stay as they are written.
         mark = marks if len(marks) == 1 else self._file_mark(values)
         if mark and notation.all_match(values, f"^[^%({notation.CURRENCY}]*$"):
             values = notation.to_plain(values, mark)
         return values.to_pylist()
 
-    def _blanked(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    def _null_missing(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         is_missing = pc.is_in(pc.ascii_lower(column), self._markers)
         return pc.if_else(is_missing, None, column) if pc.any(is_missing).as_py() else column
 
@@ -85,12 +85,12 @@ class NumberReader:
             row = pc.index(matches(values, PATTERNS[mark]), False).as_py()
             is_number = notation.is_number(values[row].as_py())
             how = f" with {MARK_NAMES[mark]} as its decimal mark" if is_number else ""
-            raise self._fault(name, row, f"is not a number{how}")
+            raise self._error(name, row, f"is not a number{how}")
         self._check_units(name, values)
         floats = notation.as_floats(notation.to_plain(values, mark))
         if floats is None:  # 1e3%
             row = pc.index(matches(values, "[eE].*%"), True).as_py()
-            raise self._fault(name, row, "has both an exponent and a percent sign")
+            raise self._error(name, row, "has both an exponent and a percent sign")
         return floats
 
     def _mark(self, name: str, values: pa.ChunkedArray) -> str:
@@ -98,23 +98,23 @@ class NumberReader:
         if len(marks) == 1:
             return marks
         if not marks:
-            # Some cell is faulty. The mark that suits most cells points to it.
+            # Some cell is invalid. To find it, take the mark that fits the most cells.
             return max(MARKS, key=lambda mark: pc.sum(matches(values, PATTERNS[mark])).as_py())
         if mark := self._file_mark(values):
             return mark
         row = pc.index(pc.match_substring_regex(values, "[.,]"), True).as_py()
         raise QbenchError(
-            f"{self._cell(name, row)} could have a decimal mark or a thousands separator, and the "
-            f"file does not settle which. Give its decimal mark with {option('decimal')}."
+            f"{self._describe_cell(name, row)} could have a decimal mark or a thousands "
+            f"separator. Give the file's decimal mark with {option('decimal')}."
         )
 
     def _file_mark(self, values: pa.ChunkedArray) -> str | None:
-        """Settle a column that either mark would read, such as one of 1.234 and 567."""
+        """Choose the mark for a column that is valid with both, such as 1.234 and 567."""
         has = {mark for mark in MARKS if pc.any(pc.match_substring(values, mark)).as_py()}
         if self._given or not has:
             return self._given or "."
-        # Between commas, 1.234 is a fraction unless another column says otherwise.
-        votes = self._shown | (has & {self._cells.usual_decimal})
+        # In a comma-separated file, 1.234 is a fraction unless another column shows otherwise.
+        votes = self._detected | (has & {self._cells.usual_decimal})
         return min(votes) if len(votes) == 1 else None
 
     def _check_units(self, name: str, values: pa.ChunkedArray) -> None:
@@ -122,18 +122,18 @@ class NumberReader:
             return
         units = pc.replace_substring_regex(values, f"[^%{notation.CURRENCY}]+", "")
         first = next(unit for unit in pc.unique(units).to_pylist() if unit)
-        # A bare amount is in the same currency, but 12 beside 12% could be either number.
+        # An amount with no sign has the same currency. But 12 next to 12% could be 12 or 0.12.
         bare = pc.equal(units, "") if first != "%" else matches(values, "^[0.,]+$")
         row = pc.index(pc.or_(pc.equal(units, first), bare), False).as_py()
         if row >= 0:
-            raise self._fault(name, row, f"lacks the {first} that other cells have")
+            raise self._error(name, row, f"does not have the {first} that other cells have")
 
-    def _cell(self, name: str, row: int) -> str:
+    def _describe_cell(self, name: str, row: int) -> str:
         value = str(self._cells.columns[name][row].as_py())[:60]
         return f"{self._path}, {self._cells.unit} {self._cells.places[row]}: {value!r} in {name!r}"
 
-    def _fault(self, name: str, row: int, fault: str) -> QbenchError:
+    def _error(self, name: str, row: int, problem: str) -> QbenchError:
         return QbenchError(
-            f"{self._cell(name, row)} {fault}. Correct it, or if it marks a missing value, name it "
-            f"with {option('missing')}."
+            f"{self._describe_cell(name, row)} {problem}. Correct it. If it means a missing value, "
+            f"name it with {option('missing')}."
         )

@@ -1,4 +1,4 @@
-"""Which spellings mean the same value, and which mean that there is none."""
+"""Find the spellings that mean the same value, and those that mean a missing value."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ EXACT = Context(prec=120)
 MISSING = frozenset(
     ("", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", r"\n")
 )
-# Among words these may well be meant: a severity of "None", or the class "-" beside "+".
+# In a text column the extra markers can be real values: a severity of "None", or "-" next to "+".
 MISSING_AMONG_NUMBERS = MISSING | {"none", "nil", "missing", "-", "--", "–", "—", ".", "..", "-nan"}
 
 
@@ -31,11 +31,11 @@ def missing_among_words(values: Collection[str]) -> set[str]:
     """Pick the markers of a missing value from the distinct values of a column of text."""
     markers = {value for value in values if value.lower() in MISSING}
     words = [value for value in values if value not in markers]
-    # "NA" is North America beside "EU", and "Na" is sodium beside "Mg".
+    # "NA" is North America next to "EU", and "Na" is sodium next to "Mg".
     codes = [word for word in words if len(word) == 2 and word.isalpha() and word.lower() != "no"]
     if codes and all(len(word) <= 5 for word in words):
-        meant = "NA" if codes[0].isupper() else "Na" if codes[0].istitle() else "na"
-        markers.discard(meant)
+        real_value = "NA" if codes[0].isupper() else "Na" if codes[0].istitle() else "na"
+        markers.discard(real_value)
     return markers
 
 
@@ -45,7 +45,7 @@ def merge_spellings(counts: dict[str, int], listed: Collection[str] = ()) -> dic
     merged = {}
     for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
         folded = fold(spelling)
-        # The zeros of a code such as 007 belong to its name.
+        # A code such as 007 keeps its leading zeros.
         is_number = PLAIN_NUMBER.fullmatch(folded) and not re.fullmatch(r"0\d+", spelling)
         label = label_of.setdefault(folded, folded if is_number else " ".join(spelling.split()))
         merged[spelling] = spelling if spelling in listed else label
