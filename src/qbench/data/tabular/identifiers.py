@@ -1,4 +1,4 @@
-"""Recognise columns that name a row and do not describe it. The labels play no part in this."""
+"""Find identifiers and other columns that are useless as features. The labels are not used."""
 
 import re
 
@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.tabular.columns import Column
-from qbench.tables.formats.layout import UNNAMED
+from qbench.tables.cells import UNNAMED
 
-THINGS = (
+ENTITIES = (
     "account|case|client|customer|employee|invoice|member|order|passenger|patient|person|phone|"
     "record|row|sample|serial|student|subject|transaction|user"
 )
 ID_NAME = re.compile(
     rf"\b(id|uid|uuid|guid|identifier)\b"
-    rf"|\b({THINGS}) ?(id|no|nr|num|number|code|key)$|^(index|key)$"
+    rf"|\b({ENTITIES}) ?(id|no|nr|num|number|code|key)$|^(index|key)$"
 )
 # In fewer rows, any column may be all distinct or count up by chance.
 MIN_ROWS = 10
@@ -31,9 +31,7 @@ def why_useless(column: Column, used: NDArray) -> str | None:
         return "empty: it has no values"
     if len(distinct) == 1 and len(filled) == len(values):
         return "constant: every row has the same value"
-    if column.is_date:
-        return None
-    if column.levels is None and (distinct % 1).any():
+    if column.is_date or (column.levels is None and (distinct % 1).any()):
         return None
 
     all_differ = len(distinct) >= NEARLY_ALL * len(filled)
@@ -46,7 +44,7 @@ def why_useless(column: Column, used: NDArray) -> str | None:
     if has_id_name(column.name):
         if all_differ:
             return "identifier: it is named like one, and its values hardly repeat"
-        # With few values it names a shop or a ward, which is a fair feature.
+        # With few values it names a shop or a ward, which is a valid feature.
         if len(distinct) > max(20, len(filled) / 50):
             return "identifier that repeats: it is named like one, and has many values"
     if column.levels is None or column.holds_amounts:
@@ -58,7 +56,7 @@ def why_useless(column: Column, used: NDArray) -> str | None:
 
 
 def may_be_identifier(column: Column, used: NDArray) -> bool:
-    """Long whole numbers that never repeat: an account number and a price look alike."""
+    """Whether these are long integers that never repeat. They can be identifiers, or prices."""
     values = column.values[used]
     if column.levels is not None or column.is_date or len(values) < 5 * MIN_ROWS:
         return False
@@ -67,14 +65,10 @@ def may_be_identifier(column: Column, used: NDArray) -> bool:
 
 
 def _counts_rows(values: NDArray, distinct: NDArray) -> bool:
-    """Measurements that are all distinct leave gaps. Row numbers do so only after a filter."""
+    """Row numbers have no gaps, or few after rows were removed. Measurements have many."""
     span = distinct[-1] - distinct[0] + 1
-    steps = np.diff(values)
-    return bool(
-        span == len(distinct)
-        or (len(distinct) >= 3 * MIN_ROWS and span <= 1.25 * len(distinct))
-        or (len(distinct) >= 3 * MIN_ROWS and np.mean(np.abs(steps) == 1) > 0.6)
-    )
+    has_few_gaps = span <= 1.25 * len(distinct) or np.mean(np.abs(np.diff(values)) == 1) > 0.6
+    return bool(span == len(distinct) or (len(distinct) >= 3 * MIN_ROWS and has_few_gaps))
 
 
 def has_id_name(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""From a table to a data set: its label, its groups, and the columns that are fit to learn from."""
+"""From a table to a data set: its label, its groups, and the columns that are used as features."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
-from qbench.data.encoding import indicator_limit
+from qbench.data.encoding import Columns, indicator_limit
 from qbench.data.sources.source import Source
 from qbench.data.tabular.columns import Column, read_category, read_feature, spelling_notes
 from qbench.data.tabular.identifiers import may_be_identifier, why_useless
@@ -14,29 +14,27 @@ from qbench.data.tabular.leaks import duplicate_warnings, leak_warnings
 from qbench.data.tabular.parts import join_parts
 from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
 from qbench.errors import QbenchError
+from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table, open_table
-from qbench.tables.values.dates import AmbiguousDatesError
 
 HOW_TO_KEEP = "To use it, name it with --keep (in a study, `keep`)."
 
 
 def read_table(source: Source, parts: dict[str, bytes] | None = None) -> Dataset:
     """Read the source's file, or the `parts` of its download."""
-    # The cells are let go before the checks, which need memory of their own.
-    data = _Builder(_open(source, parts), source).build()
+    if source.download and parts:
+        table = join_parts(parts, source.download.labels_in, source.reading)
+    else:
+        assert source.file is not None
+        table = open_table(source.file, source.reading)
+    data = _Builder(table, source).build()
+    del table  # frees memory for the checks
     found = leak_warnings(data) + duplicate_warnings(data)
     return replace(data, warnings=found + data.warnings)
 
 
-def _open(source: Source, parts: dict[str, bytes] | None) -> Table:
-    if source.download and parts:
-        return join_parts(parts, source.download.labels_in, source.reading)
-    assert source.file is not None
-    return open_table(source.file, source.reading)
-
-
 class _Builder:
-    """Gathers what is dropped, warned of and noted on the way."""
+    """Builds the data set, and collects the dropped columns, the warnings and the notes."""
 
     def __init__(self, table: Table, source: Source) -> None:
         self.table, self.source = table, source
@@ -62,16 +60,14 @@ class _Builder:
         names = [n for n in self.table.columns if n != self.target and n not in self.dropped]
         features = [column for name in names if (column := self._read_feature(name, used))]
         if not features:
-            reasons = "".join(
-                f" {name!r} is dropped as {why}" for name, why in self.dropped.items()
-            )
-            raise QbenchError(f"{self.table.path} has no column left beside the target.{reasons}")
+            reasons = "".join(f" {n!r} is dropped as {why}" for n, why in self.dropped.items())
+            raise QbenchError(f"{self.table.path} has no column left except the target.{reasons}")
         if self.source.drop_incomplete:
             for column in features:
                 used &= ~np.isnan(column.values)
             self.notes.append(f"{used.sum():,} of {len(used):,} rows are complete, and are used.")
 
-        # Rows are blanked and not removed, so that each keeps its position in the source.
+        # Unused rows become NaN and are not removed, so each row keeps its position in the source.
         target = replace(target, values=np.where(used, target.values, np.nan))
         if self.source.classes is None:
             target = target.without_unused_levels(used)
@@ -83,13 +79,12 @@ class _Builder:
         X[~used] = np.nan
         columns = {column.name: column.levels for column in features}
         self._warn_of_many_levels(len(X), columns)
-        groups = self._read_groups(used)
         return Dataset(
             X,
             y,
             classes,
             columns,
-            groups=groups,
+            groups=self._read_groups(used),
             dates={column.name: column.date_order for column in features if column.is_date},
             missing=self.source.reading.missing,
             decimal_marks=self.table.decimal_marks,
@@ -98,9 +93,7 @@ class _Builder:
                 for column, values in zip(features, X.T, strict=True)
                 if column.levels is None and not column.is_date and not np.isnan(values).all()
             },
-            dropped={
-                name: self.dropped[name] for name in self.table.columns if name in self.dropped
-            },
+            dropped={n: self.dropped[n] for n in self.table.columns if n in self.dropped},
             warnings=self.warnings,
             notes=self.notes,
         )
@@ -149,10 +142,10 @@ class _Builder:
                     "scores look too good. Name it as `group` to keep them together."
                 )
             return None
-        self._remark_on(column, used)
+        self._add_notes(column, used)
         return column
 
-    def _remark_on(self, column: Column, used: NDArray) -> None:
+    def _add_notes(self, column: Column, used: NDArray) -> None:
         name = column.name
         self.notes += spelling_notes(self.table, column)
         if column.is_date:
@@ -169,7 +162,7 @@ class _Builder:
                 "leave it out with --drop (in a study, `drop`)."
             )
 
-    def _warn_of_many_levels(self, n_rows: int, columns: dict[str, list[str] | None]) -> None:
+    def _warn_of_many_levels(self, n_rows: int, columns: Columns) -> None:
         limit = indicator_limit(n_rows, columns)
         self.warnings += [
             f"{name!r} has {len(levels):,} categories. Only the {limit} most frequent in each "
