@@ -2,7 +2,6 @@ import io
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -164,14 +163,6 @@ def test_new_rows_follow_the_habits_of_the_training_file(training, new, value, w
         Path("n.csv").write_text("x,other\n7.241,a\n")
         with pytest.raises(QbenchError, match="--decimal"):
             read_new_rows(open_table(Path("n.csv")), description)
-
-
-def test_a_folder_stored_in_format_1_still_predicts_and_tracks():
-    with tarfile.open(ROOT / "tests/fixtures/format1.tar.gz") as archive:
-        archive.extractall(filter="data")
-    stored = pd.read_csv("new-predictions.csv")
-    assert_allclose(predicted()["p_残る"], stored["p_残る"], atol=1e-4)
-    assert "models:/" in qbench("track")
 
 
 def test_mlflow_serves_the_model_also_after_its_database_is_rebuilt():

@@ -1,0 +1,385 @@
+"""A working folder that the release left behind still works, and nothing in it is trained again.
+
+These tests use only what a user has: the commands, Snakemake, MLflow and the files.
+tests/fixtures/record_format1_study.py says what the folder holds.
+"""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from contextlib import redirect_stdout
+from functools import wraps
+from importlib import import_module
+from importlib.metadata import entry_points, version
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import pytest
+from fixtures.record_format1_study import ARCHIVE, CALIBRATORS, NEW_ROWS, SAVED
+from pandas.testing import assert_frame_equal
+
+from qbench import calibrators
+
+ROOT = Path(__file__).parents[2]
+MODELS = [(dataset, entry["name"]) for dataset, entries in SAVED.items() for entry in entries]
+RESULTS = Path("results/finished")
+# Another processor may change the last digits, and several models compute in float32.
+TOLERANCE = 1e-5
+
+# About MLflow's own code, as it imports it.
+pytestmark = pytest.mark.filterwarnings("ignore:.*Any type hint")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _stay_on_this_machine():
+    settings = {
+        "QBENCH_OFFLINE": "1",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "MLFLOW_MODEL_CATALOG_URI": "",
+        "SLURM_CONF": os.devnull,
+    }
+    with patch.dict(os.environ, settings):
+        yield
+
+
+def unpack(folder, for_serving=False):
+    """Most files are the logged models' copies of qbench, which only serving needs."""
+    with tarfile.open(ARCHIVE) as archive:
+        members = (m for m in archive if for_serving or "/artifacts/code/" not in m.name)
+        # The files keep their times, which Snakemake compares.
+        archive.extractall(folder, members, filter="data")
+    return folder / "project"
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """The folder as the release left it. Tests only read it."""
+    return unpack(tmp_path_factory.mktemp("stored"))
+
+
+@pytest.fixture(scope="module")
+def expected(stored):
+    return stored.with_name("expected")
+
+
+@pytest.fixture(scope="module")
+def rerun(tmp_path_factory):
+    """A copy in which the finished study has run again."""
+    project = unpack(tmp_path_factory.mktemp("rerun"))
+    run(project, "qbench", "run", "finished.yaml", "--cores", "1")
+    return project
+
+
+@pytest.fixture(scope="module")
+def tracked(tmp_path_factory):
+    """A copy after `qbench track`, which points MLflow's absolute paths at a moved folder."""
+    project = unpack(tmp_path_factory.mktemp("tracked"), for_serving=True)
+    qbench("track", project)
+    return project
+
+
+@pytest.fixture
+def fits(stored, tmp_path, monkeypatch):
+    """Return a function that names what has been fitted in this process since the test began.
+
+    qbench refits a model that does not load, gets the same numbers, and leaves its files as they
+    are. So only the calls of `fit` show that a stored model has stopped loading.
+    """
+    specs = [read_json(file)["spec"] for file in stored.glob(f"{RESULTS}/models/*/*/model.json")]
+    if specs[0]["versions"]["scikit-learn"] != version("scikit-learn"):
+        pytest.skip("Under another scikit-learn, qbench refits on purpose.")
+    paths = [spec["estimator"].rpartition(".") for spec in specs if ":" not in spec["estimator"]]
+    classes = [getattr(import_module(module), name) for module, _, name in paths]
+    classes += [getattr(calibrators, name.title().replace("_", "")) for name in CALIBRATORS]
+    fitted, own_log = set(), tmp_path / "fits.txt"
+
+    def watched(fit):
+        @wraps(fit)
+        def note_and_fit(self, *arguments, **options):
+            fitted.add(type(self).__name__)
+            return fit(self, *arguments, **options)
+
+        return note_and_fit
+
+    for cls in classes:
+        monkeypatch.setattr(cls, "fit", watched(cls.fit))
+    monkeypatch.setenv("CENTROIDS_LOG", str(own_log))
+    # Loading a model may put its folder on the import path.
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return lambda: fitted | ({"Centroids"} if own_log.exists() else set())
+
+
+def qbench(*arguments):
+    """Run the command in this process, which imports the libraries only once. Return its output."""
+    (command,) = entry_points(group="console_scripts", name="qbench")
+    output = io.StringIO()
+    with patch.object(sys, "argv", ["qbench", *map(str, arguments)]), redirect_stdout(output):
+        try:
+            status = command.load()()
+        except SystemExit as end:
+            status = end.code
+    assert not status
+    return output.getvalue()
+
+
+def run(folder, module, *arguments, **variables):
+    command = [sys.executable, "-m", module, *arguments]
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def snakemake(project, study, *options, **variables):
+    """Run a study as from a clone."""
+    place = ["--configfile", project / study, "--directory", project]
+    run(ROOT, "snakemake", "--cores", "1", *place, *options, **variables)
+
+
+def read_json(file):
+    return json.loads(file.read_text(encoding="utf-8"))
+
+
+def predict(*arguments):
+    return pd.read_csv(io.StringIO(qbench("predict", *arguments, "--out", "-")))
+
+
+def assert_same_table(table, file, without=None):
+    """The table has the columns and values of the CSV file. It may have further columns."""
+    old = pd.read_csv(file)
+    old = old.drop(columns=old.filter(regex=without).columns) if without else old
+    assert_frame_equal(table[old.columns], old, rtol=0, atol=TOLERANCE)
+
+
+def fingerprints(project, *patterns):
+    """The bytes and the time of each file. Training again could give the same bytes."""
+    found = {}
+    for pattern in patterns:
+        files = [f for f in project.glob(pattern) if f.is_file() and f.suffix != ".pyc"]
+        assert files, pattern
+        found |= {f.relative_to(project): (f.read_bytes(), f.stat().st_mtime_ns) for f in files}
+    return found
+
+
+def assert_untouched(project, stored, *patterns):
+    before, after = fingerprints(stored, *patterns), fingerprints(project, *patterns)
+    assert [str(file) for file in before if after.get(file) != before[file]] == []
+
+
+def assert_nothing_was_trained(project, stored):
+    trained = ("predictions.parquet", "trials.csv", "weights.keras")
+    assert_untouched(project, stored, *(f"{RESULTS}/cells/*/*/r0/{name}" for name in trained))
+    assert_untouched(
+        project, stored, f"{RESULTS}/models/**/*", "results/unfinished/**/journal.json"
+    )
+
+
+def mlflow_client(project):
+    # Not above: MLflow reads its telemetry setting when it is imported.
+    from mlflow import MlflowClient
+
+    return MlflowClient(f"sqlite:///{project / 'mlflow.db'}")
+
+
+def mlflow_contents(project, study):
+    """The study's runs that have not been deleted, and its logged models."""
+    client = mlflow_client(project)
+    experiments = [client.get_experiment_by_name(study).experiment_id]
+    runs = {
+        run.info.run_id: (run.info.run_name, run.data.tags["superseded"])
+        for run in client.search_runs(experiments)
+    }
+    return runs, sorted((m.name, m.model_id) for m in client.search_logged_models(experiments))
+
+
+def logged_models(project):
+    """Map each logged model's name to its files, as MLflow knows them."""
+    client = mlflow_client(project)
+    found = client.search_logged_models([client.get_experiment_by_name("finished").experiment_id])
+    return {model.name: model.artifact_location for model in found}
+
+
+def new_rows(project, dataset):
+    file = project / NEW_ROWS[dataset]
+    if file.suffix == ".csv":
+        return pd.read_csv(file)
+    with np.load(file) as arrays:
+        return arrays["X"]
+
+
+def assert_served_the_same(table, expected, dataset, model):
+    # Through a CSV, as the release's answer went.
+    table = pd.read_csv(io.StringIO(table.to_csv(index=False)))
+    file = expected / "predictions" / dataset / model / "default.csv"
+    assert_same_table(table, file, without="^(row|image)$")
+
+
+@pytest.mark.parametrize(("dataset", "model"), MODELS)
+def test_a_saved_model_predicts_the_same_without_a_fit(stored, expected, fits, dataset, model):
+    folder, rows = RESULTS / "models" / dataset / model, stored / NEW_ROWS[dataset]
+    answers = {file.stem: file for file in (expected / "predictions" / dataset / model).iterdir()}
+    before = fingerprints(stored, f"{folder}/**/*")
+
+    table = predict(stored, rows, "--study", "finished", "--dataset", dataset, "--model", model)
+    assert_same_table(table, answers.pop("default"))
+    # The folder stands alone. Each model is recorded with one more calibrator, taken in turns.
+    ((calibrator, answer),) = answers.items()
+    shutil.copytree(stored / folder, "copy")
+    assert_same_table(predict("copy", rows, "--calibrator", calibrator), answer)
+
+    assert fits() == set()
+    assert fingerprints(stored, f"{folder}/**/*") == before
+
+
+def test_the_recorded_predictions_use_every_calibrator(expected):
+    used = {file.stem for file in expected.glob("predictions/*/*/*.csv")}
+    assert used == {"default", "none", *CALIBRATORS}
+
+
+@pytest.mark.parametrize(
+    ("model", "name"), [("kqm", "KQM"), ("lr", "LogisticRegression"), ("centroids", "Centroids")]
+)
+def test_a_model_that_does_not_load_is_caught_by_its_fit(stored, expected, fits, model, name):
+    shutil.copytree(stored / RESULTS / "models/customers" / model, "copy")
+    objects = Path("copy/model.skops")
+    objects.write_bytes(bytes(objects.stat().st_size))
+    table = predict("copy", stored / NEW_ROWS["customers"])
+    assert {name, "Temperature"} <= fits()
+    # The numbers alone would not have shown it.
+    assert_same_table(table, expected / "predictions/customers" / model / "default.csv")
+
+
+def test_tracking_again_adds_no_run_and_no_model(tracked, stored):
+    runs, models = mlflow_contents(stored, "finished")
+    # A run for each cell and each fold. Images have one fold, and a skipped cell has none.
+    assert len(runs) == 3 * len(SAVED["customers"]) + 2 * len(SAVED["stripes"]) + 1
+    assert len(models) == len(MODELS)
+    for study in ("finished", "unfinished"):
+        assert mlflow_contents(tracked, study) == mlflow_contents(stored, study)
+    assert_nothing_was_trained(tracked, stored)
+
+
+@pytest.mark.parametrize(("dataset", "model"), MODELS)
+def test_a_logged_model_is_served_by_the_installed_code(tracked, expected, fits, dataset, model):
+    """Once qbench is imported, Python passes over the copy of it that the logged model has."""
+    from mlflow.pyfunc import load_model
+
+    location = logged_models(tracked)[f"{dataset}-{model}"]
+    assert location.startswith(tracked.as_uri())
+    table = load_model(location).predict(new_rows(tracked, dataset))
+    assert_served_the_same(table, expected, dataset, model)
+    assert fits() == set()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("fits")
+def test_a_logged_model_is_served_by_its_own_code_in_a_new_process(tracked, expected):
+    ids = dict(mlflow_contents(tracked, "finished")[1])
+    models = ("kqm", "lr", "centroids")
+    uris = [f"models:/{ids[f'customers-{model}']}" for model in models]
+    done = subprocess.run(
+        [
+            sys.executable,
+            Path(__file__).with_name("serve.py"),
+            tracked / "new-customers.csv",
+            *uris,
+        ],
+        env=os.environ | {"MLFLOW_TRACKING_URI": f"sqlite:///{tracked / 'mlflow.db'}"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert Path(done.stdout.strip()).is_relative_to(tracked / "mlartifacts")
+    # This is the release's code, so these are its words for a refit.
+    assert "again from its saved settings" not in done.stderr
+    for number, model in enumerate(models):
+        assert_served_the_same(pd.read_csv(f"{number}.csv"), expected, "customers", model)
+
+
+def test_running_the_finished_study_again_trains_nothing(rerun, stored):
+    assert_nothing_was_trained(rerun, stored)
+    table = pd.read_csv(rerun / RESULTS / "metrics.csv")
+    assert_same_table(table, stored / RESULTS / "metrics.csv")
+    assert set(table.query("status != 'ok'")["status"]) == {"skipped"}
+    assert mlflow_contents(rerun, "finished") == mlflow_contents(stored, "finished")
+
+
+def test_saved_models_stay_current_after_the_study_ran_again(rerun, stored, expected, fits):
+    for dataset, model in MODELS:
+        choice = ["--study", "finished", "--dataset", dataset, "--model", model]
+        table = predict(rerun, rerun / NEW_ROWS[dataset], *choice)
+        assert_same_table(table, expected / "predictions" / dataset / model / "default.csv")
+    assert fits() == set()
+    assert_nothing_was_trained(rerun, stored)
+
+
+@pytest.mark.slow
+def test_snakemake_scores_the_stored_predictions_the_same(stored, tmp_path):
+    project = unpack(tmp_path)
+    shutil.rmtree(project / RESULTS / "scores")
+    (project / RESULTS / "metrics.csv").unlink()
+    snakemake(project, "finished.yaml", "--until", "aggregate")
+    assert_nothing_was_trained(project, stored)
+    table = pd.read_csv(project / RESULTS / "metrics.csv")
+    assert_same_table(table, stored / RESULTS / "metrics.csv")
+
+
+def test_a_stopped_search_goes_on_to_the_uninterrupted_result(stored, expected, tmp_path):
+    cell, whole = "results/unfinished/cells/customers/centroids/r0", expected / "uninterrupted"
+    assert [file.name for file in (stored / cell).iterdir()] == ["journal.json"]
+    folds = read_json(stored / cell / "journal.json")["folds"]
+    assert [len(trials) for trials in folds.values()] == [6, 4]
+
+    project, log = unpack(tmp_path), tmp_path / "fits.txt"
+    # The report and MLflow would double the time.
+    snakemake(project, "unfinished.yaml", "--until", "aggregate", CENTROIDS_LOG=str(log))
+
+    trials = pd.read_csv(project / cell / "trials.csv")
+    assert_same_table(trials, whole / "trials.csv", without="seconds|setting")
+    assert widths(trials) == pytest.approx(widths(pd.read_csv(whole / "trials.csv")))
+    # A trial that ran again would have taken another time.
+    seconds = [trial["seconds"] for fold in folds.values() for trial in fold]
+    assert list(trials["seconds"][:10]) == pytest.approx(seconds, rel=1e-9)
+    # The last two trials on both inner folds, and after that only the chosen settings.
+    fitted = np.loadtxt(log)
+    assert fitted[:4] == pytest.approx(np.repeat(widths(trials)[10:], 2))
+    assert set(fitted[4:]) == set(widths(trials[trials["chosen"]]))
+
+    predictions = [pd.read_parquet(f / "predictions.parquet") for f in (project / cell, whole)]
+    assert_frame_equal(*predictions, rtol=0, atol=TOLERANCE)
+    table = pd.read_csv(project / "results/unfinished/metrics.csv")
+    assert_same_table(table, whole / "metrics.csv", without="seconds")
+    assert_untouched(project, stored, f"{RESULTS}/cells/**/*")
+
+
+def widths(trials):
+    return [json.loads(setting)["width"] for setting in trials["setting"]]
+
+
+def test_an_audit_takes_its_old_folder_and_gives_the_same_numbers(stored):
+    old, new = stored / "qbench-audit", Path("qbench-audit")
+    shutil.copytree(old, new)
+    os.utime(new / "metrics.csv", (0, 0))
+    files = [stored / "modest.csv", stored / "bold.csv"]
+    qbench("audit", *files, "--target", "plan", "--resamples", "99")
+
+    assert (new / "metrics.csv").stat().st_mtime > 0
+    assert_same_table(pd.read_csv(new / "metrics.csv"), old / "metrics.csv")
+    (before,), (after,) = (read_json(f / "verdicts.json")["datasets"].values() for f in (old, new))
+    for key in ("best", "tied_with_best", "worse_than_best", "miscalibrated", "recommended"):
+        assert after[key] == before[key], key
+    assert "bold" in before["miscalibrated"]
+    assert "bold" in (new / "report.html").read_text(encoding="utf-8")
+
+
+def test_results_predict_and_track_without_their_data_cache_or_database():
+    with tarfile.open(ROOT / "tests/fixtures/format1.tar.gz") as archive:
+        archive.extractall(filter="data")
+    assert_same_table(predict(".", "new.csv"), "new-predictions.csv")
+    assert "models:/" in qbench("track")
