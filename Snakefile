@@ -3,7 +3,7 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
-configfile: f"{workflow.basedir}/config.yaml"
+configfile: f"{workflow.current_basedir}/config.yaml"
 
 
 include: "workflow/rules/common.smk"
@@ -14,22 +14,18 @@ include: "workflow/rules/publish.smk"
 
 
 rule all:
-    default_target: True
     input:
-        wiring.all_records(),
+        wiring.all_files,
     localrule: True
 
 
 onstart:
-    watch_for_interrupt()
-    wiring.stop_polling()
-    if wiring.jobs_share_this_python():
-        start_server()
+    handlers.on_start(wiring)
 
 
 onsuccess:
-    print_summary(plan)
+    handlers.on_success(wiring)
 
 
 onerror:
-    salvage(plan)
+    handlers.on_error(wiring)

@@ -8,7 +8,7 @@ It reads docs/findings/metrics.csv alone. To report a new run, copy its metrics.
 from benchmarks.findings.figures import all_figures
 from benchmarks.findings.pages import PAGES, filled
 from benchmarks.findings.suite import METRICS, Suite
-from qbench.report import style
+from qbench.report.figures import style
 
 suite = Suite()
 for page in PAGES:

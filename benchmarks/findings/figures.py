@@ -8,8 +8,8 @@ from matplotlib.ticker import FormatStrFormatter
 
 from benchmarks.findings.estimates import mean_with_interval
 from benchmarks.findings.suite import CALIBRATORS, SCORES, Suite
-from qbench.report.ranks import critical_difference
-from qbench.report.style import GUIDE, label, marker, new_figure
+from qbench.report.figures.ranks import critical_difference
+from qbench.report.figures.style import GUIDE, label, marker, new_figure
 from qbench.verdicts.across import rank_losses
 
 

@@ -13,7 +13,7 @@ from benchmarks.findings.suite import (
     Suite,
 )
 from qbench.metrics.comparison import LEVEL, Difference, holm
-from qbench.report.style import label
+from qbench.report.figures.style import label
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:

@@ -3,5 +3,5 @@
 keep-going: true # one failed cell does not stop the others
 rerun-incomplete: true
 scheduler: greedy
-# Code is left out: its hash is in the params, and a mere reinstall must not retrain anything.
-rerun-triggers: [mtime, params, input]
+# Each job's key is a param, and covers its settings, its data and the versions of its code.
+rerun-triggers: [mtime, params]

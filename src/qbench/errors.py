@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 
 class QbenchError(Exception):
-    """A fault that the user can mend. The message names the cause and the remedy."""
+    """A fault that the user can fix. The message names the cause and the remedy."""
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:

@@ -14,9 +14,9 @@ from support import run_jobs, small_plan
 
 from qbench.files import read_json
 from qbench.report.build import build_report, gather
-from qbench.report.ranks import unseparated_runs
-from qbench.report.reliability import reliability
-from qbench.report.simplex import simplex_cells
+from qbench.report.figures.ranks import unseparated_runs
+from qbench.report.figures.reliability import reliability
+from qbench.report.figures.simplex import simplex_cells
 
 HOSTILE = "=<script>$\\frac$ & co_|"
 

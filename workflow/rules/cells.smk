@@ -1,23 +1,25 @@
 rule search:
     input:
-        unpack(wiring.cell_inputs),
+        training=wiring.training_files,
     output:
-        record=in_study("cells/{dataset}/{model}/r{repeat}/search.json"),
+        record=in_cell("search.json"),
+        trials=in_cell("trials.csv"),
     log:
         in_study("logs/search/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
         model=wiring.model_pattern(gpu=False),
-    priority: wiring.priority
+    priority: effort_of
     conda:
         CPU_ENV
-    threads: wiring.threads
+    threads: threads_of
     resources:
         mem_mb=memory(needs.search, wiring.cell),
         runtime=minutes(needs.search, wiring.cell),
         time_limit_seconds=wiring.time_limit_seconds,
     params:
+        key=key_of(wiring.cell),
         task=as_json(wiring.cell),
-        n_threads=wiring.threads,
+        n_threads=unrecorded(threads_of),
     message:
         "Search {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:
@@ -26,29 +28,41 @@ rule search:
 
 rule train:
     input:
-        unpack(wiring.cell_inputs),
-        search=in_study("cells/{dataset}/{model}/r{repeat}/search.json"),
+        training=wiring.training_files,
+        search=in_cell("search.json"),
     output:
-        record=in_study("cells/{dataset}/{model}/r{repeat}/run.json"),
+        record=in_cell("run.json"),
+        predictions=in_cell("predictions.parquet"),
     log:
         in_study("logs/train/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
-        model=wiring.model_pattern(gpu=False),
-    priority: wiring.priority
+        model=wiring.model_pattern(gpu=False, input="table"),
+    priority: effort_of
     conda:
         CPU_ENV
-    threads: wiring.threads
+    threads: threads_of
     resources:
         mem_mb=memory(needs.train, wiring.cell),
         runtime=minutes(needs.train, wiring.cell),
         time_limit_seconds=wiring.time_limit_seconds,
     params:
+        key=key_of(wiring.cell),
         task=as_json(wiring.cell),
-        n_threads=wiring.threads,
+        n_threads=unrecorded(threads_of),
     message:
         "Train {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:
         "../scripts/train.py"
+
+
+# A model for images may have weights to save. If it has none, the file stays empty.
+use rule train as train_images with:
+    output:
+        record=in_cell("run.json"),
+        predictions=in_cell("predictions.parquet"),
+        weights=touch(in_cell("weights.keras")),
+    wildcard_constraints:
+        model=wiring.model_pattern(gpu=False, input="images"),
 
 
 # Rules of their own, so that a cluster's profile can send them to another partition.
@@ -65,6 +79,10 @@ use rule search as search_gpu with:
 
 
 use rule train as train_gpu with:
+    output:
+        record=in_cell("run.json"),
+        predictions=in_cell("predictions.parquet"),
+        weights=touch(in_cell("weights.keras")),
     wildcard_constraints:
         model=wiring.model_pattern(gpu=True),
     conda:

@@ -1,26 +1,38 @@
 import os
+from pathlib import Path
 
-from qbench.orchestration.closing import print_summary, salvage, watch_for_interrupt
-from qbench.orchestration.warm.server import start_server
+from qbench.orchestration import handlers, request
 from qbench.orchestration.wiring import Wiring
-from qbench.study.plan.keys import PACKAGE
+from qbench.report import contents
+from qbench.study.config.home import PACKAGE
+from qbench.study.plan.keys import make_key
 
-wiring = Wiring(config, workflow)
+
+def is_there(path):
+    """`exists` asks the storage plugin, and works only if it is called from a Snakefile."""
+    return exists(path)
+
+
+wiring = Wiring(config, workflow, is_there)
 plan, needs = wiring.plan, wiring.needs
 
 # Above any cell's priority, for the short jobs that others wait for.
 AT_ONCE = 1_000_000
 
-CPU_ENV = f"{workflow.basedir}/envs/cpu.yaml"
+CPU_ENV = "../../envs/cpu.yaml"
 # The CUDA libraries take gigabytes, so they are installed only on request, as by ./run.
 WANTS_CUDA = "cuda" in os.environ.get("QBENCH_EXTRAS", "").split()
-GPU_ENV = f"{workflow.basedir}/envs/gpu.yaml" if WANTS_CUDA else CPU_ENV
+GPU_ENV = "../../envs/gpu.yaml" if WANTS_CUDA else CPU_ENV
 # For envs/*.post-deploy.sh.
 os.environ.update(QBENCH_IMPORT_PATH=str(PACKAGE.parent))
 
 
+envvars:
+    request.VARIABLE,
+
+
 wildcard_constraints:
-    data="|".join(dataset.data.folder.name for dataset in plan.datasets.values()),
+    data="|".join(wiring.data_tasks),
     dataset="|".join(plan.datasets),
     repeat=r"\d+",
 
@@ -29,9 +41,30 @@ def in_study(pattern):
     return str(plan.folder / pattern)
 
 
+def in_cell(name):
+    return in_study("cells/{dataset}/{model}/r{repeat}/" + name)
+
+
+def key_of(find_task):
+    """The one param that Snakemake compares: a changed key reruns the job."""
+    return lambda wildcards: find_task(wildcards).key
+
+
+def unrecorded(find_value):
+    """Snakemake neither stores nor compares a param whose function takes `output`."""
+    return lambda wildcards, output: find_value(wildcards)
+
+
 def as_json(find_task):
-    """Pass a job its task. A changed task is a changed param, and reruns that job."""
-    return lambda wildcards: find_task(wildcards).model_dump_json()
+    return unrecorded(lambda wildcards: find_task(wildcards).model_dump_json())
+
+
+def threads_of(wildcards):
+    return wiring.cell(wildcards).recipe.threads
+
+
+def effort_of(wildcards):
+    return needs.effort(wiring.cell(wildcards))
 
 
 def memory(need, find_task=lambda wildcards: plan):
@@ -41,3 +74,21 @@ def memory(need, find_task=lambda wildcards: plan):
 
 def minutes(need, find_task=lambda wildcards: plan):
     return lambda wildcards, attempt: need(find_task(wildcards)).minutes * attempt
+
+
+def for_report(find_files, names, category):
+    """The files of these figures or tables, marked for `snakemake --report`."""
+    return [
+        report(
+            str(path),
+            category=category,
+            subcategory=path.relative_to(plan.folder).parts[0].capitalize(),
+            labels={"name": path.stem, "format": path.suffix[1:]},
+        )
+        for name in names
+        for path in find_files(plan.folder, name)
+    ]
+
+
+def of_dataset(names):
+    return ["{dataset}/" + name for name in names]

@@ -1,8 +1,6 @@
 rule download:
-    input:
-        wiring.force_unsound_outputs,  # here, since every target depends on this rule
     output:
-        record="cache/datasets/{data}/source.json",
+        record="cache/datasets/{data}/download.json",
     log:
         in_study("logs/download/{data}.log"),
     priority: AT_ONCE
@@ -13,7 +11,8 @@ rule download:
         mem_mb=200,
         runtime=30,
     params:
-        task=as_json(wiring.data),
+        task=as_json(wiring.data),  # its key is in the folder's name
+        offline=unrecorded(lambda wildcards: wiring.offline),
     message:
         "Find the files of {wildcards.data}"
     script:
@@ -22,9 +21,10 @@ rule download:
 
 rule preprocess:
     input:
-        source=rules.download.output.record,
+        source=wiring.source_files,
     output:
         record="cache/datasets/{data}/dataset.json",
+        arrays="cache/datasets/{data}/arrays.npz",
     log:
         in_study("logs/preprocess/{data}.log"),
     priority: AT_ONCE
@@ -41,11 +41,19 @@ rule preprocess:
         "../scripts/preprocess.py"
 
 
+# Other machines cannot see the user's files and the downloads.
+if not wiring.snakemake.shares_files():
+
+    localrules:
+        preprocess,
+
+
 rule split:
     input:
-        data=lambda wildcards: wiring.split(wildcards).data.record,
+        data=wiring.data_files,
     output:
         record=in_study("splits/{dataset}/r{repeat}.json"),
+        table=in_study("splits/{dataset}/r{repeat}.parquet"),
     log:
         in_study("logs/split/{dataset}/r{repeat}.log"),
     priority: AT_ONCE
@@ -56,6 +64,7 @@ rule split:
         mem_mb=memory(needs.split, wiring.split),
         runtime=minutes(needs.split, wiring.split),
     params:
+        key=key_of(wiring.split),
         task=as_json(wiring.split),
     message:
         "Split {wildcards.dataset}, repeat {wildcards.repeat}"

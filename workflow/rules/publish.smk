@@ -1,42 +1,97 @@
+rule figures:
+    input:
+        plan=str(plan.record("plan")),
+        scores=lambda wildcards: wiring.scores_of([wiring.dataset(wildcards)]),
+    output:
+        record=str(contents.figures_record(plan.folder, "{dataset}")),
+        figures=for_report(contents.figure_files, of_dataset(contents.FIGURES), "{dataset}"),
+        tables=for_report(contents.table_files, of_dataset(contents.TABLES), "{dataset}"),
+    log:
+        in_study("logs/figures/{dataset}.log"),
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=memory(needs.figures, wiring.dataset),
+        runtime=minutes(needs.figures, wiring.dataset),
+    message:
+        "Draw the figures of {wildcards.dataset}"
+    script:
+        "../scripts/figures.py"
+
+
 rule report:
     input:
-        aggregate=rules.aggregate.output.record,
+        plan=str(plan.record("plan")),
+        aggregate=str(plan.record("aggregate")),
+        verdicts=in_study("verdicts.json"),
+        scores=lambda wildcards: wiring.scores_of(plan.datasets.values()),
+        figures=wiring.drawn_files,
     output:
-        record=plan.record("report"),
-        page=in_study("report.html"),
+        record=str(plan.record("report")),
+        page=report(in_study("report.html"), category="Study"),
+        figures=for_report(contents.figure_files, contents.study_figures(plan), "Study"),
+        tables=for_report(contents.table_files, contents.rankings(plan), "Study"),
     log:
         in_study("logs/report.log"),
     conda:
         CPU_ENV
-    threads: 2
     resources:
         mem_mb=memory(needs.report),
         runtime=minutes(needs.report),
-    params:
-        plan=wiring.plan_json,
     message:
-        "Draw the figures and write the report"
+        "Write the report"
     script:
         "../scripts/report.py"
 
 
 rule track:
     input:
-        aggregate=rules.aggregate.output.record,
+        plan=str(plan.record("plan")),
+        scores=lambda wildcards: wiring.scores_of(plan.datasets.values()),
+        weights=wiring.logged_weights,
+        models=wiring.saved_models,
     output:
-        record=plan.record("track"),
+        record=str(plan.record("track")),
     log:
         in_study("logs/track.log"),
+    priority: AT_ONCE
     localrule: True  # MLflow has one writer, and compute nodes may not reach it
     conda:
         CPU_ENV
-    threads: 0  # it often waits for the disk or a server, so it runs beside the report
+    threads: 0  # it often waits for the disk or a server, so it runs beside the figures
     resources:
         mem_mb=memory(needs.track),
         runtime=minutes(needs.track),
     params:
-        plan=wiring.plan_json,
+        folder=unrecorded(lambda wildcards: str(wiring.root)),
     message:
         "Copy the results to MLflow"
     script:
         "../scripts/track.py"
+
+
+rule finalize:
+    input:
+        training=wiring.training_files,
+        search=in_study("cells/{dataset}/{model}/r0/search.json"),
+        scores=in_study("scores/{dataset}.json"),
+    output:
+        folder=directory(in_study("models/{dataset}/{model}")),
+        record=in_study("models/{dataset}/{model}/model.json"),
+    log:
+        in_study("logs/finalize/{dataset}/{model}.log"),
+    wildcard_constraints:
+        model=wiring.model_pattern(),
+    conda:
+        GPU_ENV
+    threads: threads_of
+    resources:
+        mem_mb=memory(needs.finalize, wiring.cell),
+        runtime=minutes(needs.finalize, wiring.cell),
+    params:
+        task=as_json(wiring.dataset),
+        n_threads=unrecorded(threads_of),
+    message:
+        "Fit the final {wildcards.model} on all of {wildcards.dataset}"
+    script:
+        "../scripts/finalize.py"

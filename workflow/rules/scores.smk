@@ -1,8 +1,30 @@
+rule plan:
+    output:
+        plan=str(plan.record("plan")),
+    log:
+        in_study("logs/plan.log"),
+    priority: AT_ONCE
+    localrule: True
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=200,
+        runtime=2,
+    params:
+        key=make_key(wiring.plan_text),
+        text=unrecorded(lambda wildcards: wiring.plan_text),
+    message:
+        "Write down the study's plan"
+    script:
+        "../scripts/plan.py"
+
+
 rule evaluate:
     input:
-        records=wiring.scored_records,
+        results=wiring.scored_files,
     output:
         record=in_study("scores/{dataset}.json"),
+        splits=in_study("splits/{dataset}.parquet"),
     log:
         in_study("logs/evaluate/{dataset}.log"),
     priority: AT_ONCE
@@ -12,6 +34,7 @@ rule evaluate:
         mem_mb=memory(needs.evaluate, wiring.dataset),
         runtime=minutes(needs.evaluate, wiring.dataset),
     params:
+        key=key_of(wiring.dataset),
         task=as_json(wiring.dataset),
     message:
         "Score the models on {wildcards.dataset}"
@@ -21,12 +44,14 @@ rule evaluate:
 
 rule aggregate:
     input:
-        scores=[dataset.record for dataset in plan.datasets.values()],
+        plan=str(plan.record("plan")),
+        scores=[str(dataset.record) for dataset in plan.datasets.values()],
     output:
-        record=plan.record("aggregate"),
-        metrics=in_study("metrics.csv"),
-        verdicts=in_study("verdicts.json"),
-        study=in_study("study.yaml"),
+        record=str(plan.record("aggregate")),
+        metrics=report(in_study("metrics.csv"), category="Study"),
+        verdicts=report(in_study("verdicts.json"), category="Study"),
+        study=report(in_study("study.yaml"), category="Study"),
+        comparison=[report(in_study("comparison.csv"), category="Study")] * bool(plan.reference),
     log:
         in_study("logs/aggregate.log"),
     localrule: True
@@ -35,8 +60,6 @@ rule aggregate:
     resources:
         mem_mb=memory(needs.aggregate),
         runtime=minutes(needs.aggregate),
-    params:
-        plan=wiring.plan_json,
     message:
         "Write metrics.csv and the verdicts"
     script:

@@ -1,8 +1,10 @@
+from pathlib import Path
+
 from qbench.orchestration.process import importing, job
 
-with job(snakemake.log[0]):
+with job(snakemake) as files:
     with importing():
-        from qbench.study.plan.planning import Plan
+        from qbench.study.results.finished import read_plan
         from qbench.study.steps.aggregate import aggregate
 
-    aggregate(Plan.model_validate_json(snakemake.params.plan))
+    aggregate(read_plan(Path(snakemake.input.plan)), files)

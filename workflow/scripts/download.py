@@ -1,11 +1,8 @@
 from qbench.orchestration.process import importing, job
 
-with job(snakemake.log[0]):
+with job(snakemake) as files:
     with importing():
-        from qbench.study.config.entries import Config
         from qbench.study.plan.tasks import DataTask
-        from qbench.study.steps.download import is_offline, locate
+        from qbench.study.steps.download import download
 
-    # Not a param: going offline must not rerun what has been downloaded.
-    offline = is_offline(Config.parse(snakemake.config).offline)
-    locate(DataTask.model_validate_json(snakemake.params.task), offline)
+    download(DataTask.model_validate_json(snakemake.params.task), files, snakemake.params.offline)

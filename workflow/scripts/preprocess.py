@@ -1,8 +1,8 @@
 from qbench.orchestration.process import importing, job
 
-with job(snakemake.log[0]):
+with job(snakemake) as files:
     with importing():
         from qbench.study.plan.tasks import DataTask
-        from qbench.study.steps.preprocess import prepare
+        from qbench.study.steps.preprocess import preprocess
 
-    prepare(DataTask.model_validate_json(snakemake.params.task))
+    preprocess(DataTask.model_validate_json(snakemake.params.task), files)

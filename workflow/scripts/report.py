@@ -1,8 +1,10 @@
+from pathlib import Path
+
 from qbench.orchestration.process import importing, job
 
-with job(snakemake.log[0]):
+with job(snakemake) as files:
     with importing():
-        from qbench.report.build import build_report
-        from qbench.study.plan.planning import Plan
+        from qbench.report.build import report
+        from qbench.study.results.finished import read_plan
 
-    build_report(Plan.model_validate_json(snakemake.params.plan), snakemake.threads)
+    report(read_plan(Path(snakemake.input.plan)), files)

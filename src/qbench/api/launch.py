@@ -1,92 +1,130 @@
-"""Run the workflow from the command line, with a progress bar in place of Snakemake's output."""
+"""Start Snakemake, and show progress in place of its output. qbench itself runs no job."""
 
 import json
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from qbench.errors import QbenchError
 from qbench.files import write_text
-from qbench.orchestration.watch import watch
+from qbench.orchestration.handlers import STOPPED
+from qbench.orchestration.lifeline import Lifeline
+from qbench.orchestration.locks import FOLDER, clear_if_dead
+from qbench.orchestration.request import CLOSING_RULES, Request
+from qbench.orchestration.watch import follow_logs, watch
 from qbench.study.config.home import HOME
 from qbench.study.plan.planning import Plan
+from qbench.study.results.logs import log_path, stated_cause
+from qbench.study.results.records import TrackRecord
 
-LOG_LINES_SHOWN = 25
+# A run that has just been killed needs a moment to end.
+SECONDS_TO_END = 5
 
 
-def launch(config: dict[str, Any], plan: Plan, options: list[str], verbose: bool) -> int:
-    """Run in the working folder, and return Snakemake's exit status."""
+def refuse_if_running(plan: Plan) -> None:
+    deadline = time.monotonic() + SECONDS_TO_END
+    while not clear_if_dead(plan.folder):
+        if time.monotonic() > deadline:
+            raise QbenchError(
+                f"{plan.folder.absolute()} is in use by another run. Wait, or stop it."
+            )
+        time.sleep(0.1)
+
+
+def run_workflow(config: dict[str, Any], plan: Plan, options: list[str], verbose: bool) -> int:
+    """Run in the working folder. Return Snakemake's exit status, which is 1 if a cell failed."""
     # In a file, so that no shell or parser of arguments ever sees the user's names.
-    config_file = Path(".snakemake/qbench") / f"{plan.config.name}.json"
+    config_file = FOLDER / f"{plan.config.name}.json"
     write_text(config_file, json.dumps(config, default=str))
+    show = None if verbose else partial(watch, plan)
+    return _launch(plan, ["--configfile", str(config_file), *options], Request(), show, "report")
+
+
+def build_report(plan: Plan, cores: str) -> None:
+    refuse_if_running(plan)
+    _run_stored(plan, "report", ["--cores", cores, "--allowed-rules", *CLOSING_RULES])
+
+
+def track(plan: Plan, save: Path | None = None) -> TrackRecord:
+    """Bring MLflow up to date. `save` is the folder of a final model to fit and save first."""
+    options = ["--cores", "1", "--nolock", "--allowed-rules", "track", *["finalize"] * bool(save)]
+    forced = [str(path) for path in (plan.record("track"), save) if path]
+    _run_stored(plan, "track", [*options, "--forcerun", *forced], save)
+    return TrackRecord.read(plan.record("track"))
+
+
+def _run_stored(plan: Plan, rule: str, options: list[str], save: Path | None = None) -> None:
+    """Run on this machine, from the study's own plan.json and whatever has finished."""
+    stored = str(plan.record("plan"))
+    request = Request(finished_only=True, stored_plan=stored, save=str(save) if save else None)
+    options = [str(plan.record(rule)), "--profile", "none", *options]
+    _launch(plan, options, request, partial(follow_logs, plan), rule)
+
+
+def _launch(
+    plan: Plan, options: list[str], request: Request, show: Callable | None, last_rule: str
+) -> int:
     # -P, or a user's random.py in this folder would take the place of Python's own.
     command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
-    command += ["--configfile", str(config_file), *options]
-    # Or a folder of that name in the working folder would take its place.
-    command += ["--workflow-profile", str(HOME / "profiles/default")]
+    # The profile is named, or a folder of that name in the working folder would take its place.
+    command += [*options, "--workflow-profile", str(HOME / "profiles/default")]
+    environment = os.environ | request.environment
+    if request.stored_plan or not ("--profile" in options or "SNAKEMAKE_PROFILE" in environment):
+        # Snakemake's Slurm plugin calls scontrol on import, which waits ten seconds for a
+        # controller that is down. With an empty configuration it gives up at once.
+        environment["SLURM_CONF"] = os.devnull
 
-    log = log_path(plan)
+    log = log_path(plan.config.name, "snakemake")
     log.parent.mkdir(parents=True, exist_ok=True)
-    with log.open("ab") as file:
-        start, stream = file.tell(), None if verbose else file
+    log.touch()
+    started = log.stat().st_mtime
+    with log.open("ab") as file, _stoppable() as lifeline:
+        stream = file if show else None
         snakemake = subprocess.Popen(
-            command, env=_environment(options), stdout=stream, stderr=stream
+            command, env=environment | lifeline.environment, stdout=stream, stderr=stream
         )
-    with _stoppable(snakemake):
-        if not verbose:
-            watch(plan, snakemake)
-        snakemake.wait()
-    output = log.read_bytes()[start:].decode(errors="replace")
-    # A failed cell is no error here: the run went on, and its summary names the cell.
-    if snakemake.returncode and not verbose and "\nCells: " not in output:
-        raise QbenchError(_explain(output, plan))
-    return snakemake.returncode
+        if show:
+            show(snakemake, started)
+        status = snakemake.wait()
 
-
-def _environment(options: list[str]) -> dict[str, str]:
-    if "--profile" in options or os.environ.get("SNAKEMAKE_PROFILE"):
-        return dict(os.environ)
-    # Snakemake's Slurm plugin calls scontrol on import, which waits ten seconds for a controller
-    # that is down. With an empty configuration it gives up at once.
-    return os.environ | {"SLURM_CONF": os.devnull}
+    # A failed cell is no error here: the report was written, and names the cell.
+    last = plan.record(last_rule)
+    if status and not (
+        last.exists() and last.stat().st_mtime > started and not request.stored_plan
+    ):
+        logs = (path for path in log.parent.rglob("*.log") if path.stat().st_mtime > started)
+        causes = [
+            f"{cause} (log: {path})"
+            for path in logs
+            if path != log and (cause := stated_cause(path))
+        ]
+        details = f"The workflow stopped. Snakemake's output is in {log.absolute()}"
+        raise QbenchError("\n".join([*causes[:5], details]))
+    return status
 
 
 @contextmanager
-def _stoppable(snakemake: subprocess.Popen) -> Iterator[None]:
-    """On Ctrl-C or a plain kill, give Snakemake the time to end and to unlock the folder."""
+def _stoppable() -> Iterator[Lifeline]:
+    """On Ctrl-C or a plain kill, stop Snakemake, and give it the time to end its jobs."""
     received = []
 
     def note(number: int, _: object) -> None:
         received.append(number)
-        # The terminal sends Ctrl-C to Snakemake itself.
-        if number != signal.SIGINT:
-            snakemake.send_signal(signal.SIGINT)
-            print("Stopping, once the jobs that are running have ended.", file=sys.stderr)
+        lifeline.cut()
 
-    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    with closing(Lifeline()) as lifeline:
+        before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield lifeline
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
     if received:
-        raise QbenchError("Stopped. Finished work is kept: run the same command to go on.")
-
-
-def log_path(plan: Plan) -> Path:
-    return plan.folder / "logs" / "snakemake.log"
-
-
-def _explain(output: str, plan: Plan) -> str:
-    if "LockException" in output:
-        return (
-            f"{Path.cwd()} is locked: a run is going on there, or one was killed. If none is going "
-            "on, run the same command with --unlock."
-        )
-    tail = "\n".join(output.strip().splitlines()[-LOG_LINES_SHOWN:])
-    return f"The workflow stopped. The end of {log_path(plan).absolute()}:\n{tail}"
+        raise QbenchError(STOPPED)

@@ -10,10 +10,10 @@ import yaml
 from snakemake.utils import update_config
 
 from qbench.errors import QbenchError
-from qbench.files import spell_from, write_text
+from qbench.files import read_catalog, spell_from, write_text
 from qbench.own_code import module_files, split_file_form
 from qbench.schema import MAX_NAME_LENGTH
-from qbench.study.config.entries import MODEL_CATALOG, read_catalog
+from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.home import DEFAULTS
 
 Study = dict[str, Any]
@@ -59,18 +59,21 @@ def study_of(entry: dict[str, Any], kind: str) -> Study:
     return {key: value for key, value in study.items() if key not in ("offline", "reference")}
 
 
+def own_entry(import_path: str) -> dict[str, str]:
+    name = folder_name(re.split("[.:]", import_path)[-1], "own").lower()
+    return {"name": name, "estimator": import_path}
+
+
 def choose_models(names: list[str], study: Study, kind: str) -> list[Any]:
     """A name means the study's own entry if it has one, else a built-in one or an estimator."""
     entries = {m.get("name") if isinstance(m, dict) else m: m for m in study["models"]}
     catalog, models = read_catalog(MODEL_CATALOG), []
     for name in names:
-        lender = catalog.get(name, {}).get("backbone")
-        if lender and lender not in names:
-            models.append(entries.get(lender, lender))
+        backbone = catalog.get(name, {}).get("backbone")
+        if backbone and backbone not in names:
+            models.append(entries.get(backbone, backbone))
         if "." in name:
-            title = re.split("[.:]", name)[-1]
-            own = {"name": folder_name(title, "own").lower(), "title": title, "estimator": name}
-            entries[name] = own | {"input": kind}
+            entries[name] = own_entry(name) | {"title": re.split("[.:]", name)[-1], "input": kind}
         models.append(entries.get(name, name))
     return models
 
@@ -83,22 +86,23 @@ def relocate(study: Study, sources: list[Path], folder: Path) -> None:
         found = next((s / path for s in sources if (s / path).exists()), sources[0] / path)
         return spell_from(folder, found)
 
-    def entries(key: str) -> list[dict]:
-        listed = study.get(key)
+    def entries(listed: Any) -> list[dict]:
         return [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
 
-    for dataset in entries("datasets"):
+    for dataset in entries(study.get("datasets")):
         if isinstance(dataset.get("path"), str):
             dataset["path"] = moved(dataset["path"])
-    for model in entries("models"):
-        estimator = str(model.get("estimator", ""))
-        module, _, name = estimator.rpartition(".")
-        if found := split_file_form(estimator):
-            model["estimator"] = f"{moved(found[0])}:{found[1]}"
+    extra = study["metrics"].get("extra") if isinstance(study["metrics"], dict) else None
+    for entry in entries(study["models"]) + entries(study["calibrators"]) + entries(extra):
+        key = "function" if "function" in entry else "estimator"
+        import_path = str(entry.get(key, ""))
+        module, _, name = import_path.rpartition(".")
+        if found := split_file_form(import_path):
+            entry[key] = f"{moved(found[0])}:{found[1]}"
         elif "." not in module and not module_files(folder, module):
             # Jobs run in the output folder, and would not find a module that lies elsewhere.
             beside = [s for s in sources if module and (s / f"{module}.py").is_file()]
-            model |= {"estimator": f"{moved(f'{module}.py')}:{name}"} if beside else {}
+            entry |= {key: f"{moved(f'{module}.py')}:{name}"} if beside else {}
     reference = study.get("reference")
     if isinstance(reference, str) and any((source / reference).exists() for source in sources):
         study["reference"] = moved(reference)

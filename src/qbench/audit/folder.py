@@ -14,9 +14,9 @@ from qbench.report.page import DATASET_FIGURES, bind, write_figures, write_page
 from qbench.report.tables import dataset_tables
 from qbench.report.views import Dataset, ModelView
 from qbench.study.results.records import Record
-from qbench.verdicts.shapes import Verdict
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.outputs import scored_rows, write_metrics, write_verdicts
+from qbench.verdicts.shapes import Verdict
 
 RECORD = "audit.json"
 WRITTEN = ("report.html", "metrics.csv", "verdicts.json", f"figures/{DATASET}", f"tables/{DATASET}")
@@ -81,7 +81,11 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
     tables, page = dataset_tables(dataset), folder / "report.html"
     drawn = write_figures(folder, bind(DATASET_FIGURES, dataset), tables)
     record = AuditRecord(
-        key=DATASET, notes=audit.notes, seed=audit.seed, version=version("qbench"), metrics=audit.scoring
+        key=DATASET,
+        notes=audit.notes,
+        seed=audit.seed,
+        version=version("qbench"),
+        metrics=audit.scoring,
     )
     context = {"tables": tables, "datasets": [dataset], "scoring": audit.scoring}
     write_page(page, "audit.html", drawn, **context, **record.model_dump())

@@ -4,14 +4,15 @@ import sys
 
 from typer import Typer
 
-from qbench.cli.audit import audit
-from qbench.cli.init import init
-from qbench.cli.inspect import inspect
-from qbench.cli.list import list_names
-from qbench.cli.predict import predict
-from qbench.cli.run import run
-from qbench.cli.track import track
-from qbench.cli.ui import ui
+from qbench.cli.commands.audit import audit
+from qbench.cli.commands.init import init
+from qbench.cli.commands.inspect import inspect
+from qbench.cli.commands.list import list_names
+from qbench.cli.commands.predict import predict
+from qbench.cli.commands.report import report
+from qbench.cli.commands.run import run
+from qbench.cli.commands.track import track
+from qbench.cli.commands.ui import ui
 from qbench.errors import QbenchError, describe
 
 app = Typer(
@@ -22,7 +23,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, inspect, audit, predict, init, track, ui):
+for command in (run, report, inspect, audit, predict, init, track, ui):
     app.command()(command)
 app.command("list")(list_names)
 

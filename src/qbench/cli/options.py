@@ -22,6 +22,7 @@ Group = Annotated[
 ]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="If DIR holds several.")]
+Cores = Annotated[str | None, Option(metavar="N", help="For Snakemake.  [default: all]")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 Separator = Annotated[
@@ -38,7 +39,7 @@ Missing = Annotated[
 ]
 
 # A command's arguments, by name.
-Given = dict[str, Any]
+Arguments = dict[str, Any]
 
 HERE = Path()
 COLUMNS = ("target", "drop", "keep", "categorical", "group")
@@ -59,7 +60,13 @@ def split_all(repeated: list[str] | None) -> list[str]:
     return [name for listed in repeated or () for name in split(listed)]
 
 
-def reading_block(given: Given) -> dict[str, Any]:
+def check_cores(cores: str | None) -> str | None:
+    if cores is not None and cores != "all" and not (cores.isdecimal() and int(cores) > 0):
+        raise QbenchError(f"--cores takes a whole number from 1, or all; got {cores!r}.")
+    return cores
+
+
+def reading_block(given: Arguments) -> dict[str, Any]:
     """Pick the reading options from a command's arguments, as a study's `reading` block."""
     from qbench.tables.reading import Reading
 

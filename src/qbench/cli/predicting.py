@@ -3,31 +3,30 @@
 import sys
 from contextlib import chdir
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from numpy.typing import NDArray
 from pyarrow.parquet import read_schema
 
 from qbench import progress
+from qbench.api.models import final_model
 from qbench.cli import options
-from qbench.cli.options import Given
+from qbench.cli.options import Arguments
+from qbench.data.description import Description
 from qbench.errors import QbenchError
-from qbench.files import as_csv, atomic, bare_name, is_formula, read_json, write_csv
-from qbench.saved.finalize import is_saved, model_folder, save_final_model
+from qbench.files import as_csv, atomic, bare_name, is_formula, write_csv
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, read_input
 from qbench.saved.spec import SPEC, Spec
-from qbench.study.plan.planning import Plan
+from qbench.study.results.evidence import gather_evidence
 from qbench.study.results.finished import choose, find_study, opened
-from qbench.study.results.records import read_current
-from qbench.study.steps.aggregate import gather_evidence
+from qbench.study.results.records import ScoresRecord
 from qbench.tables.reading import Reading
 from qbench.verdicts.columns import RAW
 from qbench.verdicts.judgement import NOT_SHOWN, recommend, standings
 
 
-def write_predictions(given: Given) -> None:
+def write_predictions(given: Arguments) -> None:
     file, folder = given["file"], given["folder"]
     if not file.exists():
         raise QbenchError(f"There is no file {file}.")
@@ -79,18 +78,18 @@ def _holds_predictions(path: Path) -> bool:
     return "predicted" in names and names[0] in ("row", "image")
 
 
-def _read_new(given: Given, description: dict[str, Any]) -> tuple[NDArray, pd.DataFrame]:
+def _read_new(given: Arguments, description: Description) -> tuple[NDArray, pd.DataFrame]:
     copied = options.split_all(given["copy"])
     return read_input(
         given["file"], description, Reading.parse(options.reading_block(given)), copied
     )
 
 
-def _choose_calibrator(given: Given, default: str, names: list[str]) -> str:
+def _choose_calibrator(given: Arguments, default: str, names: list[str]) -> str:
     return choose("calibrator", given["calibrator"] or default, [RAW, *names])
 
 
-def _from_model_folder(given: Given) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
+def _from_model_folder(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
     spec = Spec.read(given["folder"])
     choose("model", given["model"], [spec.model])
     calibrator = _choose_calibrator(given, spec.calibrator, [c.name for c in spec.calibrators])
@@ -98,13 +97,13 @@ def _from_model_folder(given: Given) -> tuple[SavedModel, str, NDArray, pd.DataF
     return SavedModel.load(given["folder"]), calibrator, X, labels
 
 
-def _from_study(given: Given) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
+def _from_study(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
     start = Path.cwd()
     with opened(find_study(given["folder"], given["study"])) as plan:
         dataset = plan.datasets[choose("dataset", given["dataset"], list(plan.datasets))]
-        record = read_current(dataset.record, dataset.key)
-        evidence = gather_evidence(record, plan) if record else None
-        if record is None or evidence is None:
+        record = ScoresRecord.current(dataset.record, dataset.key)
+        evidence = gather_evidence(record, dataset.scoring) if record else None
+        if record is None or record.dataset is None or evidence is None:
             raise QbenchError(
                 f"No model has a current result on {dataset.name}. Run the study again."
             )
@@ -113,24 +112,9 @@ def _from_study(given: Given) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
         name, default = best["model"], best["calibrator"]
         calibrator = _choose_calibrator(given, default, [c.name for c in dataset.calibrators])
         with chdir(start):
-            X, labels = _read_new(given, record["dataset"])
+            X, labels = _read_new(given, record.dataset)
 
         fault = standings(evidence)[name, calibrator]["miscalibration"]
         if fault != NOT_SHOWN:
             progress.announce(f"Warning: the study showed {name} to be miscalibrated ({fault}).")
-        if is_saved(dataset, name, default):
-            return SavedModel.load(model_folder(dataset, name)), calibrator, X, labels
-        progress.announce(f"Tuning {name} on all of the study's rows. This happens once.")
-        model = save_final_model(dataset, name, default)
-        progress.announce(f"Saved in {model_folder(dataset, name).absolute()}")
-        _log(plan, model_folder(dataset, name))
-        return model, calibrator, X, labels
-
-
-def _log(plan: Plan, folder: Path) -> None:
-    from qbench.tracking.sync import track
-
-    track(plan)
-    record = read_json(plan.record("track"))
-    if record["status"] == "ok":
-        progress.announce(f"Logged as {record['models'][str(folder)]} in {record['destination']}")
+        return final_model(plan, dataset, name, default), calibrator, X, labels

@@ -4,26 +4,28 @@ import os
 import shlex
 from contextlib import chdir, suppress
 from pathlib import Path
-from typing import Any
 
 from qbench.api import studies
-from qbench.api.launch import launch
+from qbench.api.launch import refuse_if_running, run_workflow
 from qbench.api.studies import STUDY_FILE, Study
 from qbench.cli import options
-from qbench.cli.options import Given
+from qbench.cli.options import Arguments
 from qbench.cli.output import print_reading, print_sentences, print_wrapped
 from qbench.cli.sources import dataset_entry, source_of
+from qbench.data.description import Description
 from qbench.errors import QbenchError, suggest
 from qbench.files import bare_name, read_json
-from qbench.orchestration.closing import describe_cells
-from qbench.orchestration.model_checks import check_calibrators, check_estimators
+from qbench.orchestration.handlers import describe_cells
+from qbench.orchestration.model_checks import check_code
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
-from qbench.study.plan.planning import PLAN_FILE, DatasetPlan, Plan, make_plan
-from qbench.study.results.records import read_current
+from qbench.study.plan.planning import Plan, make_plan
+from qbench.study.plan.tasks import DatasetPlan
+from qbench.study.results.finished import PLAN_FILE
+from qbench.study.results.records import DataRecord, ScoresRecord, TrackRecord
 
 
-def run_study(given: Given) -> int:
+def run_study(given: Arguments) -> int:
     """`given` has the command's arguments. Return the exit status."""
     file = _find(given["file"])
     is_study = file.suffix.lower() in (".yaml", ".yml")
@@ -42,13 +44,14 @@ def run_study(given: Given) -> int:
         with chdir(folder):
             config = studies.with_defaults(study)
             plan = _check(config)
+            refuse_if_running(plan)
             if not is_study and (kept := studies.write_study(study, Path(STUDY_FILE))):
                 print(f"The earlier {STUDY_FILE} is kept as {shown / kept}.")
             if given["unlock"]:
-                launch(config, plan, ["--unlock"], verbose=False)
+                run_workflow(config, plan, ["--unlock"], verbose=False)
             print(f"Running {', '.join(plan.model_entries)} in {folder}", flush=True)
-            status = launch(config, plan, snakemake_options, given["verbose"])
-            _print_outcome(plan, shown)
+            status = run_workflow(config, plan, snakemake_options, given["verbose"])
+            print_outcome(plan, shown)
             return status
     finally:
         if is_new:
@@ -68,7 +71,7 @@ def _find(file: Path) -> Path:
     return bundled[str(file)]
 
 
-def _from_data(file: Path, given: Given) -> tuple[Study, Path, Path]:
+def _from_data(file: Path, given: Arguments) -> tuple[Study, Path, Path]:
     """Return the study, its output folder, and the folder that its paths start from."""
     stem = file.resolve().name if file.is_dir() else bare_name(file)
     described = dataset_entry(file, given)
@@ -81,7 +84,7 @@ def _from_data(file: Path, given: Given) -> tuple[Study, Path, Path]:
     return study, folder, Path()
 
 
-def _from_study(file: Path, given: Given) -> tuple[Study, Path, Path]:
+def _from_study(file: Path, given: Arguments) -> tuple[Study, Path, Path]:
     for name in (*options.COLUMNS, *options.READING):
         if given[name] not in (None, (), []):
             raise QbenchError(
@@ -113,14 +116,18 @@ def _refuse_other_data(study: Study, folder: Path) -> None:
         )
 
 
-def _apply_options(study: Study, given: Given, kind: str) -> Study:
+def _apply_options(study: Study, given: Arguments, kind: str) -> Study:
     changes: Study = {}
     if given["models"] is not None and not options.split(given["models"]):
         raise QbenchError("--models names no model. `qbench list` shows the built-in ones.")
     if given["models"] is not None and isinstance(study["models"], list):
         changes["models"] = studies.choose_models(options.split(given["models"]), study, kind)
     if given["calibrators"] is not None:
-        changes["calibrators"] = [c for c in options.split(given["calibrators"]) if c != "none"]
+        changes["calibrators"] = [
+            studies.own_entry(name) if "." in name else name
+            for name in options.split(given["calibrators"])
+            if name != "none"
+        ]
     if given["seed"] is not None:
         changes["seed"] = given["seed"]
     for block, name in (("search", "trials"), ("protocol", "repeats")):
@@ -129,10 +136,8 @@ def _apply_options(study: Study, given: Given, kind: str) -> Study:
     return study | changes
 
 
-def _snakemake_options(given: Given) -> list[str]:
-    cores, profile = given["cores"], given["profile"]
-    if cores is not None and cores != "all" and not (cores.isdecimal() and int(cores) > 0):
-        raise QbenchError(f"--cores takes a whole number from 1, or all; got {cores!r}.")
+def _snakemake_options(given: Arguments) -> list[str]:
+    cores, profile = options.check_cores(given["cores"]), given["profile"]
     if profile is None:
         return ["--cores", cores or "all"]
     # Where Snakemake looks for a profile by name. It starts elsewhere, so it gets a whole path.
@@ -146,51 +151,45 @@ def _snakemake_options(given: Given) -> list[str]:
 
 
 def _check(config: Study) -> Plan:
-    """Meet every fault that can be known before training."""
-    plan = make_plan(config, HOME)
+    """Find every fault that can be known before training."""
+    plan = make_plan(config)
     if idle := [m for m in plan.model_entries if not any(m == task.model for task in plan.tasks)]:
         print_wrapped(f"Not run, since no data set is of their kind: {', '.join(idle)}.")
     records_to_rebuild(plan)
-    check_estimators(plan)
-    check_calibrators(plan)
+    check_code(plan)
     for name, dataset in plan.datasets.items():
         if dataset.data.source.path:
             print_reading(plan.dataset_entries[name].title, _read(dataset))
     return plan
 
 
-def _read(dataset: DatasetPlan) -> dict[str, Any]:
-    """Read a user's data into the cache, where the workflow finds it."""
-    task, split = dataset.data, dataset.splits[0]
-    if record := read_current(split.record, split.key):
-        return record["dataset"]
-    from qbench.study.steps.download import locate
-    from qbench.study.steps.preprocess import read_dataset, store
-    from qbench.study.steps.split import draw_splits
+def _read(dataset: DatasetPlan) -> Description:
+    """Read a user's data, to show how it is understood and to refuse it before any job starts."""
+    split = dataset.splits[0]
+    if record := DataRecord.current(split.record, split.key):
+        return record.dataset
+    from qbench.study.steps.preprocess import read_dataset
+    from qbench.study.steps.split import draw_folds
 
-    data = read_dataset(task.source)
-    draw_splits(data, split)
-    if read_current(task.record, task.key) is None:
-        locate(task, offline=True)
-        store(task, data)
+    data = read_dataset(dataset.data.source)
+    draw_folds(data, split)
     return data.describe()
 
 
-def _print_outcome(plan: Plan, shown: Path) -> None:
-    if read_current(plan.record("report"), plan.keys["report"]) is None:
-        return
+def print_outcome(plan: Plan, shown: Path) -> None:
     print("\n" + describe_cells(plan))
     verdicts = read_json(plan.folder / "verdicts.json")["datasets"]
     for name, verdict in verdicts.items():
         print(f"\n{plan.dataset_entries[name].title}")
-        print_sentences(verdict, indent="  ")
-        for warning in read_json(plan.datasets[name].record)["dataset"]["warnings"]:
+        print_sentences(verdict["sentences"], indent="  ")
+        description = ScoresRecord.read(plan.datasets[name].record).dataset
+        for warning in description["warnings"] if description else ():
             print_wrapped(f"Warning: {warning}", "  ")
     folder = shlex.quote(str(shown if shown != Path() else plan.folder))
     print()
     if verdicts:
         print(f"New rows: qbench predict {folder} FILE")
-    if read_json(plan.record("track")).get("status") == "ok":
+    if (tracked := TrackRecord.find(plan.record("track"))) and tracked.status == "ok":
         print(f"MLflow:   qbench ui {folder}")
     else:
         print(f"MLflow:   not up to date. Nothing is lost: try `qbench track {folder}`.")

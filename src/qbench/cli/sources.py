@@ -9,7 +9,7 @@ from qbench.data.sources.source import Source
 from qbench.errors import QbenchError
 
 
-def dataset_entry(file: Path, given: options.Given) -> dict[str, Any]:
+def dataset_entry(file: Path, given: options.Arguments) -> dict[str, Any]:
     if not file.exists():
         raise QbenchError(f"There is no file {file}.")
     if file.suffix.lower() in SUFFIXES:

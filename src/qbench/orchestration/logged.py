@@ -9,8 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from qbench import progress
 from qbench.errors import QbenchError, describe
+from qbench.orchestration.lifeline import when_cut
 from qbench.study.results.logs import FAILURE_MARK
 
 THREAD_VARIABLES = (
@@ -43,6 +46,7 @@ def logged(log: str, threads: int = 1, time_limit_seconds: float = 0) -> Iterato
         os.dup2(file.fileno(), 2)
     # Or a crash in compiled code would leave the log empty.
     faulthandler.enable(2)
+    when_cut(_end_now)
     if time_limit_seconds:
         _start_watchdog(time_limit_seconds)
     try:
@@ -70,9 +74,16 @@ def _start_watchdog(seconds: float) -> None:
             f"The job exceeded its time limit of {seconds:g} s. Its finished trials and epochs are "
             "kept: run again to go on, or raise the model's `resources.time_limit_minutes`."
         )
-        # An exception could not interrupt compiled code.
-        os._exit(1)
+        _end_now()
 
     timer = threading.Timer(seconds, give_up)
     timer.daemon = True
     timer.start()
+
+
+def _end_now() -> None:
+    """End the job and the workers of its model. An exception could not interrupt compiled code."""
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(1)

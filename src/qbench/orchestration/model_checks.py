@@ -1,24 +1,54 @@
-"""Refuse a model or a calibrator that cannot work, before any job starts."""
+"""Refuse a model, calibrator or metric that cannot work, before any job starts."""
 
 import inspect
 from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from qbench import progress
 from qbench.errors import QbenchError, describe, suggest
-from qbench.study.config.entries import MODEL_CATALOG, read_catalog
+from qbench.files import read_catalog
+from qbench.internals import check_ranges
+from qbench.own_code import import_object
+from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.settings import Recipe
 from qbench.study.plan.planning import Plan
-from qbench.study.results.records import read_current
-from qbench.study.training.estimators import argument_names, import_estimator, is_open_ended
+from qbench.study.results.records import Record
+from qbench.study.training.estimators import argument_names, is_open_ended
 
 TYPO_LIKENESS = 0.85
 
 
-def check_estimators(plan: Plan) -> None:
+def check_code(plan: Plan, root: Path = Path()) -> None:
+    _check_estimators(plan, root)
+    # Their job comes after all training.
+    for entry in next(iter(plan.datasets.values())).calibrators:
+        with _blamed_on(f"calibrators.{entry.name}" + ".params" * bool(entry.params)):
+            if entry.estimator:
+                _check_recipe(Recipe(estimator=entry.estimator, params=entry.params))
+            elif entry.params:
+                import_object(entry.import_path)(**entry.params).fit(
+                    [0.2, 0.4, 0.6, 0.8], [0, 1] * 2
+                )
+    for metric in plan.config.metrics.extra:
+        with _blamed_on(f"metrics.extra.{metric.name}"):
+            function = import_object(str(metric.function))
+            inspect.signature(function).bind("y", "proba", **metric.params, **metric.settings)
+
+
+@contextmanager
+def _blamed_on(key: str) -> Iterator[None]:
+    try:
+        yield
+    except (QbenchError, TypeError, ValueError) as error:
+        raise QbenchError(f"{key}: {error}") from None
+
+
+def _check_estimators(plan: Plan, root: Path) -> None:
     """Importing is slow, so this passes over finished cells and over what the catalog holds."""
-    vouched = [
+    checked = [
         Recipe(
             estimator=entry["estimator"], **{k: layer[k] for k in ("params", "space") if k in layer}
         )
@@ -26,17 +56,17 @@ def check_estimators(plan: Plan) -> None:
         for layer in (entry, *entry.get("per_dataset", {}).values())
     ]
     for task in plan.tasks:
-        if not _is_covered(task.recipe, vouched) and read_current(task.record, task.key) is None:
-            try:
+        if not _is_covered(task.recipe, checked) and not Record.current(
+            root / task.record, task.key
+        ):
+            with _blamed_on(f"models.{task.model}"):
                 _check_recipe(task.recipe)
-            except QbenchError as error:
-                raise QbenchError(f"models.{task.model}: {error}") from None
-            vouched.append(task.recipe)
+            checked.append(task.recipe)
 
 
-def _is_covered(recipe: Recipe, vouched: list[Recipe]) -> bool:
-    known = [other for other in vouched if other.estimator == recipe.estimator]
-    # A network's arguments have no stated ranges to check, and importing one takes seconds.
+def _is_covered(recipe: Recipe, checked: list[Recipe]) -> bool:
+    known = [other for other in checked if other.estimator == recipe.estimator]
+    # Such a class takes seconds to import, and states no ranges that could be checked.
     by_name = recipe.estimator.startswith("qbench.neural.")
 
     def is_known(name: str, value: Any) -> bool:
@@ -47,7 +77,7 @@ def _is_covered(recipe: Recipe, vouched: list[Recipe]) -> bool:
 
 
 def _check_recipe(recipe: Recipe) -> None:
-    path, model_class = recipe.estimator, import_estimator(recipe.estimator)
+    path, model_class = recipe.estimator, import_object(recipe.estimator)
     for method in ("fit", "predict_proba"):
         if inspect.isclass(model_class) and not hasattr(model_class, method):
             raise QbenchError(f"{path} has no {method}. qbench scores classifiers' probabilities.")
@@ -64,12 +94,10 @@ def _check_recipe(recipe: Recipe) -> None:
         where = f" with {', '.join(f'{k}={v!r}' for k, v in setting.items())}" if setting else ""
         try:
             model = model_class(**recipe.params, **setting)
-            # scikit-learn's own check of the ranges, which `fit` would make in every trial.
-            if hasattr(model, "_parameter_constraints"):
-                model._validate_params()
+            check_ranges(model)
         except Exception as error:
             raise QbenchError(
-                f"{path} cannot be set up{where} ({describe(error)}). Mend `params` or `space`."
+                f"{path} cannot be set up{where} ({describe(error)}). Fix `params` or `space`."
             ) from error
         if not hasattr(model, "predict_proba"):
             raise QbenchError(
@@ -82,17 +110,3 @@ def _extreme_settings(recipe: Recipe) -> Iterator[dict[str, Any]]:
     values = {name: d.choice or d.int or d.float or () for name, d in recipe.space.items()}
     for place in range(max(map(len, values.values()), default=1)):
         yield {name: options[place % len(options)] for name, options in values.items()}
-
-
-def check_calibrators(plan: Plan) -> None:
-    """Try each calibrator that has arguments, since its job comes after all training."""
-    for entry in next(iter(plan.datasets.values())).calibrators:
-        if entry.params:
-            import numpy as np
-
-            from qbench.study.training.calibration import fit_calibrator
-
-            try:
-                fit_calibrator(entry, np.arange(4) % 2, np.linspace(0.2, 0.8, 4), ["a", "b"])
-            except (TypeError, ValueError) as error:
-                raise QbenchError(f"calibrators.{entry.name}.params: {error}") from None

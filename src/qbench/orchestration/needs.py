@@ -5,11 +5,12 @@ The rates allow at least 1.5 times the measured memory, and three times the meas
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
-from qbench.orchestration.sizes import Size, guess_size, read_size, source_files
+from qbench.orchestration.sizes import Size, read_size, source_files
 from qbench.study.config.settings import Resources
-from qbench.study.plan.planning import DatasetPlan, Plan
-from qbench.study.plan.tasks import CellTask, DataTask, SplitTask
+from qbench.study.plan.planning import Plan
+from qbench.study.plan.tasks import CellTask, DatasetPlan, DataTask, SplitTask
 
 MB = 1e6
 STARTUP_MINUTES = 2
@@ -22,7 +23,7 @@ USUAL_EPOCHS = 50
 UNPACKING = dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".data", ".arff", ".bin"), 1)
 UNPACKING[".parquet"] = 2
 PACKED = 5
-# The limits of data/limits.py allow no input that needs more.
+# The limits of tables/limits.py allow no input that needs more.
 MAX_READING_MB = 12_000
 
 
@@ -37,9 +38,9 @@ class Need:
 
 
 class Needs:
-    def __init__(self, plan: Plan) -> None:
-        self._models = plan.model_entries
-        self._sizes: dict[str, Size | None] = {}
+    def __init__(self, plan: Plan, root: Path = Path()) -> None:
+        self._models, self._root = plan.model_entries, root
+        self._sizes: dict[str, Size] = {}
 
     def preprocess(self, data: DataTask) -> Need:
         unpacked_mb = sum(
@@ -65,33 +66,34 @@ class Needs:
         return self._trials(task, TRAINING_IN_TRIALS, None)
 
     def evaluate(self, dataset: DatasetPlan) -> Need:
-        split = dataset.splits[0]
-        size, n_tested = self._size(split), self._test_rows(split)
+        size = self._size(dataset.splits[0])
         # One model's predictions at a time, and all models' losses.
         row_bytes = 1000 + 200 * size.n_classes + 100 * len(dataset.cells)
         n_assessments = len(dataset.tasks) * (1 + len(dataset.calibrators))
-        seconds = n_assessments * (3 + 25e-6 * n_tested * size.n_classes)
-        return Need.of(1000 + len(dataset.splits) * n_tested * row_bytes / MB, seconds)
+        seconds = n_assessments * (3 + 25e-6 * size.n_test * size.n_classes)
+        return Need.of(1000 + len(dataset.splits) * size.n_test * row_bytes / MB, seconds)
 
     def aggregate(self, plan: Plan) -> Need:
         n_cells = len(plan.tasks)
         return Need.of(500 + n_cells, 0.1 * n_cells)
 
+    def figures(self, dataset: DatasetPlan) -> Need:
+        size = self._size(dataset.splits[0])
+        shown = size.n_test * size.n_classes
+        return Need.of(1500 + 200 * shown / MB, 15 + len(dataset.cells) * (3 + 5e-6 * shown))
+
     def report(self, plan: Plan) -> Need:
-        datasets = plan.datasets.values()
-        shown = [self._test_rows(d.splits[0]) * self._size(d.splits[0]).n_classes for d in datasets]
-        seconds = sum(
-            15 + len(dataset.cells) * (3 + 5e-6 * n_probabilities)
-            for dataset, n_probabilities in zip(datasets, shown, strict=True)
-        )
-        return Need.of(1500 + 2 * len(plan.tasks) + 200 * max(shown) / MB, seconds)
+        return Need.of(1500 + 2 * len(plan.tasks), 15 * len(plan.datasets))
+
+    def finalize(self, task: CellTask) -> Need:
+        return Need(self.train(task).mem_mb, self.search(task).minutes + self.train(task).minutes)
 
     def track(self, plan: Plan) -> Need:
         n_cells = len(plan.tasks)
         return Need.of(800 + n_cells, 300 + 3 * n_cells)
 
     def effort(self, task: CellTask) -> float:
-        """Rank the cells by their time. It grows slowly with the rows, which a search limits."""
+        """The longest cells go first. Time grows slowly with the rows, which a search limits."""
         return self.stated(task).effort * math.sqrt(1 + self._size(task.split).n_rows / 10_000)
 
     def stated(self, task: CellTask) -> Resources:
@@ -101,25 +103,21 @@ class Needs:
         size, stated, protocol = self._size(task.split), self.stated(task), task.split.protocol
         limits = (size.n_rows, max_rows, protocol.max_train_rows, task.recipe.max_train_rows)
         n_fitted = min(filter(None, limits))
-        if task.encoding is None:
+        if self._models[task.model].input == "images":
             megabytes, seconds = _network_fit(size, n_fitted, task.recipe.params.get("epochs"))
         else:
             megabytes, seconds = _table_fit(size, n_fitted)
-            if not size.is_holdout:
-                seconds *= (protocol.outer_folds or 1) * (protocol.inner_folds or 1)
+            seconds *= size.n_inner_splits
         # At least a minute, since nothing is known of a user's own model.
         trial_minutes = stated.minutes_per_trial or max(1, seconds / 60)
         estimate = Need.of(megabytes, 60 * n_trials * trial_minutes)
         return Need(stated.mem_mb or estimate.mem_mb, estimate.minutes)
 
-    def _test_rows(self, split: SplitTask) -> float:
-        size = self._size(split)
-        return size.n_rows * ((split.protocol.test_size or 1) if size.is_holdout else 1)
-
     def _size(self, split: SplitTask) -> Size:
         name = split.data.name
-        self._sizes[name] = self._sizes.get(name) or read_size(split)
-        return self._sizes[name] or guess_size(split)
+        if name not in self._sizes or not self._sizes[name].is_final:
+            self._sizes[name] = read_size(split, self._root)
+        return self._sizes[name]
 
 
 def _table_fit(size: Size, n_fitted: int) -> tuple[float, float]:

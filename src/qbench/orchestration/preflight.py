@@ -1,46 +1,47 @@
-"""Before any job starts: find the outputs that cannot be trusted."""
+"""Before any job starts: find the outputs that Snakemake would wrongly take as done."""
 
 from pathlib import Path
 
 from qbench import progress
-from qbench.files import read_json
+from qbench.report.contents import figures_record
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DataTask
-from qbench.study.results.records import check_format, damaged_files
+from qbench.study.results.records import DownloadRecord, Record, TrackRecord
 from qbench.study.steps.download import is_offline
 from qbench.tracking.destination import is_synced
 
 
 def records_to_rebuild(plan: Plan) -> list[Path]:
-    """List the records that exist but are stale, damaged or provisional."""
-    expected = {plan.record(stage): key for stage, key in plan.keys.items()}
-    rebuild = [] if is_synced(read_json(plan.record("track"))) else [plan.record("track")]
-    for dataset in plan.datasets.values():
-        data = dataset.data
-        expected |= {data.source_record: data.key, data.record: data.key}
-        expected |= {dataset.record: dataset.key} | {s.record: s.key for s in dataset.splits}
+    """List the records that exist but are stale, damaged or incomplete."""
+    expected = {plan.record(rule): key for rule, key in plan.keys.items()}
+    rebuild = [] if is_synced(TrackRecord.find(plan.record("track"))) else [plan.record("track")]
+    for name, dataset in plan.datasets.items():
+        data, needed = dataset.data, {split.record: split.key for split in dataset.splits}
         for task in dataset.tasks:
-            expected |= {task.search_record: task.key, task.record: task.key}
+            needed |= {task.search_record: task.key, task.record: task.key}
+        expected |= needed | {data.download_record: data.key, data.record: data.key}
+        expected |= {dataset.record: dataset.key}
+        expected |= {figures_record(plan.folder, name): plan.keys["report"]}
+        if not all(Record.current(path, key) for path, key in needed.items()):
+            rebuild.append(dataset.record)
         if _worth_another_try(data, plan.config.offline):
-            rebuild.append(data.source_record)
+            rebuild += [data.download_record, data.record]
 
-    rebuild += [path for path, key in expected.items() if path.exists() and _is_unsound(path, key)]
+    rebuild += [path for path, key in expected.items() if path.exists() and _is_outdated(path, key)]
     return [path for path in rebuild if path.exists()]
 
 
-def _is_unsound(path: Path, key: str) -> bool:
-    record = read_json(path)
-    check_format(path, record)
-    if damaged := damaged_files(path, record):
+def _is_outdated(path: Path, key: str) -> bool:
+    record = Record.find(path)
+    if damaged := record.damaged(path) if record else [path]:
         progress.announce(f"Rebuilding {damaged[0]}, which is missing or damaged.")
-    return bool(damaged) or record.get("key") != key or record["status"] == "incomplete"
+    return bool(damaged) or not record or record.key != key or record.status == "incomplete"
 
 
 def _worth_another_try(data: DataTask, offline: bool) -> bool:
     """Whether a skipped data set has been supplied since, or may now be downloaded."""
-    record = read_json(data.source_record)
-    if record.get("status") != "skipped" or data.source.download is None:
+    prepared, tried = Record.find(data.record), DownloadRecord.find(data.download_record)
+    if not prepared or prepared.status != "skipped" or data.source.download is None:
         return False
-    return data.source.download.find_copy() is not None or (
-        record["offline"] and not is_offline(offline)
-    )
+    was_offline = tried is None or (tried.offline and not is_offline(offline))
+    return was_offline or data.source.download.find_copy() is not None

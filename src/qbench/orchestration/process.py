@@ -3,19 +3,23 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from qbench.orchestration.warm.client import hand_over
+from qbench.study.plan.job_files import JobFiles
 
 
 @contextmanager
-def job(log: str, threads: int = 1, time_limit_seconds: float = 0) -> Iterator[None]:
+def job(snakemake: Any) -> Iterator[JobFiles]:
+    """Take the script's `snakemake` object, and yield the files that its rule declares."""
+    threads = snakemake.params.get("n_threads", 1)
     # The server's libraries have counted their threads already.
     if threads == 1:
         hand_over()
     from qbench.orchestration.logged import logged
 
-    with logged(log, threads, time_limit_seconds):
-        yield
+    with logged(snakemake.log[0], threads, snakemake.resources.get("time_limit_seconds", 0)):
+        yield JobFiles([*snakemake.input, *snakemake.output])
     # Or Python would search all objects for garbage several times on its way out.
     gc.freeze()
 

@@ -5,47 +5,38 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qbench.data.limits import MAX_ENCODED_CELLS, MAX_INDICATORS
-from qbench.files import read_json
 from qbench.study.plan.tasks import DataTask, SplitTask
+from qbench.study.results.records import DataRecord, SplitRecord
 
 
 @dataclass(frozen=True)
 class Size:
-    """The defaults stand in for a data set that has not been read, as in a dry run.
+    """`n_values` counts a row's columns or an image's bytes, and `width` those once encoded."""
 
-    `n_values` counts a row's columns or an image's bytes, and `width` those once encoded.
-    """
-
-    n_rows: int = 10_000
+    n_rows: int
+    n_inner_splits: int
+    n_test: int
     n_values: int = 50
     width: int = 100
     n_classes: int = 2
-    is_holdout: bool = False
+    is_final: bool = False
 
 
-def read_size(split: SplitTask) -> Size | None:
-    """Snakemake asks for a job's resources again once its inputs exist."""
-    record, protocol = read_json(split.data.record), split.protocol
-    if record.get("key") != split.data.key or "dataset" not in record:
-        return None
-    described = record["dataset"]
-    n_rows, n_values = described["n_rows"], math.prod(described["shape"])
+def read_size(split: SplitTask, root: Path) -> Size:
+    """Guess what is not known yet. Snakemake asks again once a job's inputs exist."""
+    drawn, protocol = SplitRecord.current(root / split.record, split.key), split.protocol
+    record = drawn or DataRecord.current(root / split.data.record, split.data.key)
+    n_rows = record.dataset["n_rows"] if record else split.data.source.known_rows or 10_000
+    most_splits = (protocol.outer_folds or 1) * (protocol.inner_folds or 1)
+    counts = (drawn and drawn.n_inner_splits) or most_splits, (drawn and drawn.n_test) or n_rows
+    if record is None:
+        return Size(n_rows, *counts)
+    described, n_values = record.dataset, math.prod(record.dataset["shape"])
     widths = (
         min(len(levels or ()) + 1, MAX_INDICATORS) for levels in described["columns"].values()
     )
-    return Size(
-        n_rows=n_rows,
-        n_values=n_values,
-        width=max(n_values, min(sum(widths), MAX_ENCODED_CELLS // n_rows)),
-        n_classes=len(described["classes"]),
-        is_holdout=protocol.outer_folds is None
-        or (protocol.holdout_above is not None and n_rows > protocol.holdout_above),
-    )
-
-
-def guess_size(split: SplitTask) -> Size:
-    n_rows = split.data.source.known_rows or Size.n_rows
-    return Size(n_rows=n_rows, is_holdout=split.protocol.outer_folds is None)
+    width = max(n_values, min(sum(widths), MAX_ENCODED_CELLS // n_rows))
+    return Size(n_rows, *counts, n_values, width, len(described["classes"]), drawn is not None)
 
 
 def source_files(data: DataTask) -> list[Path]:

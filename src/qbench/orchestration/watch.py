@@ -2,16 +2,19 @@
 
 import subprocess
 import time
+from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from qbench import progress
 from qbench.files import read_json
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import CellTask
-from qbench.study.results.logs import FAILURE_MARK, log_path
-from qbench.study.results.records import read_current
+from qbench.study.results.logs import cell_logs, stated_cause
+from qbench.study.results.records import Record
 
 # Shares of a cell's work, roughly. The scores and the report come after all cells.
 SEARCH_SHARE = 0.65
@@ -21,13 +24,12 @@ FIRST_ESTIMATE = 0.06
 LINE_SECONDS = 15
 
 
-def watch(plan: Plan, snakemake: subprocess.Popen) -> None:
+def watch(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
     """Return once Snakemake has ended."""
-    pending = [task for task in plan.tasks if read_current(task.record, task.key) is None]
+    pending = [task for task in plan.tasks if not Record.current(task.record, task.key)]
     efforts = {t.key: plan.model_entries[t.model].on(t.dataset).resources.effort for t in pending}
     total = sum(efforts.values()) + CLOSING_EFFORT * len(plan.tasks)
     started = last_line = time.monotonic()
-    launched = time.time()
     console = Console(stderr=True)
     columns = BarColumn(25), TextColumn("{task.description}", markup=False)
     with Progress(
@@ -72,12 +74,29 @@ def _share_done(task: CellTask) -> float:
 
 
 def _has_failed(task: CellTask, since: float) -> bool:
-    for stage in ("search", "train"):
-        log = log_path(task.split.study, stage, task.dataset, task.model, f"r{task.repeat}")
-        with suppress(OSError):
-            if log.stat().st_mtime > since and f"\n{FAILURE_MARK}".encode() in log.read_bytes():
+    for log in cell_logs(task).values():
+        with suppress(FileNotFoundError):
+            if log.stat().st_mtime > since and stated_cause(log):
                 return True
     return False
+
+
+def follow_logs(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
+    """Pass on the notes and warnings in the jobs' logs, and other lines now and then."""
+    n_shown: Counter[Path] = Counter()
+    is_running = True
+    while is_running:
+        with suppress(subprocess.TimeoutExpired):
+            snakemake.wait(timeout=1)
+        is_running = snakemake.returncode is None
+        for log in (plan.folder / "logs").rglob("*.log"):
+            with suppress(FileNotFoundError):
+                if log.name != "snakemake.log" and log.stat().st_mtime > launched:
+                    *lines, _ = log.read_text(encoding="utf-8", errors="replace").split("\n")
+                    for line in lines[n_shown[log] :]:
+                        is_message = line.startswith(("Note: ", "Warning: "))
+                        (progress.announce if is_message else progress.step)(line)
+                    n_shown[log] = len(lines)
 
 
 def _duration(seconds: float) -> str:

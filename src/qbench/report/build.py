@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from qbench.files import read_json, write_text
-from qbench.report import comparisons, contents, histories, methods, ranks, style
+from qbench.report import contents, methods
+from qbench.report.figures import comparisons, histories, ranks, style
 from qbench.report.page import DATASET_FIGURES, Drawing, bind, write_figures, write_page
 from qbench.report.tables import dataset_tables, rank_table
 from qbench.report.views import CellView, StudyDataset

@@ -1,4 +1,4 @@
-"""The names of a report's figures and tables. The Snakefile reads them, so nothing is drawn here."""
+"""The names of a report's figures and tables. The Snakefile reads them: import nothing heavy."""
 
 from collections import Counter
 from pathlib import Path

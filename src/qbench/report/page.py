@@ -13,12 +13,12 @@ from PIL import Image
 
 from qbench import progress
 from qbench.files import write_text
-from qbench.report import comparisons, recalibration, reliability, simplex, style
 from qbench.report.contents import figure_files, table_files
-from qbench.study.plan.job_files import IN_PLACE, JobFiles
 from qbench.report.exports import export
+from qbench.report.figures import comparisons, recalibration, reliability, simplex, style
 from qbench.report.tables import Table
 from qbench.report.views import Dataset
+from qbench.study.plan.job_files import IN_PLACE, JobFiles
 
 D = TypeVar("D", bound=Dataset)
 Drawing = Callable[[], Figure | None]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from qbench.report.style import SCORE_NAMES
+from qbench.report.figures.style import SCORE_NAMES
 from qbench.report.views import Dataset, ModelView
 from qbench.verdicts.columns import RAW, WITH_FLOOR
 from qbench.verdicts.outputs import Row
@@ -40,7 +40,7 @@ class Column:
         if value is None:
             return "–"
         if self.is_text:
-            return SHOWN_AS.get(value, value)
+            return SHOWN_AS.get(value, str(value))
         return (
             "<0.001" if self.key.endswith("pvalue") and value < 0.001 else self.form.format(value)
         )

@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 
 from qbench.study.results.cells import CellResult
-from qbench.verdicts.options import Scoring
 from qbench.verdicts.columns import RAW
-from qbench.verdicts.shapes import Assessment, Verdict
+from qbench.verdicts.options import Scoring
 from qbench.verdicts.outputs import Row
+from qbench.verdicts.shapes import Assessment, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)

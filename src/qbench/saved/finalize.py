@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from qbench import progress
+from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.own_code import own_files, split_file_form
 from qbench.saved.model import SavedModel
@@ -20,7 +21,6 @@ from qbench.study.results.software import installed_versions
 from qbench.study.training.folds import Fold
 from qbench.study.training.trainer import Trainer
 from qbench.study.training.tuning import search_fold
-from qbench.errors import QbenchError
 from qbench.verdicts.judgement import recommend
 
 
@@ -42,10 +42,8 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
         setting = search_fold(trainer, fold, [], trainer.clear_checkpoints)["setting"]
     trained = trainer.train_fold(fold, setting)
     trainer.clear_checkpoints()
-    n_rows, n_all = len(trained.train), len(fold.train)
-    progress.announce(
-        f"Note: it is fitted on {'all' if n_rows == n_all else f'{n_rows:,} of the'} {n_all:,} rows."
-    )
+    share = "all" if len(trained.train) == len(fold.train) else f"{len(trained.train):,} of the"
+    progress.announce(f"Note: it is fitted on {share} {len(fold.train):,} rows.")
 
     copies = {folder / BACKBONE: files[task.backbone.weights]} if task.backbone else {}
 
@@ -81,4 +79,6 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
     with atomic(folder / ROWS) as temporary:
         np.savez_compressed(temporary, **rows, probe=saved.probe(rows))
     written: list[Path] = [*copies, folder / ROWS, *saved.save(folder)]
-    ModelRecord(key=model_key(plan, model, spec.calibrator), spec=spec).write(folder / SPEC, written)
+    ModelRecord(key=model_key(plan, model, spec.calibrator), spec=spec).write(
+        folder / SPEC, written
+    )

@@ -115,7 +115,10 @@ class SavedModel:
 
     @classmethod
     def _read(cls, spec: Spec, folder: Path, model_class: Any) -> Self:
-        used = [model_class, *(import_object(c.import_path, folder / CODE) for c in spec.calibrators)]
+        used = [
+            model_class,
+            *(import_object(c.import_path, folder / CODE) for c in spec.calibrators),
+        ]
         packages = (*TRUSTED_PACKAGES, *(kind.__module__.partition(".")[0] for kind in used))
         found = skops.io.get_untrusted_types(file=folder / OBJECTS)
         trusted = [t for t in found if t.partition(".")[0] in packages or t in TRUSTED_TYPES]

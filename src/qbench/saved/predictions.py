@@ -1,6 +1,5 @@
 """From new rows or images to a table of probabilities."""
 
-from qbench.data.description import Description
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import progress
+from qbench.data.description import Description
 from qbench.data.images.own import read_new_images
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.errors import QbenchError

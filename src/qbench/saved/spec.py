@@ -1,10 +1,10 @@
 """What a saved model's model.json holds: all that is needed to use it, or to fit it again."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from qbench.errors import QbenchError
 from qbench.data.description import Description
+from qbench.errors import QbenchError
 from qbench.schema import Settings
 from qbench.study.config.settings import Calibrator, Encoding
 from qbench.study.results.records import Record

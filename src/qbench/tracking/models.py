@@ -11,8 +11,8 @@ from pathlib import Path
 import mlflow
 from mlflow import MlflowClient
 
-from qbench.study.config.home import PACKAGE
 from qbench.saved.spec import NETWORK, SPEC, ModelRecord, Spec
+from qbench.study.config.home import PACKAGE
 
 KEY_TAG = "qbench.key"
 # qbench's code travels with the model: its name on PyPI belongs to another project.

@@ -73,4 +73,11 @@ def between(contrasts: list[Contrast], model: str, other: str) -> Contrast:
     if found["model"] == model:
         return found
     low, high = (None if end is None else -end for end in (found["high"], found["low"]))
-    return {**found, "model": model, "other": other, "mean": -found["mean"], "low": low, "high": high}
+    return {
+        **found,
+        "model": model,
+        "other": other,
+        "mean": -found["mean"],
+        "low": low,
+        "high": high,
+    }

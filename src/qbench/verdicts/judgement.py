@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from qbench.metrics.comparison import LEVEL, holm
-from qbench.verdicts.shapes import Assessment, Contrast, Verdict
 from qbench.verdicts.columns import RAW
 from qbench.verdicts.contrasts import between
+from qbench.verdicts.shapes import Assessment, Contrast, Verdict
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.
 ENOUGH_ROWS = 300
@@ -117,7 +117,9 @@ def _miscalibration(evidence: Evidence, calibrator: str) -> dict[str, tuple[dict
     return found
 
 
-def _compare_families(evidence: Evidence, families: Mapping[str, str | None]) -> dict[str, Any] | None:
+def _compare_families(
+    evidence: Evidence, families: Mapping[str, str | None]
+) -> dict[str, Any] | None:
     """Set the best model of each family against the other's."""
     quantum, classical = (
         next((model for model in evidence.ranked if families[model] == family), None)

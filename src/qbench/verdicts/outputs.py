@@ -8,10 +8,10 @@ import pandas as pd
 
 from qbench.files import write_csv, write_json
 from qbench.verdicts.across import rank_across
-from qbench.verdicts.options import Scoring
-from qbench.verdicts.shapes import Verdict
 from qbench.verdicts.judgement import Evidence, judge, standings
+from qbench.verdicts.options import Scoring
 from qbench.verdicts.sentences import Titles, describe, describe_ranking
+from qbench.verdicts.shapes import Verdict
 
 FORMAT = 1
 

@@ -1,7 +1,7 @@
 """Spare a local run's jobs their imports, which take longer than most of their fits.
 
 A server imports the libraries and forks for each job. The process that Snakemake started is the
-client: it lends the fork its streams, reports its outcome, and takes it along if it is killed.
+client: it gives the fork its streams, reports its outcome, and takes it along if it is killed.
 A job that finds no server runs by itself.
 """
 

@@ -31,6 +31,7 @@ PRELOADED = (
     "sklearn.neural_network",
     "qbench.classical",
     "qbench.quantum",
+    "qbench.report.build",
     "qbench.study.steps.evaluate",
     "qbench.study.steps.preprocess",
     "qbench.study.steps.search",
@@ -92,9 +93,9 @@ def _run_job(connection: socket.socket) -> None:
     _die_with(lifeline)
     with connection.makefile("rb") as lines:
         request = json.loads(lines.readline())
-    for borrowed, own in zip(streams, STREAMS, strict=True):
-        os.dup2(borrowed, own)
-        os.close(borrowed)
+    for received, own in zip(streams, STREAMS, strict=True):
+        os.dup2(received, own)
+        os.close(received)
     os.chdir(request["folder"])
     os.environ.pop(ADDRESS_VARIABLE, None)
     os.environ.update(request["environment"])

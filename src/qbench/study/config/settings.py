@@ -1,6 +1,6 @@
 """The blocks of settings that reach a job. config.yaml holds their defaults, and explains them."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 

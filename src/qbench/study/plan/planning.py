@@ -56,7 +56,9 @@ class Plan(Settings):
         return self.folder / f"{rule}.json"
 
 
-def make_plan(given: dict[str, Any], seen: dict[str, Any] | None = None, root: Path = Path()) -> Plan:
+def make_plan(
+    given: dict[str, Any], seen: dict[str, Any] | None = None, root: Path = Path()
+) -> Plan:
     """Check the config and plan its jobs. `root` is the folder that holds `results`.
 
     `seen` keeps what was learned from each data file. With it, a job on another machine makes the

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from qbench.errors import QbenchError
 from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.tasks import CellTask, DatasetPlan
-from qbench.errors import QbenchError
 from qbench.study.results.logs import failure_of
 from qbench.study.results.records import Record, RunRecord, ScoredCell, ScoresRecord
 

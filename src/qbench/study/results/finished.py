@@ -1,11 +1,11 @@
 """Open a study that has run, from its folder alone: its data and config may have moved on."""
 
+import json
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from qbench.errors import QbenchError, suggest
-from qbench.files import write_json
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import RESULTS
 from qbench.study.results.records import FORMAT, read_known_format
@@ -13,8 +13,11 @@ from qbench.study.results.records import FORMAT, read_known_format
 PLAN_FILE = "plan.json"
 
 
-def write_plan(plan: Plan, path: Path) -> None:
-    write_json(path, {"format": FORMAT, "plan": plan.model_dump(mode="json")})
+def plan_text(plan: Plan) -> str:
+    """The content of plan.json. It leaves out the keys whose change must rerun nothing."""
+    config = plan.config.model_copy(update={"offline": False, "versions": {}})
+    content = plan.model_copy(update={"config": config}).model_dump(mode="json")
+    return json.dumps({"format": FORMAT, "plan": content}, indent=1, ensure_ascii=False) + "\n"
 
 
 def read_plan(path: Path) -> Plan:
@@ -32,9 +35,7 @@ def find_studies(folder: Path) -> list[Path]:
         return [path.parent for path in found]
     nearby = [str(path.parents[2]) for path in sorted(folder.glob(f"*/{RESULTS}/*/{PLAN_FILE}"))]
     hint = f" Did you mean {nearby[0]}?" if nearby else ""
-    raise QbenchError(
-        f"{folder} holds no study. Name the output folder of `qbench run`.{hint}"
-    )
+    raise QbenchError(f"{folder} holds no study. Name the output folder of `qbench run`.{hint}")
 
 
 def find_study(folder: Path, name: str | None) -> Path:

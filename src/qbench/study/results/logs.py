@@ -9,18 +9,18 @@ from qbench.study.results.records import Record
 FAILURE_MARK = "Failed: "
 
 
-def log_path(study: str, rule: str, *names: str) -> Path:
+def log_path(study: str, job: str) -> Path:
     """For example results/default/logs/train/heart/qmc/r0.log."""
-    return RESULTS / study / "logs" / ("/".join([rule, *names]) + ".log")
+    return RESULTS / study / "logs" / f"{job}.log"
 
 
 def cell_logs(task: CellTask) -> dict[str, Path]:
     """The logs of the jobs that lead to a cell's predictions, by rule and in their order."""
     data, repeat = task.split.data, f"r{task.repeat}"
-    names = dict.fromkeys(["download", "preprocess"], (data.folder.name,))
-    jobs = names | {"split": (data.name, repeat)}
-    jobs |= dict.fromkeys(["search", "train"], (data.name, task.model, repeat))
-    return {rule: log_path(task.split.study, rule, *names) for rule, names in jobs.items()}
+    jobs = dict.fromkeys(["download", "preprocess"], data.folder.name)
+    jobs["split"] = f"{data.name}/{repeat}"
+    jobs |= dict.fromkeys(["search", "train"], f"{data.name}/{task.model}/{repeat}")
+    return {rule: log_path(task.split.study, f"{rule}/{name}") for rule, name in jobs.items()}
 
 
 def stated_cause(log: Path) -> str | None:

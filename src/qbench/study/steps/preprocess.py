@@ -7,9 +7,9 @@ from qbench.data.sources.download import how_to_supply, read_members
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table
 from qbench.errors import QbenchError
+from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.tasks import DataTask
 from qbench.study.results.records import DataRecord, Record, write_skipped
-from qbench.study.plan.job_files import JobFiles
 
 
 def read_dataset(source: Source) -> Dataset:
@@ -33,4 +33,6 @@ def preprocess(task: DataTask, files: JobFiles) -> None:
         return write_skipped(files[task.record], task.key, reason, files[task.arrays])
     data = read_dataset(task.source)
     data.save(files[task.arrays])
-    DataRecord(key=task.key, dataset=data.describe()).write(files[task.record], [files[task.arrays]])
+    DataRecord(key=task.key, dataset=data.describe()).write(
+        files[task.record], [files[task.arrays]]
+    )

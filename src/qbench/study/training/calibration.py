@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import calibrators
-from qbench.study.config.settings import Calibrator
 from qbench.own_code import import_object
+from qbench.study.config.settings import Calibrator
+from qbench.study.results.cells import labels_and_probabilities
 from qbench.study.training.estimators import accepts
 from qbench.study.training.fitting import check_output
-from qbench.study.results.cells import labels_and_probabilities
 
 
 def fit_calibrator(

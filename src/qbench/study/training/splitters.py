@@ -46,7 +46,9 @@ class NestedCrossValidation(Splitter):
             with warnings.catch_warnings():
                 # A fold may lack a rare class. Its model then gives that class probability 0.
                 warnings.filterwarnings("ignore", "The least populated class")
-                cuts = kind(n_folds, shuffle=True, random_state=seed).split(rows, data.y[rows], groups)
+                cuts = kind(n_folds, shuffle=True, random_state=seed).split(
+                    rows, data.y[rows], groups
+                )
                 return [(rows[kept], rows[out]) for kept, out in cuts]
 
         return [

@@ -103,7 +103,7 @@ class Trainer:
         )
 
     def train_fold(self, fold: Fold, setting: Setting) -> TrainedFold:
-        """Fit the model that is tested on a fold. A fold without test rows gives the final model."""
+        """Fit the model that a fold tests. A fold without test rows gives the final model."""
         held_out = []
         for j, split in enumerate(self.inner_splits(fold)):
             train, validation = self.limit(fold, *split)

@@ -17,7 +17,9 @@ def run(
     models: Annotated[
         str | None, Option(metavar="A,B", help="Built-in names, import paths or file.py:Class.")
     ] = None,
-    calibrators: Annotated[str | None, Option(metavar="A,B", help="Their names, or none.")] = None,
+    calibrators: Annotated[
+        str | None, Option(metavar="A,B", help="Names, file.py:Class, or none.")
+    ] = None,
     trials: Annotated[int | None, Option(min=1, help="Of each search.  [default: 10]")] = None,
     repeats: Annotated[int | None, Option(min=1, help="Of all splits.  [default: 1]")] = None,
     seed: Annotated[int | None, Option(min=0, help="[default: 0]")] = None,
@@ -28,11 +30,13 @@ def run(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write.  [default: qbench-<FILE>]")
     ] = None,
-    cores: Annotated[str | None, Option(metavar="N", help="For Snakemake.  [default: all]")] = None,
+    cores: options.Cores = None,
     profile: Annotated[
         str | None, Option(metavar="DIR", help="For Snakemake: a folder, or slurm.")
     ] = None,
-    unlock: Annotated[bool, Option("--unlock", help="Go on after a run was killed.")] = False,
+    unlock: Annotated[
+        bool, Option("--unlock", help="Remove all of Snakemake's locks first.")
+    ] = False,
     verbose: Annotated[bool, Option("--verbose", help="Show Snakemake's own output.")] = False,
     separator: options.Separator = None,
     decimal: options.Decimal = None,

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from qbench.report.reliability import draw_diagonal, lowest_confidence, mark_sizes
-from qbench.report.style import GUIDE, label, model_grid, new_figure
+from qbench.report.figures.reliability import draw_diagonal, lowest_confidence, mark_sizes
+from qbench.report.figures.style import GUIDE, label, model_grid, new_figure
 from qbench.report.views import Dataset
 from qbench.verdicts.columns import RAW
 

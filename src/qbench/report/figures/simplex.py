@@ -5,7 +5,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from qbench.report.style import model_grid, shorten
+from qbench.report.figures.style import model_grid, shorten
 from qbench.report.views import Dataset
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qbench.report.style import label, marker, new_figure
+from qbench.report.figures.style import label, marker, new_figure
 from qbench.report.views import ModelLook
 
 BAR_STEP = 0.45

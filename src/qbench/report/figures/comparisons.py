@@ -12,7 +12,7 @@ from matplotlib.transforms import offset_copy
 from matplotlib.typing import ColorType
 from scipy.stats import rankdata
 
-from qbench.report.style import SCORE_NAMES, label, marker, model_grid, new_figure, shorten
+from qbench.report.figures.style import SCORE_NAMES, label, marker, model_grid, new_figure, shorten
 from qbench.report.views import Dataset, ModelView, StudyDataset
 
 MAX_CLASSES_WITH_COUNTS = 12

@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 
 from qbench.metrics.corp import corp_band, corp_curve
 from qbench.metrics.inputs import view_pairs
-from qbench.report.style import BAND, GUIDE, label, marker, model_grid, new_figure, shorten, wrap
+from qbench.report.figures.style import (
+    BAND,
+    GUIDE,
+    label,
+    marker,
+    model_grid,
+    new_figure,
+    shorten,
+    wrap,
+)
 from qbench.report.views import Dataset, ModelView
 from qbench.verdicts.columns import RAW
 

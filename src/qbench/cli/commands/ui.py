@@ -6,7 +6,6 @@ from typer import Option
 
 from qbench.cli import options
 from qbench.errors import QbenchError
-from qbench.files import read_json
 
 
 def ui(
@@ -20,7 +19,9 @@ def ui(
     """Open a study's runs in MLflow, served to this machine only."""
     import webbrowser
 
+    from qbench.api.launch import track
     from qbench.study.results.finished import find_studies, find_study, opened
+    from qbench.study.results.records import TrackRecord
     from qbench.tracking.destination import is_synced, runs_page
     from qbench.tracking.server import serving
 
@@ -31,15 +32,13 @@ def ui(
 
     # One server shows all of a folder's studies, so any of them is a good start.
     with opened(find_study(folder, study) if study else find_studies(folder)[0]) as plan:
-        if not is_synced(read_json(plan.record("track"))):
-            from qbench.tracking.sync import track
-
-            track(plan)
-        record = read_json(plan.record("track"))
-        if record["status"] != "ok":
-            raise QbenchError("MLflow cannot be opened. Mend the cause above, and try again.")
-        if record["destination"].startswith("http"):
-            show(runs_page(record["destination"], record))
+        record = TrackRecord.find(plan.record("track"))
+        if record is None or not is_synced(record):
+            record = track(plan)
+        if record.status != "ok":
+            raise QbenchError("MLflow cannot be opened. Fix the cause above, and try again.")
+        if record.destination.startswith("http"):
+            show(runs_page(record.destination, record))
             return
         print("Starting MLflow. Ctrl-C stops it.", flush=True)
         with serving(port) as (address, server):

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from qbench.metrics import calibration_test
-from qbench.report.style import GUIDE, SCORE_NAMES, label, marker, model_grid, new_figure
+from qbench.report.figures.style import GUIDE, SCORE_NAMES, label, marker, model_grid, new_figure
 from qbench.report.views import CellView, StudyDataset
 from qbench.study.results.cells import labels_and_probabilities
 

@@ -1,0 +1,38 @@
+"""Hand over a study's final model. The workflow fits and saves it when it is first asked for."""
+
+from qbench import progress
+from qbench.api.launch import track
+from qbench.errors import QbenchError
+from qbench.own_code import own_code_hashes
+from qbench.saved.finalize import model_key
+from qbench.saved.model import SavedModel
+from qbench.saved.spec import SPEC
+from qbench.study.plan.planning import Plan
+from qbench.study.plan.tasks import DatasetPlan
+from qbench.study.results.records import Record
+
+
+def final_model(plan: Plan, dataset: DatasetPlan, model: str, calibrator: str) -> SavedModel:
+    """`calibrator` is the one that the study recommends for this model."""
+    folder = dataset.model_folder(model)
+    if not Record.current(folder / SPEC, model_key(dataset, model, calibrator)):
+        _check_unchanged(dataset, model)
+        progress.announce(f"Tuning {model} on all of the study's rows. This happens once.")
+        record = track(plan, save=folder)
+        progress.announce(f"Saved in {folder.absolute()}")
+        if record.status == "ok":
+            progress.announce(f"Logged as {record.models[str(folder)]} in {record.destination}")
+    return SavedModel.load(folder)
+
+
+def _check_unchanged(dataset: DatasetPlan, model: str) -> None:
+    """The final model must be the one that the study judged."""
+    task = dataset.cells[model][0]
+    for step in (dataset.data, task.split, task):
+        if not Record.current(step.record, step.key):
+            raise QbenchError(
+                f"{step.record.absolute()} is gone or has changed. Run the study again."
+            )
+    for path in (task.recipe.estimator, *(entry.import_path for entry in dataset.calibrators)):
+        if not {*own_code_hashes(path)} <= {*task.own_code, *dataset.saved_model_code}:
+            raise QbenchError(f"{path} has been edited. Run the study again.")

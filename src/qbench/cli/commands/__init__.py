@@ -1,0 +1,1 @@
+"""One module for each subcommand: its arguments and its help."""

@@ -1,0 +1,103 @@
+"""What the workflow does at its start, and when Snakemake has run out of jobs."""
+
+import atexit
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+from pathlib import Path
+
+from qbench.orchestration.lifeline import Lifeline, when_cut
+from qbench.orchestration.request import CLOSING_RULES, Request
+from qbench.orchestration.snakemake_internals import starting_folder
+from qbench.orchestration.warm.server import start_server
+from qbench.orchestration.wiring import Wiring
+from qbench.study.plan.planning import Plan
+from qbench.study.results.records import Record, ScoresRecord, TrackRecord
+from qbench.tracking.destination import how_to_open
+
+STOPPED = "Stopped. Finished work is kept: run the same command to go on."
+# For fewer jobs, the server's imports cost more than they save.
+MIN_JOBS_FOR_SERVER = 3
+
+_interrupted = threading.Event()
+
+
+def on_start(wiring: Wiring) -> None:
+    snakemake = wiring.snakemake
+    snakemake.stop_polling()
+    wiring.keep_plan()
+    if threading.current_thread() is threading.main_thread():
+        _watch_for_stops()
+    if snakemake.jobs_share_this_python() and len(snakemake.pending_rules()) >= MIN_JOBS_FOR_SERVER:
+        start_server()
+
+
+def _watch_for_stops() -> None:
+    """Jobs end with this process, and it stops if the `qbench` command that started it ends."""
+    lifeline = Lifeline()
+    atexit.register(lifeline.close)
+
+    def interrupt(*_: object) -> None:
+        # Snakemake hands a Ctrl-C to `onerror` like a failed job.
+        _interrupted.set()
+        raise KeyboardInterrupt
+
+    def stop_all(*_: object) -> None:
+        if not _interrupted.is_set():
+            lifeline.cut()
+            interrupt()
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+    # A signal of its own, since a shell's background jobs ignore SIGINT.
+    signal.signal(signal.SIGUSR1, stop_all)
+    main = threading.get_ident()
+    when_cut(lambda: signal.pthread_kill(main, signal.SIGUSR1))
+    os.environ.update(lifeline.environment)
+
+
+def on_error(wiring: Wiring) -> None:
+    """Snakemake runs no job that lacks an input. So call it again, for the cells that finished."""
+    pending = set(wiring.snakemake.pending_rules())
+    if _interrupted.is_set():
+        print(STOPPED, file=sys.stderr)
+    elif "aggregate" in pending and pending - {*CLOSING_RULES} and not wiring.request.finished_only:
+        print("Some jobs failed. Writing the report for those that finished.", file=sys.stderr)
+        request = Request.received().model_copy(update={"finished_only": True})
+        options = ["--allowed-rules", *CLOSING_RULES, "--nolock"]
+        # A program that uses Snakemake's API has no arguments to repeat.
+        if "snakemake" in Path(sys.argv[0]).parts[-2:]:
+            command = [sys.executable, "-P", "-m", "snakemake", *options, *sys.argv[1:]]
+            subprocess.run(command, env=os.environ | request.environment, cwd=starting_folder())
+        else:
+            print(f"For that, run: qbench report {wiring.plan.folder.absolute()}", file=sys.stderr)
+
+
+def on_success(wiring: Wiring) -> None:
+    """Say what became of the cells, where the report is, and how to open MLflow."""
+    plan = wiring.plan
+    if Record.current(plan.record("report"), plan.keys["report"]):
+        lines = ["", describe_cells(plan), f"Report: {(plan.folder / 'report.html').absolute()}"]
+        lines.append(f"MLflow: {how_to_open(TrackRecord.find(plan.record('track')), plan.folder)}")
+        print("\n".join(lines), file=sys.stderr)
+
+
+def describe_cells(plan: Plan) -> str:
+    counts: Counter[str] = Counter()
+    notes: dict[tuple[str, str], list[str]] = {}
+    for name, dataset in plan.datasets.items():
+        record = ScoresRecord.find(dataset.record)
+        for model, cell in record.cells.items() if record else ():
+            counts[cell.status] += 1
+            if cell.status != "ok":
+                notes.setdefault((cell.status, cell.reason), []).append(f"{name} × {model}")
+
+    lines = ["Cells: " + ", ".join(f"{count} {status}" for status, count in counts.items())]
+    for (status, reason), cells in notes.items():
+        lines.append(f"  {status.capitalize()}: {', '.join(cells)}\n    {reason}")
+    if counts["failed"]:
+        lines.append("  Fix the cause and run again: only the failed cells are retried.")
+    return "\n".join(lines)

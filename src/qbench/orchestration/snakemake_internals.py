@@ -1,0 +1,83 @@
+"""All that qbench needs of Snakemake beyond its documented API. The workflow's tests cover each."""
+
+import gc
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from snakemake.common.workdir_handler import WorkdirHandler
+from snakemake.settings.types import SharedFSUsage
+
+DEFAULT_JOBS_PER_SECOND = 100
+
+
+@dataclass(frozen=True)
+class Snakemake:
+    """Wraps the `workflow` object. Its `modifier` is right only while the Snakefile is read."""
+
+    workflow: Any
+
+    def is_module(self) -> bool:
+        return not self.workflow.modifier.is_main_snakefile()
+
+    def prefix(self) -> Path:
+        """The folder that a module's `prefix` puts in front of all paths."""
+        return Path(self.workflow.modifier.path_modifier.replace_prefix("results")).parent
+
+    def is_job(self) -> bool:
+        """A cluster job reads the Snakefile again."""
+        return not self.workflow.is_main_process
+
+    def command_line_config(self) -> dict[str, Any]:
+        return dict(self.workflow.config_settings.config)
+
+    def uses_storage(self) -> bool:
+        return self.workflow.storage_settings.default_storage_provider is not None
+
+    def shares_files(self) -> bool:
+        return SharedFSUsage.INPUT_OUTPUT in self.workflow.storage_settings.shared_fs_usage
+
+    def jobs_share_this_python(self) -> bool:
+        """They do not on a cluster, in conda environments or in containers."""
+        return self.workflow.local_exec and not self.workflow.deployment_settings.deployment_method
+
+    def will_lock(self) -> bool:
+        workflow = self.workflow
+        is_run = workflow.executor_plugin and not workflow.dryrun and not self.is_job()
+        return bool(is_run and workflow.execution_settings.lock)
+
+    def pending_rules(self) -> list[str]:
+        """One name for each job that has to run and has not finished."""
+        return [job.rule.name for job in self.workflow.dag.needrun_jobs()]
+
+    def force(self, paths: Iterable[Path]) -> None:
+        """As --forcerun does. Deleting the files would be simpler, but a dry run must not."""
+        self.workflow.dag.forcefiles.update(map(str, paths))
+
+    def stop_polling(self) -> None:
+        """Lift the default limit on jobs per second, which these jobs never come near.
+
+        Under any limit, each finished job leaves a timer that goes through all waiting jobs once a
+        second, for the rest of the run. After a few hundred jobs, that takes a whole core.
+        """
+        limiter = getattr(self.workflow.scheduler, "job_rate_limiter", None)
+        if limiter and limiter.max_jobs / limiter.timespan >= DEFAULT_JOBS_PER_SECOND:
+            self.workflow.scheduler.job_rate_limiter = None
+
+
+def starting_folder() -> Path:
+    """Where the command was typed. With --directory, only this object remembers it."""
+    left = (o.olddir for o in gc.get_objects() if type(o) is WorkdirHandler and o.olddir)
+    return next(left, Path())
+
+
+def remove_locks_on(folder: str) -> None:
+    """--unlock would remove all locks, also those of another study that is running."""
+    inside = re.compile(rf"^(\.snakemake/storage/.*/)?{re.escape(folder)}/", re.MULTILINE)
+    locks = list(Path(".snakemake/locks").glob("*.lock"))
+    numbers = {lock.name.split(".")[0] for lock in locks if inside.search(lock.read_text())}
+    for lock in locks:
+        if lock.name.split(".")[0] in numbers:
+            lock.unlink(missing_ok=True)

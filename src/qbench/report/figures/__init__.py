@@ -1,0 +1,1 @@
+"""The figures, and the look that they share."""

@@ -1,0 +1,10 @@
+from pathlib import Path
+
+from qbench.orchestration.process import importing, job
+
+with job(snakemake) as files:
+    with importing():
+        from qbench.report.build import figures
+        from qbench.study.results.finished import read_plan
+
+    figures(read_plan(Path(snakemake.input.plan)), snakemake.wildcards.dataset, files)
