@@ -17,6 +17,8 @@ rule all:
     input:
         wiring.all_files,
     localrule: True
+    message:
+        "Every result is up to date"
 
 
 onstart:

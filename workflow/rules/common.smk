@@ -78,16 +78,13 @@ def minutes(need, find_task=lambda wildcards: plan):
 
 def for_report(find_files, names, category):
     """The files of these figures or tables, marked for `snakemake --report`."""
-    return [
-        report(
-            str(path),
-            category=category,
-            subcategory=path.relative_to(plan.folder).parts[0].capitalize(),
-            labels={"name": path.stem, "format": path.suffix[1:]},
-        )
-        for name in names
-        for path in find_files(plan.folder, name)
-    ]
+
+    def marked(path):
+        kind = path.relative_to(plan.folder).parts[0].capitalize()
+        labels = {"name": path.stem, "format": path.suffix[1:]}
+        return report(str(path), category=category, subcategory=kind, labels=labels)
+
+    return [marked(path) for name in names for path in find_files(plan.folder, name)]
 
 
 def of_dataset(names):

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from snakemake.io import ancient, before_update, local
+from snakemake.io import ancient, local
+from snakemake.ioflags import before_update
 from snakemake.utils import update_config
 
 from qbench.errors import QbenchError
