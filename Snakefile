@@ -7,6 +7,7 @@ configfile: f"{workflow.current_basedir}/config.yaml"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/inputs.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/cells.smk"
 include: "workflow/rules/scores.smk"
@@ -15,7 +16,7 @@ include: "workflow/rules/publish.smk"
 
 rule all:
     input:
-        wiring.all_files,
+        all_results,
     localrule: True
     message:
         "Every result is up to date"

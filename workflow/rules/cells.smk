@@ -1,24 +1,24 @@
 rule search:
     input:
-        training=wiring.training_files,
+        training=training_files,
     output:
         record=in_cell("search.json"),
         trials=in_cell("trials.csv"),
     log:
         in_study("logs/search/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
-        model=wiring.model_pattern(gpu=False),
+        model=model_pattern(gpu=False),
     priority: effort_of
     conda:
         CPU_ENV
     threads: threads_of
     resources:
-        mem_mb=memory(needs.search, wiring.cell),
-        runtime=minutes(needs.search, wiring.cell),
-        time_limit_seconds=wiring.time_limit_seconds,
+        mem_mb=memory(needs.search, cell_of),
+        runtime=minutes(needs.search, cell_of),
+        time_limit_seconds=time_limit_of,
     params:
-        key=key_of(wiring.cell),
-        task=as_json(wiring.cell),
+        key=key_of(cell_of),
+        task=as_json(cell_of),
         n_threads=unrecorded(threads_of),
     message:
         "Search {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
@@ -28,7 +28,7 @@ rule search:
 
 rule train:
     input:
-        training=wiring.training_files,
+        training=training_files,
         search=in_cell("search.json"),
     output:
         record=in_cell("run.json"),
@@ -36,18 +36,18 @@ rule train:
     log:
         in_study("logs/train/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
-        model=wiring.model_pattern(gpu=False, input="table"),
+        model=model_pattern(gpu=False, input="table"),
     priority: effort_of
     conda:
         CPU_ENV
     threads: threads_of
     resources:
-        mem_mb=memory(needs.train, wiring.cell),
-        runtime=minutes(needs.train, wiring.cell),
-        time_limit_seconds=wiring.time_limit_seconds,
+        mem_mb=memory(needs.train, cell_of),
+        runtime=minutes(needs.train, cell_of),
+        time_limit_seconds=time_limit_of,
     params:
-        key=key_of(wiring.cell),
-        task=as_json(wiring.cell),
+        key=key_of(cell_of),
+        task=as_json(cell_of),
         n_threads=unrecorded(threads_of),
     message:
         "Train {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
@@ -62,20 +62,20 @@ use rule train as train_images with:
         predictions=in_cell("predictions.parquet"),
         weights=touch(in_cell("weights.keras")),
     wildcard_constraints:
-        model=wiring.model_pattern(gpu=False, input="images"),
+        model=model_pattern(gpu=False, input="images"),
 
 
 # Rules of their own, so that a cluster's profile can send them to another partition.
 use rule search as search_gpu with:
     wildcard_constraints:
-        model=wiring.model_pattern(gpu=True),
+        model=model_pattern(gpu=True),
     conda:
         GPU_ENV
     resources:
         gpu=1,
-        mem_mb=memory(needs.search, wiring.cell),
-        runtime=minutes(needs.search, wiring.cell),
-        time_limit_seconds=wiring.time_limit_seconds,
+        mem_mb=memory(needs.search, cell_of),
+        runtime=minutes(needs.search, cell_of),
+        time_limit_seconds=time_limit_of,
 
 
 use rule train as train_gpu with:
@@ -84,11 +84,11 @@ use rule train as train_gpu with:
         predictions=in_cell("predictions.parquet"),
         weights=touch(in_cell("weights.keras")),
     wildcard_constraints:
-        model=wiring.model_pattern(gpu=True),
+        model=model_pattern(gpu=True),
     conda:
         GPU_ENV
     resources:
         gpu=1,
-        mem_mb=memory(needs.train, wiring.cell),
-        runtime=minutes(needs.train, wiring.cell),
-        time_limit_seconds=wiring.time_limit_seconds,
+        mem_mb=memory(needs.train, cell_of),
+        runtime=minutes(needs.train, cell_of),
+        time_limit_seconds=time_limit_of,

@@ -1,20 +1,17 @@
+import math
 import os
-from pathlib import Path
 
 from qbench.orchestration import handlers, request
+from qbench.orchestration.needs import Needs
 from qbench.orchestration.wiring import Wiring
 from qbench.report import contents
 from qbench.study.config.home import PACKAGE
 from qbench.study.plan.keys import make_key
+from qbench.study.steps.download import is_offline
 
-
-def is_there(path):
-    """`exists` asks the storage plugin, and works only if it is called from a Snakefile."""
-    return exists(path)
-
-
-wiring = Wiring(config, workflow, is_there)
-plan, needs = wiring.plan, wiring.needs
+wiring = Wiring(config, workflow)
+plan, needs = wiring.plan, Needs(wiring.plan, wiring.root)
+DATA_TASKS = {dataset.data.folder.name: dataset.data for dataset in plan.datasets.values()}
 
 # Above any cell's priority, for the short jobs that others wait for.
 AT_ONCE = 1_000_000
@@ -32,7 +29,7 @@ envvars:
 
 
 wildcard_constraints:
-    data="|".join(wiring.data_tasks),
+    data="|".join(DATA_TASKS),
     dataset="|".join(plan.datasets),
     repeat=r"\d+",
 
@@ -60,11 +57,22 @@ def as_json(find_task):
 
 
 def threads_of(wildcards):
-    return wiring.cell(wildcards).recipe.threads
+    return cell_of(wildcards).recipe.threads
 
 
 def effort_of(wildcards):
-    return needs.effort(wiring.cell(wildcards))
+    return needs.effort(cell_of(wildcards))
+
+
+def time_limit_of(wildcards):
+    return math.ceil(60 * (needs.stated(cell_of(wildcards)).time_limit_minutes or 0))
+
+
+def model_pattern(**wanted):
+    """Match the models whose entries have these values."""
+    entries = plan.model_entries.items()
+    names = [name for name, entry in entries if entry.model_dump(include={*wanted}) == wanted]
+    return "|".join(names) or "(?!)"
 
 
 def memory(need, find_task=lambda wildcards: plan):

@@ -11,8 +11,8 @@ rule download:
         mem_mb=200,
         runtime=30,
     params:
-        task=as_json(wiring.data),  # its key is in the folder's name
-        offline=unrecorded(lambda wildcards: wiring.offline),
+        task=as_json(data_of),  # its key is in the folder's name
+        offline=unrecorded(lambda wildcards: is_offline(plan.config.offline)),
     message:
         "Find the files of {wildcards.data}"
     script:
@@ -21,7 +21,7 @@ rule download:
 
 rule preprocess:
     input:
-        source=wiring.source_files,
+        source=source_files,
     output:
         record="cache/datasets/{data}/dataset.json",
         arrays="cache/datasets/{data}/arrays.npz",
@@ -31,10 +31,10 @@ rule preprocess:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.preprocess, wiring.data),
-        runtime=minutes(needs.preprocess, wiring.data),
+        mem_mb=memory(needs.preprocess, data_of),
+        runtime=minutes(needs.preprocess, data_of),
     params:
-        task=as_json(wiring.data),
+        task=as_json(data_of),
     message:
         "Read {wildcards.data}"
     script:
@@ -50,7 +50,7 @@ if not wiring.snakemake.shares_files():
 
 rule split:
     input:
-        data=wiring.data_files,
+        data=data_files,
     output:
         record=in_study("splits/{dataset}/r{repeat}.json"),
         table=in_study("splits/{dataset}/r{repeat}.parquet"),
@@ -61,11 +61,11 @@ rule split:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.split, wiring.split),
-        runtime=minutes(needs.split, wiring.split),
+        mem_mb=memory(needs.split, split_of),
+        runtime=minutes(needs.split, split_of),
     params:
-        key=key_of(wiring.split),
-        task=as_json(wiring.split),
+        key=key_of(split_of),
+        task=as_json(split_of),
     message:
         "Split {wildcards.dataset}, repeat {wildcards.repeat}"
     script:

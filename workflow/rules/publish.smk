@@ -1,7 +1,7 @@
 rule figures:
     input:
         plan=str(plan.record("plan")),
-        scores=lambda wildcards: wiring.scores_of([wiring.dataset(wildcards)]),
+        scores=scored_results,
     output:
         record=str(contents.figures_record(plan.folder, "{dataset}")),
         figures=for_report(contents.figure_files, of_dataset(contents.FIGURES), "{dataset}"),
@@ -11,8 +11,8 @@ rule figures:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.figures, wiring.dataset),
-        runtime=minutes(needs.figures, wiring.dataset),
+        mem_mb=memory(needs.figures, dataset_of),
+        runtime=minutes(needs.figures, dataset_of),
     message:
         "Draw the figures of {wildcards.dataset}"
     script:
@@ -24,8 +24,8 @@ rule report:
         plan=str(plan.record("plan")),
         aggregate=str(plan.record("aggregate")),
         verdicts=in_study("verdicts.json"),
-        scores=lambda wildcards: wiring.scores_of(plan.datasets.values()),
-        figures=wiring.drawn_files,
+        scores=scored_results,
+        figures=drawn_files,
     output:
         record=str(plan.record("report")),
         page=report(in_study("report.html"), category="Study"),
@@ -47,9 +47,9 @@ rule report:
 rule track:
     input:
         plan=str(plan.record("plan")),
-        scores=lambda wildcards: wiring.scores_of(plan.datasets.values()),
-        weights=wiring.logged_weights,
-        models=wiring.saved_models,
+        scores=scored_results,
+        weights=weights_to_log,
+        models=saved_models,
     output:
         record=str(plan.record("track")),
     log:
@@ -72,7 +72,7 @@ rule track:
 
 rule finalize:
     input:
-        training=wiring.training_files,
+        training=training_files,
         search=in_study("cells/{dataset}/{model}/r0/search.json"),
         scores=in_study("scores/{dataset}.json"),
     output:
@@ -81,15 +81,15 @@ rule finalize:
     log:
         in_study("logs/finalize/{dataset}/{model}.log"),
     wildcard_constraints:
-        model=wiring.model_pattern(),
+        model=model_pattern(),
     conda:
         GPU_ENV
     threads: threads_of
     resources:
-        mem_mb=memory(needs.finalize, wiring.cell),
-        runtime=minutes(needs.finalize, wiring.cell),
+        mem_mb=memory(needs.finalize, cell_of),
+        runtime=minutes(needs.finalize, cell_of),
     params:
-        task=as_json(wiring.dataset),
+        task=as_json(dataset_of),
         n_threads=unrecorded(threads_of),
     message:
         "Fit the final {wildcards.model} on all of {wildcards.dataset}"

@@ -21,7 +21,7 @@ rule plan:
 
 rule evaluate:
     input:
-        results=wiring.scored_files,
+        results=files_to_score,
     output:
         record=in_study("scores/{dataset}.json"),
         splits=in_study("splits/{dataset}.parquet"),
@@ -31,11 +31,11 @@ rule evaluate:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.evaluate, wiring.dataset),
-        runtime=minutes(needs.evaluate, wiring.dataset),
+        mem_mb=memory(needs.evaluate, dataset_of),
+        runtime=minutes(needs.evaluate, dataset_of),
     params:
-        key=key_of(wiring.dataset),
-        task=as_json(wiring.dataset),
+        key=key_of(dataset_of),
+        task=as_json(dataset_of),
     message:
         "Score the models on {wildcards.dataset}"
     script:

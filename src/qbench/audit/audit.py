@@ -13,10 +13,9 @@ from qbench.files import bare_name
 from qbench.metrics.inputs import check_groups
 from qbench.tables.values.spelling import ascending, fold
 from qbench.verdicts.assessment import Predictions, assess
-from qbench.verdicts.columns import RAW
 from qbench.verdicts.contrasts import Losses, contrast
 from qbench.verdicts.judgement import Evidence
-from qbench.verdicts.options import Scoring
+from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.outputs import Row, scored_rows
 
 DATASET = "audit"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from qbench.audit.audit import DATASET, Audit
 from qbench.errors import QbenchError
 from qbench.files import read_json
-from qbench.report.page import DATASET_FIGURES, bind, write_figures, write_page
+from qbench.report.page import dataset_drawings, write_figures, write_page
 from qbench.report.tables import dataset_tables
 from qbench.report.views import Dataset, ModelView
 from qbench.study.results.records import Record
@@ -79,7 +79,7 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
         scoring=audit.scoring,
     )
     tables, page = dataset_tables(dataset), folder / "report.html"
-    drawn = write_figures(folder, bind(DATASET_FIGURES, dataset), tables)
+    drawn = write_figures(folder, dataset_drawings(dataset, with_training=False), tables)
     record = AuditRecord(
         key=DATASET,
         notes=audit.notes,
@@ -87,7 +87,6 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
         version=version("qbench"),
         metrics=audit.scoring,
     )
-    context = {"tables": tables, "datasets": [dataset], "scoring": audit.scoring}
-    write_page(page, "audit.html", drawn, **context, **record.model_dump())
+    write_page(page, "audit.html", drawn, tables, [dataset], **record.model_dump())
     record.write(folder / RECORD, [*files, page, *drawn])
     return verdict

@@ -1,6 +1,7 @@
 """Dirichlet calibration."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -20,6 +21,7 @@ INTERCEPT_STRENGTHS = np.array([1e3, 1e1, 0.1])
 PATIENCE = 2
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Dirichlet(Calibrator):
     """softmax(W ln p + d), with p floored at 2⁻⁵² (Kull et al. 2019).
 
@@ -47,18 +49,10 @@ class Dirichlet(Calibrator):
     array([[0.25, 0.75]])
     """
 
-    def __init__(
-        self,
-        *,
-        off_diagonal_penalty: float | None = None,
-        intercept_penalty: float | None = None,
-        n_folds: int = 3,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.off_diagonal_penalty = off_diagonal_penalty
-        self.intercept_penalty = intercept_penalty
-        self.n_folds = n_folds
-        self.random_state = random_state
+    off_diagonal_penalty: float | None = None
+    intercept_penalty: float | None = None
+    n_folds: int = 3
+    random_state: int | np.random.RandomState | None = 0
 
     def _fit(self, proba: NDArray[np.float64], y: NDArray[np.intp]) -> None:
         self._check_parameters()

@@ -1,5 +1,6 @@
 """Histogram binning."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from qbench.metrics.arguments import check_choice
 from qbench.metrics.binning import assign_bins
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class HistogramBinning(OneVsRest):
     """Replace p by the class's share of the calibration rows in p's bin (Zadrozny and Elkan 2001).
 
@@ -33,11 +35,8 @@ class HistogramBinning(OneVsRest):
            [0.5 , 0.5 ]])
     """
 
-    def __init__(
-        self, *, n_bins: int = 15, binning: Literal["uniform", "equal_mass"] = "uniform"
-    ) -> None:
-        self.n_bins = n_bins
-        self.binning = binning
+    n_bins: int = 15
+    binning: Literal["uniform", "equal_mass"] = "uniform"
 
     def _fit_curve(self, p: NDArray[np.float64], is_class: NDArray[np.bool_]) -> NDArray:
         check_choice("binning", self.binning, ("uniform", "equal_mass"))

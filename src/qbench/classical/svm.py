@@ -1,24 +1,26 @@
 """Support vector machines that give probabilities."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qbench.classifier import Classifier
 from qbench.metrics.arguments import check_choice
 
 PLATT_FOLDS = 5
 
 
-class SVM(ClassifierMixin, BaseEstimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVM(Classifier):
     """scikit-learn's SVM, with its margins turned into probabilities.
 
     Parameters
@@ -34,24 +36,13 @@ class SVM(ClassifierMixin, BaseEstimator):
         Seeds the folds of the Platt fit.
     """
 
-    def __init__(
-        self,
-        *,
-        kernel: str = "rbf",
-        C: float = 1.0,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        probability: str = "platt",
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.probability = probability
-        self.random_state = random_state
+    kernel: str = "rbf"
+    C: float = 1.0
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    probability: str = "platt"
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y."""
@@ -94,8 +85,3 @@ class SVM(ClassifierMixin, BaseEstimator):
         if margins.ndim == 1:
             margins = np.column_stack([np.zeros_like(margins), margins])
         return softmax(margins, axis=1)
-
-    def predict(self, X: ArrayLike) -> NDArray:
-        """Return the most probable class of each row."""
-        columns = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[columns]

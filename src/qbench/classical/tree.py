@@ -1,20 +1,22 @@
 """A decision tree with smoothed probabilities, so that small leaves do not predict 0 or 1."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qbench.classifier import Classifier
 from qbench.metrics.arguments import check_at_least
 
 OWN_PARAMETERS = ("m", "curtail_below")
 
 
-class DecisionTree(ClassifierMixin, BaseEstimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionTree(Classifier):
     """scikit-learn's tree, with m-estimates (Cestnik 1990) and curtailment.
 
     A node of N training rows, N_k of them in class k, gives (N_k + m π_k) / (N + m), where π_k is
@@ -46,34 +48,18 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
     array([[0.75, 0.25]])
     """
 
-    def __init__(
-        self,
-        *,
-        m: float = 0.0,
-        curtail_below: int = 1,
-        criterion: str = "gini",
-        splitter: str = "best",
-        max_depth: int | None = None,
-        min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 1,
-        max_features: int | float | str | None = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        ccp_alpha: float = 0.0,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.m = m
-        self.curtail_below = curtail_below
-        self.criterion = criterion
-        self.splitter = splitter
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_features = max_features
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.ccp_alpha = ccp_alpha
-        self.random_state = random_state
+    m: float = 0.0
+    curtail_below: int = 1
+    criterion: str = "gini"
+    splitter: str = "best"
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    max_features: int | float | str | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y."""
@@ -112,11 +98,6 @@ class DecisionTree(ClassifierMixin, BaseEstimator):
             self, X, reset=False, accept_sparse="csr", ensure_all_finite="allow-nan"
         )
         return self.node_proba_[self.estimator_.apply(rows)]
-
-    def predict(self, X: ArrayLike) -> NDArray:
-        """Return the most probable class of each row."""
-        columns = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[columns]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -18,12 +18,12 @@ from qbench.files import as_csv, atomic, bare_name, is_formula, write_csv
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, read_input
 from qbench.saved.spec import SPEC, Spec
-from qbench.study.results.evidence import gather_evidence
+from qbench.study.results.cells import gather_evidence
 from qbench.study.results.finished import choose, find_study, opened
 from qbench.study.results.records import ScoresRecord
 from qbench.tables.reading import Reading
-from qbench.verdicts.columns import RAW
 from qbench.verdicts.judgement import NOT_SHOWN, recommend, standings
+from qbench.verdicts.options import RAW
 
 
 def write_predictions(given: Arguments) -> None:

@@ -1,6 +1,7 @@
 """LeNet5, with dense layers or with a density-matrix head."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import keras
 import numpy as np
@@ -14,6 +15,7 @@ CONVOLUTIONS = "convolutions"
 SMALLEST_SIDE = 16
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class LeNet5(ImageClassifier):
     """LeCun et al.'s (1998) network: two tanh convolutions with pooling, then dense layers.
 
@@ -47,30 +49,16 @@ class LeNet5(ImageClassifier):
         accuracy, ECE and class-wise ECE on the whole validation set.
     """
 
-    def __init__(
-        self,
-        *,
-        loss: str = "cross_entropy",
-        epochs: int = 15,
-        batch_size: int = 128,
-        learning_rate: float = 0.003,
-        schedule: str = "cosine",
-        steps: Sequence[Sequence[float]] = (),
-        max_shift: float = 0.1,
-        flip: bool = False,
-        label_smoothing: float = 0.0,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.loss = loss
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.steps = steps
-        self.max_shift = max_shift
-        self.flip = flip
-        self.label_smoothing = label_smoothing
-        self.random_state = random_state
+    loss: str = "cross_entropy"
+    epochs: int = 15
+    batch_size: int = 128
+    learning_rate: float = 0.003
+    schedule: str = "cosine"
+    steps: Sequence[Sequence[float]] = ()
+    max_shift: float = 0.1
+    flip: bool = False
+    label_smoothing: float = 0.0
+    random_state: int | np.random.RandomState | None = None
 
     def _build(self, images: NDArray, rng: np.random.RandomState) -> keras.Model:
         pixels = keras.Input(images.shape[1:])
@@ -82,6 +70,7 @@ class LeNet5(ImageClassifier):
         return keras.Model(pixels, head(features), name="lenet5")
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class LeNet5QMDM(ImageClassifier):
     """LeNet5's convolutions followed by a `QMDM` head, trained on the cross-entropy.
 
@@ -100,40 +89,21 @@ class LeNet5QMDM(ImageClassifier):
         As in `LeNet5`. The backbone's own values are not inherited.
     """
 
-    def __init__(
-        self,
-        *,
-        backbone: keras.Model | None = None,
-        fine_tune: bool = False,
-        n_components: int = 512,
-        gamma: float = 2**-7,
-        rank: int = 128,
-        epochs: int = 15,
-        batch_size: int = 128,
-        learning_rate: float = 0.003,
-        schedule: str = "cosine",
-        steps: Sequence[Sequence[float]] = (),
-        max_shift: float = 0.1,
-        flip: bool = False,
-        label_smoothing: float = 0.0,
-        feature_seed: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.backbone = backbone
-        self.fine_tune = fine_tune
-        self.n_components = n_components
-        self.gamma = gamma
-        self.rank = rank
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.steps = steps
-        self.max_shift = max_shift
-        self.flip = flip
-        self.label_smoothing = label_smoothing
-        self.feature_seed = feature_seed
-        self.random_state = random_state
+    backbone: keras.Model | None = None
+    fine_tune: bool = False
+    n_components: int = 512
+    gamma: float = 2**-7
+    rank: int = 128
+    epochs: int = 15
+    batch_size: int = 128
+    learning_rate: float = 0.003
+    schedule: str = "cosine"
+    steps: Sequence[Sequence[float]] = ()
+    max_shift: float = 0.1
+    flip: bool = False
+    label_smoothing: float = 0.0
+    feature_seed: int | None = None
+    random_state: int | np.random.RandomState | None = None
 
     def _build(self, images: NDArray, rng: np.random.RandomState) -> keras.Model:
         if self.backbone is None:

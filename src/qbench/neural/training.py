@@ -8,11 +8,11 @@ from typing import Any, Self
 import keras
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from qbench import epochs
+from qbench.classifier import Classifier
 from qbench.metrics.arguments import check_choice
 from qbench.neural.augmentation import augment
 
@@ -23,7 +23,7 @@ PREDICTION_BATCH = 500
 LOSSES = {"cross_entropy": "categorical_crossentropy", "squared_error": "mean_squared_error"}
 
 
-class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
+class ImageClassifier(Classifier, ABC):
     """A Keras network behind scikit-learn's interface, trained by Adam on augmented images."""
 
     epochs: int
@@ -138,11 +138,6 @@ class ImageClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Return probabilities, shape (n, n_classes)."""
         check_is_fitted(self)
         return to_probabilities(self._outputs(X))
-
-    def predict(self, X: ArrayLike) -> NDArray:
-        """Return the most probable class of each image."""
-        columns = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[columns]
 
     def save_model(self, path: str | Path) -> None:
         """Write the network, pixel scaling included, as a `.keras` file without its optimiser."""

@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from qbench.orchestration.warm.client import hand_over
-from qbench.study.plan.job_files import JobFiles
 
 
 @contextmanager
-def job(snakemake: Any) -> Iterator[JobFiles]:
-    """Take the script's `snakemake` object, and yield the files that its rule declares."""
+def job(snakemake: Any) -> Iterator[Any]:
+    """Take the script's `snakemake` object, and yield the `JobFiles` that its rule declares."""
     threads = snakemake.params.get("n_threads", 1)
     # The server's libraries have counted their threads already.
     if threads == 1:
         hand_over()
     from qbench.orchestration.logged import logged
+    from qbench.study.plan.tasks import JobFiles
 
     with logged(snakemake.log[0], threads, snakemake.resources.get("time_limit_seconds", 0)):
         yield JobFiles([*snakemake.input, *snakemake.output])

@@ -1,33 +1,26 @@
 """What every density-matrix classifier shares: input checks, and normalising the scores."""
 
-import inspect
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qbench.classifier import Classifier
 
 # Rows handled at once, so that memory does not grow with the table.
 BLOCK_ROWS = 1024
 FLOATS = [np.float64, np.float32]
 
 
-class MeasurementClassifier(ClassifierMixin, BaseEstimator, ABC):
+class MeasurementClassifier(Classifier, ABC):
     """A classifier whose probabilities are proportional to non-negative class scores."""
 
     @abstractmethod
     def _scores(self, X: NDArray) -> NDArray:
         """Return the scores of a block of rows, shape (n_rows, n_classes)."""
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A model that was saved before an argument existed behaves as that argument's default.
-        arguments = inspect.signature(type(self)).parameters.values()
-        defaults = {a.name: a.default for a in arguments if a.default is not a.empty}
-        super().__setstate__(defaults | state)
 
     def _read_training_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray]:
         rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C")
@@ -57,8 +50,3 @@ class MeasurementClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
         check_is_fitted(self)
         return self._probabilities(self._read_new_rows(X))
-
-    def predict(self, X: ArrayLike) -> NDArray:
-        """Return the most probable class of each row."""
-        columns = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[columns]

@@ -1,5 +1,7 @@
 """DMKDC: one density matrix per class, combined by Bayes's rule."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,7 @@ from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
 WEIGHT_FLOOR = 1e-15
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DMKDC(TrainedClassifier):
     """Density matrix kernel density classifier (González, Gallego et al. 2021).
 
@@ -46,34 +49,18 @@ class DMKDC(TrainedClassifier):
         The rate, the training loss and any validation scores of each epoch.
     """
 
-    def __init__(
-        self,
-        *,
-        n_components: int = 256,
-        gamma: float | str = "scale",
-        priors: str = "equal",
-        rank: int | None = None,
-        epochs: int = 0,
-        batch_size: int = 32,
-        learning_rate: float = 0.005,
-        schedule: str = "constant",
-        patience: int | None = None,
-        monitor: str = "loss",
-        feature_seed: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.gamma = gamma
-        self.priors = priors
-        self.rank = rank
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.patience = patience
-        self.monitor = monitor
-        self.feature_seed = feature_seed
-        self.random_state = random_state
+    n_components: int = 256
+    gamma: float | str = "scale"
+    priors: str = "equal"
+    rank: int | None = None
+    epochs: int = 0
+    batch_size: int = 32
+    learning_rate: float = 0.005
+    schedule: str = "constant"
+    patience: int | None = None
+    monitor: str = "loss"
+    feature_seed: int | None = None
+    random_state: int | np.random.RandomState | None = None
 
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
         check_choice("priors", self.priors, ("equal", "empirical"))

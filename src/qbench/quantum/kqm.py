@@ -1,5 +1,7 @@
 """KQM: trained prototypes under an explicit kernel."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
@@ -14,6 +16,7 @@ TERM_FLOOR = 1e-10
 STARTING_ALPHA = 0.5
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class KQM(TrainedClassifier):
     """Kernel quantum measurement classifier, as run by Amaya Cruz (2023).
 
@@ -47,34 +50,18 @@ class KQM(TrainedClassifier):
         The rate, the training loss and any validation scores of each epoch.
     """
 
-    def __init__(
-        self,
-        *,
-        n_prototypes: int = 64,
-        kernel: str = "rbf",
-        sigma: float | str = "auto",
-        init: str = "stratified",
-        epochs: int = 50,
-        batch_size: int = 256,
-        learning_rate: float = 0.01,
-        schedule: str = "constant",
-        patience: int | None = None,
-        monitor: str = "loss",
-        prototype_seed: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_prototypes = n_prototypes
-        self.kernel = kernel
-        self.sigma = sigma
-        self.init = init
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.patience = patience
-        self.monitor = monitor
-        self.prototype_seed = prototype_seed
-        self.random_state = random_state
+    n_prototypes: int = 64
+    kernel: str = "rbf"
+    sigma: float | str = "auto"
+    init: str = "stratified"
+    epochs: int = 50
+    batch_size: int = 256
+    learning_rate: float = 0.01
+    schedule: str = "constant"
+    patience: int | None = None
+    monitor: str = "loss"
+    prototype_seed: int | None = None
+    random_state: int | np.random.RandomState | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

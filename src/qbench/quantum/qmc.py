@@ -1,5 +1,6 @@
 """QMC: a density matrix estimated in one pass, with no optimisation."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ STATES = ("mixed", "pure", "classical")
 CHUNK_ROWS = 65_536
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class QMC(MeasurementClassifier):
     """Quantum measurement classifier (González, Vargas-Calderón et al. 2021).
 
@@ -70,28 +72,15 @@ class QMC(MeasurementClassifier):
     array(['b'], dtype='<U1')
     """
 
-    def __init__(
-        self,
-        *,
-        feature_map: str = "fourier",
-        state: str = "mixed",
-        n_components: int = 1024,
-        gamma: float | str = "scale",
-        n_levels: int = 8,
-        beta: float = 4.0,
-        squeezing: float = 1.0,
-        rescale: bool = True,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.feature_map = feature_map
-        self.state = state
-        self.n_components = n_components
-        self.gamma = gamma
-        self.n_levels = n_levels
-        self.beta = beta
-        self.squeezing = squeezing
-        self.rescale = rescale
-        self.random_state = random_state
+    feature_map: str = "fourier"
+    state: str = "mixed"
+    n_components: int = 1024
+    gamma: float | str = "scale"
+    n_levels: int = 8
+    beta: float = 4.0
+    squeezing: float = 1.0
+    rescale: bool = True
+    random_state: int | np.random.RandomState | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,7 @@
 """QMC-D: a trained mixture of product states."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +13,7 @@ from qbench.quantum.sums import column_sums
 from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class QMCD(TrainedClassifier):
     """Measurement classifier on a mixture of d product states (González, Gallego et al. 2021).
 
@@ -49,34 +52,18 @@ class QMCD(TrainedClassifier):
         The rate, the training loss and any validation scores of each epoch.
     """
 
-    def __init__(
-        self,
-        *,
-        n_components: int = 64,
-        gamma: float | str = "scale",
-        rank: int = 32,
-        init: str = "random",
-        epochs: int = 20,
-        batch_size: int = 32,
-        learning_rate: float = 0.005,
-        schedule: str = "constant",
-        patience: int | None = None,
-        monitor: str = "loss",
-        feature_seed: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.gamma = gamma
-        self.rank = rank
-        self.init = init
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.patience = patience
-        self.monitor = monitor
-        self.feature_seed = feature_seed
-        self.random_state = random_state
+    n_components: int = 64
+    gamma: float | str = "scale"
+    rank: int = 32
+    init: str = "random"
+    epochs: int = 20
+    batch_size: int = 32
+    learning_rate: float = 0.005
+    schedule: str = "constant"
+    patience: int | None = None
+    monitor: str = "loss"
+    feature_seed: int | None = None
+    random_state: int | np.random.RandomState | None = None
 
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
         check_count("rank", self.rank)

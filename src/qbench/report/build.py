@@ -6,33 +6,24 @@ from pathlib import Path
 
 from qbench.files import read_json, write_text
 from qbench.report import contents, methods
-from qbench.report.figures import comparisons, histories, ranks, style
-from qbench.report.page import DATASET_FIGURES, Drawing, bind, write_figures, write_page
+from qbench.report.figures import comparisons, ranks, style
+from qbench.report.page import Drawing, dataset_drawings, write_figures, write_page
 from qbench.report.tables import dataset_tables, rank_table
 from qbench.report.views import CellView, StudyDataset
-from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.planning import Plan
-from qbench.study.results.cells import read_scored
-from qbench.study.results.evidence import gather_evidence
+from qbench.study.plan.tasks import JobFiles
+from qbench.study.results.cells import gather_evidence, read_scored
 from qbench.study.results.records import AggregateRecord, Record
 from qbench.verdicts.outputs import scored_rows, verdict_in_words
-
-STUDY_FIGURES = {
-    "time": comparisons.brier_against_time,
-    "learning_curves": histories.learning_curves,
-    "search": histories.search_histories,
-}
 
 
 def figures(plan: Plan, name: str, files: JobFiles) -> None:
     dataset = gather(plan, name, files)
-    drawings = bind(DATASET_FIGURES, dataset) | bind(STUDY_FIGURES, dataset)
-    written = write_figures(
-        plan.folder, drawings if dataset.finished else {}, dataset_tables(dataset), files
-    )
+    drawings = dataset_drawings(dataset, with_training=True)
+    written = write_figures(plan.folder, drawings, dataset_tables(dataset), files)
     needs = {
-        f"{name}/{figure}": need if dataset.finished else "a model that has finished"
-        for figure, need in contents.FIGURES.items()
+        f"{name}/{figure}": entry.get("needs") if drawings else "a model that has finished"
+        for figure, entry in contents.FIGURES.items()
     }
     _fill_gaps(plan, needs, [f"{name}/{table}" for table in contents.TABLES], written, files)
     record = files[contents.figures_record(plan.folder, name)]
@@ -62,19 +53,8 @@ def report(plan: Plan, files: JobFiles) -> None:
         shown += [files[record.parent / name] for name in drawn if name.endswith(".png")]
     page = files[plan.folder / "report.html"]
     aggregated = AggregateRecord.read(files[plan.record("aggregate")])
-    write_page(
-        page,
-        "study.html",
-        shown,
-        tables=tables,
-        plan=plan,
-        datasets=datasets,
-        across=across,
-        scoring=plan.config.metrics,
-        compared=aggregated.comparison,
-        versions=aggregated.versions,
-        methods=methods,
-    )
+    context = {"plan": plan, "across": across, "aggregated": aggregated, "methods": methods}
+    write_page(page, "study.html", shown, tables, datasets, **context)
     # The files of a data set that has left the study must not stay behind.
     for path in [*page.parent.glob("figures/*"), *page.parent.glob("tables/*")]:
         if path.stem not in [*plan.datasets, *contents.study_figures(plan)]:

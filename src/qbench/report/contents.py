@@ -3,33 +3,18 @@
 from collections import Counter
 from pathlib import Path
 
+from qbench.files import read_catalog
 from qbench.study.plan.planning import Plan
 
-# What each figure of a data set needs, besides a model that has finished.
-FIGURES = {
-    "intervals": "",
-    "reliability": "",
-    "recalibrated": "a calibrator",
-    "corp": "",
-    "simplex": "exactly three classes",
-    "classwise_reliability": "",
-    "ece_accuracy": "two models",
-    "confusion": "",
-    "time": "",
-    "learning_curves": "a model that trains in epochs",
-    "search": "a model with a search",
-}
-TABLES = ("scores", "calibration", "tests", "discrimination", "recalibration")
-FIGURE_FORMATS = (".png", ".pdf")
-TABLE_FORMATS = (".csv", ".md", ".tex")
+FIGURES, TABLES = read_catalog(Path(__file__).with_name("contents.yaml")).values()
 
 
 def figure_files(folder: Path, name: str) -> list[Path]:
-    return [folder / "figures" / (name + suffix) for suffix in FIGURE_FORMATS]
+    return [folder / "figures" / (name + suffix) for suffix in (".png", ".pdf")]
 
 
 def table_files(folder: Path, name: str) -> list[Path]:
-    return [folder / "tables" / (name + suffix) for suffix in TABLE_FORMATS]
+    return [folder / "tables" / (name + suffix) for suffix in (".csv", ".md", ".tex")]
 
 
 def figures_record(folder: Path, dataset: str) -> Path:

@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any
 
 from qbench.report.views import CellView, StudyDataset
-from qbench.study.config.settings import Dimension
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.records import ScoresRecord
 from qbench.study.training.splitters import SPLITTERS
@@ -94,33 +93,6 @@ def _describe_search(model: CellView) -> str:
     text = f"{trials} of {sampler} search for the best {search.objective}"
     limit = f", on at most {search.max_rows:,} rows" if search.max_rows else ""
     return text.replace("log_loss", "log-loss") + limit
-
-
-def hyperparameters(model: CellView) -> list[dict[str, str]]:
-    """Each searched range with the value chosen in each fold, then the fixed settings."""
-    recipe, folds = model.result.tasks[0].recipe, model.result.runs[0].folds
-    rows = [
-        {
-            "name": name,
-            "range": _describe_range(dimension),
-            "chosen": ", ".join(_short(fold.setting[name]) for fold in folds),
-        }
-        for name, dimension in recipe.space.items()
-    ]
-    fixed = ", ".join(f"{name} = {_short(value)}" for name, value in recipe.params.items())
-    if fixed or not rows:
-        rows.append({"name": "", "range": "fixed", "chosen": fixed or "the estimator's defaults"})
-    return rows
-
-
-def _describe_range(dimension: Dimension) -> str:
-    if bounds := dimension.int or dimension.float:
-        return f"{bounds[0]:g} to {bounds[1]:g}" + (", log" if dimension.log else "")
-    return ", ".join(map(_short, dimension.choice or []))
-
-
-def _short(value: Any) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def comparison_rows(compared: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -2,10 +2,10 @@
 
 import base64
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
@@ -13,31 +13,25 @@ from PIL import Image
 
 from qbench import progress
 from qbench.files import write_text
-from qbench.report.contents import figure_files, table_files
+from qbench.own_code import import_object
+from qbench.report.contents import FIGURES, figure_files, table_files
 from qbench.report.exports import export
-from qbench.report.figures import comparisons, recalibration, reliability, simplex, style
+from qbench.report.figures import style
 from qbench.report.tables import Table
 from qbench.report.views import Dataset
-from qbench.study.plan.job_files import IN_PLACE, JobFiles
+from qbench.study.plan.tasks import IN_PLACE, JobFiles
 
-D = TypeVar("D", bound=Dataset)
 Drawing = Callable[[], Figure | None]
 
-# The figures that need only predictions. None is returned where one does not apply.
-DATASET_FIGURES: dict[str, Callable[[Dataset], Figure | None]] = {
-    "intervals": recalibration.scores_before_and_after,
-    "reliability": reliability.reliability,
-    "recalibrated": recalibration.reliability_before_and_after,
-    "corp": reliability.corp,
-    "simplex": simplex.simplex,
-    "classwise_reliability": reliability.classwise_reliability,
-    "ece_accuracy": comparisons.ece_against_accuracy,
-    "confusion": comparisons.confusion_matrices,
-}
 
-
-def bind(figures: Mapping[str, Callable[[D], Figure | None]], dataset: D) -> dict[str, Drawing]:
-    return {f"{dataset.name}/{name}": partial(draw, dataset) for name, draw in figures.items()}
+def dataset_drawings(dataset: Dataset, with_training: bool) -> dict[str, Drawing]:
+    return {
+        f"{dataset.name}/{name}": partial(
+            import_object(f"qbench.report.figures.{entry['draw']}"), dataset
+        )
+        for name, entry in FIGURES.items()
+        if dataset.finished and (with_training or not entry.get("training"))
+    }
 
 
 def write_figures(
@@ -59,7 +53,14 @@ def write_figures(
     return written
 
 
-def write_page(path: Path, template: str, figures: list[Path], **context: Any) -> None:
+def write_page(
+    path: Path,
+    template: str,
+    figures: list[Path],
+    tables: dict[str, Table],
+    datasets: Sequence[Dataset],
+    **context: Any,
+) -> None:
     """`figures` are the files that `write_figures` returned."""
     folder = path.with_name("figures")
     pngs = (file for file in figures if file.suffix == ".png")
@@ -71,6 +72,7 @@ def write_page(path: Path, template: str, figures: list[Path], **context: Any) -
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    context |= {"tables": tables, "datasets": datasets, "scoring": datasets[0].scoring}
     write_text(path, environment.get_template(template).render(images=images, **context))
 
 

@@ -1,53 +1,49 @@
-"""The report's tables of scores. The page and the exported files show the same cells."""
+"""Fill the tables that contents.yaml lays out. The page and the exports show the same cells."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from qbench.report.figures.style import SCORE_NAMES
+from qbench.report.contents import TABLES
 from qbench.report.views import Dataset, ModelView
-from qbench.verdicts.columns import RAW, WITH_FLOOR
+from qbench.verdicts.judgement import NOT_SHOWN
+from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row
 from qbench.verdicts.sentences import recalibration_effects
-from qbench.verdicts.shapes import Verdict
 
-DISCRIMINATION = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
 # The CSV files keep the words on the left, which programs may look for.
-SHOWN_AS = {"not shown": "no evidence", "not told apart": "not significantly different"}
-TESTS = {
-    "ece_pvalue": "p, confidence",
-    "classwise_ece_pvalue": "p, class-wise",
-    "skce_pvalue": "p, whole vector",
-    "miscalibration_pvalue": "Adjusted p, all three",
-}
-TIMINGS = {"search_seconds": "Search, s", "fit_seconds": "One fit, s"}
-TRAINING = ("accuracy_validation", "accuracy_train")
+SHOWN_AS = {NOT_SHOWN: "no evidence", "not told apart": "not significantly different"}
 
 
 @dataclass(frozen=True)
 class Column:
-    """One value of a row, followed in smaller type by others, such as its interval."""
+    """A value, and in smaller type its floor and interval. An `optional` one may be absent."""
 
-    heading: str
     key: str
-    form: str = "{:.3f}"
-    aside_keys: tuple[str, ...] = ()
-    aside_form: str = ""
+    heading: str
+    form: str = ".3f"
+    floor: bool = False
+    interval: bool = False
     is_text: bool = False
+    optional: bool = False
+
+    @property
+    def aside_keys(self) -> list[str]:
+        return [
+            self.key + end for end in ["_floor"] * self.floor + ["_low", "_high"] * self.interval
+        ]
 
     def text(self, row: Row) -> str:
-        value = row.get(self.key)
-        if value is None:
+        if (value := row.get(self.key)) is None:
             return "–"
         if self.is_text:
             return SHOWN_AS.get(value, str(value))
-        return (
-            "<0.001" if self.key.endswith("pvalue") and value < 0.001 else self.form.format(value)
-        )
+        return "<0.001" if self.key.endswith("pvalue") and value < 0.001 else f"{value:{self.form}}"
 
     def aside(self, row: Row) -> str:
         values = [row.get(key) for key in self.aside_keys]
-        return "" if None in values else self.aside_form.format(*values)
+        layout = " ".join(["({})"] * self.floor + ["[{}, {}]"] * self.interval)
+        return "" if None in values else layout.format(*(f"{v:{self.form}}" for v in values))
 
 
 @dataclass(frozen=True)
@@ -59,93 +55,12 @@ class Table:
     rows: list[tuple[ModelView, Row]]
 
 
-def _plain(key: str, form: str = "{:.3f}") -> Column:
-    return Column(SCORE_NAMES[key], key, form)
-
-
-def _words(heading: str, key: str) -> Column:
-    return Column(heading, key, is_text=True)
-
-
-def _with_interval(key: str, heading: str = "", form: str = "{:.3f}") -> Column:
-    ends = (f"{key}_low", f"{key}_high")
-    return Column(heading or SCORE_NAMES[key], key, form, ends, f"[{form}, {form}]")
-
-
-def _with_floor(key: str) -> Column:
-    return Column(SCORE_NAMES[key], key, "{:.3f}", (f"{key}_floor",), "({:.3f})")
-
-
-def _with_both(key: str) -> Column:
-    keys = (f"{key}_floor", f"{key}_low", f"{key}_high")
-    return Column(SCORE_NAMES[key], key, "{:.3f}", keys, "({:.3f}) [{:.3f}, {:.3f}]")
-
-
 def dataset_tables(dataset: Dataset) -> dict[str, Table]:
     if (verdict := dataset.verdict) is None:
         return {}
     standing = dict.fromkeys(verdict["tied_with_best"], "not told apart")
-    standing |= dict.fromkeys(verdict["worse_than_best"], "worse") | {verdict["best"]: "best"}
-    rows = [
-        (model, dataset.rows[model.name, RAW] | {"against_best": standing[model.name]})
-        for model in dataset.ranked
-    ]
-    miscalibrated = _words("Miscalibration", "miscalibration")
-    tables = {
-        "scores": Table(
-            "Test scores, with [95% intervals] and the ECE's (noise floor).",
-            [
-                _with_interval("brier"),
-                *([_words("Against the best", "against_best")] if len(rows) > 1 else []),
-                _with_interval("log_loss"),
-                _with_interval("accuracy"),
-                _with_both("ece"),
-                miscalibrated,
-            ],
-            rows,
-        ),
-        "calibration": Table(
-            "Calibration errors, with their (noise floors) and [95% intervals]. The debiased "
-            "error and SKCE need no floor: chance does not raise their squared forms.",
-            [
-                *(_with_both(k) if k == "classwise_ece" else _with_floor(k) for k in WITH_FLOOR),
-                _plain("mce_count", "{:.0f}"),
-                _plain("debiased_ce"),
-                _plain("skce", "{:.5f}"),
-            ],
-            rows,
-        ),
-        "tests": Table(
-            "The tests behind the verdict, and the parts of the Brier score. Adjusted p-values "
-            "allow for the number of tests; the [95% intervals] do not.",
-            [
-                *(Column(heading, key) for key, heading in TESTS.items()),
-                _with_interval("brier_over_best", "Brier above the best", "{:+.4f}"),
-                Column("Its adjusted p", "brier_over_best_pvalue"),
-                _plain("brier_miscalibration"),
-                _plain("brier_discrimination"),
-            ],
-            rows,
-        ),
-        "discrimination": Table(
-            "How well the classes are told apart.",
-            [_plain(key) for key in DISCRIMINATION + TRAINING if key in rows[0][1]]
-            + [Column(text, key, "{:.2f}") for key, text in TIMINGS.items() if key in rows[0][1]],
-            rows,
-        ),
-    }
-    # Any other score, such as a user's own, joins the first table.
-    placed = {column.key for table in tables.values() for column in table.columns}
-    for name, metric in dataset.scoring.metrics.items():
-        if metric.function and metric.title and name not in placed:
-            heading = f"{metric.title} ({metric.better} is better)"
-            tables["scores"].columns.append(_with_interval(name, heading))
-    if dataset.calibrators:
-        tables["recalibration"] = _recalibration_table(dataset, verdict, miscalibrated)
-    return {f"{dataset.name}/{name}": table for name, table in tables.items()}
-
-
-def _recalibration_table(dataset: Dataset, verdict: Verdict, miscalibrated: Column) -> Table:
+    standing |= dict.fromkeys(verdict["worse_than_best"], "worse")
+    standing |= {verdict["best"]: "best"} if standing else {}
     effects = {
         (variant["model"], variant["calibrator"]): verb
         for verb, variants in recalibration_effects(verdict).items()
@@ -154,38 +69,41 @@ def _recalibration_table(dataset: Dataset, verdict: Verdict, miscalibrated: Colu
     rows = []
     for model in dataset.ranked:
         for name in (RAW, *dataset.calibrators):
-            effect = None if name == RAW else effects.get((model.name, name), "not shown")
-            rows.append(
-                (model, dataset.rows[model.name, name] | {"calibrator": name, "effect": effect})
-            )
-    columns = [
-        _words("Calibrator", "calibrator"),
-        _plain("brier"),
-        _with_interval("brier_change", "Change in Brier", "{:+.4f}"),
-        Column("Its adjusted p", "brier_change_pvalue"),
-        _words("Effect", "effect"),
-        _plain("log_loss"),
-        _with_floor("ece"),
-        miscalibrated,
-    ]
-    caption = (
-        "Before and after recalibration, with [95% intervals] and the ECE's (noise floor). The "
-        "effect follows the adjusted p-value."
-    )
-    return Table(caption, columns, rows)
+            effect = None if name == RAW else effects.get((model.name, name), NOT_SHOWN)
+            words = {"calibrator": name, "effect": effect, "against_best": standing.get(model.name)}
+            rows.append((model, dataset.rows[model.name, name] | words))
+
+    metrics, tables = dataset.scoring.metrics, {}
+    titles = {key: {"heading": metric.title} for key, metric in metrics.items()}
+    for name, layout in TABLES.items():
+        columns = [Column(k, **titles.get(k, {}) | v) for k, v in layout["columns"].items()]
+        columns = [c for c in columns if not c.optional or rows[0][1].get(c.key) is not None]
+        if "calibrator" not in layout["columns"]:
+            tables[name] = Table(layout["caption"], columns, rows[:: 1 + len(dataset.calibrators)])
+        elif dataset.calibrators:
+            tables[name] = Table(layout["caption"], columns, rows)
+    for key, metric in metrics.items():
+        if (
+            metric.function
+            and metric.title
+            and all(key not in t["columns"] for t in TABLES.values())
+        ):
+            heading = f"{metric.title} ({metric.better} is better)"
+            tables["scores"].columns.append(Column(key, heading, interval=bool(metric.interval)))
+    return {f"{dataset.name}/{name}": table for name, table in tables.items()}
 
 
 def rank_table(
     ranking: dict[str, Any], models: Mapping[str, ModelView], datasets: Sequence[Dataset]
 ) -> Table:
-    ranked = [dataset for dataset in datasets if dataset.name in ranking["datasets"]]
+    ranked = {f"{d.name}_brier": d for d in datasets if d.name in ranking["datasets"]}
     rows = [
         (
             models[name],
-            {"mean_rank": rank} | {f"{d.name}_brier": d.rows[name, RAW]["brier"] for d in ranked},
+            {"mean_rank": rank} | {k: d.rows[name, RAW]["brier"] for k, d in ranked.items()},
         )
         for name, rank in ranking["mean_ranks"].items()
     ]
-    columns = [Column("Mean rank", "mean_rank", "{:.2f}")]
-    columns += [Column(dataset.title, f"{dataset.name}_brier") for dataset in ranked]
+    columns = [Column("mean_rank", "Mean rank", ".2f")]
+    columns += [Column(key, dataset.title) for key, dataset in ranked.items()]
     return Table("Mean rank, and the Brier score on each data set.", columns, rows)

@@ -8,8 +8,7 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 
 from qbench.study.results.cells import CellResult
-from qbench.verdicts.columns import RAW
-from qbench.verdicts.options import Scoring
+from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.outputs import Row
 from qbench.verdicts.shapes import Assessment, Verdict
 

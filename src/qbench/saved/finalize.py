@@ -12,10 +12,9 @@ from qbench.files import atomic
 from qbench.own_code import own_files, split_file_form
 from qbench.saved.model import SavedModel
 from qbench.saved.spec import BACKBONE, CODE, ROWS, SPEC, ModelRecord, Spec
-from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.keys import make_key
-from qbench.study.plan.tasks import DatasetPlan
-from qbench.study.results.evidence import gather_evidence
+from qbench.study.plan.tasks import DatasetPlan, JobFiles
+from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import installed_versions
 from qbench.study.training.folds import Fold

@@ -19,7 +19,7 @@ from qbench.study.results.software import installed_versions
 from qbench.study.training.calibration import apply_calibrator, fit_calibrator
 from qbench.study.training.estimators import is_keras_model
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
-from qbench.verdicts.columns import RAW
+from qbench.verdicts.options import RAW
 
 # skops builds only objects of the types that it is told to trust, besides plain ones.
 TRUSTED_PACKAGES = ("qbench", "sklearn", "scipy", "numpy")

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import DatasetPlan
+from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import CellResult, read_scored
 from qbench.study.results.records import FoldDetails, RunRecord, ScoredCell
-from qbench.verdicts.columns import RAW
+from qbench.verdicts.options import RAW
 
 # A metric's name, value and step.
 Point = tuple[str, float, int]

@@ -10,8 +10,8 @@ from mlflow.entities import Run as StoredRun
 
 from qbench import progress
 from qbench.errors import describe
-from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.planning import Plan
+from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.records import TrackRecord
 from qbench.tracking.destination import database_file, destination
 from qbench.tracking.models import KEY_TAG, log_saved_model

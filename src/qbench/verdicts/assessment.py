@@ -10,25 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import metrics
+from qbench.metrics import redraws
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.consistency import TIE, CalibrationTest, joint_pvalue
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
-from qbench.metrics.redraws import (
-    Binned,
-    ClasswiseError,
-    ConfidenceError,
-    KernelError,
-    SmoothError,
-    Statistic,
-    one_per_group,
-    redraw,
-)
-from qbench.verdicts.columns import TESTED, WITH_FLOOR
+from qbench.metrics.redraws import ClasswiseError, ConfidenceError, KernelError, SmoothError
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.scoring import measure, score, without_nan
 from qbench.verdicts.shapes import Assessment, Scores
 
 MAX_CLASS_DIAGRAMS = 30
+WITH_FLOOR = ["ece", "ece_adaptive", "ece_equal_mass", "classwise_ece", "mce", "smooth_ece"]
+TESTED = ["ece", "classwise_ece", "skce"]
 
 
 @dataclass(frozen=True)
@@ -72,7 +65,7 @@ class _Redrawn:
     ) -> None:
         self.confidence = ConfidenceError(proba, options.n_bins, closed=options.ece_closed)
         self.classwise = ClasswiseError(proba, options.n_bins)
-        statistics: dict[str, Statistic] = {
+        statistics: dict[str, redraws.Statistic] = {
             "ece": self.confidence,
             "ece_equal_mass": ConfidenceError(proba, options.n_bins, "equal_mass"),
             "ece_adaptive": ConfidenceError(proba, options.n_bins, "adaptive"),
@@ -80,7 +73,7 @@ class _Redrawn:
             "skce": KernelError(proba),
             "smooth_ece": SmoothError(proba),
         }
-        redraw(list(statistics.values()), y, proba, groups, options.n_resamples, rng)
+        redraws.redraw(list(statistics.values()), y, proba, groups, options.n_resamples, rng)
         self.draws = {name: statistic.values() for name, statistic in statistics.items()}
         self.draws["mce"] = self.confidence.largest_gaps()
         self.tests = {name: CalibrationTest.from_draws(v) for name, v in self.draws.items()}
@@ -93,7 +86,7 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
     y, proba, rng = rows.y, rows.proba, np.random.default_rng(rows.seed)
     whole = tested = _Redrawn(y, proba, rows.groups, options, rng)
     if rows.groups is not None:
-        picked = one_per_group(rows.groups, rng)
+        picked = redraws.one_per_group(rows.groups, rng)
         tested = _Redrawn(y[picked], proba[picked], None, options, rng)
     confidence, classwise, gaps = whole.confidence, whole.classwise, tested.gaps
 
@@ -161,7 +154,7 @@ def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
     return {"kind": "biased against", "class": int(classes.argmin())}
 
 
-def _diagrams(error: Binned) -> list[dict[str, list]]:
+def _diagrams(error: redraws.Binned) -> list[dict[str, list]]:
     """The filled bins of each view's reliability diagram."""
     diagrams = []
     low, high = error.band()

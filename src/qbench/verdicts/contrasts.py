@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from qbench.metrics.comparison import Difference, corrected_t_test, holm, paired_t_test
 from qbench.metrics.proper import row_brier
 from qbench.verdicts.assessment import Predictions
-from qbench.verdicts.columns import RAW
+from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Contrast
 
 
@@ -72,12 +72,6 @@ def between(contrasts: list[Contrast], model: str, other: str) -> Contrast:
     found = next(c for c in contrasts if {c["model"], c["other"]} == {model, other})
     if found["model"] == model:
         return found
+    mean = -found["mean"]
     low, high = (None if end is None else -end for end in (found["high"], found["low"]))
-    return {
-        **found,
-        "model": model,
-        "other": other,
-        "mean": -found["mean"],
-        "low": low,
-        "high": high,
-    }
+    return {**found, "model": model, "other": other, "mean": mean, "low": low, "high": high}

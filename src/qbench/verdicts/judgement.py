@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from qbench.metrics.comparison import LEVEL, holm
-from qbench.verdicts.columns import RAW
 from qbench.verdicts.contrasts import between
+from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Assessment, Contrast, Verdict
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.

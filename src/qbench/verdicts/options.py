@@ -1,6 +1,7 @@
 """The `metrics` block of a study, and the entry that defines a score."""
 
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -8,9 +9,11 @@ from pydantic import Field, model_validator
 
 from qbench.files import read_catalog
 from qbench.schema import ImportPath, Settings, Value, added
-from qbench.verdicts.columns import FIRST_COLUMNS
 
 CATALOG = Path(__file__).with_name("catalog.yaml")
+FIRST_COLUMNS = list(chain(*read_catalog(CATALOG.with_name("columns.yaml")).values()))
+# The calibrator's name for a model's own probabilities.
+RAW = "none"
 
 
 class Metric(Settings):

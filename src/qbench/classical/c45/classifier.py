@@ -1,12 +1,12 @@
 """C4.5 as a scikit-learn classifier."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Real
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -15,10 +15,12 @@ from qbench.classical.c45.arrays import Tree
 from qbench.classical.c45.cases import TrainingSet
 from qbench.classical.c45.growing import grow
 from qbench.classical.c45.pruning import prune
+from qbench.classifier import Classifier
 from qbench.metrics.arguments import check_at_least, check_flag
 
 
-class C45(ClassifierMixin, BaseEstimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class C45(Classifier):
     """Quinlan's C4.5 tree, release 8 (Quinlan 1993, 1996). The defaults are those of Weka's J48.
 
     A number splits in two, and a category into one branch per level. A row with NaN, or with a
@@ -55,20 +57,11 @@ class C45(ClassifierMixin, BaseEstimator):
     colour = 2: a (3/0)
     """
 
-    def __init__(
-        self,
-        *,
-        categorical_features: ArrayLike | None = None,
-        confidence: float | None = 0.25,
-        min_cases: float = 2,
-        subtree_raising: bool = True,
-        m: float = 0.0,
-    ) -> None:
-        self.categorical_features = categorical_features
-        self.confidence = confidence
-        self.min_cases = min_cases
-        self.subtree_raising = subtree_raising
-        self.m = m
+    categorical_features: ArrayLike | None = None
+    confidence: float | None = 0.25
+    min_cases: float = 2
+    subtree_raising: bool = True
+    m: float = 0.0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y."""
@@ -123,11 +116,6 @@ class C45(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         rows = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
         return self.tree_.average_leaves(self._number_levels(rows), self.node_proba_)
-
-    def predict(self, X: ArrayLike) -> NDArray:
-        """Return the most probable class of each row."""
-        columns = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[columns]
 
     def to_text(self, feature_names: Sequence[str] | None = None) -> str:
         """Return one line per branch. A leaf shows its class and (training rows/errors).

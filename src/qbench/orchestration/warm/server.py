@@ -32,10 +32,7 @@ PRELOADED = (
     "qbench.classical",
     "qbench.quantum",
     "qbench.report.build",
-    "qbench.study.steps.evaluate",
-    "qbench.study.steps.preprocess",
-    "qbench.study.steps.search",
-    "qbench.study.steps.train",
+    *(f"qbench.study.steps.{step}" for step in ("preprocess", "search", "train", "evaluate")),
 )
 
 

@@ -1,6 +1,7 @@
 """ExactQMC: measurements with exact kernels, weighted by how well they predict left-out rows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ MAX_CELLS, MAX_BLOCK_CELLS = 40_000_000, 4_000_000
 MIN_LEFT_OUT = 500
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ExactQMC(MeasurementClassifier):
     """A density-matrix classifier that needs no search, fitted by leave-one-out likelihood.
 
@@ -56,18 +58,10 @@ class ExactQMC(MeasurementClassifier):
     array(['a', 'b'], dtype='<U1')
     """
 
-    def __init__(
-        self,
-        *,
-        factors: Sequence[str] = FACTORS,
-        n_landmarks: int = 1000,
-        n_left_out: int = 5000,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.factors = factors
-        self.n_landmarks = n_landmarks
-        self.n_left_out = n_left_out
-        self.random_state = random_state
+    factors: Sequence[str] = FACTORS
+    n_landmarks: int = 1000
+    n_left_out: int = 5000
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on X, shape (n_samples, n_features), and labels y."""

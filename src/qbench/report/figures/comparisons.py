@@ -12,7 +12,7 @@ from matplotlib.transforms import offset_copy
 from matplotlib.typing import ColorType
 from scipy.stats import rankdata
 
-from qbench.report.figures.style import SCORE_NAMES, label, marker, model_grid, new_figure, shorten
+from qbench.report.figures.style import label, marker, model_grid, new_figure, shorten
 from qbench.report.views import Dataset, ModelView, StudyDataset
 
 MAX_CLASSES_WITH_COUNTS = 12
@@ -56,25 +56,13 @@ def _named_points(
 ) -> tuple[Figure, Axes]:
     figure = new_figure(title, 6.2, max(3.8, 0.2 * len(points)))
     axes = figure.add_subplot()
+    line = {"arrowstyle": "-", "color": "#b8bcc4", "lw": 0.5, "ls": (0, (1, 3)), "relpos": (0, 0.5)}
     # Names stand in a column, in the order of their marks, since near marks would share a place.
     heights = np.linspace(0, 1, len(points) + 2)[1:-1]
     for (model, x, y), height in zip(sorted(points, key=itemgetter(2)), heights, strict=True):
         axes.scatter(x, y, 48, model.color, marker=marker(model), edgecolors="white", zorder=3)
-        line = {
-            "arrowstyle": "-",
-            "color": "#b8bcc4",
-            "lw": 0.5,
-            "ls": (0, (1, 3)),
-            "relpos": (0, 0.5),
-        }
-        axes.annotate(
-            label(model),
-            (x, y),
-            (1.04, height),
-            textcoords=axes.transAxes,
-            va="center",
-            arrowprops=line,
-        )
+        place = (1.04, height)
+        axes.annotate(label(model), (x, y), place, "data", axes.transAxes, line, va="center")
     axes.margins(0.1)
     return figure, axes
 
@@ -156,7 +144,9 @@ def _draw_scores(
         axes.axhline(n_quantum - 0.5, color="black", linewidth=1)
     titles = [shorten(dataset.title, 20) for dataset in datasets]
     axes.set_xticks(range(len(datasets)), titles, rotation=35, ha="right", rotation_mode="anchor")
-    axes.set_title("ECE (noise floor)" if score == "ece" else SCORE_NAMES[score])
+    axes.set_title(
+        "ECE (noise floor)" if score == "ece" else datasets[0].scoring.metrics[score].title
+    )
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 

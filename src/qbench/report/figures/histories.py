@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from qbench.metrics import calibration_test
-from qbench.report.figures.style import GUIDE, SCORE_NAMES, label, marker, model_grid, new_figure
+from qbench.report.figures.style import GUIDE, label, marker, model_grid, new_figure
 from qbench.report.views import CellView, StudyDataset
 from qbench.study.results.cells import labels_and_probabilities
 
@@ -34,7 +34,9 @@ def learning_curves(dataset: StudyDataset) -> Figure | None:
             for panel, measure in zip(row, MEASURES, strict=True):
                 _draw_epochs(panel, model, folds, measure, ":")
                 _draw_epochs(panel, model, folds, f"val_{measure}", "-")
-                panel.set_title(SCORE_NAMES.get(measure, "Loss"))
+                panel.set_title(
+                    "Loss" if measure == "loss" else dataset.scoring.metrics[measure].title
+                )
             if "val_loss" in folds[0]:
                 _draw_floors(row[2], row[3], model)
             row[0].set_ylabel(label(model), size=9)
@@ -83,20 +85,13 @@ def search_histories(dataset: StudyDataset) -> Figure | None:
     for panel, model in zip(panels, searched, strict=True):
         trials = model.result.trials(0).dropna(subset="value")
         objective = trials["objective"].iloc[0]
-        panel.scatter(
-            trials["trial"] + 1,
-            trials["value"],
-            9,
-            model.color,
-            marker=marker(model),
-            alpha=0.4,
-            lw=0,
-        )
+        look: dict = {"marker": marker(model), "alpha": 0.4, "lw": 0}
+        panel.scatter(trials["trial"] + 1, trials["value"], 9, model.color, **look)
         for _, fold in trials.groupby("fold"):
             is_higher = dataset.scoring.metrics[objective].better == "higher"
             best = fold["value"].cummax() if is_higher else fold["value"].cummin()
             panel.step(fold["trial"] + 1, best, where="post", color=model.color, linewidth=0.9)
-        panel.set_ylabel(SCORE_NAMES[objective])
+        panel.set_ylabel(dataset.scoring.metrics[objective].title)
         panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     figure.supxlabel("Trial (marks: validation score; lines: the best so far, per outer fold)")
     return figure

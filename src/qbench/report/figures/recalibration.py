@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from qbench.report.figures.reliability import draw_diagonal, lowest_confidence, mark_sizes
 from qbench.report.figures.style import GUIDE, label, model_grid, new_figure
 from qbench.report.views import Dataset
-from qbench.verdicts.columns import RAW
+from qbench.verdicts.options import RAW
 
 LOOKS = (
     ("#0072B2", "s"), ("#D55E00", "^"), ("#009E73", "v"),

@@ -8,18 +8,10 @@ from numpy.typing import NDArray
 
 from qbench.metrics.corp import corp_band, corp_curve
 from qbench.metrics.inputs import view_pairs
-from qbench.report.figures.style import (
-    BAND,
-    GUIDE,
-    label,
-    marker,
-    model_grid,
-    new_figure,
-    shorten,
-    wrap,
-)
+from qbench.report.figures import style
+from qbench.report.figures.style import BAND, GUIDE, label, marker, model_grid, new_figure
 from qbench.report.views import Dataset, ModelView
-from qbench.verdicts.columns import RAW
+from qbench.verdicts.options import RAW
 
 # The filled bins of one diagram, as `assess` lists them.
 Bins = dict[str, list[float]]
@@ -83,18 +75,9 @@ def _draw_counts(axes: Axes, bins: Bins, model: ModelView) -> None:
     heights = (STRIP_TOP - STRIP_BOTTOM) * counts / counts.max()
     axes.bar(lefts, heights, rights - lefts, STRIP_BOTTOM, align="edge", fc=(model.color, 0.45))
     if round(1 / (rights[0] - lefts[0])) <= MAX_BINS_WITH_COUNTS:
+        look: dict = {"size": 5.5, "rotation": 90, "ha": "center", "va": "bottom"}
         for centre, height, count in zip((lefts + rights) / 2, heights, counts, strict=True):
-            top = STRIP_BOTTOM + height + 0.01
-            axes.text(
-                centre,
-                top,
-                str(count),
-                size=5.5,
-                rotation=90,
-                ha="center",
-                va="bottom",
-                in_layout=False,
-            )
+            axes.text(centre, STRIP_BOTTOM + height + 0.01, str(count), in_layout=False, **look)
 
 
 def corp(dataset: Dataset) -> Figure:
@@ -112,7 +95,9 @@ def corp(dataset: Dataset) -> Figure:
         # A line through one point would be invisible.
         mark = marker(model) if len(points) == 1 else ""
         panel.plot(*corp_curve(values, outcomes), color=model.color, marker=mark)
-    event = f"Probability of “{shorten(dataset.classes[-1], 30)}”" if is_binary else "Confidence"
+    event = (
+        f"Probability of “{style.shorten(dataset.classes[-1], 30)}”" if is_binary else "Confidence"
+    )
     figure.supxlabel(f"{event} (grey: 95% range if calibrated)")
     figure.supylabel("Share of rows in that class" if is_binary else "Share of correct predictions")
     return figure
@@ -122,7 +107,10 @@ def classwise_reliability(dataset: Dataset) -> Figure:
     """One small diagram per model and class. They share one axes, which draws far faster."""
     models = dataset.finished
     classes = dataset.classes[: len(models[0].diagrams["classes"])]
-    names = [[wrap(label(model), 13) for model in models], [wrap(name, 13) for name in classes]]
+    names = [
+        [style.wrap(label(model), 13) for model in models],
+        [style.wrap(name, 13) for name in classes],
+    ]
     models_across = len(models) > len(classes)
     across, down = names if models_across else names[::-1]
     inches = min(1.6, max(0.85, 6 / len(across)))

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import matplotlib as mpl
 from matplotlib import font_manager
@@ -16,7 +15,6 @@ from matplotlib.figure import Figure
 from qbench.files import atomic
 from qbench.internals import without_shaping_tables
 from qbench.report.views import ModelLook, ModelView
-from qbench.verdicts.options import built_in_metrics
 
 GUIDE = "#8a8a8a"
 BAND = "#e2e5ea"
@@ -24,21 +22,7 @@ MAX_COLUMNS = 5
 MIN_WIDTH = 4.8  # inches: room for the longest axis label
 PNG_DPI = 160
 
-RC: dict[Any, Any] = {
-    "font.size": 8,
-    "axes.titlesize": 9,
-    "axes.titley": 1.0,  # or each drawing measures all ticks, to lift the title above them
-    "figure.titlesize": 12,
-    "figure.labelsize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.linewidth": 0.6,
-    "lines.linewidth": 1.2,
-    "lines.markersize": 4,
-    "legend.frameon": False,
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    "text.parse_math": False,  # a $ in a user's name is a dollar sign
-}
+STYLE = Path(__file__).with_name("qbench.mplstyle")
 
 # For the letters that matplotlib's own font lacks, where the machine has them.
 OTHER_SCRIPTS = (
@@ -46,14 +30,12 @@ OTHER_SCRIPTS = (
     "WenQuanYi Micro Hei", "Arial Unicode MS",
 )  # fmt: skip
 
-SCORE_NAMES = {name: metric.title for name, metric in built_in_metrics().items()}
-
 
 @contextmanager
 def applied() -> Iterator[None]:
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *(name for name in OTHER_SCRIPTS if name in installed)]
-    with mpl.rc_context(RC | {"font.family": fonts}), warnings.catch_warnings():
+    with mpl.rc_context({"font.family": fonts}, STYLE), warnings.catch_warnings():
         # A letter that no installed font has is drawn as a box. The page's text has it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield

@@ -9,31 +9,14 @@ from qbench.data.sources import source
 from qbench.errors import QbenchError, suggest
 from qbench.files import read_catalog
 from qbench.schema import Name, Settings
-from qbench.study.config.settings import (
-    CALIBRATORS,
-    Calibrator,
-    Encoding,
-    Protocol,
-    Recipe,
-    Resources,
-    Search,
-    Seed,
-)
-from qbench.verdicts.columns import RAW
-from qbench.verdicts.options import Scoring
+from qbench.study.config import settings
+from qbench.study.config.settings import CALIBRATORS, Calibrator, Recipe, Resources
+from qbench.verdicts.options import RAW, Scoring
 
 MODEL_CATALOG = Path(__file__).with_name("catalog.yaml")
 # An entry adds to these mappings and lists. Any other field it replaces.
-MERGED_MAPPINGS = (
-    "params",
-    "encoding",
-    "search",
-    "protocol",
-    "resources",
-    "download",
-    "levels",
-    "reading",
-)
+BLOCKS = ("encoding", "search", "protocol", "resources")
+MERGED_MAPPINGS = (*BLOCKS, "params", "download", "levels", "reading")
 MERGED_LISTS = ("drop", "keep", "categorical")
 # What a built-in name still gives an entry that names its own estimator.
 LABEL_FIELDS = ("title", "family", "color", "input", "gpu", "resources")
@@ -43,14 +26,14 @@ Entry = dict[str, Any]
 
 class Config(Settings):
     name: Name
-    seed: Seed
+    seed: settings.Seed
     offline: bool
     datasets: Annotated[list[Any], Field(min_length=1)]
     models: Annotated[list[Any], Field(min_length=1)]
     calibrators: list[Any]
-    protocol: Protocol
-    search: Search
-    encoding: Encoding
+    protocol: settings.Protocol
+    search: settings.Search
+    encoding: settings.Encoding
     metrics: Scoring
     reference: str | None
     # Written into a result folder's study.yaml, which can then be run again as it is.

@@ -1,4 +1,4 @@
-"""Hashes of settings, data and versions. A result is current while its key is."""
+"""Hashes of settings, data and versions: keys and seeds. A result is current while its key is."""
 
 import hashlib
 import json
@@ -34,3 +34,9 @@ def code_part(versions: dict[str, int], released: Mapping[str, str]) -> dict[str
     """What a key holds of the code: the versions, or the hash that an earlier release used."""
     hashes = [released[name] for name in versions if name in released]
     return hashes[-1] if hashes and set(versions.values()) == {1} else versions
+
+
+def derive_seed(*parts: int | str) -> int:
+    """It depends on names alone, and so not on order, cores or restarts."""
+    digest = hashlib.sha256(json.dumps(parts).encode()).digest()
+    return int.from_bytes(digest[:4], "big") >> 1

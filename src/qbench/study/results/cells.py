@@ -7,10 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.errors import QbenchError
-from qbench.study.plan.job_files import JobFiles
-from qbench.study.plan.tasks import CellTask, DatasetPlan
+from qbench.study.plan.tasks import CellTask, DatasetPlan, JobFiles
 from qbench.study.results.logs import failure_of
 from qbench.study.results.records import Record, RunRecord, ScoredCell, ScoresRecord
+from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.options import RAW, Scoring
 
 
 @dataclass(frozen=True)
@@ -60,3 +61,20 @@ def read_scored(
             f"The results of {plan.name} have changed since they were scored. Run the study again."
         )
     return record, {model: (result, record.cells[model]) for model, result in results.items()}
+
+
+def gather_evidence(record: ScoresRecord, options: Scoring) -> Evidence | None:
+    """Return None if no model finished."""
+    cells = {model: cell for model, cell in record.cells.items() if cell.assessed}
+    if not cells or record.dataset is None:
+        return None
+    longest = max(cells.values(), key=lambda cell: len(cell.folds))
+    has_folds = len(longest.folds) > len(longest.assessed[RAW]["repeats"])
+    return Evidence(
+        classes=record.dataset["classes"],
+        assessed={model: cell.assessed for model, cell in cells.items()},
+        contrasts=record.contrasts,
+        n_independent=record.n_independent,
+        n_folds=len(longest.folds) if has_folds else None,
+        n_resamples=options.n_resamples,
+    )

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from qbench.study.plan.job_files import JobFiles
-from qbench.study.plan.tasks import RESULTS, CellTask
+from qbench.study.plan.tasks import RESULTS, CellTask, JobFiles
 from qbench.study.results.records import Record
 
 FAILURE_MARK = "Failed: "

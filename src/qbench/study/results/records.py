@@ -15,7 +15,7 @@ from qbench.data.description import Description
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
 from qbench.schema import added
-from qbench.study.plan.job_files import IN_PLACE, JobFiles
+from qbench.study.plan.tasks import IN_PLACE, JobFiles
 from qbench.verdicts.shapes import Assessment, Contrast, Scores
 
 FORMAT = 1

@@ -7,13 +7,13 @@ import yaml
 
 from qbench.files import write_csv, write_text
 from qbench.study.config.reference import compare
-from qbench.study.plan.job_files import JobFiles
 from qbench.study.plan.planning import Plan
-from qbench.study.results.evidence import gather_evidence
+from qbench.study.plan.tasks import JobFiles
+from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import AggregateRecord, ScoresRecord
 from qbench.study.results.software import merge_versions
-from qbench.verdicts.columns import RAW
 from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row, scored_rows, write_metrics, write_verdicts
 
 

@@ -3,8 +3,7 @@
 import os
 
 from qbench import progress
-from qbench.study.plan.job_files import JobFiles
-from qbench.study.plan.tasks import DataTask
+from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
 
 

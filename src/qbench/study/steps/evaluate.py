@@ -7,26 +7,18 @@ import pandas as pd
 from qbench import metrics, progress
 from qbench.files import atomic
 from qbench.metrics.inputs import check_groups
-from qbench.study.plan.job_files import JobFiles
-from qbench.study.plan.tasks import DatasetPlan, SplitTask
+from qbench.study.plan.keys import derive_seed
+from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import CellResult, labels_and_probabilities, read_cell
 from qbench.study.results.records import ScoredCell, ScoresRecord, SplitRecord
 from qbench.study.training.calibration import recalibrate
-from qbench.study.training.seeds import derive_seed
 from qbench.verdicts.assessment import Predictions, assess
-from qbench.verdicts.columns import RAW
 from qbench.verdicts.contrasts import Losses, contrast
+from qbench.verdicts.options import RAW
 from qbench.verdicts.scoring import score, without_nan
 
-FOLD_MEANS = (
-    "n_train",
-    "accuracy_train",
-    "accuracy_validation_refit",
-    "fit_seconds",
-    "predict_seconds",
-    "fit_cpu_seconds",
-    "predict_cpu_seconds",
-)
+# All other details of a fold are numbers, which metrics.csv averages.
+NOT_AVERAGED = {"fold", "setting", "params", "n_features", "history"}
 
 
 def evaluate(plan: DatasetPlan, files: JobFiles) -> None:
@@ -75,7 +67,7 @@ def _score_cell(
 
     training, folds = [], []
     for run, table in zip(result.runs, tables, strict=True):
-        details = pd.DataFrame(map(dict, run.folds))[list(FOLD_MEANS)].astype(float)
+        details = pd.DataFrame([f.model_dump(exclude=NOT_AVERAGED) for f in run.folds], dtype=float)
         search = run.model_dump(include={"n_trials", "search_seconds", "search_cpu_seconds"})
         search["n_folds"] = len(details)
         training.append(details.mean().to_dict() | search | _validation_score(table))

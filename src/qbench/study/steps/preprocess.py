@@ -7,8 +7,7 @@ from qbench.data.sources.download import how_to_supply, read_members
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table
 from qbench.errors import QbenchError
-from qbench.study.plan.job_files import JobFiles
-from qbench.study.plan.tasks import DataTask
+from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DataRecord, Record, write_skipped
 
 

@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 from qbench.files import atomic
-from qbench.study.plan.job_files import JobFiles
-from qbench.study.plan.tasks import CellTask
+from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.records import Journal, Record, SearchRecord, SplitRecord, write_skipped
 from qbench.study.results.software import peak_memory_mb
 from qbench.study.training.trainer import Trainer

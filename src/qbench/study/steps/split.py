@@ -6,11 +6,10 @@ import pandas as pd
 from qbench.data.dataset import Dataset
 from qbench.errors import QbenchError
 from qbench.files import atomic
-from qbench.study.plan.job_files import JobFiles
-from qbench.study.plan.tasks import SplitTask
+from qbench.study.plan.keys import derive_seed
+from qbench.study.plan.tasks import JobFiles, SplitTask
 from qbench.study.results.records import DataRecord, Record, SplitRecord, write_skipped
 from qbench.study.training.folds import Fold, fold_table
-from qbench.study.training.seeds import derive_seed
 from qbench.study.training.splitters import SPLITTERS
 
 

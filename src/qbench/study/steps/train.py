@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from qbench import metrics, progress
 from qbench.files import atomic
-from qbench.study.plan.job_files import JobFiles
-from qbench.study.plan.tasks import CellTask
+from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.records import FoldDetails, Record, RunRecord, SearchRecord, write_skipped
 from qbench.study.results.software import installed_versions, peak_memory_mb
 from qbench.study.training.estimators import is_keras_model

@@ -18,7 +18,7 @@ from optuna.distributions import (
 )
 
 from qbench.study.config.settings import Dimension, Search
-from qbench.study.training.seeds import derive_seed
+from qbench.study.plan.keys import derive_seed
 
 # A point of the space. A choice is given by its index, since Optuna takes no lists as choices.
 Point = dict[str, Any]

@@ -12,13 +12,12 @@ from qbench.data.dataset import Dataset
 from qbench.data.encoding import indicator_limit
 from qbench.own_code import import_object
 from qbench.schema import read_numbers
-from qbench.study.plan.job_files import JobFiles
-from qbench.study.plan.tasks import CellTask
+from qbench.study.plan.keys import derive_seed
+from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.records import Setting, SplitRecord
 from qbench.study.training.estimators import argument_names
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
 from qbench.study.training.folds import Fold, read_folds, subsample
-from qbench.study.training.seeds import derive_seed
 
 
 @dataclass(frozen=True)

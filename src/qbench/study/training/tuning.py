@@ -8,10 +8,9 @@ import numpy as np
 
 from qbench import progress
 from qbench.errors import QbenchError, describe
-from qbench.study.results.records import Setting, Trial
-from qbench.study.training.fitting import Sample
+from qbench.study.results.records import Trial
 from qbench.study.training.folds import Fold
-from qbench.study.training.sampling import Sampler
+from qbench.study.training.sampling import Point, Sampler
 from qbench.study.training.trainer import Trainer
 from qbench.verdicts.options import built_in_metrics
 from qbench.verdicts.scoring import measure
@@ -26,47 +25,44 @@ def search_fold(
     sampler = Sampler(task.recipe.space, task.search, trainer.seed(fold, "search"))
     objective = built_in_metrics()[task.search.objective]
     sign = -1 if objective.better == "higher" else 1
-    samples: list[Sample] = [
+    samples = [
         trainer.sample(fold, *trainer.limit(fold, train, validation, task.search.max_rows))
         for train, validation in trainer.inner_splits(fold)
     ]
+    y = np.concatenate([sample.y_val for sample in samples])
 
-    def try_setting(setting: Setting, name: str) -> tuple[float | None, str]:
-        """Return the score of the pooled predictions for the validation rows, or the error."""
+    def run_trial(point: Point, name: str) -> Trial:
+        """Score one setting on the pooled predictions for the inner validation rows."""
+        setting, started, cpu_started = (
+            sampler.setting(point),
+            time.perf_counter(),
+            time.process_time(),
+        )
+        trial = Trial(point=point, setting=setting, value=None, error="", seconds=0, cpu_seconds=0)
         try:
             proba = [
                 trainer.fit(fold, sample, setting, f"{name}-inner{j}").predict_encoded(sample.X_val)
                 for j, sample in enumerate(samples)
             ]
+            trial["value"] = float(measure(objective, y, np.concatenate(proba)).mean())
         except (OSError, MemoryError):
             # The machine's fault and not the setting's: the next run must try it again.
             raise
         except Exception as error:
             # One impossible setting, such as more neighbours than rows, does not end the search.
             traceback.print_exc()
-            return None, describe(error)
-        y = np.concatenate([sample.y_val for sample in samples])
-        return float(measure(objective, y, np.concatenate(proba)).mean()), ""
+            trial["error"] = describe(error)
+        seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+        return {**trial, "seconds": seconds, "cpu_seconds": cpu_seconds}
 
     where = f"fold {fold.index + 1} of {len(trainer.folds)}" if len(fold.test) else "all rows"
     for number in range(sampler.n_trials):
         if number == len(finished):
             point = sampler.ask()
-            setting, clocks = sampler.setting(point), (time.perf_counter(), time.process_time())
             # Samplers propose a point of a small space many times, and its score cannot change.
-            twins = [(t["value"], t["error"]) for t in finished if t["point"] == point]
-            value, error = twins[0] if twins else try_setting(setting, f"trial{number}")
-            seconds, cpu_seconds = time.perf_counter() - clocks[0], time.process_time() - clocks[1]
-            finished.append(
-                Trial(
-                    point=point,
-                    setting=setting,
-                    value=value,
-                    error=error,
-                    seconds=0 if twins else seconds,
-                    cpu_seconds=0 if twins else cpu_seconds,
-                )
-            )
+            twin = next((trial for trial in finished if trial["point"] == point), None)
+            free: Trial | None = twin and {**twin, "seconds": 0, "cpu_seconds": 0}
+            finished.append(free or run_trial(point, f"trial{number}"))
             save()
             progress.step(f"{task.label}: {where}, trial {number + 1} of {sampler.n_trials}")
         value = finished[number]["value"]

@@ -1,0 +1,24 @@
+# The first columns of metrics.csv, in their order. docs/results.md says what each one means.
+# Any other score follows them, and needs no line here.
+labels:
+  [dataset, model, calibrator, family, status, reason, n_test]
+scores:
+  [accuracy, brier, log_loss, ece, ece_adaptive, ece_equal_mass, classwise_ece, mce, smooth_ece,
+   debiased_ce, skce, confidence_gap, brier_miscalibration, brier_discrimination, brier_uncertainty,
+   accuracy_train, accuracy_validation, accuracy_validation_refit, precision, recall, specificity,
+   f1, auc]
+uncertainty:
+  [accuracy_low, accuracy_high, brier_low, brier_high, log_loss_low, log_loss_high, ece_low,
+   ece_high, classwise_ece_low, classwise_ece_high, ece_floor, ece_adaptive_floor,
+   ece_equal_mass_floor, classwise_ece_floor, mce_floor, smooth_ece_floor, ece_pvalue,
+   classwise_ece_pvalue, skce_pvalue, calibration_pvalue]
+standing:
+  [miscalibration, miscalibration_pvalue, brier_over_best, brier_over_best_low,
+   brier_over_best_high, brier_over_best_pvalue, brier_change, brier_change_low, brier_change_high,
+   brier_change_pvalue]
+counts:
+  [repeats, n_folds, n_train, n_trials, n_bins, mce_count, n_floored, precision_classes,
+   recall_classes, specificity_classes, f1_classes, auc_classes]
+timings:
+  [search_seconds, fit_seconds, predict_seconds, search_cpu_seconds, fit_cpu_seconds,
+   predict_cpu_seconds]

@@ -1,0 +1,122 @@
+# Which task belongs to a job's wildcards, and which files it reads.
+from qbench.own_code import own_files
+from qbench.study.results.logs import cell_logs
+
+
+def data_of(wildcards):
+    return DATA_TASKS[wildcards.data]
+
+
+def dataset_of(wildcards):
+    return plan.datasets[wildcards.dataset]
+
+
+def split_of(wildcards):
+    return pick_repeat(dataset_of(wildcards).splits, wildcards)
+
+
+def cell_of(wildcards):
+    return pick_repeat(dataset_of(wildcards).cells.get(wildcards.model, []), wildcards)
+
+
+def pick_repeat(tasks, wildcards):
+    repeat = int(wildcards.get("repeat", 0))
+    if repeat >= len(tasks):
+        raise WorkflowError(f"The study has no job for {dict(wildcards.items())}.")
+    return tasks[repeat]
+
+
+def needed(paths):
+    # Input functions are the first to run once the DAG exists, so each of them comes here.
+    wiring.on_dag()
+    return [str(path) for path in dict.fromkeys(paths)]
+
+
+def finished(paths):
+    """After a failure, and for `qbench report`, the closing jobs read only what is there."""
+    paths = needed(paths)
+    return [path for path in paths if exists(path)] if wiring.request.finished_only else paths
+
+
+def users_files(paths):
+    """Their content is in the keys, so their dates must not rerun a job."""
+    return [ancient(local(str(path.absolute()))) for path in paths if path.exists()]
+
+
+def users_code(import_paths):
+    if not wiring.snakemake.shares_files() or wiring.request.stored_plan:
+        return []
+    return users_files(file for path in import_paths if path for file in own_files(path).values())
+
+
+def source_files(wildcards):
+    task = data_of(wildcards)
+    own = [task.source.file] if task.source.path else []
+    return needed([task.download_record] if task.source.download else []) + users_files(own)
+
+
+def data_files(wildcards):
+    data = dataset_of(wildcards).data
+    return needed([data.record, data.arrays])
+
+
+def training_files(wildcards):
+    task = cell_of(wildcards)
+    backbone = [task.backbone.record, task.backbone.weights] if task.backbone else []
+    paths = needed([task.split.record, task.split.table, *backbone])
+    return data_files(wildcards) + paths + users_code([task.recipe.estimator])
+
+
+def results_of(dataset):
+    paths = [path for split in dataset.splits for path in (split.record, split.table)]
+    for task in dataset.tasks:
+        paths += [task.search_record, task.trials, task.record, task.predictions]
+    return finished(paths)
+
+
+def files_to_score(wildcards):
+    dataset = dataset_of(wildcards)
+    code = [entry.estimator for entry in dataset.calibrators]
+    code += [metric.function for metric in dataset.scoring.extra]
+    paths = results_of(dataset) + users_code(code)
+    if wiring.request.finished_only:
+        # A log says why its job left no result.
+        paths += finished(log for task in dataset.tasks for log in cell_logs(task).values())
+    return paths
+
+
+def scored_results(wildcards):
+    """The scores and the results behind them: of the job's data set, or else of all."""
+    datasets = [dataset_of(wildcards)] if wildcards else plan.datasets.values()
+    return [path for dataset in datasets for path in (str(dataset.record), *results_of(dataset))]
+
+
+def drawn_files(wildcards):
+    paths = []
+    for name in plan.datasets:
+        paths.append(contents.figures_record(plan.folder, name))
+        paths += [contents.figure_files(plan.folder, f"{name}/{f}")[0] for f in contents.FIGURES]
+    return needed(paths)
+
+
+def weights_to_log(wildcards):
+    """A model that has finished without weights must not be trained again for them."""
+    return finished(
+        task.weights
+        for task in plan.tasks
+        if plan.model_entries[task.model].input == "images"
+        and ((wiring.root / task.weights).exists() or not (wiring.root / task.record).exists())
+    )
+
+
+def saved_models(wildcards):
+    """MLflow gets the saved models as they are. Only a request makes one, or makes it again."""
+    records = (wiring.root / plan.folder).glob("models/*/*/model.json")
+    found = sorted(str(record.parent.relative_to(wiring.root)) for record in records)
+    wanted = [wiring.request.save] if wiring.request.save else []
+    return [before_update(folder) for folder in found if folder not in wanted] + wanted
+
+
+def all_results(wildcards):
+    """Name the intermediate files too, or Snakemake would not replace a deleted one."""
+    return needed(map(plan.record, plan.keys)) + scored_results(None) + drawn_files(None)
