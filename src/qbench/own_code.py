@@ -99,9 +99,7 @@ def module_files(folder: Path, dotted: str) -> list[Path]:
     """List the files in `folder` that importing the dotted name would run."""
     parts = [part for part in dotted.split(".") if part]
     bases = (folder.joinpath(*parts[: n + 1]) for n in range(len(parts)))
-    candidates = (
-        path for base in bases for path in (base / "__init__.py", base.with_suffix(".py"))
-    )
+    candidates = (p for base in bases for p in (base / "__init__.py", base.with_suffix(".py")))
     return [path for path in candidates if path.is_file()]
 
 

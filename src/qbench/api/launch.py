@@ -18,7 +18,7 @@ from qbench.orchestration.handlers import STOPPED
 from qbench.orchestration.lifeline import Lifeline
 from qbench.orchestration.locks import FOLDER, clear_if_dead
 from qbench.orchestration.request import CLOSING_RULES, Request
-from qbench.orchestration.watch import follow_logs, watch
+from qbench.orchestration.watch import follow_logs, logs_since, watch
 from qbench.study.config.home import HOME
 from qbench.study.plan.planning import Plan
 from qbench.study.results.logs import log_path, stated_cause
@@ -32,9 +32,7 @@ def refuse_if_running(plan: Plan) -> None:
     deadline = time.monotonic() + SECONDS_TO_END
     while not clear_if_dead(plan.folder):
         if time.monotonic() > deadline:
-            raise QbenchError(
-                f"{plan.folder.absolute()} is in use by another run. Wait, or stop it."
-            )
+            raise QbenchError(f"Another run is using {plan.folder.absolute()}. Wait, or stop it.")
         time.sleep(0.1)
 
 
@@ -44,7 +42,7 @@ def run_workflow(config: dict[str, Any], plan: Plan, options: list[str], verbose
     config_file = FOLDER / f"{plan.config.name}.json"
     write_text(config_file, json.dumps(config, default=str))
     show = None if verbose else partial(watch, plan)
-    return _launch(plan, ["--configfile", str(config_file), *options], Request(), show, "report")
+    return _launch(plan, ["--configfile", str(config_file), *options], Request(), show)
 
 
 def build_report(plan: Plan, cores: str) -> None:
@@ -65,12 +63,10 @@ def _run_stored(plan: Plan, rule: str, options: list[str], save: Path | None = N
     stored = str(plan.record("plan"))
     request = Request(finished_only=True, stored_plan=stored, save=str(save) if save else None)
     options = [str(plan.record(rule)), "--profile", "none", *options]
-    _launch(plan, options, request, partial(follow_logs, plan), rule)
+    _launch(plan, options, request, partial(follow_logs, plan))
 
 
-def _launch(
-    plan: Plan, options: list[str], request: Request, show: Callable | None, last_rule: str
-) -> int:
+def _launch(plan: Plan, options: list[str], request: Request, show: Callable | None) -> int:
     # -P, or a user's random.py in this folder would take the place of Python's own.
     command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
     # The profile is named, or a folder of that name in the working folder would take its place.
@@ -83,7 +79,7 @@ def _launch(
 
     log = log_path(plan.config.name, "snakemake")
     log.parent.mkdir(parents=True, exist_ok=True)
-    log.touch()
+    log.touch()  # the clock of the file system, which dates the jobs' logs too
     started = log.stat().st_mtime
     with log.open("ab") as file, _stoppable() as lifeline:
         stream = file if show else None
@@ -95,15 +91,10 @@ def _launch(
         status = snakemake.wait()
 
     # A failed cell is no error here: the report was written, and names the cell.
-    last = plan.record(last_rule)
-    if status and not (
-        last.exists() and last.stat().st_mtime > started and not request.stored_plan
-    ):
-        logs = (path for path in log.parent.rglob("*.log") if path.stat().st_mtime > started)
+    report = plan.record("report")
+    if status and not (report.exists() and report.stat().st_mtime > started):
         causes = [
-            f"{cause} (log: {path})"
-            for path in logs
-            if path != log and (cause := stated_cause(path))
+            f"{stated_cause(f)} (log: {f})" for f in logs_since(plan, started) if stated_cause(f)
         ]
         details = f"The workflow stopped. Snakemake's output is in {log.absolute()}"
         raise QbenchError("\n".join([*causes[:5], details]))

@@ -30,9 +30,7 @@ def _check_unchanged(dataset: DatasetPlan, model: str) -> None:
     task = dataset.cells[model][0]
     for step in (dataset.data, task.split, task):
         if not Record.current(step.record, step.key):
-            raise QbenchError(
-                f"{step.record.absolute()} is gone or has changed. Run the study again."
-            )
+            raise QbenchError(f"{step.record.absolute()} is gone or changed. Run the study again.")
     for path in (task.recipe.estimator, *(entry.import_path for entry in dataset.calibrators)):
         if not {*own_code_hashes(path)} <= {*task.own_code, *dataset.saved_model_code}:
             raise QbenchError(f"{path} has been edited. Run the study again.")

@@ -38,9 +38,7 @@ def read_study(path: Path) -> Study:
     except (yaml.YAMLError, UnicodeError) as error:
         raise QbenchError(f"{path} is not valid YAML in UTF-8. {error}") from None
     if not isinstance(study, dict):
-        raise QbenchError(
-            f"{path} must hold keys such as `datasets`. `qbench init` writes a start."
-        )
+        raise QbenchError(f"{path} needs keys such as `datasets`. `qbench init` writes an example.")
     return study
 
 

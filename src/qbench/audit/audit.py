@@ -19,9 +19,7 @@ from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.outputs import Row, scored_rows
 
 DATASET = "audit"
-SAME_ROWS = (
-    "Files are compared row by row: put the same rows in the same order, or audit each alone."
-)
+SAME_ROWS = "Files are compared row by row: give them the same order, or audit each alone."
 
 
 @dataclass(frozen=True)

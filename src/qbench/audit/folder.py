@@ -80,13 +80,8 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
     )
     tables, page = dataset_tables(dataset), folder / "report.html"
     drawn = write_figures(folder, dataset_drawings(dataset, with_training=False), tables)
-    record = AuditRecord(
-        key=DATASET,
-        notes=audit.notes,
-        seed=audit.seed,
-        version=version("qbench"),
-        metrics=audit.scoring,
-    )
+    about: dict = {"notes": audit.notes, "seed": audit.seed, "version": version("qbench")}
+    record = AuditRecord(key=DATASET, metrics=audit.scoring, **about)
     write_page(page, "audit.html", drawn, tables, [dataset], **record.model_dump())
     record.write(folder / RECORD, [*files, page, *drawn])
     return verdict

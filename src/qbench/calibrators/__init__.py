@@ -13,11 +13,6 @@ from qbench.calibrators.platt import Platt
 from qbench.calibrators.temperature import Temperature
 
 __all__ = [
-    "Beta",
-    "CalibrationWarning",
-    "Dirichlet",
-    "HistogramBinning",
-    "Isotonic",
-    "Platt",
+    "Beta", "CalibrationWarning", "Dirichlet", "HistogramBinning", "Isotonic", "Platt",
     "Temperature",
-]
+]  # fmt: skip

@@ -9,13 +9,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qbench.classical.sklearn_stream import (
-    has_defaults,
-    is_plain_fit,
-    is_plain_table,
-    later_tree_draws,
-    one_step_of,
-)
+from qbench.classical import sklearn_stream as stream
+from qbench.classical.sklearn_stream import has_defaults, is_plain_fit, is_plain_table
 
 MUST_BE_DEFAULT = (
     "bootstrap", "class_weight", "max_samples", "n_jobs", "oob_score", "verbose", "warm_start",
@@ -34,14 +29,15 @@ class RandomForest(RandomForestClassifier):
         """Train on X, shape (n_samples, n_features), and labels y."""
         if not (has_defaults(self, MUST_BE_DEFAULT) and is_plain_fit(self, X, y, sample_weight)):
             return super().fit(X, y, sample_weight)
-        with one_step_of(self, "n_estimators"):
+        with stream.one_step_of(self, "n_estimators"):
             super().fit(X, y)
         self.estimators_ += self._other_trees(np.asarray(X, np.float32), np.asarray(y))
         return self
 
     def _other_trees(self, X: NDArray, y: NDArray) -> list[DecisionTreeClassifier]:
         options, labels = self.estimators_[0].get_params(), self.classes_.searchsorted(y)
-        draws, trees = later_tree_draws(self.random_state, int(self.n_estimators), len(X)), []
+        draws = stream.later_tree_draws(self.random_state, int(self.n_estimators), len(X))
+        trees = []
         with config_context(assume_finite=True, skip_parameter_validation=True):
             for seed, counts, generator in draws:
                 tree = DecisionTreeClassifier(**options | {"random_state": generator})

@@ -12,15 +12,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils import gen_batches
 
-from qbench.classical.sklearn_stream import (
-    has_defaults,
-    initial_weights,
-    is_plain_fit,
-    one_step_of,
-    row_orders,
-)
+from qbench.classical import sklearn_stream as stream
+from qbench.classical.sklearn_stream import has_defaults, is_plain_fit
 
 MUST_BE_DEFAULT = ("early_stopping", "shuffle", "solver", "verbose", "warm_start")
+ACTIVATIONS = ("relu", "identity")
 AUTO_BATCH_SIZE = 200
 
 
@@ -35,13 +31,10 @@ class MLP(MLPClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y."""
-        if not (
-            has_defaults(self, MUST_BE_DEFAULT)
-            and self.activation in ("relu", "identity")
-            and is_plain_fit(self, X, y, sample_weight)
-        ):
+        is_supported = has_defaults(self, MUST_BE_DEFAULT) and self.activation in ACTIVATIONS
+        if not (is_supported and is_plain_fit(self, X, y, sample_weight)):
             return super().fit(X, y, sample_weight)
-        with one_step_of(self, "max_iter"), warnings.catch_warnings():
+        with stream.one_step_of(self, "max_iter"), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             super().fit(X, y)
         # Two classes share one output, which stands for the second.
@@ -73,7 +66,7 @@ class MLP(MLPClassifier):
         mean, square, n_steps = np.zeros_like(weights), np.zeros_like(weights), 0
         size = AUTO_BATCH_SIZE if self.batch_size == "auto" else np.clip(self.batch_size, 1, len(X))
         batches = list(gen_batches(len(X), size))
-        for order in row_orders(generator, len(X)):
+        for order in stream.row_orders(generator, len(X)):
             total = 0.0
             for batch in batches:
                 loss, gradient = self._loss_and_gradient(X[order[batch]], targets[order[batch]])
@@ -88,7 +81,7 @@ class MLP(MLPClassifier):
 
     def _draw_weights(self, generator: np.random.RandomState, dtype: np.dtype) -> NDArray:
         """Return all weights as one vector, for Adam. The layers' arrays become views of it."""
-        parts = initial_weights(generator, [coef.shape for coef in self.coefs_])
+        parts = stream.initial_weights(generator, [coef.shape for coef in self.coefs_])
         weights = np.concatenate(parts, axis=None).astype(dtype)
         pieces = np.split(weights, np.cumsum([part.size for part in parts[:-1]]))
         views = [piece.reshape(part.shape) for piece, part in zip(pieces, parts, strict=True)]

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qbench.classifier import Classifier
 from qbench.metrics.arguments import check_at_least
 
+ALLOW_NAN = {"ensure_all_finite": "allow-nan"}
 OWN_PARAMETERS = ("m", "curtail_below")
 
 
@@ -66,7 +67,7 @@ class DecisionTree(Classifier):
         tree_parameters = self.get_params()
         for name in OWN_PARAMETERS:
             check_at_least(name, tree_parameters.pop(name), 0)
-        rows, labels = validate_data(self, X, y, accept_sparse="csc", ensure_all_finite="allow-nan")
+        rows, labels = validate_data(self, X, y, accept_sparse="csc", **ALLOW_NAN)
         self.estimator_ = DecisionTreeClassifier(**tree_parameters).fit(rows, labels)
         self.classes_ = self.estimator_.classes_
         self.node_proba_ = self._m_estimates()[self._predicting_nodes()]
@@ -94,9 +95,7 @@ class DecisionTree(Classifier):
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, shape (n_samples, n_classes)."""
         check_is_fitted(self)
-        rows = validate_data(
-            self, X, reset=False, accept_sparse="csr", ensure_all_finite="allow-nan"
-        )
+        rows = validate_data(self, X, reset=False, accept_sparse="csr", **ALLOW_NAN)
         return self.node_proba_[self.estimator_.apply(rows)]
 
     def __sklearn_tags__(self) -> Tags:

@@ -40,8 +40,6 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="qbench")
     except (QbenchError, OSError) as error:
-        print(
-            f"Error: {error if isinstance(error, QbenchError) else describe(error)}",
-            file=sys.stderr,
-        )
+        cause = error if isinstance(error, QbenchError) else describe(error)
+        print(f"Error: {cause}", file=sys.stderr)
         sys.exit(1)

@@ -14,25 +14,17 @@ OptionalTarget = Annotated[
 ]
 Drop = Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")]
 Keep = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that qbench would drop.")]
-Categorical = Annotated[
-    list[str] | None, Option(metavar="A,B", help="Columns of numbers that are codes.")
-]
-Group = Annotated[
-    str | None, Option(metavar="COLUMN", help="Rows that share its value are kept together.")
-]
+Categorical = Annotated[list[str] | None, Option(metavar="A,B", help="Numbers that are codes.")]
+Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value stay together.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="If DIR holds several.")]
 Cores = Annotated[str | None, Option(metavar="N", help="For Snakemake.  [default: all]")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
-Separator = Annotated[
-    str | None, Option(metavar="CHAR", help="Between cells: a character, tab or space.")
-]
+Separator = Annotated[str | None, Option(metavar="CHAR", help="A character, tab or space.")]
 Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Of the text, such as cp1250.")]
-Header = Annotated[
-    int | None, Option(metavar="LINE", help="The header's line, from 1. With 0 there is none.")
-]
+Header = Annotated[int | None, Option(metavar="LINE", help="Its line, from 1. 0 means no header.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 Missing = Annotated[
     list[str] | None, Option(metavar="TEXT", help="One more marker of a missing value. Repeatable.")
@@ -48,11 +40,8 @@ READING = ("separator", "decimal", "encoding", "header", "sheet", "missing")
 
 def split(listed: str) -> list[str]:
     """Split at commas. A name that holds one is given in double quotes."""
-    return [
-        name.strip()
-        for name in next(csv.reader([listed], skipinitialspace=True), [])
-        if name.strip()
-    ]
+    names = next(csv.reader([listed], skipinitialspace=True), [])
+    return [name.strip() for name in names if name.strip()]
 
 
 def split_all(repeated: list[str] | None) -> list[str]:

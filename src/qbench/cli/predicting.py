@@ -32,9 +32,8 @@ def write_predictions(given: Arguments) -> None:
         raise QbenchError(f"There is no file {file}.")
     stem = bare_name(file.resolve())
     out = given["out"] or Path(f"{stem}-predictions.csv")
-    if str(out) != "-" and (
-        out.suffix not in (".csv", ".parquet") or out.resolve() == file.resolve()
-    ):
+    is_suitable = out.suffix in (".csv", ".parquet") and out.resolve() != file.resolve()
+    if str(out) != "-" and not is_suitable:
         raise QbenchError(f"--out must name a .csv or .parquet file other than {file}, or be -.")
 
     if out.exists() and not _holds_predictions(out):
@@ -45,9 +44,7 @@ def write_predictions(given: Arguments) -> None:
     table = pd.concat([labels, probability_table(model, X, calibrator)], axis=1)
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()][0]
-        raise QbenchError(
-            f"--copy: the results have a column {twice!r} of their own. Leave it out."
-        )
+        raise QbenchError(f"--copy: the results have their own column {twice!r}. Leave it out.")
     texts = (text for name in (*labels, "predicted") for text in table[name].unique())
     if out.suffix != ".parquet" and (risky := next(filter(is_formula, texts), None)):
         progress.announce(
@@ -68,11 +65,8 @@ def write_predictions(given: Arguments) -> None:
 
 def _holds_predictions(path: Path) -> bool:
     try:
-        names = (
-            read_schema(path).names
-            if path.suffix == ".parquet"
-            else list(pd.read_csv(path, nrows=0))
-        )
+        is_parquet = path.suffix == ".parquet"
+        names = read_schema(path).names if is_parquet else list(pd.read_csv(path, nrows=0))
     except (ValueError, OSError):
         return False
     return "predicted" in names and names[0] in ("row", "image")
@@ -80,9 +74,8 @@ def _holds_predictions(path: Path) -> bool:
 
 def _read_new(given: Arguments, description: Description) -> tuple[NDArray, pd.DataFrame]:
     copied = options.split_all(given["copy"])
-    return read_input(
-        given["file"], description, Reading.parse(options.reading_block(given)), copied
-    )
+    reading = Reading.parse(options.reading_block(given))
+    return read_input(given["file"], description, reading, copied)
 
 
 def _choose_calibrator(given: Arguments, default: str, names: list[str]) -> str:
@@ -104,9 +97,7 @@ def _from_study(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFram
         record = ScoresRecord.current(dataset.record, dataset.key)
         evidence = gather_evidence(record, dataset.scoring) if record else None
         if record is None or record.dataset is None or evidence is None:
-            raise QbenchError(
-                f"No model has a current result on {dataset.name}. Run the study again."
-            )
+            raise QbenchError(f"{dataset.name} has no current result. Run the study again.")
         names = [choose("model", given["model"], evidence.ranked)] if given["model"] else None
         best = recommend(evidence, names)
         name, default = best["model"], best["calibrator"]

@@ -88,7 +88,7 @@ def _from_study(file: Path, given: Arguments) -> tuple[Study, Path, Path]:
     for name in (*options.COLUMNS, *options.READING):
         if given[name] not in (None, (), []):
             raise QbenchError(
-                f"--{name} applies to a data file. Put it in {file}'s data set entry."
+                f"--{name} applies to a data file. Put it in {file}, under `datasets`."
             )
     folder, start = Path(), file.parent
     if (file.parent / ".snakemake").is_dir() and file.parent != HOME:
@@ -106,9 +106,8 @@ def _refuse_other_data(study: Study, folder: Path) -> None:
         return
     (new,), earlier = study["datasets"], studies.read_study(folder / STUDY_FILE).get("datasets")
     wanted = new["path"], str(new.get("target")).lower()
-    held = [
-        (e.get("path"), str(e.get("target")).lower()) for e in earlier or () if isinstance(e, dict)
-    ]
+    entries = [entry for entry in earlier or () if isinstance(entry, dict)]
+    held = [(entry.get("path"), str(entry.get("target")).lower()) for entry in entries]
     if wanted not in held:
         raise QbenchError(
             f"{folder} holds a study of another file or target. Name a new folder with --out, or "

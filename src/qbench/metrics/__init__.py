@@ -23,27 +23,8 @@ from qbench.metrics.proper import brier_score, log_loss
 from qbench.metrics.smooth import smooth_ece
 
 __all__ = [
-    "BinTable",
-    "CalibrationTest",
-    "Decomposition",
-    "Interval",
-    "accuracy",
-    "auc",
-    "bin_table",
-    "brier_score",
-    "calibration_test",
-    "classwise_ece",
-    "confidence_interval",
-    "confusion_matrix",
-    "corp_decomposition",
-    "debiased_ce",
-    "ece",
-    "f1_score",
-    "log_loss",
-    "mce",
-    "precision",
-    "recall",
-    "skce",
-    "smooth_ece",
-    "specificity",
-]
+    "BinTable", "CalibrationTest", "Decomposition", "Interval", "accuracy", "auc", "bin_table",
+    "brier_score", "calibration_test", "classwise_ece", "confidence_interval", "confusion_matrix",
+    "corp_decomposition", "debiased_ce", "ece", "f1_score", "log_loss", "mce", "precision",
+    "recall", "skce", "smooth_ece", "specificity",
+]  # fmt: skip

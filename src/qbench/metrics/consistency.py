@@ -7,17 +7,11 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qbench.metrics import redraws
 from qbench.metrics.arguments import check_choice, check_count
 from qbench.metrics.binning import Binning
 from qbench.metrics.inputs import check_groups, check_inputs
-from qbench.metrics.redraws import (
-    ClasswiseError,
-    ConfidenceError,
-    KernelError,
-    Statistic,
-    one_per_group,
-    redraw,
-)
+from qbench.metrics.redraws import ClasswiseError, ConfidenceError, one_per_group, redraw
 
 TIE = 1e-12
 
@@ -83,9 +77,7 @@ def calibration_test(
 
     def test(y: NDArray, proba: NDArray, codes: NDArray | None) -> CalibrationTest:
         binned = ConfidenceError if notion == "confidence" else ClasswiseError
-        error: Statistic = (
-            KernelError(proba) if notion == "vector" else binned(proba, n_bins, binning)
-        )
+        error = redraws.KernelError(proba) if notion == "vector" else binned(proba, n_bins, binning)
         redraw([error], y, proba, codes, n_resamples, rng)
         return CalibrationTest.from_draws(error.values())
 

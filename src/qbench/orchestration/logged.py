@@ -16,13 +16,9 @@ from qbench.errors import QbenchError, describe
 from qbench.orchestration.lifeline import when_cut
 from qbench.study.results.logs import FAILURE_MARK
 
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "TF_NUM_INTRAOP_THREADS",
-)
+LIBRARIES = ("OMP", "OPENBLAS", "MKL")
+THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in LIBRARIES]
+THREAD_VARIABLES += ["VECLIB_MAXIMUM_THREADS", "TF_NUM_INTRAOP_THREADS"]
 
 
 def limit_threads(threads: int) -> None:

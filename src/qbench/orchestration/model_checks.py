@@ -29,9 +29,7 @@ def check_code(plan: Plan, root: Path = Path()) -> None:
             if entry.estimator:
                 _check_recipe(Recipe(estimator=entry.estimator, params=entry.params))
             elif entry.params:
-                import_object(entry.import_path)(**entry.params).fit(
-                    [0.2, 0.4, 0.6, 0.8], [0, 1] * 2
-                )
+                import_object(entry.import_path)(**entry.params).fit([0.2, 0.8] * 2, [0, 1, 1, 0])
     for metric in plan.config.metrics.extra:
         with _blamed_on(f"metrics.extra.{metric.name}"):
             function = import_object(str(metric.function))
@@ -56,9 +54,7 @@ def _check_estimators(plan: Plan, root: Path) -> None:
         for layer in (entry, *entry.get("per_dataset", {}).values())
     ]
     for task in plan.tasks:
-        if not _is_covered(task.recipe, checked) and not Record.current(
-            root / task.record, task.key
-        ):
+        if not (_is_covered(task.recipe, checked) or Record.current(root / task.record, task.key)):
             with _blamed_on(f"models.{task.model}"):
                 _check_recipe(task.recipe)
             checked.append(task.recipe)
@@ -100,9 +96,7 @@ def _check_recipe(recipe: Recipe) -> None:
                 f"{path} cannot be set up{where} ({describe(error)}). Fix `params` or `space`."
             ) from error
         if not hasattr(model, "predict_proba"):
-            raise QbenchError(
-                f"{path} has no predict_proba{where}. Choose arguments that give probabilities."
-            )
+            raise QbenchError(f"{path} has no predict_proba{where}. Choose other arguments.")
 
 
 def _extreme_settings(recipe: Recipe) -> Iterator[dict[str, Any]]:

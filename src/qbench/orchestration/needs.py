@@ -38,16 +38,27 @@ class Need:
         return cls(100 * round(megabytes / 100), STARTUP_MINUTES + math.ceil(seconds / 60))
 
 
+@dataclass(frozen=True)
+class Size:
+    """`n_values` counts a row's columns or an image's bytes, and `width` those once encoded."""
+
+    n_rows: int
+    n_inner_splits: int
+    n_test: int
+    n_values: int = 50
+    width: int = 100
+    n_classes: int = 2
+    is_final: bool = False
+
+
 class Needs:
     def __init__(self, plan: Plan, root: Path = Path()) -> None:
         self._models, self._root = plan.model_entries, root
         self._sizes: dict[str, Size] = {}
 
     def preprocess(self, data: DataTask) -> Need:
-        unpacked_mb = sum(
-            file.stat().st_size * UNPACKING.get(file.suffix.lower(), PACKED) / MB
-            for file in source_files(data)
-        )
+        megabytes = {file: file.stat().st_size / MB for file in source_files(data)}
+        unpacked_mb = sum(n * UNPACKING.get(f.suffix.lower(), PACKED) for f, n in megabytes.items())
         # A cell takes 30 bytes to read, and may take 2 in the file.
         copies = 20 if data.source.kind == "table" else 6
         return Need.of(1000 + min(copies * unpacked_mb, MAX_READING_MB), 60 + unpacked_mb)
@@ -101,9 +112,8 @@ class Needs:
         return self._models[task.model].on(task.dataset).resources
 
     def _trials(self, task: CellTask, n_trials: int, max_rows: int | None) -> Need:
-        size, stated, protocol = self._size(task.split), self.stated(task), task.split.protocol
-        limits = (size.n_rows, max_rows, protocol.max_train_rows, task.recipe.max_train_rows)
-        n_fitted = min(filter(None, limits))
+        size, stated = self._size(task.split), self.stated(task)
+        n_fitted = min(size.n_rows, task.row_limit(max_rows) or size.n_rows)
         if self._models[task.model].input == "images":
             megabytes, seconds = _network_fit(size, n_fitted, task.recipe.params.get("epochs"))
         else:
@@ -141,19 +151,6 @@ def _network_fit(size: Size, n_fitted: int, epochs: object) -> tuple[float, floa
     return 2500 + 5 * size.n_rows * size.n_values / MB, seconds
 
 
-@dataclass(frozen=True)
-class Size:
-    """`n_values` counts a row's columns or an image's bytes, and `width` those once encoded."""
-
-    n_rows: int
-    n_inner_splits: int
-    n_test: int
-    n_values: int = 50
-    width: int = 100
-    n_classes: int = 2
-    is_final: bool = False
-
-
 def read_size(split: SplitTask, root: Path) -> Size:
     """Guess what is not known yet. Snakemake asks again once a job's inputs exist."""
     drawn, protocol = SplitRecord.current(root / split.record, split.key), split.protocol
@@ -164,9 +161,7 @@ def read_size(split: SplitTask, root: Path) -> Size:
     if record is None:
         return Size(n_rows, *counts)
     described, n_values = record.dataset, math.prod(record.dataset["shape"])
-    widths = (
-        min(len(levels or ()) + 1, MAX_INDICATORS) for levels in described["columns"].values()
-    )
+    widths = (min(len(c or ()) + 1, MAX_INDICATORS) for c in described["columns"].values())
     width = max(n_values, min(sum(widths), MAX_ENCODED_CELLS // n_rows))
     return Size(n_rows, *counts, n_values, width, len(described["classes"]), drawn is not None)
 

@@ -13,7 +13,7 @@ from qbench import progress
 from qbench.files import read_json
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import CellTask
-from qbench.study.results.logs import cell_logs, stated_cause
+from qbench.study.results.logs import cell_logs, log_path, read_log, stated_cause
 from qbench.study.results.records import Record
 
 # Shares of a cell's work, roughly. The scores and the report come after all cells.
@@ -32,15 +32,14 @@ def watch(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
     started = last_line = time.monotonic()
     console = Console(stderr=True)
     columns = BarColumn(25), TextColumn("{task.description}", markup=False)
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with bar:
         row = bar.add_task("Starting", total=1)
         finished, trained_at = 0.0, None
         while snakemake.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 snakemake.wait(timeout=1)
-            shares = {t.key: 1 if _has_failed(t, launched) else _share_done(t) for t in pending}
+            shares = {task.key: _share_done(task, launched) for task in pending}
             finished += sum(efforts[key] for key, share in shares.items() if share == 1)
             pending = [task for task in pending if shares[task.key] < 1]
             done = (finished + sum(efforts[t.key] * shares[t.key] for t in pending)) / total
@@ -61,7 +60,11 @@ def watch(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
                 last_line = now
 
 
-def _share_done(task: CellTask) -> float:
+def _share_done(task: CellTask, launched: float) -> float:
+    for log in cell_logs(task).values():
+        with suppress(FileNotFoundError):
+            if log.stat().st_mtime > launched and stated_cause(log):
+                return 1
     if read_json(task.record).get("key") == task.key:
         return 1
     if read_json(task.search_record).get("key") == task.key:
@@ -73,12 +76,13 @@ def _share_done(task: CellTask) -> float:
     return SEARCH_SHARE * n_trials / (task.search.trials * journal["n_folds"])
 
 
-def _has_failed(task: CellTask, since: float) -> bool:
-    for log in cell_logs(task).values():
+def logs_since(plan: Plan, moment: float) -> list[Path]:
+    """The logs that jobs have written to since then."""
+    recent = []
+    for log in {*(plan.folder / "logs").rglob("*.log")} - {log_path(plan.config.name, "snakemake")}:
         with suppress(FileNotFoundError):
-            if log.stat().st_mtime > since and stated_cause(log):
-                return True
-    return False
+            recent += [log] * (log.stat().st_mtime > moment)
+    return recent
 
 
 def follow_logs(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
@@ -89,14 +93,12 @@ def follow_logs(plan: Plan, snakemake: subprocess.Popen, launched: float) -> Non
         with suppress(subprocess.TimeoutExpired):
             snakemake.wait(timeout=1)
         is_running = snakemake.returncode is None
-        for log in (plan.folder / "logs").rglob("*.log"):
-            with suppress(FileNotFoundError):
-                if log.name != "snakemake.log" and log.stat().st_mtime > launched:
-                    *lines, _ = log.read_text(encoding="utf-8", errors="replace").split("\n")
-                    for line in lines[n_shown[log] :]:
-                        is_message = line.startswith(("Note: ", "Warning: "))
-                        (progress.announce if is_message else progress.step)(line)
-                    n_shown[log] = len(lines)
+        for log in logs_since(plan, launched):
+            *lines, _ = read_log(log)
+            for line in lines[n_shown[log] :]:
+                is_message = line.startswith(("Note: ", "Warning: "))
+                (progress.announce if is_message else progress.step)(line)
+            n_shown[log] = len(lines)
 
 
 def _duration(seconds: float) -> str:

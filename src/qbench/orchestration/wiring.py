@@ -72,9 +72,8 @@ class Wiring:
     def _has_new_plan(self) -> bool:
         path = self.root / self.plan.record("plan")
         is_stored = self.request.finished_only or self.snakemake.uses_storage()
-        return not is_stored and not (
-            path.exists() and path.read_bytes() == self.plan_text.encode()
-        )
+        is_same = path.exists() and path.read_bytes() == self.plan_text.encode()
+        return not is_stored and not is_same
 
     def keep_plan(self) -> None:
         """So that `qbench report` works after a run that had other targets, or was killed."""

@@ -79,10 +79,7 @@ class QMCSGD(TrainedClassifier):
             d_magnitudes = d_scores.ravel().dot(squares) / lengths
             d_V = cosines.T.dot(d_amplitudes).reshape(V.shape)
             d_V -= V * (d_magnitudes * slopes)
-            return {
-                **cosines_backward(d_amplitudes.dot(by_feature.T)),
-                "V": d_V,
-                "l": (l > 0) * d_magnitudes,
-            }
+            d_features = cosines_backward(d_amplitudes.dot(by_feature.T))
+            return {**d_features, "V": d_V, "l": (l > 0) * d_magnitudes}
 
         return squares.dot(strengths).reshape(len(X), -1), backward

@@ -1,7 +1,6 @@
 """How a study treated its models, as plain values for the page's template."""
 
 from collections import Counter
-from typing import Any
 
 from qbench.report.views import CellView, StudyDataset
 from qbench.study.plan.tasks import DatasetPlan
@@ -43,15 +42,11 @@ def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
     task, scores = model.result.tasks[0], model.scores
     notes = []
     most_rows = max(other.scores["n_train"] for other in dataset.finished)
-    limit = min(
-        filter(None, [task.recipe.max_train_rows, task.split.protocol.max_train_rows]), default=None
-    )
+    limit = task.row_limit()
     if scores["n_train"] == limit:
         notes.append(f"trained on a subsample of {limit:,} rows")
     elif not task.recipe.refit and scores["n_train"] < most_rows:
-        notes.append(
-            f"not refitted with the validation rows, so trained on {scores['n_train']:,.0f} rows"
-        )
+        notes.append(f"not refitted, so trained on {scores['n_train']:,.0f} rows")
     most_repeats = max(len(other.result.tasks) for other in dataset.finished)
     if len(model.result.tasks) < most_repeats:
         notes.append(f"ran {len(model.result.tasks)} of the {most_repeats} repeats")
@@ -67,9 +62,8 @@ def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
         notes.append(f"{failed} of the trials failed (see trials.csv)")
     if scores["n_floored"]:
         notes.append("gave some true classes a probability of 0, which inflates the log-loss")
-    undefined = [
-        n for n in ("precision", "recall", "auc") if scores[f"{n}_classes"] < len(dataset.classes)
-    ]
+    n_classes = len(dataset.classes)
+    undefined = [n for n in ("precision", "recall", "auc") if scores[f"{n}_classes"] < n_classes]
     if undefined:
         notes.append(f"classes without a defined {' or '.join(undefined)} are left out of its mean")
     return notes
@@ -93,20 +87,3 @@ def _describe_search(model: CellView) -> str:
     text = f"{trials} of {sampler} search for the best {search.objective}"
     limit = f", on at most {search.max_rows:,} rows" if search.max_rows else ""
     return text.replace("log_loss", "log-loss") + limit
-
-
-def comparison_rows(compared: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Gather the compared values of each data set × model, under the worst of their verdicts."""
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
-    for value in compared:
-        rows.setdefault((value["dataset"], value["model"]), {})[value["metric"]] = value
-    order = ("miss", "not run", "match", "not judged")
-    return [
-        {
-            "dataset": dataset,
-            "model": model,
-            "metrics": values,
-            "verdict": min((value["verdict"] for value in values.values()), key=order.index),
-        }
-        for (dataset, model), values in rows.items()
-    ]

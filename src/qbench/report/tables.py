@@ -13,6 +13,7 @@ from qbench.verdicts.sentences import recalibration_effects
 
 # The CSV files keep the words on the left, which programs may look for.
 SHOWN_AS = {NOT_SHOWN: "no evidence", "not told apart": "not significantly different"}
+LISTED = {key for layout in TABLES.values() for key in layout["columns"]}
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,8 @@ class Column:
 
     @property
     def aside_keys(self) -> list[str]:
-        return [
-            self.key + end for end in ["_floor"] * self.floor + ["_low", "_high"] * self.interval
-        ]
+        ends = ["_floor"] * self.floor + ["_low", "_high"] * self.interval
+        return [self.key + end for end in ends]
 
     def text(self, row: Row) -> str:
         if (value := row.get(self.key)) is None:
@@ -83,11 +83,7 @@ def dataset_tables(dataset: Dataset) -> dict[str, Table]:
         elif dataset.calibrators:
             tables[name] = Table(layout["caption"], columns, rows)
     for key, metric in metrics.items():
-        if (
-            metric.function
-            and metric.title
-            and all(key not in t["columns"] for t in TABLES.values())
-        ):
+        if metric.function and metric.title and key not in LISTED:
             heading = f"{metric.title} ({metric.better} is better)"
             tables["scores"].columns.append(Column(key, heading, interval=bool(metric.interval)))
     return {f"{dataset.name}/{name}": table for name, table in tables.items()}
@@ -97,13 +93,10 @@ def rank_table(
     ranking: dict[str, Any], models: Mapping[str, ModelView], datasets: Sequence[Dataset]
 ) -> Table:
     ranked = {f"{d.name}_brier": d for d in datasets if d.name in ranking["datasets"]}
-    rows = [
-        (
-            models[name],
-            {"mean_rank": rank} | {k: d.rows[name, RAW]["brier"] for k, d in ranked.items()},
-        )
-        for name, rank in ranking["mean_ranks"].items()
-    ]
+    rows = []
+    for name, rank in ranking["mean_ranks"].items():
+        briers = {key: dataset.rows[name, RAW]["brier"] for key, dataset in ranked.items()}
+        rows.append((models[name], {"mean_rank": rank} | briers))
     columns = [Column("mean_rank", "Mean rank", ".2f")]
     columns += [Column(key, dataset.title) for key, dataset in ranked.items()]
     return Table("Mean rank, and the Brier score on each data set.", columns, rows)

@@ -78,6 +78,5 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
     with atomic(folder / ROWS) as temporary:
         np.savez_compressed(temporary, **rows, probe=saved.probe(rows))
     written: list[Path] = [*copies, folder / ROWS, *saved.save(folder)]
-    ModelRecord(key=model_key(plan, model, spec.calibrator), spec=spec).write(
-        folder / SPEC, written
-    )
+    key = model_key(plan, model, spec.calibrator)
+    ModelRecord(key=key, spec=spec).write(folder / SPEC, written)

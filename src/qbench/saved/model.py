@@ -22,7 +22,7 @@ from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
 from qbench.verdicts.options import RAW
 
 # skops builds only objects of the types that it is told to trust, besides plain ones.
-TRUSTED_PACKAGES = ("qbench", "sklearn", "scipy", "numpy")
+TRUSTED_PACKAGES = {"qbench", "sklearn", "scipy", "numpy"}
 # Boosting on categories holds a partial. The function inside it must be trusted in its own right.
 TRUSTED_TYPES = ("builtins.bytearray", "collections.OrderedDict", "functools.partial")
 PROBE_ROWS = 200
@@ -109,17 +109,14 @@ class SavedModel:
         model = cls._fit_again(spec, rows, folder, model_class)
         change = np.abs(model.probe(rows) - rows["probe"]).max()
         progress.announce(
-            f"On {len(rows['probe'])} training rows, no probability moved by over {change:.2g}."
+            f"On {len(rows['probe'])} rows, no probability moved by over {change:.2g}."
         )
         return model
 
     @classmethod
     def _read(cls, spec: Spec, folder: Path, model_class: Any) -> Self:
-        used = [
-            model_class,
-            *(import_object(c.import_path, folder / CODE) for c in spec.calibrators),
-        ]
-        packages = (*TRUSTED_PACKAGES, *(kind.__module__.partition(".")[0] for kind in used))
+        used = [import_object(c.import_path, folder / CODE) for c in spec.calibrators]
+        packages = TRUSTED_PACKAGES | {c.__module__.partition(".")[0] for c in (model_class, *used)}
         found = skops.io.get_untrusted_types(file=folder / OBJECTS)
         trusted = [t for t in found if t.partition(".")[0] in packages or t in TRUSTED_TYPES]
         objects = skops.io.load(folder / OBJECTS, trusted)

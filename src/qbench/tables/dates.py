@@ -14,9 +14,7 @@ TIME = r"(?:[T ,]+(\d{1,2}:\d\d.*))?"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){TIME}")
 YEAR_LAST = re.compile(rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d){TIME}")
-IN_WORDS = re.compile(
-    rf"(?:\d\d?[-. ]+{MONTH}|{MONTH} \d\d?)[-, ]+(?:\d{{4}}|\d\d){TIME}", re.IGNORECASE
-)
+IN_WORDS = re.compile(rf"(?i)(?:\d\d?[-. ]+{MONTH}|{MONTH} \d\d?)[-, ]+(?:\d{{4}}|\d\d){TIME}")
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 # Two-digit years from this one to 99 are in the 1900s, as in POSIX.
 PIVOT = 69
@@ -51,9 +49,8 @@ def read_dates(table: Table, name: str, usual: str | None = None) -> tuple[NDArr
         )
     texts = pd.Series([_year_first(cell, order) for cell in cells], dtype=object)
     timestamps = pd.to_datetime(texts, format="mixed", utc=True, errors="coerce")
-    days = (
-        timestamps - pd.Timestamp(0, tz="UTC").as_unit("s")
-    ).dt.total_seconds().to_numpy() / 86_400
+    since_1970 = timestamps - pd.Timestamp(0, tz="UTC").as_unit("s")
+    days = since_1970.dt.total_seconds().to_numpy() / 86_400
     for i in np.flatnonzero(np.isnan(days)):
         if not _is_missing(table, cells[i]):
             raise QbenchError(

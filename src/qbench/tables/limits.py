@@ -6,6 +6,7 @@ MAX_ROWS = 10_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 200_000_000
 MAX_BYTES = 2_000_000_000
+AT_THE_LIMIT = "which is the limit. Use a part of it."
 
 
 def check_shape(path: object, n_rows: int, n_columns: int) -> None:
@@ -15,14 +16,9 @@ def check_shape(path: object, n_rows: int, n_columns: int) -> None:
         (n_rows * n_columns, MAX_CELLS, "cells"),
     ):
         if count > limit:
-            raise QbenchError(
-                f"{path} has more than {limit:,} {unit}, which is the limit. Use a part of it."
-            )
+            raise QbenchError(f"{path} has more than {limit:,} {unit}, {AT_THE_LIMIT}")
 
 
 def check_size(path: object, n_bytes: int) -> None:
     if n_bytes > MAX_BYTES:
-        raise QbenchError(
-            f"{path} holds more than {MAX_BYTES / 1e9:g} GB unpacked, which is the limit. "
-            "Use a part of it."
-        )
+        raise QbenchError(f"{path} holds more than {MAX_BYTES / 1e9:g} GB unpacked, {AT_THE_LIMIT}")

@@ -85,9 +85,8 @@ class Table:
         shown = ", ".join(self.columns[:NAMES_SHOWN])
         more = ", ..." if len(self.columns) > NAMES_SHOWN else ""
         advice = "" if nearest else f" If these are not its names, set {option('header')}."
-        raise QbenchError(
-            f"{self.path} has no column {name!r}. {hint}It has: {shown}{more}.{advice}"
-        )
+        listed = f"It has: {shown}{more}.{advice}"
+        raise QbenchError(f"{self.path} has no column {name!r}. {hint}{listed}")
 
     def place(self, row: int) -> str:
         return f"{self._cells.unit} {self._cells.places[row]}"

@@ -35,9 +35,8 @@ def serving(port: int | None) -> Iterator[tuple[str, subprocess.Popen]]:
             while not _answers(port):
                 if server.poll() is not None:
                     log.seek(0)
-                    raise QbenchError(
-                        f"MLflow did not start.\n{log.read()[-2000:].decode(errors='replace')}"
-                    )
+                    output = log.read()[-2000:].decode(errors="replace")
+                    raise QbenchError(f"MLflow did not start.\n{output}")
                 time.sleep(0.2)
             with suppress(KeyboardInterrupt):
                 yield f"http://{HOST}:{port}", server

@@ -37,9 +37,7 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
                     record.models[str(plan.folder.joinpath(*folder.parts[-3:]))] = uri
     except Exception as error:
         record.status, cause = "incomplete", describe(error)[:MAX_CAUSE]
-        remedy = (
-            " If the database is damaged, delete it to have it rebuilt." if database_file() else ""
-        )
+        remedy = " If the database is damaged, delete it to rebuild it." if database_file() else ""
         progress.announce(
             f"Warning: MLflow at {destination()} is not up to date ({cause}). "
             f"Nothing is lost: the next run copies the results there.{remedy}"

@@ -15,6 +15,8 @@ ENOUGH_ROWS = 300
 ENOUGH_ERRORS = 10
 NOT_SHOWN = "not shown"
 
+Families = Mapping[str, str | None]
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -45,7 +47,7 @@ class Evidence:
         return between(self.contrasts["between_models"], model, other)
 
 
-def judge(evidence: Evidence, families: Mapping[str, str | None]) -> Verdict:
+def judge(evidence: Evidence, families: Families) -> Verdict:
     best, *others = evidence.ranked
     worse = [model for model in others if _is_shown(evidence.difference(model, best), 1)]
     changes = evidence.contrasts["recalibration"]
@@ -117,9 +119,7 @@ def _miscalibration(evidence: Evidence, calibrator: str) -> dict[str, tuple[dict
     return found
 
 
-def _compare_families(
-    evidence: Evidence, families: Mapping[str, str | None]
-) -> dict[str, Any] | None:
+def _compare_families(evidence: Evidence, families: Families) -> dict[str, Any] | None:
     """Set the best model of each family against the other's."""
     quantum, classical = (
         next((model for model in evidence.ranked if families[model] == family), None)

@@ -1,6 +1,5 @@
 """Write metrics.csv and verdicts.json, for a study and for an audit alike."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +7,13 @@ import pandas as pd
 
 from qbench.files import write_csv, write_json
 from qbench.verdicts.across import rank_across
-from qbench.verdicts.judgement import Evidence, judge, standings
+from qbench.verdicts.judgement import Evidence, Families, judge, standings
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.sentences import Titles, describe, describe_ranking
 from qbench.verdicts.shapes import Verdict
 
 FORMAT = 1
 
-Families = Mapping[str, str | None]
 Row = dict[str, Any]
 
 

@@ -56,9 +56,8 @@ def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
         return f"{alike} have the same Brier score ({scores['brier']:.3f}).{rest}"
     if not worse:
         rest = titles[tied[0]] if len(tied) == 1 else "any other model"
-        folds = (
-            f"{evidence.n_folds} folds of " if evidence.n_folds and not evidence.is_repeated else ""
-        )
+        has_folds = evidence.n_folds and not evidence.is_repeated
+        folds = f"{evidence.n_folds} folds of " if has_folds else ""
         return f"{lead}, but {folds}these rows are too few to show a difference from {rest}."
     if len(tied) > len(worse) + 2:
         return (

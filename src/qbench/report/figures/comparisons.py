@@ -84,15 +84,13 @@ def confusion_matrices(dataset: Dataset) -> Figure:
                 background = colors(shares[row, column])
                 _write(panel, column, row, str(counts[row, column]), background, 9 - n_classes / 4)
         # Columns are numbered like the rows, whose names stand at the start of each grid row.
-        numbers = [
-            name if len(max(names, key=len)) < 3 else str(k + 1) for k, name in enumerate(names)
-        ]
+        are_short = len(max(names, key=len)) < 3
+        numbers = [name if are_short else str(k + 1) for k, name in enumerate(names)]
         named = [n if n == name else f"{name}  {n}" for n, name in zip(numbers, names, strict=True)]
         place = panel.get_subplotspec()
         panel.set_xticks(ticks, numbers[: len(ticks)])
-        panel.set_yticks(
-            ticks, (named if place and place.is_first_col() else numbers)[: len(ticks)]
-        )
+        labels = named if place and place.is_first_col() else numbers
+        panel.set_yticks(ticks, labels[: len(ticks)])
         panel.tick_params(length=0, labelsize=7)
         panel.spines[:].set(visible=True, color="#d0d0d0")
     figure.supxlabel("Predicted class (shade: share of the true class)")
@@ -105,9 +103,8 @@ def overview(datasets: Sequence[Dataset]) -> Figure:
     first_seen = {model.name: model for dataset in datasets for model in dataset.models}
     rows = sorted(first_seen.values(), key=lambda model: not model.is_quantum)
     width = 3.8 * max(1.4, 0.41 * len(datasets)) + 1.5
-    figure = new_figure(
-        "Test scores: darker is better within a data set", width, 0.25 * len(rows) + 1.6
-    )
+    height = 0.25 * len(rows) + 1.6
+    figure = new_figure("Test scores: darker is better within a data set", width, height)
     panels = figure.subplots(1, 3, sharey=True, width_ratios=[1, 1.8, 1])
     for panel, score in zip(panels, ("brier", "ece", "accuracy"), strict=True):
         _draw_scores(panel, datasets, rows, score)
@@ -144,9 +141,7 @@ def _draw_scores(
         axes.axhline(n_quantum - 0.5, color="black", linewidth=1)
     titles = [shorten(dataset.title, 20) for dataset in datasets]
     axes.set_xticks(range(len(datasets)), titles, rotation=35, ha="right", rotation_mode="anchor")
-    axes.set_title(
-        "ECE (noise floor)" if score == "ece" else datasets[0].scoring.metrics[score].title
-    )
+    axes.set_title(datasets[0].scoring.metrics[score].title + " (noise floor)" * (score == "ece"))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 

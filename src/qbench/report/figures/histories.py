@@ -21,7 +21,7 @@ def learning_curves(dataset: StudyDataset) -> Figure | None:
     trained = [(model, folds) for model, folds in histories if folds]
     if not trained:
         return None
-    title = f"{dataset.title}: learning curves"
+    title, metrics = f"{dataset.title}: learning curves", dataset.scoring.metrics
     if not any("val_loss" in folds[0] for _, folds in trained):
         figure, panels = model_grid(title, [model for model, _ in trained], size=(2.3, 2.0))
         for panel, (model, folds) in zip(panels, trained, strict=True):
@@ -34,9 +34,7 @@ def learning_curves(dataset: StudyDataset) -> Figure | None:
             for panel, measure in zip(row, MEASURES, strict=True):
                 _draw_epochs(panel, model, folds, measure, ":")
                 _draw_epochs(panel, model, folds, f"val_{measure}", "-")
-                panel.set_title(
-                    "Loss" if measure == "loss" else dataset.scoring.metrics[measure].title
-                )
+                panel.set_title(metrics[measure].title if measure in metrics else "Loss")
             if "val_loss" in folds[0]:
                 _draw_floors(row[2], row[3], model)
             row[0].set_ylabel(label(model), size=9)
@@ -54,9 +52,8 @@ def learning_curves(dataset: StudyDataset) -> Figure | None:
 
 def _draw_floors(confidence: Axes, classwise: Axes, model: CellView) -> None:
     """A model that has validation curves made its calibration predictions on those rows."""
-    held_out = labels_and_probabilities(
-        model.result.predictions(0).query("fold == 0"), "calibration"
-    )
+    first_fold = model.result.predictions(0).query("fold == 0")
+    held_out = labels_and_probabilities(first_fold, "calibration")
     tests = calibration_test(*held_out), calibration_test(*held_out, notion="classwise")
     for axes, test in zip((confidence, classwise), tests, strict=True):
         axes.axhline(test.noise_floor, color=GUIDE, linestyle="--", linewidth=0.8)

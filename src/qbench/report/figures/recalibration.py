@@ -40,9 +40,7 @@ def scores_before_and_after(dataset: Dataset) -> Figure:
         heights = np.arange(len(models)) + 0.75 * (offset + 0.5) / len(looks) - 0.375
         rows = [dataset.rows[model.name, name] for model in models]
         for panel, score in zip(panels, ("brier", "ece"), strict=True):
-            values, low, high = (
-                [row[score + end] for row in rows] for end in ("", "_low", "_high")
-            )
+            values, low, high = ([r[score + end] for r in rows] for end in ("", "_low", "_high"))
             panel.hlines(heights, low, high, color=look["color"], linewidth=0.8, alpha=0.6)
             panel.plot(values, heights, linestyle="", markersize=3.5, **look)
         floors = [row["ece_floor"] for row in rows]
@@ -65,10 +63,7 @@ def reliability_before_and_after(dataset: Dataset) -> Figure | None:
     title = dataset.diagram_title("reliability before and after recalibration")
     figure, panels = model_grid(title, dataset.finished, size=(1.9, 2.05))
     looks = _looks(dataset)
-    diagrams = [
-        [model.assessed[name]["diagrams"]["confidence"] for name in looks]
-        for model in dataset.finished
-    ]
+    diagrams = [[m.assessed[n]["diagrams"]["confidence"] for n in looks] for m in dataset.finished]
     left = min(map(lowest_confidence, diagrams))
     for panel, variants in zip(panels, diagrams, strict=True):
         draw_diagonal(panel, left)

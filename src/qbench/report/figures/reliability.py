@@ -83,9 +83,8 @@ def _draw_counts(axes: Axes, bins: Bins, model: ModelView) -> None:
 def corp(dataset: Dataset) -> Figure:
     """The isotonic fit: of the second class's probability, or with more classes the confidence."""
     is_binary = len(dataset.classes) == 2
-    figure, panels = model_grid(
-        dataset.diagram_title("CORP reliability, without bins"), dataset.finished
-    )
+    title = dataset.diagram_title("CORP reliability, without bins")
+    figure, panels = model_grid(title, dataset.finished)
     diagrams = [model.diagrams["confidence"] for model in dataset.finished]
     for panel, model in zip(panels, dataset.finished, strict=True):
         values, outcomes = view_pairs(*model.predictions(), 1 if is_binary else "top_label")
@@ -95,9 +94,8 @@ def corp(dataset: Dataset) -> Figure:
         # A line through one point would be invisible.
         mark = marker(model) if len(points) == 1 else ""
         panel.plot(*corp_curve(values, outcomes), color=model.color, marker=mark)
-    event = (
-        f"Probability of “{style.shorten(dataset.classes[-1], 30)}”" if is_binary else "Confidence"
-    )
+    second = style.shorten(dataset.classes[-1], 30)
+    event = f"Probability of “{second}”" if is_binary else "Confidence"
     figure.supxlabel(f"{event} (grey: 95% range if calibrated)")
     figure.supylabel("Share of rows in that class" if is_binary else "Share of correct predictions")
     return figure
@@ -107,10 +105,7 @@ def classwise_reliability(dataset: Dataset) -> Figure:
     """One small diagram per model and class. They share one axes, which draws far faster."""
     models = dataset.finished
     classes = dataset.classes[: len(models[0].diagrams["classes"])]
-    names = [
-        [style.wrap(label(model), 13) for model in models],
-        [style.wrap(name, 13) for name in classes],
-    ]
+    names = [[style.wrap(text, 13) for text in texts] for texts in (map(label, models), classes)]
     models_across = len(models) > len(classes)
     across, down = names if models_across else names[::-1]
     inches = min(1.6, max(0.85, 6 / len(across)))

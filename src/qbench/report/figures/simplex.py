@@ -16,9 +16,8 @@ def simplex_cells(y: NDArray, proba: NDArray) -> tuple[NDArray, NDArray, NDArray
     """Return the count, mean prediction and class shares of each small triangle that has rows."""
     # Just inside the centre's side, so that a row on a line or a corner joins a triangle.
     steps = np.floor(DIVISIONS * (proba + 1e-9 * ([0.3, 0.33, 0.37] - proba))).astype(int)
-    _, cells, counts = np.unique(
-        steps @ DIVISIONS ** np.arange(3), return_inverse=True, return_counts=True
-    )
+    codes = steps @ DIVISIONS ** np.arange(3)
+    _, cells, counts = np.unique(codes, return_inverse=True, return_counts=True)
     promised = np.column_stack([np.bincount(cells, column) for column in proba.T])
     happened = np.column_stack([np.bincount(cells, y == k) for k in range(3)])
     return counts, promised / counts[:, None], happened / counts[:, None]
@@ -37,14 +36,9 @@ def simplex(dataset: Dataset) -> Figure | None:
     for panel, model in zip(panels, dataset.finished, strict=True):
         panel.add_collection(LineCollection(lines, colors="#d0d0d0", linewidths=0.6))
         counts, promised, happened = simplex_cells(*model.predictions())
-        starts, ends, weights = (
-            promised @ CORNERS,
-            happened @ CORNERS,
-            (counts / counts.max()) ** 0.5,
-        )
-        panel.scatter(
-            starts[:, 0], starts[:, 1], 4 + 36 * weights, model.color, linewidths=0, zorder=3
-        )
+        starts, ends = promised @ CORNERS, happened @ CORNERS
+        weights = (counts / counts.max()) ** 0.5
+        panel.scatter(starts[:, 0], starts[:, 1], 4 + 36 * weights, model.color, lw=0, zorder=3)
         for start, end, weight in zip(starts, ends, weights, strict=True):
             arrow = {"arrowstyle": "->", "shrinkA": 0, "shrinkB": 0, "color": model.color}
             arrow |= {"lw": 0.5 + weight, "alpha": 0.3 + 0.7 * weight}

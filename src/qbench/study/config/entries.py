@@ -161,10 +161,8 @@ def _inherit(given: Entry, path: Path, key: str, own: tuple[str, ...]) -> Entry:
         return {field: value for field, value in catalog[base].items() if field not in distinct}
     if "base" not in given and any(field in given for field in own):
         return {}
-    raise QbenchError(
-        f"{key}: unknown name {base!r}. {suggest(base, catalog)} An entry of your own needs "
-        f"`{own[0]}`."
-    )
+    hint = f"{suggest(base, catalog)} An entry of your own needs `{own[0]}`."
+    raise QbenchError(f"{key}: unknown name {base!r}. {hint}")
 
 
 def _layer(*layers: Entry) -> Entry:

@@ -22,6 +22,7 @@ from qbench.tables.limits import check_size
 from qbench.verdicts.options import built_in_metrics
 
 S = TypeVar("S", bound=Settings)
+Cells = dict[str, list[CellTask]]
 
 # For models without a colour of their own: Paul Tol's, not used by the catalog.
 SPARE_COLORS = ("#AA4499", "#009988", "#997700", "#661100", "#66CCEE", "#EE8866", "#555555")
@@ -56,9 +57,7 @@ class Plan(Settings):
         return self.folder / f"{rule}.json"
 
 
-def make_plan(
-    given: dict[str, Any], seen: dict[str, Any] | None = None, root: Path = Path()
-) -> Plan:
+def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path()) -> Plan:
     """Check the config and plan its jobs. `root` is the folder that holds `results`.
 
     `seen` keeps what was learned from each data file. With it, a job on another machine makes the
@@ -84,18 +83,14 @@ def make_plan(
     reference = read_reference(config.reference, HOME, names) if config.reference else []
     shown = [config.model_dump(exclude={"offline", "versions"}), entries, models, reference]
     aggregate = make_key(scores, shown, step_version("aggregate"))
-    keys = {
-        "aggregate": aggregate,
-        "report": make_key(aggregate, step_version("report")),
-        "track": make_key(scores),
-    }
+    report = make_key(aggregate, step_version("report"))
     return Plan(
         config=config,
         dataset_entries=entries,
         model_entries=models,
         datasets=datasets,
         reference=reference,
-        keys=keys,
+        keys={"aggregate": aggregate, "report": report, "track": make_key(scores)},
     )
 
 
@@ -114,7 +109,7 @@ def _plan_dataset(
         for name, model in models.items()
         if model.input == entry.kind and (model.datasets is None or entry.name in model.datasets)
     }
-    cells: dict[str, list[CellTask]] = {}
+    cells: Cells = {}
     # Backbones first, since their keys are part of the keys of the models that use them.
     for model in sorted(suited.values(), key=lambda model: bool(model.on(entry.name).backbone)):
         cells[model.name] = [
@@ -210,7 +205,7 @@ def _plan_cell(
     dataset: DatasetEntry,
     model: ModelEntry,
     split: SplitTask,
-    planned: dict[str, list[CellTask]],
+    planned: Cells,
     released: Mapping[str, str],
 ) -> CellTask:
     settings = model.on(dataset.name)
@@ -244,9 +239,7 @@ def _own_code(import_path: str, where: str) -> list[tuple[str, str]]:
         raise QbenchError(f"{where}: {error}") from None
 
 
-def _backbone_key(
-    recipe: Recipe, split: SplitTask, planned: dict[str, list[CellTask]], where: str
-) -> str:
+def _backbone_key(recipe: Recipe, split: SplitTask, planned: Cells, where: str) -> str:
     backbones = planned.get(str(recipe.backbone), [])
     if len(backbones) <= split.repeat or backbones[0].recipe.backbone or backbones[0].encoding:
         raise QbenchError(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
 from qbench.data.sources.source import Source
 from qbench.schema import Settings, added
@@ -12,6 +12,10 @@ from qbench.verdicts.options import Scoring
 
 CACHE = Path("cache/datasets")
 RESULTS = Path("results")
+
+
+def _in_folder(name: str) -> Any:
+    return property(lambda task: task.folder / name)
 
 
 class DataTask(Settings):
@@ -25,17 +29,9 @@ class DataTask(Settings):
     def folder(self) -> Path:
         return CACHE / f"{self.name}-{self.key}"
 
-    @property
-    def download_record(self) -> Path:
-        return self.folder / "download.json"
-
-    @property
-    def record(self) -> Path:
-        return self.folder / "dataset.json"
-
-    @property
-    def arrays(self) -> Path:
-        return self.folder / "arrays.npz"
+    download_record: ClassVar[Path] = _in_folder("download.json")
+    record: ClassVar[Path] = _in_folder("dataset.json")
+    arrays: ClassVar[Path] = _in_folder("arrays.npz")
 
 
 class SplitTask(Settings):
@@ -85,35 +81,22 @@ class CellTask(Settings):
     def folder(self) -> Path:
         return RESULTS / self.split.study / "cells" / self.dataset / self.model / f"r{self.repeat}"
 
+    def row_limit(self, max_rows: int | None = None) -> int | None:
+        limits = max_rows, self.split.protocol.max_train_rows, self.recipe.max_train_rows
+        return min(filter(None, limits), default=None)
+
     @property
     def backbone(self) -> Self | None:
         """A stand-in for the backbone's task. Only its paths are right."""
         name = self.recipe.backbone
         return self.model_copy(update={"model": name}) if name else None
 
-    @property
-    def search_record(self) -> Path:
-        return self.folder / "search.json"
-
-    @property
-    def record(self) -> Path:
-        return self.folder / "run.json"
-
-    @property
-    def journal(self) -> Path:
-        return self.folder / "journal.json"
-
-    @property
-    def trials(self) -> Path:
-        return self.folder / "trials.csv"
-
-    @property
-    def predictions(self) -> Path:
-        return self.folder / "predictions.parquet"
-
-    @property
-    def weights(self) -> Path:
-        return self.folder / "weights.keras"
+    search_record: ClassVar[Path] = _in_folder("search.json")
+    record: ClassVar[Path] = _in_folder("run.json")
+    journal: ClassVar[Path] = _in_folder("journal.json")
+    trials: ClassVar[Path] = _in_folder("trials.csv")
+    predictions: ClassVar[Path] = _in_folder("predictions.parquet")
+    weights: ClassVar[Path] = _in_folder("weights.keras")
 
 
 class DatasetPlan(Settings):

@@ -37,8 +37,8 @@ class CellResult:
 def read_cell(tasks: list[CellTask], files: JobFiles) -> CellResult:
     for task in tasks:
         run = Record.current(task.record, task.key, files)
-        earlier = (task.split.record, task.split.key), (task.search_record, task.key)
-        if run is None or not all(Record.current(*needed, files) for needed in earlier):
+        split = Record.current(task.split.record, task.split.key, files)
+        if not (run and split and Record.current(task.search_record, task.key, files)):
             return CellResult(tasks, files, "failed", failure_of(task, files))
         if run.status == "skipped":
             return CellResult(tasks, files, "skipped", run.reason)

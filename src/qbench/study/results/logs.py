@@ -22,8 +22,12 @@ def cell_logs(task: CellTask) -> dict[str, Path]:
     return {rule: log_path(task.split.study, f"{rule}/{name}") for rule, name in jobs.items()}
 
 
+def read_log(log: Path) -> list[str]:
+    return log.read_text(encoding="utf-8", errors="replace").split("\n")
+
+
 def stated_cause(log: Path) -> str | None:
-    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+    lines = read_log(log)
     failures = [line.removeprefix(FAILURE_MARK) for line in lines if line.startswith(FAILURE_MARK)]
     return failures[-1] if failures else None
 

@@ -59,9 +59,7 @@ class Record(BaseModel):
     def damaged(self, path: Path, files: JobFiles = IN_PLACE) -> list[Path]:
         """List the files that are lost or have another size than this record at `path` states."""
         sizes = {files.find(path.parent / name): size for name, size in self.files.items()}
-        return [
-            f for f, size in sizes.items() if f and not (f.is_file() and f.stat().st_size == size)
-        ]
+        return [f for f, n in sizes.items() if f and not (f.is_file() and f.stat().st_size == n)]
 
 
 def read_known_format(path: Path) -> dict[str, Any]:

@@ -60,8 +60,6 @@ def _resolved_config(plan: Plan, versions: dict[str, str]) -> str:
     """Write every entry out in full, so that the file runs the same study again."""
     resolved = plan.config.model_dump(mode="json")
     for key, entries in (("datasets", plan.dataset_entries), ("models", plan.model_entries)):
-        resolved[key] = [
-            {"name": name} | entry.model_dump(mode="json") for name, entry in entries.items()
-        ]
+        resolved[key] = [{"name": n} | e.model_dump(mode="json") for n, e in entries.items()]
     resolved["versions"] = versions
     return yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True, default_flow_style=None)

@@ -52,10 +52,7 @@ def _score_cell(
     result: CellResult, plan: DatasetPlan, groups: dict[int, pd.Series]
 ) -> tuple[ScoredCell, dict[str, Losses]]:
     tables = [result.predictions(repeat) for repeat in range(len(result.runs))]
-    raw = [
-        _test_rows(table, split, groups[split.repeat])
-        for table, split in zip(tables, plan.splits, strict=False)
-    ]
+    raw = [_test_rows(table, plan.splits[r], groups[r]) for r, table in enumerate(tables)]
     assessed, losses = {RAW: assess(raw, plan.scoring)}, {RAW: Losses.of(raw)}
     for entry in plan.calibrators:
         recalibrated = (recalibrate(entry, table, result.runs[0].classes) for table in tables)

@@ -32,6 +32,5 @@ def preprocess(task: DataTask, files: JobFiles) -> None:
         return write_skipped(files[task.record], task.key, reason, files[task.arrays])
     data = read_dataset(task.source)
     data.save(files[task.arrays])
-    DataRecord(key=task.key, dataset=data.describe()).write(
-        files[task.record], [files[task.arrays]]
-    )
+    record = DataRecord(key=task.key, dataset=data.describe())
+    record.write(files[task.record], [files[task.arrays]])

@@ -30,9 +30,8 @@ def fold_table(folds: list[Fold]) -> pd.DataFrame:
         parts = {f"validation_{j}": rows for j, (_, rows) in enumerate(fold.inner)}
         train = fold.train[~np.isin(fold.train, np.concatenate(list(parts.values())))]
         for part, rows in ({"train": train} | parts | {"test": fold.test}).items():
-            tables += [pd.DataFrame({"fold": fold.index, "part": part, "row": rows})] * bool(
-                len(rows)
-            )
+            if len(rows):
+                tables.append(pd.DataFrame({"fold": fold.index, "part": part, "row": rows}))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -10,12 +10,7 @@ from typing import Any
 
 import numpy as np
 import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
+from optuna import distributions
 
 from qbench.study.config.settings import Dimension, Search
 from qbench.study.plan.keys import derive_seed
@@ -70,12 +65,12 @@ class Sampler:
         }
 
 
-def _distribution(dimension: Dimension) -> BaseDistribution:
+def _distribution(dimension: Dimension) -> distributions.BaseDistribution:
     if dimension.int:
-        return IntDistribution(*dimension.int, log=dimension.log)
+        return distributions.IntDistribution(*dimension.int, log=dimension.log)
     if dimension.float:
-        return FloatDistribution(*dimension.float, log=dimension.log)
-    return CategoricalDistribution(range(len(dimension.choice or ())))
+        return distributions.FloatDistribution(*dimension.float, log=dimension.log)
+    return distributions.CategoricalDistribution(range(len(dimension.choice or ())))
 
 
 def _grid(space: dict[str, Dimension], n_trials: int, seed: int) -> list[Point]:

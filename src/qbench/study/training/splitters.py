@@ -7,13 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.model_selection import (
-    GroupKFold,
-    KFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    train_test_split,
-)
+from sklearn import model_selection as sk
 
 from qbench.data.dataset import Dataset
 from qbench.study.config.settings import UsedProtocol
@@ -39,16 +33,15 @@ class Splitter(ABC):
 class NestedCrossValidation(Splitter):
     def draw(self, data: Dataset, seed: int, inner_seed: int) -> list[Fold]:
         def cut(rows: NDArray, n_folds: int | None, seed: int) -> list[tuple[NDArray, NDArray]]:
-            kind = StratifiedKFold if self.protocol.stratify else KFold
+            kind = sk.StratifiedKFold if self.protocol.stratify else sk.KFold
             if data.groups is not None:
-                kind = StratifiedGroupKFold if self.protocol.stratify else GroupKFold
+                kind = sk.StratifiedGroupKFold if self.protocol.stratify else sk.GroupKFold
             groups = None if data.groups is None else data.groups[rows]
             with warnings.catch_warnings():
                 # A fold may lack a rare class. Its model then gives that class probability 0.
                 warnings.filterwarnings("ignore", "The least populated class")
-                cuts = kind(n_folds, shuffle=True, random_state=seed).split(
-                    rows, data.y[rows], groups
-                )
+                splitter = kind(n_folds, shuffle=True, random_state=seed)
+                cuts = splitter.split(rows, data.y[rows], groups)
                 return [(rows[kept], rows[out]) for kept, out in cuts]
 
         return [
@@ -78,7 +71,7 @@ class Holdout(Splitter):
                 out = _hold_out_groups(data.groups[rows], strata, share, seed)
                 return [rows[~out], rows[out]]
             labels = data.y[rows] if protocol.stratify is True else None
-            return train_test_split(rows, test_size=share, random_state=seed, stratify=labels)
+            return sk.train_test_split(rows, test_size=share, random_state=seed, stratify=labels)
 
         def divide(rows: NDArray) -> list[NDArray]:
             if data.n_official_test:

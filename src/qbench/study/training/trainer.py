@@ -46,10 +46,8 @@ class Trainer:
             self._backbone["backbone"] = self._class.load_model(files[task.backbone.weights])
 
     def seed(self, fold: Fold, purpose: str = "model") -> int:
-        task = self.task
-        return derive_seed(
-            task.split.seed, task.dataset, task.repeat, task.model, fold.index, purpose
-        )
+        names = self.task.dataset, self.task.repeat, self.task.model
+        return derive_seed(self.task.split.seed, *names, fold.index, purpose)
 
     def inner_splits(self, fold: Fold) -> list[tuple[NDArray, NDArray]]:
         """A model that is not refitted is the one trained on the first inner split."""
@@ -60,11 +58,10 @@ class Trainer:
     ) -> tuple[NDArray, NDArray]:
         """Apply the limits on training rows. `max_rows` limits the validation rows as well."""
         task, y = self.task, self.data.y
-        limits = max_rows, task.split.protocol.max_train_rows, task.recipe.max_train_rows
         # The model's name is not in this seed: equal limits give all models the same rows.
         seed = derive_seed(task.split.seed, task.dataset, task.repeat, fold.index)
-        limit = min(filter(None, limits), default=None)
-        return subsample(train, y, limit, seed), subsample(validation, y, max_rows, seed)
+        kept = subsample(train, y, task.row_limit(max_rows), seed)
+        return kept, subsample(validation, y, max_rows, seed)
 
     def rows(self, fold: Fold, train: NDArray, validation: NDArray) -> Rows:
         X, y, options = self.data.X, self.data.y, self.task.encoding

@@ -16,9 +16,7 @@ from qbench.verdicts.options import built_in_metrics
 from qbench.verdicts.scoring import measure
 
 
-def search_fold(
-    trainer: Trainer, fold: Fold, finished: list[Trial], save: Callable[[], None]
-) -> Trial:
+def search_fold(trainer: Trainer, fold: Fold, finished: list[Trial], save: Callable) -> Trial:
     """Add to the `finished` trials, calling `save` after each, and return the best."""
     task = trainer.task
     assert task.search is not None
@@ -33,11 +31,8 @@ def search_fold(
 
     def run_trial(point: Point, name: str) -> Trial:
         """Score one setting on the pooled predictions for the inner validation rows."""
-        setting, started, cpu_started = (
-            sampler.setting(point),
-            time.perf_counter(),
-            time.process_time(),
-        )
+        setting = sampler.setting(point)
+        started, cpu_started = time.perf_counter(), time.process_time()
         trial = Trial(point=point, setting=setting, value=None, error="", seconds=0, cpu_seconds=0)
         try:
             proba = [
