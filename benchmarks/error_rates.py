@@ -14,10 +14,11 @@ from tqdm import tqdm
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier, row_log_loss
-from qbench.verdicts.assessment import assess
-from qbench.verdicts.columns import RAW, TESTED, WITH_INTERVAL
+from qbench.verdicts.assessment import TESTED, assess
 from qbench.verdicts.contrasts import Losses, between, contrast
-from qbench.verdicts.options import Scoring
+from qbench.verdicts.options import RAW, Scoring
+
+WITH_INTERVAL = ["accuracy", "brier", "log_loss", "ece", "classwise_ece"]
 
 World = Independent | CrossValidated
 

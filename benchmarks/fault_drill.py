@@ -80,7 +80,6 @@ def drill(workspace: Path, study: Path, n_kills: int, seed: int) -> bool:
             kills += 1
             n_done = len(list(folder.glob("results/*/cells/*/*/*/run.json")))
             print(f"kill {kills} of {n_kills}: after {delay:.1f} s, with {n_done} cells done")
-            finish(start(folder, study, "--unlock"), folder)
             run = start(folder, study)
         finish(run, folder)
         same = scores(folder) == scores(clean), mlflow_runs(folder) == mlflow_runs(clean)

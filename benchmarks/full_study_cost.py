@@ -35,7 +35,7 @@ def work_of_a_trial(task: CellTask, dataset: dict) -> float:
 
 def extrapolate() -> pd.DataFrame:
     default, full = (
-        make_plan(yaml.safe_load((ROOT / name).read_text()), ROOT)
+        make_plan(yaml.safe_load((ROOT / name).read_text()))
         for name in ("config.yaml", "studies/full.yaml")
     )
     jobs = []

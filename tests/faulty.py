@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 
 class Moody(LogisticRegression):
-    """Shows the fault that a file of that name asks for, so that a test can mend it."""
+    """Shows the fault that a file of that name asks for, so that a test can fix it."""
 
     def __init__(self, C=1.0, fault="raises"):
         super().__init__(C=C, max_iter=1000)

@@ -12,11 +12,14 @@ import pytest
 import yaml
 
 from qbench.cli.main import main
+from qbench.report.build import figures, report
 from qbench.study.plan.planning import make_plan
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.finished import plan_text
 from qbench.study.steps.aggregate import aggregate
-from qbench.study.steps.download import locate
+from qbench.study.steps.download import download
 from qbench.study.steps.evaluate import evaluate
-from qbench.study.steps.preprocess import prepare
+from qbench.study.steps.preprocess import preprocess
 from qbench.study.steps.search import search
 from qbench.study.steps.split import split
 from qbench.study.steps.train import train
@@ -50,31 +53,39 @@ def overlay(config, changes):
 
 
 def small_plan(**changes):
-    return make_plan(overlay(overlay(read_yaml("config.yaml"), SMALL), changes), ROOT)
+    return make_plan(overlay(overlay(read_yaml("config.yaml"), SMALL), changes))
 
 
 def prepare_splits(plan):
     for dataset in plan.datasets.values():
-        locate(dataset.data, offline=True)
-        prepare(dataset.data)
+        if dataset.data.source.download:
+            download(dataset.data, IN_PLACE, offline=True)
+        preprocess(dataset.data, IN_PLACE)
         for task in dataset.splits:
-            split(task)
+            split(task, IN_PLACE)
 
 
 def run_jobs(plan):
     """Run the jobs up to metrics.csv in this process, and return that table."""
     prepare_splits(plan)
     for task in plan.tasks:
-        search(task)
-        train(task)
+        search(task, IN_PLACE)
+        train(task, IN_PLACE)
     return score_jobs(plan)
 
 
 def score_jobs(plan):
     for dataset in plan.datasets.values():
-        evaluate(dataset)
-    aggregate(plan)
+        evaluate(dataset, IN_PLACE)
+    aggregate(plan, IN_PLACE)
+    plan.record("plan").write_text(plan_text(plan), encoding="utf-8")
     return pd.read_csv(plan.folder / "metrics.csv")
+
+
+def report_jobs(plan):
+    for name in plan.datasets:
+        figures(plan, name, IN_PLACE)
+    report(plan, IN_PLACE)
 
 
 def qbench(*arguments, error=None):

@@ -8,7 +8,8 @@ from support import ROOT, read_yaml
 
 
 def test_the_snakefile_imports_nothing_heavy():
-    modules = "qbench.orchestration.closing, qbench.orchestration.warm.server, qbench.orchestration.wiring"
+    rules = "".join(path.read_text() for path in (ROOT / "workflow/rules").iterdir())
+    modules = ", ".join(["qbench.orchestration.handlers", *re.findall(r"from (qbench\S*)", rules)])
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "pydantic" in loaded

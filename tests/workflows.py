@@ -5,12 +5,14 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import yaml
 from support import ROOT, SMALL, overlay
 
@@ -37,9 +39,13 @@ def write_study(**changes):
     return Path("study.yaml").absolute()
 
 
-def start(*options, study="study.yaml", cores=2, **variables):
-    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
-    command += ["--configfile", study, "--cores", str(cores), *options]
+def start(*options, study="study.yaml", cores=2, snakefile=ROOT / "Snakefile", **variables):
+    command = [sys.executable, "-m", "snakemake", "--snakefile", snakefile]
+    command += ["--configfile", study] * bool(study) + ["--cores", str(cores), *options]
+    return start_command(command, **variables)
+
+
+def start_command(command, **variables):
     # This tree's package, even if another checkout is the installed one.
     paths = os.pathsep.join(str(ROOT / name) for name in ("tests", "src"))
     environment = os.environ | {"PYTHONPATH": paths} | variables
@@ -61,6 +67,14 @@ def snakemake(*options, expect=0, **keywords):
                 os.killpg(run.pid, signal.SIGKILL)
     assert run.returncode == expect, output
     return Outcome(run.returncode, output)
+
+
+def wait_for_a_fit(run):
+    """Wait until a model of faulty.py is fitting. Return the processes that the run has started."""
+    while not Path("fits").exists():
+        assert run.poll() is None
+        time.sleep(0.1)
+    return psutil.Process(run.pid).children(recursive=True)
 
 
 def read_metrics(study="small"):

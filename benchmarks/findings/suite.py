@@ -5,8 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from qbench.data.sources.source import CATALOG
+from qbench.files import read_catalog
 from qbench.report.views import ModelLook
-from qbench.study.config.entries import MODEL_CATALOG, read_catalog
+from qbench.study.config.entries import MODEL_CATALOG
 
 ROOT = Path(__file__).parents[2]
 METRICS = ROOT / "docs/findings/metrics.csv"

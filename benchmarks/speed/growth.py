@@ -20,9 +20,11 @@ from numpy.typing import NDArray
 
 from benchmarks.speed.runs import ROOT, snakemake
 from benchmarks.speed.timing import Row
-from qbench.study.config.entries import MODEL_CATALOG, read_catalog
+from qbench.files import read_catalog
+from qbench.own_code import import_object
+from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.plan.planning import Plan, make_plan
-from qbench.study.training.estimators import import_estimator
+from qbench.study.plan.tasks import IN_PLACE
 
 FACTOR = 10
 # Room for the noise of one timing, and for a sort's logarithm.
@@ -66,7 +68,7 @@ def _measure(setup: Setup) -> tuple[float, int]:
 
 
 def _seconds_and_megabytes(setup: Setup) -> tuple[float, int]:
-    from qbench.study.training.fitting import peak_memory_mb
+    from qbench.study.results.software import peak_memory_mb
 
     work = setup()
     started = time.process_time()
@@ -84,7 +86,7 @@ def _table(
 
 def _model(name: str, n_rows: int, *shape: int) -> Callable[[], object]:
     entry = read_catalog(MODEL_CATALOG)[name]
-    model = import_estimator(entry["estimator"])(**entry.get("params", {}))
+    model = import_object(entry["estimator"])(**entry.get("params", {}))
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
     X, y = _table(n_rows + PREDICTED_ROWS, *shape)
@@ -115,25 +117,24 @@ def _plan() -> Plan:
     config["datasets"] = [{"name": "table", "path": "table.parquet", "target": "y"}]
     config["models"] = [{"name": name, "space": {}} for name in ("lr", "nb")]
     config["protocol"]["holdout_above"] = 0
-    return make_plan(config, ROOT)
+    return make_plan(config)
 
 
 def _training(n_rows: int) -> Callable[[], object]:
     import pandas as pd
 
-    from qbench.study.steps import search, train
+    from qbench.study.steps import preprocess, search, split, train
 
     X, y = _table(n_rows)
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_parquet("table.parquet")
     dataset = _plan().datasets["table"]
 
     def run_jobs() -> None:
-        locate.locate(dataset.data, offline=True)
-        prepare.prepare(dataset.data)
-        splits.split(dataset.splits[0])
+        preprocess.preprocess(dataset.data, IN_PLACE)
+        split.split(dataset.splits[0], IN_PLACE)
         for task in dataset.tasks:
-            search.search(task)
-            train.train(task)
+            search.search(task, IN_PLACE)
+            train.train(task, IN_PLACE)
 
     return run_jobs
 
@@ -141,16 +142,16 @@ def _training(n_rows: int) -> Callable[[], object]:
 def _evaluation() -> Callable[[], object]:
     from qbench.study.steps.evaluate import evaluate
 
-    return partial(evaluate, _plan().datasets["table"])
+    return partial(evaluate, _plan().datasets["table"], IN_PLACE)
 
 
 def _report() -> Callable[[], object]:
-    from qbench.report.build import build_report
+    from qbench.report.build import figures, report
     from qbench.study.steps.aggregate import aggregate
 
     plan = _plan()
-    aggregate(plan)
-    return partial(build_report, plan)
+    aggregate(plan, IN_PLACE)
+    return lambda: (figures(plan, "table", IN_PLACE), report(plan, IN_PLACE))
 
 
 def _dag(sizes: list[int]) -> Row:

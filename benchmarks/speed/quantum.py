@@ -26,7 +26,7 @@ from qbench.quantum.qmc import CHUNK_ROWS
 from qbench.quantum.trained import TrainedClassifier
 from qbench.study.plan.planning import make_plan
 from qbench.study.steps.preprocess import read_dataset
-from qbench.study.steps.split import draw_splits, read_folds
+from qbench.study.steps.split import draw_folds
 
 ROOT = Path(__file__).parents[2]
 MODELS = {"qmc_d": ("QMC-D", QMCD), "qmc_sgd": ("QMC-SGD", QMCSGD), "kqm": ("KQM", KQM)}
@@ -44,10 +44,10 @@ def rows(scale: float) -> Iterator[Row]:
 def published_fit(dataset: str, name: str) -> tuple[TrainedClassifier, dict]:
     """Return a model of the published study, and the arguments of its fit."""
     config = yaml.safe_load((ROOT / "studies/published.yaml").read_text())
-    plan = make_plan(yaml.safe_load((ROOT / "config.yaml").read_text()) | config, ROOT)
+    plan = make_plan(yaml.safe_load((ROOT / "config.yaml").read_text()) | config)
     task = next(task for task in plan.tasks if (task.dataset, task.model) == (dataset, name))
     table = read_dataset(task.split.data.source)
-    train, validation = read_folds(draw_splits(table, task.split))[0].inner[0]
+    train, validation = draw_folds(table, task.split)[1][0].inner[0]
     encoder = Encoder(table.columns, split_binary=False, dtype="float32")
     encoder.fit(table.X[train], table.X[table.rows])
     model = MODELS[name][1](random_state=0, **task.recipe.params)

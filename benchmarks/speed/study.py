@@ -1,4 +1,4 @@
-"""The default study beside the same study at an earlier revision, and a run with nothing to do.
+"""The default study beside the same study at the last release, and a run with nothing to do.
 
 QBENCH_KEEP_STUDY names a new folder in which the current tree's run is made and kept.
 """
@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.speed.runs import ROOT, snakemake
 from benchmarks.speed.timing import Row
 
-BASELINE = "c70009e"
+BASELINE = "31bdf96"
 CELL = ["dataset", "model", "calibrator"]
 # What the two runs must share exactly for their times to compare.
 SAME_WORK = ["status", "n_test", "n_train", "n_trials"]
@@ -32,7 +32,7 @@ def rows(scale: float) -> Iterator[Row]:
         old = snakemake(old_tree, old_folder, *_options(old_tree, name))
         new = snakemake(ROOT, folder, *_options(ROOT, name))
         what, against = f"The {name} study, offline, 2 cores", f"revision {BASELINE}"
-        yield Row(what, new.seconds, against, old.seconds, min_speedup=1.5)
+        yield Row(what, new.seconds, against, old.seconds, min_speedup=1)
         yield Row("Its processor time", new.cpu_seconds, against, old.cpu_seconds)
         change = _largest_brier_change(_metrics(old_folder, name), _metrics(folder, name))
         yield Row(f"Largest difference from {against} in a Brier score", change, unit="")

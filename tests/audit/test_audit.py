@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 from support import qbench, random_predictions
 
 from qbench.files import read_json
-from qbench.verdicts.columns import COLUMNS
+from qbench.verdicts.options import FIRST_COLUMNS
 
 NAMES = np.array(["willow", "ash", "oak"])
 Y, PROBA = random_predictions(0, n=90)
@@ -40,7 +40,7 @@ def brier(y, proba):
 def test_columns_are_matched_to_labels_by_name(pattern):
     others = {"id": range(90), "fold": 0, "weight": 0.5, "predicted": NAMES[PROBA.argmax(axis=1)]}
     (row,) = audited(save(trees(pattern, **others)))
-    assert list(row) == COLUMNS
+    assert list(row) == FIRST_COLUMNS
     assert (row["brier"], row["log_loss"]) == pytest.approx(
         (brier(Y, PROBA), sk.log_loss(Y, PROBA))
     )

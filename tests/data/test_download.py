@@ -9,7 +9,8 @@ from support import small_plan
 
 from qbench.errors import QbenchError
 from qbench.files import read_json
-from qbench.study.steps.download import is_offline, locate
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.steps.download import download, is_offline
 from qbench.study.steps.preprocess import read_dataset
 
 
@@ -40,7 +41,7 @@ def task(server):
 
 
 def assert_reads_well(task):
-    assert read_json(task.source_record)["status"] == "ok"
+    assert read_json(task.download_record)["status"] == "ok"
     data = read_dataset(task.source)
     assert_array_equal(data.X[7, 2, 5], PLANES[7, :, 2, 5])
     assert_array_equal(data.y, LABELS)
@@ -54,9 +55,9 @@ def unpack(folder):
 
 
 def test_a_good_download_shows_progress_and_is_kept(server, task, capsys):
-    locate(task, offline=False)
+    download(task, IN_PLACE, offline=False)
     assert "100%" in capsys.readouterr().err
-    locate(task, offline=False)
+    download(task, IN_PLACE, offline=False)
     assert server.n_requests == 1
     assert_reads_well(task)
 
@@ -73,10 +74,10 @@ def test_a_good_download_shows_progress_and_is_kept(server, task, capsys):
 def test_a_damaged_download_fails_and_leaves_nothing(server, task, body, message):
     server.body = body
     with pytest.raises(QbenchError, match=message):
-        locate(task, offline=False)
+        download(task, IN_PLACE, offline=False)
     assert not [path for path in Path().rglob("*") if path.is_file()]
     server.body = ARCHIVE
-    locate(task, offline=False)
+    download(task, IN_PLACE, offline=False)
     assert_reads_well(task)
 
 
@@ -86,8 +87,8 @@ def test_an_unreachable_file_is_skipped_with_advice(server, task, cause):
     if cause == "no connection":
         server.shutdown()
         server.server_close()
-    locate(task, offline=cause == "offline")
-    record = read_json(task.source_record)
+    download(task, IN_PLACE, offline=cause == "offline")
+    record = read_json(task.download_record)
     assert record["status"] == "skipped"
     assert cause in record["reason"]
     assert "QBENCH_DATA" in record["reason"]
@@ -100,7 +101,7 @@ def test_supplied_files_come_before_any_download(server, task, folders, monkeypa
     Path("packed").mkdir()
     Path("packed/tiny.tar.gz").write_bytes(ARCHIVE)
     monkeypatch.setenv("QBENCH_DATA", folders)
-    locate(task, offline=False)
+    download(task, IN_PLACE, offline=False)
     assert server.n_requests == 0
     assert_reads_well(task)
 

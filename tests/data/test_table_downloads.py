@@ -11,7 +11,8 @@ from support import ROOT, read_yaml, small_plan
 
 from qbench.errors import QbenchError
 from qbench.files import read_json
-from qbench.study.steps.download import locate
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.steps.download import download
 from qbench.study.steps.preprocess import read_dataset
 
 
@@ -65,7 +66,7 @@ def assert_joined(task):
 @pytest.mark.parametrize("name", ["", "all.zip"])
 def test_the_parts_are_fetched_and_joined(site, name):
     tiny = task(site[1] + name)
-    locate(tiny, offline=False)
+    download(tiny, IN_PLACE, offline=False)
     assert_joined(tiny)
 
 
@@ -75,18 +76,18 @@ def test_a_damaged_part_leaves_no_copy_that_counts_as_complete(site, name, damag
     tiny, good = task(url + name), (folder / damaged).read_bytes()
     (folder / damaged).write_bytes(b"<html>Moved</html>")
     with pytest.raises(QbenchError, match=r"checksum.*discarded"):
-        locate(tiny, offline=False)
+        download(tiny, IN_PLACE, offline=False)
     assert tiny.source.download.find_copy() is None
     (folder / damaged).write_bytes(good)
-    locate(tiny, offline=False)
+    download(tiny, IN_PLACE, offline=False)
     assert_joined(tiny)
 
 
 @pytest.mark.parametrize("place", ["sets/tiny", "tiny", "."])
 def test_offline_names_the_files_and_then_finds_them(site, place, monkeypatch):
     tiny = task(site[1])
-    locate(tiny, offline=True)
-    assert "first.Z, second.txt, labels.txt from http" in read_json(tiny.source_record)["reason"]
+    download(tiny, IN_PLACE, offline=True)
+    assert "first.Z, second.txt, labels.txt from http" in read_json(tiny.download_record)["reason"]
     Path("mine", place).mkdir(parents=True)
     for name, content in FILES.items():
         Path("mine", place, name).write_bytes(content)
@@ -96,7 +97,7 @@ def test_offline_names_the_files_and_then_finds_them(site, place, monkeypatch):
 
 def test_two_archives_of_one_name_have_separate_cache_folders(site):
     tiny = task(site[1] + "all.zip")
-    locate(tiny, offline=False)
+    download(tiny, IN_PLACE, offline=False)
     other = task(site[1] + "other/all.zip", members={"first.Z": "md5:0"}, labels_in={})
     assert other.source.download.find_copy() is None
 

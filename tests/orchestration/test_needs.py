@@ -2,47 +2,49 @@
 
 from pathlib import Path
 
+import numpy as np
 from support import prepare_splits, small_plan
 
-from qbench.orchestration import sizes
-from qbench.orchestration.needs import Need, Needs
-from qbench.study.results.records import write_record
+from qbench.data.dataset import Dataset
+from qbench.orchestration.needs import Need, Needs, read_size
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.records import DataRecord, SplitRecord
 
 
 def needs_of_a_table(n_rows, n_columns, n_classes, key=None, **changes):
     Path("table.csv").write_text("x,y\n")
     plan = small_plan(datasets=[{"name": "t", "path": "table.csv", "target": "y"}], **changes)
-    described = {
-        "n_rows": n_rows,
-        "shape": [n_columns],
-        "columns": {f"x{i}": None for i in range(n_columns)},
-        "classes": list(range(n_classes)),
-    }
-    data = plan.datasets["t"].data
-    write_record(data.record, key or data.key, {"dataset": described})
+    columns = {f"x{i}": None for i in range(n_columns)}
+    one_row = Dataset(np.zeros((1, n_columns)), np.zeros(1, int), ["a"] * n_classes, columns)
+    described, split = one_row.describe() | {"n_rows": n_rows}, plan.tasks[0].split
+    counts = {"n_inner_splits": 1, "n_test": n_rows // 5}
+    record = SplitRecord(key=key or split.key, dataset=described, method="holdout", **counts)
+    record.write(split.record)
+    DataRecord(key=key or split.data.key, dataset=described).write(split.data.record)
     return Needs(plan), plan
 
 
 def test_the_size_is_guessed_until_the_data_set_is_read():
     plan = small_plan()
     split = plan.tasks[0].split
-    assert sizes.read_size(split) is None
-    assert sizes.guess_size(split).n_rows == 303
+    guess = read_size(split, Path())
+    assert (guess.n_rows, guess.is_final) == (303, False)
+
     prepare_splits(plan)
-    size = sizes.read_size(split)
-    assert (size.n_rows, size.n_values, size.n_classes, size.is_holdout) == (303, 13, 2, False)
+    size = read_size(split, Path())
+    assert (size.n_rows, size.n_values, size.n_classes, size.n_inner_splits) == (303, 13, 2, 4)
     # The encoder makes at most 27 columns of Heart.
     assert size.width >= 27
 
 
 def test_a_stale_record_gives_no_size():
     _, plan = needs_of_a_table(10**6, 50, 2, key="stale")
-    assert sizes.read_size(plan.tasks[0].split) is None
+    assert read_size(plan.tasks[0].split, Path()).n_rows == 10_000
 
 
 def test_a_large_table_gets_more_than_it_was_measured_to_take():
     needs, plan = needs_of_a_table(500_000, 50, 2)
-    train, search = needs.train(plan.tasks[0]), needs.search(plan.tasks[0])
+    train, search = needs.train(plan.tasks[0], IN_PLACE), needs.search(plan.tasks[0], IN_PLACE)
     assert 2500 < train.mem_mb < 2 * 2500
     # A search's rows are limited.
     assert search.minutes < train.minutes
@@ -54,8 +56,8 @@ def test_a_large_table_gets_more_than_it_was_measured_to_take():
 def test_a_models_own_numbers_replace_the_estimates():
     model = {"name": "lr", "resources": {"mem_mb": 750, "minutes_per_trial": 10}}
     needs, plan = needs_of_a_table(500_000, 50, 2, models=[model], search={"trials": 5})
-    assert needs.search(plan.tasks[0]) == Need(750, 2 + 50)
-    assert needs.train(plan.tasks[0]) == Need(750, 2 + 30)
+    assert needs.search(plan.tasks[0], IN_PLACE) == Need(750, 2 + 50)
+    assert needs.train(plan.tasks[0], IN_PLACE) == Need(750, 2 + 30)
 
 
 def test_slow_models_and_large_tables_go_first():

@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 from qbench.files import write_json
 from qbench.orchestration.process import job
@@ -35,5 +36,6 @@ def work():
 
 
 if __name__ == "__main__":
-    with job("job.log", int(os.environ.get("THREADS", "1"))):
+    params = {"n_threads": int(os.environ.get("THREADS", "1"))}
+    with job(SimpleNamespace(log=["job.log"], params=params, resources={}, input=[], output=[])):
         work()

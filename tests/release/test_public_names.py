@@ -12,8 +12,8 @@ from fixtures import record_public_names as names
 
 # The only internal imports. When these modules move, change these lines.
 from qbench.cli.main import app
-from qbench.study.config import Config, DatasetEntry, ModelEntry
-from qbench.study.settings import Calibrator
+from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
+from qbench.study.config.settings import Calibrator
 
 ROOT = Path(__file__).parents[2]
 RELEASE = json.loads(names.RECORD.read_text())

@@ -9,14 +9,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.calibration import calibration_curve
-from support import run_jobs, small_plan
+from support import report_jobs, run_jobs, small_plan
 
 from qbench.files import read_json
-from qbench.report.build import build_report, gather
+from qbench.report.build import gather
 from qbench.report.figures.ranks import unseparated_runs
 from qbench.report.figures.reliability import reliability
 from qbench.report.figures.simplex import simplex_cells
+from qbench.study.plan.tasks import IN_PLACE
 
 HOSTILE = "=<script>$\\frac$ & co_|"
 
@@ -38,8 +40,8 @@ def finished(tmp_path_factory):
         )
         plan = small_plan(models=models, reference="ref.csv", calibrators=["isotonic"])
         run_jobs(plan)
-        build_report(plan)
-        return plan.folder.absolute(), gather(plan)[0]
+        report_jobs(plan)
+        return plan.folder.absolute(), gather(plan, "heart", IN_PLACE)
 
 
 def raw_metrics(folder):
@@ -70,6 +72,15 @@ def test_the_page_holds_the_verdict_the_scores_the_exceptions_and_the_reference(
         "a slip",
     ):
         assert text in page
+
+
+def test_a_figure_that_does_not_apply_is_a_small_note_and_not_on_the_page(finished):
+    folder, _ = finished
+    drawn = read_json(folder / "figures/heart.json")["files"]
+    assert "heart/corp.png" in drawn
+    assert "heart/simplex.png" not in drawn
+    with Image.open(folder / "figures/heart/simplex.png") as note:
+        assert note.height < 200
 
 
 def test_exported_tables_keep_the_numbers_and_the_text(finished):

@@ -23,8 +23,10 @@ from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
-from qbench.saved.finalize import save_final_model
+from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.records import TrackRecord
 from qbench.study.steps.preprocess import read_dataset
 from qbench.tables.table import open_table
 
@@ -45,7 +47,13 @@ def study(models, **changes):
 
 @pytest.fixture
 def no_mlflow(monkeypatch):
-    monkeypatch.setattr("qbench.cli.predicting._log", lambda *_: None)
+    """Run the finalize job in this process, which is quicker than through Snakemake."""
+
+    def save_only(plan, save):
+        finalize(plan.datasets[save.parent.name], save.name, IN_PLACE)
+        return TrackRecord(key="", destination="", status="incomplete")
+
+    monkeypatch.setattr("qbench.api.models.track", save_only)
 
 
 def predicted(*options, folder="."):
@@ -79,14 +87,44 @@ def test_predictions_equal_a_scikit_learn_pipeline_on_all_rows(no_mlflow):
 def test_every_built_in_model_is_saved_with_skops_and_opens_without_a_new_fit(monkeypatch):
     names = [name for name in read_yaml("config.yaml")["models"] if "lenet" not in name]
     plan = study([{"name": name, "space": {}} for name in names], calibrators=["temperature"])
-    saved = {name: save_final_model(plan.datasets["churn"], name, "none") for name in names}
-    monkeypatch.setattr(SavedModel, "fit", None)
+    # Loading compares the probabilities with those before saving, and fits again if they differ.
+    monkeypatch.setattr(SavedModel, "_fit_again", None)
     X = np.array([[50, 1, 0], [np.nan, -1, 3]])
-    for name, model in saved.items():
-        loaded = SavedModel.load(MODELS / name)
-        assert (
-            loaded.predict_proba(X, "temperature") == model.predict_proba(X, "temperature")
-        ).all()
+    for name in names:
+        finalize(plan.datasets["churn"], name, IN_PLACE)
+        proba = SavedModel.load(MODELS / name).predict_proba(X, "temperature")
+        assert_allclose(proba.sum(axis=1), 1)
+
+
+def test_the_final_model_scales_as_the_tested_one_did(no_mlflow):
+    """Without `fit_on_validation`, the held-out rows are trained on but do not set the scale."""
+    plan = study([LR], protocol={"holdout_above": 0}, encoding={"fit_on_validation": False})
+    tested = pd.read_parquet(plan.tasks[0].split.table).query("part == 'test'")["row"]
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["plan"]), (numbers, ["age", "spend, $"])
+    ).fit(TRAINING.drop(tested))
+    model = LogisticRegression(**LR["params"]).fit(encoder.transform(TRAINING), TRAINING["Churn"])
+    expected = model.predict_proba(encoder.transform(NEW))
+    assert_allclose(predicted().iloc[:, -2:], expected, atol=1e-6)
+    (MODELS / "lr/model.skops").unlink()
+    assert_allclose(predicted(folder=MODELS / "lr").iloc[:, -2:], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("levels", ["training", "dataset"])
+def test_the_final_model_has_the_levels_that_the_study_asks_for(levels):
+    rows = [f"town{i % 30},{i / 7},{'ab'[i // 30 % 2]}" for i in range(240)]
+    Path("t.csv").write_text("\n".join(["town,x,y", *rows]))
+    dataset = {"name": "t", "path": "t.csv", "target": "y"}
+    model = LR | {"max_train_rows": 10, "encoding": {"levels": levels}}
+    plan = small_plan(datasets=[dataset], models=[model])
+    run_jobs(plan)
+    finalize(plan.datasets["t"], "lr", IN_PLACE)
+    folder = plan.datasets["t"].model_folder("lr")
+    with np.load(folder / "training.npz") as stored:
+        n_seen = len(np.unique(stored["X"][:, 0]))
+    width = SavedModel.load(folder).fitted.estimator.n_features_in_
+    assert width == 1 + (30 if levels == "dataset" else n_seen)
 
 
 def test_the_recommended_model_is_searched_once_and_mistakes_come_first(no_mlflow):
@@ -96,7 +134,7 @@ def test_the_recommended_model_is_searched_once_and_mistakes_come_first(no_mlflo
     qbench("predict", ".", "new.csv", "--model", "lrr", error="Did you mean 'lr'")
     qbench("predict", ".", "new.csv", "--out", "new.csv", error="other than new.csv")
     qbench("predict", ".", "new.csv", "--out", "churn.csv", error="holds no predictions")
-    qbench("predict", "cache", "new.csv", error="holds no finished study")
+    qbench("predict", "cache", "new.csv", error="holds no study")
     assert not MODELS.exists()
 
     assert "of lr, with no calibrator, for 30 rows: new-predictions.csv" in qbench(
@@ -199,7 +237,7 @@ def test_a_network_on_own_images_is_saved_as_keras(no_mlflow, monkeypatch):
     with np.load(folder / "training.npz") as rows:
         assert len(rows["y"]) == 100
 
-    monkeypatch.setattr(SavedModel, "fit", None)
+    monkeypatch.setattr(SavedModel, "_fit_again", None)
     qbench("predict", ".", "new.npz", "--out", "again.parquet")
     first, again = pd.read_parquet("first.parquet"), pd.read_parquet("again.parquet")
     assert_allclose(again["p_1"], first["p_1"], atol=1e-6)

@@ -6,7 +6,7 @@ from sklearn.isotonic import IsotonicRegression
 from support import run_jobs, score_jobs, small_plan
 
 from qbench.errors import QbenchError
-from qbench.orchestration.model_checks import check_calibrators
+from qbench.orchestration.model_checks import check_code
 from qbench.study.config.settings import CALIBRATORS
 
 STUDY = {"models": [{"name": "nb", "space": {}}], "protocol": {"outer_folds": 4, "repeats": 2}}
@@ -46,4 +46,4 @@ def test_a_calibrator_is_fitted_on_its_folds_held_out_rows_and_retrains_nothing(
 )
 def test_a_faulty_entry_stops_the_study_before_any_job(calibrators, message):
     with pytest.raises(QbenchError, match=message):
-        check_calibrators(small_plan(calibrators=calibrators))
+        check_code(small_plan(calibrators=calibrators))

@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import pytest
@@ -6,10 +5,18 @@ import yaml
 from support import ROOT, overlay, read_yaml, run_jobs, small_plan
 
 from qbench.errors import QbenchError
-from qbench.orchestration.model_checks import check_estimators
+from qbench.files import read_catalog, write_json
+from qbench.orchestration.model_checks import check_code
 from qbench.study.plan import keys
 from qbench.study.plan.planning import make_plan
+from qbench.verdicts.options import built_in_metrics
 
+# The keys of the split and the cell that release 31bdf96 gave heart × qmc in the small study.
+RELEASED_KEYS = [
+    ("f01a3e20d74ed596", "882f7fb2bbdbd139"),  # Python 3.11
+    ("2292cba5bf2142a3", "df75f9a70bf88519"),  # Python 3.12
+    ("1e0d4374802df76f", "6fbab5797eff5cf5"),  # Python 3.13
+]
 STUDIES = sorted((ROOT / "studies").glob("*.yaml"))
 
 
@@ -23,7 +30,7 @@ def changed_cells(before, after):
 
 
 def test_the_default_study():
-    plan = make_plan(read_yaml("config.yaml"), ROOT)
+    plan = make_plan(read_yaml("config.yaml"))
     assert [len(dataset.cells) for dataset in plan.datasets.values()] == [15] * 5 + [2] * 2
     assert len({model.color for model in plan.model_entries.values()}) == 17
 
@@ -32,7 +39,7 @@ def test_the_default_study():
 def test_a_shipped_study_states_every_key(path):
     study = read_yaml(path)
     assert overlay(read_yaml("config.yaml"), study) == study
-    assert make_plan(study, ROOT).config.name == path.stem
+    assert make_plan(study).config.name == path.stem
 
 
 @pytest.mark.parametrize(
@@ -68,7 +75,7 @@ def test_a_shipped_study_states_every_key(path):
 )
 def test_mistakes_are_named_before_any_job(changes, message):
     with pytest.raises(QbenchError, match=message):
-        check_estimators(small_plan(**changes))
+        check_code(small_plan(**changes))
 
 
 def test_a_fixed_value_leaves_the_search_and_a_searched_one_the_params():
@@ -125,7 +132,7 @@ def test_params_reach_a_job_unchanged():
     assert task.model_validate_json(task.model_dump_json()).recipe.params == params
 
 
-def test_a_changed_backbone_changes_its_borrower():
+def test_a_changed_backbone_changes_the_model_that_uses_it():
     def plan(epochs):
         models = ["lenet5_qmdm", {"name": "lenet5", "params": {"epochs": epochs}}]
         return small_plan(datasets=["digits"], models=models)
@@ -142,29 +149,45 @@ def test_changed_data_changes_its_cells():
 
 
 @pytest.mark.parametrize(
-    ("file", "addition", "expected"),
+    ("group", "name", "retrained", "is_scored_again"),
     [
-        ("quantum/kernels.py", "X = 1", {"kqm"}),
-        ("quantum/base.py", "X = 1", {"kqm", "qmc"}),
-        ("data/encoding.py", "X = 1", {"kqm", "qmc", "lr"}),
-        ("quantum/kernels.py", "# a comment", set()),
-        ("metrics/binned.py", "X = 1", set()),
-        ("report/style.py", "X = 1", set()),
+        ("classes", "KQM", {"kqm"}, True),
+        ("steps", "preprocess", {"kqm", "qmc", "lr"}, True),
+        ("steps", "split", {"kqm", "qmc", "lr"}, True),
+        ("steps", "train", {"kqm", "qmc", "lr"}, True),
+        ("steps", "evaluate", set(), True),
+        ("classes", "Isotonic", set(), True),
+        ("classes", "Platt", set(), False),
+        ("steps", "report", set(), False),
+        ("metrics", "ece", set(), True),
+        # The objective of the searches. This QMC has none.
+        ("metrics", "log_loss", {"kqm", "lr"}, True),
     ],
 )
-def test_changed_code_changes_the_cells_that_use_it(file, addition, expected, monkeypatch):
-    def forget():
-        for cached in (keys.code_key, keys._parse, keys._defining_module):
-            cached.cache_clear()
+def test_a_raised_version_reruns_what_depends_on_it(
+    group, name, retrained, is_scored_again, monkeypatch
+):
+    study = {"models": ["kqm", {"name": "qmc", "space": {}}, "lr"], "calibrators": ["isotonic"]}
+    before = small_plan(**study)
+    if group == "metrics":
+        raised = built_in_metrics()[name].model_copy(update={"version": 99})
+        monkeypatch.setitem(built_in_metrics(), name, raised)
+    else:
+        monkeypatch.setitem(read_catalog(keys.VERSIONS)[group], name, 99)
+    after = small_plan(**study)
+    assert changed_cells(before, after) == {f"heart × {model}" for model in retrained}
+    assert (before.datasets["heart"].key != after.datasets["heart"].key) == is_scored_again
 
-    before = small_plan(models=["kqm", "qmc", "lr"])
-    copy = Path(shutil.copytree(keys.PACKAGE, "copy")).absolute()
-    (copy / file).write_text(f"{(copy / file).read_text()}\n{addition}\n")
-    monkeypatch.setattr(keys, "PACKAGE", copy)
-    forget()
-    after = small_plan(models=["kqm", "qmc", "lr"])
-    forget()
-    assert changed_cells(before, after) == {f"heart × {model}" for model in expected}
+
+@pytest.mark.parametrize(("split_key", "cell_key"), RELEASED_KEYS)
+def test_the_keys_of_the_release_are_kept_until_a_version_rises(split_key, cell_key, monkeypatch):
+    new = small_plan(models=["qmc"]).tasks[0]
+    assert new.key != cell_key
+    write_json(new.split.record, {"key": split_key})
+    assert small_plan(models=["qmc"]).tasks[0].key == cell_key
+    monkeypatch.setitem(read_catalog(keys.VERSIONS)["classes"], "QMC", 99)
+    raised = small_plan(models=["qmc"]).tasks[0]
+    assert (raised.split.key, raised.key == cell_key) == (split_key, False)
 
 
 def test_the_resolved_config_runs_the_same_study():
@@ -173,5 +196,5 @@ def test_the_resolved_config_runs_the_same_study():
         datasets=["heart", "glass"], models=["dt", own, {"name": "qmc", "base": "lr"}]
     )
     run_jobs(plan)
-    again = make_plan(yaml.safe_load((plan.folder / "study.yaml").read_text()), ROOT)
+    again = make_plan(yaml.safe_load((plan.folder / "study.yaml").read_text()))
     assert [task.key for task in again.tasks] == [task.key for task in plan.tasks]

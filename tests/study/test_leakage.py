@@ -10,9 +10,10 @@ from pandas.testing import assert_frame_equal
 from support import prepare_splits, small_plan
 
 from qbench.files import read_json
+from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
-from qbench.study.training.fitting import Trainer
+from qbench.study.training.trainer import Trainer
 
 EARLY_STOPPING = {"refit": False, "params": {"patience": 2, "epochs": 10, "kernel": "rbf"}}
 STUDIES = {
@@ -35,8 +36,8 @@ def first_fold(task, data):
     """Run both jobs on `data`. Return the first fold's choice, trial scores and predictions."""
     data.save(task.split.data.arrays)
     shutil.rmtree(task.folder, ignore_errors=True)
-    search(task)
-    train(task)
+    search(task, IN_PLACE)
+    train(task, IN_PLACE)
     scores = pd.read_csv(task.trials).query("fold == 0")["value"].tolist()
     predictions = pd.read_parquet(task.predictions).query("fold == 0").drop(columns="y")
     return read_json(task.search_record)["chosen"][0], scores, predictions.set_index("row")
@@ -53,7 +54,7 @@ def with_wild_row(data, row):
 def test_test_rows_decide_nothing(study):
     plan = small_plan(**STUDIES[study])
     prepare_splits(plan)
-    trainer = Trainer.from_files(plan.tasks[0])
+    trainer = Trainer(plan.tasks[0], IN_PLACE)
     data, fold = trainer.data, trainer.folds[0]
     y = data.y.copy()
     y[fold.test] = np.where(y[fold.test] == 0, 1, 0)
@@ -72,5 +73,5 @@ def test_test_rows_decide_nothing(study):
         assert not disturbed.loc[row].equals(predictions.loc[row])
 
     # The comparison can fail: the same change to a row that is trained on moves the scores.
-    used = trainer.sample(fold, *fold.inner[0], plan.config.search.max_rows).train[0]
+    used = trainer.limit(fold, *fold.inner[0], plan.config.search.max_rows)[0][0]
     assert first_fold(task, with_wild_row(data, used))[1] != decisions[1]

@@ -5,11 +5,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from support import ROOT, fixture, prepare_splits, read_yaml, run_jobs, small_plan
+from support import fixture, prepare_splits, read_yaml, run_jobs, small_plan
 
 from qbench.errors import QbenchError
 from qbench.study.plan.planning import make_plan
-from qbench.study.training.fitting import Trainer
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.training.trainer import Trainer
 
 STOCHASTIC = ("qmc_d", "qmc_sgd", "kqm")
 HEADER = "dataset,model,metric,value,tolerance\n"
@@ -20,7 +21,7 @@ def published(dataset):
     entries = [{"name": d} if isinstance(d, str) else d for d in study["datasets"]]
     study["datasets"] = [entry for entry in entries if entry["name"] == dataset]
     study["models"] = [model for model in study["models"] if model["name"] not in STOCHASTIC]
-    return make_plan(study, ROOT)
+    return make_plan(study)
 
 
 @pytest.mark.parametrize("dataset", ["heart", "breast"])
@@ -36,7 +37,7 @@ def test_exact_rows(dataset):
 def test_hearts_split_encoding_and_qmc():
     plan, expected = published("heart"), fixture("heart_qmc")["expected"]
     prepare_splits(plan)
-    trainer = Trainer.from_files(plan.tasks[0])
+    trainer = Trainer(plan.tasks[0], IN_PLACE)
     (fold,) = trainer.folds
     assert fold.test.tolist() == trainer.data.rows[expected["test_rows"]].tolist()
     assert fold.inner[0][1].tolist() == trainer.data.rows[expected["val_rows"]].tolist()
@@ -62,7 +63,7 @@ def test_hearts_split_encoding_and_qmc():
 def test_the_other_splits_and_widths(dataset, width, validation, test):
     plan = published(dataset)
     prepare_splits(plan)
-    trainer = Trainer.from_files(plan.tasks[0])
+    trainer = Trainer(plan.tasks[0], IN_PLACE)
     (fold,) = trainer.folds
     for rows, counts in ((fold.inner[0][1], validation), (fold.test, test)):
         assert pd.Series(trainer.data.y[rows]).value_counts().sort_index().tolist() == counts

@@ -13,9 +13,10 @@ from support import prepare_splits, run_jobs, score_jobs, small_plan
 
 from qbench import progress
 from qbench.files import read_json, write_json
+from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
-from qbench.study.training.fitting import Trainer
+from qbench.study.training.trainer import Trainer
 
 FIXED_LR = {"name": "lr", "params": {"C": 0.5}}
 
@@ -28,7 +29,7 @@ def test_predictions_and_scores_equal_a_plain_scikit_learn_pipelines():
 
     scores = []
     for task in plan.tasks:
-        data, stored = Trainer.from_files(task).data, pd.read_parquet(task.predictions)
+        data, stored = Trainer(task, IN_PLACE).data, pd.read_parquet(task.predictions)
         tested = splits[(splits["repeat"] == task.repeat) & (splits["part"] == "test")]
         cv = [(np.setdiff1d(data.rows, rows), rows) for _, rows in tested.groupby("fold")["row"]]
         pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.5, max_iter=1000))
@@ -88,8 +89,8 @@ def test_a_stopped_network_resumes_from_its_last_epoch(monkeypatch):
     plan = small_plan(datasets=["digits"], models=[network])
     (task,) = plan.tasks
     prepare_splits(plan)
-    search(task)
-    train(task)
+    search(task, IN_PLACE)
+    train(task, IN_PLACE)
     clean = pd.read_parquet(task.predictions), read_json(task.record)["folds"][0]["history"]
 
     messages = []
@@ -101,8 +102,8 @@ def test_a_stopped_network_resumes_from_its_last_epoch(monkeypatch):
 
     monkeypatch.setattr(progress, "step", stop_once)
     with pytest.raises(KeyboardInterrupt):
-        train(task)
-    train(task)
+        train(task, IN_PLACE)
+    train(task, IN_PLACE)
     assert [m[-6:] for m in messages if "epoch" in m] == ["1 of 3", "2 of 3", "3 of 3"]
     assert pd.read_parquet(task.predictions).equals(clean[0])
     assert read_json(task.record)["folds"][0]["history"] == clean[1]

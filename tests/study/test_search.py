@@ -8,6 +8,7 @@ from support import prepare_splits, run_jobs, small_plan
 from qbench.errors import QbenchError
 from qbench.files import read_json
 from qbench.study.config.settings import Dimension, Search
+from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.search import search
 from qbench.study.training.sampling import Sampler
 
@@ -27,7 +28,7 @@ def explore(kind, trials, seed=0, space=SPACE):
 def searched(**changes):
     plan = small_plan(**changes)
     prepare_splits(plan)
-    search(plan.tasks[0])
+    search(plan.tasks[0], IN_PLACE)
     return pd.read_csv(plan.tasks[0].trials)
 
 

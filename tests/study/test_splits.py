@@ -8,8 +8,10 @@ from support import prepare_splits, small_plan
 from qbench.data.dataset import Dataset
 from qbench.errors import QbenchError
 from qbench.files import read_json
-from qbench.study.steps.split import draw_splits, read_folds, subsample
-from qbench.study.training.fitting import Trainer
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.steps.split import draw_folds
+from qbench.study.training.folds import fold_table, read_folds, subsample
+from qbench.study.training.trainer import Trainer
 
 Y = np.repeat([0, 1, 2], [150, 45, 5])
 
@@ -19,7 +21,7 @@ def folds(data=None, repeat=0, **protocol):
     protocol |= {"outer_folds": 5, "inner_folds": 3, "repeats": 2}
     plan = small_plan(datasets=[name], models=["lr", "lenet5"], protocol=protocol)
     data = data or Dataset(np.zeros((200, 1)), Y, list("abc"))
-    return read_folds(draw_splits(data, plan.datasets[name].splits[repeat]))
+    return read_folds(fold_table(draw_folds(data, plan.datasets[name].splits[repeat])[1]))
 
 
 def test_nested_folds_are_stratified_partitions():
@@ -37,6 +39,8 @@ def test_a_holdout_is_one_outer_and_one_inner_split():
     ((train, validation),) = fold.inner
     assert (len(train), len(validation), len(fold.test)) == (136, 24, 40)
     assert sorted([*train, *validation, *fold.test]) == list(range(200))
+    assert fold.validation_only.tolist() == sorted(validation)
+    assert folds()[0].validation_only.size == 0
 
 
 def test_a_repeat_draws_new_splits_unless_they_are_fixed():
@@ -74,8 +78,8 @@ def test_subsamples_are_stratified_and_nested():
 def test_all_models_get_the_same_rows():
     plan = small_plan(models=["lr", "qmc"], protocol={"max_train_rows": 50})
     prepare_splits(plan)
-    trainers = [Trainer.from_files(task) for task in plan.tasks]
-    first, second = (t.sample(t.folds[0], *t.folds[0].inner[0]).train for t in trainers)
+    trainers = [Trainer(task, IN_PLACE) for task in plan.tasks]
+    first, second = (t.limit(t.folds[0], *t.folds[0].inner[0])[0] for t in trainers)
     assert len(first) == 50
     assert first.tolist() == second.tolist()
 

@@ -13,6 +13,8 @@ from fault_drill import mlflow_runs
 from support import run_jobs, small_plan
 
 from qbench.files import read_json
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.records import TrackRecord
 from qbench.tracking.destination import destination, how_to_open, is_synced
 from qbench.tracking.sync import track
 
@@ -29,12 +31,12 @@ def plan():
 
 
 def tracked(plan):
-    track(plan)
-    return read_json(plan.record("track"))
+    track(plan, IN_PLACE, [])
+    return TrackRecord.read(plan.record("track"))
 
 
 def runs_by_name(record):
-    runs = MlflowClient(destination()).search_runs([record["experiment_id"]])
+    runs = MlflowClient(destination()).search_runs([record.experiment_id])
     by_name = {run.info.run_name: run for run in runs}
     assert len(by_name) == len(runs)
     return by_name
@@ -66,7 +68,7 @@ def test_a_cell_is_a_run_with_a_child_per_trained_model(plan):
 
 
 def test_a_sync_that_is_cut_off_anywhere_ends_like_a_clean_one(plan, monkeypatch):
-    track(plan)
+    tracked(plan)
     clean = mlflow_runs(Path())
     monkeypatch.chdir(shutil.copytree(".", "again", ignore=shutil.ignore_patterns("ml*", "again")))
 
@@ -88,7 +90,7 @@ def test_a_sync_that_is_cut_off_anywhere_ends_like_a_clean_one(plan, monkeypatch
 
 
 def test_runs_of_changed_cells_are_marked_superseded(plan):
-    track(plan)
+    tracked(plan)
     changed = small_plan(models=[{"name": "lr", "params": {"C": 1}}, STUDY["models"][1]])
     run_jobs(changed)
     runs = runs_by_name(tracked(changed))
@@ -110,7 +112,7 @@ def test_artifacts_follow_a_moved_folder(plan, monkeypatch, tmp_path_factory):
 def test_a_damaged_database_is_left_alone_with_a_remedy(plan, capsys):
     Path("mlflow.db").write_text("not a database" * 100)
     assert not is_synced(tracked(plan))
-    assert "delete it to have it rebuilt" in capsys.readouterr().err
+    assert "delete it to rebuild it" in capsys.readouterr().err
     assert Path("mlflow.db").read_text().startswith("not a database")
 
 

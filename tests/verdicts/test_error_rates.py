@@ -3,11 +3,9 @@
 import error_rates
 import numpy as np
 import pytest
-from error_rates import false_winner_rate, one_model_rates
+from error_rates import WITH_INTERVAL, false_winner_rate, one_model_rates
 from scipy import stats
 from simulated_studies import CrossValidated, Independent
-
-from qbench.verdicts.columns import WITH_INTERVAL
 
 STUDIES = {30: 40, 300: 40, 3000: 4}
 RARE = 0.001

@@ -48,8 +48,8 @@ def test_the_slurm_profile_gives_a_local_runs_results():
 
     network = read_json(Path("results/small/cells/digits/lenet5_qmdm/r0/run.json"))
     assert network["cuda_visible_devices"] == "0"
-    # Two jobs for each network. The others: preprocess, evaluate and report.
-    assert sorted(job[:2] for job in submitted()) == [("cpu", False)] * 3 + [("gpu", True)] * 4
+    # Two jobs for each network. The others: preprocess, evaluate, figures and report.
+    assert sorted(job[:2] for job in submitted()) == [("cpu", False)] * 4 + [("gpu", True)] * 4
     assert "Cells: 2 ok" in run.output
     assert mlflow_runs(Path())
 

@@ -7,13 +7,16 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import urllib.request
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 import yaml
 from support import ROOT, customers, qbench
+from workflows import start_command, wait_for_a_fit, write_study
 
 from qbench.files import read_json
 
@@ -88,3 +91,38 @@ def test_ui_serves_the_runs_on_loopback_and_stops_whole(moved):
     assert ui.returncode == 0
     with pytest.raises(OSError, match="refused"):
         direct.open(url, timeout=5)
+
+
+def test_a_run_refuses_to_start_twice_and_goes_on_after_a_kill():
+    write_study(
+        models=["nb", {"name": "m", "estimator": "faulty.Moody", "params": {"fault": "hangs"}}]
+    )
+    Path("hangs").touch()
+    command = [sys.executable, "-m", "qbench", "run", "study.yaml", "--cores", "2"]
+    with start_command(command) as run:
+        left = wait_for_a_fit(run)
+        qbench("run", "study.yaml", error="Another run is using")
+        while not Path("results/small/cells/heart/nb/r0/run.json").exists():
+            time.sleep(0.1)
+        run.kill()
+    assert not psutil.wait_procs(left, timeout=20)[1]
+
+    partial = qbench("report", ".")
+    assert "Cells: 1 ok, 1 failed" in partial
+    assert "may have been stopped" in Path("results/small/report.html").read_text()
+    assert Path("fits").read_text() == "."
+
+    Path("hangs").unlink()
+    with start_command(command) as run:
+        output = run.stdout.read()
+    assert (run.returncode, "Cells: 2 ok" in output) == (0, True), output
+
+
+def test_a_report_is_built_from_the_results_alone(moved):
+    for needless in (".snakemake", "cache", RESULTS.relative_to(OUT) / "cells/my_best_data_x/lr"):
+        shutil.rmtree(OUT / needless)
+    Path(TABLE).unlink()
+    assert "Cells: 1 ok, 1 failed" in qbench("report", OUT)
+    statuses = pd.read_csv(RESULTS / "metrics.csv").groupby("model")["status"].first()
+    assert statuses.to_dict() == {"centroids": "ok", "lr": "failed"}
+    assert not (RESULTS / "cells/my_best_data_x/lr").exists()

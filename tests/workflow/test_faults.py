@@ -2,13 +2,14 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
+import psutil
 import pytest
 from fault_drill import drill, mlflow_runs
-from workflows import read_metrics, snakemake, start, write_study
+from workflows import read_metrics, snakemake, start, wait_for_a_fit, write_study
 
+ONE_CELL = ["results/small/cells/heart/hangs/r0/predictions.parquet"]
 CAUSES = {
     "raises": "RuntimeError: out of <b>luck</b>",
     "returns_nan": "Moody.predict_proba is faulty",
@@ -60,19 +61,22 @@ def test_ctrl_c_stops_at_once_and_fails_no_cell():
     write_study(models=[moody("hangs")])
     Path("hangs").touch()
     with start() as run:
-        while run.poll() is None and not Path("fits").exists():
-            time.sleep(0.1)
+        wait_for_a_fit(run)
         os.killpg(run.pid, signal.SIGINT)
         assert "run the same command to go on" in run.stdout.read()
     assert not Path("results/small/metrics.csv").exists()
 
 
-def test_the_message_after_a_kill_says_how_to_go_on():
-    write_study()
-    with start() as run:
-        next(line for line in run.stdout if line.startswith("Job "))
-        os.killpg(run.pid, signal.SIGKILL)
-    assert "--unlock" in snakemake(expect=1).output
+def test_after_a_kill_no_job_is_left_and_the_same_command_goes_on():
+    write_study(models=[moody("hangs")])
+    Path("hangs").touch()
+    with start(*ONE_CELL) as run:
+        left = wait_for_a_fit(run)
+        assert "LockException" in snakemake(*ONE_CELL, expect=1).output
+        run.kill()
+    assert not psutil.wait_procs(left, timeout=20)[1]
+    Path("hangs").unlink()
+    assert snakemake(*ONE_CELL).jobs == {"Train heart × hangs"}
 
 
 @pytest.mark.slow

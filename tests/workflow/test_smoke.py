@@ -7,12 +7,16 @@ from workflows import read_metrics, snakemake
 from qbench.files import read_json
 
 
-def test_the_smoke_study_runs_every_rule_and_then_nothing():
+def test_the_smoke_study_runs_to_its_report_and_then_nothing():
     study = ROOT / "studies/smoke.yaml"
     run = snakemake(study=study)
     sources = "".join(path.read_text() for path in (ROOT / "workflow/rules").iterdir())
     rules = re.findall(r"^(?:rule|use rule \w+ as) (\w+)", sources, re.M)
-    assert set(re.findall(r"\(Rule: (\w+)\)", run.output)) == {*rules, "all"}
+    assert set(re.findall(r"\(Rule: (\w+)\)", run.output)) == {*rules, "all"} - {
+        "download",
+        "train_images",
+        "finalize",
+    }
     assert str(Path("results/smoke/report.html").absolute()) in run.output
     assert "qbench ui" in run.output
 
@@ -23,8 +27,10 @@ def test_the_smoke_study_runs_every_rule_and_then_nothing():
     network = read_json(Path("results/smoke/cells/digits/lenet5_qmdm/r0/run.json"))
     assert list(network["files"]) == ["predictions.parquet", "weights.keras"]
     assert len(network["folds"][0]["history"]) == 3
-    for suffix in ("png", "pdf"):
-        assert len(list(Path("results/smoke/figures").rglob(f"*.{suffix}"))) == 21
+    for name, n_drawn in {"heart": 10, "digits": 10}.items():
+        drawn = read_json(Path(f"results/smoke/figures/{name}.json"))["files"]
+        assert sum(file.endswith(".pdf") for file in drawn) == n_drawn
+    assert Path("results/smoke/report.html").read_text().count("<img") == 21
 
     assert snakemake(study=study).idle
 

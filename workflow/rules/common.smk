@@ -39,7 +39,7 @@ def in_study(pattern):
 
 
 def in_cell(name):
-    return in_study("cells/{dataset}/{model}/r{repeat}/" + name)
+    return in_study(f"cells/{{dataset}}/{{model}}/r{{repeat}}/{name}")
 
 
 def key_of(find_task):
@@ -96,4 +96,4 @@ def for_report(find_files, names, category):
 
 
 def of_dataset(names):
-    return ["{dataset}/" + name for name in names]
+    return [f"{{dataset}}/{name}" for name in names]

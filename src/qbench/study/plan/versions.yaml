@@ -1,6 +1,7 @@
 # Raise a number when the code gives another result for the same settings and data. Results of
 # that step, estimator or calibrator are then computed again, and nothing else is.
-# tests/release/test_versions.py fails if an output changes and its number does not.
+# tests/release/test_versions.py fails if an output changes and its number does not. It does not
+# cover `report`.
 # Each score has its version in verdicts/catalog.yaml.
 steps:
   preprocess: 1

@@ -1,0 +1,95 @@
+"""An output may change only together with its version, or users would keep stale results.
+
+After raising a version, record its new output:  ./run pytest tests/release/test_versions.py
+with QBENCH_RECORD=1. That never replaces the output of a version that is already recorded.
+"""
+
+import json
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from support import ROOT, customers, random_predictions, run_jobs, small_plan
+
+from qbench import calibrators, classical, quantum
+from qbench.files import read_catalog
+from qbench.saved.finalize import finalize
+from qbench.study.plan.keys import VERSIONS
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.training.estimators import argument_names
+from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.options import Scoring, built_in_metrics
+
+RECORDED = ROOT / "tests/fixtures/versioned_outputs.json"
+# Another processor changes the last digits, and training in float32 carries them on.
+TOLERANCE = 1e-4
+OPTIONS = {"random_state": 0, "epochs": 2, "n_estimators": 5, "max_iter": 5, "n_components": 32}
+
+
+def check(name, version, values):
+    recorded, key = json.loads(RECORDED.read_text()), f"{name} {version}"
+    if key not in recorded and os.environ.get("QBENCH_RECORD"):
+        recorded[key] = np.round(np.ravel(values).astype(float), 6).tolist()
+        lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in sorted(recorded.items()))
+        RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    assert key in recorded, "Record this version's output with QBENCH_RECORD=1."
+    message = f"{name} gives another output. Raise its version."
+    assert_allclose(np.ravel(values), recorded[key], rtol=0, atol=TOLERANCE, err_msg=message)
+
+
+def test_every_built_in_class_has_a_version():
+    public = {*quantum.__all__, *classical.__all__, *calibrators.__all__} - {"CalibrationWarning"}
+    assert set(read_catalog(VERSIONS)["classes"]) == public | {"LeNet5", "LeNet5QMDM"}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("name", "version"), read_catalog(VERSIONS)["classes"].items())
+def test_a_class_gives_the_output_of_its_version(name, version):
+    y, proba = random_predictions(0, n=90)
+    if name in calibrators.__all__:
+        model, X = getattr(calibrators, name)(), proba
+    else:
+        package, X = quantum if name in quantum.__all__ else classical, np.log(proba)
+        if name.startswith("LeNet"):
+            from qbench import neural as package
+
+            X = np.tile(255 * proba[:, None, None], (1, 16, 16, 1))
+        kind = getattr(package, name)
+        model = kind(**{k: v for k, v in OPTIONS.items() if k in argument_names(kind)})
+    check(name, version, model.fit(X[:80], y[:80]).predict_proba(X[80:85]))
+
+
+def test_each_score_is_that_of_its_version():
+    y, proba = random_predictions(0)
+    # A true class with probability 0 shows the floor of the log-loss.
+    proba[0] = np.eye(3)[y[0] - 1]
+    options = Scoring(n_bins=15, ece_closed="right", log_loss_clip=None, n_resamples=99)
+    scores = assess([Predictions(y, proba, seed=0)], options)["scores"]
+    for name, metric in built_in_metrics().items():
+        if not name.startswith("accuracy_"):
+            check(name, metric.version, scores[name])
+
+
+def test_each_step_gives_the_output_of_its_version():
+    customers(60).to_csv("t.csv", index=False)
+    table = {"name": "t", "path": "t.csv", "target": "Churn"}
+    holdout = table | {"name": "holdout", "protocol": {"holdout_above": 0}}
+    plan = small_plan(datasets=[table, holdout], models=["lr", "nb"], calibrators=["platt"])
+    metrics, dataset = run_jobs(plan), plan.datasets["t"]
+    finalize(dataset, "lr", IN_PLACE)
+    with (
+        np.load(dataset.data.arrays) as data,
+        np.load(dataset.model_folder("lr") / "training.npz") as final,
+    ):
+        outputs = {
+            "preprocess": np.column_stack([data["X"], data["y"]])[:20],
+            "finalize": final["probe"][:5],
+        }
+    outputs["split"] = [pd.read_parquet(d.all_splits)["row"][:30] for d in plan.datasets.values()]
+    outputs["train"] = [pd.read_parquet(task.predictions)["p_1"].tail(5) for task in plan.tasks]
+    outputs["evaluate"] = metrics.filter(regex="^(brier|ece)_(low|high|floor|pvalue)$|^accuracy_")
+    outputs["aggregate"] = metrics[["brier_over_best", "brier_change", "miscalibration_pvalue"]]
+    for step, values in outputs.items():
+        check(step, read_catalog(VERSIONS)["steps"][step], np.asarray(values, float))

@@ -1,0 +1,111 @@
+"""What Snakemake offers for any workflow works for this one: it sees the real files."""
+
+import io
+import shutil
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from fault_drill import mlflow_runs, scores
+from support import ROOT, SMALL, customers
+from workflows import snakemake, write_study
+
+RESULTS = Path("results/small")
+MODELS = ["lr", {"name": "nb", "space": {}}]
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        write_study(models=MODELS)
+        snakemake()
+    return folder
+
+
+def files_in(folder):
+    found = (path.relative_to(folder.parents[1]) for path in folder.rglob("*") if path.is_file())
+    return {str(path) for path in found if "logs" not in path.parts}
+
+
+def test_a_result_as_the_target_runs_only_what_it_needs():
+    write_study(datasets=["heart", "glass"], models=MODELS)
+    run = snakemake(RESULTS / "cells/heart/lr/r0/predictions.parquet")
+    assert run.jobs == {"Search heart × lr", "Train heart × lr"}
+    assert [path.name.split("-")[0] for path in Path("cache/datasets").iterdir()] == ["heart"]
+    assert not (RESULTS / "scores").exists()
+
+    planned = snakemake(RESULTS / "figures/heart/reliability.pdf", "--dry-run")
+    assert planned.jobs == {"Search heart × nb", "Train heart × nb"}
+    assert "glass" not in planned.output
+
+    snakemake(RESULTS / "models/heart/lr/model.json")
+    assert (RESULTS / "models/heart/lr/model.skops").exists()
+    assert not (RESULTS / "cells/glass").exists()
+
+
+def test_the_summary_lists_every_result(finished, monkeypatch):
+    monkeypatch.chdir(finished)
+    output = snakemake("--summary").output
+    table = pd.read_csv(io.StringIO(output[output.index("output_file") :]), sep="\t").dropna()
+    listed = table[table["output_file"].str.startswith("results")]
+    assert set(listed["output_file"]) == files_in(finished / RESULTS)
+    assert set(listed["plan"]) == {"no update"}
+
+
+def test_snakemakes_report_holds_the_figures_and_tables(finished, tmp_path, monkeypatch):
+    monkeypatch.chdir(finished)
+    snakemake("--report", tmp_path / "all.zip")
+    with zipfile.ZipFile(tmp_path / "all.zip") as archive:
+        held = {archive.read(name) for name in archive.namelist()}
+    for name in ("figures/heart/reliability.png", "tables/heart/scores.tex", "report.html"):
+        assert (RESULTS / name).read_bytes() in held
+
+
+def test_another_workflow_uses_this_one_as_a_module_with_a_prefix(finished):
+    Path("Snakefile").write_text((ROOT / "tests/workflow/parent.smk").read_text())
+    settings = {"qbench_snakefile": str(ROOT / "Snakefile"), "qbench": SMALL | {"models": MODELS}}
+    Path("parent.yaml").write_text(yaml.safe_dump(settings))
+    snakemake(snakefile="Snakefile", study="parent.yaml")
+    assert Path("copy.csv").read_text() == (Path("bench") / RESULTS / "metrics.csv").read_text()
+    assert scores(Path("bench")) == scores(finished)
+    assert files_in("bench" / RESULTS) == files_in(finished / RESULTS)
+    assert mlflow_runs(Path("bench")) == mlflow_runs(finished)
+    assert not {"results", "cache", "mlflow.db"} & {path.name for path in Path().iterdir()}
+    assert snakemake(snakefile="Snakefile", study="parent.yaml").idle
+
+
+@pytest.mark.slow
+def test_jobs_on_machines_that_share_only_a_storage(finished, tmp_path_factory):
+    """Each job runs in an empty folder of its own, and one of them fails."""
+    # Snakemake sends the jobs only the sources that are inside the working folder.
+    for name in ("Snakefile", "config.yaml", "workflow", "profiles", "envs"):
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, name)
+    customers().to_csv("own.csv", index=False)
+    own = {"name": "own", "path": "own.csv", "target": "Churn"}
+    moody = {"name": "moody", "estimator": "faulty.Moody", "datasets": ["heart"]}
+    write_study(datasets=["heart", own], models=["lr", moody])
+    store, machines = map(tmp_path_factory.mktemp, ("store", "machines"))
+    options = ["--executor", "cluster-generic", "--jobs", "2", "--shared-fs-usage", "none"]
+    options += ["--cluster-generic-submit-cmd", ROOT / "tests/workflow/run_elsewhere.sh"]
+    options += ["--cluster-generic-status-cmd", "echo", "--seconds-between-status-checks", "1"]
+    options += ["--default-storage-provider", "fs", "--default-storage-prefix", store]
+    snakemake(*options, snakefile="Snakefile", expect=1, MACHINES=str(machines))
+
+    assert not RESULTS.exists()
+    table = pd.read_csv(store / RESULTS / "metrics.csv").set_index(["dataset", "model"])
+    assert table["status"].tolist() == ["ok", "failed", "ok"]
+    assert "out of <b>luck</b>" in table.loc[("heart", "moody"), "reason"]
+    assert table["brier"].iloc[0] == pd.read_csv(finished / RESULTS / "metrics.csv")["brier"][0]
+    assert "Failed on Heart" in (store / RESULTS / "report.html").read_text()
+
+
+def test_a_failed_cell_is_reported_also_with_a_relative_directory():
+    write_study(models=["nb", {"name": "moody", "estimator": "faulty.Moody"}])
+    Path("inner").mkdir()
+    Path("inner/raises").touch()
+    assert "Cells: 1 ok, 1 failed" in snakemake("--directory", "inner", expect=1).output
+    assert pd.read_csv("inner" / RESULTS / "metrics.csv")["status"].tolist() == ["ok", "failed"]
