@@ -10,8 +10,6 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import yaml
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -42,6 +40,8 @@ def file_hash(path: Path) -> str:
 
 @cache
 def read_catalog(path: Path) -> dict[str, dict[str, Any]]:
+    import yaml  # not above: `qbench --help` imports this module
+
     return yaml.safe_load(path.read_text(encoding="utf-8"))
 
 

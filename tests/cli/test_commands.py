@@ -25,7 +25,7 @@ def launched(monkeypatch):
         calls.append({"plan": plan, "options": options, "folder": Path.cwd()})
         return 0
 
-    monkeypatch.setattr("qbench.cli.running.launch", record)
+    monkeypatch.setattr("qbench.cli.running.run_workflow", record)
     customers().to_csv("churn.csv", index=False)
     return calls
 
@@ -174,12 +174,12 @@ def test_an_own_models_key_covers_the_files_that_it_imports():
 
 def test_progress_grows_with_a_cells_files():
     (task,) = small_plan().tasks
-    shares = [_share_done(task)]
+    shares = [_share_done(task, 0)]
     for path, content in (
         (task.journal, {"n_folds": 2, "folds": {"0": [{}] * 3}}),
         (task.search_record, {}),
         (task.record, {}),
     ):
         write_json(path, {"key": task.key} | content)
-        shares.append(_share_done(task))
+        shares.append(_share_done(task, 0))
     assert (shares[0], 2 * shares[1], shares[3]) == (0, shares[2], 1)

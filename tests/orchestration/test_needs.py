@@ -7,7 +7,6 @@ from support import prepare_splits, small_plan
 
 from qbench.data.dataset import Dataset
 from qbench.orchestration.needs import Need, Needs, read_size
-from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import DataRecord, SplitRecord
 
 
@@ -44,7 +43,7 @@ def test_a_stale_record_gives_no_size():
 
 def test_a_large_table_gets_more_than_it_was_measured_to_take():
     needs, plan = needs_of_a_table(500_000, 50, 2)
-    train, search = needs.train(plan.tasks[0], IN_PLACE), needs.search(plan.tasks[0], IN_PLACE)
+    train, search = needs.train(plan.tasks[0]), needs.search(plan.tasks[0])
     assert 2500 < train.mem_mb < 2 * 2500
     # A search's rows are limited.
     assert search.minutes < train.minutes
@@ -56,8 +55,8 @@ def test_a_large_table_gets_more_than_it_was_measured_to_take():
 def test_a_models_own_numbers_replace_the_estimates():
     model = {"name": "lr", "resources": {"mem_mb": 750, "minutes_per_trial": 10}}
     needs, plan = needs_of_a_table(500_000, 50, 2, models=[model], search={"trials": 5})
-    assert needs.search(plan.tasks[0], IN_PLACE) == Need(750, 2 + 50)
-    assert needs.train(plan.tasks[0], IN_PLACE) == Need(750, 2 + 30)
+    assert needs.search(plan.tasks[0]) == Need(750, 2 + 50)
+    assert needs.train(plan.tasks[0]) == Need(750, 2 + 30)
 
 
 def test_slow_models_and_large_tables_go_first():

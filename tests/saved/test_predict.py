@@ -134,7 +134,7 @@ def test_the_recommended_model_is_searched_once_and_mistakes_come_first(no_mlflo
     qbench("predict", ".", "new.csv", "--model", "lrr", error="Did you mean 'lr'")
     qbench("predict", ".", "new.csv", "--out", "new.csv", error="other than new.csv")
     qbench("predict", ".", "new.csv", "--out", "churn.csv", error="holds no predictions")
-    qbench("predict", "cache", "new.csv", error="holds no study")
+    qbench("predict", "cache", "new.csv", error="holds no finished study")
     assert not MODELS.exists()
 
     assert "of lr, with no calibrator, for 30 rows: new-predictions.csv" in qbench(

@@ -47,7 +47,7 @@ def test_hearts_split_encoding_and_qmc():
         expected["X_test_first_row"],
         atol=1e-5,
     )
-    proba = trainer.fit(fold, sample, {}, "only").predict(fold.test)
+    proba = trainer.fit(fold, sample, {}, "only").predict_proba(trainer.data.X[fold.test])
     assert_allclose(proba, expected["probs"], atol=1e-5)
 
 

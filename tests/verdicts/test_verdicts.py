@@ -65,7 +65,7 @@ def test_each_built_in_fault_is_named():
     assert "loses to the best classical one" in sentences["families"]
     assert "caution" not in sentences
 
-    rows = scored_rows(evidence, 15)
+    rows = scored_rows(evidence, OPTIONS)
     for model in verdict["worse_than_best"]:
         row, best = rows[model, "none"], rows[verdict["best"], "none"]
         assert row["brier_over_best"] == pytest.approx(row["brier"] - best["brier"])
@@ -81,7 +81,7 @@ def test_few_rows_give_a_caution_and_no_praise():
     y, true = random_predictions(0, n=25)
     evidence = evidence_of(y, {"a": {"none": true}, "b": {"none": tempered(true, 1.3)}})
     sentences = verdicts_of({"d": evidence})["datasets"]["d"]["sentences"]
-    assert "too few to tell it from" in sentences["best"]
+    assert "too few to show a difference from" in sentences["best"]
     assert "too small for firm verdicts: with 25 test rows" in sentences["caution"]
     assert "is not ruled out" in sentences["calibration"]
     assert not re.search(r"\bcalibrated", " ".join(sentences.values()))

@@ -93,6 +93,7 @@ def test_ui_serves_the_runs_on_loopback_and_stops_whole(moved):
         direct.open(url, timeout=5)
 
 
+@pytest.mark.slow
 def test_a_run_refuses_to_start_twice_and_goes_on_after_a_kill():
     write_study(
         models=["nb", {"name": "m", "estimator": "faulty.Moody", "params": {"fault": "hangs"}}]
@@ -122,7 +123,7 @@ def test_a_report_is_built_from_the_results_alone(moved):
     for needless in (".snakemake", "cache", RESULTS.relative_to(OUT) / "cells/my_best_data_x/lr"):
         shutil.rmtree(OUT / needless)
     Path(TABLE).unlink()
-    assert "Cells: 1 ok, 1 failed" in qbench("report", OUT)
+    assert "Cells: 1 failed, 1 ok" in qbench("report", OUT)
     statuses = pd.read_csv(RESULTS / "metrics.csv").groupby("model")["status"].first()
     assert statuses.to_dict() == {"centroids": "ok", "lr": "failed"}
     assert not (RESULTS / "cells/my_best_data_x/lr").exists()

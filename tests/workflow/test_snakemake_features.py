@@ -65,6 +65,7 @@ def test_snakemakes_report_holds_the_figures_and_tables(finished, tmp_path, monk
         assert (RESULTS / name).read_bytes() in held
 
 
+@pytest.mark.slow
 def test_another_workflow_uses_this_one_as_a_module_with_a_prefix(finished):
     Path("Snakefile").write_text((ROOT / "tests/workflow/parent.smk").read_text())
     settings = {"qbench_snakefile": str(ROOT / "Snakefile"), "qbench": SMALL | {"models": MODELS}}
@@ -103,6 +104,7 @@ def test_jobs_on_machines_that_share_only_a_storage(finished, tmp_path_factory):
     assert "Failed on Heart" in (store / RESULTS / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_failed_cell_is_reported_also_with_a_relative_directory():
     write_study(models=["nb", {"name": "moody", "estimator": "faulty.Moody"}])
     Path("inner").mkdir()

@@ -40,7 +40,9 @@ def finished(paths):
 
 def users_files(paths):
     """Their content is in the keys, so their dates must not rerun a job."""
-    return [ancient(local(str(path.absolute()))) for path in paths if path.exists()]
+    names = [str(path.absolute()) for path in paths if path.exists()]
+    # Snakemake would read a brace as a wildcard, and has no way to escape it.
+    return [ancient(local(name)) for name in names if "{" not in name]
 
 
 def users_code(import_paths):

@@ -22,7 +22,7 @@ from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan.planning import Plan, make_plan
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.finished import PLAN_FILE
-from qbench.study.results.records import DataRecord, ScoresRecord, TrackRecord
+from qbench.study.results.records import DataRecord, Record, ScoresRecord, TrackRecord
 
 
 def run_study(given: Arguments) -> int:
@@ -176,6 +176,8 @@ def _read(dataset: DatasetPlan) -> Description:
 
 
 def print_outcome(plan: Plan, shown: Path) -> None:
+    if not Record.current(plan.record("report"), plan.keys["report"]):
+        return
     print("\n" + describe_cells(plan))
     verdicts = read_json(plan.folder / "verdicts.json")["datasets"]
     for name, verdict in verdicts.items():

@@ -19,7 +19,7 @@ def dataset_entry(file: Path, given: options.Arguments) -> dict[str, Any]:
     for name in ("drop", "keep", "categorical"):
         entry[name] = options.split_all(given[name])
     if entry["target"] is None and not (file.is_dir() or file.suffix.lower() == ".npz"):
-        raise QbenchError(f"Name the column of {file} that holds the classes: --target COLUMN.")
+        raise QbenchError(f"Name the column of classes in {file} with --target COLUMN.")
     return {key: value for key, value in entry.items() if value}
 
 

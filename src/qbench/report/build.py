@@ -67,7 +67,7 @@ def _fill_gaps(
 ) -> None:
     """Snakemake needs every output. A figure that does not apply says why, and a table is empty."""
     notes = {
-        name: partial(style.new_figure, f"There is no figure {name}: it needs {need}.", 6, 0.8)
+        name: partial(style.note, f"There is no figure {name}: it needs {need}.")
         for name, need in needs.items()
         if files[contents.figure_files(plan.folder, name)[0]] not in written
     }

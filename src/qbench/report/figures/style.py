@@ -63,6 +63,12 @@ def new_figure(title: str, width: float, height: float) -> Figure:
     return figure
 
 
+def note(text: str) -> Figure:
+    figure = Figure(figsize=(6, 0.8))
+    figure.text(0.5, 0.5, wrap(text, 80), ha="center", va="center")
+    return figure
+
+
 def model_grid(
     title: str, models: Sequence[ModelView], size: tuple[float, float] = (1.9, 2.0)
 ) -> tuple[Figure, list[Axes]]:

@@ -128,8 +128,8 @@ class FoldDetails(BaseModel):
     accuracy_validation_refit: float | None
     fit_seconds: float
     predict_seconds: float
-    fit_cpu_seconds: float
-    predict_cpu_seconds: float
+    fit_cpu_seconds: float | None = None
+    predict_cpu_seconds: float | None = None
     history: list[Scores]
 
 
@@ -143,7 +143,7 @@ class RunRecord(Record):
     folds: list[FoldDetails]
     n_trials: int
     search_seconds: float
-    search_cpu_seconds: float
+    search_cpu_seconds: float | None = None
     started: float
     finished: float
     peak_memory_mb: int
