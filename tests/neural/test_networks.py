@@ -139,12 +139,12 @@ def test_backbone_convolutions_and_saving(lenet, digits, fine_tune):
     model = LeNet5QMDM(backbone=backbone, fine_tune=fine_tune, epochs=2, batch_size=50)
     model.set_params(random_state=0).fit(X, y)
 
-    trained, lent, borrowed = (
+    trained, backbone_weights, reused = (
         network.get_layer("convolutions").get_weights()[0]
         for network in (lenet.model_, backbone, model.model_)
     )
-    assert_array_equal(lent, trained)
-    assert np.array_equal(borrowed, trained) != fine_tune
+    assert_array_equal(backbone_weights, trained)
+    assert np.array_equal(reused, trained) != fine_tune
     assert model.score(X, y) > 0.7
 
     model.save_model("qmdm.keras")

@@ -80,6 +80,7 @@ def test_another_workflow_uses_this_one_as_a_module_with_a_prefix(finished):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("rsync"), reason="the fs plugin needs rsync")
 def test_jobs_on_machines_that_share_only_a_storage(finished, tmp_path_factory):
     """Each job runs in an empty folder of its own, and one of them fails."""
     # Snakemake sends the jobs only the sources that are inside the working folder.

@@ -241,7 +241,7 @@ lenet5:
   input: images
   gpu: true
   estimator: qbench.neural.LeNet5
-  refit: false # the validation images must stay unseen by the convolutions that others borrow
+  refit: false # the validation images must stay unseen by the convolutions that others reuse
   params: {epochs: 15, batch_size: 64}
   space:
     learning_rate: {float: [0.0005, 0.02], log: true}
