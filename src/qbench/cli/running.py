@@ -87,9 +87,7 @@ def _from_data(file: Path, given: Arguments) -> tuple[Study, Path, Path]:
 def _from_study(file: Path, given: Arguments) -> tuple[Study, Path, Path]:
     for name in (*options.COLUMNS, *options.READING):
         if given[name] not in (None, (), []):
-            raise QbenchError(
-                f"--{name} applies to a data file. Put it in {file}, under `datasets`."
-            )
+            raise QbenchError(f"--{name} applies to a data file. Set it in {file}'s data set.")
     folder, start = Path(), file.parent
     if (file.parent / ".snakemake").is_dir() and file.parent != HOME:
         folder = file.parent

@@ -1,6 +1,5 @@
 """LeNet5, with dense layers or with a density-matrix head."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import keras
@@ -50,15 +49,6 @@ class LeNet5(ImageClassifier):
     """
 
     loss: str = "cross_entropy"
-    epochs: int = 15
-    batch_size: int = 128
-    learning_rate: float = 0.003
-    schedule: str = "cosine"
-    steps: Sequence[Sequence[float]] = ()
-    max_shift: float = 0.1
-    flip: bool = False
-    label_smoothing: float = 0.0
-    random_state: int | np.random.RandomState | None = None
 
     def _build(self, images: NDArray, rng: np.random.RandomState) -> keras.Model:
         pixels = keras.Input(images.shape[1:])
@@ -94,16 +84,7 @@ class LeNet5QMDM(ImageClassifier):
     n_components: int = 512
     gamma: float = 2**-7
     rank: int = 128
-    epochs: int = 15
-    batch_size: int = 128
-    learning_rate: float = 0.003
-    schedule: str = "cosine"
-    steps: Sequence[Sequence[float]] = ()
-    max_shift: float = 0.1
-    flip: bool = False
-    label_smoothing: float = 0.0
     feature_seed: int | None = None
-    random_state: int | np.random.RandomState | None = None
 
     def _build(self, images: NDArray, rng: np.random.RandomState) -> keras.Model:
         if self.backbone is None:

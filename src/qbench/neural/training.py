@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,18 +24,19 @@ PREDICTION_BATCH = 500
 LOSSES = {"cross_entropy": "categorical_crossentropy", "squared_error": "mean_squared_error"}
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ImageClassifier(Classifier, ABC):
     """A Keras network behind scikit-learn's interface, trained by Adam on augmented images."""
 
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    schedule: str
-    steps: Sequence[Sequence[float]]
-    max_shift: float
-    flip: bool
-    label_smoothing: float
-    random_state: int | np.random.RandomState | None
+    epochs: int = 15
+    batch_size: int = 128
+    learning_rate: float = 0.003
+    schedule: str = "cosine"
+    steps: Sequence[Sequence[float]] = ()
+    max_shift: float = 0.1
+    flip: bool = False
+    label_smoothing: float = 0.0
+    random_state: int | np.random.RandomState | None = None
     loss = "cross_entropy"
 
     @property

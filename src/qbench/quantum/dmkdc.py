@@ -54,13 +54,7 @@ class DMKDC(TrainedClassifier):
     priors: str = "equal"
     rank: int | None = None
     epochs: int = 0
-    batch_size: int = 32
-    learning_rate: float = 0.005
-    schedule: str = "constant"
-    patience: int | None = None
-    monitor: str = "loss"
     feature_seed: int | None = None
-    random_state: int | np.random.RandomState | None = None
 
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
         check_choice("priors", self.priors, ("equal", "empirical"))

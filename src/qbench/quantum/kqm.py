@@ -57,11 +57,7 @@ class KQM(TrainedClassifier):
     epochs: int = 50
     batch_size: int = 256
     learning_rate: float = 0.01
-    schedule: str = "constant"
-    patience: int | None = None
-    monitor: str = "loss"
     prototype_seed: int | None = None
-    random_state: int | np.random.RandomState | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -56,14 +56,7 @@ class QMCD(TrainedClassifier):
     gamma: float | str = "scale"
     rank: int = 32
     init: str = "random"
-    epochs: int = 20
-    batch_size: int = 32
-    learning_rate: float = 0.005
-    schedule: str = "constant"
-    patience: int | None = None
-    monitor: str = "loss"
     feature_seed: int | None = None
-    random_state: int | np.random.RandomState | None = None
 
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
         check_count("rank", self.rank)

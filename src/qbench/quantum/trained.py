@@ -3,6 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -22,16 +23,17 @@ PROBABILITY_CLIP = 1e-7
 TINY = 1e-30
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TrainedClassifier(MeasurementClassifier):
     """A measurement classifier fitted by Adam on the cross-entropy, with analytic gradients."""
 
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    schedule: str
-    patience: int | None
-    monitor: str
-    random_state: int | np.random.RandomState | None
+    epochs: int = 20
+    batch_size: int = 32
+    learning_rate: float = 0.005
+    schedule: str = "constant"
+    patience: int | None = None
+    monitor: str = "loss"
+    random_state: int | np.random.RandomState | None = None
 
     @abstractmethod
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights: ...

@@ -109,7 +109,7 @@ class SavedModel:
         model = cls._fit_again(spec, rows, folder, model_class)
         change = np.abs(model.probe(rows) - rows["probe"]).max()
         progress.announce(
-            f"On {len(rows['probe'])} rows, no probability moved by over {change:.2g}."
+            f"On the rows that were checked, no probability moved by over {change:.2g}."
         )
         return model
 

@@ -76,7 +76,7 @@ def _cell_run(
     versions = {f"version.{package}": number for package, number in first.versions.items()}
     folds = [(run, fold) for run in result.runs for fold in run.folds]
     children = [
-        _model_run(result, run, fold, fold_scores, key, name, tags)
+        _model_run(result, run, fold, fold_scores, Run(key, name, tags))
         for (run, fold), fold_scores in zip(folds, scored.folds, strict=True)
     ]
     artifacts = [
@@ -99,13 +99,7 @@ def _cell_run(
 
 
 def _model_run(
-    result: CellResult,
-    run: RunRecord,
-    fold: FoldDetails,
-    scores: dict[str, float],
-    cell_key: str,
-    cell_name: str,
-    tags: dict[str, str],
+    result: CellResult, run: RunRecord, fold: FoldDetails, scores: dict[str, float], cell: Run
 ) -> Run:
     repeat, index = run.repeat, fold.fold
     metrics = [(metric, value, 0) for metric, value in scores.items()]
@@ -115,9 +109,9 @@ def _model_run(
     for trial in trials[trials["fold"] == index].itertuples():
         metrics.append((f"trial/{trial.objective}", trial.value, trial.trial))
     return Run(
-        make_key(cell_key, repeat, index),
-        f"{cell_name}, repeat {repeat}, fold {index}",
-        tags | {"level": "fold"},
+        make_key(cell.key, repeat, index),
+        f"{cell.name}, repeat {repeat}, fold {index}",
+        cell.tags | {"level": "fold"},
         fold.params | {"repeat": repeat, "fold": index},
         metrics,
         started=run.started,

@@ -47,10 +47,8 @@ def read_reference(name: str, home: Path, scores: list[str]) -> list[ReferenceVa
                 if value.metric not in scores:
                     hint = suggest(value.metric, scores)
                     raise QbenchError(f"{where}: unknown metric {value.metric!r}. {hint}")
-                if (
-                    values.setdefault((value.dataset, value.model, value.metric), value)
-                    is not value
-                ):
+                cell_metric = value.dataset, value.model, value.metric
+                if values.setdefault(cell_metric, value) is not value:
                     raise QbenchError(f"{where} repeats an earlier line's metric. Keep one.")
     except (OSError, UnicodeError, csv.Error) as error:
         raise QbenchError(
