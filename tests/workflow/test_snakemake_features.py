@@ -95,6 +95,7 @@ def test_jobs_on_machines_that_share_only_a_storage(finished, tmp_path_factory):
     options += ["--cluster-generic-submit-cmd", ROOT / "tests/workflow/run_elsewhere.sh"]
     options += ["--cluster-generic-status-cmd", "echo", "--seconds-between-status-checks", "1"]
     options += ["--default-storage-provider", "fs", "--default-storage-prefix", store]
+    options += ["--job-deploy-sources"]
     snakemake(*options, snakefile="Snakefile", expect=1, MACHINES=str(machines))
 
     assert not RESULTS.exists()

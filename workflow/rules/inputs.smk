@@ -3,6 +3,19 @@ from qbench.own_code import own_files
 from qbench.study.results.logs import cell_logs
 
 
+def find_absent():
+    """After a failure, and for `qbench report`, the closing jobs read only what is there."""
+    paths = set()
+    for task in plan.tasks if wiring.request.finished_only else ():
+        paths |= {task.split.record, task.split.table, *cell_logs(task).values()}
+        paths |= {task.search_record, task.trials, task.record, task.predictions, task.weights}
+    return {str(path) for path in paths if not exists(str(path))}
+
+
+# Now, because `exists` cannot ask a storage plugin from inside an input function.
+ABSENT = find_absent()
+
+
 def data_of(wildcards):
     return DATA_TASKS[wildcards.data]
 
@@ -33,9 +46,7 @@ def needed(paths):
 
 
 def finished(paths):
-    """After a failure, and for `qbench report`, the closing jobs read only what is there."""
-    paths = needed(paths)
-    return [path for path in paths if exists(path)] if wiring.request.finished_only else paths
+    return [path for path in needed(paths) if path not in ABSENT]
 
 
 def users_files(paths):
