@@ -49,11 +49,11 @@ def study(models, **changes):
 def no_mlflow(monkeypatch):
     """Run the finalize job in this process, which is quicker than through Snakemake."""
 
-    def save_only(plan, save):
-        finalize(plan.datasets[save.parent.name], save.name, IN_PLACE)
-        return TrackRecord(key="", destination="", status="incomplete")
+    def save(plan, record):
+        finalize(plan.datasets[record.parts[-3]], record.parts[-2], IN_PLACE)
 
-    monkeypatch.setattr("qbench.api.models.track", save_only)
+    monkeypatch.setattr("qbench.api.models.save_model", save)
+    monkeypatch.setattr("qbench.api.models.track", lambda _: TrackRecord(key="", destination=""))
 
 
 def predicted(*options, folder="."):

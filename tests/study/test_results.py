@@ -62,7 +62,10 @@ def test_a_class_that_training_lacks_gets_probability_zero_in_its_own_column():
 
 def test_row_limits_subsample_or_skip():
     limited = [{"name": "nb", "max_train_rows": 40}, {"name": "lr", "skip_above_rows": 300}]
-    subsampled, skipped = run_jobs(small_plan(models=limited)).itertuples()
+    plan = small_plan(models=limited)
+    subsampled, skipped = run_jobs(plan).itertuples()
+    assert pd.read_parquet(plan.tasks[1].predictions).query("part == 'test'").empty
+    assert pd.read_csv(plan.tasks[1].trials)["value"].empty
     assert (subsampled.n_train, subsampled.n_test) == (40, 303)
     assert skipped.status == "skipped"
     assert "303 rows" in skipped.reason

@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 import yaml
 from fault_drill import mlflow_runs, scores
-from support import ROOT, SMALL, customers
-from workflows import snakemake, write_study
+from support import ROOT, SMALL, customers, qbench
+from workflows import snakemake, start, wait_for_a_fit, write_study
+
+from qbench.data.sources.source import BUNDLED
 
 RESULTS = Path("results/small")
 MODELS = ["lr", {"name": "nb", "space": {}}]
@@ -46,6 +48,11 @@ def test_a_result_as_the_target_runs_only_what_it_needs():
     assert (RESULTS / "models/heart/lr/model.skops").exists()
     assert not (RESULTS / "cells/glass").exists()
 
+    # Glass has no scores yet, which only MLflow needs.
+    pd.read_csv(BUNDLED / "heart.csv.gz").head(5).to_csv("new.csv", index=False)
+    assert "for 5 rows" in qbench("predict", ".", "new.csv", "--dataset", "heart", "--model", "nb")
+    qbench("track", error="needs the scores of glass")
+
 
 def test_the_summary_lists_every_result(finished, monkeypatch):
     monkeypatch.chdir(finished)
@@ -70,7 +77,7 @@ def test_another_workflow_uses_this_one_as_a_module_with_a_prefix(finished):
     Path("Snakefile").write_text((ROOT / "tests/workflow/parent.smk").read_text())
     settings = {"qbench_snakefile": str(ROOT / "Snakefile"), "qbench": SMALL | {"models": MODELS}}
     Path("parent.yaml").write_text(yaml.safe_dump(settings))
-    snakemake(snakefile="Snakefile", study="parent.yaml")
+    assert "--rerun-triggers" in snakemake(snakefile="Snakefile", study="parent.yaml").output
     assert Path("copy.csv").read_text() == (Path("bench") / RESULTS / "metrics.csv").read_text()
     assert scores(Path("bench")) == scores(finished)
     assert files_in("bench" / RESULTS) == files_in(finished / RESULTS)
@@ -113,3 +120,35 @@ def test_a_failed_cell_is_reported_also_with_a_relative_directory():
     Path("inner/raises").touch()
     assert "Cells: 1 ok, 1 failed" in snakemake("--directory", "inner", expect=1).output
     assert pd.read_csv("inner" / RESULTS / "metrics.csv")["status"].tolist() == ["ok", "failed"]
+
+
+@pytest.mark.slow
+def test_an_edit_during_the_run_does_not_cost_the_report():
+    Path("mine.py").write_text((ROOT / "tests/faulty.py").read_text())
+    hangs = {"estimator": "mine.py:Moody", "params": {"fault": "hangs"}}
+    slow = {"name": "slow", **hangs, "resources": {"time_limit_minutes": 0.1}}
+    write_study(models=[{"name": "fine", "estimator": "mine.py:Moody"}, slow])
+    Path("hangs").touch()
+    with start() as run:
+        wait_for_a_fit(run)
+        Path("mine.py").write_text(Path("mine.py").read_text() + "EDITED = True\n")
+        assert "Cells: 1 ok, 1 failed" in run.stdout.read()
+
+
+@pytest.mark.slow
+def test_a_final_model_that_fails_leaves_the_earlier_one():
+    moody = {"name": "moody", "estimator": "faulty.Moody"}
+    record = RESULTS / "models/heart/moody/model.json"
+    write_study(models=[moody])
+    snakemake(record)
+    record.with_name("notes.txt").write_text("mine")
+    before, n_fits = record.read_text(), Path("fits").read_text()
+
+    write_study(models=[moody], metrics={"n_bins": 5})
+    snakemake(record)
+    assert (record.read_text(), Path("fits").read_text()) == (before, n_fits)
+
+    write_study(models=[moody], calibrators=["platt"])
+    Path("raises").touch()
+    snakemake(record, expect=1)
+    assert (record.read_text(), record.with_name("notes.txt").read_text()) == (before, "mine")

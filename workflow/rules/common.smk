@@ -15,6 +15,8 @@ DATA_TASKS = {dataset.data.folder.name: dataset.data for dataset in plan.dataset
 
 # Above any cell's priority, for the short jobs that others wait for.
 AT_ONCE = 1_000_000
+# A pattern that matches no name.
+NOTHING = "(?!)"
 
 CPU_ENV = "../../envs/cpu.yaml"
 # The CUDA libraries take gigabytes, so they are installed only on request, as by ./run.
@@ -72,7 +74,7 @@ def model_pattern(**wanted):
     """Match the models whose entries have these values."""
     entries = plan.model_entries.items()
     names = [name for name, entry in entries if entry.model_dump(include={*wanted}) == wanted]
-    return "|".join(names) or "(?!)"
+    return "|".join(names) or NOTHING
 
 
 def memory(need, find_task=lambda wildcards: plan):

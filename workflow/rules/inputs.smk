@@ -51,7 +51,7 @@ def finished(paths):
 
 def users_files(paths):
     """Their content is in the keys, so their dates must not rerun a job."""
-    names = [str(path.absolute()) for path in paths if path.exists()]
+    names = [str(path) for path in paths if path.exists()]
     # Snakemake would read a brace as a wildcard, and has no way to escape it.
     return [ancient(local(name)) for name in names if "{" not in name]
 
@@ -123,11 +123,9 @@ def weights_to_log(wildcards):
 
 
 def saved_models(wildcards):
-    """MLflow gets the saved models as they are. Only a request makes one, or makes it again."""
+    """MLflow gets the saved models as they are. It makes none, and refits none."""
     records = (wiring.root / plan.folder).glob("models/*/*/model.json")
-    found = sorted(str(record.parent.relative_to(wiring.root)) for record in records)
-    wanted = [wiring.request.save] if wiring.request.save else []
-    return [before_update(folder) for folder in found if folder not in wanted] + wanted
+    return [before_update(str(path.parent.relative_to(wiring.root))) for path in sorted(records)]
 
 
 def all_results(wildcards):

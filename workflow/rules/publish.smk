@@ -76,12 +76,15 @@ rule finalize:
         search=in_study("cells/{dataset}/{model}/r0/search.json"),
         scores=in_study("scores/{dataset}.json"),
     output:
-        folder=directory(in_study("models/{dataset}/{model}")),
-        record=in_study("models/{dataset}/{model}/model.json"),
+        # `update` keeps an earlier model if this job fails. The record lists the other files,
+        # which depend on the model. Snakemake's backup of a whole folder does not survive a kill.
+        record=update(in_study("models/{dataset}/{model}/model.json")),
+        rows=update(in_study("models/{dataset}/{model}/training.npz")),
     log:
         in_study("logs/finalize/{dataset}/{model}.log"),
     wildcard_constraints:
-        model=model_pattern(),
+        # A storage plugin would not copy those other files.
+        model=NOTHING if wiring.snakemake.uses_storage() else model_pattern(),
     conda:
         GPU_ENV
     threads: threads_of

@@ -20,12 +20,14 @@ from qbench.orchestration.locks import FOLDER, clear_if_dead
 from qbench.orchestration.request import CLOSING_RULES, Request
 from qbench.orchestration.watch import follow_logs, logs_since, watch
 from qbench.study.config.home import HOME
+from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.results.logs import log_path, stated_cause
 from qbench.study.results.records import TrackRecord
 
 # A run that has just been killed needs a moment to end.
 SECONDS_TO_END = 5
+ONE_JOB = ("--force", "--nolock", "--cores", "1")
 
 
 def refuse_if_running(plan: Plan) -> None:
@@ -39,31 +41,34 @@ def refuse_if_running(plan: Plan) -> None:
 def run_workflow(config: dict[str, Any], plan: Plan, options: list[str], verbose: bool) -> int:
     """Run in the working folder. Return Snakemake's exit status, which is 1 if a cell failed."""
     # In a file, so that no shell or parser of arguments ever sees the user's names.
-    config_file = FOLDER / f"{plan.config.name}.json"
-    write_text(config_file, json.dumps(config, default=str))
+    text = json.dumps(config, default=str)
+    config_file = FOLDER / f"{make_key(text)}.json"
+    write_text(config_file, text)
     show = None if verbose else partial(watch, plan)
     return _launch(plan, ["--configfile", str(config_file), *options], Request(), show)
 
 
 def build_report(plan: Plan, cores: str) -> None:
     refuse_if_running(plan)
-    _run_stored(plan, "report", ["--cores", cores, "--allowed-rules", *CLOSING_RULES])
+    _run_stored(plan, plan.record("report"), CLOSING_RULES, "--cores", cores)
 
 
-def track(plan: Plan, save: Path | None = None) -> TrackRecord:
-    """Bring MLflow up to date. `save` is the folder of a final model to fit and save first."""
-    options = ["--cores", "1", "--nolock", "--allowed-rules", "track", *["finalize"] * bool(save)]
-    forced = [str(path) for path in (plan.record("track"), save) if path]
-    _run_stored(plan, "track", [*options, "--forcerun", *forced], save)
+def track(plan: Plan) -> TrackRecord:
+    if unscored := [name for name, d in plan.datasets.items() if not d.record.exists()]:
+        raise QbenchError(f"MLflow needs the scores of {unscored[0]}. Run `qbench report` first.")
+    _run_stored(plan, plan.record("track"), ["track"], *ONE_JOB)
     return TrackRecord.read(plan.record("track"))
 
 
-def _run_stored(plan: Plan, rule: str, options: list[str], save: Path | None = None) -> None:
+def save_model(plan: Plan, record: Path) -> None:
+    _run_stored(plan, record, ["finalize"], *ONE_JOB)
+
+
+def _run_stored(plan: Plan, target: Path, rules: list[str], *options: str) -> None:
     """Run on this machine, from the study's own plan.json and whatever has finished."""
-    stored = str(plan.record("plan"))
-    request = Request(finished_only=True, stored_plan=stored, save=str(save) if save else None)
-    options = [str(plan.record(rule)), "--profile", "none", *options]
-    _launch(plan, options, request, partial(follow_logs, plan))
+    request = Request(finished_only=True, stored_plan=str(plan.record("plan")))
+    arguments = [str(target), "--allowed-rules", *rules, "--profile", "none", *options]
+    _launch(plan, arguments, request, partial(follow_logs, plan))
 
 
 def _launch(plan: Plan, options: list[str], request: Request, show: Callable | None) -> int:
@@ -93,9 +98,8 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
     # A failed cell is no error here: the report was written, and names the cell.
     report = plan.record("report")
     if status and not (report.exists() and report.stat().st_mtime > started):
-        causes = [
-            f"{stated_cause(f)} (log: {f})" for f in logs_since(plan, started) if stated_cause(f)
-        ]
+        found = {path: stated_cause(path) for path in logs_since(plan, started)}
+        causes = [f"{cause} (log: {path})" for path, cause in found.items() if cause]
         details = f"The workflow stopped. Snakemake's output is in {log.absolute()}"
         raise QbenchError("\n".join([*causes[:5], details]))
     return status

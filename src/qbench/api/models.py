@@ -1,7 +1,7 @@
 """Hand over a study's final model. The workflow fits and saves it when it is first asked for."""
 
 from qbench import progress
-from qbench.api.launch import track
+from qbench.api.launch import save_model, track
 from qbench.errors import QbenchError
 from qbench.own_code import own_code_hashes
 from qbench.saved.finalize import model_key
@@ -18,10 +18,13 @@ def final_model(plan: Plan, dataset: DatasetPlan, model: str, calibrator: str) -
     if not Record.current(folder / SPEC, model_key(dataset, model, calibrator)):
         _check_unchanged(dataset, model)
         progress.announce(f"Tuning {model} on all of the study's rows. This happens once.")
-        record = track(plan, save=folder)
+        save_model(plan, folder / SPEC)
         progress.announce(f"Saved in {folder.absolute()}")
-        if record.status == "ok":
-            progress.announce(f"Logged as {record.models[str(folder)]} in {record.destination}")
+        try:
+            if uri := (record := track(plan)).models.get(str(folder)):
+                progress.announce(f"Logged as {uri} in {record.destination}")
+        except QbenchError as error:
+            progress.announce(f"Warning: it is not logged to MLflow. {error}")
     return SavedModel.load(folder)
 
 

@@ -127,9 +127,7 @@ def _from_logits(table: Table, logits: NDArray, names: list[str]) -> NDArray:
     logits = logits.astype(np.float64)
     sums_to_one = len(names) == 1 or np.allclose(logits.sum(axis=1), 1, atol=MAX_ROUNDING)
     if logits.min() >= 0 and logits.max() <= 1 and sums_to_one:
-        raise QbenchError(
-            f"{table.path}: {names[0]!r} holds probabilities already. Leave out --logits."
-        )
+        raise QbenchError(f"{table.path}: {names[0]!r} holds probabilities already. Omit --logits.")
     if len(names) == 1:
         return softmax(np.hstack([logits, np.zeros_like(logits)]), axis=1)[:, :1]
     return softmax(logits, axis=1)

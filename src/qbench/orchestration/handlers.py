@@ -66,7 +66,9 @@ def on_error(wiring: Wiring) -> None:
         print(STOPPED, file=sys.stderr)
     elif "aggregate" in pending and pending - {*CLOSING_RULES} and not wiring.request.finished_only:
         print("Some jobs failed. Writing the report for those that finished.", file=sys.stderr)
-        request = Request.received().model_copy(update={"finished_only": True})
+        # The stored plan, since the user may have edited the study in the meantime.
+        stored = None if wiring.snakemake.uses_storage() else str(wiring.plan.record("plan"))
+        request = Request(finished_only=True, stored_plan=stored, seen=wiring.request.seen)
         options = ["--allowed-rules", *CLOSING_RULES, "--nolock"]
         # A program that uses Snakemake's API has no arguments to repeat.
         if "snakemake" in Path(sys.argv[0]).parts[-2:]:

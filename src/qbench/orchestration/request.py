@@ -13,9 +13,8 @@ CLOSING_RULES = ["evaluate", "aggregate", "figures", "report", "track", "all"]
 
 class Request(BaseModel):
     finished_only: bool = False
-    # A plan.json to use in place of the config, and the folder of a model to save.
+    # A plan.json to use in place of the config.
     stored_plan: str | None = None
-    save: str | None = None
     # See make_plan.
     seen: dict[str, Any] = {}
 

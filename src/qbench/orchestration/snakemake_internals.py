@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.common.workdir_handler import WorkdirHandler
-from snakemake.settings.types import SharedFSUsage
+from snakemake.settings.types import RerunTrigger, SharedFSUsage
 
 DEFAULT_JOBS_PER_SECOND = 100
 
@@ -25,6 +25,9 @@ class Snakemake:
     def prefix(self) -> Path:
         """The folder that a module's `prefix` puts in front of all paths."""
         return Path(self.workflow.modifier.path_modifier.replace_prefix("results")).parent
+
+    def reruns_for_newer_code(self) -> bool:
+        return RerunTrigger.CODE in getattr(self.workflow.dag_settings, "rerun_triggers", ())
 
     def is_job(self) -> bool:
         """A cluster job reads the Snakefile again."""
@@ -76,8 +79,7 @@ def starting_folder() -> Path:
 def remove_locks_on(folder: str) -> None:
     """--unlock would remove all locks, also those of another study that is running."""
     inside = re.compile(rf"^(\.snakemake/storage/.*/)?{re.escape(folder)}/", re.MULTILINE)
-    locks = list(Path(".snakemake/locks").glob("*.lock"))
-    numbers = {lock.name.split(".")[0] for lock in locks if inside.search(lock.read_text())}
-    for lock in locks:
-        if lock.name.split(".")[0] in numbers:
-            lock.unlink(missing_ok=True)
+    for outputs in Path(".snakemake/locks").glob("*.output.lock"):
+        if inside.search(outputs.read_text()):
+            outputs.with_name(outputs.name.replace("output", "input")).unlink(missing_ok=True)
+            outputs.unlink()

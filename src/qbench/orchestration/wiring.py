@@ -22,6 +22,7 @@ from qbench.study.plan.planning import make_plan
 from qbench.study.results.finished import plan_text, read_plan
 
 LITERAL = r"true|false|null|[-+]?\d*\.?\d+"
+NEWER_CODE = "Warning: without `--rerun-triggers mtime params`, a new qbench retrains every cell."
 
 
 def _typed(value: Any) -> Any:
@@ -86,4 +87,6 @@ class Wiring:
             self._has_dag = True
             self.snakemake.force(self.root / path for path in self._outdated)
             if self.snakemake.will_lock():
+                if self.snakemake.reruns_for_newer_code():
+                    print(NEWER_CODE, file=sys.stderr)
                 mark_as_running(self.root / self.plan.folder)

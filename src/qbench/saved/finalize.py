@@ -11,11 +11,11 @@ from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.own_code import own_files, split_file_form
 from qbench.saved.model import SavedModel
-from qbench.saved.spec import BACKBONE, CODE, ROWS, SPEC, ModelRecord, Spec
+from qbench.saved.spec import BACKBONE, CODE, NETWORK, ROWS, SPEC, ModelRecord, Spec
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import gather_evidence
-from qbench.study.results.records import ScoresRecord
+from qbench.study.results.records import Record, ScoresRecord
 from qbench.study.results.software import installed_versions
 from qbench.study.training.folds import Fold
 from qbench.study.training.trainer import Trainer
@@ -24,14 +24,21 @@ from qbench.verdicts.judgement import recommend
 
 
 def model_key(plan: DatasetPlan, model: str, calibrator: str) -> str:
-    return make_key(plan.cells[model][0].key, plan.calibrators, calibrator, *plan.saved_model_code)
+    task, code = plan.cells[model][0], list(plan.saved_model_code)
+    # Release 31bdf96 ignored these two options here, so its models for them are not current.
+    if task.encoding and (task.encoding.levels == "dataset" or not task.encoding.fit_on_validation):
+        code.append(("encoding", "as tested"))
+    return make_key(task.key, plan.calibrators, calibrator, *code)
 
 
 def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
     evidence = gather_evidence(ScoresRecord.read(files[plan.record]), plan.scoring)
     if evidence is None or model not in evidence.assessed:
         raise QbenchError(f"{model} has no result on {plan.name}, so it has no final model.")
-    task, folder = plan.cells[model][0], files[plan.model_folder(model)]
+    task, folder = plan.cells[model][0], files[plan.model_folder(model) / SPEC].parent
+    calibrator = recommend(evidence, [model])["calibrator"]
+    if Record.current(folder / SPEC, key := model_key(plan, model, calibrator)):
+        return
     trainer = Trainer(task, files)
     data = trainer.data
     # The study's test sets are free now, and serve to choose the setting and to fit calibrators.
@@ -48,7 +55,9 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
 
     def take_along(import_path: str) -> str:
         """Note a user's own files to be copied. Return the name by which the copy is imported."""
-        copies.update({folder / CODE / name: file for name, file in own_files(import_path).items()})
+        for name, file in own_files(import_path).items():
+            if not copies.setdefault(folder / CODE / name, file).samefile(file):
+                raise QbenchError(f"Two of your source files are named {name}. Rename one.")
         found = split_file_form(import_path)
         return f"{found[0].name}:{found[1]}" if found else import_path
 
@@ -63,10 +72,12 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
             entry.model_copy(update={"estimator": entry.estimator and take_along(entry.estimator)})
             for entry in plan.calibrators
         ],
-        calibrator=recommend(evidence, [model])["calibrator"],
+        calibrator=calibrator,
         description=data.describe(),
         versions=installed_versions(),
     )
+    for earlier in (SPEC, BACKBONE, NETWORK):
+        (folder / earlier).unlink(missing_ok=True)
     for copy, source in copies.items():
         with atomic(copy) as temporary:
             shutil.copyfile(source, temporary)
@@ -78,5 +89,4 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
     with atomic(folder / ROWS) as temporary:
         np.savez_compressed(temporary, **rows, probe=saved.probe(rows))
     written: list[Path] = [*copies, folder / ROWS, *saved.save(folder)]
-    key = model_key(plan, model, spec.calibrator)
     ModelRecord(key=key, spec=spec).write(folder / SPEC, written)

@@ -108,9 +108,7 @@ class SavedModel:
         progress.announce(f"Fitting {spec.model} again from its saved settings and rows: {cause}.")
         model = cls._fit_again(spec, rows, folder, model_class)
         change = np.abs(model.probe(rows) - rows["probe"]).max()
-        progress.announce(
-            f"On the rows that were checked, no probability moved by over {change:.2g}."
-        )
+        progress.announce(f"On a sample of rows, no probability moved by over {change:.2g}.")
         return model
 
     @classmethod

@@ -34,10 +34,11 @@ class Spec(Settings):
     @classmethod
     def read(cls, folder: Path) -> "Spec":
         record = ModelRecord.find(folder / SPEC)
-        # The other files can be made again from these two.
-        if record is None or folder / ROWS in record.damaged(folder / SPEC):
+        damaged = {file.name for file in record.damaged(folder / SPEC)} if record else {SPEC}
+        # The other files can be made again from these.
+        if (lost := damaged & {SPEC, ROWS, BACKBONE}) or record is None:
             raise QbenchError(
-                f"{folder / (ROWS if record else SPEC)} is missing or damaged. Give `qbench "
+                f"{folder / min(lost)} is missing or damaged. Give `qbench "
                 "predict` the study's folder, and it fits the model again."
             )
         return record.spec

@@ -13,11 +13,8 @@ from qbench.files import atomic
 from qbench.tracking.destination import database_file, destination, tracking_uri
 
 ARTIFACTS = "mlartifacts"
-ARTIFACT_PATHS = {
-    "experiments": "artifact_location",
-    "runs": "artifact_uri",
-    "logged_models": "artifact_location",
-}
+ARTIFACT_PATHS = dict.fromkeys(["experiments", "logged_models"], "artifact_location")
+ARTIFACT_PATHS["runs"] = "artifact_uri"
 
 
 def open_experiment(name: str) -> tuple[MlflowClient, str]:

@@ -75,13 +75,7 @@ def _stored_runs(client: MlflowClient, experiment: str) -> dict[str, StoredRun]:
             return stored
 
 
-def _write(
-    client: MlflowClient,
-    experiment: str,
-    run: Run,
-    stored: dict[str, StoredRun],
-    parent: str | None = None,
-) -> str:
+def _write(client: MlflowClient, experiment: str, run: Run, stored: dict, parent: str = "") -> str:
     """Write a run unless it is there. Each step can be repeated, and ending it comes last."""
     found = stored.get(run.key)
     if found is None:

@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 # Before Python 3.12, pydantic can check only this TypedDict.
 from typing_extensions import TypedDict
 
-Scores = dict[str, float]
+Scores = dict[str, int | float]
 
 
 class Assessment(TypedDict):

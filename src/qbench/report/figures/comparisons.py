@@ -117,20 +117,18 @@ def overview(datasets: Sequence[Dataset]) -> Figure:
     return figure
 
 
-def _draw_scores(
-    axes: Axes, datasets: Sequence[Dataset], rows: list[ModelView], score: str
-) -> None:
+def _draw_scores(axes: Axes, datasets: Sequence[Dataset], rows: list[ModelView], key: str) -> None:
     row_of = {model.name: row for row, model in enumerate(rows)}
     shades = np.full((len(rows), len(datasets)), np.nan)
     for column, dataset in enumerate(datasets):
         # Scores that print alike are shaded alike.
-        values = np.round([model.scores[score] for model in dataset.finished], 3)
-        is_higher = dataset.scoring.metrics[score].better == "higher"
+        values = np.round([model.scores[key] for model in dataset.finished], 3)
+        is_higher = dataset.scoring.metrics[key].better == "higher"
         ranks = rankdata(-values if is_higher else values, method="min") - 1
         for model, value, rank in zip(dataset.finished, values, ranks, strict=True):
             row = row_of[model.name]
             shades[row, column] = rank / max(len(ranks) - 1, 1)
-            floor = f" ({model.scores['ece_floor']:.3f})" if score == "ece" else ""
+            floor = f" ({model.scores['ece_floor']:.3f})" if key == "ece" else ""
             _write(axes, column, row, f"{value:.3f}{floor}", RANK_COLORS(shades[row, column]), 7)
         for model in dataset.models:
             if model.status != "ok":
@@ -141,7 +139,7 @@ def _draw_scores(
         axes.axhline(n_quantum - 0.5, color="black", linewidth=1)
     titles = [shorten(dataset.title, 20) for dataset in datasets]
     axes.set_xticks(range(len(datasets)), titles, rotation=35, ha="right", rotation_mode="anchor")
-    axes.set_title(datasets[0].scoring.metrics[score].title + " (noise floor)" * (score == "ece"))
+    axes.set_title(datasets[0].scoring.metrics[key].title + " (noise floor)" * (key == "ece"))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 

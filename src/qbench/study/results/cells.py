@@ -1,12 +1,14 @@
 """Read what the jobs of a cell left: its predictions, or why there are none."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.errors import QbenchError
+from qbench.files import atomic
 from qbench.study.plan.tasks import CellTask, DatasetPlan, JobFiles
 from qbench.study.results.logs import failure_of
 from qbench.study.results.records import Record, RunRecord, ScoredCell, ScoresRecord
@@ -78,3 +80,11 @@ def gather_evidence(record: ScoresRecord, options: Scoring) -> Evidence | None:
         n_folds=len(longest.folds) if has_folds else None,
         n_resamples=options.n_resamples,
     )
+
+
+def write_skipped(record: Path, key: str, reason: str, table: Path, columns: list[str]) -> None:
+    """Snakemake needs every output of a job, so its table is written without rows."""
+    empty = pd.DataFrame(columns=columns)
+    with atomic(table) as temporary:
+        (empty.to_csv if table.suffix == ".csv" else empty.to_parquet)(temporary, index=False)
+    Record(key=key, status="skipped", reason=reason).write(record)

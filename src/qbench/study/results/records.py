@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from qbench.data.description import Description
 from qbench.errors import QbenchError
-from qbench.files import read_json, write_json, write_text
+from qbench.files import read_json, write_json
 from qbench.schema import added
 from qbench.study.plan.tasks import IN_PLACE, JobFiles
 from qbench.verdicts.shapes import Assessment, Contrast, Scores
@@ -70,12 +70,6 @@ def read_known_format(path: Path) -> dict[str, Any]:
             "`name`: going on could overwrite its results."
         )
     return content
-
-
-def write_skipped(path: Path, key: str, reason: str, other_output: Path) -> None:
-    """Snakemake needs every output of a job, so the other one is left empty."""
-    Record(key=key, status="skipped", reason=reason).write(path)
-    write_text(other_output, "")
 
 
 class DownloadRecord(Record):

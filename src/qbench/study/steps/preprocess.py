@@ -8,7 +8,7 @@ from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table
 from qbench.errors import QbenchError
 from qbench.study.plan.tasks import DataTask, JobFiles
-from qbench.study.results.records import DataRecord, Record, write_skipped
+from qbench.study.results.records import DataRecord, Record
 
 
 def read_dataset(source: Source) -> Dataset:
@@ -29,7 +29,8 @@ def read_dataset(source: Source) -> Dataset:
 
 def preprocess(task: DataTask, files: JobFiles) -> None:
     if task.source.download and (reason := Record.read(files[task.download_record]).reason):
-        return write_skipped(files[task.record], task.key, reason, files[task.arrays])
+        files[task.arrays].touch()
+        return Record(key=task.key, status="skipped", reason=reason).write(files[task.record])
     data = read_dataset(task.source)
     data.save(files[task.arrays])
     record = DataRecord(key=task.key, dataset=data.describe())

@@ -8,22 +8,24 @@ from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import JobFiles, SplitTask
-from qbench.study.results.records import DataRecord, Record, SplitRecord, write_skipped
+from qbench.study.results.cells import write_skipped
+from qbench.study.results.records import DataRecord, Record, SplitRecord
 from qbench.study.training.folds import Fold, fold_table
 from qbench.study.training.splitters import SPLITTERS
+
+COLUMNS = ["repeat", "fold", "part", "row", "group"]
 
 
 def split(task: SplitTask, files: JobFiles) -> None:
     if reason := Record.read(files[task.data.record]).reason:
-        return write_skipped(files[task.record], task.key, reason, files[task.table])
+        return write_skipped(files[task.record], task.key, reason, files[task.table], COLUMNS)
     description = DataRecord.read(files[task.data.record]).dataset
     data = Dataset.load(files[task.data.arrays], description)
     method, folds = draw_folds(data, task)
-    table = fold_table(folds)
-    table.insert(0, "repeat", task.repeat)
+    table = fold_table(folds).assign(repeat=task.repeat)
     table["group"] = table["row"] if data.groups is None else data.groups[table["row"]]
     with atomic(files[task.table]) as temporary:
-        table.to_parquet(temporary, index=False)
+        table[COLUMNS].to_parquet(temporary, index=False)
     SplitRecord(
         key=task.key,
         dataset={**description, "warnings": data.warnings + _untrained_classes(data, folds)},

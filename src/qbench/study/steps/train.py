@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from qbench import metrics, progress
 from qbench.files import atomic
 from qbench.study.plan.tasks import CellTask, JobFiles
-from qbench.study.results.records import FoldDetails, Record, RunRecord, SearchRecord, write_skipped
+from qbench.study.results.cells import write_skipped
+from qbench.study.results.records import FoldDetails, Record, RunRecord, SearchRecord
 from qbench.study.results.software import installed_versions, peak_memory_mb
 from qbench.study.training.estimators import is_keras_model
 from qbench.study.training.folds import Fold, subsample
@@ -19,11 +20,12 @@ from qbench.study.training.trainer import TrainedFold, Trainer
 # Other packages give the attribute `history_` other meanings.
 HISTORY_OWNERS = "qbench."
 MAX_TRAINING_ROWS_SCORED = 50_000
+COLUMNS = ["repeat", "fold", "part", "row", "y"]
 
 
 def train(task: CellTask, files: JobFiles) -> None:
     if reason := Record.read(files[task.search_record]).reason:
-        return write_skipped(files[task.record], task.key, reason, files[task.predictions])
+        return write_skipped(files[task.record], task.key, reason, files[task.predictions], COLUMNS)
     searched, started = SearchRecord.read(files[task.search_record]), time.time()
     trainer, tables, folds = Trainer(task, files), [], []
     for fold in trainer.folds:
@@ -101,6 +103,6 @@ def _test(
 
 
 def _table(trainer: Trainer, fold: Fold, part: str, rows: NDArray, proba: NDArray) -> pd.DataFrame:
-    columns = {"repeat": trainer.task.repeat, "fold": fold.index, "part": part, "row": rows}
+    values = trainer.task.repeat, fold.index, part, rows, trainer.data.y[rows]
     probabilities = {f"p_{k}": column for k, column in enumerate(proba.T)}
-    return pd.DataFrame(columns | {"y": trainer.data.y[rows]} | probabilities)
+    return pd.DataFrame(dict(zip(COLUMNS, values, strict=True)) | probabilities)

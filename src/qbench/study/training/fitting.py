@@ -80,9 +80,7 @@ class Fitted:
 def check_output(estimator: Any, output: NDArray, shape: tuple[int, ...]) -> NDArray:
     method = f"{type(estimator).__name__}.predict_proba"
     if output.shape != shape:
-        raise QbenchError(
-            f"{method} gave shape {output.shape} for {shape[0]} rows and {shape[1]} classes."
-        )
+        raise QbenchError(f"{method} gave shape {output.shape}, and not (rows, classes) = {shape}.")
     try:
         return check_probabilities(output)
     except ValueError as error:

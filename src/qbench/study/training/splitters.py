@@ -1,4 +1,4 @@
-"""The ways to divide a data set into folds. No other code asks which of them was used."""
+"""The ways to divide a data set into folds. No later step asks which of them was used."""
 
 import warnings
 from abc import ABC, abstractmethod
