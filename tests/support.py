@@ -21,7 +21,7 @@ from qbench.study.steps.download import download
 from qbench.study.steps.evaluate import evaluate
 from qbench.study.steps.preprocess import preprocess
 from qbench.study.steps.search import search
-from qbench.study.steps.split import split
+from qbench.study.steps.split import join_splits, split
 from qbench.study.steps.train import train
 
 ROOT = Path(__file__).parents[1]
@@ -63,6 +63,7 @@ def prepare_splits(plan):
         preprocess(dataset.data, IN_PLACE)
         for task in dataset.splits:
             split(task, IN_PLACE)
+        join_splits(dataset, IN_PLACE)
 
 
 def run_jobs(plan):

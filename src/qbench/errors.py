@@ -1,7 +1,8 @@
 """The error that reaches users as a message, with no traceback."""
 
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -23,3 +24,12 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "The disk is full. Free some space and run again: finished work is kept."
     return text if isinstance(error, QbenchError) else f"{type(error).__name__}: {text}"
+
+
+@contextmanager
+def blamed_on(culprit: str) -> Iterator[None]:
+    """Put a key of the study, or the name of a user's code, in front of any error's message."""
+    try:
+        yield
+    except Exception as error:
+        raise QbenchError(f"{culprit}: {describe(error)}") from error

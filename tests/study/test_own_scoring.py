@@ -108,7 +108,7 @@ def test_a_faulty_metric_stops_the_study_before_any_job(metric, message):
         ({"metrics": {"extra": [SPHERICAL]}}, "spherical must return one finite number, or with"),
         (
             {"calibrators": [SHRINK | {"estimator": "mine.py:Unnormalised"}]},
-            "Unnormalised.predict_proba is faulty",
+            "calibrator shrink failed on lr: Unnormalised.predict_proba is faulty",
         ),
     ],
 )

@@ -44,6 +44,8 @@ def test_a_result_as_the_target_runs_only_what_it_needs():
     assert planned.jobs == {"Search heart × nb", "Train heart × nb"}
     assert "glass" not in planned.output
 
+    assert not snakemake(RESULTS / "splits/glass.parquet", "--dry-run").jobs
+
     snakemake(RESULTS / "models/heart/lr/model.json")
     assert (RESULTS / "models/heart/lr/model.skops").exists()
     assert not (RESULTS / "cells/glass").exists()

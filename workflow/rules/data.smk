@@ -70,3 +70,27 @@ rule split:
         "Split {wildcards.dataset}, repeat {wildcards.repeat}"
     script:
         "../scripts/split.py"
+
+
+rule join_splits:
+    input:
+        tables=lambda wildcards: needed(task.table for task in dataset_of(wildcards).splits),
+    output:
+        record=in_study("splits/{dataset}.json"),
+        table=in_study("splits/{dataset}.parquet"),
+    log:
+        in_study("logs/join_splits/{dataset}.log"),
+    priority: AT_ONCE
+    localrule: True
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=memory(needs.evaluate, dataset_of),
+        runtime=minutes(needs.split, split_of),
+    params:
+        key=lambda wildcards: dataset_of(wildcards).splits[-1].key,
+        task=as_json(dataset_of),
+    message:
+        "Join the splits of {wildcards.dataset}"
+    script:
+        "../scripts/join_splits.py"

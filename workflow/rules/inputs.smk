@@ -130,4 +130,7 @@ def saved_models(wildcards):
 
 def all_results(wildcards):
     """Name the intermediate files too, or Snakemake would not replace a deleted one."""
-    return needed(map(plan.record, plan.keys)) + scored_results(None) + drawn_files(None)
+    paths = list(map(plan.record, plan.keys))
+    if not wiring.request.finished_only:
+        paths += [dataset.all_splits.with_suffix(".json") for dataset in plan.datasets.values()]
+    return needed(paths) + scored_results(None) + drawn_files(None)

@@ -24,7 +24,6 @@ rule evaluate:
         results=files_to_score,
     output:
         record=in_study("scores/{dataset}.json"),
-        splits=in_study("splits/{dataset}.parquet"),
     log:
         in_study("logs/evaluate/{dataset}.log"),
     priority: AT_ONCE

@@ -101,7 +101,7 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
         found = {path: stated_cause(path) for path in logs_since(plan, started)}
         causes = [f"{cause} (log: {path})" for path, cause in found.items() if cause]
         details = f"The workflow stopped. Snakemake's output is in {log.absolute()}"
-        raise QbenchError("\n".join([*causes[:5], details]))
+        raise QbenchError(STOPPED if status < 0 else "\n".join([*causes[:5], details]))
     return status
 
 

@@ -107,5 +107,6 @@ def _from_study(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFram
 
         fault = standings(evidence)[name, calibrator]["miscalibration"]
         if fault != NOT_SHOWN:
-            progress.announce(f"Warning: the study showed {name} to be miscalibrated ({fault}).")
+            shown = name if calibrator == RAW else f"{name} with {calibrator}"
+            progress.announce(f"Warning: the study showed {shown} to be miscalibrated ({fault}).")
         return final_model(plan, dataset, name, default), calibrator, X, labels

@@ -15,7 +15,7 @@ from qbench.orchestration.snakemake_internals import starting_folder
 from qbench.orchestration.warm.server import start_server
 from qbench.orchestration.wiring import Wiring
 from qbench.study.plan.planning import Plan
-from qbench.study.results.records import Record, ScoresRecord, TrackRecord
+from qbench.study.results.records import ScoresRecord, TrackRecord
 from qbench.tracking.destination import how_to_open
 
 STOPPED = "Stopped. Finished work is kept: run the same command to go on."
@@ -81,7 +81,7 @@ def on_error(wiring: Wiring) -> None:
 def on_success(wiring: Wiring) -> None:
     """Say what became of the cells, where the report is, and how to open MLflow."""
     plan = wiring.plan
-    if Record.current(plan.record("report"), plan.keys["report"]):
+    if {"report", "all"} & {*wiring.snakemake.pending_rules(or_finished=True)}:
         lines = ["", describe_cells(plan), f"Report: {(plan.folder / 'report.html').absolute()}"]
         lines.append(f"MLflow: {how_to_open(TrackRecord.find(plan.record('track')), plan.folder)}")
         print("\n".join(lines), file=sys.stderr)
@@ -101,5 +101,5 @@ def describe_cells(plan: Plan) -> str:
     for (status, reason), cells in notes.items():
         lines.append(f"  {status.capitalize()}: {', '.join(cells)}\n    {reason}")
     if counts["failed"]:
-        lines.append("  Fix the cause and run again: only the failed cells are retried.")
+        lines.append("  Fix any cause and run again: only the failed cells are retried.")
     return "\n".join(lines)

@@ -2,13 +2,12 @@
 
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from qbench import progress
-from qbench.errors import QbenchError, describe, suggest
+from qbench.errors import QbenchError, blamed_on, describe, suggest
 from qbench.files import read_catalog
 from qbench.internals import check_ranges
 from qbench.own_code import import_object
@@ -25,23 +24,15 @@ def check_code(plan: Plan, root: Path = Path()) -> None:
     _check_estimators(plan, root)
     # Their job comes after all training.
     for entry in next(iter(plan.datasets.values())).calibrators:
-        with _blamed_on(f"calibrators.{entry.name}" + ".params" * bool(entry.params)):
+        with blamed_on(f"calibrators.{entry.name}" + ".params" * bool(entry.params)):
             if entry.estimator:
                 _check_recipe(Recipe(estimator=entry.estimator, params=entry.params))
             elif entry.params:
                 import_object(entry.import_path)(**entry.params).fit([0.2, 0.8] * 2, [0, 1, 1, 0])
     for metric in plan.config.metrics.extra:
-        with _blamed_on(f"metrics.extra.{metric.name}"):
+        with blamed_on(f"metrics.extra.{metric.name}"):
             function = import_object(str(metric.function))
             inspect.signature(function).bind("y", "proba", **metric.params, **metric.settings)
-
-
-@contextmanager
-def _blamed_on(key: str) -> Iterator[None]:
-    try:
-        yield
-    except (QbenchError, TypeError, ValueError) as error:
-        raise QbenchError(f"{key}: {error}") from None
 
 
 def _check_estimators(plan: Plan, root: Path) -> None:
@@ -55,7 +46,7 @@ def _check_estimators(plan: Plan, root: Path) -> None:
     ]
     for task in plan.tasks:
         if not (_is_covered(task.recipe, checked) or Record.current(root / task.record, task.key)):
-            with _blamed_on(f"models.{task.model}"):
+            with blamed_on(f"models.{task.model}"):
                 _check_recipe(task.recipe)
             checked.append(task.recipe)
 

@@ -20,8 +20,9 @@ def records_to_rebuild(plan: Plan) -> list[Path]:
         for task in dataset.tasks:
             needed |= {task.search_record: task.key, task.record: task.key}
         expected |= needed | {data.download_record: data.key, data.record: data.key}
-        expected |= {dataset.record: dataset.key}
-        expected |= {figures_record(plan.folder, name): plan.keys["report"]}
+        expected[dataset.all_splits.with_suffix(".json")] = dataset.splits[-1].key
+        expected[dataset.record] = dataset.key
+        expected[figures_record(plan.folder, name)] = plan.keys["report"]
         if not all(Record.current(path, key) for path, key in needed.items()):
             rebuild.append(dataset.record)
         if _worth_another_try(data, plan.config.offline):

@@ -51,9 +51,9 @@ class Snakemake:
         is_run = workflow.executor_plugin and not workflow.dryrun and not self.is_job()
         return bool(is_run and workflow.execution_settings.lock)
 
-    def pending_rules(self) -> list[str]:
+    def pending_rules(self, or_finished: bool = False) -> list[str]:
         """One name for each job that has to run and has not finished."""
-        return [job.rule.name for job in self.workflow.dag.needrun_jobs()]
+        return [job.rule.name for job in self.workflow.dag.needrun_jobs(not or_finished)]
 
     def force(self, paths: Iterable[Path]) -> None:
         """As --forcerun does. Deleting the files would be simpler, but a dry run must not."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench import metrics
-from qbench.errors import QbenchError, describe
+from qbench.errors import QbenchError, blamed_on
 from qbench.metrics.binning import Closed
 from qbench.metrics.proper import LOG_FLOOR
 from qbench.own_code import import_object
@@ -21,11 +21,9 @@ def measure(metric: Metric, y: NDArray, proba: NDArray, options: Scoring | None 
     assert metric.function is not None
     function = import_object(metric.function)
     settings = {name: getattr(options, key) for name, key in metric.settings.items() if options}
-    try:
+    with blamed_on(f"The metric {metric.name} failed"):
         # Copies, since a user's function may overwrite its input.
         values = np.asarray(function(y.copy(), proba.copy(), **metric.params, **settings), float)
-    except Exception as error:
-        raise QbenchError(f"The metric {metric.name} failed. {describe(error)}") from error
     expected = y.shape if metric.interval else proba.shape[1:] if metric.per_class else ()
     if values.shape != expected or np.isinf(values).any():
         raise QbenchError(

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from qbench.data.images.listing import list_files
 from qbench.data.sources.source import Source
-from qbench.errors import QbenchError
+from qbench.errors import QbenchError, blamed_on
 from qbench.files import file_hash, read_catalog, read_json, spell_from
 from qbench.own_code import own_code_hashes
 from qbench.schema import Settings
@@ -233,10 +233,8 @@ def _plan_cell(
 
 
 def _own_code(import_path: str, where: str) -> list[tuple[str, str]]:
-    try:
+    with blamed_on(where):
         return own_code_hashes(import_path)
-    except QbenchError as error:
-        raise QbenchError(f"{where}: {error}") from None
 
 
 def _backbone_key(recipe: Recipe, split: SplitTask, planned: Cells, where: str) -> str:

@@ -35,9 +35,8 @@ def find_studies(folder: Path) -> list[Path]:
         return [path.parent for path in found]
     nearby = [str(path.parents[2]) for path in sorted(folder.glob(f"*/{RESULTS}/*/{PLAN_FILE}"))]
     hint = f" Did you mean {nearby[0]}?" if nearby else ""
-    raise QbenchError(
-        f"{folder} holds no finished study. Name the output folder of `qbench run`.{hint}"
-    )
+    fault = "holds no finished study" if folder.exists() else "does not exist"
+    raise QbenchError(f"{folder} {fault}. Name the output folder of `qbench run`.{hint}")
 
 
 def find_study(folder: Path, name: str | None) -> Path:

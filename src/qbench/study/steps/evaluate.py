@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from qbench import metrics, progress
-from qbench.files import atomic
+from qbench.errors import blamed_on
 from qbench.metrics.inputs import check_groups
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
@@ -34,8 +34,6 @@ def evaluate(plan: DatasetPlan, files: JobFiles) -> None:
             cells[model], losses[model] = _score_cell(result, plan, groups)
         progress.step(f"{plan.name}: scored model {len(cells)} of {len(plan.cells)}")
 
-    with atomic(files[plan.all_splits]) as temporary:
-        pd.concat(list(drawn.values()) or [pd.DataFrame()]).to_parquet(temporary, index=False)
     first = next(filter(None, records), None)
     ScoresRecord(
         key=plan.key,
@@ -45,7 +43,7 @@ def evaluate(plan: DatasetPlan, files: JobFiles) -> None:
         n_independent=int(groups[min(groups)].nunique()) if drawn else 0,
         cells=cells,
         contrasts=contrast(losses),
-    ).write(files[plan.record], [files[plan.all_splits]])
+    ).write(files[plan.record])
 
 
 def _score_cell(
@@ -56,7 +54,8 @@ def _score_cell(
     assessed, losses = {RAW: assess(raw, plan.scoring)}, {RAW: Losses.of(raw)}
     for entry in plan.calibrators:
         recalibrated = (recalibrate(entry, table, result.runs[0].classes) for table in tables)
-        probabilities, notes = zip(*recalibrated, strict=True)
+        with blamed_on(f"The calibrator {entry.name} failed on {result.tasks[0].model}"):
+            probabilities, notes = zip(*recalibrated, strict=True)
         after = [replace(rows, proba=p) for rows, p in zip(raw, probabilities, strict=True)]
         warned = sorted({note for repeat in notes for note in repeat})
         assessed[entry.name] = {**assess(after, plan.scoring), "warnings": warned}

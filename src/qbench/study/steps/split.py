@@ -7,7 +7,7 @@ from qbench.data.dataset import Dataset
 from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.study.plan.keys import derive_seed
-from qbench.study.plan.tasks import JobFiles, SplitTask
+from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import DataRecord, Record, SplitRecord
 from qbench.study.training.folds import Fold, fold_table
@@ -74,3 +74,12 @@ def _untrained_classes(data: Dataset, folds: list[Fold]) -> list[str]:
         "class probability 0, which inflates the log loss. Merge it with another, or add rows."
         for k in sorted(unseen)
     ]
+
+
+def join_splits(plan: DatasetPlan, files: JobFiles) -> None:
+    """Put all repeats in one table, for users. No job reads it."""
+    joined = files[plan.all_splits]
+    with atomic(joined) as temporary:
+        tables = [pd.read_parquet(files[task.table]) for task in plan.splits]
+        pd.concat(tables).to_parquet(temporary, index=False)
+    Record(key=plan.splits[-1].key).write(files[plan.all_splits.with_suffix(".json")], [joined])
