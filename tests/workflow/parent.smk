@@ -4,6 +4,7 @@ rule all:
         "copy.csv",
         "bench/results/small/report.html",
         "bench/results/small/track.json",
+        "bench/results/small/splits/heart.parquet",
 
 
 module qbench:

@@ -70,6 +70,7 @@ def test_values_from_the_command_line_keep_their_types(finished):
     assert not snakemake("--dry-run", "--config", *same).jobs
 
 
+@pytest.mark.slow
 def test_a_move_and_a_deleted_database_cost_no_training(finished):
     moved = snakemake()
     assert not moved.jobs
