@@ -16,8 +16,7 @@ from qbench.errors import QbenchError, describe
 from qbench.orchestration.lifeline import when_cut
 from qbench.study.results.logs import FAILURE_MARK
 
-LIBRARIES = ("OMP", "OPENBLAS", "MKL")
-THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in LIBRARIES]
+THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
 THREAD_VARIABLES += ["VECLIB_MAXIMUM_THREADS", "TF_NUM_INTRAOP_THREADS"]
 
 

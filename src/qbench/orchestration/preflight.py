@@ -13,23 +13,25 @@ from qbench.tracking.destination import is_synced
 
 def records_to_rebuild(plan: Plan) -> list[Path]:
     """List the records that exist but are stale, damaged or incomplete."""
-    expected = {plan.record(rule): key for rule, key in plan.keys.items()}
-    rebuild = [] if is_synced(TrackRecord.find(plan.record("track"))) else [plan.record("track")]
+    rebuild = _outdated({plan.record(rule): key for rule, key in plan.keys.items()})
+    rebuild += [] if is_synced(TrackRecord.find(plan.record("track"))) else [plan.record("track")]
     for name, dataset in plan.datasets.items():
-        data, needed = dataset.data, {split.record: split.key for split in dataset.splits}
+        data, scored = dataset.data, {split.record: split.key for split in dataset.splits}
         for task in dataset.tasks:
-            needed |= {task.search_record: task.key, task.record: task.key}
-        expected |= needed | {data.download_record: data.key, data.record: data.key}
-        expected[dataset.all_splits.with_suffix(".json")] = dataset.splits[-1].key
-        expected[dataset.record] = dataset.key
-        expected[figures_record(plan.folder, name)] = plan.keys["report"]
-        if not all(Record.current(path, key) for path, key in needed.items()):
-            rebuild.append(dataset.record)
+            scored |= {task.search_record: task.key, task.record: task.key}
+        if (changed := _outdated(scored)) or not all(path.exists() for path in scored):
+            rebuild += [*changed, dataset.record]
+        others = {data.download_record: data.key, data.record: data.key}
+        others[dataset.all_splits.with_suffix(".json")] = dataset.splits[-1].key
+        others[figures_record(plan.folder, name)] = plan.keys["report"]
+        rebuild += _outdated(others | {dataset.record: dataset.key})
         if _worth_another_try(data, plan.config.offline):
             rebuild += [data.download_record, data.record]
-
-    rebuild += [path for path, key in expected.items() if path.exists() and _is_outdated(path, key)]
     return [path for path in rebuild if path.exists()]
+
+
+def _outdated(keys: dict[Path, str]) -> list[Path]:
+    return [path for path, key in keys.items() if path.exists() and _is_outdated(path, key)]
 
 
 def _is_outdated(path: Path, key: str) -> bool:

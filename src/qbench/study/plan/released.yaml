@@ -1,4 +1,5 @@
-# All that exists only for earlier releases. Never edit an entry.
+# What qbench keeps for earlier releases. Never edit an entry. `model_key` in saved/finalize.py has
+# one more such case.
 #
 # Stored files also name these modules, so they cannot move:
 #   qbench.data.encoding, and the modules of the models and calibrators (in model.skops)

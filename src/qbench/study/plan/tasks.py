@@ -148,6 +148,9 @@ class JobFiles:
             return path
         return self._by_end.get(Path(os.path.normpath(path)).parts)
 
+    def has(self, path: Path) -> bool:
+        return (found := self.find(path)) is not None and found.is_file()
+
     def __getitem__(self, path: Path) -> Path:
         if found := self.find(path):
             return found

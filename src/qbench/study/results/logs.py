@@ -37,17 +37,17 @@ def failure_of(task: CellTask, files: JobFiles) -> str:
     rules = ["train" if Record.current(task.search_record, task.key, files) else "search"]
     if not Record.current(task.split.record, task.split.key, files):
         rules = ["download", "preprocess", "split"]
-    elif (backbone := task.backbone) and not (files.find(backbone.record) or Path()).is_file():
-        return f"Its backbone {backbone.model} has no result."
+    elif task.backbone and not files.has(task.backbone.record):
+        return f"Its backbone {task.backbone.model} has no result."
 
-    logs = {rule: cell_logs(task)[rule] for rule in rules}
-    logs = {rule: log for rule, log in logs.items() if (files.find(log) or Path()).is_file()}
-    for rule, log in logs.items():
+    logs = {rule: log for rule, log in cell_logs(task).items() if rule in rules and files.has(log)}
+    for log in logs.values():
         if cause := stated_cause(files[log]):
             return f"{cause} (log: {log})"
-        if rule == list(logs)[-1]:
-            return (
-                f"Its {rule} job ended without a result: it may have been stopped, or have run "
-                f"out of memory, time or disk space. (log: {log})"
-            )
-    return f"Its {rules[-1]} job has not run. Run the study again."
+    if not logs:
+        return f"Its {rules[-1]} job has not run. Run the study again."
+    rule, log = logs.popitem()
+    return (
+        f"Its {rule} job ended without a result: it may have been stopped, or have run out of "
+        f"memory, time or disk space. (log: {log})"
+    )

@@ -73,7 +73,6 @@ def read_known_format(path: Path) -> dict[str, Any]:
 
 
 class DownloadRecord(Record):
-    found_at: str | None = None
     offline: bool = False
 
 

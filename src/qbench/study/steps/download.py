@@ -24,9 +24,7 @@ def download(task: DataTask, files: JobFiles, offline: bool) -> None:
     except UnreachableError as error:
         copy, cause = None, f"could not be downloaded ({error})"
         retry = f" To try the download again, delete {task.download_record}."
-    if copy:
-        record.found_at = str(copy)
-    else:
+    if copy is None:
         record.status = "skipped"
         record.reason = f"{task.name} {cause}. {how_to_supply(wanted)}{retry}"
         progress.announce(f"Skipped: {record.reason}")
