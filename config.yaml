@@ -10,7 +10,7 @@ datasets: [adult, breast, heart, dermatology, glass, digits, cifar10]
 
 models:
   [qmc, qmc_d, qmc_sgd, kqm, exact_qmc, lr, nb, svm_linear, svm_rbf, dt, rf, boosting, knn,
-   mlp1, mlp2, lenet5, lenet5_qmdm]
+   mlp1, mlp2, lenet5, lenet5_qmdm, ensemble]
 
 # Each is fitted on the inner held-out predictions of every model, so adding one retrains nothing.
 calibrators: [temperature, isotonic] # also platt, histogram_binning, beta, dirichlet

@@ -19,6 +19,7 @@ models:
   - {name: mlp1, params: {max_iter: 20}}
   - {name: lenet5, params: {epochs: 3}, space: {}}
   - {name: lenet5_qmdm, params: {epochs: 3}}
+  - ensemble
 
 calibrators: [temperature, isotonic]
 

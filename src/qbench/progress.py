@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable
+from functools import cache
 from typing import TextIO, TypeVar
 
 from tqdm import tqdm
@@ -30,6 +31,11 @@ def announce(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
     if _console is not None:
         print(message, file=_console, flush=True)
+
+
+@cache
+def announce_once(message: str) -> None:
+    announce(message)
 
 
 def bar(items: Iterable[T], total: int, title: str) -> Iterable[T]:

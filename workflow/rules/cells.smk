@@ -7,7 +7,7 @@ rule search:
     log:
         in_study("logs/search/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
-        model=model_pattern(gpu=False),
+        model=trained_models(gpu=False),
     priority: effort_of
     conda:
         CPU_ENV
@@ -33,10 +33,11 @@ rule train:
     output:
         record=in_cell("run.json"),
         predictions=in_cell("predictions.parquet"),
+        inner_fits=in_cell("inner_fits.parquet"),
     log:
         in_study("logs/train/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
-        model=model_pattern(gpu=False, input="table"),
+        model=trained_models(gpu=False, input="table"),
     priority: effort_of
     conda:
         CPU_ENV
@@ -60,15 +61,16 @@ use rule train as train_images with:
     output:
         record=in_cell("run.json"),
         predictions=in_cell("predictions.parquet"),
+        inner_fits=in_cell("inner_fits.parquet"),
         weights=touch(in_cell("weights.keras")),
     wildcard_constraints:
-        model=model_pattern(gpu=False, input="images"),
+        model=trained_models(gpu=False, input="images"),
 
 
 # Rules of their own, so that a cluster's profile can send them to another partition.
 use rule search as search_gpu with:
     wildcard_constraints:
-        model=model_pattern(gpu=True),
+        model=trained_models(gpu=True),
     conda:
         GPU_ENV
     resources:
@@ -82,9 +84,10 @@ use rule train as train_gpu with:
     output:
         record=in_cell("run.json"),
         predictions=in_cell("predictions.parquet"),
+        inner_fits=in_cell("inner_fits.parquet"),
         weights=touch(in_cell("weights.keras")),
     wildcard_constraints:
-        model=model_pattern(gpu=True),
+        model=trained_models(gpu=True),
     conda:
         GPU_ENV
     resources:
@@ -92,3 +95,31 @@ use rule train as train_gpu with:
         mem_mb=memory(needs.train, cell_of),
         runtime=minutes(needs.train, cell_of),
         time_limit_seconds=time_limit_of,
+
+
+rule ensemble:
+    input:
+        members=files_to_combine,
+    output:
+        search=in_cell("search.json"),
+        trials=in_cell("trials.csv"),
+        record=in_cell("run.json"),
+        predictions=in_cell("predictions.parquet"),
+        inner_fits=in_cell("inner_fits.parquet"),
+    log:
+        in_study("logs/ensemble/{dataset}/{model}/r{repeat}.log"),
+    wildcard_constraints:
+        model=model_pattern(is_ensemble=True),
+    priority: AT_ONCE
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=memory(needs.ensemble, dataset_of),
+        runtime=minutes(needs.ensemble, dataset_of),
+    params:
+        key=key_of(cell_of),
+        task=as_json(dataset_of),
+    message:
+        "Combine the models on {wildcards.dataset}, repeat {wildcards.repeat}"
+    script:
+        "../scripts/ensemble.py"

@@ -73,8 +73,12 @@ def time_limit_of(wildcards):
 def model_pattern(**wanted):
     """Match the models whose entries have these values."""
     entries = plan.model_entries.items()
-    names = [name for name, entry in entries if entry.model_dump(include={*wanted}) == wanted]
+    names = [name for name, entry in entries if {k: getattr(entry, k) for k in wanted} == wanted]
     return "|".join(names) or NOTHING
+
+
+def trained_models(**wanted):
+    return model_pattern(is_ensemble=False, **wanted)
 
 
 def memory(need, find_task=lambda wildcards: plan):

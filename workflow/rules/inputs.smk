@@ -3,12 +3,17 @@ from qbench.own_code import own_files
 from qbench.study.results.logs import cell_logs
 
 
+def cell_files(task):
+    return [task.search_record, task.trials, task.record, task.predictions]
+
+
 def find_absent():
     """After a failure, and for `qbench report`, the closing jobs read only what is there."""
     paths = set()
     for task in plan.tasks if wiring.request.finished_only else ():
         paths |= {task.split.record, task.split.table, *cell_logs(task).values()}
-        paths |= {task.search_record, task.trials, task.record, task.predictions, task.weights}
+        if not task.recipe.is_ensemble:
+            paths |= {*cell_files(task), task.inner_fits, task.weights}
     return {str(path) for path in paths if not exists(str(path))}
 
 
@@ -82,16 +87,44 @@ def training_files(wildcards):
 
 def results_of(dataset):
     paths = [path for split in dataset.splits for path in (split.record, split.table)]
-    for task in dataset.tasks:
-        paths += [task.search_record, task.trials, task.record, task.predictions]
-    return finished(paths)
+    return finished(paths + [path for task in dataset.tasks for path in cell_files(task)])
+
+
+def unless_left_out(tasks, name):
+    """A cell that has finished without such a file must not be trained again for it."""
+    return finished(
+        path
+        for task in tasks
+        if (wiring.root / (path := getattr(task, name))).exists()
+        or not (wiring.root / task.record).exists()
+    )
+
+
+def files_to_combine(wildcards):
+    dataset, split = dataset_of(wildcards), cell_of(wildcards).split
+    members = [dataset.cells[model][split.repeat] for model in dataset.trained_models]
+    paths = [split.record, *(path for task in members for path in cell_files(task))]
+    return finished(paths) + unless_left_out(members, "inner_fits")
+
+
+def cells_to_finalize(wildcards):
+    dataset, task = dataset_of(wildcards), cell_of(wildcards)
+    members = dataset.trained_models if task.recipe.is_ensemble else []
+    return [task, *(dataset.cells[model][0] for model in members)]
+
+
+def files_to_finalize(wildcards):
+    tasks = cells_to_finalize(wildcards)
+    paths = finished(path for own in tasks for path in cell_files(own))
+    paths += finished(own.backbone.weights for own in tasks if own.backbone)
+    return training_files(wildcards) + paths
 
 
 def files_to_score(wildcards):
     dataset = dataset_of(wildcards)
     code = [entry.estimator for entry in dataset.calibrators]
     code += [metric.function for metric in dataset.scoring.extra]
-    paths = results_of(dataset) + users_code(code)
+    paths = results_of(dataset) + unless_left_out(dataset.tasks, "inner_fits") + users_code(code)
     if wiring.request.finished_only:
         # A log says why its job left no result.
         paths += finished(log for task in dataset.tasks for log in cell_logs(task).values())
@@ -113,13 +146,8 @@ def drawn_files(wildcards):
 
 
 def weights_to_log(wildcards):
-    """A model that has finished without weights must not be trained again for them."""
-    return finished(
-        task.weights
-        for task in plan.tasks
-        if plan.model_entries[task.model].input == "images"
-        and ((wiring.root / task.weights).exists() or not (wiring.root / task.record).exists())
-    )
+    images = [task for task in plan.tasks if plan.model_entries[task.model].input == "images"]
+    return unless_left_out(images, "weights")
 
 
 def saved_models(wildcards):

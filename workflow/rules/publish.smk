@@ -72,8 +72,7 @@ rule track:
 
 rule finalize:
     input:
-        training=training_files,
-        search=in_study("cells/{dataset}/{model}/r0/search.json"),
+        training=files_to_finalize,
         scores=in_study("scores/{dataset}.json"),
     output:
         # `update` keeps an earlier model if this job fails. The record lists the other files,
@@ -89,8 +88,8 @@ rule finalize:
         GPU_ENV
     threads: threads_of
     resources:
-        mem_mb=memory(needs.finalize, cell_of),
-        runtime=minutes(needs.finalize, cell_of),
+        mem_mb=memory(needs.finalize, cells_to_finalize),
+        runtime=minutes(needs.finalize, cells_to_finalize),
     params:
         task=as_json(dataset_of),
         n_threads=unrecorded(threads_of),

@@ -4,20 +4,21 @@ from qbench import progress
 from qbench.api.launch import save_model, track
 from qbench.errors import QbenchError
 from qbench.own_code import own_code_hashes
-from qbench.saved.finalize import model_key
+from qbench.saved.finalize import is_saved
 from qbench.saved.model import SavedModel
 from qbench.saved.spec import SPEC
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.records import Record
+from qbench.verdicts.judgement import Evidence
 
 
-def final_model(plan: Plan, dataset: DatasetPlan, model: str, calibrator: str) -> SavedModel:
-    """`calibrator` is the one that the study recommends for this model."""
+def final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evidence) -> SavedModel:
     folder = dataset.model_folder(model)
-    if not Record.current(folder / SPEC, model_key(dataset, model, calibrator)):
-        _check_unchanged(dataset, model)
-        progress.announce(f"Tuning {model} on all of the study's rows. This happens once.")
+    if not is_saved(dataset, model, evidence, folder):
+        for name in (model, *evidence.ensembles.get(model, ())):
+            _check_unchanged(dataset, name)
+        progress.announce(f"Fitting {model} on all of the study's rows. This happens once.")
         save_model(plan, folder / SPEC)
         progress.announce(f"Saved in {folder.absolute()}")
         try:

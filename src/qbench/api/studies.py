@@ -52,7 +52,8 @@ def study_of(entry: dict[str, Any], kind: str) -> Study:
     """The study of one data set, with every key that its user may want to edit."""
     study = with_defaults({"name": entry["name"], "datasets": [entry]})
     catalog = read_catalog(MODEL_CATALOG)
-    study["models"] = [m for m in study["models"] if catalog[m].get("input", "table") == kind]
+    suited = [m for m in catalog if catalog[m].get("input", "table") == kind] + ["ensemble"]
+    study["models"] = [model for model in study["models"] if model in suited]
     study["protocol"]["holdout_above"] = HOLDOUT_ABOVE
     return {key: value for key, value in study.items() if key not in ("offline", "reference")}
 

@@ -11,9 +11,10 @@ from qbench.audit.scored_file import Layout, ScoredFile, read_scored_file
 from qbench.errors import QbenchError
 from qbench.files import bare_name
 from qbench.metrics.inputs import check_groups
+from qbench.metrics.proper import row_brier
 from qbench.tables.values.spelling import ascending, fold
 from qbench.verdicts.assessment import Predictions, assess
-from qbench.verdicts.contrasts import Losses, contrast
+from qbench.verdicts.contrasts import ScoredRows, contrast
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.outputs import Row, scored_rows
@@ -65,12 +66,13 @@ def run_audit(paths: list[Path], layout: Layout, scoring: Scoring, seed: int) ->
         progress.announce(line)
 
     assessed = {name: {RAW: assess([rows], scoring)} for name, rows in predictions.items()}
+    losses = {name: {RAW: [row_brier(rows.y, rows.proba)]} for name, rows in predictions.items()}
+    units = np.arange(kept.sum()) if groups is None else groups
     evidence = Evidence(
         classes=classes,
         assessed=assessed,
-        contrasts=contrast({name: {RAW: Losses.of([rows])} for name, rows in predictions.items()}),
-        n_independent=int(kept.sum() if groups is None else groups.max() + 1),
-        n_folds=None,
+        contrasts=contrast(losses, [ScoredRows(y[kept], np.zeros_like(units), units)], seed),
+        n_independent=int(units.max() + 1),
         n_resamples=scoring.n_resamples,
     )
     return Audit(predictions, evidence, scoring, seed, notes, warnings)

@@ -14,6 +14,7 @@ from qbench.report.page import dataset_drawings, write_figures, write_page
 from qbench.report.tables import dataset_tables
 from qbench.report.views import Dataset, ModelView
 from qbench.study.results.records import Record
+from qbench.verdicts.judgement import Traits
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.outputs import scored_rows, write_metrics, write_verdicts
 from qbench.verdicts.shapes import Verdict
@@ -50,8 +51,7 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
     evidence, names = audit.evidence, list(audit.predictions)
     files = [folder / "metrics.csv", folder / "verdicts.json"]
     write_metrics(files[0], audit.rows(), audit.scoring)
-    titles, families = {name: name for name in names}, dict.fromkeys(names)
-    verdicts = write_verdicts(files[1], {DATASET: evidence}, {}, titles, families)
+    verdicts = write_verdicts(files[1], {DATASET: evidence}, {}, {n: Traits(n) for n in names})
     verdict = verdicts["datasets"][DATASET]
 
     def arrays(name: str) -> tuple[NDArray, NDArray]:

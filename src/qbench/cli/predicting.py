@@ -22,8 +22,9 @@ from qbench.study.results.cells import gather_evidence
 from qbench.study.results.finished import choose, find_study, opened
 from qbench.study.results.records import ScoresRecord
 from qbench.tables.reading import Reading
-from qbench.verdicts.judgement import NOT_SHOWN, recommend, standings
+from qbench.verdicts.judgement import is_useless, shown_fault
 from qbench.verdicts.options import RAW
+from qbench.verdicts.sentences import direction_in_words, name_variant
 
 
 def write_predictions(given: Arguments) -> None:
@@ -98,15 +99,22 @@ def _from_study(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFram
         evidence = gather_evidence(record, dataset.scoring) if record else None
         if record is None or record.dataset is None or evidence is None:
             raise QbenchError(f"{dataset.name} has no current result. Run the study again.")
-        names = [choose("model", given["model"], evidence.ranked)] if given["model"] else None
-        best = recommend(evidence, names)
-        name, default = best["model"], best["calibrator"]
+        asked = given["model"] and choose("model", given["model"], evidence.ranked)
+        name, default = evidence.chosen(asked)
         calibrator = _choose_calibrator(given, default, [c.name for c in dataset.calibrators])
         with chdir(start):
             X, labels = _read_new(given, record.dataset)
+        model = final_model(plan, dataset, name, evidence)
 
-        fault = standings(evidence)[name, calibrator]["miscalibration"]
-        if fault != NOT_SHOWN:
-            shown = name if calibrator == RAW else f"{name} with {calibrator}"
-            progress.announce(f"Warning: the study showed {shown} to be miscalibrated ({fault}).")
-        return final_model(plan, dataset, name, default), calibrator, X, labels
+    if asked and not given["calibrator"]:
+        # The same, unless an earlier release saved the model.
+        calibrator = model.spec.calibrator
+    if is_useless(evidence):
+        progress.announce(
+            "Warning: the study recommends no model, since none is shown to beat always "
+            "predicting the class shares. These probabilities may tell you nothing."
+        )
+    if fault := shown_fault(evidence, name, calibrator):
+        shown, kind = name_variant(name, calibrator), direction_in_words(fault)
+        progress.announce(f"Warning: the study showed {shown} to be miscalibrated ({kind}).")
+    return model, calibrator, X, labels

@@ -151,7 +151,7 @@ def _check(config: Study) -> Plan:
     """Find every fault that can be known before training."""
     plan = make_plan(config)
     if idle := [m for m in plan.model_entries if not any(m == task.model for task in plan.tasks)]:
-        print_wrapped(f"Not run, since no data set is of their kind: {', '.join(idle)}.")
+        print_wrapped(f"Not run, since no data set suits them: {', '.join(idle)}.")
     records_to_rebuild(plan)
     check_code(plan)
     for name, dataset in plan.datasets.items():

@@ -1,4 +1,4 @@
-"""Scores of probabilistic predictions, all called as ``f(y_true, y_proba, *, labels=None)``.
+"""Scores of probabilistic predictions, called as ``f(y_true, y_proba, *, labels=None)``.
 
 `y_proba` has one column per class. Shape (n,) or (n, 1) is the probability of the second of two
 classes. `labels` names the columns in order. Without it, integers in 0..K-1 index the columns;
@@ -21,10 +21,11 @@ from qbench.metrics.intervals import Interval, confidence_interval
 from qbench.metrics.kernel import skce
 from qbench.metrics.proper import brier_score, log_loss
 from qbench.metrics.smooth import smooth_ece
+from qbench.metrics.step_down import LossComparison, compare_losses
 
 __all__ = [
-    "BinTable", "CalibrationTest", "Decomposition", "Interval", "accuracy", "auc", "bin_table",
-    "brier_score", "calibration_test", "classwise_ece", "confidence_interval", "confusion_matrix",
-    "corp_decomposition", "debiased_ce", "ece", "f1_score", "log_loss", "mce", "precision",
-    "recall", "skce", "smooth_ece", "specificity",
+    "BinTable", "CalibrationTest", "Decomposition", "Interval", "LossComparison", "accuracy", "auc",
+    "bin_table", "brier_score", "calibration_test", "classwise_ece", "compare_losses",
+    "confidence_interval", "confusion_matrix", "corp_decomposition", "debiased_ce", "ece",
+    "f1_score", "log_loss", "mce", "precision", "recall", "skce", "smooth_ece", "specificity",
 ]  # fmt: skip

@@ -24,7 +24,7 @@ class Difference:
     pvalue: float
 
     @classmethod
-    def from_t(cls, mean: float, variance: float, degrees_of_freedom: int) -> Self:
+    def from_t(cls, mean: float, variance: float, degrees_of_freedom: float) -> Self:
         error = math.sqrt(variance)
         if degrees_of_freedom < 1 or error < NEGLIGIBLE:
             if abs(mean) < NEGLIGIBLE and degrees_of_freedom >= 1:

@@ -77,10 +77,16 @@ class Needs:
     def train(self, task: CellTask) -> Need:
         return self._trials(task, TRAINING_IN_TRIALS, None)
 
+    def ensemble(self, dataset: DatasetPlan) -> Need:
+        size = self._size(dataset.splits[0])
+        n_values = len(dataset.cells) * size.n_test * size.n_classes
+        return Need.of(1000 + 300 * n_values / MB, 2e-6 * n_values)
+
     def evaluate(self, dataset: DatasetPlan) -> Need:
         size = self._size(dataset.splits[0])
-        # One model's predictions at a time, and all models' losses.
-        row_bytes = 1000 + 200 * size.n_classes + 100 * len(dataset.cells)
+        # One model's predictions at a time, and all models' inner and test losses.
+        loss_bytes = 120 * len(dataset.cells) * (1 + len(dataset.calibrators))
+        row_bytes = 1000 + 300 * size.n_classes + loss_bytes
         n_assessments = len(dataset.tasks) * (1 + len(dataset.calibrators))
         seconds = n_assessments * (3 + 25e-6 * size.n_test * size.n_classes)
         return Need.of(1000 + len(dataset.splits) * size.n_test * row_bytes / MB, seconds)
@@ -97,8 +103,10 @@ class Needs:
     def report(self, plan: Plan) -> Need:
         return Need.of(1500 + 2 * len(plan.tasks), 15 * len(plan.datasets))
 
-    def finalize(self, task: CellTask) -> Need:
-        return Need(self.train(task).mem_mb, self.search(task).minutes + self.train(task).minutes)
+    def finalize(self, tasks: list[CellTask]) -> Need:
+        """`tasks` has an ensemble's possible members too. The fits stay in memory until saved."""
+        each = [self.train(task) for task in tasks]
+        return Need(2 * max(need.mem_mb for need in each), sum(need.minutes for need in each))
 
     def track(self, plan: Plan) -> Need:
         n_cells = len(plan.tasks)

@@ -6,7 +6,7 @@ from qbench import progress
 from qbench.report.contents import figures_record
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DataTask
-from qbench.study.results.records import DownloadRecord, Record, TrackRecord
+from qbench.study.results.records import DownloadRecord, Record, ScoresRecord, TrackRecord
 from qbench.study.steps.download import is_offline
 from qbench.tracking.destination import is_synced
 
@@ -25,6 +25,9 @@ def records_to_rebuild(plan: Plan) -> list[Path]:
         others[dataset.all_splits.with_suffix(".json")] = dataset.splits[-1].key
         others[figures_record(plan.folder, name)] = plan.keys["report"]
         rebuild += _outdated(others | {dataset.record: dataset.key})
+        # Release 31bdf96 stored no choice of a model, which the verdicts need.
+        if (scores := ScoresRecord.find(dataset.record)) and scores.is_without_choice:
+            rebuild.append(dataset.record)
         if _worth_another_try(data, plan.config.offline):
             rebuild += [data.download_record, data.record]
     return [path for path in rebuild if path.exists()]

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 VARIABLE = "QBENCH_REQUEST"
 # They train nothing, and can work with whatever has finished.
-CLOSING_RULES = ["evaluate", "aggregate", "figures", "report", "track", "all"]
+CLOSING_RULES = ["ensemble", "evaluate", "aggregate", "figures", "report", "track", "all"]
 
 
 class Request(BaseModel):

@@ -12,12 +12,25 @@ FLUSH_EVERY, FLUSH_BELOW = 64, 1e-25
 
 
 class Adam:
-    """Owns a copy of the weights. `weights` holds named views that `step` updates in place."""
+    """Owns a copy of the weights. `weights` holds named views that `step` updates in place.
 
-    def __init__(self, weights: Weights, dtype: DTypeLike) -> None:
+    `step_sizes` multiply the learning rate of some weights. A longer gradient than `max_norm` is
+    shortened to that.
+    """
+
+    def __init__(
+        self,
+        weights: Weights,
+        dtype: DTypeLike,
+        step_sizes: Weights | None = None,
+        max_norm: float | None = None,
+    ) -> None:
         self._values = np.concatenate([np.ravel(w) for w in weights.values()]).astype(dtype)
         self._gradient, self._mean, self._square = np.zeros((3, len(self._values)), dtype)
-        self._steps = 0
+        self.n_steps, self._max_norm, self._step_sizes = 0, max_norm, None
+        if step_sizes:
+            sizes = [np.ravel(step_sizes.get(k, np.ones_like(w))) for k, w in weights.items()]
+            self._step_sizes = np.concatenate(sizes).astype(dtype)
         pieces = np.split(self._values, np.cumsum([np.size(w) for w in weights.values()])[:-1])
         self.weights = {
             name: piece.reshape(np.shape(weights[name]))
@@ -27,21 +40,25 @@ class Adam:
     def step(self, gradients: Weights, learning_rate: float) -> None:
         gradient, mean, square = self._gradient, self._mean, self._square
         np.concatenate([gradients[name].ravel() for name in self.weights], out=gradient)
-        self._steps += 1
+        self.n_steps += 1
+        if self._max_norm and (norm := math.sqrt(gradient.dot(gradient))) > self._max_norm:
+            gradient *= self._max_norm / norm
 
         # Both averages are kept without their factor 1 − β, which saves two passes over them.
         mean *= BETA_1
         mean += gradient
         square *= BETA_2
         square += np.square(gradient, out=gradient)
-        if self._steps % FLUSH_EVERY == 0:
+        if self.n_steps % FLUSH_EVERY == 0:
             # Without a gradient, a weight's mean decays into subnormal floats, which are slow.
             mean[np.abs(mean) < FLUSH_BELOW] = 0
 
-        mean_factor = (1 - BETA_1) / (1 - BETA_1**self._steps)
-        root_factor = math.sqrt((1 - BETA_2) / (1 - BETA_2**self._steps))
+        mean_factor = (1 - BETA_1) / (1 - BETA_1**self.n_steps)
+        root_factor = math.sqrt((1 - BETA_2) / (1 - BETA_2**self.n_steps))
         change = np.sqrt(square, out=gradient)
         change += EPSILON / math.sqrt(1 - BETA_2)
         np.divide(mean, change, out=change)
         change *= learning_rate * mean_factor / root_factor
+        if self._step_sizes is not None:
+            change *= self._step_sizes
         self._values -= change

@@ -36,7 +36,9 @@ class DMKDC(TrainedClassifier):
         r, the maximum number of eigenvectors per class. None keeps all.
     epochs : int
         0 gives the plain model.
-    batch_size, learning_rate, schedule, patience, monitor, feature_seed, random_state
+    batch_size, learning_rate, schedule, warmup, max_gradient_norm
+        As in `QMCD`.
+    patience, monitor, feature_seed, random_state
         As in `QMCD`.
 
     Attributes

@@ -39,7 +39,9 @@ class KQM(TrainedClassifier):
         or regardless of class. A class without a prototype gets probability 0.
     prototype_seed : int or None
         Fixes the draw of the prototypes, whatever `random_state` is.
-    epochs, batch_size, learning_rate, schedule, patience, monitor, random_state
+    epochs, batch_size, learning_rate, schedule, warmup, max_gradient_norm
+        As in `QMCD`.
+    patience, monitor, random_state
         As in `QMCD`.
 
     Attributes

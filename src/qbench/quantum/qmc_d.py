@@ -35,6 +35,10 @@ class QMCD(TrainedClassifier):
         The number of epochs, the batch size and Adam's initial learning rate.
     schedule : {"constant", "plateau", "cosine"}
         "plateau" divides the rate by 10 after 10 epochs without a lower validation loss.
+    warmup : float
+        The share of all steps over which the rate rises from 0 to that of the schedule.
+    max_gradient_norm : float or None
+        Clip the gradient of all weights together to this length.
     patience : int or None
         Stop after this many epochs without improvement, and restore the best weights.
     monitor : {"loss", "accuracy"}

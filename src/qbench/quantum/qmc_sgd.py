@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.arguments import check_count
+from qbench.metrics.arguments import check_count, check_flag
 from qbench.quantum.adam import Weights
 from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
 from qbench.quantum.spectrum import joint_spectrum
@@ -29,7 +29,12 @@ class QMCSGD(TrainedClassifier):
     rank : int or None
         r, the number of eigenvectors to keep: the largest ones, and always each class's first.
         None keeps all D·K, so that the untrained model equals `QMC`.
-    epochs, batch_size, learning_rate, schedule, patience, monitor, feature_seed, random_state
+    relative_steps : bool
+        Scale the learning rate of each l_j by its starting value. Most eigenvalues are far smaller
+        than a usual rate, so a plain step takes them below 0, where they stay.
+    epochs, batch_size, learning_rate, schedule, warmup, max_gradient_norm
+        As in `QMCD`.
+    patience, monitor, feature_seed, random_state
         As in `QMCD`.
 
     Attributes
@@ -43,7 +48,12 @@ class QMCSGD(TrainedClassifier):
     n_components: int = 32
     gamma: float | str = "scale"
     rank: int | None = None
+    relative_steps: bool = False
     feature_seed: int | None = None
+
+    def _step_sizes(self, start: Weights) -> Weights:
+        check_flag("relative_steps", self.relative_steps)
+        return {"l": np.abs(start["l"])} if self.relative_steps else {}
 
     def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
         if self.rank is not None:

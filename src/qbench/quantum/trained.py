@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length, check_random_state
 
 from qbench import epochs
-from qbench.metrics.arguments import check_choice, check_count, check_positive
+from qbench.metrics.arguments import check_at_least, check_choice, check_count, check_positive
 from qbench.quantum.adam import Adam, Weights
 from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.sums import row_sums
@@ -31,6 +31,8 @@ class TrainedClassifier(MeasurementClassifier):
     batch_size: int = 32
     learning_rate: float = 0.005
     schedule: str = "constant"
+    warmup: float = 0.0
+    max_gradient_norm: float | None = None
     patience: int | None = None
     monitor: str = "loss"
     random_state: int | np.random.RandomState | None = None
@@ -44,6 +46,10 @@ class TrainedClassifier(MeasurementClassifier):
 
         The loss ignores such factors, so states and mixture weights need no normalising.
         """
+
+    def _step_sizes(self, start: Weights) -> Weights:
+        """Return factors on the learning rate, for the weights that need any."""
+        return {}
 
     def _scores(self, X: NDArray) -> NDArray:
         return self._forward(self.weights_, X)[0]
@@ -80,7 +86,8 @@ class TrainedClassifier(MeasurementClassifier):
         validation = self._read_validation_rows(X_val, y_val)
         self._check_training_options(has_validation=validation is not None)
         rng = check_random_state(self.random_state)
-        optimiser = Adam(self._initial_weights(rows, indices, rng), rows.dtype)
+        start = self._initial_weights(rows, indices, rng)
+        optimiser = Adam(start, rows.dtype, self._step_sizes(start), self.max_gradient_norm)
         self.weights_ = optimiser.weights
         self.history_: epochs.History = []
 
@@ -102,12 +109,14 @@ class TrainedClassifier(MeasurementClassifier):
         return self
 
     def _run_epoch(self, optimiser: Adam, X: NDArray, y: NDArray, rate: float) -> float:
-        total = 0.0
+        total, batches = 0.0, range(0, len(y), self.batch_size)
+        # Adam's first steps move every weight by the whole rate, whatever its gradient.
+        rising_steps = max(self.warmup * self.epochs * len(batches), 1)
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            for start in range(0, len(y), self.batch_size):
+            for start in batches:
                 batch = slice(start, start + self.batch_size)
                 loss, gradients = self._loss_and_gradients(optimiser.weights, X[batch], y[batch])
-                optimiser.step(gradients, rate)
+                optimiser.step(gradients, rate * min((optimiser.n_steps + 1) / rising_steps, 1))
                 total += loss * len(y[batch])
         if not all(np.isfinite(weight).all() for weight in optimiser.weights.values()):
             raise ValueError("Training diverged: scale the inputs, or lower learning_rate.")
@@ -136,6 +145,11 @@ class TrainedClassifier(MeasurementClassifier):
         check_count("epochs", self.epochs, minimum=0)
         check_count("batch_size", self.batch_size)
         check_positive("learning_rate", self.learning_rate)
+        check_at_least("warmup", self.warmup, 0)
+        if self.warmup > 1:
+            raise ValueError(f"warmup is a share of the steps, at most 1; got {self.warmup!r}.")
+        if self.max_gradient_norm is not None:
+            check_positive("max_gradient_norm", self.max_gradient_norm)
         check_choice("schedule", self.schedule, ("constant", "plateau", "cosine"))
         check_choice("monitor", self.monitor, ("loss", "accuracy"))
         epochs.check_schedule(self.schedule, has_validation)

@@ -102,6 +102,6 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
         classes=evidence.classes if evidence else [],
         models=sorted(models, key=lambda model: not model.is_quantum),
         rows=scored_rows(evidence, dataset.scoring) if evidence else {},
-        verdict=verdict_in_words(evidence, plan.titles, plan.families) if evidence else None,
+        verdict=verdict_in_words(evidence, plan.traits) if evidence else None,
         scoring=dataset.scoring,
     )

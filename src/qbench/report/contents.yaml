@@ -24,6 +24,7 @@ tables:
     columns:
       brier: {interval: true}
       against_best: {heading: Against the best, is_text: true, optional: true}
+      brier_over_best_at_most: {heading: At most worse by, optional: true}
       log_loss: {interval: true}
       accuracy: {interval: true}
       ece: {floor: true, interval: true}
@@ -53,6 +54,7 @@ tables:
       miscalibration_pvalue: {heading: "Adjusted p, all three"}
       brier_over_best: {heading: Brier above the best, form: +.4f, interval: true}
       brier_over_best_pvalue: {heading: Its adjusted p}
+      rows_to_settle: {heading: Test rows to show it, form: ",.0f", optional: true}
       brier_miscalibration: {}
       brier_discrimination: {}
   discrimination:

@@ -49,13 +49,19 @@ def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
         notes.append(f"not refitted, so trained on {scores['n_train']:,.0f} rows")
     most_repeats = max(len(other.result.tasks) for other in dataset.finished)
     if len(model.result.tasks) < most_repeats:
-        notes.append(f"ran {len(model.result.tasks)} of the {most_repeats} repeats")
+        notes.append(
+            f"ran {len(model.result.tasks)} of the {most_repeats} repeats, so all tests use no more"
+        )
+    if dataset.calibrators and task.recipe.refit and not model.result.has_inner_fits(0):
+        notes.append(
+            "trained by an earlier qbench, so its calibrators are applied to the refit, whose "
+            "outputs they never saw. Delete its cell's folder to train it again"
+        )
 
-    searches = Counter(_describe_search(other) for other in dataset.finished)
-    if _describe_search(model) != searches.most_common(1)[0][0]:
-        notes.append(_describe_search(model))
     encodings = Counter(map(_describe_encoding, dataset.finished))
-    if _describe_encoding(model) != encodings.most_common(1)[0][0]:
+    if _describe_search(model) != usual_search(dataset):
+        notes.append(_describe_search(model))
+    if task.encoding and _describe_encoding(model) != encodings.most_common(1)[0][0]:
         notes.append(f"encoded with {_describe_encoding(model)}")
     trials = (model.result.trials(repeat) for repeat in range(len(model.result.tasks)))
     if failed := sum(table["value"].isna().sum() for table in trials):
@@ -80,6 +86,8 @@ def usual_search(dataset: StudyDataset) -> str:
 
 def _describe_search(model: CellView) -> str:
     search, scores = model.result.tasks[0].search, model.scores
+    if model.result.tasks[0].recipe.is_ensemble:
+        return "weights chosen on the other models' inner predictions; its times are theirs, summed"
     if search is None:
         return "fixed settings, no search"
     sampler = "TPE" if search.sampler == "tpe" else search.sampler

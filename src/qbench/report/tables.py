@@ -75,9 +75,10 @@ def dataset_tables(dataset: Dataset) -> dict[str, Table]:
 
     metrics, tables = dataset.scoring.metrics, {}
     titles = {key: {"heading": metric.title} for key, metric in metrics.items()}
+    filled = {key for _, row in rows for key, value in row.items() if value is not None}
     for name, layout in TABLES.items():
         columns = [Column(k, **titles.get(k, {}) | v) for k, v in layout["columns"].items()]
-        columns = [c for c in columns if not c.optional or rows[0][1].get(c.key) is not None]
+        columns = [c for c in columns if not c.optional or c.key in filled]
         if "calibrator" not in layout["columns"]:
             tables[name] = Table(layout["caption"], columns, rows[:: 1 + len(dataset.calibrators)])
         elif dataset.calibrators:

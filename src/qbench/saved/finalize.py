@@ -1,6 +1,7 @@
-"""The finalize job: the search and the fit that the study tested, on all rows."""
+"""The finalize job: the fit that the study tested, on all rows. There is no new search."""
 
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,48 +11,140 @@ from qbench import progress
 from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.own_code import own_files, split_file_form
-from qbench.saved.model import SavedModel
-from qbench.saved.spec import BACKBONE, CODE, NETWORK, ROWS, SPEC, ModelRecord, Spec
+from qbench.saved.fits import save_fit
+from qbench.saved.model import fit_calibrators
+from qbench.saved.spec import BACKBONE, CODE, INNER, MEMBERS, NETWORK, SPEC, ModelRecord, Spec
+from qbench.study.config.settings import Calibrator
 from qbench.study.plan.keys import make_key
-from qbench.study.plan.tasks import DatasetPlan, JobFiles
-from qbench.study.results.cells import gather_evidence
-from qbench.study.results.records import Record, ScoresRecord
+from qbench.study.plan.tasks import CellTask, DatasetPlan, JobFiles
+from qbench.study.results.cells import CellResult, gather_evidence, read_cell
+from qbench.study.results.predictions import Part
+from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import installed_versions
+from qbench.study.training.fitting import Fitted, Rows
 from qbench.study.training.folds import Fold
-from qbench.study.training.trainer import Trainer
-from qbench.study.training.tuning import search_fold
-from qbench.verdicts.judgement import recommend
+from qbench.study.training.trainer import Fit, Trainer
+from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.options import RAW, built_in_metrics
 
 
-def model_key(plan: DatasetPlan, model: str, calibrator: str) -> str:
-    task, code = plan.cells[model][0], list(plan.saved_model_code)
+def model_key(plan: DatasetPlan, model: str, evidence: Evidence) -> str:
+    weights = [evidence.ensembles[model]] if model in evidence.ensembles else []
+    return _key(plan, model, evidence.chosen(model)[1], [*plan.saved_model_code, *weights])
+
+
+def _key(plan: DatasetPlan, model: str, calibrator: str, code: list[Any]) -> str:
+    task = plan.cells[model][0]
     # Release 31bdf96 ignored these two options here, so its models for them are not current.
     if task.encoding and (task.encoding.levels == "dataset" or not task.encoding.fit_on_validation):
-        code.append(("encoding", "as tested"))
+        code = [*code, ("encoding", "as tested")]
     return make_key(task.key, plan.calibrators, calibrator, *code)
+
+
+def is_saved(plan: DatasetPlan, model: str, evidence: Evidence, folder: Path) -> bool:
+    """A model that release 31bdf96 saved is kept as long as its cell is."""
+    record = ModelRecord.find(folder / SPEC)
+    if record is None or record.damaged(folder / SPEC):
+        return False
+    released = _key(plan, model, record.spec.calibrator, [])
+    return record.key in (model_key(plan, model, evidence), released)
+
+
+@dataclass(frozen=True)
+class _Final:
+    """A model before it is saved. `fits` has its own fit with its rows, then any inner ones."""
+
+    spec: Spec
+    held_out: Part
+    fits: list[tuple[Fitted | None, Rows]]
+    members: list["_Final"]
+    backbone: Path | None = None
 
 
 def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
     evidence = gather_evidence(ScoresRecord.read(files[plan.record]), plan.scoring)
     if evidence is None or model not in evidence.assessed:
         raise QbenchError(f"{model} has no result on {plan.name}, so it has no final model.")
-    task, folder = plan.cells[model][0], files[plan.model_folder(model) / SPEC].parent
-    calibrator = recommend(evidence, [model])["calibrator"]
-    if Record.current(folder / SPEC, key := model_key(plan, model, calibrator)):
+    folder = files[plan.model_folder(model) / SPEC].parent
+    if is_saved(plan, model, evidence, folder):
         return
-    trainer = Trainer(task, files)
-    data = trainer.data
-    # The study's test sets are free now, and serve to choose the setting and to fit calibrators.
+    if weights := evidence.ensembles.get(model):
+        members = [_train(plan, name, files) for name in weights]
+        final = _combine(plan.cells[model][0], members, weights)
+    else:
+        final = _train(plan, model, files)
+    key = model_key(plan, model, evidence)
+    _save(final, folder, key, plan.calibrators, evidence.chosen(model)[1])
+
+
+def _best_fold(cell: CellResult) -> int:
+    """Of the folds' chosen settings, find the one with the best inner score."""
+    if (search := cell.tasks[0].search) is None:
+        return 0
+    values = cell.trials(0).query("chosen").set_index("fold")["value"]
+    is_higher = built_in_metrics()[search.objective].better == "higher"
+    return int(values.idxmax() if is_higher else values.idxmin())
+
+
+def _train(plan: DatasetPlan, model: str, files: JobFiles) -> _Final:
+    task = plan.cells[model][0]
+    if (cell := read_cell([task], files)).status != "ok":
+        raise QbenchError(f"{task.label} has no result any more. Run the study again.")
+    trainer, index = Trainer(task, files), _best_fold(cell)
+    data, setting = trainer.data, cell.runs[0].folds[index].setting
+    # The study's test sets are free now, and serve to fit the calibrators. The fold's number gives
+    # the seed under which the setting was tuned.
     tested = [(fold.train, fold.test) for fold in trainer.folds]
-    fold, setting = Fold(len(trainer.folds), data.rows, data.rows[:0], tested), {}
-    if task.search:
-        setting = search_fold(trainer, fold, [], trainer.clear_checkpoints)["setting"]
+    fold = Fold(index, data.rows, data.rows[:0], tested)
     trained = trainer.train_fold(fold, setting)
     trainer.clear_checkpoints()
-    share = "all" if len(trained.train) == len(fold.train) else f"{len(trained.train):,} of the"
-    progress.announce(f"Note: it is fitted on {share} {len(fold.train):,} rows.")
+    n_rows = len(trained.last.train)
+    share = "all" if n_rows == len(fold.train) else f"{n_rows:,} of the"
+    progress.announce(f"Note: {model} is fitted on {share} {len(fold.train):,} rows.")
 
-    copies = {folder / BACKBONE: files[task.backbone.weights]} if task.backbone else {}
+    inner: list[Fit] = [fit for fit in trained.inner if fit.model is not trained.last.model]
+    # The calibrators are applied as the study applied them.
+    inner = inner if plan.calibrators and cell.has_inner_fits(0) else []
+    spec = Spec(
+        dataset=plan.name,
+        model=model,
+        estimator=task.recipe.estimator,
+        arguments=trainer.arguments(fold, setting),
+        encoding=task.encoding,
+        max_indicators=trainer.max_indicators,
+        calibrators=[],
+        calibrator=RAW,
+        description=data.describe(),
+        versions=installed_versions(),
+        n_inner_fits=len(inner),
+    )
+    fits = [(f.model, trainer.rows(fold, f.train, f.validation)) for f in (trained.last, *inner)]
+    backbone = files[task.backbone.weights] if task.backbone else None
+    return _Final(spec, trained.held_out, list(fits), [], backbone)
+
+
+def _combine(task: CellTask, members: list[_Final], weights: dict[str, float]) -> _Final:
+    # A member that is not refitted has predicted only the first inner split.
+    sizes = {len(member.held_out.y) for member in members}
+    parts = [member.held_out.first(min(sizes)) for member in members]
+    proba = np.average([part.proba for part in parts], axis=0, weights=list(weights.values()))
+    held_out = parts[0]._replace(proba=proba)
+    n_inner = max(member.spec.n_inner_fits for member in members) if len(sizes) == 1 else 1
+    own = {
+        "model": task.model,
+        "estimator": task.recipe.estimator,
+        "arguments": task.recipe.params,
+        "encoding": None,
+        "members": weights,
+        "n_inner_fits": n_inner,
+    }
+    return _Final(members[0].spec.model_copy(update=own), held_out, [(None, {})], members)
+
+
+def _save(
+    final: _Final, folder: Path, key: str, calibrators: list[Calibrator], default: str
+) -> list[Path]:
+    copies = {folder / BACKBONE: final.backbone} if final.backbone else {}
 
     def take_along(import_path: str) -> str:
         """Note a user's own files to be copied. Return the name by which the copy is imported."""
@@ -61,32 +154,26 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
         found = split_file_form(import_path)
         return f"{found[0].name}:{found[1]}" if found else import_path
 
-    spec = Spec(
-        dataset=plan.name,
-        model=model,
-        estimator=take_along(task.recipe.estimator),
-        arguments=trainer.arguments(fold, setting),
-        encoding=task.encoding,
-        max_indicators=trainer.max_indicators,
-        calibrators=[
-            entry.model_copy(update={"estimator": entry.estimator and take_along(entry.estimator)})
-            for entry in plan.calibrators
-        ],
-        calibrator=calibrator,
-        description=data.describe(),
-        versions=installed_versions(),
-    )
+    entries = [
+        entry.model_copy(update={"estimator": entry.estimator and take_along(entry.estimator)})
+        for entry in calibrators
+    ]
+    changes = {"estimator": take_along(final.spec.estimator), "calibrators": entries}
+    spec = final.spec.model_copy(update=changes | {"calibrator": default})
     for earlier in (SPEC, BACKBONE, NETWORK):
         (folder / earlier).unlink(missing_ok=True)
+    for earlier in (INNER, MEMBERS):
+        shutil.rmtree(folder / earlier, ignore_errors=True)
     for copy, source in copies.items():
         with atomic(copy) as temporary:
             shutil.copyfile(source, temporary)
 
-    rows: dict[str, Any] = trainer.rows(fold, trained.train, trained.validation)
-    validation, proba = map(np.concatenate, zip(*trained.held_out, strict=True))
-    rows |= {"held_out_y": data.y[validation], "held_out_proba": proba}
-    saved = SavedModel.calibrate(spec, trained.model, rows, folder)
-    with atomic(folder / ROWS) as temporary:
-        np.savez_compressed(temporary, **rows, probe=saved.probe(rows))
-    written: list[Path] = [*copies, folder / ROWS, *saved.save(folder)]
+    (fitted, rows), *inner = final.fits
+    rows = rows | {"held_out_y": final.held_out.y, "held_out_proba": final.held_out.proba}
+    written = [*copies, *save_fit(folder, fitted, rows, fit_calibrators(spec, rows, folder))]
+    for j, fit in enumerate(inner):
+        written += save_fit(folder / INNER / str(j), *fit, {})
+    for member in final.members:
+        written += _save(member, folder / MEMBERS / member.spec.model, key, [], RAW)
     ModelRecord(key=key, spec=spec).write(folder / SPEC, written)
+    return [*written, folder / SPEC]

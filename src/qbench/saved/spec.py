@@ -5,7 +5,7 @@ from typing import Any
 
 from qbench.data.description import Description
 from qbench.errors import QbenchError
-from qbench.schema import Settings
+from qbench.schema import Settings, added
 from qbench.study.config.settings import Calibrator, Encoding
 from qbench.study.results.records import Record
 
@@ -15,10 +15,15 @@ NETWORK = "model.keras"
 BACKBONE = "backbone.keras"
 ROWS = "training.npz"
 CODE = "code"
+INNER = "inner"
+MEMBERS = "members"
 
 
 class Spec(Settings):
-    """`arguments` include the seed. `calibrator` is the one used unless another is asked for."""
+    """`arguments` include the seed. `calibrator` is the one used unless another is asked for.
+
+    The calibrators apply to the inner fits if there are any. `members` has an ensemble's weights.
+    """
 
     dataset: str
     model: str
@@ -30,15 +35,18 @@ class Spec(Settings):
     calibrator: str
     description: Description
     versions: dict[str, str]
+    n_inner_fits: int = added(0)
+    members: dict[str, float] = added({})
 
     @classmethod
     def read(cls, folder: Path) -> "Spec":
         record = ModelRecord.find(folder / SPEC)
-        damaged = {file.name for file in record.damaged(folder / SPEC)} if record else {SPEC}
+        damaged = record.damaged(folder / SPEC) if record else [folder / SPEC]
         # The other files can be made again from these.
-        if (lost := damaged & {SPEC, ROWS, BACKBONE}) or record is None:
+        lost = [file for file in damaged if file.name in (SPEC, ROWS, BACKBONE)]
+        if lost or record is None:
             raise QbenchError(
-                f"{folder / min(lost)} is missing or damaged. Give `qbench "
+                f"{min(lost)} is missing or damaged. Give `qbench "
                 "predict` the study's folder, and it fits the model again."
             )
         return record.spec

@@ -11,7 +11,7 @@ from pathlib import Path
 import mlflow
 from mlflow import MlflowClient
 
-from qbench.saved.spec import NETWORK, SPEC, ModelRecord, Spec
+from qbench.saved.spec import MEMBERS, NETWORK, SPEC, ModelRecord, Spec
 from qbench.study.config.home import PACKAGE
 
 KEY_TAG = "qbench.key"
@@ -33,8 +33,10 @@ def log_saved_model(client: MlflowClient, experiment: str, folder: Path) -> str 
 
 def _log(client: MlflowClient, experiment: str, folder: Path, key: str) -> str:
     spec = Spec.read(folder)
-    packages = [*REQUIRED, *(("keras", "tensorflow") if (folder / NETWORK).exists() else ())]
-    for path in (spec.estimator, *(entry.import_path for entry in spec.calibrators)):
+    packages = [*REQUIRED, *(("keras", "tensorflow") if any(folder.rglob(NETWORK)) else ())]
+    members = [Spec.read(folder / MEMBERS / name).estimator for name in spec.members]
+    arguments = spec.arguments | {f"weight.{name}": w for name, w in spec.members.items()}
+    for path in (spec.estimator, *members, *(entry.import_path for entry in spec.calibrators)):
         if not path.startswith("qbench."):
             packages += packages_distributions().get(path.partition(".")[0], [])
     pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
@@ -46,7 +48,7 @@ def _log(client: MlflowClient, experiment: str, folder: Path, key: str) -> str:
             data_path=str(folder),
             code_paths=[str(PACKAGE)],
             conda_env={"dependencies": [python, "pip", {"pip": pins}]},
-            params={"calibrator": spec.calibrator} | {k: str(v) for k, v in spec.arguments.items()},
+            params={"calibrator": spec.calibrator} | {k: str(v) for k, v in arguments.items()},
             tags={KEY_TAG: key, "dataset": spec.dataset, "model": spec.model},
         )
     return logged.model_uri

@@ -33,7 +33,8 @@ class Run:
 def study_runs(plan: Plan, files: JobFiles) -> Iterator[Run]:
     for dataset in plan.datasets.values():
         for model, (result, scored) in read_scored(dataset, files)[1].items():
-            tags = {"dataset": dataset.name, "model": model, "family": plan.families[model]}
+            family = plan.model_entries[model].family
+            tags = {"dataset": dataset.name, "model": model, "family": family}
             yield _cell_run(dataset, result, scored, tags)
 
 
@@ -72,6 +73,7 @@ def _cell_run(
         given = settings.model_dump(exclude_none=True) if settings else {}
         params |= {f"{block}.{name}": value for name, value in given.items()}
     params |= {f"calibrator.{c.name}": f"{c.base} {c.params}" for c in dataset.calibrators}
+    params |= {f"weight.{member}": weight for member, weight in first.weights.items()}
     params["protocol.repeats"] = len(result.runs)
     versions = {f"version.{package}": number for package, number in first.versions.items()}
     folds = [(run, fold) for run in result.runs for fold in run.folds]
@@ -93,7 +95,7 @@ def _cell_run(
         [(metric, value, 0) for metric, value in logged.items()],
         artifacts,
         children,
-        min(run.started - run.search_seconds for run in result.runs),
+        min(run.started - run.search_seconds * bool(task.search) for run in result.runs),
         max(run.finished for run in result.runs),
     )
 

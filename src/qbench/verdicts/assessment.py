@@ -31,7 +31,6 @@ class Predictions:
     y: NDArray
     proba: NDArray
     seed: int
-    folds: NDArray | None = None
     groups: NDArray | None = None
 
 

@@ -22,3 +22,5 @@ counts:
 timings:
   [search_seconds, fit_seconds, predict_seconds, search_cpu_seconds, fit_cpu_seconds,
    predict_cpu_seconds]
+undecided:
+  [brier_over_best_at_most, rows_to_settle]

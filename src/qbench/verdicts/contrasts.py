@@ -2,76 +2,134 @@
 
 import itertools
 import math
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.comparison import Difference, corrected_t_test, holm, paired_t_test
-from qbench.metrics.proper import row_brier
-from qbench.verdicts.assessment import Predictions
+from qbench.metrics.comparison import NEGLIGIBLE, Difference
+from qbench.metrics.step_down import step_down
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Contrast
 
+# These stand beside the models in a contrast. No model's name has brackets.
+CLASS_SHARES, CHOICE = "(class shares)", "(choice)"
+# In a calibrator's place: the fits that the calibrators are applied to, without one.
+INNER_FITS = "(inner fits)"
+
+# The Brier score of each test row, for each repeat.
+Losses = list[NDArray]
+
 
 @dataclass(frozen=True)
-class Losses:
-    """Each repeat's Brier scores: per fold under cross-validation, and otherwise per row."""
+class ScoredRows:
+    """One repeat's test rows. A row's group has the same number in all repeats."""
 
-    repeats: list[NDArray]
-    groups: list[NDArray | None]
-    by_fold: bool
+    y: NDArray
+    folds: NDArray
+    groups: NDArray
 
-    @classmethod
-    def of(cls, repeats: list[Predictions]) -> Self:
-        values = []
-        for rows in repeats:
-            losses = row_brier(rows.y, rows.proba)
-            if rows.folds is not None:
-                losses = np.bincount(rows.folds, losses) / np.bincount(rows.folds)
-            values.append(losses)
-        return cls(values, [rows.groups for rows in repeats], repeats[0].folds is not None)
-
-    def minus(self, other: Self) -> Difference:
-        """Test the difference, in the repeats that both have."""
-        differences = [a - b for a, b in zip(self.repeats, other.repeats, strict=False)]
-        if self.by_fold:
-            return corrected_t_test(np.concatenate(differences), 1 / (len(differences[0]) - 1))
-        return paired_t_test(differences, self.groups[: len(differences)])
+    def class_share_losses(self) -> NDArray:
+        """No constant prediction scores better on these rows than their own class shares."""
+        shares = np.bincount(self.y) / len(self.y)
+        return 1 - 2 * shares[self.y] + shares @ shares
 
 
-def contrast(losses: dict[str, dict[str, Losses]]) -> dict[str, list[Contrast]]:
-    """Compare all pairs of raw models, and each recalibration with its raw model.
+def contrast(
+    losses: dict[str, dict[str, Losses]],
+    repeats: list[ScoredRows],
+    seed: int,
+    choice: Losses | None = None,
+) -> dict[str, list[Contrast]]:
+    """Run each family of tests. `losses` is keyed by model, then calibrator.
 
-    `losses` is keyed by model, then calibrator. All pairs count, not just those with the winner,
-    since the winner is picked by looking.
+    All pairs of models count, not just those with the winner, since that is picked by looking.
     """
-    between = [
-        {"model": a, "other": b, **asdict(losses[a][RAW].minus(losses[b][RAW]))}
-        for a, b in itertools.combinations(sorted(losses), 2)
-    ]
-    recalibration = [
-        {"model": model, "calibrator": name, **asdict(after.minus(variants[RAW]))}
-        for model, variants in losses.items()
-        for name, after in variants.items()
-        if name != RAW
-    ]
-    return {"between_models": _adjust(between), "recalibration": _adjust(recalibration)}
+    raw = {model: variants[RAW] for model, variants in losses.items()}
+    repeats = repeats[: min(map(len, raw.values()))]
+    methods = raw | ({CHOICE: choice} if choice else {})
+    shares = {CLASS_SHARES: [rows.class_share_losses() for rows in repeats]}
+
+    def named(columns: Mapping, pairs: list[tuple[str, str]], both: bool) -> list[Contrast]:
+        found = _test(columns, pairs, both, repeats, seed)
+        return [{"model": a, "other": b, **c} for (a, b), c in zip(pairs, found, strict=True)]
+
+    return {
+        "between_models": named(raw, list(itertools.combinations(sorted(raw), 2)), True),
+        "recalibration": _recalibration(losses, repeats, seed),
+        "class_shares": named(methods | shares, [(CLASS_SHARES, m) for m in methods], False),
+        "choice": named(methods, [(model, CHOICE) for model in raw if choice], False),
+    }
 
 
-def _adjust(contrasts: list[dict[str, Any]]) -> list[Contrast]:
-    for each, pvalue in zip(contrasts, holm([c["pvalue"] for c in contrasts]), strict=True):
-        each |= {k: None for k, v in each.items() if isinstance(v, float) and math.isnan(v)}
-        each["adjusted_pvalue"] = float(pvalue)
+def _recalibration(
+    losses: dict[str, dict[str, Losses]], repeats: list[ScoredRows], seed: int
+) -> list[Contrast]:
+    """Compare each recalibrated model with its raw one.
+
+    Those differ in their fits too: the inner ones have fewer rows, and are averaged. So an effect
+    counts as the calibrator's only if it also shows against the inner fits without it.
+    """
+    columns = {(m, name): own for m, variants in losses.items() for name, own in variants.items()}
+    variants = [(model, name) for model, name in columns if name not in (RAW, INNER_FITS)]
+    whole, alone = (
+        _test(columns, [(v, (v[0], before)) for v in variants], True, repeats, seed)
+        for before in (RAW, INNER_FITS)
+    )
+    contrasts: list[Contrast] = []
+    for (model, name), change, own in zip(variants, whole, alone, strict=True):
+        pvalue = max(change["adjusted_pvalue"], own["adjusted_pvalue"])
+        change["adjusted_pvalue"] = pvalue if change["mean"] * own["mean"] > 0 else 1.0
+        contrasts.append({"model": model, "calibrator": name, **change})
+    return contrasts
+
+
+def _test(
+    columns: Mapping[Any, Losses],
+    pairs: Sequence[tuple[Hashable, Hashable]],
+    both_ways: bool,
+    repeats: list[ScoredRows],
+    seed: int,
+) -> list[Contrast]:
+    """Test whether the first of each pair is worse than the second, or also the other way round."""
+    if not pairs:
+        return []
+    place = {key: i for i, key in enumerate(dict.fromkeys(itertools.chain(*pairs)))}
+    tested = np.zeros((len(place), len(place)), bool)
+    for first, second in pairs:
+        tested[place[first], place[second]] = True
+    n_folds = 1 + repeats[0].folds.max()
+    gaps = step_down(
+        np.column_stack([np.concatenate(columns[key][: len(repeats)]) for key in place]),
+        np.concatenate([rows.folds + r * n_folds for r, rows in enumerate(repeats)]),
+        # Repeats are not extra rows: a row counts once, however often it was tested.
+        np.unique(np.concatenate([rows.groups for rows in repeats]), return_inverse=True)[1],
+        seed,
+        tested | tested.T if both_ways else tested,
+    )
+    upper, growth, contrasts = gaps.upper, gaps.growth_to_settle, []
+    for a, b in ((place[first], place[second]) for first, second in pairs):
+        values = asdict(
+            Difference.from_t(gaps.mean[a, b], gaps.error[a, b] ** 2, gaps.degrees_of_freedom)
+        )
+        is_gap = abs(gaps.mean[a, b]) > NEGLIGIBLE
+        values |= {
+            "adjusted_pvalue": min(gaps.pvalues[a, b], gaps.pvalues[b, a]),
+            "at_least": -upper[b, a],
+            "at_most": upper[a, b],
+            "rows_to_settle": np.ceil(growth[a, b] * len(repeats[0].y)) if is_gap else math.nan,
+        }
+        contrasts.append({k: float(v) if math.isfinite(v) else None for k, v in values.items()})
     return cast(list[Contrast], contrasts)
 
 
-def between(contrasts: list[Contrast], model: str, other: str) -> Contrast:
-    """Return the contrast of `model` minus `other`, whichever way round it is stored."""
-    found = next(c for c in contrasts if {c["model"], c["other"]} == {model, other})
-    if found["model"] == model:
-        return found
-    mean = -found["mean"]
-    low, high = (None if end is None else -end for end in (found["high"], found["low"]))
-    return {**found, "model": model, "other": other, "mean": mean, "low": low, "high": high}
+def reverse(found: Contrast) -> Contrast:
+    """Return the contrast of `other` minus `model`."""
+    stored = cast(dict[str, Any], found)
+    turned = {"model": found["other"], "other": found["model"], "mean": -found["mean"]}
+    for ends in (("low", "high"), ("at_least", "at_most")):
+        for end, opposite in (ends, ends[::-1]):
+            turned[end] = None if stored[opposite] is None else -stored[opposite]
+    return cast(Contrast, stored | turned)

@@ -1,13 +1,14 @@
 """Decide what one data set's scores and tests show."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from qbench.metrics.comparison import LEVEL, holm
-from qbench.verdicts.contrasts import between
+from qbench.verdicts.contrasts import reverse
 from qbench.verdicts.options import RAW
-from qbench.verdicts.shapes import Assessment, Contrast, Verdict
+from qbench.verdicts.shapes import Assessment, Choice, Contrast, Verdict
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.
 ENOUGH_ROWS = 300
@@ -15,22 +16,33 @@ ENOUGH_ROWS = 300
 ENOUGH_ERRORS = 10
 NOT_SHOWN = "not shown"
 
-Families = Mapping[str, str | None]
+
+@dataclass(frozen=True)
+class Traits:
+    """What a verdict knows of a model besides its scores. `effort` is its usual training time."""
+
+    title: str
+    family: str | None = None
+    effort: float = 0
+
+
+Models = Mapping[str, Traits]
 
 
 @dataclass(frozen=True)
 class Evidence:
     """What is known of one data set. `assessed` has the finished models, then their calibrators.
 
-    `n_folds` counts the folds of all repeats, and is None if each repeat has only one.
+    An audit has no `choice`, and neither have the scores that release 31bdf96 stored.
     """
 
     classes: list[str]
     assessed: dict[str, dict[str, Assessment]]
     contrasts: dict[str, list[Contrast]]
     n_independent: int
-    n_folds: int | None
     n_resamples: int
+    choice: Choice | None = None
+    ensembles: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def scores(self, model: str, calibrator: str = RAW) -> dict[str, float]:
         return self.assessed[model][calibrator]["scores"]
@@ -43,16 +55,45 @@ class Evidence:
     def is_repeated(self) -> bool:
         return any(len(variants[RAW]["repeats"]) > 1 for variants in self.assessed.values())
 
-    def difference(self, model: str, other: str) -> Contrast:
-        return between(self.contrasts["between_models"], model, other)
+    @cached_property
+    def gaps(self) -> dict[str, dict[str, Contrast]]:
+        """`gaps[a][b]` is the contrast of a minus b."""
+        gaps: dict[str, dict[str, Contrast]] = {model: {} for model in self.assessed}
+        for found in self.contrasts["between_models"]:
+            gaps[found["model"]][found["other"]] = found
+            gaps[found["other"]][found["model"]] = reverse(found)
+        return gaps
+
+    def worse_pvalue(self, model: str, others: list[str]) -> float:
+        """The adjusted p-value of the claim that one of the others is better than the model."""
+        gaps = (gap for other, gap in self.gaps[model].items() if other in others)
+        return min((gap["adjusted_pvalue"] for gap in gaps if gap["mean"] > 0), default=1.0)
+
+    def chosen(self, model: str | None = None) -> tuple[str, str]:
+        """The model and calibrator to hand over, or the calibrator for the given model.
+
+        Without a `choice`, only the test scores are known.
+        """
+        if self.choice:
+            model = model or self.choice["model"]
+            return model, self.choice["calibrators"][model]
+        candidates = [
+            (self.scores(each, name)["brier"], name != RAW, each, name)
+            for each in ([model] if model else self.assessed)
+            for name in self.assessed[each]
+            if self.scores(each, name)["log_loss"] <= self.scores(each)["log_loss"]
+        ]
+        return min(candidates)[2:]
 
 
-def judge(evidence: Evidence, families: Families) -> Verdict:
-    best, *others = evidence.ranked
-    worse = [model for model in others if _is_shown(evidence.difference(model, best), 1)]
+def judge(evidence: Evidence, models: Models) -> Verdict:
+    best, *others = ranked = evidence.ranked
+    worse = [model for model in others if evidence.worse_pvalue(model, ranked) <= LEVEL]
     changes = evidence.contrasts["recalibration"]
     smallest_pvalue = (2 if evidence.is_repeated else 1) / (evidence.n_resamples + 1)
     n_errors = round(evidence.scores(best)["n_test"] * (1 - evidence.scores(best)["accuracy"]))
+    useful = {c["other"] for c in evidence.contrasts["class_shares"] if _is_shown(c, 1)}
+    model, calibrator = (None, None) if is_useless(evidence) else evidence.chosen()
     return {
         "sentences": {},
         "n_test": round(evidence.scores(best)["n_test"]),
@@ -60,19 +101,22 @@ def judge(evidence: Evidence, families: Families) -> Verdict:
         "n_errors": n_errors,
         "small_sample": evidence.n_independent < ENOUGH_ROWS or n_errors < ENOUGH_ERRORS,
         "too_few_resamples": smallest_pvalue * len(evidence.assessed) > LEVEL,
-        "test": "corrected_t" if evidence.n_folds else "paired_t",
+        "test": "step_down",
         "best": best,
         "tied_with_best": [model for model in others if model not in worse],
         "worse_than_best": worse,
+        "at_most_worse": {model: evidence.gaps[model][best]["at_most"] for model in others},
+        "beat_class_shares": [model for model in ranked if model in useful],
         "miscalibrated": {
-            model: found
-            for model, (found, _) in _miscalibration(evidence, RAW).items()
-            if found is not None
+            model: found for model, (found, _) in _miscalibration(evidence, RAW).items() if found
         },
         "recalibration_helps": [_variant(c) for c in changes if _is_shown(c, -1)],
         "recalibration_harms": [_variant(c) for c in changes if _is_shown(c, 1)],
-        "families": _compare_families(evidence, families),
-        "recommended": recommend(evidence),
+        "families": _compare_families(evidence, models),
+        "recommended": {"model": model, "calibrator": calibrator},
+        "choice": evidence.choice,
+        "ensembles": evidence.ensembles,
+        "alternative": _alternative(evidence, model, models) if model else None,
         "contrasts": evidence.contrasts,
     }
 
@@ -80,17 +124,30 @@ def judge(evidence: Evidence, families: Families) -> Verdict:
 def standings(evidence: Evidence) -> dict[tuple[str, str], dict[str, Any]]:
     """The columns of metrics.csv that set each model and calibrator against the others."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
-    best, *others = evidence.ranked
+    best, *others = ranked = evidence.ranked
     for calibrator in evidence.assessed[best]:
         for model, (found, pvalue) in _miscalibration(evidence, calibrator).items():
             kind = " ".join(found.values()) if found else NOT_SHOWN
             rows[model, calibrator] = {"miscalibration": kind, "miscalibration_pvalue": pvalue}
     rows[best, RAW]["brier_over_best"] = 0.0
     for model in others:
-        rows[model, RAW] |= _as_columns("brier_over_best", evidence.difference(model, best))
+        gap, pvalue = evidence.gaps[model][best], evidence.worse_pvalue(model, ranked)
+        rows[model, RAW] |= _as_columns("brier_over_best", {**gap, "adjusted_pvalue": pvalue})
+        rows[model, RAW]["brier_over_best_at_most"] = gap["at_most"]
+        rows[model, RAW]["rows_to_settle"] = gap["rows_to_settle"] if pvalue > LEVEL else None
     for change in evidence.contrasts["recalibration"]:
         rows[change["model"], change["calibrator"]] |= _as_columns("brier_change", change)
     return rows
+
+
+def shown_fault(evidence: Evidence, model: str, calibrator: str) -> dict[str, str] | None:
+    return _miscalibration(evidence, calibrator)[model][0]
+
+
+def is_useless(evidence: Evidence) -> bool:
+    """Whether the models were tested against the class shares, and none is shown to beat them."""
+    tests = evidence.contrasts.get("class_shares", [])
+    return bool(tests) and not any(_is_shown(contrast, 1) for contrast in tests)
 
 
 def _as_columns(name: str, contrast: Contrast) -> dict[str, Any]:
@@ -119,27 +176,31 @@ def _miscalibration(evidence: Evidence, calibrator: str) -> dict[str, tuple[dict
     return found
 
 
-def _compare_families(evidence: Evidence, families: Families) -> dict[str, Any] | None:
-    """Set the best model of each family against the other's."""
+def _compare_families(evidence: Evidence, models: Models) -> dict[str, Any] | None:
+    """A family is better if one of its models beats the best of the other family."""
     quantum, classical = (
-        next((model for model in evidence.ranked if families[model] == family), None)
+        [model for model in evidence.ranked if models[model].family == family]
         for family in ("quantum", "classical")
     )
-    if quantum is None or classical is None:
+    if not quantum or not classical:
         return None
-    contrast = evidence.difference(quantum, classical)
-    better = "quantum" if _is_shown(contrast, -1) else None
-    better = "classical" if _is_shown(contrast, 1) else better
-    return {"quantum": quantum, "classical": classical, "better": better}
+    better = "quantum" if evidence.worse_pvalue(classical[0], quantum) <= LEVEL else None
+    better = "classical" if evidence.worse_pvalue(quantum[0], classical) <= LEVEL else better
+    return {"quantum": quantum[0], "classical": classical[0], "better": better}
 
 
-def recommend(evidence: Evidence, models: list[str] | None = None) -> dict[str, str]:
-    """The lowest Brier score, passing over a calibrator that makes its model's log-loss worse."""
-    candidates = [
-        (evidence.scores(model, name)["brier"], name != RAW, model, name)
-        for model in models or evidence.assessed
-        for name in evidence.assessed[model]
-        if evidence.scores(model, name)["log_loss"] <= evidence.scores(model)["log_loss"]
+def _alternative(evidence: Evidence, chosen: str, models: Models) -> dict[str, Any] | None:
+    """Of the simpler or faster models, the one with the tightest bound on what it gives away.
+
+    Measured times would make the verdict depend on the machine's load.
+    """
+
+    def cost(model: str) -> tuple[bool, float]:
+        return models[model].family == "ensemble", models[model].effort
+
+    bounds = [
+        (max(gap["at_most"], 0.0), gap["model"])
+        for gap in evidence.contrasts["choice"]
+        if gap["at_most"] is not None and cost(gap["model"]) < cost(chosen)
     ]
-    *_, model, calibrator = min(candidates)
-    return {"model": model, "calibrator": calibrator}
+    return {"model": min(bounds)[1], "at_most_worse": min(bounds)[0]} if bounds else None

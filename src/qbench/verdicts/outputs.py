@@ -7,9 +7,9 @@ import pandas as pd
 
 from qbench.files import write_csv, write_json
 from qbench.verdicts.across import rank_across
-from qbench.verdicts.judgement import Evidence, Families, judge, standings
+from qbench.verdicts.judgement import Evidence, Models, judge, standings
 from qbench.verdicts.options import Scoring
-from qbench.verdicts.sentences import Titles, describe, describe_ranking
+from qbench.verdicts.sentences import describe, describe_ranking
 from qbench.verdicts.shapes import Verdict
 
 FORMAT = 1
@@ -36,20 +36,17 @@ def write_metrics(path: Path, rows: list[Row], options: Scoring) -> None:
     write_csv(path, pd.DataFrame(rows, columns=options.columns))
 
 
-def verdict_in_words(evidence: Evidence, titles: Titles, families: Families) -> Verdict:
-    verdict = judge(evidence, families)
-    return {**verdict, "sentences": describe(verdict, evidence, titles)}
+def verdict_in_words(evidence: Evidence, models: Models) -> Verdict:
+    verdict = judge(evidence, models)
+    return {**verdict, "sentences": describe(verdict, evidence, models)}
 
 
 def write_verdicts(
-    path: Path,
-    datasets: dict[str, Evidence],
-    comparable: dict[str, list[str]],
-    titles: Titles,
-    families: Families,
+    path: Path, datasets: dict[str, Evidence], comparable: dict[str, list[str]], models: Models
 ) -> dict[str, Any]:
     """`comparable` names the groups of data sets that share their models: tables, and images."""
-    verdicts = {name: verdict_in_words(e, titles, families) for name, e in datasets.items()}
+    verdicts = {name: verdict_in_words(e, models) for name, e in datasets.items()}
+    titles = {name: model.title for name, model in models.items()}
     across = {
         kind: {"sentences": describe_ranking(ranking, titles), **ranking}
         for kind, names in comparable.items()

@@ -5,10 +5,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
-from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence
+from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence, Models
+from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
 
 NO_DIFFERENCE = "is not significantly different from"
+MAX_NAMED = 4
+# A gap that needs more rows is too small to be estimated well.
+MAX_ROWS_NAMED = 1_000_000
 
 Titles = Mapping[str, str]
 
@@ -18,14 +22,25 @@ def listing(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def describe(verdict: Verdict, evidence: Evidence, titles: Titles) -> dict[str, str]:
+def rounded_up(bound: float) -> str:
+    """Two significant digits, and three decimals at most."""
+    digits = 2 if bound >= 0.1 else 3
+    return f"{math.ceil(bound * 10**digits) / 10**digits:.{digits}f}"
+
+
+def describe(verdict: Verdict, evidence: Evidence, models: Models) -> dict[str, str]:
     """Return the sentences by topic. A topic that does not apply is left out."""
+    titles = {name: model.title for name, model in models.items()}
     sentences = {
         "best": _best(verdict, evidence, titles),
+        "undecided": _undecided(verdict, evidence, titles),
+        "class_shares": _class_shares(verdict, evidence, titles),
         "calibration": _calibration(verdict, evidence, titles),
         "recalibration": _recalibration(verdict, evidence, titles),
         "families": _families(verdict, evidence, titles),
+        "ensemble": _ensembles(verdict, titles),
         "caution": _caution(verdict, evidence),
+        "recommendation": _recommendation(verdict, evidence, models),
     }
     return {topic: text for topic, text in sentences.items() if text}
 
@@ -40,31 +55,73 @@ def _is(models: list[str]) -> str:
 
 def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     best, tied, worse = verdict["best"], verdict["tied_with_best"], verdict["worse_than_best"]
-    scores = evidence.scores(best)
+    brier, alike = evidence.scores(best)["brier"], [best, *_twins(verdict, evidence)]
     if not tied and not worse:
-        return (
-            f"{titles[best]} has a Brier score of {scores['brier']:.3f}, where always predicting "
-            f"the class shares has {scores['brier_uncertainty']:.3f}."
-        )
-    lead = f"{titles[best]} has the best probabilities (Brier {scores['brier']:.3f})"
-    if not tied:
-        rest = f"{titles[worse[0]]} is" if len(worse) == 1 else "all others are"
-        return f"{lead}, and {rest} shown to be worse."
-    if all(abs(evidence.difference(model, best)["mean"]) < NEGLIGIBLE for model in tied):
-        rest = f" {_names(worse, titles)} {_is(worse)} shown to be worse." if worse else ""
-        alike = _names([best, *tied], titles)
-        return f"{alike} have the same Brier score ({scores['brier']:.3f}).{rest}"
-    if not worse:
-        rest = titles[tied[0]] if len(tied) == 1 else "any other model"
-        has_folds = evidence.n_folds and not evidence.is_repeated
-        folds = f"{evidence.n_folds} folds of " if has_folds else ""
-        return f"{lead}, but {folds}these rows are too few to show a difference from {rest}."
-    if len(tied) > len(worse) + 2:
-        return (
-            f"{lead}. Only {_names(worse, titles)} {_is(worse)} shown to "
-            f"be worse: the other {len(tied)} are not significantly different from it."
-        )
-    return f"{lead}. {_names(tied, titles)} {_is(tied)} not significantly different from it."
+        return f"{titles[best]} has a Brier score of {brier:.3f}."
+    verb = "has" if len(alike) == 1 else "share"
+    lead = f"{_names(alike, titles)} {verb} the best test score (Brier {brier:.3f})."
+    return f"{lead} Shown to be worse: {_names(worse, titles)}." if worse else lead
+
+
+def _twins(verdict: Verdict, evidence: Evidence) -> list[str]:
+    gaps = evidence.gaps[verdict["best"]]
+    return [model for model in verdict["tied_with_best"] if abs(gaps[model]["mean"]) < NEGLIGIBLE]
+
+
+def _undecided(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
+    """Bound the gaps that are not significant, and say how many rows would settle them."""
+    best, twins = verdict["best"], _twins(verdict, evidence)
+    if not (tied := [model for model in verdict["tied_with_best"] if model not in twins]):
+        return ""
+    who = _names(tied, titles) if len(tied) <= MAX_NAMED else f"The other {len(tied)} models"
+    text = f"{who} {_is(tied)} not significantly different from {titles[best]}."
+    bounds = sorted((b, m) for m in tied if (b := verdict["at_most_worse"][m]) is not None)
+    needed = sorted(filter(None, (evidence.gaps[m][best]["rows_to_settle"] for m in tied)))
+    if not bounds or not needed:
+        return text
+    text += f" {titles[bounds[0][1]]} is at most {rounded_up(bounds[0][0])} worse than the best"
+    n_rows = float(f"{needed[(len(needed) - 1) // 2]:.2g}")
+    rows = f"about {n_rows:,.0f}" if n_rows <= MAX_ROWS_NAMED else f"more than {MAX_ROWS_NAMED:,}"
+    if len(tied) == 1:
+        return f"{text}. If its gap is real, it would take {rows} test rows to show it."
+    text += f", and none is more than {rounded_up(bounds[-1][0])} worse."
+    return f"{text} If the gaps are real, it would take {rows} test rows to show half of them."
+
+
+def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
+    useful = verdict["beat_class_shares"]
+    rest = [model for model in evidence.ranked if model not in useful]
+    brier = evidence.scores(verdict["best"])["brier_uncertainty"]
+    claim = f"shown to beat always predicting the class shares (Brier {brier:.3f})."
+    if len(evidence.ranked) == 1:
+        return f"It is {'not ' * len(rest)}{claim}"
+    if not useful:
+        return f"No model is {claim}"
+    if len(useful) < len(rest):
+        return f"Only {_names(useful, titles)} {_is(useful)} {claim}"
+    return f"All models{f' but {_names(rest, titles)}' if rest else ''} are {claim}"
+
+
+def name_variant(title: str, calibrator: str | None) -> str:
+    return title if calibrator == RAW else f"{title} with the {calibrator} calibrator"
+
+
+def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str:
+    if (model := verdict["recommended"]["model"]) is None:
+        return "No model is recommended."
+    scores = evidence.choice["scores"] if evidence.choice else evidence.scores(model)
+    text = (
+        f"Use {name_variant(models[model].title, verdict['recommended']['calibrator'])}, and "
+        f"expect a Brier score of {scores['brier']:.3f} ({scores['brier_low']:.3f} to "
+        f"{scores['brier_high']:.3f})"
+    )
+    if not evidence.choice and verdict["tied_with_best"]:
+        return f"{text}, or a little more, since it was picked on these rows."
+    if (other := verdict["alternative"]) is None:
+        return f"{text}."
+    kind = "a single model" if models[model].family == "ensemble" else "which is usually faster"
+    gap = f"at most {rounded_up(other['at_most_worse'])}" if other["at_most_worse"] else "no"
+    return f"{text}; {models[other['model']].title}, {kind}, is {gap} worse."
 
 
 def direction_in_words(found: dict[str, str]) -> str:
@@ -82,10 +139,7 @@ def _calibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     rest = [model for model in evidence.ranked if model not in verdict["miscalibrated"]]
     if not rest:
         return shown
-    highest = max(evidence.scores(model)["ece_high"] for model in rest)
-    # Rounded up, since it is a bound.
-    digits = 2 if highest >= 0.01 else 3
-    bound = f"{math.ceil(highest * 10**digits) / 10**digits:.{digits}f}"
+    bound = rounded_up(max(evidence.scores(model)["ece_high"] for model in rest))
     if parts:
         who = titles[rest[0]] if len(rest) == 1 else "The others"
         return f"{shown} {who} could still have an ECE of up to {bound}."
@@ -130,6 +184,14 @@ def _families(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     return f"The best quantum model, {quantum}, {relation} the best classical one, {classical}."
 
 
+def _ensembles(verdict: Verdict, titles: Titles) -> str:
+    return " ".join(
+        f"{titles[model]} is a weighted mean of "
+        f"{listing(f'{titles[member]} ({weight:.0%})' for member, weight in weights.items())}."
+        for model, weights in verdict["ensembles"].items()
+    )
+
+
 def _caution(verdict: Verdict, evidence: Evidence) -> str:
     notes = []
     if verdict["n_independent"] < ENOUGH_ROWS:
@@ -144,11 +206,8 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
             f"The data are too small for firm verdicts: the best model gets {verdict['n_errors']} "
             "of the rows wrong, so single rows can change the scores and the tests."
         )
-    scores = evidence.scores(verdict["best"])
-    if scores["brier_uncertainty"] == 0:
+    if evidence.scores(verdict["best"])["brier_uncertainty"] == 0:
         notes.append("All test rows are of one class, so they cannot stand for the others.")
-    elif scores["brier"] >= scores["brier_uncertainty"]:
-        notes.append("Always predicting the class shares would score at least as well.")
     if verdict["too_few_resamples"]:
         notes.append("Among so many models, the resamples are too few to show miscalibration.")
     return " ".join(notes)

@@ -29,6 +29,22 @@ class Contrast(TypedDict):
     high: float | None
     pvalue: float | None
     adjusted_pvalue: float
+    # Release 31bdf96 stored none of these. The two bounds hold for a whole family of tests at once.
+    at_least: NotRequired[float | None]
+    at_most: NotRequired[float | None]
+    rows_to_settle: NotRequired[int | None]
+
+
+class Choice(TypedDict):
+    """The model and each model's calibrator, as chosen on all inner predictions.
+
+    `folds` has what each outer fold chose on its own, and `scores` how that did on the test rows.
+    """
+
+    model: str
+    calibrators: dict[str, str]
+    folds: list[dict[str, Any]]
+    scores: Scores
 
 
 class Verdict(TypedDict):
@@ -42,9 +58,14 @@ class Verdict(TypedDict):
     best: str
     tied_with_best: list[str]
     worse_than_best: list[str]
+    at_most_worse: dict[str, float | None]
+    beat_class_shares: list[str]
     miscalibrated: dict[str, dict[str, str]]
     recalibration_helps: list[dict[str, str]]
     recalibration_harms: list[dict[str, str]]
     families: dict[str, Any] | None
-    recommended: dict[str, str]
+    recommended: dict[str, str | None]
+    choice: Choice | None
+    ensembles: dict[str, dict[str, float]]
+    alternative: dict[str, Any] | None
     contrasts: dict[str, list[Contrast]]

@@ -18,6 +18,8 @@ def list_names() -> None:
     print("\nModels")
     for name, entry in read_catalog(MODEL_CATALOG).items():
         facts = [entry.get("family", "classical"), *(["for images"] * ("input" in entry))]
+        if facts == ["ensemble"]:
+            facts = ["a weighted mean of the study's other models"]
         if limit := entry.get("max_train_rows"):
             facts.append(f"trains on at most {limit:,} rows")
         if limit := entry.get("skip_above_rows"):

@@ -16,7 +16,7 @@ def predict(
     file: Annotated[Path, Argument(metavar="FILE", help="New rows, or new images.")],
     model: Annotated[str | None, Option(metavar="NAME", help="[default: the recommended]")] = None,
     calibrator: Annotated[
-        str | None, Option(metavar="NAME", help="Or none.  [default: the model's best]")
+        str | None, Option(metavar="NAME", help="Or none.  [default: the chosen one]")
     ] = None,
     dataset: Annotated[str | None, Option(metavar="NAME", help="If the study has several.")] = None,
     study: options.Study = None,

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from qbench.metrics import calibration_test
 from qbench.report.figures.style import GUIDE, label, marker, model_grid, new_figure
 from qbench.report.views import CellView, StudyDataset
-from qbench.study.results.cells import labels_and_probabilities
+from qbench.study.results.predictions import Part
 
 MEASURES = ("loss", "accuracy", "ece", "classwise_ece")
 
@@ -53,7 +53,7 @@ def learning_curves(dataset: StudyDataset) -> Figure | None:
 def _draw_floors(confidence: Axes, classwise: Axes, model: CellView) -> None:
     """A model that has validation curves made its calibration predictions on those rows."""
     first_fold = model.result.predictions(0).query("fold == 0")
-    held_out = labels_and_probabilities(first_fold, "calibration")
+    held_out = Part.of(first_fold, "calibration")[1:]
     tests = calibration_test(*held_out), calibration_test(*held_out, notion="classwise")
     for axes, test in zip((confidence, classwise), tests, strict=True):
         axes.axhline(test.noise_floor, color=GUIDE, linestyle="--", linewidth=0.8)

@@ -28,12 +28,13 @@ qmc_d:
   resources: {effort: 4}
   max_train_rows: *large
   encoding: {dtype: float32}
-  params: {epochs: 20, schedule: cosine}
+  # These keep training stable (docs/density-matrices.md).
+  params: {epochs: 20, <<: &stable {schedule: cosine, warmup: 0.4, max_gradient_norm: 1}}
   space:
-    n_components: {int: [8, 256], log: true}
-    gamma: {float: [0.00001, 0.3], log: true}
-    rank: {int: [8, 256], log: true}
-    learning_rate: {float: [0.0005, 0.1], log: true}
+    n_components: {int: [48, 192], log: true}
+    gamma: {float: [0.0003, 0.02], log: true}
+    rank: {int: [24, 96], log: true}
+    learning_rate: {float: [0.005, 0.04], log: true}
 
 qmc_sgd:
   title: QMC-SGD
@@ -43,11 +44,11 @@ qmc_sgd:
   resources: {effort: 4}
   max_train_rows: *large
   encoding: {dtype: float32}
-  params: {epochs: 20, rank: 32, schedule: cosine}
+  params: {epochs: 20, rank: 32, relative_steps: true, <<: *stable}
   space:
-    n_components: {int: [8, 256], log: true}
-    gamma: {float: [0.00001, 1], log: true}
-    learning_rate: {float: [0.0002, 0.1], log: true}
+    n_components: {int: [48, 192], log: true}
+    gamma: {float: [0.0003, 0.02], log: true}
+    learning_rate: {float: [0.005, 0.04], log: true}
 
 kqm:
   title: KQM
@@ -57,11 +58,11 @@ kqm:
   resources: {effort: 6}
   max_train_rows: *large
   encoding: {dtype: float32}
-  params: {epochs: 50}
+  params: {epochs: 50, batch_size: 128, <<: *stable}
   space:
-    kernel: {choice: [rbf, cosine, polynomial]}
-    n_prototypes: {int: [8, 1024], log: true}
-    learning_rate: {float: [0.002, 0.3], log: true}
+    kernel: {choice: [rbf, polynomial]}
+    n_prototypes: {int: [12, 256], log: true}
+    learning_rate: {float: [0.015, 0.2], log: true}
 
 dmkdc:
   title: DMKDC
@@ -234,6 +235,13 @@ mlp2:
     activation: {choice: [relu, identity]}
     alpha: *alpha
     learning_rate_init: *rate
+
+ensemble: # of all other models on a data set, for tables and images alike
+  title: Ensemble
+  family: ensemble
+  color: "#7A4FC9"
+  estimator: qbench.ensemble.GreedyEnsemble
+  resources: {effort: 0.1}
 
 lenet5:
   title: LeNet5

@@ -10,7 +10,7 @@ from qbench.errors import QbenchError, suggest
 from qbench.files import read_catalog
 from qbench.schema import Name, Settings
 from qbench.study.config import settings
-from qbench.study.config.settings import CALIBRATORS, Calibrator, Recipe, Resources
+from qbench.study.config.settings import CALIBRATORS, ENSEMBLE, Calibrator, Recipe, Resources
 from qbench.verdicts.options import RAW, Scoring
 
 MODEL_CATALOG = Path(__file__).with_name("catalog.yaml")
@@ -61,7 +61,7 @@ class ModelSettings(Recipe):
 class ModelEntry(ModelSettings):
     name: Name
     title: str
-    family: Literal["quantum", "classical"] = "classical"
+    family: Literal["quantum", "classical", "ensemble"] = "classical"
     color: Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")] | None = None
     input: Literal["table", "images"] = "table"
     gpu: bool = False
@@ -95,7 +95,9 @@ def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
     where = f"models.{given['name']}"
     inherited = _inherit(given, MODEL_CATALOG, "models", own=("estimator",))
     if "estimator" in given:
-        inherited = {field: inherited[field] for field in LABEL_FIELDS if field in inherited}
+        # A model of the user's own may be called `ensemble`, and is no ensemble of the others.
+        labels = () if inherited.get("estimator") == ENSEMBLE else LABEL_FIELDS
+        inherited = {field: inherited[field] for field in labels if field in inherited}
     general = _layer({"title": given["name"]}, inherited, given, {"per_dataset": {}})
     general.pop("base", None)
     entry = ModelEntry.parse(general, where)

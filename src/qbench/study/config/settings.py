@@ -15,7 +15,7 @@ CALIBRATORS = {
     "beta": "Beta",
     "dirichlet": "Dirichlet",
 }
-
+ENSEMBLE = "qbench.ensemble.GreedyEnsemble"
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Folds = Annotated[int, Field(ge=2)]
@@ -108,6 +108,10 @@ class Recipe(Settings):
     max_train_rows: RowLimit | None = None
     skip_above_rows: PositiveInt | None = None
     threads: PositiveInt = 1
+
+    @property
+    def is_ensemble(self) -> bool:
+        return self.estimator == ENSEMBLE
 
 
 class Resources(Settings):

@@ -19,6 +19,7 @@ from qbench.study.config.settings import Protocol, Recipe, UsedProtocol
 from qbench.study.plan.keys import RELEASED, class_version, code_part, make_key, step_version
 from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
 from qbench.tables.limits import check_size
+from qbench.verdicts.judgement import Traits
 from qbench.verdicts.options import built_in_metrics
 
 S = TypeVar("S", bound=Settings)
@@ -41,12 +42,9 @@ class Plan(Settings):
         return RESULTS / self.config.name
 
     @property
-    def titles(self) -> dict[str, str]:
-        return {name: model.title for name, model in self.model_entries.items()}
-
-    @property
-    def families(self) -> dict[str, str]:
-        return {name: model.family for name, model in self.model_entries.items()}
+    def traits(self) -> dict[str, Traits]:
+        entries = self.model_entries.items()
+        return {name: Traits(m.title, m.family, m.resources.effort) for name, m in entries}
 
     @property
     def tasks(self) -> list[CellTask]:
@@ -72,6 +70,8 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     }
     planned = (_plan_dataset(config, entry, models, seen, root) for entry in entries.values())
     datasets = {dataset.name: dataset for dataset in planned if dataset.cells}
+    if (ensembles := [m.name for m in models.values() if m.is_ensemble]) and len(models) < 3:
+        raise QbenchError(f"models: {ensembles[0]} averages other models. Name at least two more.")
     if not datasets:
         raise QbenchError(
             "No model of this study suits any of its data sets. Tables need a model such as `lr`, "
@@ -104,19 +104,7 @@ def _plan_dataset(
     content, release = seen[place]
     released = read_catalog(RELEASED).get(release, {})
     splits = _plan_splits(config, entry, content, released)
-    suited = {
-        name: model
-        for name, model in models.items()
-        if model.input == entry.kind and (model.datasets is None or entry.name in model.datasets)
-    }
-    cells: Cells = {}
-    # Backbones first, since their keys are part of the keys of the models that use them.
-    for model in sorted(suited.values(), key=lambda model: bool(model.on(entry.name).backbone)):
-        cells[model.name] = [
-            _plan_cell(config, entry, model, split, cells, released)
-            for split in splits[: model.on(entry.name).repeats]
-        ]
-    cells = {name: cells[name] for name in suited}
+    cells = _plan_cells(config, entry, models, splits, released)
     cell_keys = [task.key for repeats in cells.values() for task in repeats]
     calibrators = resolving.resolve_calibrators(config)
     versions, own = step_version("finalize"), []
@@ -198,6 +186,42 @@ def _used_protocol(protocol: Protocol, source: Source) -> UsedProtocol:
     elif source.kind == "images" or (n_rows and not source.drop_incomplete):
         unused |= {"holdout_above", "outer_folds", "inner_folds"}
     return UsedProtocol(**protocol.model_dump(exclude=unused))
+
+
+def _plan_cells(
+    config: Config,
+    entry: DatasetEntry,
+    models: dict[str, ModelEntry],
+    splits: list[SplitTask],
+    released: Mapping[str, str],
+) -> Cells:
+    wanted = [m for m in models.values() if m.datasets is None or entry.name in m.datasets]
+    suited = [model for model in wanted if model.input == entry.kind and not model.is_ensemble]
+    cells: Cells = {}
+    # Backbones first, since their keys are part of the keys of the models that use them.
+    for model in sorted(suited, key=lambda model: bool(model.on(entry.name).backbone)):
+        cells[model.name] = [
+            _plan_cell(config, entry, model, split, cells, released)
+            for split in splits[: model.on(entry.name).repeats]
+        ]
+    # For each repeat that all of them have.
+    by_repeat = list(zip(*(cells[name] for name in sorted(cells)), strict=False))
+    for model in (model for model in wanted if model.is_ensemble and len(suited) > 1):
+        settings = model.on(entry.name)
+        cells[model.name] = [
+            _plan_ensemble(model.name, _part(Recipe, settings), members)
+            for members in by_repeat[: settings.repeats]
+        ]
+    return {name: cells[name] for name in models if name in cells}
+
+
+def _plan_ensemble(name: str, recipe: Recipe, members: tuple[CellTask, ...]) -> CellTask:
+    if recipe != Recipe(estimator=recipe.estimator, params=recipe.params):
+        raise QbenchError(f"models.{name}: an ensemble trains nothing, and takes only `params`.")
+    key = make_key([task.key for task in members], name, recipe, step_version("ensemble"))
+    return CellTask(
+        key=key, split=members[0].split, model=name, recipe=recipe, search=None, encoding=None
+    )
 
 
 def _plan_cell(

@@ -96,6 +96,7 @@ class CellTask(Settings):
     journal: ClassVar[Path] = _in_folder("journal.json")
     trials: ClassVar[Path] = _in_folder("trials.csv")
     predictions: ClassVar[Path] = _in_folder("predictions.parquet")
+    inner_fits: ClassVar[Path] = _in_folder("inner_fits.parquet")
     weights: ClassVar[Path] = _in_folder("weights.keras")
 
 
@@ -119,6 +120,11 @@ class DatasetPlan(Settings):
     @property
     def tasks(self) -> list[CellTask]:
         return [task for repeats in self.cells.values() for task in repeats]
+
+    @property
+    def trained_models(self) -> list[str]:
+        """All models but the ensembles, which are made of these."""
+        return [model for model, tasks in self.cells.items() if not tasks[0].recipe.is_ensemble]
 
     @property
     def record(self) -> Path:

@@ -7,10 +7,11 @@ steps:
   preprocess: 1
   split: 1
   train: 1 # the encoder, the search and the fit
-  evaluate: 1 # intervals, tests and comparisons
-  aggregate: 1
-  report: 1 # the figures and tables too
-  finalize: 1
+  ensemble: 1
+  evaluate: 2 # intervals, tests, comparisons and the choice of a model
+  aggregate: 2
+  report: 2 # the figures and tables too
+  finalize: 2
 classes:
   QMC: 1
   QMCD: 1

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -11,9 +10,10 @@ from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.study.plan.tasks import CellTask, DatasetPlan, JobFiles
 from qbench.study.results.logs import failure_of
-from qbench.study.results.records import Record, RunRecord, ScoredCell, ScoresRecord
+from qbench.study.results.predictions import COLUMNS, FoldPredictions, Part, read_predictions
+from qbench.study.results.records import TRIAL_COLUMNS, Record, RunRecord, ScoredCell, ScoresRecord
 from qbench.verdicts.judgement import Evidence
-from qbench.verdicts.options import RAW, Scoring
+from qbench.verdicts.options import Scoring
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,21 @@ class CellResult:
     reason: str = ""
     runs: list[RunRecord] = field(default_factory=list)
 
+    def has_inner_fits(self, repeat: int) -> bool:
+        return self.tasks[repeat].inner_fits.name in self.runs[repeat].files
+
+    def folds(self, repeat: int) -> list[FoldPredictions]:
+        path = self.files[self.tasks[repeat].predictions]
+        # Found beside it: a rule declares no such file for a cell of release 31bdf96, which
+        # --forceall may have trained again since.
+        inner_fits = path.with_name(self.tasks[repeat].inner_fits.name)
+        return read_predictions(path, inner_fits if self.has_inner_fits(repeat) else None)
+
     def predictions(self, repeat: int) -> pd.DataFrame:
         return pd.read_parquet(self.files[self.tasks[repeat].predictions])
 
     def test_predictions(self, repeat: int) -> tuple[NDArray, NDArray]:
-        return labels_and_probabilities(self.predictions(repeat), "test")
+        return Part.of(self.predictions(repeat), "test")[1:]
 
     def trials(self, repeat: int) -> pd.DataFrame:
         return pd.read_csv(self.files[self.tasks[repeat].trials])
@@ -45,11 +55,6 @@ def read_cell(tasks: list[CellTask], files: JobFiles) -> CellResult:
         if run.status == "skipped":
             return CellResult(tasks, files, "skipped", run.reason)
     return CellResult(tasks, files, "ok", runs=[RunRecord.read(files[t.record]) for t in tasks])
-
-
-def labels_and_probabilities(predictions: pd.DataFrame, part: str) -> tuple[NDArray, NDArray]:
-    rows = predictions[predictions["part"] == part]
-    return rows["y"].to_numpy(), rows.filter(regex=r"^p_\d+$").to_numpy(np.float64)
 
 
 def read_scored(
@@ -70,21 +75,30 @@ def gather_evidence(record: ScoresRecord, options: Scoring) -> Evidence | None:
     cells = {model: cell for model, cell in record.cells.items() if cell.assessed}
     if not cells or record.dataset is None:
         return None
-    longest = max(cells.values(), key=lambda cell: len(cell.folds))
-    has_folds = len(longest.folds) > len(longest.assessed[RAW]["repeats"])
     return Evidence(
         classes=record.dataset["classes"],
         assessed={model: cell.assessed for model, cell in cells.items()},
         contrasts=record.contrasts,
         n_independent=record.n_independent,
-        n_folds=len(longest.folds) if has_folds else None,
         n_resamples=options.n_resamples,
+        choice=record.choice,
+        ensembles={model: cell.weights for model, cell in cells.items() if cell.weights},
     )
 
 
-def write_skipped(record: Path, key: str, reason: str, table: Path, columns: list[str]) -> None:
-    """Snakemake needs every output of a job, so its table is written without rows."""
-    empty = pd.DataFrame(columns=columns)
-    with atomic(table) as temporary:
-        (empty.to_csv if table.suffix == ".csv" else empty.to_parquet)(temporary, index=False)
+def write_skipped(record: Path, key: str, reason: str, tables: dict[Path, list[str]]) -> None:
+    """Snakemake needs every output of a job, so its tables are written with columns and no rows."""
+    for table, columns in tables.items():
+        empty = pd.DataFrame(columns=columns)
+        with atomic(table) as temporary:
+            (empty.to_csv if table.suffix == ".csv" else empty.to_parquet)(temporary, index=False)
     Record(key=key, status="skipped", reason=reason).write(record)
+
+
+def skip_search(task: CellTask, files: JobFiles, reason: str) -> None:
+    write_skipped(files[task.search_record], task.key, reason, {files[task.trials]: TRIAL_COLUMNS})
+
+
+def skip_training(task: CellTask, files: JobFiles, reason: str) -> None:
+    tables = {files[path]: COLUMNS for path in (task.predictions, task.inner_fits)}
+    write_skipped(files[task.record], task.key, reason, tables)

@@ -15,10 +15,11 @@ from qbench.data.description import Description
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
 from qbench.schema import added
-from qbench.study.plan.tasks import IN_PLACE, JobFiles
-from qbench.verdicts.shapes import Assessment, Contrast, Scores
+from qbench.study.plan.tasks import IN_PLACE, CellTask, JobFiles
+from qbench.verdicts.shapes import Assessment, Choice, Contrast, Scores
 
 FORMAT = 1
+TRIAL_COLUMNS = ["fold", "trial", "objective", "value", "chosen", "seconds", "error", "setting"]
 
 Setting = dict[str, Any]
 
@@ -134,6 +135,8 @@ class RunRecord(Record):
     classes: list[str]
     seed: int
     folds: list[FoldDetails]
+    # Of an ensemble's members in the final model.
+    weights: dict[str, float] = added({})
     n_trials: int
     search_seconds: float
     search_cpu_seconds: float | None = None
@@ -146,6 +149,22 @@ class RunRecord(Record):
     cuda_visible_devices: str | None
     versions: dict[str, str]
 
+    @staticmethod
+    def describe(task: CellTask, searched: SearchRecord) -> dict[str, Any]:
+        """The fields that follow from the task and its search."""
+        return {
+            "key": task.key,
+            "dataset": task.dataset,
+            "model": task.model,
+            "repeat": task.repeat,
+            "estimator": task.recipe.estimator,
+            "seed": task.split.seed,
+            "threads": task.recipe.threads,
+            "n_trials": searched.n_trials,
+            "search_seconds": searched.seconds,
+            "search_cpu_seconds": searched.cpu_seconds,
+        }
+
 
 class ScoredCell(BaseModel):
     """`assessed` is keyed by calibrator. `folds` has the scores of each fold of each repeat."""
@@ -155,6 +174,7 @@ class ScoredCell(BaseModel):
     versions: list[dict[str, str]] = added([])
     assessed: dict[str, Assessment] = added({})
     folds: list[Scores] = added([])
+    weights: dict[str, float] = added({})
 
 
 class ScoresRecord(Record):
@@ -163,6 +183,11 @@ class ScoresRecord(Record):
     n_independent: int
     cells: dict[str, ScoredCell]
     contrasts: dict[str, list[Contrast]]
+    choice: Choice | None = added(None)
+
+    @property
+    def is_without_choice(self) -> bool:
+        return self.choice is None and any(cell.assessed for cell in self.cells.values())
 
 
 class AggregateRecord(Record):

@@ -27,7 +27,7 @@ def aggregate(plan: Plan, files: JobFiles) -> None:
     comparable: dict[str, list[str]] = {}
     for name in evidence:
         comparable.setdefault(plan.dataset_entries[name].kind, []).append(name)
-    write_verdicts(written[1], evidence, comparable, plan.titles, plan.families)
+    write_verdicts(written[1], evidence, comparable, plan.traits)
 
     cells = {(d, m): cell for d, record in records.items() for m, cell in record.cells.items()}
     versions = merge_versions([run for cell in cells.values() for run in cell.versions])

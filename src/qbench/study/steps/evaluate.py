@@ -1,99 +1,185 @@
 """The evaluate job: recalibrate, score and compare the stored predictions of one data set."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from itertools import chain
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from qbench import metrics, progress
 from qbench.errors import blamed_on
 from qbench.metrics.inputs import check_groups
+from qbench.metrics.proper import row_brier
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
-from qbench.study.results.cells import CellResult, labels_and_probabilities, read_cell
-from qbench.study.results.records import ScoredCell, ScoresRecord, SplitRecord
+from qbench.study.results.cells import CellResult, read_cell
+from qbench.study.results.predictions import FoldPredictions, Part
+from qbench.study.results.records import RunRecord, ScoredCell, ScoresRecord, SplitRecord
 from qbench.study.training.calibration import recalibrate
+from qbench.study.training.choice import InnerLosses, choose, inner_losses
 from qbench.verdicts.assessment import Predictions, assess
-from qbench.verdicts.contrasts import Losses, contrast
-from qbench.verdicts.options import RAW
+from qbench.verdicts.contrasts import INNER_FITS, Losses, ScoredRows, contrast
+from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.scoring import score, without_nan
+from qbench.verdicts.shapes import Assessment, Choice, Scores
 
 # All other details of a fold are numbers, which metrics.csv averages.
 NOT_AVERAGED = {"fold", "setting", "params", "n_features", "history"}
 
+# Some probabilities of the test rows: for each repeat, and in it for each fold.
+ByFold = list[list[NDArray]]
+
+
+@dataclass(frozen=True)
+class _Repeat:
+    """What all models share in one repeat. `groups` has the group of each row of the data set."""
+
+    rows: ScoredRows
+    groups: pd.Series
+    seed: int
+
+    @classmethod
+    def read(cls, split: SplitTask, files: JobFiles, folds: list[FoldPredictions]) -> "_Repeat":
+        table = pd.read_parquet(files[split.table], columns=["row", "group"])
+        groups = table.drop_duplicates("row").set_index("row")["group"]
+        tested, y, _ = Part.join([fold.test for fold in folds])
+        numbers = np.repeat(range(len(folds)), [len(fold.test.y) for fold in folds])
+        # Without the model's name: all models get the same resamples.
+        seed = derive_seed(split.seed, split.data.name, split.repeat, "resamples")
+        return cls(ScoredRows(y, numbers, groups.loc[tested].to_numpy()), groups, seed)
+
+
+class _Scorer:
+    """Scores one model at a time, and keeps only the losses, since predictions can be large."""
+
+    def __init__(self, plan: DatasetPlan, files: JobFiles) -> None:
+        self._plan, self._files = plan, files
+        self._results: dict[str, CellResult] = {}
+        self._inner: dict[str, list[list[InnerLosses]]] = {}
+        self.repeats: list[_Repeat] = []
+        self.losses: dict[str, dict[str, Losses]] = {}
+
+    def score(self, model: str, result: CellResult) -> ScoredCell:
+        plan, classes = self._plan, result.runs[0].classes
+        stored = [result.folds(repeat) for repeat in range(len(result.runs))]
+        for repeat in range(len(self.repeats), len(stored)):
+            self.repeats.append(_Repeat.read(plan.splits[repeat], self._files, stored[repeat]))
+        self._results[model] = result
+
+        losses, assessed = self.losses.setdefault(model, {}), {}
+        losses[RAW], assessed[RAW] = self._assess([[f.test.proba for f in r] for r in stored])
+        for entry in plan.calibrators:
+            with blamed_on(f"The calibrator {entry.name} failed on {model}"):
+                mapped = [[recalibrate(entry, fold, classes) for fold in r] for r in stored]
+            losses[entry.name], after = self._assess([[p for p, _ in r] for r in mapped])
+            warned = sorted({note for repeat in mapped for _, notes in repeat for note in notes})
+            assessed[entry.name] = {**after, "warnings": warned}
+        means = [[np.mean(fold.by_inner_fit, axis=0) for fold in folds] for folds in stored]
+        losses[INNER_FITS] = [row_brier(rows.y, rows.proba) for rows in self._pool(means)]
+        self._inner[model] = [
+            [
+                inner_losses(
+                    part, r.groups[part.rows].to_numpy(), plan.calibrators, classes, r.seed
+                )
+                for part in (fold.held_out for fold in folds)
+            ]
+            for r, folds in zip(self.repeats, stored, strict=False)
+        ]
+        by_fold = _add_training(assessed[RAW], result.runs, stored, plan.scoring)
+        return ScoredCell(
+            status="ok",
+            reason="",
+            versions=[run.versions for run in result.runs],
+            assessed=assessed,
+            folds=by_fold,
+            weights=result.runs[0].weights,
+        )
+
+    def choose(self) -> tuple[Choice, Losses]:
+        """Choose in each outer fold and test that choice. Then choose the same way on all folds."""
+        n_repeats, entries = min(map(len, self._inner.values())), self._plan.calibrators
+        # By name, and an ensemble last: it wins no tie with its only member.
+        order = sorted(
+            self._inner, key=lambda model: (model not in self._plan.trained_models, model)
+        )
+        inner = {model: self._inner[model][:n_repeats] for model in order}
+        picks, tested = [], [list[NDArray]() for _ in range(n_repeats)]
+        for repeat in range(n_repeats):
+            for fold in range(self.repeats[repeat].rows.folds.max() + 1):
+                model, names = choose({m: [own[repeat][fold]] for m, own in inner.items()})
+                pick = {"model": model, "calibrator": names[model]}
+                picks.append({"repeat": repeat, "fold": fold, **pick})
+                stored = (result := self._results[model]).folds(repeat)[fold]
+                proba = stored.test.proba
+                if entry := next((e for e in entries if e.name == names[model]), None):
+                    proba = recalibrate(entry, stored, result.runs[0].classes)[0]
+                tested[repeat].append(proba)
+        losses, assessed = self._assess(tested)
+        model, names = choose({m: list(chain(*own)) for m, own in inner.items()})
+        return Choice(
+            model=model, calibrators=names, folds=picks, scores=assessed["scores"]
+        ), losses
+
+    def _pool(self, probabilities: ByFold) -> list[Predictions]:
+        return [
+            Predictions(
+                r.rows.y, np.concatenate(p), r.seed, check_groups(r.rows.groups, len(r.rows.y))
+            )
+            for r, p in zip(self.repeats, probabilities, strict=False)
+        ]
+
+    def _assess(self, probabilities: ByFold) -> tuple[Losses, Assessment]:
+        pooled = self._pool(probabilities)
+        return [row_brier(r.y, r.proba) for r in pooled], assess(pooled, self._plan.scoring)
+
 
 def evaluate(plan: DatasetPlan, files: JobFiles) -> None:
-    records = [SplitRecord.current(split.record, split.key, files) for split in plan.splits]
-    drawn = {s.repeat: pd.read_parquet(files[s.table]) for s in plan.splits if records[s.repeat]}
-    groups = {repeat: _test_groups(table) for repeat, table in drawn.items()}
-
-    cells, losses = {}, {}
+    scorer, cells = _Scorer(plan, files), {}
     for model, tasks in plan.cells.items():
         result = read_cell(tasks, files)
         cells[model] = ScoredCell(status=result.status, reason=result.reason)
         if result.status == "ok":
-            cells[model], losses[model] = _score_cell(result, plan, groups)
+            cells[model] = scorer.score(model, result)
         progress.step(f"{plan.name}: scored model {len(cells)} of {len(plan.cells)}")
 
-    first = next(filter(None, records), None)
-    ScoresRecord(
+    splits = (SplitRecord.current(split.record, split.key, files) for split in plan.splits)
+    first = next(filter(None, splits), None)
+    record = ScoresRecord(
         key=plan.key,
         status="incomplete" if any(c.status == "failed" for c in cells.values()) else "ok",
         dataset=first.dataset if first else None,
         method=first.method if first else None,
-        n_independent=int(groups[min(groups)].nunique()) if drawn else 0,
+        n_independent=0,
         cells=cells,
-        contrasts=contrast(losses),
-    ).write(files[plan.record])
+        contrasts={},
+    )
+    if rows := [repeat.rows for repeat in scorer.repeats]:
+        record.choice, chosen = scorer.choose()
+        record.contrasts = contrast(scorer.losses, rows, scorer.repeats[0].seed, chosen)
+        record.n_independent = len(np.unique(rows[0].groups))
+    record.write(files[plan.record])
 
 
-def _score_cell(
-    result: CellResult, plan: DatasetPlan, groups: dict[int, pd.Series]
-) -> tuple[ScoredCell, dict[str, Losses]]:
-    tables = [result.predictions(repeat) for repeat in range(len(result.runs))]
-    raw = [_test_rows(table, plan.splits[r], groups[r]) for r, table in enumerate(tables)]
-    assessed, losses = {RAW: assess(raw, plan.scoring)}, {RAW: Losses.of(raw)}
-    for entry in plan.calibrators:
-        recalibrated = (recalibrate(entry, table, result.runs[0].classes) for table in tables)
-        with blamed_on(f"The calibrator {entry.name} failed on {result.tasks[0].model}"):
-            probabilities, notes = zip(*recalibrated, strict=True)
-        after = [replace(rows, proba=p) for rows, p in zip(raw, probabilities, strict=True)]
-        warned = sorted({note for repeat in notes for note in repeat})
-        assessed[entry.name] = {**assess(after, plan.scoring), "warnings": warned}
-        losses[entry.name] = Losses.of(after)
+def _add_training(
+    raw: Assessment, runs: list[RunRecord], stored: list[list[FoldPredictions]], options: Scoring
+) -> list[Scores]:
+    """Add what describes the model's own training to its raw scores. Return each fold's scores."""
 
-    training, folds = [], []
-    for run, table in zip(result.runs, tables, strict=True):
+    def validated(folds: list[FoldPredictions]) -> Scores:
+        _, y, proba = Part.join([fold.held_out for fold in folds])
+        return {"accuracy_validation": metrics.accuracy(y, proba)}
+
+    training, by_fold = [], []
+    for run, folds in zip(runs, stored, strict=True):
         details = pd.DataFrame([f.model_dump(exclude=NOT_AVERAGED) for f in run.folds], dtype=float)
         search = run.model_dump(include={"n_trials", "search_seconds", "search_cpu_seconds"})
         search["n_folds"] = len(details)
-        training.append(details.mean().to_dict() | search | _validation_score(table))
-        for fold, rows in table.groupby("fold"):
-            tested = score(*labels_and_probabilities(rows, "test"), plan.scoring)
-            folds.append(tested | _validation_score(rows) | details.loc[fold].to_dict())
-    # These describe the model's own training, so the recalibrated rows go without.
-    assessed[RAW]["scores"] |= without_nan(pd.DataFrame(training).mean().to_dict())
-    for scores, extra in zip(assessed[RAW]["repeats"], training, strict=True):
+        training.append(details.mean().to_dict() | search | validated(folds))
+        for fold, own in zip(folds, details.to_dict("records"), strict=True):
+            tested = score(fold.test.y, fold.test.proba, options)
+            by_fold.append(without_nan(tested | validated([fold]) | own))
+    raw["scores"] |= without_nan(pd.DataFrame(training).mean().to_dict())
+    for scores, extra in zip(raw["repeats"], training, strict=True):
         scores |= without_nan(extra)
-    versions, by_fold = [run.versions for run in result.runs], list(map(without_nan, folds))
-    cell = ScoredCell(status="ok", reason="", versions=versions, assessed=assessed, folds=by_fold)
-    return cell, losses
-
-
-def _test_rows(predictions: pd.DataFrame, split: SplitTask, groups: pd.Series) -> Predictions:
-    tested = predictions[predictions["part"] == "test"]
-    return Predictions(
-        *labels_and_probabilities(tested, "test"),
-        # Without the model's name: all models get the same resamples.
-        seed=derive_seed(split.seed, split.data.name, split.repeat, "resamples"),
-        folds=tested["fold"].to_numpy() if tested["fold"].nunique() > 1 else None,
-        groups=check_groups(groups.loc[tested["row"]], len(tested)),
-    )
-
-
-def _test_groups(splits: pd.DataFrame) -> pd.Series:
-    return splits[splits["part"] == "test"].set_index("row")["group"]
-
-
-def _validation_score(predictions: pd.DataFrame) -> dict[str, float]:
-    held_out = labels_and_probabilities(predictions, "calibration")
-    return {"accuracy_validation": metrics.accuracy(*held_out)}
+    return by_fold

@@ -9,25 +9,24 @@ import pandas as pd
 
 from qbench.files import atomic
 from qbench.study.plan.tasks import CellTask, JobFiles
-from qbench.study.results.cells import write_skipped
-from qbench.study.results.records import Journal, Record, SearchRecord, SplitRecord
+from qbench.study.results.cells import skip_search
+from qbench.study.results.records import TRIAL_COLUMNS, Journal, Record, SearchRecord, SplitRecord
 from qbench.study.results.software import peak_memory_mb
 from qbench.study.training.trainer import Trainer
 from qbench.study.training.tuning import search_fold
 
 # Writing the whole journal can take longer than a trial. A kill costs at most this much more.
 SECONDS_BETWEEN_SAVES = 1
-COLUMNS = ["fold", "trial", "objective", "value", "chosen", "seconds", "error", "setting"]
 
 
 def search(task: CellTask, files: JobFiles) -> None:
     record = files[task.search_record]
     if reason := _reason_to_skip(task, files):
-        return write_skipped(record, task.key, reason, files[task.trials], COLUMNS)
+        return skip_search(task, files, reason)
     # The journal is no output of the rule, so it outlives a failed or killed job.
     journal = record.with_name(task.journal.name)
     trials = _search_all_folds(Trainer(task, files), journal) if task.search else []
-    table = pd.DataFrame(trials, columns=COLUMNS)
+    table = pd.DataFrame(trials, columns=TRIAL_COLUMNS)
     table["objective"] = task.search and task.search.objective
     with atomic(files[task.trials]) as temporary:
         table.assign(setting=table["setting"].map(json.dumps)).to_csv(temporary, index=False)

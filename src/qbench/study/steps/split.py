@@ -18,7 +18,7 @@ COLUMNS = ["repeat", "fold", "part", "row", "group"]
 
 def split(task: SplitTask, files: JobFiles) -> None:
     if reason := Record.read(files[task.data.record]).reason:
-        return write_skipped(files[task.record], task.key, reason, files[task.table], COLUMNS)
+        return write_skipped(files[task.record], task.key, reason, {files[task.table]: COLUMNS})
     description = DataRecord.read(files[task.data.record]).dataset
     data = Dataset.load(files[task.data.arrays], description)
     method, folds = draw_folds(data, task)

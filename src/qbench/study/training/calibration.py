@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import calibrators
 from qbench.own_code import import_object
 from qbench.study.config.settings import Calibrator
-from qbench.study.results.cells import labels_and_probabilities
+from qbench.study.results.predictions import FoldPredictions
 from qbench.study.training.estimators import accepts
 from qbench.study.training.fitting import check_output
 
@@ -30,20 +29,18 @@ def fit_calibrator(
     return calibrator, [str(warning.message) for warning in caught]
 
 
-def apply_calibrator(calibrator: Any, proba: NDArray) -> NDArray:
-    return check_output(calibrator, np.asarray(calibrator.predict_proba(proba)), proba.shape)
+def apply_calibrator(calibrator: Any, *by_fit: NDArray) -> NDArray:
+    """Map the probabilities of each fit, and average them.
+
+    A calibrator holds only for the fits whose outputs it saw. A refit can be biased in another way.
+    """
+    outputs = (np.asarray(calibrator.predict_proba(proba.copy())) for proba in by_fit)
+    return np.mean([check_output(calibrator, out, by_fit[0].shape) for out in outputs], axis=0)
 
 
 def recalibrate(
-    entry: Calibrator, predictions: pd.DataFrame, classes: list[str]
+    entry: Calibrator, fold: FoldPredictions, classes: list[str]
 ) -> tuple[NDArray, list[str]]:
-    """Return one repeat's test probabilities, each fold's mapped by that fold's own calibrator."""
-    test_folds = predictions.loc[predictions["part"] == "test", "fold"].to_numpy()
-    raw = labels_and_probabilities(predictions, "test")[1]
-    result, notes = np.empty_like(raw), []
-    for fold, rows in predictions.groupby("fold"):
-        held_out = labels_and_probabilities(rows, "calibration")
-        calibrator, warned = fit_calibrator(entry, *held_out, classes)
-        result[test_folds == fold] = apply_calibrator(calibrator, raw[test_folds == fold])
-        notes += warned
-    return result, notes
+    """Return the fold's calibrated test probabilities, and what the calibrator warned of."""
+    calibrator, notes = fit_calibrator(entry, fold.held_out.y, fold.held_out.proba, classes)
+    return apply_calibrator(calibrator, *fold.by_inner_fit), notes

@@ -2,7 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,21 +14,27 @@ from qbench.own_code import import_object
 from qbench.schema import read_numbers
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import CellTask, JobFiles
+from qbench.study.results.predictions import Part
 from qbench.study.results.records import Setting, SplitRecord
 from qbench.study.training.estimators import argument_names
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
 from qbench.study.training.folds import Fold, read_folds, subsample
 
 
-@dataclass(frozen=True)
-class TrainedFold:
-    """The fold's model with the rows of its fit, and each inner split's held-out predictions."""
-
+class Fit(NamedTuple):
     model: Fitted
     train: NDArray
     validation: NDArray
+
+
+@dataclass(frozen=True)
+class TrainedFold:
+    """`last` is the fold's own model: the refit, or else the one inner fit."""
+
+    last: Fit
+    inner: list[Fit]
+    held_out: Part
     n_features: int
-    held_out: list[tuple[NDArray, NDArray]]
 
 
 class Trainer:
@@ -100,20 +106,23 @@ class Trainer:
 
     def train_fold(self, fold: Fold, setting: Setting) -> TrainedFold:
         """Fit the model that a fold tests. A fold without test rows gives the final model."""
-        held_out = []
+        prefix = "" if len(fold.test) else "final-"
+        inner, held_out, y = [], [], self.data.y
         for j, split in enumerate(self.inner_splits(fold)):
             train, validation = self.limit(fold, *split)
             sample = self.sample(fold, train, validation)
-            model = self.fit(fold, sample, setting, f"inner{j}")
-            held_out.append((validation, model.predict_encoded(sample.X_val)))
+            model = self.fit(fold, sample, setting, f"{prefix}inner{j}")
+            inner.append(Fit(model, train, validation))
+            held_out.append(Part(validation, y[validation], model.predict_encoded(sample.X_val)))
         # A backbone goes without a refit so that others can be tuned on its validation rows. As a
         # final model it serves no others, and may use all rows.
         is_free = not len(fold.test) and not getattr(model.estimator, "needs_validation", True)
         if self.task.recipe.refit or is_free:
             train, validation = self.limit(fold, fold.train, fold.train[:0])
             sample = self.sample(fold, train, validation)
-            model = self.fit(fold, sample, setting, "refit")
-        return TrainedFold(model, train, validation, int(np.prod(sample.X.shape[1:])), held_out)
+            model = self.fit(fold, sample, setting, f"{prefix}refit")
+        n_features = int(np.prod(sample.X.shape[1:]))
+        return TrainedFold(Fit(model, train, validation), inner, Part.join(held_out), n_features)
 
     def clear_checkpoints(self) -> None:
         shutil.rmtree(self._checkpoints, ignore_errors=True)

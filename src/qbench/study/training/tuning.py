@@ -50,7 +50,7 @@ def search_fold(trainer: Trainer, fold: Fold, finished: list[Trial], save: Calla
         seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
         return {**trial, "seconds": seconds, "cpu_seconds": cpu_seconds}
 
-    where = f"fold {fold.index + 1} of {len(trainer.folds)}" if len(fold.test) else "all rows"
+    where = f"fold {fold.index + 1} of {len(trainer.folds)}"
     for number in range(sampler.n_trials):
         if number == len(finished):
             point = sampler.ask()

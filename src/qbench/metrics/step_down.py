@@ -1,0 +1,206 @@
+"""Which models are worse than the best, by one test over all pairs of their per-row losses."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+from scipy.spatial.distance import pdist, squareform
+
+from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
+
+# Pays for the folds' overlapping training sets. It is empirical: see docs/statistics.md.
+OVERLAP_FACTOR = 1.3
+N_DRAWS = 9_999
+POWER = 0.8
+
+Seed = int | np.random.Generator | None
+
+
+class LossComparison(NamedTuple):
+    """One value per model.
+
+    Attributes
+    ----------
+    worse : ndarray of bool
+        Whether the model is shown to be worse than the best.
+    pvalues : ndarray
+        Adjusted for all pairs. They are at most 0.05 for the models that are `worse`.
+    upper : ndarray
+        The model's expected loss is at most so far above the lowest one. With 95% confidence, this
+        holds for all models at once.
+    """
+
+    worse: NDArray[np.bool_]
+    pvalues: NDArray[np.float64]
+    upper: NDArray[np.float64]
+
+
+def compare_losses(
+    losses: ArrayLike,
+    *,
+    folds: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    random_state: Seed = None,
+) -> LossComparison:
+    """Find the models that are worse than the best, and bound the gap of each.
+
+    The other models form a 95% model confidence set (Hansen, Lunde and Nason 2011). The variance
+    comes from the rows, also under cross-validation (Bayle et al. 2020).
+
+    Parameters
+    ----------
+    losses : array of shape (n_rows, n_models)
+        Each model's loss on each held-out row, such as its Brier score. Lower is better.
+    folds : array of shape (n_rows,), optional
+        Under cross-validation, the fold that tested each row.
+    groups : array of shape (n_rows,), optional
+        Rows with the same value count as one observation. For repeated cross-validation, stack the
+        repeats, give each its own fold numbers, and make each original row a group.
+    random_state : int, Generator or None
+        Seeds the draws from the null distribution.
+
+    Examples
+    --------
+    >>> losses = np.random.default_rng(0).random((200, 3)) + [0, 0, 0.2]
+    >>> compare_losses(losses, random_state=0).worse
+    array([False, False,  True])
+    """
+    values = np.asarray(losses, float)
+    if values.ndim != 2 or not values.size:
+        raise ValueError(f"losses must have shape (n_rows, n_models), got {values.shape}.")
+    if not np.isfinite(values).all():
+        row, model = np.argwhere(~np.isfinite(values))[0]
+        raise ValueError(f"losses must be finite: row {row} of model {model} is not.")
+    codes = _codes("folds", folds, len(values)), _codes("groups", groups, len(values))
+    gaps = step_down(values, *codes, random_state)
+    pvalues = gaps.pvalues.min(axis=1)
+    return LossComparison(pvalues <= LEVEL, pvalues, gaps.upper.max(axis=1))
+
+
+def _codes(name: str, labels: ArrayLike | None, n_rows: int) -> NDArray | None:
+    if labels is None:
+        return None
+    if np.shape(labels) != (n_rows,):
+        raise ValueError(f"{name} must have shape ({n_rows},), got {np.shape(labels)}.")
+    codes = pd.factorize(np.asarray(labels))[0]
+    if codes.min() < 0:
+        raise ValueError(f"{name} has no value in row {codes.argmin()}.")
+    return codes
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Entry [a, b] of each matrix is about the loss of model a minus that of model b.
+
+    `pvalues` are adjusted, and are small where a is worse than b. `quantile` is the number of
+    standard errors that a gap must pass in the first step.
+    """
+
+    mean: NDArray
+    error: NDArray
+    pvalues: NDArray
+    quantile: float
+    degrees_of_freedom: float
+
+    @property
+    def upper(self) -> NDArray:
+        return self.mean + self.quantile * self.error
+
+    @property
+    def growth_to_settle(self) -> NDArray:
+        """How many times the rows would show each gap four times in five, if it is as measured."""
+        needed = (self.quantile + stats.norm.ppf(POWER)) * self.error
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return (needed / self.mean) ** 2
+
+
+def step_down(
+    losses: NDArray,
+    folds: NDArray | None,
+    groups: NDArray | None,
+    random_state: Seed,
+    pairs: NDArray | None = None,
+) -> Gaps:
+    """Drop every model that a remaining one beats, and repeat with a lower bar until none drops.
+
+    `folds` and `groups` are numbered from 0. `pairs` marks the ordered pairs to test, or else all.
+    """
+    n_rows, n_models = losses.shape
+    rng, tiny = np.random.default_rng(random_state), NEGLIGIBLE * (np.abs(losses).max() or 1)
+    means = losses.mean(axis=0)
+    mean, pvalues = means[:, None] - means, np.ones((n_models, n_models))
+    shares = np.full(n_rows, 1 / n_rows) if groups is None else np.bincount(groups) / n_rows
+    if len(shares) == 1:
+        return Gaps(mean, np.where(np.eye(n_models), 0, np.inf), pvalues, 1.0, 0)
+
+    # A normal multiplier for each group gives the same distribution as one for each row of this
+    # small matrix, so the draws cost the same on any number of rows.
+    root = _covariance_root(losses - means, groups)
+    error = row_error = _pair_errors(root)
+    if folds is not None and folds.max() > 0:
+        error = OVERLAP_FACTOR * np.maximum(row_error, _fold_errors(losses - means, folds, groups))
+    statistics = np.where(np.abs(mean) < tiny, 0, mean / np.maximum(error, tiny))
+
+    # Student's t in place of the normal distribution, which matters for few groups or rows.
+    freedom = max(1 / np.sum(shares**2) - 1, 1)
+    draws = root.T @ rng.standard_normal((len(root), N_DRAWS))
+    draws *= np.sqrt(freedom / rng.chisquare(freedom, N_DRAWS))
+    scales = np.where(row_error < tiny, np.inf, row_error)
+
+    remaining = np.ones((n_models, n_models), bool) if pairs is None else pairs.copy()
+    null = _largest_null_values(draws, scales, remaining)
+    quantile = float(null[-round(LEVEL * (N_DRAWS + 1))])
+    # No p-value is below the sign test's, though every row may show the same difference.
+    lowest = 2.0 ** (1 - len(shares))
+    while True:
+        tails = 1 - np.searchsorted(null, statistics[remaining]) / (N_DRAWS + 1)
+        pvalues[remaining] = np.maximum(tails.round(12), lowest)
+        beaten = remaining & (pvalues <= LEVEL)
+        if not (dropped := beaten.any(axis=1)).any():
+            return Gaps(mean, error, pvalues, quantile, freedom)
+        # A step is reached only at a level at which the steps before it dropped these models.
+        lowest = pvalues[dropped].min(axis=1).max()
+        remaining[dropped] = remaining[:, dropped] = False
+        null = _largest_null_values(draws, scales, remaining)
+
+
+def _covariance_root(centred: NDArray, groups: NDArray | None) -> NDArray:
+    """Return R, such that RᵀR is the covariance of the columns' means."""
+    totals, sizes = (centred, 1) if groups is None else _totals(centred, groups)
+    # The factor under the root removes the bias of centring.
+    parts = totals / (len(centred) * np.sqrt(1 - sizes / len(centred)))
+    return np.asarray(np.linalg.qr(parts, mode="r"))
+
+
+def _pair_errors(root: NDArray) -> NDArray:
+    return squareform(pdist(root.T))
+
+
+def _fold_errors(centred: NDArray, folds: NDArray, groups: NDArray | None) -> NDArray:
+    """The error by the folds' means. It catches a fit that went wrong, which the rows do not."""
+    means = np.divide(*_totals(centred, folds))
+    variances = _pair_errors(means - means.mean(axis=0)) ** 2 / (len(means) * (len(means) - 1))
+    if groups is not None:
+        # Under repeats, folds share their test rows. Add the variance that this hides from them.
+        apart = np.unique(groups * len(means) + folds, return_inverse=True)[1]
+        whole, seen = (_pair_errors(_covariance_root(centred, g)) ** 2 for g in (groups, apart))
+        variances += np.maximum(whole - seen, 0)
+    return np.sqrt(variances)
+
+
+def _totals(values: NDArray, codes: NDArray) -> tuple[NDArray, NDArray]:
+    """Return the sums of each code's rows, and their number as a column."""
+    sums = np.column_stack([np.bincount(codes, column) for column in values.T])
+    return sums, np.bincount(codes)[:, None]
+
+
+def _largest_null_values(draws: NDArray, scales: NDArray, pairs: NDArray) -> NDArray:
+    """Return each draw's largest standardised gap among the pairs, in ascending order."""
+    largest = np.zeros(N_DRAWS)
+    for model, others in enumerate(pairs):
+        gaps = (draws[model] - draws[others]) / scales[model, others, None]
+        np.maximum(largest, gaps.max(axis=0, initial=0), out=largest)
+    return np.sort(largest)

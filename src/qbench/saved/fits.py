@@ -1,0 +1,122 @@
+"""One fitted estimator with its encoder and rows: save it, and load it or fit it again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import skops.io
+
+from qbench import progress
+from qbench.errors import describe
+from qbench.files import atomic
+from qbench.own_code import import_object
+from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, ROWS, Spec
+from qbench.schema import read_numbers
+from qbench.study.results.software import installed_versions
+from qbench.study.training.estimators import is_keras_model
+from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
+
+# skops builds only objects of the types that it is told to trust, besides plain ones.
+TRUSTED_PACKAGES = {"qbench", "sklearn", "scipy", "numpy"}
+# Boosting on categories holds a partial. The function inside it must be trusted in its own right.
+TRUSTED_TYPES = ("builtins.bytearray", "collections.OrderedDict", "functools.partial")
+PROBE_ROWS = 200
+PROBE_TOLERANCE = 1e-4
+
+
+def save_fit(
+    folder: Path, fitted: Fitted | None, rows: Rows, calibrators: dict[str, Any]
+) -> list[Path]:
+    """An ensemble has no fit of its own, and stores only its calibrators here."""
+    objects: dict[str, Any] = {"calibrators": calibrators}
+    arrays: dict[str, Any] = dict(rows)
+    files = [folder / ROWS]
+    if fitted:
+        objects |= {name: getattr(fitted, name) for name in ("encoder", "estimator", "known")}
+        # These show whether a loaded fit still is the one that was saved.
+        arrays["probe"] = fitted.predict_proba(rows["X"][:PROBE_ROWS])
+    with atomic(folder / ROWS) as temporary:
+        np.savez_compressed(temporary, **arrays)
+    if is_keras_model(objects.get("estimator")):
+        files.append(folder / NETWORK)
+        with atomic(folder / NETWORK) as temporary:
+            objects.pop("estimator").save_model(temporary)
+    try:
+        with atomic(folder / OBJECTS) as temporary:
+            skops.io.dump(objects, temporary)
+    except (TypeError, ValueError, AttributeError, RecursionError) as error:
+        progress.announce_once(
+            f"Warning: skops cannot store this model ({describe(error)}). Its settings and "
+            "rows are saved, and it is fitted again whenever it is loaded."
+        )
+        return files
+    return [*files, folder / OBJECTS]
+
+
+@dataclass(frozen=True)
+class StoredFit:
+    """`model_folder` has the code and the backbone, which all fits of a model share."""
+
+    spec: Spec
+    model_folder: Path
+    folder: Path
+
+    def rows(self) -> Rows:
+        with np.load(self.folder / ROWS) as stored:
+            return dict(stored)
+
+    def load(self) -> tuple[Fitted | None, dict[str, Any] | None]:
+        """Open the saved objects if they can be relied on. Otherwise fit again, and say so.
+
+        Return the fit, and the calibrators beside it if they opened.
+        """
+        spec, rows = self.spec, self.rows()
+        model_class = import_object(spec.estimator, self.model_folder / CODE)
+
+        def change(fitted: Fitted) -> float:
+            return np.abs(fitted.predict_proba(rows["X"][:PROBE_ROWS]) - rows["probe"]).max()
+
+        then, now = spec.versions["scikit-learn"], installed_versions()["scikit-learn"]
+        # scikit-learn does not promise that its objects mean the same in another version.
+        cause = f"it was saved with scikit-learn {then}, and this is {now}"
+        if then == now or (self.folder / NETWORK).exists():
+            try:
+                fitted, calibrators = self._read(model_class)
+                if fitted is None or change(fitted) <= PROBE_TOLERANCE:
+                    return fitted, calibrators
+                cause = "it no longer gives the probabilities that it gave when it was saved"
+            except Exception as error:
+                cause = f"its saved form does not open ({describe(error)[:200]})"
+        if spec.members:
+            return None, None
+        progress.announce(f"Fitting {spec.model} again from its saved settings and rows: {cause}.")
+        fitted = self._fit_again(model_class, rows)
+        progress.announce(
+            f"On a sample of rows, no probability moved by over {change(fitted):.2g}."
+        )
+        return fitted, None
+
+    def _fit_again(self, model_class: Any, rows: Rows) -> Fitted:
+        spec = self.spec
+        arguments, described = read_numbers(spec.arguments), spec.description
+        if (self.model_folder / BACKBONE).exists():
+            arguments["backbone"] = model_class.load_model(self.model_folder / BACKBONE)
+        sample = Sample.encode(rows, described["columns"], spec.encoding, spec.max_indicators)
+        return fit_model(model_class(**arguments), sample, len(described["classes"]), spec.model)
+
+    def _read(self, model_class: Any) -> tuple[Fitted | None, dict[str, Any]]:
+        spec, file = self.spec, self.folder / OBJECTS
+        used = [import_object(c.import_path, self.model_folder / CODE) for c in spec.calibrators]
+        packages = TRUSTED_PACKAGES | {c.__module__.partition(".")[0] for c in (model_class, *used)}
+        found = skops.io.get_untrusted_types(file=file)
+        trusted = [t for t in found if t.partition(".")[0] in packages or t in TRUSTED_TYPES]
+        objects = skops.io.load(file, trusted)
+        calibrators = objects.pop("calibrators")
+        if spec.members:
+            return None, calibrators
+        if "estimator" not in objects:
+            network = objects["estimator"] = model_class()
+            network.model_ = model_class.load_model(self.folder / NETWORK)
+            network.classes_ = np.arange(len(objects["known"]))
+        return Fitted(**objects, n_classes=len(spec.description["classes"])), calibrators

@@ -1,0 +1,62 @@
+"""Choose a model and a calibrator from the inner held-out predictions. No test row takes part."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench.metrics.proper import row_brier, row_log_loss
+from qbench.study.config.settings import Calibrator
+from qbench.study.results.predictions import Part
+from qbench.study.training.calibration import apply_calibrator, fit_calibrator
+from qbench.verdicts.options import RAW
+
+N_PARTS = 3
+
+# For each calibrator and RAW, the held-out rows' Brier scores and log-losses: shape (2, rows).
+InnerLosses = dict[str, NDArray]
+
+
+def inner_losses(
+    held_out: Part, groups: NDArray, entries: list[Calibrator], classes: list[str], seed: int
+) -> InnerLosses:
+    """Each calibrator is scored on rows that it was not fitted on, or the freest would win."""
+    _, y, raw = held_out
+    parts, variants = _deal(y, groups, seed), {RAW: raw}
+    for entry in entries:
+        proba = np.empty_like(raw)
+        try:
+            for part in np.unique(parts):
+                out = parts == part
+                calibrator = fit_calibrator(entry, y[~out], raw[~out], classes)[0]
+                proba[out] = apply_calibrator(calibrator, raw[out])
+        except Exception as error:
+            # It has worked on all of these rows, so a part lacks a class or is too small for it.
+            print(f"{entry.name} cannot be judged on so few rows, and is not chosen: {error}")
+        else:
+            variants[entry.name] = proba
+    return {name: np.stack([row_brier(y, p), row_log_loss(y, p)]) for name, p in variants.items()}
+
+
+def _deal(y: NDArray, groups: NDArray, seed: int) -> NDArray:
+    """Deal whole groups into parts, class by class. This works however rare a class is."""
+    labels = pd.Series(y).groupby(groups).first()
+    ordered = labels.sample(frac=1, random_state=seed).sort_values(kind="stable").index
+    return ordered.get_indexer(pd.Index(groups)) % N_PARTS
+
+
+def choose(folds: dict[str, list[InnerLosses]]) -> tuple[str, dict[str, str]]:
+    """Return the model with the lowest Brier score over its `folds`, and each model's calibrator.
+
+    A calibrator that raises its model's log-loss is passed over. Of equal ones, RAW and the
+    first model win.
+    """
+    # A model that is not refitted has predicted only the first inner split.
+    sizes = np.min([[fold[RAW].shape[1] for fold in own] for own in folds.values()], axis=0)
+    calibrators, briers = {}, {}
+    for model, own in folds.items():
+        names = [name for name in own[0] if all(name in fold for fold in own)]
+        means = {name: np.hstack([fold[name] for fold in own]).mean(axis=1) for name in names}
+        allowed = [name for name in names if means[name][1] <= means[RAW][1]]
+        calibrators[model] = best = min((means[n][0], n != RAW, n) for n in allowed)[2]
+        briers[model] = sum(fold[best][0, :n].sum() for fold, n in zip(own, sizes, strict=True))
+    return min(briers, key=briers.__getitem__), calibrators
