@@ -11,12 +11,12 @@ import pandas as pd
 from simulated_studies import N_BINS, CrossValidated, Independent
 from tqdm import tqdm
 
+from qbench.metrics import compare_losses
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier, row_log_loss
 from qbench.verdicts.assessment import TESTED, assess
-from qbench.verdicts.contrasts import Losses, between, contrast
-from qbench.verdicts.options import RAW, Scoring
+from qbench.verdicts.options import Scoring
 
 WITH_INTERVAL = ["accuracy", "brier", "log_loss", "ece", "classwise_ece"]
 
@@ -42,15 +42,15 @@ def one_model_rates(world: World, n: int, n_studies: int, rng: np.random.Generat
     return pd.DataFrame(rows).mean()
 
 
-def false_winner_rate(world: World, n: int, n_studies: int, rng: np.random.Generator) -> float:
+def false_winner_rate(
+    world: Independent, n: int, n_studies: int, rng: np.random.Generator
+) -> float:
     """The share of studies of equal models in which any is shown to be worse than the best."""
     separated = 0
     for _ in tqdm(range(n_studies), f"{N_MODELS} equal models", leave=False, delay=5):
-        models = world.equal_models(n, N_MODELS, rng)
-        losses = {str(m): {RAW: Losses.of([rows])} for m, rows in enumerate(models)}
-        pairs = contrast(losses)["between_models"]
-        best, *others = sorted(losses, key=lambda model: losses[model][RAW].repeats[0].mean())
-        separated += any(between(pairs, m, best)["adjusted_pvalue"] <= LEVEL for m in others)
+        y, models = world.equal_models(n, N_MODELS, rng)
+        losses = np.column_stack([row_brier(y, proba) for proba in models])
+        separated += compare_losses(losses, random_state=rng).worse.any()
     return separated / n_studies
 
 
@@ -76,8 +76,6 @@ def all_rates(kind: type[World], n_studies: int) -> pd.DataFrame:
     for n, n_classes in SIZES:
         count = n_studies * 3 // 10 if n == 3000 else n_studies
         rates = {f"ECE {e:g}": one_model_rates(kind(n_classes, e), n, count, rng) for e in ECES}
-        winner = false_winner_rate(kind(n_classes), n, n_studies, rng)
-        rates["equal models"] = pd.Series({"separated": winner})
         columns[f"n={n} K={n_classes}"] = pd.concat(rates)
     return pd.DataFrame(columns)
 
@@ -92,9 +90,16 @@ def all_coverage(kind: type[World], n_studies: int) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def all_winners(kind: type[Independent], n_studies: int) -> pd.DataFrame:
+    rng = np.random.default_rng(2)
+    rates = {f"n={n} K={k}": false_winner_rate(kind(k), n, n_studies, rng) for n, k in SIZES}
+    return pd.DataFrame(rates, ["any is called worse"])
+
+
 PARTS = {
     "independent": (all_rates, Independent),
     "coverage": (all_coverage, Independent),
+    "equal-models": (all_winners, Independent),
     "cross-validated": (all_rates, CrossValidated),
 }
 

@@ -62,11 +62,13 @@ class Independent:
         proba, true = self._rows(n, rng)
         return Simulated(Predictions(draw_labels(true, rng), proba, _seed(rng)), self.truth)
 
-    def equal_models(self, n: int, n_models: int, rng: np.random.Generator) -> list[Predictions]:
+    def equal_models(
+        self, n: int, n_models: int, rng: np.random.Generator
+    ) -> tuple[NDArray, NDArray]:
         true = self._rows(n, rng)[1]
         y = draw_labels(true, rng)
         noisy = np.log(true) + rng.normal(0, 0.5, (n_models, *true.shape))
-        return [Predictions(y, proba, 0) for proba in softmax(noisy, axis=2)]
+        return y, softmax(noisy, axis=2)
 
 
 class CrossValidated:
@@ -110,14 +112,8 @@ class CrossValidated:
             return (1 - pull) * p + pull * np.eye(self.n_classes)[p.argmax(axis=1)]
 
         true = _posterior(np.vstack(fresh), centres, np.ones(self.n_classes))
-        predictions = Predictions(y, surer(proba), _seed(rng), folds)
+        predictions = Predictions(y, surer(proba), _seed(rng))
         return Simulated(predictions, expected_scores(surer(later), true))
-
-    def equal_models(self, n: int, n_models: int, rng: np.random.Generator) -> list[Predictions]:
-        """Each model sees the features through noise of its own."""
-        X, y = self._rows(n, rng.normal(0, SPREAD, (self.n_classes, N_FEATURES)), rng)
-        pooled = (self._pool(X + rng.normal(0, 0.5, X.shape), y) for _ in range(n_models))
-        return [Predictions(y, proba, 0, folds) for folds, proba in pooled]
 
 
 def _posterior(X: NDArray, centres: NDArray, variances: NDArray) -> NDArray:

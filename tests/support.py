@@ -18,6 +18,7 @@ from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.finished import plan_text
 from qbench.study.steps.aggregate import aggregate
 from qbench.study.steps.download import download
+from qbench.study.steps.ensemble import ensemble
 from qbench.study.steps.evaluate import evaluate
 from qbench.study.steps.preprocess import preprocess
 from qbench.study.steps.search import search
@@ -70,12 +71,15 @@ def run_jobs(plan):
     """Run the jobs up to metrics.csv in this process, and return that table."""
     prepare_splits(plan)
     for task in plan.tasks:
-        search(task, IN_PLACE)
-        train(task, IN_PLACE)
+        if not task.recipe.is_ensemble:
+            search(task, IN_PLACE)
+            train(task, IN_PLACE)
     return score_jobs(plan)
 
 
 def score_jobs(plan):
+    for task in (task for task in plan.tasks if task.recipe.is_ensemble):
+        ensemble(plan.datasets[task.dataset], task.model, task.repeat, IN_PLACE)
     for dataset in plan.datasets.values():
         evaluate(dataset, IN_PLACE)
     aggregate(plan, IN_PLACE)

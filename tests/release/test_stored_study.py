@@ -31,6 +31,8 @@ MODELS = [(dataset, entry["name"]) for dataset, entries in SAVED.items() for ent
 RESULTS = Path("results/finished")
 # Another processor may change the last digits, and several models compute in float32.
 TOLERANCE = 1e-5
+# The release compared models by other tests.
+RETESTED = "^brier_(over_best|change)_"
 
 # About MLflow's own code, as it imports it.
 pytestmark = pytest.mark.filterwarnings("ignore:.*Any type hint")
@@ -237,6 +239,13 @@ def test_a_saved_model_predicts_the_same_without_a_fit(stored, expected, fits, d
     assert fingerprints(stored, f"{folder}/**/*") == before
 
 
+def test_an_old_folder_predicts_with_the_model_that_its_report_names(stored, expected, fits):
+    named = read_json(stored / RESULTS / "verdicts.json")["datasets"]["customers"]["recommended"]
+    table = predict(stored / RESULTS, stored / NEW_ROWS["customers"], "--dataset", "customers")
+    assert_same_table(table, expected / "predictions/customers" / named["model"] / "default.csv")
+    assert fits() == set()
+
+
 def test_the_recorded_predictions_use_every_calibrator(expected):
     used = {file.stem for file in expected.glob("predictions/*/*/*.csv")}
     assert used == {"default", "none", *CALIBRATORS}
@@ -305,7 +314,7 @@ def test_a_logged_model_is_served_by_its_own_code_in_a_new_process(tracked, expe
 def test_running_the_finished_study_again_trains_nothing(rerun, stored):
     assert_nothing_was_trained(rerun, stored)
     table = pd.read_csv(rerun / RESULTS / "metrics.csv")
-    assert_same_table(table, stored / RESULTS / "metrics.csv")
+    assert_same_table(table, stored / RESULTS / "metrics.csv", RETESTED)
     assert set(table.query("status != 'ok'")["status"]) == {"skipped"}
     assert mlflow_contents(rerun, "finished") == mlflow_contents(stored, "finished")
 
@@ -319,6 +328,29 @@ def test_saved_models_stay_current_after_the_study_ran_again(rerun, stored, expe
     assert_nothing_was_trained(rerun, stored)
 
 
+def test_a_model_takes_the_catalogs_new_settings_once_its_cells_are_deleted(tmp_path):
+    project = unpack(tmp_path)
+    shutil.rmtree(project / RESULTS / "cells/customers/kqm")
+    snakemake(project, "finished.yaml", "--until", "plan")
+    plan = read_json(project / RESULTS / "plan.json")["plan"]
+    assert plan["kept_models"] == ["qmc_d", "qmc_sgd"]
+    assert ["warmup" in plan["model_entries"][m]["params"] for m in ("kqm", "qmc_d")] == [
+        True,
+        False,
+    ]
+
+
+@pytest.mark.slow
+def test_the_report_of_an_old_folder_names_the_model_that_predict_then_uses(stored, tmp_path):
+    project = unpack(tmp_path)
+    qbench("report", project / RESULTS)
+    assert_nothing_was_trained(project, stored)
+    named = read_json(project / RESULTS / "verdicts.json")["datasets"]["customers"]["recommended"]
+    rows = [project / RESULTS, project / NEW_ROWS["customers"], "--dataset", "customers"]
+    asked = ["--model", named["model"], "--calibrator", named["calibrator"]]
+    assert predict(*rows).equals(predict(*rows, *asked))
+
+
 @pytest.mark.slow
 def test_snakemake_scores_the_stored_predictions_the_same(stored, tmp_path):
     project = unpack(tmp_path)
@@ -327,7 +359,7 @@ def test_snakemake_scores_the_stored_predictions_the_same(stored, tmp_path):
     snakemake(project, "finished.yaml", "--until", "aggregate")
     assert_nothing_was_trained(project, stored)
     table = pd.read_csv(project / RESULTS / "metrics.csv")
-    assert_same_table(table, stored / RESULTS / "metrics.csv")
+    assert_same_table(table, stored / RESULTS / "metrics.csv", RETESTED)
 
 
 def test_a_stopped_search_goes_on_to_the_uninterrupted_result(stored, expected, tmp_path):
@@ -354,7 +386,7 @@ def test_a_stopped_search_goes_on_to_the_uninterrupted_result(stored, expected, 
     predictions = [pd.read_parquet(f / "predictions.parquet") for f in (project / cell, whole)]
     assert_frame_equal(*predictions, rtol=0, atol=TOLERANCE)
     table = pd.read_csv(project / "results/unfinished/metrics.csv")
-    assert_same_table(table, whole / "metrics.csv", without="seconds")
+    assert_same_table(table, whole / "metrics.csv", without=f"seconds|{RETESTED}")
     assert_untouched(project, stored, f"{RESULTS}/cells/**/*")
 
 
@@ -370,7 +402,7 @@ def test_an_audit_takes_its_old_folder_and_gives_the_same_numbers(stored):
     qbench("audit", *files, "--target", "plan", "--resamples", "99")
 
     assert (new / "metrics.csv").stat().st_mtime > 0
-    assert_same_table(pd.read_csv(new / "metrics.csv"), old / "metrics.csv")
+    assert_same_table(pd.read_csv(new / "metrics.csv"), old / "metrics.csv", RETESTED)
     (before,), (after,) = (read_json(f / "verdicts.json")["datasets"].values() for f in (old, new))
     for key in ("best", "tied_with_best", "worse_than_best", "miscalibrated", "recommended"):
         assert after[key] == before[key], key

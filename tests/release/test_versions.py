@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from support import ROOT, customers, random_predictions, run_jobs, small_plan
+from support import ROOT, customers, random_predictions, run_jobs, score_jobs, small_plan
 
 from qbench import calibrators, classical, quantum
 from qbench.files import read_catalog
@@ -87,6 +87,8 @@ def test_each_step_gives_the_output_of_its_version():
             "preprocess": np.column_stack([data["X"], data["y"]])[:20],
             "finalize": final["probe"][:5],
         }
+    score_jobs(combined := small_plan(datasets=[table], models=["lr", "nb", "ensemble"]))
+    outputs["ensemble"] = pd.read_parquet(combined.tasks[-1].predictions)["p_1"].tail(5)
     outputs["split"] = [pd.read_parquet(d.all_splits)["row"][:30] for d in plan.datasets.values()]
     outputs["train"] = [pd.read_parquet(task.predictions)["p_1"].tail(5) for task in plan.tasks]
     outputs["evaluate"] = metrics.filter(regex="^(brier|ece)_(low|high|floor|pvalue)$|^accuracy_")

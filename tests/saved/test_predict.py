@@ -1,4 +1,5 @@
 import io
+import json
 import shutil
 import subprocess
 import sys
@@ -19,11 +20,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import ROOT, customers, qbench, read_yaml, run_jobs, small_plan
 
+from qbench.cli.options import READING
+from qbench.cli.predicting import write_predictions
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
+from qbench.metrics import brier_score
 from qbench.saved.finalize import finalize
+from qbench.saved.fits import StoredFit
 from qbench.saved.model import SavedModel
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import TrackRecord
@@ -79,16 +84,78 @@ def test_predictions_equal_a_scikit_learn_pipeline_on_all_rows(no_mlflow):
     cv = [(np.setdiff1d(range(120), rows), rows) for _, rows in tested.groupby("fold")["row"]]
     held_out = cross_val_predict(pipeline, TRAINING, y, cv=cv, method="predict_proba")
     curve = IsotonicRegression(out_of_bounds="clip").fit(held_out[:, 1], y == "残る")
-    assert_allclose(
-        predicted("--calibrator", "isotonic")["p_残る"], curve.predict(expected[:, 1]), atol=1e-4
-    )
+    by_fit = [pipeline.fit(TRAINING.iloc[rows], y[rows]).predict_proba(NEW) for rows, _ in cv]
+    expected = np.mean([curve.predict(proba[:, 1]) for proba in by_fit], axis=0)
+    assert_allclose(predicted("--calibrator", "isotonic")["p_残る"], expected, atol=1e-4)
+
+
+def test_the_ensemble_is_the_weighted_mean_of_its_members_and_stands_alone(no_mlflow, monkeypatch):
+    plan = study(["lr", "dt", "knn", "ensemble"], calibrators=["temperature"])
+    verdict = read_json(plan.folder / "verdicts.json")["datasets"]["churn"]
+    weights = verdict["ensembles"]["ensemble"]
+    assert len(weights) > 1
+
+    def raw(model, folder="."):
+        return predicted("--model", model, "--calibrator", "none", folder=folder).iloc[:, -2:]
+
+    assert_allclose(raw("ensemble"), sum(w * raw(m) for m, w in weights.items()), atol=1e-9)
+    name, calibrator = verdict["recommended"].values()
+    assert predicted().equals(predicted("--model", name, "--calibrator", calibrator))
+
+    calibrated = predicted("--model", "ensemble", "--calibrator", "temperature")
+    shutil.move(MODELS / "ensemble", "alone")
+    shutil.rmtree("results")
+    with monkeypatch.context() as patch:
+        patch.setattr(StoredFit, "_fit_again", None)
+        assert predicted("--calibrator", "temperature", folder="alone").equals(calibrated)
+    for objects in Path("alone").rglob("model.skops"):
+        objects.unlink()
+    assert predicted("--calibrator", "temperature", folder="alone").equals(calibrated)
+
+
+def simulated(n, seed):
+    """One column decides, and a large `var_smoothing` leaves naive Bayes with the class shares."""
+    rng = np.random.default_rng(seed)
+    y = rng.random(n) < 0.35
+    return pd.DataFrame({"a": rng.normal(4 * y), "b": rng.normal(size=n), "y": y.astype(int)})
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_saved_model_scores_on_new_rows_at_least_as_the_study_said(no_mlflow, seed):
+    simulated(300, seed).to_csv("t.csv", index=False)
+    new = simulated(3000, 100)
+    new.to_csv("new.csv", index=False)
+    changes = {"seed": seed, "search": {"trials": 1}, "protocol": {"outer_folds": 5}}
+    dataset = {"name": "t", "path": "t.csv", "target": "y"}
+    plan = small_plan(datasets=[dataset], models=["nb"], **changes)
+    said = run_jobs(plan).iloc[0]
+    assert brier_score(new["y"], predicted()["p_1"]) <= said["brier_high"]
+
+    trials = pd.read_csv(plan.tasks[0].trials)
+    saved = read_json(plan.datasets["t"].model_folder("nb") / "model.json")["spec"]["arguments"]
+    assert saved == json.loads(trials.loc[trials["value"].idxmin(), "setting"])
+
+
+def test_on_pure_noise_no_model_is_recommended_and_predict_warns(no_mlflow, capsys):
+    noise = simulated(300, 0).assign(a=np.random.default_rng(1).normal(size=300))
+    noise.to_csv("new.csv", index=False)
+    dataset = {"name": "t", "path": "new.csv", "target": "y"}
+    plan = small_plan(datasets=[dataset], models=["lr", "nb", "knn", "ensemble"])
+    run_jobs(plan)
+    verdict = read_json(plan.folder / "verdicts.json")["datasets"]["t"]
+    assert (verdict["beat_class_shares"], verdict["recommended"]["model"]) == ([], None)
+    assert verdict["sentences"]["class_shares"].startswith("No model is shown to beat")
+    assert list(verdict["sentences"].values())[-1] == "No model is recommended."
+    given = dict.fromkeys(["study", "dataset", "model", "calibrator", "copy", *READING])
+    write_predictions(given | {"folder": Path(), "file": Path("new.csv"), "out": Path("-")})
+    assert "the study recommends no model" in capsys.readouterr().err
 
 
 def test_every_built_in_model_is_saved_with_skops_and_opens_without_a_new_fit(monkeypatch):
     names = [name for name in read_yaml("config.yaml")["models"] if "lenet" not in name]
     plan = study([{"name": name, "space": {}} for name in names], calibrators=["temperature"])
     # Loading compares the probabilities with those before saving, and fits again if they differ.
-    monkeypatch.setattr(SavedModel, "_fit_again", None)
+    monkeypatch.setattr(StoredFit, "_fit_again", None)
     X = np.array([[50, 1, 0], [np.nan, -1, 3]])
     for name in names:
         finalize(plan.datasets["churn"], name, IN_PLACE)
@@ -127,7 +194,7 @@ def test_the_final_model_has_the_levels_that_the_study_asks_for(levels):
     assert width == 1 + (30 if levels == "dataset" else n_seen)
 
 
-def test_the_recommended_model_is_searched_once_and_mistakes_come_first(no_mlflow):
+def test_the_recommended_model_is_fitted_once_and_mistakes_come_first(no_mlflow):
     plan = study(["lr", {"name": "blind", "estimator": "sklearn.dummy.DummyClassifier"}])
     NEW.drop(columns="age").to_csv("short.csv", index=False)
     qbench("predict", ".", "short.csv", error="no column 'age'")
@@ -238,7 +305,7 @@ def test_a_network_on_own_images_is_saved_as_keras(no_mlflow, monkeypatch):
     with np.load(folder / "training.npz") as rows:
         assert len(rows["y"]) == 100
 
-    monkeypatch.setattr(SavedModel, "_fit_again", None)
+    monkeypatch.setattr(StoredFit, "_fit_again", None)
     qbench("predict", ".", "new.npz", "--out", "again.parquet")
     first, again = pd.read_parquet("first.parquet"), pd.read_parquet("again.parquet")
     assert_allclose(again["p_1"], first["p_1"], atol=1e-6)

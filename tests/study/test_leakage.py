@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from support import prepare_splits, small_plan
+from support import prepare_splits, run_jobs, score_jobs, small_plan
 
 from qbench.files import read_json
+from qbench.saved.finalize import finalize
 from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.records import RunRecord
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.study.training.trainer import Trainer
@@ -75,3 +77,61 @@ def test_test_rows_decide_nothing(study):
     # The comparison can fail: the same change to a row that is trained on moves the scores.
     used = trainer.limit(fold, *fold.inner[0], plan.config.search.max_rows)[0][0]
     assert first_fold(task, with_wild_row(data, used))[1] != decisions[1]
+
+
+CHOICE = {"models": ["lr", "nb", "dt", "ensemble"], "calibrators": ["temperature", "isotonic"]}
+
+
+def handed_over(plan):
+    """All that decides what `predict` uses: the choice, the weights and each saved setting."""
+    dataset, verdict = plan.datasets["heart"], read_json(plan.folder / "verdicts.json")
+    verdict = verdict["datasets"]["heart"]
+    shutil.rmtree(plan.folder / "models", ignore_errors=True)
+    for model in dataset.trained_models:
+        finalize(dataset, model, IN_PLACE)
+    specs = [
+        read_json(dataset.model_folder(m) / "model.json")["spec"] for m in dataset.trained_models
+    ]
+    expected = verdict["choice"].pop("scores")["brier"]
+    decided = (
+        verdict["choice"],
+        verdict["ensembles"],
+        [(s["arguments"], s["calibrator"]) for s in specs],
+    )
+    return decided, verdict["best"], expected
+
+
+def test_a_holdouts_test_labels_do_not_decide_what_predict_uses():
+    plan = small_plan(**CHOICE, protocol={"holdout_above": 0})
+    run_jobs(plan)
+    decided, best, expected = handed_over(plan)
+
+    trainer = Trainer(plan.tasks[0], IN_PLACE)
+    y, test = trainer.data.y.copy(), trainer.folds[0].test
+    y[test] = 1 - y[test]
+    replace(trainer.data, y=y).save(plan.tasks[0].split.data.arrays)
+    for task in plan.tasks[:-1]:
+        search(task, IN_PLACE)
+        train(task, IN_PLACE)
+    score_jobs(plan)
+    after = handed_over(plan)
+    assert after[0] == decided
+    assert after[1] != best
+    assert after[2] > expected + 0.3
+
+
+def test_under_cross_validation_test_predictions_do_not_decide_what_predict_uses():
+    plan = small_plan(**CHOICE)
+    run_jobs(plan)
+    decided, best, _ = handed_over(plan)
+    assert best != "dt"
+
+    # Make one model perfect on the test rows.
+    task = plan.datasets["heart"].cells["dt"][0]
+    table = pd.read_parquet(task.predictions)
+    tested = table["part"] == "test"
+    table.loc[tested, ["p_0", "p_1"]] = np.eye(2)[table["y"][tested]]
+    table.to_parquet(task.predictions, index=False)
+    RunRecord.read(task.record).write(task.record, [task.predictions, task.inner_fits])
+    score_jobs(plan)
+    assert handed_over(plan)[:2] == (decided, "dt")

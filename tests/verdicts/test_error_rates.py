@@ -3,6 +3,8 @@
 import error_rates
 import numpy as np
 import pytest
+from comparison_rates import DESIGNS
+from comparison_rates import rates as comparison_rates
 from error_rates import WITH_INTERVAL, false_winner_rate, one_model_rates
 from scipy import stats
 from simulated_studies import CrossValidated, Independent
@@ -45,8 +47,16 @@ def test_an_ece_of_a_tenth_is_found_and_covered(n_classes):
     assert could_be_at_most(1 - rates["covers ece"], 0.07, 40)
 
 
-@pytest.mark.parametrize("kind", [Independent, CrossValidated])
-def test_equal_models_are_rarely_separated(kind):
-    assert could_be_at_most(
-        false_winner_rate(kind(2), 300, 100, np.random.default_rng(0)), 0.06, 100
-    )
+def test_equal_fitted_models_are_rarely_separated():
+    rate = false_winner_rate(Independent(2), 300, 100, np.random.default_rng(0))
+    assert could_be_at_most(rate, 0.05, 100)
+
+
+@pytest.mark.parametrize(
+    ("learner", "design"),
+    [("neighbours", "400 rows"), ("noisy", "400 rows in 80 groups"), ("collapsing", "400 rows")],
+)
+def test_equal_learners_are_rarely_separated_and_a_worse_one_is_found(learner, design):
+    found = comparison_rates(learner, DESIGNS[design], 30, np.random.default_rng(0))
+    assert could_be_at_most(found["false alarms"], 0.05, 30)
+    assert could_be_at_most(1 - found["power"], 0.2, 30)

@@ -8,9 +8,10 @@ import pytest
 from scipy.special import softmax
 from support import random_predictions
 
+from qbench.metrics.proper import row_brier
 from qbench.verdicts.assessment import Predictions, assess
-from qbench.verdicts.contrasts import Losses, contrast
-from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.contrasts import INNER_FITS, ScoredRows, contrast
+from qbench.verdicts.judgement import Evidence, Traits
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.outputs import scored_rows, write_verdicts
 
@@ -25,14 +26,18 @@ def evidence_of(y, models, n_repeats=1):
         for model, variants in models.items()
     }
     assessed = {m: {c: assess(r, OPTIONS) for c, r in v.items()} for m, v in rows.items()}
-    losses = {m: {c: Losses.of(r) for c, r in v.items()} for m, v in rows.items()}
-    return Evidence(["ash", "elm", "oak"], assessed, contrast(losses), len(y), None, 199)
+    losses = {
+        m: {c: [row_brier(y, p)] * n_repeats for c, p in (v | {INNER_FITS: v["none"]}).items()}
+        for m, v in models.items()
+    }
+    tested = [ScoredRows(y, np.zeros_like(y), np.arange(len(y)))] * n_repeats
+    return Evidence(["ash", "elm", "oak"], assessed, contrast(losses, tested, 0), len(y), 199)
 
 
 def verdicts_of(datasets, families=None):
     names = {model for evidence in datasets.values() for model in evidence.assessed}
-    titles, families = {n: n.title() for n in names}, dict.fromkeys(names) | (families or {})
-    return write_verdicts(Path("v.json"), datasets, {"table": list(datasets)}, titles, families)
+    models = {name: Traits(name.title(), (families or {}).get(name)) for name in names}
+    return write_verdicts(Path("v.json"), datasets, {"table": list(datasets)}, models)
 
 
 def tempered(proba, power, bias=0):
@@ -70,6 +75,7 @@ def test_each_built_in_fault_is_named():
         row, best = rows[model, "none"], rows[verdict["best"], "none"]
         assert row["brier_over_best"] == pytest.approx(row["brier"] - best["brier"])
         assert 0 < row["brier_over_best_low"] < row["brier_over_best"] < row["brier_over_best_high"]
+        assert row["brier_over_best_high"] < row["brier_over_best_at_most"]
     assert rows["bold", "fix"]["brier_change_high"] < 0
     assert (rows["bold", "fix"]["miscalibration"], rows["true", "fix"]["miscalibration"]) == (
         "not shown",
@@ -81,7 +87,11 @@ def test_few_rows_give_a_caution_and_no_praise():
     y, true = random_predictions(0, n=25)
     evidence = evidence_of(y, {"a": {"none": true}, "b": {"none": tempered(true, 1.3)}})
     sentences = verdicts_of({"d": evidence})["datasets"]["d"]["sentences"]
-    assert "too few to show a difference from" in sentences["best"]
+    assert re.fullmatch(
+        r"(.) is not significantly different from .\. \1 is at most 0\.0\d\d worse than the best\. "
+        r"If its gap is real, it would take about [\d,]+ test rows to show it\.",
+        sentences["undecided"],
+    )
     assert "too small for firm verdicts: with 25 test rows" in sentences["caution"]
     assert "is not ruled out" in sentences["calibration"]
     assert not re.search(r"\bcalibrated", " ".join(sentences.values()))
@@ -90,7 +100,29 @@ def test_few_rows_give_a_caution_and_no_praise():
 def test_a_model_worse_than_the_class_shares_is_called_out():
     y, true = random_predictions(0, n=400)
     verdict = verdicts_of({"d": evidence_of(y, {"a": {"none": true[::-1]}})})["datasets"]["d"]
-    assert "class shares would score at least as well" in verdict["sentences"]["caution"]
+    assert verdict["sentences"]["class_shares"].startswith("It is not shown to beat")
+    assert verdict["recommended"] == {"model": None, "calibrator": None}
+
+    models = {"a": {"none": true[::-1]}, "b": {"none": true}}
+    verdict = verdicts_of({"d": evidence_of(y, models)})["datasets"]["d"]
+    shares = 1 - ((np.bincount(y) / 400) ** 2).sum()
+    assert verdict["sentences"]["class_shares"] == (
+        f"Only B is shown to beat always predicting the class shares (Brier {shares:.3f})."
+    )
+    assert list(verdict["sentences"].values())[-1].startswith("Use B, and expect")
+
+
+def test_a_gain_from_averaging_the_inner_fits_is_not_credited_to_the_calibrator():
+    y, true = random_predictions(0, n=600)
+    good, poor = [row_brier(y, true)], [row_brier(y, tempered(true, 4))]
+    losses = {
+        "averaged": {"none": poor, INNER_FITS: good, "fix": good},
+        "calibrated": {"none": poor, INNER_FITS: poor, "fix": good},
+    }
+    tested = [ScoredRows(y, np.zeros_like(y), np.arange(600))]
+    averaged, calibrated = contrast(losses, tested, 0)["recalibration"]
+    assert averaged["mean"] == calibrated["mean"] < 0
+    assert (averaged["adjusted_pvalue"], calibrated["adjusted_pvalue"] < 0.01) == (1, True)
 
 
 def test_twins_a_sure_winner_and_rare_errors():
@@ -98,7 +130,10 @@ def test_twins_a_sure_winner_and_rare_errors():
     right, blind = np.eye(3)[y], np.full((400, 3), 1 / 3)
     evidence = evidence_of(y, {"a": {"none": right}, "b": {"none": right}, "c": {"none": blind}})
     sentences = verdicts_of({"d": evidence})["datasets"]["d"]["sentences"]
-    assert sentences["best"] == "A and B have the same Brier score (0.000). C is shown to be worse."
+    assert (
+        sentences["best"]
+        == "A and B share the best test score (Brier 0.000). Shown to be worse: C."
+    )
     assert "gets 0 of the rows wrong" in sentences["caution"]
 
 

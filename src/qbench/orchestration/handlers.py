@@ -102,4 +102,9 @@ def describe_cells(plan: Plan) -> str:
         lines.append(f"  {status.capitalize()}: {', '.join(cells)}\n    {reason}")
     if counts["failed"]:
         lines.append("  Fix any cause and run again: only the failed cells are retried.")
+    if plan.kept_models:
+        lines.append(
+            f"  {', '.join(plan.kept_models)}: kept with the less stable settings of an earlier "
+            f"qbench. For the new ones, delete their folders in {plan.folder}/cells/*/."
+        )
     return "\n".join(lines)

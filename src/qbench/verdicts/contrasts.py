@@ -114,14 +114,15 @@ def _test(
         values = asdict(
             Difference.from_t(gaps.mean[a, b], gaps.error[a, b] ** 2, gaps.degrees_of_freedom)
         )
-        is_gap = abs(gaps.mean[a, b]) > NEGLIGIBLE
         values |= {
             "adjusted_pvalue": min(gaps.pvalues[a, b], gaps.pvalues[b, a]),
             "at_least": -upper[b, a],
             "at_most": upper[a, b],
-            "rows_to_settle": np.ceil(growth[a, b] * len(repeats[0].y)) if is_gap else math.nan,
         }
-        contrasts.append({k: float(v) if math.isfinite(v) else None for k, v in values.items()})
+        values = {k: float(v) if math.isfinite(v) else None for k, v in values.items()}
+        n_rows = growth[a, b] * len(repeats[0].y)
+        is_known = abs(gaps.mean[a, b]) > NEGLIGIBLE and math.isfinite(n_rows)
+        contrasts.append(values | {"rows_to_settle": math.ceil(n_rows) if is_known else None})
     return cast(list[Contrast], contrasts)
 
 

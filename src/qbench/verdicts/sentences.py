@@ -97,7 +97,7 @@ def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
         return f"It is {'not ' * len(rest)}{claim}"
     if not useful:
         return f"No model is {claim}"
-    if len(useful) < len(rest):
+    if len(useful) <= len(rest):
         return f"Only {_names(useful, titles)} {_is(useful)} {claim}"
     return f"All models{f' but {_names(rest, titles)}' if rest else ''} are {claim}"
 

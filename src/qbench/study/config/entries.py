@@ -73,9 +73,9 @@ class ModelEntry(ModelSettings):
 
 
 def resolve_datasets(config: Config) -> list[DatasetEntry]:
-    entries = []
+    entries, catalog = [], read_catalog(source.CATALOG)
     for given in _named(config.datasets, "datasets"):
-        inherited = _inherit(given, source.CATALOG, "datasets", own=("path", "download", "format"))
+        inherited = _inherit(given, catalog, "datasets", own=("path", "download", "format"))
         download = given.get("download")
         has_own_files = given.get("path") or (isinstance(download, dict) and "members" in download)
         if has_own_files and "base" not in given:
@@ -87,13 +87,18 @@ def resolve_datasets(config: Config) -> list[DatasetEntry]:
     return entries
 
 
-def resolve_models(config: Config, dataset_names: list[str]) -> list[ModelEntry]:
-    return [_resolve_model(given, dataset_names) for given in _named(config.models, "models")]
+def resolve_models(
+    config: Config, dataset_names: list[str], changes: dict[str, Entry] | None = None
+) -> list[ModelEntry]:
+    """`changes` replace fields of the catalog's entries."""
+    catalog = {k: v | (changes or {}).get(k, {}) for k, v in read_catalog(MODEL_CATALOG).items()}
+    listed = _named(config.models, "models")
+    return [_resolve_model(given, dataset_names, catalog) for given in listed]
 
 
-def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
+def _resolve_model(given: Entry, dataset_names: list[str], catalog: dict[str, Entry]) -> ModelEntry:
     where = f"models.{given['name']}"
-    inherited = _inherit(given, MODEL_CATALOG, "models", own=("estimator",))
+    inherited = _inherit(given, catalog, "models", own=("estimator",))
     if "estimator" in given:
         # A model of the user's own may be called `ensemble`, and is no ensemble of the others.
         labels = () if inherited.get("estimator") == ENSEMBLE else LABEL_FIELDS
@@ -153,9 +158,8 @@ def _named(items: list[Any], key: str) -> list[Entry]:
     return list(entries.values())
 
 
-def _inherit(given: Entry, path: Path, key: str, own: tuple[str, ...]) -> Entry:
+def _inherit(given: Entry, catalog: dict[str, Entry], key: str, own: tuple[str, ...]) -> Entry:
     """Return the catalog's entry for `given`, which needs none if it has one of the `own` keys."""
-    catalog = read_catalog(path)
     base = str(given.get("base", given["name"]))
     if base in catalog:
         # A variant gets its own title and colour, so that figures tell the two apart.

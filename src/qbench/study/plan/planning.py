@@ -10,7 +10,7 @@ from qbench.data.sources.source import Source
 from qbench.errors import QbenchError, blamed_on
 from qbench.files import file_hash, read_catalog, read_json, spell_from
 from qbench.own_code import own_code_hashes
-from qbench.schema import Settings
+from qbench.schema import Settings, added
 from qbench.study.config import entries as resolving
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
 from qbench.study.config.home import HOME
@@ -36,6 +36,8 @@ class Plan(Settings):
     datasets: dict[str, DatasetPlan]
     reference: list[ReferenceValue]
     keys: dict[str, str]
+    # The models that have an earlier release's settings.
+    kept_models: list[str] = added([])
 
     @property
     def folder(self) -> Path:
@@ -63,11 +65,11 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     """
     config, seen = Config.parse(given), {} if seen is None else seen
     entries = {entry.name: entry for entry in resolving.resolve_datasets(config)}
-    spare = cycle(SPARE_COLORS)
-    models = {
-        model.name: model if model.color else model.model_copy(update={"color": next(spare)})
-        for model in resolving.resolve_models(config, list(entries))
-    }
+    kept = _kept_models(config, entries, seen, root)
+    spare, models = cycle(SPARE_COLORS), {}
+    for latest in resolving.resolve_models(config, list(entries)):
+        model = kept.get(latest.name, latest)
+        models[model.name] = model.model_copy(update={"color": model.color or next(spare)})
     planned = (_plan_dataset(config, entry, models, seen, root) for entry in entries.values())
     datasets = {dataset.name: dataset for dataset in planned if dataset.cells}
     if (ensembles := [m.name for m in models.values() if m.is_ensemble]) and len(models) < 3:
@@ -91,7 +93,31 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
         datasets=datasets,
         reference=reference,
         keys={"aggregate": aggregate, "report": report, "track": make_key(scores)},
+        kept_models=list(kept),
     )
+
+
+def _kept_models(
+    config: Config, entries: dict[str, DatasetEntry], seen: dict, root: Path
+) -> dict[str, ModelEntry]:
+    """An upgrade retrains nothing, even where the catalog has better settings now."""
+    latest = resolving.resolve_models(config, list(entries))
+    earlier = resolving.resolve_models(config, list(entries), read_catalog(RELEASED)["models"])
+
+    def has_run(model: ModelEntry) -> bool:
+        only = {model.name: model}
+        plans = (_plan_dataset(config, entry, only, seen, root) for entry in entries.values())
+        return any(
+            read_json(root / path).get("key") == task.key
+            for dataset in plans
+            for task in dataset.tasks
+            for path in (task.search_record, task.journal)
+        )
+
+    # No data set's name has a space.
+    if (place := str(root / config.name / "kept models")) not in seen:
+        seen[place] = [m.name for m in earlier if m not in latest and has_run(m)]
+    return {model.name: model for model in earlier if model.name in seen[place]}
 
 
 def _plan_dataset(
@@ -102,7 +128,7 @@ def _plan_dataset(
         content = _content_key(_part(Source, entry), f"datasets.{entry.name}")
         seen[place] = content, _release_on_disk(config, entry, content, root)
     content, release = seen[place]
-    released = read_catalog(RELEASED).get(release, {})
+    released = read_catalog(RELEASED)["code"].get(release, {})
     splits = _plan_splits(config, entry, content, released)
     cells = _plan_cells(config, entry, models, splits, released)
     cell_keys = [task.key for repeats in cells.values() for task in repeats]
@@ -129,7 +155,7 @@ def _plan_dataset(
 
 def _release_on_disk(config: Config, entry: DatasetEntry, content: str | None, root: Path) -> str:
     """Name the earlier release that wrote this data set's results, so that its keys are kept."""
-    releases: dict[str, dict] = {"": {}} | read_catalog(RELEASED)
+    releases: dict[str, dict] = {"": {}} | read_catalog(RELEASED)["code"]
     first = {name: _plan_splits(config, entry, content, code)[0] for name, code in releases.items()}
     stored = read_json(root / first[""].record).get("key")
     by_split = [name for name, split in first.items() if split.key == stored]
