@@ -19,6 +19,7 @@ models:
   - kqm
   - lr
   - {name: rf, params: {n_estimators: 50}} # a built-in model with another setting
+  - ensemble # a weighted mean of the others, which trains nothing
   # - name: extra_trees # any scikit-learn classifier with predict_proba
   #   estimator: sklearn.ensemble.ExtraTreesClassifier # or from your own file: mine.py:MyClassifier
   #   params: {n_estimators: 100} # fixed arguments
@@ -33,7 +34,7 @@ calibrators: [temperature, isotonic]
 protocol:
   outer_folds: 5 # every row is a test row once
   inner_folds: 3 # of the training rows, for the search
-  repeats: 1 # with new splits; more tell close models apart
+  repeats: 1 # with new splits; more make the scores less dependent on luck
   holdout_above: 10000 # larger tables get one split in place of folds, which is much quicker
   max_train_rows: null # a number subsamples the training rows of every model
 
