@@ -24,42 +24,50 @@ NOISE, MORE_NOISE = 0.5, 2.0
 GROUP_SIZE, N_NEIGHBOURS, TREE_DEPTH = 5, 10, 3
 
 
+# A learner takes all views of the training rows and of the new rows: (views, rows, features).
 def linear(X: NDArray, y: NDArray, new: NDArray, rng: np.random.Generator) -> NDArray:
     """Logistic regression with a ridge, by Newton's method."""
-    X, new = (np.column_stack([rows, np.ones(len(rows))]) for rows in (X, new))
-    weights, ridge = np.zeros(X.shape[1]), np.diag([1] * N_FEATURES + [0.01])
+    X, new = (np.concatenate([v, np.ones_like(v[..., :1])], axis=2) for v in (X, new))
+    weights, ridge = np.zeros((len(X), N_FEATURES + 1, 1)), np.diag([1] * N_FEATURES + [0.01])
     for _ in range(5):
         p = expit(X @ weights)
-        weights += np.linalg.solve(X.T * (p * (1 - p)) @ X + ridge, X.T @ (y - p) - ridge @ weights)
-    return expit(new @ weights)
+        gradient = X.mT @ (y[:, None] - p) - ridge @ weights
+        weights += np.linalg.solve((X * (p * (1 - p))).mT @ X + ridge, gradient)
+    return expit(new @ weights)[..., 0]
 
 
 def neighbours(X: NDArray, y: NDArray, new: NDArray, rng: np.random.Generator) -> NDArray:
-    return y[KDTree(X).query(new, N_NEIGHBOURS)[1]].mean(axis=1)
+    trees = (KDTree(view, balanced_tree=False) for view in X)
+    return y[[t.query(rows, N_NEIGHBOURS)[1] for t, rows in zip(trees, new, strict=True)]].mean(2)
 
 
-def tree(X: NDArray, y: NDArray, new: NDArray, rng: np.random.Generator, depth: int = 0) -> NDArray:
+def tree(X: NDArray, y: NDArray, new: NDArray, rng: np.random.Generator) -> NDArray:
+    return np.array([_grow(view, y, rows, TREE_DEPTH) for view, rows in zip(X, new, strict=True)])
+
+
+def _grow(X: NDArray, y: NDArray, new: NDArray, depth: int) -> NDArray:
     """Split greedily by the squared error. The leaves are not smoothed."""
-    if depth == TREE_DEPTH or len(y) < 10 or not y.var():
-        return np.full(len(new), y.mean())
-    order, sizes = X.argsort(axis=0), np.arange(1, len(y))[:, None]
-    gains = np.cumsum((y - y.mean())[order], axis=0)[:-1] ** 2 / (sizes * (len(y) - sizes))
-    place, column = np.unravel_index(gains.argmax(), gains.shape)
-    cut, result = X[order[place : place + 2, column], column].mean(), np.empty(len(new))
-    for side in (np.less, np.greater):
-        rows, new_rows = side(X[:, column], cut), side(new[:, column], cut)
-        result[new_rows] = tree(X[rows], y[rows], new[new_rows], rng, depth + 1)
+    result = np.full(len(new), share := y.sum() / len(y))
+    if depth and len(y) >= 10 and 0 < share < 1:
+        order, sizes = X.argsort(axis=0), np.arange(1, len(y))[:, None]
+        gains = (y - share)[order].cumsum(axis=0)[:-1] ** 2 / (sizes * (len(y) - sizes))
+        place, column = divmod(gains.argmax(), N_FEATURES)
+        is_left = new[:, column] < X[order[place : place + 2, column], column].sum() / 2
+        left, right = order[: place + 1, column], order[place + 1 :, column]
+        for rows, new_rows in ((left, is_left), (right, ~is_left)):
+            result[new_rows] = _grow(X[rows], y[rows], new[new_rows], depth - 1)
     return result
 
 
 def noisy(X: NDArray, y: NDArray, new: NDArray, rng: np.random.Generator) -> NDArray:
     """Each fit ends at other weights, as after a few steps at a high learning rate."""
-    return expit(logit(linear(X, y, new, rng)) + new @ rng.normal(0, 0.3, N_FEATURES))
+    errors = new @ rng.normal(0, 0.3, (len(X), N_FEATURES, 1))
+    return expit(logit(linear(X, y, new, rng)) + errors[..., 0])
 
 
 def collapsing(X: NDArray, y: NDArray, new: NDArray, rng: np.random.Generator) -> NDArray:
     """One fit in ten learns nothing."""
-    return np.full(len(new), 0.5) if rng.random() < 0.1 else linear(X, y, new, rng)
+    return np.where(rng.random((len(X), 1)) < 0.1, 0.5, linear(X, y, new, rng))
 
 
 LEARNERS = {learn.__name__: learn for learn in (linear, neighbours, tree, noisy, collapsing)}
@@ -105,14 +113,14 @@ def simulate(learner: str, design: Design, rng: np.random.Generator) -> Study:
 
     hidden = draw(N_FEATURES)
     y = (hidden.sum(axis=1) + 1.2 * draw() > (3.84 if design.rare else 0)).astype(float)
-    views = [hidden + noise * draw(N_FEATURES) for noise in [NOISE] * N_MODELS + [MORE_NOISE]]
+    X = np.array([hidden + noise * draw(N_FEATURES) for noise in [NOISE] * N_MODELS + [MORE_NOISE]])
     losses, folds, tested = [], [], []
     for _ in range(design.n_repeats):
         fold_of = _deal(y, groups, rng)
         for fold in range(1 if design.holdout else N_FOLDS):
             test = fold_of == fold
-            p = [LEARNERS[learner](X[~test], y[~test], X[test], rng) for X in views]
-            losses.append(2 * (np.transpose(p) - y[test, None]) ** 2)
+            p = LEARNERS[learner](X[:, ~test], y[~test], X[:, test], rng)
+            losses.append(2 * (p.T - y[test, None]) ** 2)
             folds.append(np.full(test.sum(), len(folds)))
             tested.append(groups[test])
     return Study(*map(np.concatenate, (losses, folds, tested)))
@@ -145,7 +153,7 @@ def rates(learner: str, design: Design, n_studies: int, rng: np.random.Generator
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=400, help="for each design and learner")
+    parser.add_argument("--studies", type=int, default=300, help="for each design and learner")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng, tables = np.random.default_rng(arguments.seed), []

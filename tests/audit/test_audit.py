@@ -169,7 +169,7 @@ def test_two_files_are_compared_in_a_report_without_the_heavy_libraries():
     )
     command = [sys.executable, "-c", code, "audit", good, poor, "--target", "y"]
     output = subprocess.check_output(command, text=True)
-    assert "model has the best probabilities" in output
+    assert "model has the best test score" in output
     assert "matplotlib" in output.split()
     assert not {"tensorflow", "keras", "mlflow"} & set(output.split())
 
@@ -178,7 +178,7 @@ def test_two_files_are_compared_in_a_report_without_the_heavy_libraries():
     assert verdict["worse_than_best"] == list(verdict["miscalibrated"]) == ["=poor <b>"]
     assert pd.read_csv(folder / "metrics.csv")["model"].tolist() == ["model", "'=poor <b>"]
     assert (folder / "figures/audit/simplex.pdf").exists()
-    assert "=poor &lt;b&gt; is shown to be worse" in (folder / "report.html").read_text()
+    assert "Shown to be worse: =poor &lt;b&gt;" in (folder / "report.html").read_text()
 
 
 def test_other_peoples_files_are_not_overwritten():

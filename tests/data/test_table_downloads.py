@@ -127,7 +127,8 @@ def test_an_invalid_entry_is_refused(changes, message):
 def test_the_suite_has_every_table_model_and_19_downloads_with_their_credits():
     plan = small_plan(**read_yaml("studies/suite.yaml"))
     catalog = read_yaml(ROOT / "src/qbench/study/config/catalog.yaml")
-    assert set(plan.model_entries) == {name for name in catalog if "input" not in catalog[name]}
+    trained = {name for name in catalog if "input" not in catalog[name]} - {"ensemble"}
+    assert set(plan.model_entries) == trained
     downloaded = [entry for entry in plan.dataset_entries.values() if entry.download]
     assert (len(plan.datasets), len(downloaded)) == (24, 19)
     assert all("doi:" in entry.credit for entry in downloaded)

@@ -58,7 +58,8 @@ def test_the_page_holds_the_verdict_the_scores_the_exceptions_and_the_reference(
 
     first_screen = html.unescape(page[: page.index("</section>")])
     sentences = read_json(folder / "verdicts.json")["datasets"]["heart"]["sentences"]
-    assert list(sentences) == ["best", "calibration", "recalibration", "families"]
+    assert {"best", "class_shares", "calibration", "recalibration", "families"} < set(sentences)
+    assert list(sentences)[-1] == "recommendation"
     assert all(sentence in first_screen for sentence in sentences.values())
     assert "Skipped: DT" in first_screen
     assert f"{qmc.ece:.3f} <small>({qmc.ece_floor:.3f}) [{qmc.ece_low:.3f}, " in page

@@ -31,8 +31,8 @@ def changed_cells(before, after):
 
 def test_the_default_study():
     plan = make_plan(read_yaml("config.yaml"))
-    assert [len(dataset.cells) for dataset in plan.datasets.values()] == [15] * 5 + [2] * 2
-    assert len({model.color for model in plan.model_entries.values()}) == 17
+    assert [len(dataset.cells) for dataset in plan.datasets.values()] == [16] * 5 + [3] * 2
+    assert len({model.color for model in plan.model_entries.values()}) == 18
 
 
 @pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)

@@ -14,7 +14,7 @@ from support import ROOT, customers, qbench, report_jobs, run_jobs, score_jobs, 
 from qbench.errors import QbenchError
 from qbench.orchestration.model_checks import check_code
 from qbench.saved.finalize import finalize
-from qbench.saved.model import SavedModel
+from qbench.saved.fits import StoredFit
 from qbench.study.plan.tasks import IN_PLACE
 
 SPHERICAL = {"name": "spherical", "function": "mine.py:spherical"}
@@ -66,16 +66,17 @@ def test_an_own_calibrator_is_scored_and_travels_with_the_saved_model(monkeypatc
         datasets=[{"name": "t", "path": "t.csv", "target": "Churn"}], calibrators=[SHRINK]
     )
     metrics = run_jobs(plan).set_index("calibrator")
-    losses = []
-    for _, fold in pd.read_parquet(plan.tasks[0].predictions).groupby("fold"):
-        held_out, test = (fold[fold["part"] == part] for part in ("calibration", "test"))
+    losses, inner_fits = [], pd.read_parquet(plan.tasks[0].inner_fits)
+    for index, fold in pd.read_parquet(plan.tasks[0].predictions).groupby("fold"):
+        held_out = fold[fold["part"] == "calibration"]
+        test = inner_fits[inner_fits["fold"] == index].groupby("row")[["p_1", "y"]].mean()
         losses += list(2 * ((test["p_1"] + held_out["y"].mean()) / 2 - test["y"]) ** 2)
     assert metrics.loc["shrink", "brier"] == pytest.approx(np.mean(losses))
 
     finalize(plan.datasets["t"], "lr", IN_PLACE)
     shutil.move(plan.datasets["t"].model_folder("lr"), "alone")
     Path("mine.py").unlink()
-    monkeypatch.setattr(SavedModel, "_fit_again", None)
+    monkeypatch.setattr(StoredFit, "_fit_again", None)
     raw, shrunk = (
         pd.read_csv(
             io.StringIO(qbench("predict", "alone", "t.csv", "--out", "-", "--calibrator", name))

@@ -11,8 +11,8 @@ from support import random_predictions
 from qbench.metrics.proper import row_brier
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import INNER_FITS, ScoredRows, contrast
-from qbench.verdicts.judgement import Evidence, Traits
-from qbench.verdicts.options import Scoring
+from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.options import Scoring, Traits
 from qbench.verdicts.outputs import scored_rows, write_verdicts
 
 OPTIONS = Scoring(n_bins=15, ece_closed="right", log_loss_clip=None, n_resamples=199)

@@ -21,11 +21,11 @@ def test_the_smoke_study_runs_to_its_report_and_then_nothing():
     assert "qbench ui" in run.output
 
     metrics = read_metrics("smoke")
-    assert metrics["status"].tolist() == ["ok"] * 30
+    assert metrics["status"].tolist() == ["ok"] * 36
     metrics = metrics[metrics["calibrator"] == "none"]
     assert metrics.loc["lr", "accuracy"] > 0.75
     network = read_json(Path("results/smoke/cells/digits/lenet5_qmdm/r0/run.json"))
-    assert list(network["files"]) == ["predictions.parquet", "weights.keras"]
+    assert list(network["files"]) == ["predictions.parquet", "inner_fits.parquet", "weights.keras"]
     assert len(network["folds"][0]["history"]) == 3
     for name, n_drawn in {"heart": 10, "digits": 10}.items():
         drawn = read_json(Path(f"results/smoke/figures/{name}.json"))["files"]

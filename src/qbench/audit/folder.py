@@ -14,8 +14,7 @@ from qbench.report.page import dataset_drawings, write_figures, write_page
 from qbench.report.tables import dataset_tables
 from qbench.report.views import Dataset, ModelView
 from qbench.study.results.records import Record
-from qbench.verdicts.judgement import Traits
-from qbench.verdicts.options import Scoring
+from qbench.verdicts.options import Scoring, Traits
 from qbench.verdicts.outputs import scored_rows, write_metrics, write_verdicts
 from qbench.verdicts.shapes import Verdict
 

@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist, squareform
 from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
 
 # Pays for the folds' overlapping training sets. It is empirical: see docs/statistics.md.
-OVERLAP_FACTOR = 1.3
+OVERLAP_FACTOR = 1.25
 N_DRAWS = 9_999
 POWER = 0.8
 

@@ -85,7 +85,7 @@ def _cell_run(
         (file, f"r{t.repeat}")
         for t, run in zip(result.tasks, result.runs, strict=True)
         for path in (t.record, t.search_record, t.trials, *(t.folder / name for name in run.files))
-        if (file := result.files.find(path))
+        if path != t.inner_fits and (file := result.files.find(path))
     ]
     return Run(
         key,

@@ -7,7 +7,7 @@ from typing import Any
 
 from qbench.metrics.comparison import LEVEL, holm
 from qbench.verdicts.contrasts import reverse
-from qbench.verdicts.options import RAW
+from qbench.verdicts.options import RAW, Traits
 from qbench.verdicts.shapes import Assessment, Choice, Contrast, Verdict
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.
@@ -15,16 +15,6 @@ ENOUGH_ROWS = 300
 # With fewer wrong predictions, a score hangs on single rows, however many others there are.
 ENOUGH_ERRORS = 10
 NOT_SHOWN = "not shown"
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What a verdict knows of a model besides its scores. `effort` is its usual training time."""
-
-    title: str
-    family: str | None = None
-    effort: float = 0
-
 
 Models = Mapping[str, Traits]
 

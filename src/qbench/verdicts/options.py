@@ -3,7 +3,7 @@
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -14,6 +14,14 @@ CATALOG = Path(__file__).with_name("catalog.yaml")
 FIRST_COLUMNS = list(chain(*read_catalog(CATALOG.with_name("columns.yaml")).values()))
 # The calibrator's name for a model's own probabilities.
 RAW = "none"
+
+
+class Traits(NamedTuple):
+    """What a verdict knows of a model besides its scores. `effort` is its usual training time."""
+
+    title: str
+    family: str | None = None
+    effort: float = 0
 
 
 class Metric(Settings):

@@ -19,8 +19,7 @@ from qbench.study.config.settings import Protocol, Recipe, UsedProtocol
 from qbench.study.plan.keys import RELEASED, class_version, code_part, make_key, step_version
 from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
 from qbench.tables.limits import check_size
-from qbench.verdicts.judgement import Traits
-from qbench.verdicts.options import built_in_metrics
+from qbench.verdicts.options import Traits, built_in_metrics
 
 S = TypeVar("S", bound=Settings)
 Cells = dict[str, list[CellTask]]

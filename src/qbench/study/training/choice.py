@@ -47,16 +47,30 @@ def _deal(y: NDArray, groups: NDArray, seed: int) -> NDArray:
 def choose(folds: dict[str, list[InnerLosses]]) -> tuple[str, dict[str, str]]:
     """Return the model with the lowest Brier score over its `folds`, and each model's calibrator.
 
-    A calibrator that raises its model's log-loss is passed over. Of equal ones, RAW and the
-    first model win.
+    Of equal models, the first wins.
     """
     # A model that is not refitted has predicted only the first inner split.
     sizes = np.min([[fold[RAW].shape[1] for fold in own] for own in folds.values()], axis=0)
-    calibrators, briers = {}, {}
-    for model, own in folds.items():
-        names = [name for name in own[0] if all(name in fold for fold in own)]
-        means = {name: np.hstack([fold[name] for fold in own]).mean(axis=1) for name in names}
-        allowed = [name for name in names if means[name][1] <= means[RAW][1]]
-        calibrators[model] = best = min((means[n][0], n != RAW, n) for n in allowed)[2]
-        briers[model] = sum(fold[best][0, :n].sum() for fold, n in zip(own, sizes, strict=True))
-    return min(briers, key=briers.__getitem__), calibrators
+    calibrators = {model: _choose_calibrator(own) for model, own in folds.items()}
+
+    def total_loss(model: str) -> float:
+        own = zip(folds[model], sizes, strict=True)
+        return sum(fold[calibrators[model]][0, :n_rows].sum() for fold, n_rows in own)
+
+    return min(folds, key=total_loss), calibrators
+
+
+def _choose_calibrator(folds: list[InnerLosses]) -> str:
+    """A calibrator must not raise the log-loss, and must gain a standard error in Brier score.
+
+    Using one gives up the refit on more rows, and the inner predictions cannot show that cost.
+    """
+    changes = {RAW: 0.0}
+    for name in (name for name in folds[0] if all(name in fold for fold in folds)):
+        differences = [fold[name] - fold[RAW] for fold in folds]
+        brier, log_loss = np.hstack(differences).mean(axis=1)
+        # That of one fold: the folds share their rows.
+        error = np.mean([rows[0].std() / np.sqrt(rows.shape[1]) for rows in differences])
+        if brier < -error and log_loss <= 0:
+            changes[name] = brier
+    return min(sorted(changes), key=changes.__getitem__)
