@@ -117,3 +117,23 @@ def test_a_users_own_model_may_be_called_ensemble():
     own = {"name": "ensemble", "estimator": "sklearn.ensemble.ExtraTreesClassifier"}
     entry = small_plan(models=[own]).model_entries["ensemble"]
     assert (entry.family, entry.title, entry.is_ensemble) == ("classical", "ensemble", False)
+
+
+def test_a_model_that_fails_in_one_repeat_is_in_no_repeat_of_the_ensemble():
+    plan = small_plan(models=["lr", "nb", "dt", "ensemble"], protocol={"repeats": 2})
+    run_jobs(plan)
+    assert "lr" in verdict_of(plan)["ensembles"]["ensemble"]
+    shutil.rmtree(plan.datasets["heart"].cells["lr"][1].folder)
+    score_jobs(plan)
+    assert "lr" not in verdict_of(plan)["ensembles"]["ensemble"]
+
+
+def test_neither_an_ensemble_of_one_nor_a_useless_model_is_offered():
+    blind = {"name": "blind", "estimator": "sklearn.dummy.DummyClassifier"}
+    blind |= {"params": {"strategy": "most_frequent"}, "resources": {"effort": 0.1}}
+    ensemble = {"name": "ensemble", "params": {"n_picks": 1}}
+    plan = small_plan(models=[ensemble, "lr", blind])
+    run_jobs(plan)
+    verdict = verdict_of(plan)
+    assert verdict["ensembles"] == {"ensemble": {"lr": 1}}
+    assert (verdict["recommended"]["model"], verdict["alternative"]) == ("lr", None)

@@ -1,6 +1,7 @@
 """Verdicts on models whose faults are built in."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -135,6 +136,7 @@ def test_twins_a_sure_winner_and_rare_errors():
         == "A and B share the best test score (Brier 0.000). Shown to be worse: C."
     )
     assert "gets 0 of the rows wrong" in sentences["caution"]
+    assert "0.000 (0.000 to 0.009)" in sentences["recommendation"]
 
 
 def test_repeats_are_not_extra_rows():
@@ -168,3 +170,30 @@ def test_an_assessment_does_not_depend_on_the_one_before_it():
     forwards = [assess(rows, OPTIONS) for rows in repeats]
     assert [assess(rows, OPTIONS) for rows in repeats[::-1]] == forwards[::-1]
     assert len({found["scores"]["brier_low"] for found in forwards}) == len(variants)
+
+
+def test_a_model_that_is_good_only_with_its_calibrator_is_explained():
+    y, true = random_predictions(0, n=300)
+    shy, flat = tempered(true, 0.05), np.full((300, 3), 1 / 3)
+    models = {"a": {"none": np.eye(3)[(y + 1) % 3], "fix": true}, "b": {"none": flat, "fix": shy}}
+    evidence = evidence_of(y, models)
+    losses = {m: {"none": [row_brier(y, variants["none"])]} for m, variants in models.items()}
+    tested = [ScoredRows(y, np.zeros_like(y), np.arange(300))]
+    choice = {"model": "a", "calibrators": {"a": "fix"}, "scores": evidence.scores("a", "fix")}
+    contrasts = contrast(losses, tested, 0, [row_brier(y, true)])
+    verdicts = verdicts_of({"d": replace(evidence, choice=choice, contrasts=contrasts)})
+    sentences = verdicts["datasets"]["d"]["sentences"]
+    assert sentences["class_shares"].startswith("Only the model and calibrator that")
+    assert sentences["disagreement"].startswith("The comparisons above are without calibrators. A")
+    assert sentences["recommendation"].startswith("Use A with the fix calibrator")
+
+
+def test_with_five_groups_it_asks_for_groups():
+    y, true = random_predictions(0, n=200)
+    models = {"a": {"none": true}, "b": {"none": true[::-1]}}
+    losses = {m: {"none": [row_brier(y, variants["none"])]} for m, variants in models.items()}
+    contrasts = contrast(losses, [ScoredRows(y, np.zeros_like(y), np.arange(200) % 5)], 0)
+    evidence = replace(evidence_of(y, models), contrasts=contrasts, n_independent=5)
+    sentences = verdicts_of({"d": evidence})["datasets"]["d"]["sentences"]
+    assert sentences["undecided"].endswith("about 6 groups to show it.")
+    assert "No difference can be shown with fewer than 6." in sentences["caution"]

@@ -101,9 +101,9 @@ def unless_left_out(tasks, name):
 
 
 def files_to_combine(wildcards):
-    dataset, split = dataset_of(wildcards), cell_of(wildcards).split
-    members = [dataset.cells[model][split.repeat] for model in dataset.trained_models]
-    paths = [split.record, *(path for task in members for path in cell_files(task))]
+    dataset = dataset_of(wildcards)
+    members = [task for model in dataset.trained_models for task in dataset.cells[model]]
+    paths = [path for task in members for path in (task.split.record, *cell_files(task))]
     return finished(paths) + unless_left_out(members, "inner_fits")
 
 

@@ -100,11 +100,15 @@ def _train(plan: DatasetPlan, model: str, files: JobFiles) -> _Final:
     trainer.clear_checkpoints()
     n_rows = len(trained.last.train)
     share = "all" if n_rows == len(fold.train) else f"{n_rows:,} of the"
-    progress.announce(f"Note: {model} is fitted on {share} {len(fold.train):,} rows.")
 
     inner: list[Fit] = [fit for fit in trained.inner if fit.model is not trained.last.model]
     # The calibrators are applied as the study applied them.
     inner = inner if plan.calibrators and cell.has_inner_fits(0) else []
+    note = f"Note: {model} is fitted on {share} {len(fold.train):,} rows."
+    if inner:
+        fits_used = "a fit" if len(inner) == 1 else f"{len(inner)} fits"
+        note += f" Its calibrators apply to {fits_used} on {len(inner[0].train):,} of them."
+    progress.announce(note)
     spec = Spec(
         dataset=plan.name,
         model=model,

@@ -106,7 +106,7 @@ def judge(evidence: Evidence, models: Models) -> Verdict:
         "recommended": {"model": model, "calibrator": calibrator},
         "choice": evidence.choice,
         "ensembles": evidence.ensembles,
-        "alternative": _alternative(evidence, model, models) if model else None,
+        "alternative": _alternative(evidence, model, useful, models) if model else None,
         "contrasts": evidence.contrasts,
     }
 
@@ -179,18 +179,24 @@ def _compare_families(evidence: Evidence, models: Models) -> dict[str, Any] | No
     return {"quantum": quantum[0], "classical": classical[0], "better": better}
 
 
-def _alternative(evidence: Evidence, chosen: str, models: Models) -> dict[str, Any] | None:
+def _alternative(
+    evidence: Evidence, chosen: str, useful: set[str], models: Models
+) -> dict[str, Any] | None:
     """Of the simpler or faster models, the one with the tightest bound on what it gives away.
 
     Measured times would make the verdict depend on the machine's load.
     """
 
-    def cost(model: str) -> tuple[bool, float]:
-        return models[model].family == "ensemble", models[model].effort
+    def costs_less(model: Traits, other: Traits) -> bool:
+        if "ensemble" in (model.family, other.family):
+            return model.family != "ensemble"
+        return bool(model.effort and other.effort and model.effort < other.effort)
 
     bounds = [
         (max(gap["at_most"], 0.0), gap["model"])
         for gap in evidence.contrasts["choice"]
-        if gap["at_most"] is not None and cost(gap["model"]) < cost(chosen)
+        if gap["at_most"] is not None
+        and gap["model"] in useful
+        and costs_less(models[gap["model"]], models[chosen])
     ]
     return {"model": min(bounds)[1], "at_most_worse": min(bounds)[0]} if bounds else None

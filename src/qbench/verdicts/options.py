@@ -21,7 +21,7 @@ class Traits(NamedTuple):
 
     title: str
     family: str | None = None
-    effort: float = 0
+    effort: float | None = None
 
 
 class Metric(Settings):

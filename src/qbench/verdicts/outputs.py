@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from qbench.files import write_csv, write_json
-from qbench.verdicts.across import rank_across
+from qbench.verdicts.across import describe_ranking, rank_across
 from qbench.verdicts.judgement import Evidence, Models, judge, standings
 from qbench.verdicts.options import Scoring
-from qbench.verdicts.sentences import describe, describe_ranking
+from qbench.verdicts.sentences import describe
 from qbench.verdicts.shapes import Verdict
 
 FORMAT = 1

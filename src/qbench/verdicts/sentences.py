@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
 
-from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
+from qbench.metrics.comparison import NEGLIGIBLE
+from qbench.metrics.intervals import UNSEEN_EVENTS
 from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence, Models
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
 
 NO_DIFFERENCE = "is not significantly different from"
 MAX_NAMED = 4
+# With fewer rows or groups, even the sign test cannot reach the level.
+FEWEST_TO_DECIDE = 6
 # A gap that needs more rows is too small to be estimated well.
 MAX_ROWS_NAMED = 1_000_000
 
@@ -40,12 +42,13 @@ def describe(verdict: Verdict, evidence: Evidence, models: Models) -> dict[str, 
         "families": _families(verdict, evidence, titles),
         "ensemble": _ensembles(verdict, titles),
         "caution": _caution(verdict, evidence),
+        "disagreement": _disagreement(verdict, evidence, titles),
         "recommendation": _recommendation(verdict, evidence, models),
     }
     return {topic: text for topic, text in sentences.items() if text}
 
 
-def _names(models: Iterable[str], titles: Titles) -> str:
+def list_titles(models: Iterable[str], titles: Titles) -> str:
     return listing(titles[model] for model in models)
 
 
@@ -59,8 +62,8 @@ def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     if not tied and not worse:
         return f"{titles[best]} has a Brier score of {brier:.3f}."
     verb = "has" if len(alike) == 1 else "share"
-    lead = f"{_names(alike, titles)} {verb} the best test score (Brier {brier:.3f})."
-    return f"{lead} Shown to be worse: {_names(worse, titles)}." if worse else lead
+    lead = f"{list_titles(alike, titles)} {verb} the best test score (Brier {brier:.3f})."
+    return f"{lead} Shown to be worse: {list_titles(worse, titles)}." if worse else lead
 
 
 def _twins(verdict: Verdict, evidence: Evidence) -> list[str]:
@@ -73,19 +76,23 @@ def _undecided(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     best, twins = verdict["best"], _twins(verdict, evidence)
     if not (tied := [model for model in verdict["tied_with_best"] if model not in twins]):
         return ""
-    who = _names(tied, titles) if len(tied) <= MAX_NAMED else f"The other {len(tied)} models"
+    who = list_titles(tied, titles) if len(tied) <= MAX_NAMED else f"The other {len(tied)} models"
     text = f"{who} {_is(tied)} not significantly different from {titles[best]}."
     bounds = sorted((b, m) for m in tied if (b := verdict["at_most_worse"][m]) is not None)
     needed = sorted(filter(None, (evidence.gaps[m][best]["rows_to_settle"] for m in tied)))
     if not bounds or not needed:
         return text
     text += f" {titles[bounds[0][1]]} is at most {rounded_up(bounds[0][0])} worse than the best"
-    n_rows = float(f"{needed[(len(needed) - 1) // 2]:.2g}")
-    rows = f"about {n_rows:,.0f}" if n_rows <= MAX_ROWS_NAMED else f"more than {MAX_ROWS_NAMED:,}"
+    # More rows in the same groups would settle little.
+    share = verdict["n_independent"] / verdict["n_test"]
+    count = float(f"{needed[(len(needed) - 1) // 2] * share:.2g}")
+    count = max(count, verdict["n_independent"] + 1, FEWEST_TO_DECIDE)
+    rows = f"about {count:,.0f}" if count <= MAX_ROWS_NAMED else f"more than {MAX_ROWS_NAMED:,}"
+    rows += " groups" if share < 1 else " test rows"
     if len(tied) == 1:
-        return f"{text}. If its gap is real, it would take {rows} test rows to show it."
-    text += f", and none is more than {rounded_up(bounds[-1][0])} worse."
-    return f"{text} If the gaps are real, it would take {rows} test rows to show half of them."
+        return f"{text}. If its gap is real, it would take {rows} to show it."
+    text += f", and none of these is more than {rounded_up(bounds[-1][0])} worse."
+    return f"{text} If the gaps are real, it would take {rows} to show half of them."
 
 
 def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
@@ -93,13 +100,15 @@ def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     rest = [model for model in evidence.ranked if model not in useful]
     brier = evidence.scores(verdict["best"])["brier_uncertainty"]
     claim = f"shown to beat always predicting the class shares (Brier {brier:.3f})."
+    if not useful and verdict["recommended"]["model"]:
+        return f"Only the model and calibrator that the inner predictions choose are {claim}"
     if len(evidence.ranked) == 1:
         return f"It is {'not ' * len(rest)}{claim}"
     if not useful:
         return f"No model is {claim}"
     if len(useful) <= len(rest):
-        return f"Only {_names(useful, titles)} {_is(useful)} {claim}"
-    return f"All models{f' but {_names(rest, titles)}' if rest else ''} are {claim}"
+        return f"Only {list_titles(useful, titles)} {_is(useful)} {claim}"
+    return f"All models{f' but {list_titles(rest, titles)}' if rest else ''} are {claim}"
 
 
 def name_variant(title: str, calibrator: str | None) -> str:
@@ -110,11 +119,15 @@ def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str
     if (model := verdict["recommended"]["model"]) is None:
         return "No model is recommended."
     scores = evidence.choice["scores"] if evidence.choice else evidence.scores(model)
-    text = (
-        f"Use {name_variant(models[model].title, verdict['recommended']['calibrator'])}, and "
-        f"expect a Brier score of {scores['brier']:.3f} ({scores['brier_low']:.3f} to "
-        f"{scores['brier_high']:.3f})"
-    )
+    # The bootstrap cannot see errors that are too rare to appear among these rows.
+    high = max(scores["brier_high"], UNSEEN_EVENTS / verdict["n_independent"])
+    score = f"a Brier score of {scores['brier']:.3f} ({scores['brier_low']:.3f} to {high:.3f})"
+    if not evidence.choice and len(evidence.ranked) == 1:
+        return f"On new rows, expect {score}."
+    name = name_variant(models[model].title, verdict["recommended"]["calibrator"])
+    text = f"Use {name}, and expect {score}"
+    if scores["brier"] >= scores["brier_uncertainty"]:
+        text += ", which is no better than the class shares"
     if not evidence.choice and verdict["tied_with_best"]:
         return f"{text}, or a little more, since it was picked on these rows."
     if (other := verdict["alternative"]) is None:
@@ -122,6 +135,20 @@ def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str
     kind = "a single model" if models[model].family == "ensemble" else "which is usually faster"
     gap = f"at most {rounded_up(other['at_most_worse'])}" if other["at_most_worse"] else "no"
     return f"{text}; {models[other['model']].title}, {kind}, is {gap} worse."
+
+
+def _disagreement(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
+    """Explain a recommendation that goes against the comparison of the raw models."""
+    model, calibrator = evidence.chosen()
+    if not verdict["recommended"]["model"] or model not in verdict["worse_than_best"]:
+        return ""
+    if calibrator == RAW:
+        best = titles[verdict["best"]]
+        return f"The inner predictions favour {titles[model]}, but the test rows favour {best}."
+    return (
+        f"The comparisons above are without calibrators. {name_variant(titles[model], calibrator)} "
+        f"has a test score of {evidence.scores(model, calibrator)['brier']:.3f}."
+    )
 
 
 def direction_in_words(found: dict[str, str]) -> str:
@@ -134,7 +161,7 @@ def _calibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     by_direction: dict[str, list[str]] = {}
     for model, found in verdict["miscalibrated"].items():
         by_direction.setdefault(direction_in_words(found), []).append(model)
-    parts = [f"{_names(models, titles)} ({words})" for words, models in by_direction.items()]
+    parts = [f"{list_titles(models, titles)} ({words})" for words, models in by_direction.items()]
     shown = f"Shown to be miscalibrated: {'; '.join(parts)}."
     rest = [model for model in evidence.ranked if model not in verdict["miscalibrated"]]
     if not rest:
@@ -163,7 +190,9 @@ def _recalibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
         for model, calibrators in by_model.items():
             by_calibrators.setdefault(", ".join(calibrators), []).append(model)
         if by_model:
-            parts = (f"{_names(models, titles)} ({how})" for how, models in by_calibrators.items())
+            parts = (
+                f"{list_titles(models, titles)} ({how})" for how, models in by_calibrators.items()
+            )
             effects.append(f"{verb} {'; '.join(parts)}")
     if not effects:
         return "Recalibration is not shown to help or harm."
@@ -201,6 +230,8 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
             f"The data are too small for firm verdicts: with {verdict['n_independent']} {unit}, "
             "large faults can go unseen and intervals can be too narrow."
         )
+        if verdict["n_independent"] < FEWEST_TO_DECIDE:
+            notes.append(f"No difference can be shown with fewer than {FEWEST_TO_DECIDE}.")
     elif verdict["small_sample"]:
         notes.append(
             f"The data are too small for firm verdicts: the best model gets {verdict['n_errors']} "
@@ -211,31 +242,3 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
     if verdict["too_few_resamples"]:
         notes.append("Among so many models, the resamples are too few to show miscalibration.")
     return " ".join(notes)
-
-
-def describe_ranking(ranking: dict[str, Any], titles: Titles) -> list[str]:
-    n_datasets, (first, rank) = len(ranking["datasets"]), next(iter(ranking["mean_ranks"].items()))
-    leaders = [model for model, other in ranking["mean_ranks"].items() if other == rank]
-    sentences = [
-        f"Across {n_datasets} data sets, {_names(leaders, titles)} "
-        f"{'has' if len(leaders) == 1 else 'have'} the best mean rank by Brier score "
-        f"({rank:.1f} of {len(ranking['mean_ranks'])})."
-    ]
-    if (pvalue := ranking["friedman_pvalue"]) is not None:
-        finding = "are not all alike" if pvalue <= LEVEL else "are not shown to differ"
-        sentences.append(f"The models {finding} (Friedman's test, p {format_pvalue(pvalue)}).")
-    beaten = [p["other"] for p in ranking["pairs"] if p["differ"] and p["model"] == first]
-    if not ranking["can_differ"]:
-        sentences.append(f"With only {n_datasets} data sets, no pair can be shown to differ.")
-    elif beaten:
-        sentences.append(f"{titles[first]} is shown to be better than {_names(beaten, titles)}.")
-    else:
-        sentences.append(f"No model is shown to be worse than {titles[first]}.")
-    if ranking["left_out"]:
-        left_out = _names(ranking["left_out"], titles)
-        sentences.append(f"Left out for lack of a score on every data set: {left_out}.")
-    return sentences
-
-
-def format_pvalue(pvalue: float) -> str:
-    return "< 0.001" if pvalue < 0.001 else f"= {pvalue:.3f}"

@@ -3,26 +3,23 @@
 from collections.abc import Mapping
 from itertools import cycle
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from qbench.data.images.listing import list_files
 from qbench.data.sources.source import Source
-from qbench.errors import QbenchError, blamed_on
+from qbench.errors import QbenchError
 from qbench.files import file_hash, read_catalog, read_json, spell_from
-from qbench.own_code import own_code_hashes
 from qbench.schema import Settings, added
 from qbench.study.config import entries as resolving
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
 from qbench.study.config.home import HOME
 from qbench.study.config.reference import ReferenceValue, read_reference
-from qbench.study.config.settings import Protocol, Recipe, UsedProtocol
+from qbench.study.config.settings import Protocol, UsedProtocol
+from qbench.study.plan.cells import hash_own_code, override, part_of, plan_cells
 from qbench.study.plan.keys import RELEASED, class_version, code_part, make_key, step_version
 from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
 from qbench.tables.limits import check_size
-from qbench.verdicts.options import Traits, built_in_metrics
-
-S = TypeVar("S", bound=Settings)
-Cells = dict[str, list[CellTask]]
+from qbench.verdicts.options import Traits
 
 # For models without a colour of their own: Paul Tol's, not used by the catalog.
 SPARE_COLORS = ("#AA4499", "#009988", "#997700", "#661100", "#66CCEE", "#EE8866", "#555555")
@@ -44,8 +41,13 @@ class Plan(Settings):
 
     @property
     def traits(self) -> dict[str, Traits]:
-        entries = self.model_entries.items()
-        return {name: Traits(m.title, m.family, m.resources.effort) for name, m in entries}
+        # The default effort says nothing about a model.
+        return {
+            name: Traits(
+                m.title, m.family, m.resources.model_dump(exclude_defaults=True).get("effort")
+            )
+            for name, m in self.model_entries.items()
+        }
 
     @property
     def tasks(self) -> list[CellTask]:
@@ -124,21 +126,21 @@ def _plan_dataset(
 ) -> DatasetPlan:
     place = str(root / config.name / entry.name)
     if place not in seen:
-        content = _content_key(_part(Source, entry), f"datasets.{entry.name}")
+        content = _content_key(part_of(Source, entry), f"datasets.{entry.name}")
         seen[place] = content, _release_on_disk(config, entry, content, root)
     content, release = seen[place]
     released = read_catalog(RELEASED)["code"].get(release, {})
     splits = _plan_splits(config, entry, content, released)
-    cells = _plan_cells(config, entry, models, splits, released)
+    cells = plan_cells(config, entry, models, splits, released)
     cell_keys = [task.key for repeats in cells.values() for task in repeats]
     calibrators = resolving.resolve_calibrators(config)
     versions, own = step_version("finalize"), []
     for calibrator in calibrators:
         versions |= class_version(calibrator.import_path)
-        own += _own_code(calibrator.import_path, f"calibrators.{calibrator.name}.estimator")
+        own += hash_own_code(calibrator.import_path, f"calibrators.{calibrator.name}.estimator")
     saved_model_code = own + [(name, str(v)) for name, v in versions.items() if v != 1]
     for metric in config.metrics.extra:
-        own += _own_code(str(metric.function), f"metrics.extra.{metric.name}.function")
+        own += hash_own_code(str(metric.function), f"metrics.extra.{metric.name}.function")
     code = step_version("evaluate"), versions, own, config.metrics.metrics
     return DatasetPlan(
         key=make_key(len(splits), cell_keys, config.metrics, calibrators, code),
@@ -165,13 +167,13 @@ def _release_on_disk(config: Config, entry: DatasetEntry, content: str | None, r
 def _plan_splits(
     config: Config, entry: DatasetEntry, content: str | None, released: Mapping[str, str]
 ) -> list[SplitTask]:
-    source, code = _part(Source, entry), code_part(step_version("preprocess"), released)
+    source, code = part_of(Source, entry), code_part(step_version("preprocess"), released)
     key = make_key(source.model_dump(exclude={"path"}), content, code)
     if source.path and source.file:
         source = source.model_copy(update={"path": spell_from(Path.cwd(), source.file)})
     data = DataTask(key=key, name=entry.name, source=source)
 
-    protocol = _override(config.protocol, f"datasets.{entry.name}", "protocol", entry.protocol)
+    protocol = override(config.protocol, f"datasets.{entry.name}", "protocol", entry.protocol)
     used, code = _used_protocol(protocol, source), code_part(step_version("split"), released)
     return [
         SplitTask(
@@ -211,101 +213,3 @@ def _used_protocol(protocol: Protocol, source: Source) -> UsedProtocol:
     elif source.kind == "images" or (n_rows and not source.drop_incomplete):
         unused |= {"holdout_above", "outer_folds", "inner_folds"}
     return UsedProtocol(**protocol.model_dump(exclude=unused))
-
-
-def _plan_cells(
-    config: Config,
-    entry: DatasetEntry,
-    models: dict[str, ModelEntry],
-    splits: list[SplitTask],
-    released: Mapping[str, str],
-) -> Cells:
-    wanted = [m for m in models.values() if m.datasets is None or entry.name in m.datasets]
-    suited = [model for model in wanted if model.input == entry.kind and not model.is_ensemble]
-    cells: Cells = {}
-    # Backbones first, since their keys are part of the keys of the models that use them.
-    for model in sorted(suited, key=lambda model: bool(model.on(entry.name).backbone)):
-        cells[model.name] = [
-            _plan_cell(config, entry, model, split, cells, released)
-            for split in splits[: model.on(entry.name).repeats]
-        ]
-    # For each repeat that all of them have.
-    by_repeat = list(zip(*(cells[name] for name in sorted(cells)), strict=False))
-    for model in (model for model in wanted if model.is_ensemble and len(suited) > 1):
-        settings = model.on(entry.name)
-        cells[model.name] = [
-            _plan_ensemble(model.name, _part(Recipe, settings), members)
-            for members in by_repeat[: settings.repeats]
-        ]
-    return {name: cells[name] for name in models if name in cells}
-
-
-def _plan_ensemble(name: str, recipe: Recipe, members: tuple[CellTask, ...]) -> CellTask:
-    if recipe != Recipe(estimator=recipe.estimator, params=recipe.params):
-        raise QbenchError(f"models.{name}: an ensemble trains nothing, and takes only `params`.")
-    key = make_key([task.key for task in members], name, recipe, step_version("ensemble"))
-    return CellTask(
-        key=key, split=members[0].split, model=name, recipe=recipe, search=None, encoding=None
-    )
-
-
-def _plan_cell(
-    config: Config,
-    dataset: DatasetEntry,
-    model: ModelEntry,
-    split: SplitTask,
-    planned: Cells,
-    released: Mapping[str, str],
-) -> CellTask:
-    settings = model.on(dataset.name)
-    here, where = f"datasets.{dataset.name}", f"models.{model.name}"
-    recipe = _part(Recipe, settings)
-    if both := recipe.params.keys() & recipe.space.keys():
-        raise QbenchError(f"{where}: {min(both)!r} is in both `params` and `space`. Keep one.")
-    search = _override(config.search, here, "search", dataset.search)
-    search = _override(search, where, "search", settings.search)
-    encoding = _override(config.encoding, here, "encoding", dataset.encoding)
-    encoding = _override(encoding, where, "encoding", settings.encoding)
-    fields: dict[str, Any] = {
-        "own_code": _own_code(recipe.estimator, f"{where}.estimator"),
-        "model": model.name,
-        "recipe": recipe.model_copy(update={"params": dict(sorted(recipe.params.items()))}),
-        "search": search if recipe.space else None,
-        "encoding": encoding if model.input == "table" else None,
-    }
-    versions = step_version("train") | class_version(recipe.estimator)
-    if recipe.space:
-        versions[search.objective] = built_in_metrics()[search.objective].version
-    code = code_part(versions, released)
-    backbone = _backbone_key(recipe, split, planned, where) if recipe.backbone else None
-    return CellTask(key=make_key(split.key, fields, code, backbone), split=split, **fields)
-
-
-def _own_code(import_path: str, where: str) -> list[tuple[str, str]]:
-    with blamed_on(where):
-        return own_code_hashes(import_path)
-
-
-def _backbone_key(recipe: Recipe, split: SplitTask, planned: Cells, where: str) -> str:
-    backbones = planned.get(str(recipe.backbone), [])
-    if len(backbones) <= split.repeat or backbones[0].recipe.backbone or backbones[0].encoding:
-        raise QbenchError(
-            f"{where}.backbone: {recipe.backbone!r} must be in `models`, as a network without a "
-            f"backbone of its own that runs on {split.data.name!r} with at least as many repeats."
-        )
-    if backbones[0].recipe.refit:
-        raise QbenchError(
-            f"{where}.backbone: set `refit: false` for {recipe.backbone!r}. Refitted, it would "
-            "have seen the validation rows on which this model is tuned."
-        )
-    return backbones[split.repeat].key
-
-
-def _part(kind: type[S], entry: Settings) -> S:
-    return kind(**{field: getattr(entry, field) for field in kind.model_fields})
-
-
-def _override(settings: S, where: str, block: str, changes: dict[str, Any]) -> S:
-    if not changes:
-        return settings
-    return type(settings).parse(settings.model_dump() | changes, f"{where}.{block}")

@@ -7,7 +7,7 @@ import pandas as pd
 from qbench.ensemble import GreedyEnsemble
 from qbench.files import write_csv
 from qbench.study.plan.tasks import CellTask, DatasetPlan, JobFiles
-from qbench.study.results.cells import CellResult, read_cell, skip_search, skip_training
+from qbench.study.results.cells import read_cell, skip_search, skip_training
 from qbench.study.results.predictions import FoldPredictions, Part, write_predictions
 from qbench.study.results.records import (
     TRIAL_COLUMNS,
@@ -23,8 +23,8 @@ TIMES = ("fit_seconds", "predict_seconds", "fit_cpu_seconds", "predict_cpu_secon
 
 def ensemble(plan: DatasetPlan, model: str, repeat: int, files: JobFiles) -> None:
     task, started = plan.cells[model][repeat], time.time()
-    # By name, so that the order of a study's models breaks no tie.
-    cells = {m: read_cell([plan.cells[m][repeat]], files) for m in sorted(plan.trained_models)}
+    # By name, so that the order of a study's models breaks no tie. A member has all its repeats.
+    cells = {m: read_cell(plan.cells[m], files) for m in sorted(plan.trained_models)}
     members = {name: cell for name, cell in cells.items() if cell.status == "ok"}
     if len(members) < 2:
         reason = (Record.current(task.split.record, task.split.key, files) or Record(key="")).reason
@@ -33,7 +33,7 @@ def ensemble(plan: DatasetPlan, model: str, repeat: int, files: JobFiles) -> Non
         return skip_training(task, files, reason)
 
     by_fold = []
-    for fold in zip(*(cell.folds(0) for cell in members.values()), strict=True):
+    for fold in zip(*(cell.folds(repeat) for cell in members.values()), strict=True):
         # A model that is not refitted has predicted only the first inner split.
         n_shared = min(len(own.held_out.y) for own in fold)
         by_fold.append([own.first_held_out(n_shared) for own in fold])
@@ -45,22 +45,22 @@ def ensemble(plan: DatasetPlan, model: str, repeat: int, files: JobFiles) -> Non
         return {name: float(weight) for name, weight in found if weight}
 
     # To pick among the models, all of them had to be tuned.
-    runs = [cell.runs[0] for cell in members.values()]
+    runs = {name: cell.runs[repeat] for name, cell in members.items()}
     searched = SearchRecord(
         key=task.key,
         search=None,
         chosen=list(map(weights, fitted)),
         n_trials=0,
-        seconds=sum(run.search_seconds for run in runs),
-        cpu_seconds=sum(run.search_cpu_seconds or 0 for run in runs),
+        seconds=sum(run.search_seconds for run in runs.values()),
+        cpu_seconds=sum(run.search_cpu_seconds or 0 for run in runs.values()),
         peak_memory_mb=peak_memory_mb(),
     )
     write_csv(files[task.trials], pd.DataFrame(columns=TRIAL_COLUMNS))
     searched.write(files[task.search_record], [files[task.trials]])
     RunRecord(
         **RunRecord.describe(task, searched),
-        classes=runs[0].classes,
-        folds=[_details(fold, chosen, members) for fold, chosen in enumerate(searched.chosen)],
+        classes=runs[min(runs)].classes,
+        folds=[_details(fold, chosen, runs) for fold, chosen in enumerate(searched.chosen)],
         weights=weights(_fit(task, by_fold)),
         started=started,
         finished=time.time(),
@@ -87,8 +87,8 @@ def _combine(selection: GreedyEnsemble, fold: list[FoldPredictions]) -> FoldPred
     )
 
 
-def _details(fold: int, weights: dict[str, float], members: dict[str, CellResult]) -> FoldDetails:
-    used = [members[name].runs[0].folds[fold] for name in weights]
+def _details(fold: int, weights: dict[str, float], runs: dict[str, RunRecord]) -> FoldDetails:
+    used = [runs[name].folds[fold] for name in weights]
     return FoldDetails(
         fold=fold,
         setting=weights,

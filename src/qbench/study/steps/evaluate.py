@@ -116,7 +116,12 @@ class _Scorer:
                     proba = recalibrate(entry, stored, result.runs[0].classes)[0]
                 tested[repeat].append(proba)
         losses, assessed = self._assess(tested)
-        model, names = choose({m: list(chain(*own)) for m, own in inner.items()})
+        # An ensemble whose final weights leave one member is just that member.
+        pooled = {m: list(chain(*own)) for m, own in inner.items()}
+        distinct = {
+            m: own for m, own in pooled.items() if len(self._results[m].runs[0].weights) != 1
+        }
+        model, names = choose(distinct)[0], choose(pooled)[1]
         return Choice(
             model=model, calibrators=names, folds=picks, scores=assessed["scores"]
         ), losses

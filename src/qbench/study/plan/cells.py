@@ -1,0 +1,114 @@
+"""Plan the cells of one data set: a task for each model and repeat."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from qbench.errors import QbenchError, blamed_on
+from qbench.own_code import own_code_hashes
+from qbench.schema import Settings
+from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
+from qbench.study.config.settings import Recipe
+from qbench.study.plan.keys import class_version, code_part, make_key, step_version
+from qbench.study.plan.tasks import CellTask, SplitTask
+from qbench.verdicts.options import built_in_metrics
+
+S = TypeVar("S", bound=Settings)
+Cells = dict[str, list[CellTask]]
+
+
+def plan_cells(
+    config: Config,
+    entry: DatasetEntry,
+    models: dict[str, ModelEntry],
+    splits: list[SplitTask],
+    released: Mapping[str, str],
+) -> Cells:
+    wanted = [m for m in models.values() if m.datasets is None or entry.name in m.datasets]
+    suited = [model for model in wanted if model.input == entry.kind and not model.is_ensemble]
+    cells: Cells = {}
+    # Backbones first, since their keys are part of the keys of the models that use them.
+    for model in sorted(suited, key=lambda model: bool(model.on(entry.name).backbone)):
+        cells[model.name] = [
+            _plan_cell(config, entry, model, split, cells, released)
+            for split in splits[: model.on(entry.name).repeats]
+        ]
+    # For each repeat that all of them have.
+    by_repeat = list(zip(*(cells[name] for name in sorted(cells)), strict=False))
+    for model in (model for model in wanted if model.is_ensemble and len(suited) > 1):
+        settings = model.on(entry.name)
+        cells[model.name] = [
+            _plan_ensemble(model.name, part_of(Recipe, settings), members)
+            for members in by_repeat[: settings.repeats]
+        ]
+    return {name: cells[name] for name in models if name in cells}
+
+
+def _plan_ensemble(name: str, recipe: Recipe, members: tuple[CellTask, ...]) -> CellTask:
+    if recipe != Recipe(estimator=recipe.estimator, params=recipe.params):
+        raise QbenchError(f"models.{name}: an ensemble trains nothing, and takes only `params`.")
+    key = make_key([task.key for task in members], name, recipe, step_version("ensemble"))
+    return CellTask(
+        key=key, split=members[0].split, model=name, recipe=recipe, search=None, encoding=None
+    )
+
+
+def _plan_cell(
+    config: Config,
+    dataset: DatasetEntry,
+    model: ModelEntry,
+    split: SplitTask,
+    planned: Cells,
+    released: Mapping[str, str],
+) -> CellTask:
+    settings = model.on(dataset.name)
+    here, where = f"datasets.{dataset.name}", f"models.{model.name}"
+    recipe = part_of(Recipe, settings)
+    if both := recipe.params.keys() & recipe.space.keys():
+        raise QbenchError(f"{where}: {min(both)!r} is in both `params` and `space`. Keep one.")
+    search = override(config.search, here, "search", dataset.search)
+    search = override(search, where, "search", settings.search)
+    encoding = override(config.encoding, here, "encoding", dataset.encoding)
+    encoding = override(encoding, where, "encoding", settings.encoding)
+    fields: dict[str, Any] = {
+        "own_code": hash_own_code(recipe.estimator, f"{where}.estimator"),
+        "model": model.name,
+        "recipe": recipe.model_copy(update={"params": dict(sorted(recipe.params.items()))}),
+        "search": search if recipe.space else None,
+        "encoding": encoding if model.input == "table" else None,
+    }
+    versions = step_version("train") | class_version(recipe.estimator)
+    if recipe.space:
+        versions[search.objective] = built_in_metrics()[search.objective].version
+    code = code_part(versions, released)
+    backbone = _backbone_key(recipe, split, planned, where) if recipe.backbone else None
+    return CellTask(key=make_key(split.key, fields, code, backbone), split=split, **fields)
+
+
+def hash_own_code(import_path: str, where: str) -> list[tuple[str, str]]:
+    with blamed_on(where):
+        return own_code_hashes(import_path)
+
+
+def _backbone_key(recipe: Recipe, split: SplitTask, planned: Cells, where: str) -> str:
+    backbones = planned.get(str(recipe.backbone), [])
+    if len(backbones) <= split.repeat or backbones[0].recipe.backbone or backbones[0].encoding:
+        raise QbenchError(
+            f"{where}.backbone: {recipe.backbone!r} must be in `models`, as a network without a "
+            f"backbone of its own that runs on {split.data.name!r} with at least as many repeats."
+        )
+    if backbones[0].recipe.refit:
+        raise QbenchError(
+            f"{where}.backbone: set `refit: false` for {recipe.backbone!r}. Refitted, it would "
+            "have seen the validation rows on which this model is tuned."
+        )
+    return backbones[split.repeat].key
+
+
+def part_of(kind: type[S], entry: Settings) -> S:
+    return kind(**{field: getattr(entry, field) for field in kind.model_fields})
+
+
+def override(settings: S, where: str, block: str, changes: dict[str, Any]) -> S:
+    if not changes:
+        return settings
+    return type(settings).parse(settings.model_dump() | changes, f"{where}.{block}")
