@@ -345,17 +345,6 @@ def test_a_model_takes_the_catalogs_new_settings_once_its_cells_are_deleted(tmp_
 
 
 @pytest.mark.slow
-def test_the_report_of_an_old_folder_names_the_model_that_predict_then_uses(stored, tmp_path):
-    project = unpack(tmp_path)
-    qbench("report", project / RESULTS)
-    assert_nothing_was_trained(project, stored)
-    named = read_json(project / RESULTS / "verdicts.json")["datasets"]["customers"]["recommended"]
-    rows = [project / RESULTS, project / NEW_ROWS["customers"], "--dataset", "customers"]
-    asked = ["--model", named["model"], "--calibrator", named["calibrator"]]
-    assert predict(*rows).equals(predict(*rows, *asked))
-
-
-@pytest.mark.slow
 def test_snakemake_scores_the_stored_predictions_the_same(stored, tmp_path):
     project = unpack(tmp_path)
     shutil.rmtree(project / RESULTS / "scores")
@@ -421,3 +410,18 @@ def test_results_predict_and_track_without_their_data_cache_or_database():
         archive.extractall(filter="data")
     assert_same_table(predict(".", "new.csv"), "new-predictions.csv")
     assert "models:/" in qbench("track")
+
+
+@pytest.mark.slow
+def test_a_new_report_of_an_old_folder_has_a_choice_and_keeps_the_saved_model():
+    with tarfile.open(ROOT / "tests/fixtures/format1.tar.gz") as archive:
+        archive.extractall(filter="data")
+    before = fingerprints(Path(), "results/*/models/**/*")
+    qbench("report", ".")
+    (file,) = Path().glob("results/*/verdicts.json")
+    (verdict,) = read_json(file)["datasets"].values()
+    model, calibrator = verdict["recommended"].values()
+    assert verdict["choice"]["calibrators"][model] == calibrator
+    assert predict(".", "new.csv").equals(predict(".", "new.csv", "--calibrator", calibrator))
+    assert_same_table(predict(".", "new.csv", "--model", model), "new-predictions.csv")
+    assert fingerprints(Path(), "results/*/models/**/*") == before

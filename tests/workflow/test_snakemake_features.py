@@ -98,7 +98,7 @@ def test_jobs_on_machines_that_share_only_a_storage(finished, tmp_path_factory):
     customers().to_csv("own.csv", index=False)
     own = {"name": "own", "path": "own.csv", "target": "Churn"}
     moody = {"name": "moody", "estimator": "faulty.Moody", "datasets": ["heart"]}
-    write_study(datasets=["heart", own], models=["lr", moody])
+    write_study(datasets=["heart", own], models=["lr", moody, "ensemble"])
     store, machines = map(tmp_path_factory.mktemp, ("store", "machines"))
     options = ["--executor", "cluster-generic", "--jobs", "2", "--shared-fs-usage", "none"]
     options += ["--cluster-generic-submit-cmd", ROOT / "tests/workflow/run_elsewhere.sh"]
@@ -109,7 +109,7 @@ def test_jobs_on_machines_that_share_only_a_storage(finished, tmp_path_factory):
 
     assert not RESULTS.exists()
     table = pd.read_csv(store / RESULTS / "metrics.csv").set_index(["dataset", "model"])
-    assert table["status"].tolist() == ["ok", "failed", "ok"]
+    assert table["status"].tolist() == ["ok", "failed", "skipped", "ok"]
     assert "out of <b>luck</b>" in table.loc[("heart", "moody"), "reason"]
     assert table["brier"].iloc[0] == pd.read_csv(finished / RESULTS / "metrics.csv")["brier"][0]
     assert "Failed on Heart" in (store / RESULTS / "report.html").read_text()
@@ -117,11 +117,15 @@ def test_jobs_on_machines_that_share_only_a_storage(finished, tmp_path_factory):
 
 @pytest.mark.slow
 def test_a_failed_cell_is_reported_also_with_a_relative_directory():
-    write_study(models=["nb", {"name": "moody", "estimator": "faulty.Moody"}])
+    write_study(models=[*MODELS, {"name": "moody", "estimator": "faulty.Moody"}, "ensemble"])
     Path("inner").mkdir()
     Path("inner/raises").touch()
-    assert "Cells: 1 ok, 1 failed" in snakemake("--directory", "inner", expect=1).output
-    assert pd.read_csv("inner" / RESULTS / "metrics.csv")["status"].tolist() == ["ok", "failed"]
+    assert "Cells: 3 ok, 1 failed" in snakemake("--directory", "inner", expect=1).output
+    statuses = pd.read_csv("inner" / RESULTS / "metrics.csv")["status"]
+    assert statuses.tolist() == ["ok", "ok", "failed", "ok"]
+
+    Path("inner/raises").unlink()
+    assert "Combine the models" in snakemake("--directory", "inner", "--dry-run").output
 
 
 @pytest.mark.slow
