@@ -9,7 +9,7 @@ from qbench.report.views import Dataset, ModelView
 from qbench.verdicts.judgement import NOT_SHOWN
 from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row
-from qbench.verdicts.sentences import recalibration_effects
+from qbench.verdicts.sentences import recalibration_effects, rounded_up
 
 # The CSV files keep the words on the left, which programs may look for.
 SHOWN_AS = {NOT_SHOWN: "no evidence", "not told apart": "not significantly different"}
@@ -38,6 +38,8 @@ class Column:
             return "–"
         if self.is_text:
             return SHOWN_AS.get(value, str(value))
+        if self.key.endswith("_at_most"):
+            return rounded_up(value)
         return "<0.001" if self.key.endswith("pvalue") and value < 0.001 else f"{value:{self.form}}"
 
     def aside(self, row: Row) -> str:

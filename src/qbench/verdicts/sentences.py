@@ -138,10 +138,15 @@ def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str
 
 
 def _disagreement(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
-    """Explain a recommendation that goes against the comparison of the raw models."""
+    """Explain a recommendation that goes against what the test rows show."""
     model, calibrator = evidence.chosen()
-    if not verdict["recommended"]["model"] or model not in verdict["worse_than_best"]:
+    if not verdict["recommended"]["model"]:
         return ""
+    if model not in verdict["worse_than_best"]:
+        helping = [v["calibrator"] for v in verdict["recalibration_helps"] if v["model"] == model]
+        if calibrator != RAW or not helping:
+            return ""
+        return f"The inner predictions favour no calibrator, but the test rows favour {helping[0]}."
     if calibrator == RAW:
         best = titles[verdict["best"]]
         return f"The inner predictions favour {titles[model]}, but the test rows favour {best}."

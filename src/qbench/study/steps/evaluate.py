@@ -11,6 +11,7 @@ from qbench import metrics, progress
 from qbench.errors import blamed_on
 from qbench.metrics.inputs import check_groups
 from qbench.metrics.proper import row_brier
+from qbench.study.config.settings import Calibrator
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import CellResult, read_cell
@@ -49,6 +50,15 @@ class _Repeat:
         seed = derive_seed(split.seed, split.data.name, split.repeat, "resamples")
         return cls(ScoredRows(y, numbers, groups.loc[tested].to_numpy()), groups, seed)
 
+    def pool(self, by_fold: list[NDArray]) -> Predictions:
+        y, groups = self.rows.y, self.rows.groups
+        return Predictions(y, np.concatenate(by_fold), self.seed, check_groups(groups, len(y)))
+
+    def inner_losses(
+        self, part: Part, entries: list[Calibrator], classes: list[str]
+    ) -> InnerLosses:
+        return inner_losses(part, self.groups[part.rows].to_numpy(), entries, classes, self.seed)
+
 
 class _Scorer:
     """Scores one model at a time, and keeps only the losses, since predictions can be large."""
@@ -78,13 +88,8 @@ class _Scorer:
         means = [[np.mean(fold.by_inner_fit, axis=0) for fold in folds] for folds in stored]
         losses[INNER_FITS] = [row_brier(rows.y, rows.proba) for rows in self._pool(means)]
         self._inner[model] = [
-            [
-                inner_losses(
-                    part, r.groups[part.rows].to_numpy(), plan.calibrators, classes, r.seed
-                )
-                for part in (fold.held_out for fold in folds)
-            ]
-            for r, folds in zip(self.repeats, stored, strict=False)
+            [repeat.inner_losses(fold.held_out, plan.calibrators, classes) for fold in folds]
+            for repeat, folds in zip(self.repeats, stored, strict=False)
         ]
         by_fold = _add_training(assessed[RAW], result.runs, stored, plan.scoring)
         return ScoredCell(
@@ -98,41 +103,35 @@ class _Scorer:
 
     def choose(self) -> tuple[Choice, Losses]:
         """Choose in each outer fold and test that choice. Then choose the same way on all folds."""
-        n_repeats, entries = min(map(len, self._inner.values())), self._plan.calibrators
+        n_repeats, trained = min(map(len, self._inner.values())), self._plan.trained_models
         # By name, and an ensemble last: it wins no tie with its only member.
-        order = sorted(
-            self._inner, key=lambda model: (model not in self._plan.trained_models, model)
-        )
+        order = sorted(self._inner, key=lambda model: (model not in trained, model))
         inner = {model: self._inner[model][:n_repeats] for model in order}
         picks, tested = [], [list[NDArray]() for _ in range(n_repeats)]
-        for repeat in range(n_repeats):
-            for fold in range(self.repeats[repeat].rows.folds.max() + 1):
-                model, names = choose({m: [own[repeat][fold]] for m, own in inner.items()})
-                pick = {"model": model, "calibrator": names[model]}
-                picks.append({"repeat": repeat, "fold": fold, **pick})
-                stored = (result := self._results[model]).folds(repeat)[fold]
-                proba = stored.test.proba
-                if entry := next((e for e in entries if e.name == names[model]), None):
-                    proba = recalibrate(entry, stored, result.runs[0].classes)[0]
-                tested[repeat].append(proba)
+        for repeat, fold in np.ndindex(n_repeats, len(inner[order[0]][0])):
+            model, names = choose({m: [own[repeat][fold]] for m, own in inner.items()})
+            name = names[model]
+            picks.append({"repeat": repeat, "fold": fold, "model": model, "calibrator": name})
+            tested[repeat].append(self._probabilities(model, name, repeat, fold))
         losses, assessed = self._assess(tested)
+
+        pooled = {model: list(chain(*own)) for model, own in inner.items()}
         # An ensemble whose final weights leave one member is just that member.
-        pooled = {m: list(chain(*own)) for m, own in inner.items()}
-        distinct = {
-            m: own for m, own in pooled.items() if len(self._results[m].runs[0].weights) != 1
-        }
-        model, names = choose(distinct)[0], choose(pooled)[1]
-        return Choice(
-            model=model, calibrators=names, folds=picks, scores=assessed["scores"]
-        ), losses
+        distinct = [m for m in order if len(self._results[m].runs[0].weights) != 1]
+        model, names = choose({m: pooled[m] for m in distinct})[0], choose(pooled)[1]
+        choice = Choice(model=model, calibrators=names, folds=picks, scores=assessed["scores"])
+        return choice, losses
+
+    def _probabilities(self, model: str, calibrator: str, repeat: int, fold: int) -> NDArray:
+        result = self._results[model]
+        stored = result.folds(repeat)[fold]
+        for entry in self._plan.calibrators:
+            if entry.name == calibrator:
+                return recalibrate(entry, stored, result.runs[0].classes)[0]
+        return stored.test.proba
 
     def _pool(self, probabilities: ByFold) -> list[Predictions]:
-        return [
-            Predictions(
-                r.rows.y, np.concatenate(p), r.seed, check_groups(r.rows.groups, len(r.rows.y))
-            )
-            for r, p in zip(self.repeats, probabilities, strict=False)
-        ]
+        return [r.pool(p) for r, p in zip(self.repeats, probabilities, strict=False)]
 
     def _assess(self, probabilities: ByFold) -> tuple[Losses, Assessment]:
         pooled = self._pool(probabilities)
