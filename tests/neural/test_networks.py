@@ -153,6 +153,7 @@ def test_backbone_convolutions_and_saving(lenet, digits, fine_tune):
 
 
 @pytest.mark.skipif(find_spec("jax") is None, reason="needs the jax extra: QBENCH_EXTRAS=jax")
+@pytest.mark.extra
 def test_jax_runs_a_saved_network_and_trains_on_it(lenet, digits, request):
     lenet.save_model("lenet.keras")
     np.savez("digits.npz", X=digits[0], y=digits[1])

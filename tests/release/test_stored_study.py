@@ -311,6 +311,7 @@ def test_a_logged_model_is_served_by_its_own_code_in_a_new_process(tracked, expe
         assert_served_the_same(pd.read_csv(f"{number}.csv"), expected, "customers", model)
 
 
+@pytest.mark.slow
 def test_running_the_finished_study_again_trains_nothing(rerun, stored):
     assert_nothing_was_trained(rerun, stored)
     table = pd.read_csv(rerun / RESULTS / "metrics.csv")
@@ -323,6 +324,7 @@ def test_running_the_finished_study_again_trains_nothing(rerun, stored):
     assert [name for name in changed if "boosting" not in name] == []
 
 
+@pytest.mark.slow
 def test_saved_models_stay_current_after_the_study_ran_again(rerun, stored, expected, fits):
     for dataset, model in MODELS:
         choice = ["--study", "finished", "--dataset", dataset, "--model", model]
@@ -344,7 +346,7 @@ def test_a_model_takes_the_catalogs_new_settings_once_its_cells_are_deleted(tmp_
     ]
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 def test_snakemake_scores_the_stored_predictions_the_same(stored, tmp_path):
     project = unpack(tmp_path)
     shutil.rmtree(project / RESULTS / "scores")
@@ -380,8 +382,10 @@ def test_a_stopped_search_goes_on_to_the_uninterrupted_result(stored, expected, 
     assert_frame_equal(*predictions, rtol=0, atol=TOLERANCE)
     table = pd.read_csv(project / "results/unfinished/metrics.csv")
     # The release applied calibrators to the refit.
-    pd.read_csv(whole / "metrics.csv").query("calibrator == 'none'").to_csv("raw.csv", index=False)
-    assert_same_table(table.query("calibrator == 'none'"), "raw.csv", f"seconds|{RETESTED}")
+    old = pd.read_csv(whole / "metrics.csv").query("calibrator == 'none'")
+    old = old.drop(columns=old.filter(regex=f"seconds|{RETESTED}").columns)
+    raw = table.loc[old.index, old.columns]
+    assert_frame_equal(raw, old, check_dtype=False, rtol=0, atol=TOLERANCE)
     assert_untouched(project, stored, f"{RESULTS}/cells/**/*")
 
 

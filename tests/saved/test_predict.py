@@ -270,7 +270,7 @@ def test_new_rows_follow_the_habits_of_the_training_file(training, new, value, w
             read_new_rows(open_table(Path("n.csv")), description)
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 def test_mlflow_serves_the_model_also_after_its_database_is_rebuilt():
     study([LR], calibrators=["temperature"])
     expected = predicted()

@@ -52,7 +52,9 @@ def with_wild_row(data, row):
     return replace(data, X=X)
 
 
-@pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.parametrize(
+    "study", ["nested", "holdout", pytest.param("images", marks=pytest.mark.extra)]
+)
 def test_test_rows_decide_nothing(study):
     plan = small_plan(**STUDIES[study])
     prepare_splits(plan)

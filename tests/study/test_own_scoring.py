@@ -9,13 +9,16 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.linear_model import LogisticRegression
 from support import ROOT, customers, qbench, report_jobs, run_jobs, score_jobs, small_plan
 
 from qbench.errors import QbenchError
 from qbench.orchestration.model_checks import check_code
 from qbench.saved.finalize import finalize
 from qbench.saved.fits import StoredFit
+from qbench.saved.spec import Spec
 from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.training.trainer import Trainer
 
 SPHERICAL = {"name": "spherical", "function": "mine.py:spherical"}
 EXTRA = [
@@ -77,14 +80,15 @@ def test_an_own_calibrator_is_scored_and_travels_with_the_saved_model(monkeypatc
     shutil.move(plan.datasets["t"].model_folder("lr"), "alone")
     Path("mine.py").unlink()
     monkeypatch.setattr(StoredFit, "_fit_again", None)
-    raw, shrunk = (
-        pd.read_csv(
-            io.StringIO(qbench("predict", "alone", "t.csv", "--out", "-", "--calibrator", name))
-        )
-        for name in ("none", "shrink")
-    )
+    output = qbench("predict", "alone", "t.csv", "--out", "-", "--calibrator", "shrink")
+    trainer = Trainer(plan.tasks[0], IN_PLACE)
+    setting, data = Spec.read(Path("alone")).arguments, trainer.data
+    samples = [trainer.sample(fold, fold.train, data.rows) for fold in trainer.folds]
+    by_fit = [LogisticRegression(**setting).fit(s.X, s.y).predict_proba(s.X_val) for s in samples]
     share = (customers()["Churn"] == "残る").mean()
-    assert_allclose(shrunk["p_残る"], (raw["p_残る"] + share) / 2)
+    assert_allclose(
+        pd.read_csv(io.StringIO(output))["p_残る"], (np.mean(by_fit, axis=0)[:, 1] + share) / 2
+    )
 
 
 @pytest.mark.parametrize(

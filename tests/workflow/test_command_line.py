@@ -61,6 +61,7 @@ def test_a_run_says_how_it_read_the_table_and_ends_with_the_verdict(first_run):
     assert sorted(path.name for path in folder.iterdir()) == sorted([TABLE, "mine.py", OUT.name])
 
 
+@pytest.mark.extra
 def test_the_study_that_it_leaves_reruns_an_edited_model_alone(moved):
     study = OUT / "study.yaml"
     assert yaml.safe_load(study.read_text())["datasets"][0]["path"] == f"../{TABLE}"
@@ -73,6 +74,7 @@ def test_the_study_that_it_leaves_reruns_an_edited_model_alone(moved):
     assert kept == {"centroids": False, "lr": True}
 
 
+@pytest.mark.extra
 def test_ui_serves_the_runs_on_loopback_and_stops_whole(moved):
     command = [sys.executable, "-m", "qbench", "ui", OUT, "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui:
@@ -93,7 +95,7 @@ def test_ui_serves_the_runs_on_loopback_and_stops_whole(moved):
         direct.open(url, timeout=5)
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 def test_a_run_refuses_to_start_twice_and_goes_on_after_a_kill():
     write_study(
         models=["nb", {"name": "m", "estimator": "faulty.Moody", "params": {"fault": "hangs"}}]

@@ -67,6 +67,7 @@ def test_ctrl_c_stops_at_once_and_fails_no_cell():
     assert not Path("results/small/metrics.csv").exists()
 
 
+@pytest.mark.slow
 def test_after_a_kill_no_job_is_left_and_the_same_command_goes_on():
     write_study(models=[moody("hangs")])
     Path("hangs").touch()

@@ -33,6 +33,7 @@ def files_in(folder):
     return {str(path) for path in found if "logs" not in path.parts}
 
 
+@pytest.mark.slow
 def test_a_result_as_the_target_runs_only_what_it_needs():
     write_study(datasets=["heart", "glass"], models=MODELS)
     run = snakemake(RESULTS / "cells/heart/lr/r0/predictions.parquet")
@@ -128,7 +129,7 @@ def test_a_failed_cell_is_reported_also_with_a_relative_directory():
     assert "Combine the models" in snakemake("--directory", "inner", "--dry-run").output
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 def test_an_edit_during_the_run_does_not_cost_the_report():
     Path("mine.py").write_text((ROOT / "tests/faulty.py").read_text())
     hangs = {"estimator": "mine.py:Moody", "params": {"fault": "hangs"}}
