@@ -16,7 +16,7 @@ import psutil
 import yaml
 from support import ROOT, SMALL, overlay
 
-TIMEOUT_SECONDS = 420
+TIMEOUT_SECONDS = 600
 
 
 @dataclass

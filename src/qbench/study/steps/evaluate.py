@@ -27,6 +27,7 @@ from qbench.verdicts.shapes import Assessment, Choice, Scores
 
 # All other details of a fold are numbers, which metrics.csv averages.
 NOT_AVERAGED = {"fold", "setting", "params", "n_features", "history"}
+OF_THE_SEARCH = {"n_trials", "search_seconds", "search_cpu_seconds"}
 
 # Some probabilities of the test rows: for each repeat, and in it for each fold.
 ByFold = list[list[NDArray]]
@@ -177,7 +178,7 @@ def _add_training(
     training, by_fold = [], []
     for run, folds in zip(runs, stored, strict=True):
         details = pd.DataFrame([f.model_dump(exclude=NOT_AVERAGED) for f in run.folds], dtype=float)
-        search = run.model_dump(include={"n_trials", "search_seconds", "search_cpu_seconds"})
+        search = run.model_dump(include=OF_THE_SEARCH, exclude_none=True)
         search["n_folds"] = len(details)
         training.append(details.mean().to_dict() | search | validated(folds))
         for fold, own in zip(folds, details.to_dict("records"), strict=True):
