@@ -12,6 +12,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/cells.smk"
 include: "workflow/rules/scores.smk"
 include: "workflow/rules/publish.smk"
+include: "workflow/rules/track.smk"
 
 
 rule all:
