@@ -1,10 +1,9 @@
 """The private names of other libraries still do what qbench uses them for."""
 
 import pytest
-from fontTools.subset import Options
 from sklearn.linear_model import LogisticRegression
 
-from qbench.internals import check_ranges, without_shaping_tables
+from qbench.internals import check_ranges
 
 
 def test_an_argument_out_of_range_is_found_without_a_fit():
@@ -12,9 +11,3 @@ def test_an_argument_out_of_range_is_found_without_a_fit():
     check_ranges(object())
     with pytest.raises(ValueError, match="'C' parameter"):
         check_ranges(LogisticRegression(C=-1))
-
-
-def test_shaping_tables_are_dropped_only_meanwhile():
-    with without_shaping_tables():
-        assert "GPOS" in Options().drop_tables
-    assert "GPOS" not in Options().drop_tables

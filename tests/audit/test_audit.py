@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -178,7 +179,9 @@ def test_two_files_are_compared_in_a_report_without_the_heavy_libraries():
     assert verdict["worse_than_best"] == list(verdict["miscalibrated"]) == ["=poor <b>"]
     assert pd.read_csv(folder / "metrics.csv")["model"].tolist() == ["model", "'=poor <b>"]
     assert (folder / "figures/audit/simplex.pdf").exists()
-    assert "Shown to be worse: =poor &lt;b&gt;" in (folder / "report.html").read_text()
+    page = (folder / "report.html").read_text()
+    assert re.search("Shown to be worse:</b>\\s+<a [^>]+>=poor &lt;b&gt;</a>", page)
+    assert (folder / "figures/audit/models/2--poor-b-/classes.svg").exists()
 
 
 def test_other_peoples_files_are_not_overwritten():

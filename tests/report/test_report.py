@@ -1,78 +1,178 @@
 import html
-import json
-import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 import pytest
+from browser import LAPTOP, PHONE, chromium
 from PIL import Image
 from sklearn.calibration import calibration_curve
-from support import report_jobs, run_jobs, small_plan
+from sklearn.metrics import f1_score, precision_score, recall_score
+from support import prepare_splits, report_jobs, score_jobs, small_plan
 
-from qbench.files import read_json
+from qbench.files import read_catalog, read_json
+from qbench.report import glossary
 from qbench.report.build import gather
+from qbench.report.contents import TABLES, table_files
+from qbench.report.exports import export
+from qbench.report.figures.one_model import class_reliability
 from qbench.report.figures.ranks import unseparated_runs
 from qbench.report.figures.reliability import reliability
 from qbench.report.figures.simplex import simplex_cells
+from qbench.report.tables import Column, Table
+from qbench.report.views import ModelLook
+from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.logs import FAILURE_MARK, cell_logs
+from qbench.study.steps.search import search
+from qbench.study.steps.train import train
 
 HOSTILE = "=<script>$\\frac$ & co_|"
+RAW_ON_HEART = "calibrator == 'none' and dataset == 'heart'"
+ON_HEART = {"datasets": ["heart"]}
+MODELS = [
+    # Half of its trials fail.
+    {"name": "lr", "title": HOSTILE, "space": {"solver": {"choice": ["lbfgs", "absent"]}}}
+    | {"search": {"sampler": "grid", "trials": 2}},
+    {"name": "qmc", "max_train_rows": 50, "search": {"trials": 2}, **ON_HEART},
+    {"name": "nb", "encoding": {"fit_on_validation": False, "binary": "two_columns"}},
+    {"name": "biased", "base": "nb", "params": {"priors": [0.001, 0.999], "var_smoothing": 1}}
+    | ON_HEART,
+    {"name": "dt", "skip_above_rows": 10, **ON_HEART},
+    {"name": "rf", **ON_HEART},
+]
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
-    models = [
-        {"name": "lr", "title": HOSTILE},
-        {"name": "qmc", "max_train_rows": 50, "search": {"trials": 2}},
-        "nb",
-        {"name": "dt", "skip_above_rows": 10},
-    ]
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         Path("ref.csv").write_text(
             "dataset,model,metric,value,tolerance,printed,note\n"
-            "heart,lr,brier,0.9,0.1,0.123,a slip\n"
+            "heart,lr,brier,0.9,0.1,0.123,a slip\nabsent,gone,brier,0.9,0.1,,\n"
         )
-        plan = small_plan(models=models, reference="ref.csv", calibrators=["isotonic"])
-        run_jobs(plan)
+        study = {"datasets": ["heart", "glass"], "models": MODELS, "calibrators": ["isotonic"]}
+        plan = small_plan(**study, reference="ref.csv")
+        prepare_splits(plan)
+        for task in plan.tasks:
+            for rule, log in cell_logs(task).items():
+                log.parent.mkdir(parents=True, exist_ok=True)
+                failed = (task.model, rule) == ("rf", "search")
+                log.write_text(f"{FAILURE_MARK}no `trees`" if failed else "")
+            if task.model != "rf":
+                search(task, IN_PLACE)
+                train(task, IN_PLACE)
+        score_jobs(plan)
         report_jobs(plan)
         return plan.folder.absolute(), gather(plan, "heart", IN_PLACE)
 
 
 def raw_metrics(folder):
-    return pd.read_csv(folder / "metrics.csv").query("calibrator == 'none'").set_index("model")
+    return pd.read_csv(folder / "metrics.csv").query(RAW_ON_HEART).set_index("model")
 
 
-def test_the_page_holds_the_verdict_the_scores_the_exceptions_and_the_reference(finished):
+def stored_predictions(folder, model):
+    rows = pd.read_parquet(folder / f"cells/heart/{model}/r0/predictions.parquet")
+    return rows.query("part == 'test'")
+
+
+def test_the_page_holds_the_scores_the_exceptions_and_the_reference(finished):
     folder, _ = finished
     page, qmc = (folder / "report.html").read_text(), raw_metrics(folder).loc["qmc"]
     assert page.count("<script") == 1
     assert html.escape(HOSTILE) in page
-    assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
-    assert page.count("<img") == 9
-
-    first_screen = html.unescape(page[: page.index("</section>")])
-    sentences = read_json(folder / "verdicts.json")["datasets"]["heart"]["sentences"]
-    assert {"best", "class_shares", "calibration", "recalibration", "families"} < set(sentences)
-    assert list(sentences)[-1] == "recommendation"
-    assert all(sentence in first_screen for sentence in sentences.values())
-    assert "Skipped: DT" in first_screen
     assert f"{qmc.ece:.3f} <small>({qmc.ece_floor:.3f}) [{qmc.ece_low:.3f}, " in page
+    words = html.unescape(re.sub(r"<(script|style)>.*?</\1>|<[^>]+>", "", page, flags=re.S))
     for text in (
         "QMC: trained on a subsample of 50 rows",
-        "QMC: 2 trials of TPE search",
-        "Skipped on Heart",
-        "var_smoothing",
-        "1 miss",
-        "<s>0.123</s>",
+        "NB: 3 trials of TPE search",
+        "NB: gets two columns for a category with two levels",
+        "2 of its 4 trials failed. Read the errors in cells/heart/lr/r0/trials.csv",
+        "Skipped on Heart: DT",
+        "no trees (log: logs/search/heart/rf/r0.log)",
+        "run the same command again",
+        "variance added to each column",
+        "Naive Bayes",
+        "1 miss, 1 not run",
         "a slip",
+        "2 data sets are too few to separate 2 models",
     ):
-        assert text in page
+        assert text in words
+    assert not re.search(r"`|-0\.0+\b|= (True|False)|\braw\b|Nemenyi", words)
+
+
+def test_recall_and_specificity_are_given_for_a_named_class(finished):
+    folder, dataset = finished
+    row, rows = raw_metrics(folder).loc["biased"], stored_predictions(folder, "biased")
+    y, predicted = rows["y"], (rows["p_1"] > rows["p_0"]).astype(int)
+    expected = {
+        "precision": precision_score(y, predicted),
+        "recall": recall_score(y, predicted),
+        "specificity": recall_score(y, predicted, pos_label=0),
+        "f1": f1_score(y, predicted),
+    }
+    assert expected["recall"] > expected["specificity"] + 0.2
+    assert row["recall"] == row["specificity"]
+    assert row["positive_class"] == dataset.classes[1]
+    by_class = pd.read_csv(folder / "tables/heart/classes.csv").query("model == 'biased'").iloc[1]
+    for name, value in expected.items():
+        assert (row[f"{name}_positive"], by_class[name]) == pytest.approx((value, value))
+    assert by_class["mean_probability"] == pytest.approx(rows["p_1"].mean())
+    headings = (folder / "tables/heart/discrimination.md").read_text().partition("\n")[0]
+    assert f"Recall for “{dataset.classes[1]}” |" in headings
+    assert "| Mean recall |" in headings
+    glass = pd.read_csv(folder / "metrics.csv").query("dataset == 'glass'")
+    assert glass[["positive_class", "recall_positive"]].isna().all(axis=None)
+
+
+def test_every_column_and_built_in_model_and_argument_is_explained():
+    explained = {key for term in glossary.TERMS.values() for key in term["columns"]}
+    columns = {key for layout in TABLES.values() for key in layout["columns"]}
+    assert columns - explained == {"class", "argument", "meaning"}
+    for entry in read_catalog(MODEL_CATALOG).values():
+        assert ": " in entry["description"]
+        for settings in (entry, *entry.get("per_dataset", {}).values()):
+            assert {*settings.get("params", {}), *settings.get("space", {})} <= {
+                *glossary.ARGUMENTS
+            }
+
+
+@pytest.mark.parametrize(
+    ("form", "value", "text"),
+    [("+.4f", -1e-9, "0.0000"), (".3f", -0.0, "0.000"), ("+.4f", -1e-4, "-0.0001"),
+     (",.0f", 100, "100"), ("p", 1e-5, "<0.001"), ("bound", 0.0101, "0.011")],
+)  # fmt: skip
+def test_a_number_in_a_table(form, value, text):
+    assert Column("x", "X", form).text({"x": value}) == text
+
+
+@pytest.mark.skipif(not shutil.which("latex"), reason="needs LaTeX")
+def test_the_latex_tables_fit_a_plain_article(finished):
+    columns = [Column("a", "W" * 50, is_name=True), Column("b", "@ % " * 30, is_name=True)]
+    columns += [Column("text", "Text", is_text=True)]
+    columns += [Column(f"x{i}", "Heading " * i, interval=True) for i in range(9)]
+    rng, rows = np.random.default_rng(0), []
+    for length in range(1, 300, 15):
+        words = ["".join(rng.choice(list("WMm@ il1-_<~[*é"), length)) for _ in range(4)]
+        row = {key: -(10.0 ** rng.integers(20)) for c in columns for key in (c.key, *c.aside_keys)}
+        model = ModelLook(name="m", title=words.pop(), color="", family="quantum")
+        rows.append((model, row | dict(zip(("a", "b", "text"), words, strict=True))))
+    export(Table("Two\nlines", columns, rows), *table_files(Path(), "awkward"))
+
+    shutil.copytree(finished[0] / "tables", "tables", dirs_exist_ok=True)
+    inputs = [rf"\input{{{path}}}\par" for path in Path("tables").rglob("*.tex")]
+    inputs += [r"\begin{table}\centering\input{tables/heart/scores}\caption{Scores}\end{table}"]
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    Path("paper.tex").write_text("\n".join([start, *inputs, r"\end{document}"]))
+    ran = subprocess.run(["latex", "-interaction=batchmode", "paper"], capture_output=True)
+    log = Path("paper.log").read_text(errors="replace")
+    assert (ran.returncode, re.findall("(?m)^(?:Overfull|!|.*too large).*", log)) == (0, [])
+    assert len(inputs) > 20
 
 
 def test_a_figure_that_does_not_apply_is_a_small_note_and_not_on_the_page(finished):
@@ -94,8 +194,11 @@ def test_exported_tables_keep_the_numbers_and_the_text(finished):
     brier = f"{metrics.loc['lr', 'brier']:.3f}"
     markdown, latex = (stem.with_suffix(suffix).read_text() for suffix in (".md", ".tex"))
     assert rf"| =\<script\>\$\\frac\$ \& co\_\| | {brier} " in markdown
-    title = r"=\textless{}script\textgreater{}\$\textbackslash{}frac\$ \& co\_\textbar{}"
-    assert f"\n{title} & {brier} " in latex
+    assert r"=\textless{}script\textgreater{}\$\textbackslash{}frac\$ \&" in latex
+    assert r"co\_\textbar{}" in latex
+    assert f" & {brier} " in latex
+    assert "\n| ◆ QMC | " in markdown
+    assert "\n$\\diamondsuit$ QMC & " in latex
 
 
 def test_a_reliability_diagram_draws_the_bins_and_their_counts(finished, monkeypatch):
@@ -107,6 +210,17 @@ def test_a_reliability_diagram_draws_the_bins_and_their_counts(finished, monkeyp
     drawn = np.array(panel.lines[1].get_data())
     assert drawn == pytest.approx(np.array([means, outcomes]), abs=1e-6)
     assert sum(int(text.get_text()) for text in panel.texts) == 303
+
+
+def test_a_models_class_diagram_shows_the_class_that_it_is_biased_on(finished):
+    folder, dataset = finished
+    rows = stored_predictions(folder, "biased")
+    figure = class_reliability(dataset, next(m for m in dataset.finished if m.name == "biased"))
+    outcomes, means = calibration_curve(rows["y"], rows["p_1"], n_bins=15)
+    drawn = np.array(figure.axes[0].lines[1].get_data())
+    assert drawn == pytest.approx(np.array([means, outcomes]), abs=1e-6)
+    expected = f"Mean probability {rows['p_1'].mean():.3f}, share of rows {rows['y'].mean():.3f}"
+    assert figure.texts[1].get_text().endswith(expected)
 
 
 def test_simplex_cells_hold_corners_edges_and_every_row():
@@ -126,41 +240,100 @@ def test_rank_bars_join_the_longest_runs_without_a_differing_pair():
     ]
 
 
-# A frame, because headless Chromium's own window cannot be as narrow as a phone.
-PROBE = """<iframe src="report.html" onload="probe(this)"></iframe><script>
-function probe(frame) {
-  const page = frame.contentDocument, found = {overflow: [], orders: []};
-  for (const details of page.querySelectorAll("details")) details.open = true;
-  for (const width of [375, 1366]) {
-    frame.width = width;
-    found.overflow.push(page.documentElement.scrollWidth - page.documentElement.clientWidth);
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+def visit(browser, report, size=LAPTOP):
+    page = browser.new_page(viewport=size)
+    page.goto(report.as_uri())
+    page.wait_for_function("[...document.images].every(image => image.naturalWidth)")
+    return page
+
+
+FOLLOW_ALL = """() => {
+  const faults = [], root = document.documentElement;
+  for (const link of new Set([...document.querySelectorAll("a[href^='#']")].map(a => a.hash))) {
+    location.hash = link;
+    const top = document.getElementById(link.slice(1))?.getBoundingClientRect().top;
+    const n = [...document.querySelectorAll(".view")].filter(view => view.offsetParent).length;
+    if (!(top >= 40 && top < innerHeight - 100) || n != 1 || root.scrollWidth > root.clientWidth)
+      faults.push([link, top, n, root.scrollWidth]);
   }
-  found.verdictEnds = page.getElementById("verdicts").getBoundingClientRect().bottom;
-  found.brokenImages = [...page.images].filter(image => !image.naturalWidth).length;
-  const table = page.getElementById("table-heart/recalibration");
-  for (const _ of [1, 2]) {
-    table.querySelectorAll("button")[3].click();
-    found.orders.push([...table.tBodies[0].rows].map(row => row.cells[3].dataset.number));
-  }
-  document.body.textContent = JSON.stringify(found);
-}</script>"""
+  return faults;
+}"""
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_in_a_browser_the_page_fits_and_its_tables_sort(finished):
-    shutil.copy(finished[0] / "report.html", "report.html")
-    Path("probe.html").write_text(PROBE)
-    command = ["chromium", "--headless", "--disable-gpu", "--allow-file-access-from-files"]
-    command += ["--disable-background-networking", "--disable-component-update", "--no-first-run"]
-    # Chromium refuses to start its sandbox as root.
-    command += ["--no-sandbox"] * (os.geteuid() == 0) + [f"--user-data-dir={Path.cwd()}/profile"]
-    command += ["--dump-dom", Path("probe.html").absolute().as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    found = json.loads(re.search("<body>(.*)</body>", dom, re.S)[1])
+@pytest.mark.parametrize("size", [LAPTOP, PHONE])
+def test_every_link_leads_to_something_in_view_or_to_a_file(finished, browser, size):
+    page = visit(browser, finished[0] / "report.html", size)
+    assert page.evaluate(FOLLOW_ALL) == []
+    files = set(page.eval_on_selector_all("a.file", "all => all.map(a => a.getAttribute('href'))"))
+    assert {"metrics.csv", "verdicts.json", "study.yaml", "logs/search/heart/rf/r0.log"} < files
+    assert [name for name in files if not (finished[0] / name).exists()] == []
+    assert page.locator("figure:not(:has(a[download]))").count() == 0
+    assert page.locator("table:not(figure table)").count() == 0
+    assert page.locator("footer").is_hidden()
 
-    assert (found["overflow"], found["brokenImages"]) == ([0, 0], 0)
-    assert found["verdictEnds"] < 650
-    changes = sorted(pd.read_csv(finished[0] / "metrics.csv")["brier_change"].dropna())
-    for order, expected in zip(found["orders"], (changes, changes[::-1]), strict=True):
-        assert order[3:] == [None] * 3
-        assert list(map(float, order[:3])) == pytest.approx(expected)
+
+def test_a_reader_goes_from_the_verdict_to_its_evidence_and_back(finished, browser):
+    folder, dataset = finished
+    page, rows = visit(browser, folder / "report.html"), stored_predictions(folder, "biased")
+    sentences = read_json(folder / "verdicts.json")["datasets"]["heart"]["sentences"]
+    card = page.locator("#verdicts article").first
+    assert sentences["recommendation"] in card.inner_text()
+    assert "Failed: RF." in card.inner_text()
+    card.get_by_role("link", name="Heart").click()
+    board = page.locator(".board:visible tbody th a").all_inner_texts()
+    titles = {model.name: model.title for model in dataset.models}
+    assert board == [titles[m] for m in raw_metrics(folder)["brier"].dropna().sort_values().index]
+
+    claim = page.locator(".claims:visible li", has_text=f"Biased towards “{dataset.classes[1]}”")
+    assert f"by {rows['p_1'].mean() - rows['y'].mean():.3f} on average" in claim.inner_text()
+    claim.get_by_role("link", name=titles["biased"], exact=True).click()
+    picture = page.locator(":target img")
+    assert f"Class “{dataset.classes[1]}”" in unquote(picture.get_attribute("src"))
+    assert picture.bounding_box()["width"] > 400
+    page.go_back()
+    assert page.locator(".board:visible").count() == 1
+
+
+def test_on_a_phone_a_table_sorts_and_scrolls_by_keyboard_and_keeps_its_names(finished, browser):
+    page = visit(browser, finished[0] / "report.html", PHONE | {"height": 450})
+    page.get_by_role("link", name="Heart").first.press("Enter")
+    page.get_by_role("link", name="Recalibration").press("Enter")
+    area = page.locator(".scroll:visible").first
+    page.wait_for_function("document.title.startsWith('Heart: recalibration')")
+    for _ in range(8):  # the tabs, and then the table
+        page.keyboard.press("Tab")
+    assert area.evaluate("e => e.matches(':focus') && getComputedStyle(e).outlineWidth") == "3px"
+    for key in ("ArrowRight", "ArrowRight", "End"):
+        page.keyboard.press(key)
+    page.wait_for_function("e => e.scrollLeft && e.scrollTop", arg=area.element_handle())
+    frame = area.bounding_box()
+    assert area.locator("thead th").last.bounding_box()["y"] == pytest.approx(frame["y"], abs=1)
+    assert area.locator("tbody th").last.bounding_box()["x"] == pytest.approx(frame["x"], abs=1)
+    assert area.locator("tbody th").last.inner_text().endswith("isotonic")
+
+    metrics = pd.read_csv(finished[0] / "metrics.csv").query("dataset == 'heart'")
+    changes = sorted(metrics["brier_change"].dropna())
+    for expected in (changes, changes[::-1]):
+        page.get_by_role("button", name="Change in Brier").press("Enter")
+        order = area.evaluate(
+            "e => [...e.querySelectorAll('tbody tr')].map(row => row.cells[2].dataset.number)"
+        )
+        assert order[4:] == [None] * 4
+        assert list(map(float, order[:4])) == pytest.approx(expected)
+
+
+def test_the_page_alone_shows_its_figures_and_says_which_links_do_not_work(finished, browser):
+    page = visit(browser, Path(shutil.copy(finished[0] / "report.html", ".")).absolute())
+    page.get_by_text("not in its folder").wait_for()
+    page.locator(".leaders").get_by_role("link", name="QMC").click()
+    assert page.get_by_role("link", name="PDF").count() == 0
+    with page.expect_download() as download:
+        page.get_by_role("link", name="SVG").first.click()
+    drawn = finished[0] / "figures/heart/models/qmc/reliability.svg"
+    assert Path(download.value.path()).read_bytes() == drawn.read_bytes()

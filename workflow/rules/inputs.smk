@@ -141,6 +141,7 @@ def drawn_files(wildcards):
     paths = []
     for name in plan.datasets:
         paths.append(contents.figures_record(plan.folder, name))
+        paths.append(contents.model_figures(plan.folder, name))
         paths += [contents.figure_files(plan.folder, f"{name}/{f}")[0] for f in contents.FIGURES]
     return needed(paths)
 

@@ -5,6 +5,8 @@ rule figures:
     output:
         record=str(contents.figures_record(plan.folder, "{dataset}")),
         figures=for_report(contents.figure_files, of_dataset(contents.FIGURES), "{dataset}"),
+        # Which models have figures is known only when they have run.
+        models=directory(str(contents.model_figures(plan.folder, "{dataset}"))),
         tables=for_report(contents.table_files, of_dataset(contents.TABLES), "{dataset}"),
     log:
         in_study("logs/figures/{dataset}.log"),
@@ -30,7 +32,7 @@ rule report:
         record=str(plan.record("report")),
         page=report(in_study("report.html"), category="Study"),
         figures=for_report(contents.figure_files, contents.study_figures(plan), "Study"),
-        tables=for_report(contents.table_files, contents.rankings(plan), "Study"),
+        tables=for_report(contents.table_files, contents.study_tables(plan), "Study"),
     log:
         in_study("logs/report.log"),
     conda:

@@ -1,5 +1,6 @@
 """Write an audit's folder: the files of a study's report, with nothing about training."""
 
+import re
 from functools import partial
 from importlib.metadata import version
 from itertools import cycle
@@ -20,6 +21,10 @@ from qbench.verdicts.shapes import Verdict
 
 RECORD = "audit.json"
 WRITTEN = ("report.html", "metrics.csv", "verdicts.json", f"figures/{DATASET}", f"tables/{DATASET}")
+UNSEEN_ROWS = (
+    "The verdict holds only if these rows took no part in training, tuning or choosing the models. "
+    "qbench cannot check that."
+)
 # Okabe and Ito's.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
@@ -61,10 +66,12 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
             name=name,
             title=name,
             color=color,
+            # A file's name may hold anything, and differ from another's in case alone.
+            place=f"{DATASET}/models/{number}-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[-40:]}",
             assessed=evidence.assessed[name],
             predictions=partial(arrays, name),
         )
-        for name, color in zip(names, cycle(COLORS))
+        for number, (name, color) in enumerate(zip(names, cycle(COLORS)), 1)
     ]
     dataset = Dataset(
         name=DATASET,
@@ -81,6 +88,7 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
     drawn = write_figures(folder, dataset_drawings(dataset, with_training=False), tables)
     about: dict = {"notes": audit.notes, "seed": audit.seed, "version": version("qbench")}
     record = AuditRecord(key=DATASET, metrics=audit.scoring, **about)
-    write_page(page, "audit.html", drawn, tables, [dataset], **record.model_dump())
+    notes = {dataset.anchor: [UNSEEN_ROWS, *audit.notes]}
+    write_page(page, "audit.html", drawn, tables, [dataset], notes=notes, record=record)
     record.write(folder / RECORD, [*files, page, *drawn])
     return verdict

@@ -25,8 +25,7 @@ def records_to_rebuild(plan: Plan) -> list[Path]:
         others[dataset.all_splits.with_suffix(".json")] = dataset.splits[-1].key
         others[figures_record(plan.folder, name)] = plan.keys["report"]
         rebuild += _outdated(others | {dataset.record: dataset.key})
-        # Release 31bdf96 stored no choice of a model, which the verdicts need.
-        if (scores := ScoresRecord.find(dataset.record)) and scores.is_without_choice:
+        if (scores := ScoresRecord.find(dataset.record)) and scores.lacks_later_parts:
             rebuild.append(dataset.record)
         if _worth_another_try(data, plan.config.offline):
             rebuild += [data.download_record, data.record]

@@ -8,7 +8,8 @@ from qbench.files import read_json, write_text
 from qbench.report import contents, methods
 from qbench.report.figures import comparisons, ranks, style
 from qbench.report.page import Drawing, dataset_drawings, write_figures, write_page
-from qbench.report.tables import dataset_tables, rank_table
+from qbench.report.study_tables import rank_table, reference_table, training_rows
+from qbench.report.tables import dataset_tables
 from qbench.report.views import CellView, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
@@ -20,7 +21,9 @@ from qbench.verdicts.outputs import scored_rows, verdict_in_words
 def figures(plan: Plan, name: str, files: JobFiles) -> None:
     dataset = gather(plan, name, files)
     drawings = dataset_drawings(dataset, with_training=True)
-    written = write_figures(plan.folder, drawings, dataset_tables(dataset), files)
+    tables = dataset_tables(dataset, training_rows(dataset))
+    written = write_figures(plan.folder, drawings, tables, files)
+    files[contents.model_figures(plan.folder, name)].mkdir(parents=True, exist_ok=True)
     needs = {
         f"{name}/{figure}": entry.get("needs") if drawings else "a model that has finished"
         for figure, entry in contents.FIGURES.items()
@@ -33,6 +36,7 @@ def figures(plan: Plan, name: str, files: JobFiles) -> None:
 def report(plan: Plan, files: JobFiles) -> None:
     datasets = [gather(plan, name, files) for name in plan.datasets]
     across = read_json(files[plan.folder / "verdicts.json"])["across"]
+    aggregated = AggregateRecord.read(files[plan.record("aggregate")])
     models = {model.name: model for dataset in datasets for model in dataset.models}
     drawings: dict[str, Drawing] = {}
     tables = {}
@@ -41,23 +45,26 @@ def report(plan: Plan, files: JobFiles) -> None:
     for kind, ranking in across.items():
         drawings[f"ranks_{kind}"] = partial(ranks.critical_difference, ranking, models)
         tables[f"ranks_{kind}"] = rank_table(ranking, models, datasets)
+    if compared := aggregated.comparison:
+        tables["reference"] = reference_table(plan, compared, models)
     written = write_figures(plan.folder, drawings, tables, files)
     needs = dict.fromkeys(contents.rankings(plan), "two models that finished on two data sets")
     _fill_gaps(plan, needs, list(needs), written, files)
 
-    shown = list(written)
+    shown, notes = list(written), dict[str, list[str]]()
     for dataset in datasets:
-        tables |= dataset_tables(dataset)
+        tables |= dataset_tables(dataset, training_rows(dataset))
+        notes |= methods.notes(plan, dataset)
         record = contents.figures_record(plan.folder, dataset.name)
         drawn = Record.read(files[record]).files
-        shown += [files[record.parent / name] for name in drawn if name.endswith(".png")]
+        shown += [files[record.parent / name] for name in drawn if name.endswith(".svg")]
     page = files[plan.folder / "report.html"]
-    aggregated = AggregateRecord.read(files[plan.record("aggregate")])
-    context = {"plan": plan, "across": across, "aggregated": aggregated, "methods": methods}
-    write_page(page, "study.html", shown, tables, datasets, **context)
+    context = {"plan": plan, "across": across, "versions": aggregated.versions, "notes": notes}
+    write_page(page, "study.html", shown, tables, datasets, methods=methods, **context)
     # The files of a data set that has left the study must not stay behind.
+    kept = [*plan.datasets, *contents.study_figures(plan), *contents.study_tables(plan)]
     for path in [*page.parent.glob("figures/*"), *page.parent.glob("tables/*")]:
-        if path.stem not in [*plan.datasets, *contents.study_figures(plan)]:
+        if path.stem not in kept:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     Record(key=plan.keys["report"]).write(files[plan.record("report")], [page, *written])
 
@@ -84,6 +91,8 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
         CellView(
             name=model,
             **plan.model_entries[model].model_dump(include={"title", "color", "family"}),
+            description=plan.model_entries[model].description,
+            place=f"{name}/models/{model}",
             status=scored.status,
             reason=scored.reason,
             assessed=scored.assessed,

@@ -6,11 +6,18 @@ from pathlib import Path
 from qbench.files import read_catalog
 from qbench.study.plan.planning import Plan
 
-FIGURES, TABLES = read_catalog(Path(__file__).with_name("contents.yaml")).values()
+CATALOG = Path(__file__).with_name("contents.yaml")
+SECTIONS, FIGURES, MODEL_FIGURES, TABLES = read_catalog(CATALOG).values()
 
 
 def figure_files(folder: Path, name: str) -> list[Path]:
-    return [folder / "figures" / (name + suffix) for suffix in (".png", ".pdf")]
+    """The many figures of single models have no PNG, which is the slowest to draw."""
+    suffixes = (".svg", ".pdf") if "/models/" in name else (".svg", ".pdf", ".png")
+    return [folder / "figures" / (name + suffix) for suffix in suffixes]
+
+
+def model_figures(folder: Path, dataset: str) -> Path:
+    return folder / "figures" / dataset / "models"
 
 
 def table_files(folder: Path, name: str) -> list[Path]:
@@ -29,3 +36,7 @@ def rankings(plan: Plan) -> list[str]:
 
 def study_figures(plan: Plan) -> list[str]:
     return ["overview"] * (len(plan.datasets) > 1) + rankings(plan)
+
+
+def study_tables(plan: Plan) -> list[str]:
+    return ["reference"] * bool(plan.reference) + rankings(plan)

@@ -1,38 +1,129 @@
-# The figures and tables of each data set. The templates place them on the page.
+# What the report shows of each data set. A section shows its tables, and then its figures.
+sections:
+  scores: Scores
+  calibration: Calibration
+  recalibration: Recalibration
+  classes: Classes
+  choice: Choice
+  training: Training
 
 # `draw` is a function in report/figures. It returns None if the data set lacks what it `needs`.
 # An audit has no figures of `training`.
 figures:
-  intervals: {draw: recalibration.scores_before_and_after}
-  reliability: {draw: reliability.reliability}
-  recalibrated: {draw: recalibration.reliability_before_and_after, needs: a calibrator}
-  corp: {draw: reliability.corp}
-  simplex: {draw: simplex.simplex, needs: exactly three classes}
-  classwise_reliability: {draw: reliability.classwise_reliability}
-  ece_accuracy: {draw: comparisons.ece_against_accuracy, needs: two models}
-  confusion: {draw: comparisons.confusion_matrices}
-  time: {draw: comparisons.brier_against_time, training: true}
+  leaderboard: {draw: leaderboard.leaderboard} # the page has it as a table, with links
+  intervals:
+    draw: recalibration.scores_before_and_after
+    section: scores
+    caption: >-
+      An ECE near its noise floor is what chance alone gives. Models are compared on the same rows,
+      so two can be shown to differ though their intervals overlap.
+  ece_accuracy:
+    draw: comparisons.ece_against_accuracy
+    needs: two models
+    section: scores
+    caption: >-
+      The lower right is best. A model can have a low ECE and still say little, so read the two
+      together.
+  reliability:
+    draw: reliability.reliability
+    section: calibration
+    caption: &reliability >-
+      Confidence is the probability of the predicted class. A calibrated model follows the dashed
+      line, and about 19 marks in 20 stay in the grey. Below the line it is overconfident, above it
+      underconfident.
+  classwise_reliability:
+    draw: reliability.classwise_reliability
+    section: calibration
+    caption: >-
+      Each class against the rest, with the 95% range of a calibrated model in grey. Larger marks
+      are bins with more rows.
+  corp:
+    draw: reliability.corp
+    section: calibration
+    caption: >-
+      A CORP diagram is the increasing curve that fits the outcomes best. The grey range holds for
+      each point by itself, so a calibrated model's curve may leave it here and there.
+  simplex:
+    draw: simplex.simplex
+    needs: exactly three classes
+    section: calibration
+    caption: >-
+      A calibrated model has short arrows. Arrows that point inwards mean overconfidence. Faint ones
+      rest on few rows.
+  recalibrated:
+    draw: recalibration.reliability_before_and_after
+    needs: a calibrator
+    section: recalibration
+    caption: &recalibrated >-
+      Each calibrator was fitted on held-out training rows, and is scored on the test rows. Larger
+      marks are bins with more rows.
+  confusion: {draw: comparisons.confusion_matrices, section: classes, caption: Counts of test rows.}
+  time:
+    draw: comparisons.brier_against_time
+    section: training
+    caption: >-
+      The lower left is best. Times are wall time for one outer fold, and vary with the machine's
+      load.
   learning_curves:
-    {draw: histories.learning_curves, training: true, needs: a model that trains in epochs}
-  search: {draw: histories.search_histories, training: true, needs: a model with a search}
+    draw: histories.learning_curves
+    needs: a model that trains in epochs
+    section: training
+    caption: >-
+      The final models that train in epochs (passes over the training rows), with one line per outer
+      fold. Validation curves use the whole validation set.
+  search:
+    draw: histories.search_histories
+    needs: a model with a search
+    section: training
+    caption: &search >-
+      Each mark is one trial of a setting, scored on held-out training rows. Test rows play no part
+      in a search.
 
-# The columns are named as in metrics.csv, and have the fields of `Column` in tables.py.
-# A score that no table lists joins `scores`.
+# Each finished model has these in its own view. `draw` also gets the model.
+model_figures:
+  reliability: {draw: one_model.reliability, section: calibration, caption: *reliability}
+  classes:
+    draw: one_model.class_reliability
+    section: calibration
+    caption: >-
+      One class against the rest: the class that the model is biased on, or else has the largest
+      error on. Below the dashed line it gets too much probability, above it too little.
+  recalibrated: {draw: one_model.recalibrated, section: calibration, caption: *recalibrated}
+  search: {draw: one_model.search, section: training, caption: *search}
+
+# The columns have the fields of `Column` in tables.py. Most are named as in metrics.csv.
+# `rows` says what a row is: a model, a model and calibrator, or a model and class. A table without
+# it comes from training_tables.py. A score that no table lists joins `scores`.
 tables:
-  scores:
-    caption: Test scores, with [95% intervals] and the ECE's (noise floor).
+  leaderboard:
+    caption: >-
+      The models without a calibrator, by Brier score (lower is better), with its [95% interval] and
+      the ECE's (noise floor).
+    rows: model
     columns:
       brier: {interval: true}
-      against_best: {heading: Against the best, is_text: true, optional: true}
-      brier_over_best_at_most: {heading: At most worse by, optional: true}
+      against_best: &against_best {heading: Against the best, is_text: true, optional: true}
+      ece: {floor: true}
+      miscalibration: &miscalibration {heading: Miscalibration, is_text: true}
+      training_seconds: {heading: "Training, s", form: ",.2f", optional: true}
+  scores:
+    caption: Test scores, with [95% intervals] and the ECE's (noise floor).
+    section: scores
+    rows: model
+    columns:
+      brier: {interval: true}
+      against_best: *against_best
+      brier_over_best_at_most: {heading: At most worse by, form: bound, optional: true}
       log_loss: {interval: true}
       accuracy: {interval: true}
       ece: {floor: true, interval: true}
-      miscalibration: {heading: Miscalibration, is_text: true}
+      miscalibration: *miscalibration
   calibration:
     caption: >-
       Calibration errors, with their (noise floors) and [95% intervals]. The debiased error and
       SKCE need no floor: chance does not raise their squared forms.
+    section: calibration
+    rows: model
     columns:
       ece: {floor: true}
       ece_adaptive: {floor: true}
@@ -47,39 +138,81 @@ tables:
     caption: >-
       The tests behind the verdict, and the parts of the Brier score. Adjusted p-values allow for
       the number of tests; the [95% intervals] do not.
+    section: scores
+    rows: model
     columns:
-      ece_pvalue: {heading: "p, confidence"}
-      classwise_ece_pvalue: {heading: "p, class-wise"}
-      skce_pvalue: {heading: "p, whole vector"}
-      miscalibration_pvalue: {heading: "Adjusted p, all three"}
+      ece_pvalue: {heading: "p, confidence", form: p}
+      classwise_ece_pvalue: {heading: "p, class-wise", form: p}
+      skce_pvalue: {heading: "p, whole vector", form: p}
+      miscalibration_pvalue: {heading: "Adjusted p, all three", form: p}
       brier_over_best: {heading: Brier above the best, form: +.4f, interval: true}
-      brier_over_best_pvalue: {heading: Its adjusted p}
+      brier_over_best_pvalue: {heading: Its adjusted p, form: p}
       rows_to_settle: {heading: Test rows to show it, form: ",.0f", optional: true}
       brier_miscalibration: {}
       brier_discrimination: {}
   discrimination:
-    caption: How well the classes are separated.
+    caption: How well the classes are separated. A mean is over the classes, each against the rest.
+    section: classes
+    rows: model
     columns:
       accuracy: {}
-      precision: {optional: true}
-      recall: {optional: true}
-      specificity: {optional: true}
-      f1: {optional: true}
-      auc: {optional: true}
+      precision_positive: {heading: "Precision for “{positive_class}”", optional: true}
+      recall_positive: {heading: "Recall for “{positive_class}”", optional: true}
+      specificity_positive: {heading: "Specificity for “{positive_class}”", optional: true}
+      f1_positive: {heading: "F1 for “{positive_class}”", optional: true}
+      precision: {heading: Mean precision, optional: true}
+      recall: {heading: Mean recall, optional: true}
+      specificity: {heading: Mean specificity, optional: true}
+      f1: {heading: Mean F1, optional: true}
+      auc: {heading: Mean AUC, optional: true}
       accuracy_validation: {optional: true}
       accuracy_train: {optional: true}
       search_seconds: {heading: "Search, s", form: .2f, optional: true}
       fit_seconds: {heading: "One fit, s", form: .2f, optional: true}
+  classes: # in each model's view
+    caption: Each class against the rest, on the test rows.
+    rows: class
+    columns:
+      class: {heading: Class, is_name: true}
+      share: {heading: Share of rows}
+      mean_probability: {heading: Mean probability}
+      precision: {}
+      recall: {}
+      specificity: {}
+      f1: {}
+      auc: {}
   recalibration:
     caption: >-
       Before and after recalibration, with [95% intervals] and the ECE's (noise floor). The effect
       follows the adjusted p-value.
+    section: recalibration
+    rows: calibrator
     columns:
-      calibrator: {heading: Calibrator, is_text: true}
+      calibrator: {heading: Calibrator, is_name: true}
       brier: {}
       brier_change: {heading: Change in Brier, form: +.4f, interval: true}
-      brier_change_pvalue: {heading: Its adjusted p}
+      brier_change_pvalue: {heading: Its adjusted p, form: p}
       effect: {heading: Effect, is_text: true}
       log_loss: {}
       ece: {floor: true}
-      miscalibration: {heading: Miscalibration, is_text: true}
+      miscalibration: *miscalibration
+  choice:
+    caption: The model and calibrator that the inner predictions favour.
+    section: choice
+    columns:
+      chosen_on: {heading: Chosen on, is_name: true}
+      calibrator: {heading: Calibrator, is_text: true}
+  weights:
+    caption: The members of an ensemble, and their weights. The folds are those of the first repeat.
+    section: choice
+    columns:
+      member_of: {heading: Member of, is_name: true}
+      weight: {heading: Final weight, form: .2f}
+      fold_weights: {heading: In each outer fold, is_text: true}
+  settings: # in each model's view
+    caption: The model's arguments, and what the search chose in the first repeat.
+    columns:
+      argument: {heading: Argument, is_name: true}
+      meaning: {heading: Meaning, is_text: true, optional: true}
+      range: {heading: Searched range, is_text: true}
+      chosen: {heading: Value in each outer fold, is_text: true}

@@ -1,11 +1,17 @@
 """How a study treated its models, as plain values for the page's template."""
 
-from collections import Counter
+import statistics
+from pathlib import Path
 
+from qbench.report.glossary import ENCODING
 from qbench.report.views import CellView, StudyDataset
+from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
+from qbench.study.results.logs import cell_logs
 from qbench.study.results.records import ScoresRecord
 from qbench.study.training.splitters import SPLITTERS
+from qbench.verdicts.sentences import listing
+from qbench.verdicts.shapes import Choice
 
 
 def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
@@ -20,16 +26,53 @@ def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
     return text
 
 
-def exceptions(dataset: StudyDataset) -> list[str]:
-    """Say wherever a model was treated unlike the others, or a score needs a caveat."""
-    notes: dict[str, list[str]] = {}
+def notes(plan: Plan, dataset: StudyDataset) -> dict[str, list[str]]:
+    """How the models were treated, and where a score needs a caveat, by the page's anchors."""
+    if dataset.verdict is None:
+        return {}
+    found: dict[str, list[str]] = {}
+    models_by_note: dict[str, list[str]] = {}
     for model in dataset.finished:
-        for note in _differences(model, dataset):
-            notes.setdefault(note, []).append(model.title)
-    return [f"{', '.join(titles)}: {note}." for note, titles in notes.items()]
+        own = _differences(model, dataset)
+        own += ["kept with the less stable settings of an earlier qbench"] * (
+            model.name in plan.kept_models
+        )
+        for note in own:
+            models_by_note.setdefault(note, []).append(model.title)
+        own = list(dict.fromkeys([_describe_search(model), *own]))
+        found[model.anchor] = [f"{note[0].upper()}{note[1:]}." for note in own]
+    return found | {
+        dataset.anchor: [
+            f"Unless noted below: {_usual_search(dataset)}.",
+            *(f"{', '.join(titles)}: {note}." for note, titles in models_by_note.items()),
+        ],
+        f"{dataset.anchor}/recalibration": _calibrator_warnings(dataset),
+        f"{dataset.anchor}/choice": _describe_choice(dataset.verdict["choice"]),
+    }
 
 
-def calibrator_warnings(dataset: StudyDataset) -> list[str]:
+def model_files(model: CellView) -> list[Path]:
+    """The results and logs of the first repeat."""
+    task = model.result.tasks[0]
+    logs = [log for rule, log in cell_logs(task).items() if rule in ("search", "train")]
+    own = [task.predictions, task.record, *[task.trials] * bool(task.search)]
+    return own + ([] if task.recipe.is_ensemble else logs)
+
+
+def _describe_choice(choice: Choice | None) -> list[str]:
+    if choice is None:
+        return []
+    brier, log_loss, accuracy = (choice["scores"][k] for k in ("brier", "log_loss", "accuracy"))
+    return [
+        "Each outer fold chose a model and a calibrator on its own training rows. On the test "
+        f"rows, those choices together have a Brier score of {brier:.3f}, a log-loss of "
+        f"{log_loss:.3f} and an accuracy of {accuracy:.3f}.",
+        "Expect that on new rows, and not the best score on the leaderboard, which is partly luck.",
+        "`qbench predict` uses what was chosen on all folds.",
+    ]
+
+
+def _calibrator_warnings(dataset: StudyDataset) -> list[str]:
     warned: dict[str, dict[str, None]] = {}
     for model in dataset.finished:
         for assessment in model.assessed.values():
@@ -58,14 +101,9 @@ def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
             "outputs they never saw. Delete its cell's folder to train it again"
         )
 
-    encodings = Counter(map(_describe_encoding, dataset.finished))
-    if _describe_search(model) != usual_search(dataset):
+    if _describe_search(model) != _usual_search(dataset):
         notes.append(_describe_search(model))
-    if task.encoding and _describe_encoding(model) != encodings.most_common(1)[0][0]:
-        notes.append(f"encoded with {_describe_encoding(model)}")
-    trials = (model.result.trials(repeat) for repeat in range(len(model.result.tasks)))
-    if failed := sum(table["value"].isna().sum() for table in trials):
-        notes.append(f"{failed} of the trials failed (see trials.csv)")
+    notes += _unusual_encoding(model, dataset) + _failed_trials(model)
     if scores["n_floored"]:
         notes.append("gave some true classes a probability of 0, which inflates the log-loss")
     n_classes = len(dataset.classes)
@@ -75,13 +113,30 @@ def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
     return notes
 
 
-def _describe_encoding(model: CellView) -> str:
-    options = model.result.tasks[0].encoding or ()
-    return ", ".join(f"{key} = {value}" for key, value in options if key != "dtype")
+def _unusual_encoding(model: CellView, dataset: StudyDataset) -> list[str]:
+    if (own := model.result.tasks[0].encoding) is None:
+        return []
+    encodings = [e for other in dataset.finished if (e := other.result.tasks[0].encoding)]
+    return [
+        words[getattr(own, key)]
+        for key, words in ENCODING.items()
+        if getattr(own, key) != statistics.mode(getattr(each, key) for each in encodings)
+    ]
 
 
-def usual_search(dataset: StudyDataset) -> str:
-    return Counter(map(_describe_search, dataset.finished)).most_common(1)[0][0]
+def _failed_trials(model: CellView) -> list[str]:
+    values = {t.trials: model.result.trials(t.repeat)["value"] for t in model.result.tasks}
+    failed = {path: n for path, column in values.items() if (n := column.isna().sum())}
+    if not failed:
+        return []
+    return [
+        f"{sum(failed.values())} of its {sum(map(len, values.values()))} trials failed. Read the "
+        f"errors in {listing(map(str, failed))}, and narrow the model's `space` to avoid them"
+    ]
+
+
+def _usual_search(dataset: StudyDataset) -> str:
+    return statistics.mode(map(_describe_search, dataset.finished))
 
 
 def _describe_search(model: CellView) -> str:

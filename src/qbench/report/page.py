@@ -1,37 +1,49 @@
 """Write a report: figures and tables as files of their own, and one page that holds them all."""
 
 import base64
-import io
-from collections.abc import Callable, Sequence
+import gzip
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 from matplotlib.figure import Figure
-from PIL import Image
 
 from qbench import progress
 from qbench.files import write_text
 from qbench.own_code import import_object
-from qbench.report.contents import FIGURES, figure_files, table_files
+from qbench.report import claims, contents, glossary
+from qbench.report.contents import FIGURES, MODEL_FIGURES, figure_files, table_files
 from qbench.report.exports import export
 from qbench.report.figures import style
 from qbench.report.tables import Table
 from qbench.report.views import Dataset
 from qbench.study.plan.tasks import IN_PLACE, JobFiles
 
+# At this width a figure's text is about as large as the page's.
+PIXELS_PER_POINT = 110 / 72
+STUDY_FILE = re.compile(r"\bresults/[\w-]+/((?:logs|cells)/[\w/-]+\.\w+)")
+
 Drawing = Callable[[], Figure | None]
 
 
 def dataset_drawings(dataset: Dataset, with_training: bool) -> dict[str, Drawing]:
-    return {
-        f"{dataset.name}/{name}": partial(
-            import_object(f"qbench.report.figures.{entry['draw']}"), dataset
-        )
-        for name, entry in FIGURES.items()
-        if dataset.finished and (with_training or not entry.get("training"))
-    }
+    def drawings(place: str, entries: Mapping[str, dict], *subject: Any) -> dict[str, Drawing]:
+        return {
+            f"{place}/{name}": partial(
+                import_object(f"qbench.report.figures.{e['draw']}"), *subject
+            )
+            for name, e in entries.items()
+            if with_training or e.get("section") != "training"
+        }
+
+    found = drawings(dataset.name, FIGURES, dataset) if dataset.finished else {}
+    for model in dataset.finished:
+        found |= drawings(model.place, MODEL_FIGURES, dataset, model)
+    return found
 
 
 def write_figures(
@@ -61,10 +73,10 @@ def write_page(
     datasets: Sequence[Dataset],
     **context: Any,
 ) -> None:
-    """`figures` are the files that `write_figures` returned."""
+    """`figures` are the files that `write_figures` returned. `context` has `notes` by anchor."""
     folder = path.with_name("figures")
-    pngs = (file for file in figures if file.suffix == ".png")
-    images = {png.relative_to(folder).with_suffix("").as_posix(): _embed(png) for png in pngs}
+    svgs = (file for file in figures if file.suffix == ".svg")
+    images = {svg.relative_to(folder).with_suffix("").as_posix(): _embed(svg) for svg in svgs}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("qbench.report"),
         autoescape=True,
@@ -72,16 +84,23 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    context |= {"tables": tables, "datasets": datasets, "scoring": datasets[0].scoring}
-    write_text(path, environment.get_template(template).render(images=images, **context))
+    environment.filters["message"] = _message
+    environment.globals |= {"claims": claims, "contents": contents, "images": images}
+    environment.globals |= {"tables": tables, "datasets": datasets}
+    environment.globals["explain"] = partial(glossary.explain, datasets[0].scoring)
+    write_text(path, environment.get_template(template).render(**context))
 
 
-def _embed(png: Path) -> dict[str, str | int]:
-    """Give the image as a URL, and a width at which its text is as large as the page's."""
-    content = io.BytesIO()
-    with Image.open(png) as image:
-        # A palette makes the page a third as large, and line art looks the same.
-        image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(content, "PNG")
-        width = round(image.width * 110 / style.PNG_DPI)
-    encoded = base64.b64encode(content.getvalue()).decode()
-    return {"url": f"data:image/png;base64,{encoded}", "width": width}
+def _message(text: str) -> Markup:
+    """Show a message for the terminal on the page: `code` as code, and a study's files as links."""
+    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
+    return Markup(STUDY_FILE.sub(r'<a class="file" href="\1">\1</a>', marked))
+
+
+def _embed(svg: Path) -> dict[str, str | int]:
+    text = svg.read_text(encoding="utf-8")
+    size = re.findall(r'viewBox="0 0 ([\d.]+) ([\d.]+)"', text)[0]
+    width, height = (round(PIXELS_PER_POINT * float(points)) for points in size)
+    # Packed, the figures take an eighth of the room. The page's script unpacks them.
+    packed = base64.b64encode(gzip.compress(text.encode(), mtime=0)).decode()
+    return {"packed": packed, "width": width, "height": height}

@@ -1,24 +1,35 @@
 """Fill the tables that contents.yaml lays out. The page and the exports show the same cells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from qbench.report.contents import TABLES
-from qbench.report.views import Dataset, ModelView
+from qbench.report.views import Dataset, ModelLook
 from qbench.verdicts.judgement import NOT_SHOWN
-from qbench.verdicts.options import RAW
+from qbench.verdicts.options import POSITIVE, RAW
 from qbench.verdicts.outputs import Row
-from qbench.verdicts.sentences import recalibration_effects, rounded_up
+from qbench.verdicts.sentences import direction_in_words, recalibration_effects, rounded_up
 
+NOT_TOLD_APART = "not told apart"
 # The CSV files keep the words on the left, which programs may look for.
-SHOWN_AS = {NOT_SHOWN: "no evidence", "not told apart": "not significantly different"}
+SHOWN_AS = {
+    "against_best": {NOT_TOLD_APART: "not significantly different"},
+    "effect": {NOT_SHOWN: "no evidence"},
+    "miscalibration": {NOT_SHOWN: "no evidence", "mixed": direction_in_words({"kind": "mixed"})},
+}
 LISTED = {key for layout in TABLES.values() for key in layout["columns"]}
+
+Rows = Sequence[tuple[ModelLook, Row]]
 
 
 @dataclass(frozen=True)
 class Column:
-    """A value, and in smaller type its floor and interval. An `optional` one may be absent."""
+    """A value, and beside it its floor and interval. An `optional` column may be absent.
+
+    `form` is a format, or "p" for a p-value, or "bound" for an upper bound. With the model, the
+    columns that are names say what a row is about.
+    """
 
     key: str
     heading: str
@@ -26,7 +37,12 @@ class Column:
     floor: bool = False
     interval: bool = False
     is_text: bool = False
+    is_name: bool = False
     optional: bool = False
+
+    @property
+    def has_words(self) -> bool:
+        return self.is_text or self.is_name
 
     @property
     def aside_keys(self) -> list[str]:
@@ -36,16 +52,21 @@ class Column:
     def text(self, row: Row) -> str:
         if (value := row.get(self.key)) is None:
             return "–"
-        if self.is_text:
-            return SHOWN_AS.get(value, str(value))
-        if self.key.endswith("_at_most"):
-            return rounded_up(value)
-        return "<0.001" if self.key.endswith("pvalue") and value < 0.001 else f"{value:{self.form}}"
+        if self.has_words:
+            return SHOWN_AS.get(self.key, {}).get(value, str(value))
+        if self.form == "p":
+            return "<0.001" if value < 0.001 else f"{value:.3f}"
+        return rounded_up(value) if self.form == "bound" else self._number(value)
 
     def aside(self, row: Row) -> str:
         values = [row.get(key) for key in self.aside_keys]
         layout = " ".join(["({})"] * self.floor + ["[{}, {}]"] * self.interval)
-        return "" if None in values else layout.format(*(f"{v:{self.form}}" for v in values))
+        return "" if None in values else layout.format(*map(self._number, values))
+
+    def _number(self, value: Any) -> str:
+        text = f"{value:{self.form}}"
+        # A value that rounds to zero has no sign.
+        return text if text.strip("+-0.") else text.lstrip("+-")
 
 
 @dataclass(frozen=True)
@@ -54,13 +75,45 @@ class Table:
 
     caption: str
     columns: list[Column]
-    rows: list[tuple[ModelView, Row]]
+    rows: Rows
+
+    def of(self, model: ModelLook) -> "Table":
+        return replace(self, rows=[row for row in self.rows if row[0].name == model.name])
 
 
-def dataset_tables(dataset: Dataset) -> dict[str, Table]:
-    if (verdict := dataset.verdict) is None:
+def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str, Table]:
+    """`given` has the rows of the tables on training, by their names."""
+    if dataset.verdict is None:
         return {}
-    standing = dict.fromkeys(verdict["tied_with_best"], "not told apart")
+    variants = _variant_rows(dataset)
+    kinds = {
+        "model": [(model, row) for model, row in variants if row["calibrator"] == RAW],
+        "calibrator": variants if dataset.calibrators else [],
+        "class": [
+            (model, scores | {"class": name})
+            for model in dataset.ranked
+            for name, scores in zip(dataset.classes, model.assessed[RAW]["classes"], strict=True)
+        ],
+    }
+    tables = {
+        name: Table(layout["caption"], _columns(dataset, layout["columns"], rows), rows)
+        for name, layout in TABLES.items()
+        if (rows := kinds[layout["rows"]] if "rows" in layout else given.get(name))
+    }
+    for key, metric in dataset.scoring.metrics.items():
+        if metric.function and metric.title and key not in LISTED:
+            title = f"{metric.title}, mean over classes" if metric.per_class else metric.title
+            heading = f"{title} ({metric.better} is better)"
+            tables["scores"].columns.append(Column(key, heading, interval=bool(metric.interval)))
+            tables["classes"].columns.extend([Column(key, metric.title)] * metric.per_class)
+    return {f"{dataset.name}/{name}": table for name, table in tables.items()}
+
+
+def _variant_rows(dataset: Dataset) -> Rows:
+    """A row for each model and calibrator."""
+    verdict = dataset.verdict
+    assert verdict is not None
+    standing = dict.fromkeys(verdict["tied_with_best"], NOT_TOLD_APART)
     standing |= dict.fromkeys(verdict["worse_than_best"], "worse")
     standing |= {verdict["best"]: "best"} if standing else {}
     effects = {
@@ -70,36 +123,23 @@ def dataset_tables(dataset: Dataset) -> dict[str, Table]:
     }
     rows = []
     for model in dataset.ranked:
+        own = {"against_best": standing.get(model.name), "training_seconds": model.training_seconds}
         for name in (RAW, *dataset.calibrators):
             effect = None if name == RAW else effects.get((model.name, name), NOT_SHOWN)
-            words = {"calibrator": name, "effect": effect, "against_best": standing.get(model.name)}
-            rows.append((model, dataset.rows[model.name, name] | words))
+            words = {"calibrator": name, "effect": effect}
+            rows.append((model, dataset.rows[model.name, name] | own | words))
+    return rows
 
-    metrics, tables = dataset.scoring.metrics, {}
-    titles = {key: {"heading": metric.title} for key, metric in metrics.items()}
+
+def _columns(dataset: Dataset, layout: dict[str, dict], rows: Rows) -> list[Column]:
     filled = {key for _, row in rows for key, value in row.items() if value is not None}
-    for name, layout in TABLES.items():
-        columns = [Column(k, **titles.get(k, {}) | v) for k, v in layout["columns"].items()]
-        columns = [c for c in columns if not c.optional or c.key in filled]
-        if "calibrator" not in layout["columns"]:
-            tables[name] = Table(layout["caption"], columns, rows[:: 1 + len(dataset.calibrators)])
-        elif dataset.calibrators:
-            tables[name] = Table(layout["caption"], columns, rows)
-    for key, metric in metrics.items():
-        if metric.function and metric.title and key not in LISTED:
-            heading = f"{metric.title} ({metric.better} is better)"
-            tables["scores"].columns.append(Column(key, heading, interval=bool(metric.interval)))
-    return {f"{dataset.name}/{name}": table for name, table in tables.items()}
-
-
-def rank_table(
-    ranking: dict[str, Any], models: Mapping[str, ModelView], datasets: Sequence[Dataset]
-) -> Table:
-    ranked = {f"{d.name}_brier": d for d in datasets if d.name in ranking["datasets"]}
-    rows = []
-    for name, rank in ranking["mean_ranks"].items():
-        briers = {key: dataset.rows[name, RAW]["brier"] for key, dataset in ranked.items()}
-        rows.append((models[name], {"mean_rank": rank} | briers))
-    columns = [Column("mean_rank", "Mean rank", ".2f")]
-    columns += [Column(key, dataset.title) for key, dataset in ranked.items()]
-    return Table("Mean rank, and the Brier score on each data set.", columns, rows)
+    metrics, columns = dataset.scoring.metrics, []
+    for key, fields in layout.items():
+        if key in filled or not fields.get("optional"):
+            heading = fields.get("heading") or metrics[key].title
+            if "{positive_class}" in heading:
+                heading = heading.format(positive_class=dataset.classes[POSITIVE])
+            columns.append(
+                Column(key, heading, **{k: fields[k] for k in fields.keys() - {"heading"}})
+            )
+    return columns

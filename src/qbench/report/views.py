@@ -12,6 +12,9 @@ from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.outputs import Row
 from qbench.verdicts.shapes import Assessment, Verdict
 
+# It stands before a density-matrix model's title.
+MARK = "◆"
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelLook:
@@ -19,6 +22,7 @@ class ModelLook:
     title: str
     color: str
     family: str | None = None
+    description: str = ""
 
     @property
     def is_quantum(self) -> bool:
@@ -27,8 +31,12 @@ class ModelLook:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelView(ModelLook):
-    """`predictions` gives the labels and probabilities of the first repeat, which figures show."""
+    """`predictions` gives the labels and probabilities of the first repeat, which figures show.
 
+    `place` is the model's folder under `figures`.
+    """
+
+    place: str
     status: str = "ok"
     reason: str = ""
     assessed: dict[str, Assessment]
@@ -41,6 +49,17 @@ class ModelView(ModelLook):
     @property
     def diagrams(self) -> dict[str, Any]:
         return self.assessed[RAW]["diagrams"]
+
+    @property
+    def anchor(self) -> str:
+        return f"data-{self.place}"
+
+    @property
+    def training_seconds(self) -> float | None:
+        """To search and fit in one outer fold. An audit knows no times."""
+        if "fit_seconds" not in self.scores:
+            return None
+        return self.scores["search_seconds"] / self.scores["n_folds"] + self.scores["fit_seconds"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +86,10 @@ class DatasetView(Generic[M]):
     rows: dict[tuple[str, str], Row]
     verdict: Verdict | None
     scoring: Scoring
+
+    @property
+    def anchor(self) -> str:
+        return f"data-{self.name}"
 
     @property
     def finished(self) -> list[M]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.comparison import LEVEL, rank_models
+from qbench.metrics.comparison import rank_models
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.sentences import Titles, list_titles
 
@@ -52,23 +52,19 @@ def describe_ranking(ranking: dict[str, Any], titles: Titles) -> list[str]:
         f"{'has' if len(leaders) == 1 else 'have'} the best mean rank by Brier score "
         f"({rank:.1f} of {len(ranking['mean_ranks'])})."
     ]
-    if (pvalue := ranking["friedman_pvalue"]) is not None:
-        finding = "are not all alike" if pvalue <= LEVEL else "are not shown to differ"
-        sentences.append(f"The models {finding} (Friedman's test, p {format_pvalue(pvalue)}).")
-    beaten = [p["other"] for p in ranking["pairs"] if p["differ"] and p["model"] == first]
-    if not ranking["can_differ"]:
-        sentences.append(f"With only {n_datasets} data sets, no pair can be shown to differ.")
-    elif beaten:
-        sentences.append(
-            f"{titles[first]} is shown to be better than {list_titles(beaten, titles)}."
-        )
-    else:
-        sentences.append(f"No model is shown to be worse than {titles[first]}.")
+    sentences.append(_conclusion(ranking, first, titles))
     if ranking["left_out"]:
         left_out = list_titles(ranking["left_out"], titles)
         sentences.append(f"Left out for lack of a score on every data set: {left_out}.")
     return sentences
 
 
-def format_pvalue(pvalue: float) -> str:
-    return "< 0.001" if pvalue < 0.001 else f"= {pvalue:.3f}"
+def _conclusion(ranking: dict[str, Any], first: str, titles: Titles) -> str:
+    beaten = [p["other"] for p in ranking["pairs"] if p["differ"] and p["model"] == first]
+    if beaten:
+        return f"{titles[first]} is shown to be better than {list_titles(beaten, titles)}."
+    finding = f"No model is shown to be worse than {titles[first]}"
+    if not ranking["can_differ"]:
+        n_datasets, n_models = len(ranking["datasets"]), len(ranking["mean_ranks"])
+        return f"{finding}: {n_datasets} data sets are too few to separate {n_models} models."
+    return f"{finding}."

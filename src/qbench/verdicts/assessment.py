@@ -15,8 +15,8 @@ from qbench.metrics.comparison import LEVEL
 from qbench.metrics.consistency import TIE, CalibrationTest, joint_pvalue
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.redraws import ClasswiseError, ConfidenceError, KernelError, SmoothError
-from qbench.verdicts.options import Scoring
-from qbench.verdicts.scoring import measure, score, without_nan
+from qbench.verdicts.options import POSITIVE, Scoring
+from qbench.verdicts.scoring import class_scores, measure, score, without_nan
 from qbench.verdicts.shapes import Assessment, Scores
 
 MAX_CLASS_DIAGRAMS = 30
@@ -43,11 +43,16 @@ def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
     for name in table.filter(like="_pvalue"):
         # Twice the median is a p-value, however much the repeats depend on each other.
         merged[name] = min(1.0, table[name].median() * (2 if len(repeats) > 1 else 1))
+    direction, by_class = _direction(merged, np.mean(excess, axis=0)), diagrams[0]["classes"]
+    worst = direction.get("class", _worst_class(by_class))
+    classes = pd.concat([class_scores(rows.y, rows.proba, options) for rows in repeats])
     return {
         "scores": without_nan(merged),
         "repeats": [without_nan(row) for row in scores],
-        "direction": _direction(merged, np.mean(excess, axis=0)),
-        "diagrams": diagrams[0],
+        "direction": direction,
+        "diagrams": diagrams[0]
+        | {"classes": by_class[:MAX_CLASS_DIAGRAMS], "worst_class": [worst, by_class[worst]]},
+        "classes": list(map(without_nan, classes.groupby(level=0).mean().to_dict("records"))),
     }
 
 
@@ -119,7 +124,7 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
     }
     diagrams = {
         "confidence": _diagrams(confidence)[0],
-        "classes": _diagrams(classwise)[:MAX_CLASS_DIAGRAMS],
+        "classes": _diagrams(classwise),
         "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
     }
     return scores, gaps[:, 0] / np.maximum(gaps[:, 1:].std(axis=1), TIE), diagrams
@@ -151,6 +156,12 @@ def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
     if len(classes) == 2 or classes.max() >= -classes.min():
         return {"kind": "biased towards", "class": int(classes.argmax())}
     return {"kind": "biased against", "class": int(classes.argmin())}
+
+
+def _worst_class(diagrams: list[dict[str, list]]) -> int:
+    """The class with the largest calibration error. Two classes have the same."""
+    errors = [np.abs(np.subtract(d["probability"], d["outcome"])) @ d["count"] for d in diagrams]
+    return POSITIVE if len(diagrams) == 2 else int(np.argmax(errors))
 
 
 def _diagrams(error: redraws.Binned) -> list[dict[str, list]]:

@@ -24,3 +24,5 @@ timings:
    predict_cpu_seconds]
 undecided:
   [brier_over_best_at_most, rows_to_settle]
+two_classes:
+  [positive_class, precision_positive, recall_positive, specificity_positive, f1_positive]

@@ -8,7 +8,7 @@ import pandas as pd
 from qbench.files import write_csv, write_json
 from qbench.verdicts.across import describe_ranking, rank_across
 from qbench.verdicts.judgement import Evidence, Models, judge, standings
-from qbench.verdicts.options import Scoring
+from qbench.verdicts.options import POSITIVE, Scoring
 from qbench.verdicts.sentences import describe
 from qbench.verdicts.shapes import Verdict
 
@@ -26,6 +26,7 @@ def scored_rows(evidence: Evidence, options: Scoring) -> dict[tuple[str, str], R
             **standing[model, calibrator],
             "repeats": len(assessment["repeats"]),
             "n_bins": options.n_bins,
+            "positive_class": evidence.classes[POSITIVE] if len(evidence.classes) == 2 else None,
         }
         for model, variants in evidence.assessed.items()
         for calibrator, assessment in variants.items()

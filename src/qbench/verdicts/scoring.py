@@ -1,6 +1,7 @@
 """Compute the scores that need no resampling, from their entries."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import metrics
@@ -8,7 +9,7 @@ from qbench.errors import QbenchError, blamed_on
 from qbench.metrics.binning import Closed
 from qbench.metrics.proper import LOG_FLOOR
 from qbench.own_code import import_object
-from qbench.verdicts.options import Metric, Scoring
+from qbench.verdicts.options import POSITIVE, Metric, Scoring
 
 
 def without_nan(scores: dict[str, float]) -> dict[str, float]:
@@ -44,6 +45,23 @@ def score(y: NDArray, proba: NDArray, options: Scoring) -> dict[str, float]:
             if metric.per_class:
                 scores[f"{name}_classes"] = len(values)
     return scores
+
+
+def class_scores(y: NDArray, proba: NDArray, options: Scoring) -> pd.DataFrame:
+    """One row for each class, scored against the rest."""
+    shares = np.bincount(y, minlength=proba.shape[1]) / len(y)
+    columns = {"share": shares, "mean_probability": proba.mean(axis=0)}
+    for name, metric in options.metrics.items():
+        if metric.per_class:
+            columns[name] = measure(metric, y, proba, options)
+    return pd.DataFrame(columns)
+
+
+def of_positive_class(y: NDArray, proba: NDArray, score: str) -> float:
+    """Of two classes, the means of recall and specificity are always equal. These are not."""
+    if proba.shape[1] != 2:
+        return np.nan
+    return getattr(metrics, score)(y, proba, average=None)[POSITIVE]
 
 
 def row_correct(y: NDArray, proba: NDArray) -> NDArray:

@@ -16,6 +16,8 @@ class Assessment(TypedDict):
     direction: dict[str, Any]
     diagrams: dict[str, Any]
     warnings: NotRequired[list[str]]
+    # Each class against the rest. Release 31bdf96 did not store these.
+    classes: NotRequired[list[Scores]]
 
 
 class Contrast(TypedDict):

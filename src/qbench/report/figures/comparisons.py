@@ -34,10 +34,7 @@ def ece_against_accuracy(dataset: Dataset) -> Figure | None:
 
 
 def brier_against_time(dataset: StudyDataset) -> Figure:
-    points = []
-    for model in dataset.finished:
-        search = model.scores["search_seconds"] / len(model.result.runs[0].folds)
-        points.append((model, search + model.scores["fit_seconds"], model.scores["brier"]))
+    points = [(m, m.training_seconds or 0, m.scores["brier"]) for m in dataset.finished]
     figure, axes = _named_points(f"{dataset.title}: Brier score against training time", points)
     for model, seconds, _ in points:
         ends = model.scores["brier_low"], model.scores["brier_high"]

@@ -80,15 +80,18 @@ def search_histories(dataset: StudyDataset) -> Figure | None:
         return None
     figure, panels = model_grid(f"{dataset.title}: search", searched, size=(2.0, 1.7))
     for panel, model in zip(panels, searched, strict=True):
-        trials = model.result.trials(0).dropna(subset="value")
-        objective = trials["objective"].iloc[0]
-        look: dict = {"marker": marker(model), "alpha": 0.4, "lw": 0}
-        panel.scatter(trials["trial"] + 1, trials["value"], 9, model.color, **look)
-        for _, fold in trials.groupby("fold"):
-            is_higher = dataset.scoring.metrics[objective].better == "higher"
-            best = fold["value"].cummax() if is_higher else fold["value"].cummin()
-            panel.step(fold["trial"] + 1, best, where="post", color=model.color, linewidth=0.9)
-        panel.set_ylabel(dataset.scoring.metrics[objective].title)
-        panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        draw_search(panel, dataset, model, mark_size=9)
     figure.supxlabel("Trial (marks: validation score; lines: the best so far, per outer fold)")
     return figure
+
+
+def draw_search(axes: Axes, dataset: StudyDataset, model: CellView, mark_size: float) -> None:
+    trials = model.result.trials(0).dropna(subset="value")
+    objective = dataset.scoring.metrics[trials["objective"].iloc[0]]
+    look: dict = {"marker": marker(model), "alpha": 0.4, "lw": 0}
+    axes.scatter(trials["trial"] + 1, trials["value"], mark_size, model.color, **look)
+    for _, fold in trials.groupby("fold"):
+        best = fold["value"].cummax() if objective.better == "higher" else fold["value"].cummin()
+        axes.step(fold["trial"] + 1, best, where="post", color=model.color, linewidth=0.9)
+    axes.set_ylabel(objective.title)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))

@@ -53,5 +53,5 @@ def critical_difference(
     axes.xaxis.set_major_locator(MaxNLocator(20, integer=True))
     axes.spines[:].set_visible(False)
     axes.spines["top"].set_visible(True)
-    figure.supxlabel("A bar joins models that are not significantly different (Wilcoxon-Holm, 5%)")
+    figure.supxlabel("A bar joins models that are not significantly different")
     return figure

@@ -4,10 +4,11 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from qbench.report.figures.reliability import draw_diagonal, lowest_confidence, mark_sizes
+from qbench.report.figures.reliability import Bins, draw_diagonal, lowest_confidence, mark_sizes
 from qbench.report.figures.style import GUIDE, label, model_grid, new_figure
 from qbench.report.views import Dataset
 from qbench.verdicts.options import RAW
@@ -18,20 +19,20 @@ LOOKS = (
 )  # fmt: skip
 
 
-def _looks(dataset: Dataset) -> dict[str, dict[str, Any]]:
+def calibrator_looks(dataset: Dataset) -> dict[str, dict[str, Any]]:
     """Here a colour stands for a calibrator, and not for a model."""
     looks = {RAW: ("black", "o")} | dict(zip(dataset.calibrators, cycle(LOOKS), strict=False))
     return {name: {"color": color, "marker": mark} for name, (color, mark) in looks.items()}
 
 
 def _legend(figure: Figure, looks: dict[str, dict[str, Any]], extra: dict[str, Line2D]) -> None:
-    entries = {"raw" if n == RAW else n: Line2D([], [], **look) for n, look in looks.items()}
+    entries = {f"Calibrator: {n}" if n == RAW else n: Line2D([], [], **v) for n, v in looks.items()}
     entries |= extra
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 5))
 
 
 def scores_before_and_after(dataset: Dataset) -> Figure:
-    models, looks = dataset.ranked, _looks(dataset)
+    models, looks = dataset.ranked, calibrator_looks(dataset)
     stage = ", before and after recalibration" if dataset.calibrators else ""
     height = len(models) * (0.1 + 0.085 * len(looks)) + 1.4
     figure = new_figure(f"{dataset.title}: scores with 95% intervals{stage}", 8.4, height)
@@ -62,16 +63,20 @@ def reliability_before_and_after(dataset: Dataset) -> Figure | None:
         return None
     title = dataset.diagram_title("reliability before and after recalibration")
     figure, panels = model_grid(title, dataset.finished, size=(1.9, 2.05))
-    looks = _looks(dataset)
+    looks = calibrator_looks(dataset)
     diagrams = [[m.assessed[n]["diagrams"]["confidence"] for n in looks] for m in dataset.finished]
     left = min(map(lowest_confidence, diagrams))
     for panel, variants in zip(panels, diagrams, strict=True):
         draw_diagonal(panel, left)
         for bins, look in zip(variants, looks.values(), strict=True):
-            points = bins["probability"], bins["outcome"]
-            panel.plot(*points, color=look["color"], linewidth=0.7, alpha=0.4)
-            panel.scatter(*points, mark_sizes(bins, 26), linewidths=0, zorder=3, **look)
+            draw_variant(panel, bins, look, largest=26)
         panel.set_xlabel("Confidence")
     figure.supylabel("Share of correct predictions")
     _legend(figure, looks, {})
     return figure
+
+
+def draw_variant(axes: Axes, bins: Bins, look: dict[str, Any], largest: float) -> None:
+    points = bins["probability"], bins["outcome"]
+    axes.plot(*points, color=look["color"], linewidth=0.7, alpha=0.4)
+    axes.scatter(*points, mark_sizes(bins, largest), linewidths=0, zorder=3, **look)

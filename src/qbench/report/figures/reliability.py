@@ -1,5 +1,7 @@
 """Reliability diagrams: how often an event happened, against the probability that it was given."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -28,16 +30,20 @@ def reliability(dataset: Dataset) -> Figure:
     figure, panels = model_grid(title, dataset.finished, size=(1.9, 2.4))
     left = lowest_confidence([model.diagrams["confidence"] for model in dataset.finished])
     for panel, model in zip(panels, dataset.finished, strict=True):
-        bins, scores = model.diagrams["confidence"], model.assessed[RAW]["repeats"][0]
-        draw_diagonal(panel, left)
-        _draw_curve(panel, bins, model, largest=45)
-        _draw_counts(panel, bins, model)
+        scores = model.assessed[RAW]["repeats"][0]
+        draw_diagram(panel, model.diagrams["confidence"], model, left)
         panel.set_title(f"{label(model)}\nECE {scores['ece']:.3f}, floor {scores['ece_floor']:.3f}")
-        panel.set_ylim(STRIP_BOTTOM, 1.05)
-        panel.spines["left"].set_bounds(0, 1)
     figure.supxlabel("Confidence (grey: 95% range if calibrated; bars: rows in each bin)")
     figure.supylabel("Share of correct predictions")
     return figure
+
+
+def draw_diagram(axes: Axes, bins: Bins, model: ModelView, left: float, scale: float = 1) -> None:
+    draw_diagonal(axes, left)
+    _draw_curve(axes, bins, model, largest=45 * scale)
+    _draw_counts(axes, bins, model, size=5.5 * scale)
+    axes.set_ylim(STRIP_BOTTOM, 1.05)
+    axes.spines["left"].set_bounds(0, 1)
 
 
 def lowest_confidence(diagrams: list[Bins]) -> float:
@@ -55,14 +61,18 @@ def mark_sizes(bins: Bins, largest: float) -> NDArray:
     return largest * (0.06 + 0.94 * np.sqrt(np.divide(bins["count"], max(bins["count"]))))
 
 
+def _boxes(*sides: Iterable[float]) -> list[NDArray]:
+    return [
+        np.array([[left, low], [right, low], [right, high], [left, high]])
+        for left, right, low, high in zip(*sides, strict=True)
+    ]
+
+
 def _draw_curve(
     axes: Axes, bins: Bins, model: ModelView, largest: float, origin: NDArray | None = None
 ) -> None:
     origin = np.zeros(2) if origin is None else origin
-    boxes = [
-        origin + np.array([[left, low], [right, low], [right, high], [left, high]])
-        for left, right, low, high in zip(*map(bins.__getitem__, BOX_SIDES), strict=True)
-    ]
+    boxes = [origin + box for box in _boxes(*map(bins.__getitem__, BOX_SIDES))]
     axes.add_collection(PolyCollection(boxes, facecolors=BAND, linewidths=0, zorder=0))
     x, y = origin[:, None] + [bins["probability"], bins["outcome"]]
     axes.plot(x, y, color=model.color, linewidth=0.8, alpha=0.4)
@@ -70,12 +80,13 @@ def _draw_curve(
     axes.scatter(x, y, sizes, model.color, marker=marker(model), linewidths=0, zorder=3)
 
 
-def _draw_counts(axes: Axes, bins: Bins, model: ModelView) -> None:
+def _draw_counts(axes: Axes, bins: Bins, model: ModelView, size: float) -> None:
     lefts, rights, counts = (np.array(bins[key]) for key in ("left", "right", "count"))
     heights = (STRIP_TOP - STRIP_BOTTOM) * counts / counts.max()
-    axes.bar(lefts, heights, rights - lefts, STRIP_BOTTOM, align="edge", fc=(model.color, 0.45))
+    bars = _boxes(lefts, rights, np.full(len(lefts), STRIP_BOTTOM), STRIP_BOTTOM + heights)
+    axes.add_collection(PolyCollection(bars, facecolors=model.color, alpha=0.45, linewidths=0))
     if round(1 / (rights[0] - lefts[0])) <= MAX_BINS_WITH_COUNTS:
-        look: dict = {"size": 5.5, "rotation": 90, "ha": "center", "va": "bottom"}
+        look: dict = {"size": size, "rotation": 90, "ha": "center", "va": "bottom"}
         for centre, height, count in zip((lefts + rights) / 2, heights, counts, strict=True):
             axes.text(centre, STRIP_BOTTOM + height + 0.01, str(count), in_layout=False, **look)
 

@@ -1,20 +1,24 @@
 """The look that all figures share. A model keeps its colour; quantum models are diamonds."""
 
 import math
+import re
 import textwrap
+import uuid
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import matplotlib as mpl
+from fontTools import subset
+from fontTools.ttLib import TTFont
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qbench.files import atomic
-from qbench.internals import without_shaping_tables
-from qbench.report.views import ModelLook, ModelView
+from qbench.report.views import MARK, ModelLook, ModelView
 
 GUIDE = "#8a8a8a"
 BAND = "#e2e5ea"
@@ -34,11 +38,35 @@ OTHER_SCRIPTS = (
 @contextmanager
 def applied() -> Iterator[None]:
     installed = set(font_manager.get_font_names())
-    fonts = ["DejaVu Sans", *(name for name in OTHER_SCRIPTS if name in installed)]
+    # "sans-serif" is for a browser that shows an SVG, and has none of the others.
+    others = [name for name in OTHER_SCRIPTS if name in installed]
+    fonts = [_small_font(), "DejaVu Sans", *others, "sans-serif"]
     with mpl.rc_context({"font.family": fonts}, STYLE), warnings.catch_warnings():
         # A letter that no installed font has is drawn as a box. The page's text has it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
+
+
+@cache
+def _small_font() -> str:
+    """Register the usual letters of DejaVu Sans as a font of their own, and return its name.
+
+    matplotlib trims a font again for each PDF. With all 6,000 letters, that takes most of the time.
+    """
+    path = Path(mpl.get_cachedir(), "qbench-sans-1.ttf")
+    if not path.exists():
+        font = TTFont(font_manager.findfont("DejaVu Sans"))
+        trimmer = subset.Subsetter(subset.Options(layout_features=["kern"], glyph_names=True))
+        trimmer.options.drop_tables += ["FFTM", "MATH"]
+        trimmer.populate(unicodes=[*range(32, 256), *map(ord, f"“”’…–−{MARK}")])
+        trimmer.subset(font)
+        for record in font["name"].names:
+            record.string = record.toUnicode().replace("DejaVu", "qbench")
+        # Several jobs may do this at once.
+        font.save(own := path.with_suffix(f".{uuid.uuid4()}"))
+        own.replace(path)
+    font_manager.fontManager.addfont(path)
+    return "qbench Sans"
 
 
 def marker(model: ModelLook) -> str:
@@ -46,10 +74,12 @@ def marker(model: ModelLook) -> str:
 
 
 def label(model: ModelLook) -> str:
-    return ("◆ " if model.is_quantum else "") + shorten(model.title, 26)
+    return f"{MARK} " * model.is_quantum + shorten(model.title, 26)
 
 
 def shorten(text: str, length: int) -> str:
+    # A control character would make an SVG invalid.
+    text = re.sub(r"[\x00-\x1f]", " ", text)
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
@@ -61,6 +91,18 @@ def new_figure(title: str, width: float, height: float) -> Figure:
     figure = Figure(figsize=(width, height), layout="constrained")
     figure.suptitle(wrap(title, int(11 * width)))
     return figure
+
+
+def single_panel(title: str, lines: list[str]) -> tuple[Figure, Axes]:
+    """As wide as a phone. The margins are fixed, since a layout would double the time to draw."""
+    figure = Figure(figsize=(3.8, 4.3))
+    figure.text(0.5, 0.98, shorten(title, 40), ha="center", va="top", size=11)
+    figure.text(0.5, 0.93, "\n".join(lines), ha="center", va="top", size=9)
+    axes = figure.add_axes((0.17, 0.11, 0.8, 0.73))
+    axes.tick_params(labelsize=9)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.label.set_fontsize(9)
+    return figure, axes
 
 
 def note(text: str) -> Figure:
@@ -98,5 +140,5 @@ def save(figure: Figure, paths: list[Path]) -> None:
         engine.execute(figure)
     figure.set_layout_engine(None)
     for path in paths:
-        with atomic(path) as temporary, without_shaping_tables():
+        with atomic(path) as temporary:
             figure.savefig(temporary, dpi=PNG_DPI)

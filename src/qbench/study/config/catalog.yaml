@@ -1,7 +1,9 @@
 # Built-in models. Each is an entry like those a study may write (docs/configuration.md).
+# A leaderboard shows the part of `description` before the colon.
 # Colours are from Paul Tol's schemes and Okabe and Ito's: warm for quantum, cool for classical.
 qmc:
   title: QMC
+  description: "Quantum measurement classifier: one density matrix of random Fourier features and labels, estimated in one pass."
   family: quantum
   color: "#E69F00"
   estimator: qbench.quantum.QMC
@@ -22,6 +24,7 @@ qmc:
 
 qmc_d:
   title: QMC-D
+  description: "QMC with a decomposed matrix: its low-rank factors are trained by gradient descent."
   family: quantum
   color: "#D55E00"
   estimator: qbench.quantum.QMCD
@@ -38,6 +41,7 @@ qmc_d:
 
 qmc_sgd:
   title: QMC-SGD
+  description: "QMC trained end to end: the features are learned by gradient descent too."
   family: quantum
   color: "#CC79A7"
   estimator: qbench.quantum.QMCSGD
@@ -52,6 +56,7 @@ qmc_sgd:
 
 kqm:
   title: KQM
+  description: "Kernel quantum measurement: a mixture of learned prototypes, each with its own class probabilities."
   family: quantum
   color: "#882255"
   estimator: qbench.quantum.KQM
@@ -66,6 +71,7 @@ kqm:
 
 dmkdc:
   title: DMKDC
+  description: "Density matrix kernel density classifier: one density matrix per class, joined by Bayes' rule."
   family: quantum
   color: "#BB5566"
   estimator: qbench.quantum.DMKDC
@@ -80,6 +86,7 @@ dmkdc:
 
 exact_qmc:
   title: ExactQMC
+  description: "QMC with exact kernels: it needs no random features and no search."
   family: quantum
   color: "#CC3311"
   estimator: qbench.quantum.ExactQMC
@@ -89,6 +96,7 @@ exact_qmc:
 
 lr:
   title: LR
+  description: "Logistic regression: the log-odds are a weighted sum of the columns."
   color: "#0072B2"
   estimator: sklearn.linear_model.LogisticRegression
   resources: {effort: 2}
@@ -98,6 +106,7 @@ lr:
 
 nb:
   title: NB
+  description: "Naive Bayes: each column is normal within a class, and independent of the others."
   color: "#999999"
   estimator: sklearn.naive_bayes.GaussianNB
   resources: {effort: 2}
@@ -106,6 +115,7 @@ nb:
 
 svm_linear:
   title: Linear SVM
+  description: "Support vector machine: a linear boundary, whose margins are mapped to probabilities."
   color: "#56B4E9"
   estimator: qbench.classical.SVM
   resources: {effort: 2}
@@ -116,6 +126,7 @@ svm_linear:
 
 svm_rbf:
   title: RBF SVM
+  description: "Support vector machine: a boundary from a Gaussian (RBF) kernel, whose margins are mapped to probabilities."
   color: "#332288"
   estimator: qbench.classical.SVM
   resources: {effort: 8}
@@ -128,6 +139,7 @@ svm_rbf:
 
 svm_poly:
   title: Polynomial SVM
+  description: "Support vector machine: a polynomial boundary, whose margins are mapped to probabilities."
   color: "#5566CC"
   estimator: qbench.classical.SVM
   resources: {effort: 8}
@@ -141,6 +153,7 @@ svm_poly:
 
 dt:
   title: DT
+  description: "Decision tree: one CART tree, with smoothed class shares in its leaves."
   color: "#999933"
   estimator: qbench.classical.DecisionTree
   resources: {effort: 2}
@@ -153,6 +166,7 @@ dt:
 
 c45:
   title: C4.5
+  description: "Decision tree: one C4.5 tree, pruned, with smoothed class shares in its leaves."
   color: "#666633"
   estimator: qbench.classical.C45
   resources: {effort: 5}
@@ -165,6 +179,7 @@ c45:
 
 rf:
   title: RF
+  description: "Random forest: the mean of many trees, each grown on a resample of the rows."
   color: "#117733"
   estimator: qbench.classical.RandomForest
   resources: {effort: 11}
@@ -177,6 +192,7 @@ rf:
 
 boosting:
   title: Boosting
+  description: "Gradient boosting: many small trees, each correcting those before it."
   color: "#225555"
   estimator: sklearn.ensemble.HistGradientBoostingClassifier
   resources: {effort: 11}
@@ -192,6 +208,7 @@ boosting:
 
 knn:
   title: kNN
+  description: "Nearest neighbours: the class shares among the closest training rows."
   color: "#44AA99"
   estimator: sklearn.neighbors.KNeighborsClassifier
   resources: {effort: 2}
@@ -208,6 +225,7 @@ knn:
 
 mlp1:
   title: MLP 1
+  description: "Multilayer perceptron: a neural network with one hidden layer."
   color: "#6699CC"
   estimator: qbench.classical.MLP
   resources: {effort: 7}
@@ -224,6 +242,7 @@ mlp1:
 
 mlp2:
   title: MLP 2
+  description: "Multilayer perceptron: a neural network with two hidden layers."
   color: "#222222"
   estimator: qbench.classical.MLP
   resources: {effort: 7}
@@ -238,6 +257,7 @@ mlp2:
 
 ensemble: # of all other models on a data set, for tables and images alike
   title: Ensemble
+  description: "Mean of other models: its weights are chosen on held-out training rows."
   family: ensemble
   color: "#7A4FC9"
   estimator: qbench.ensemble.GreedyEnsemble
@@ -245,6 +265,7 @@ ensemble: # of all other models on a data set, for tables and images alike
 
 lenet5:
   title: LeNet5
+  description: "Convolutional network: LeNet5, with a softmax output."
   color: "#004488"
   input: images
   gpu: true
@@ -260,6 +281,7 @@ lenet5:
 
 lenet5_qmdm:
   title: LeNet5-QMDM
+  description: "Density-matrix network: LeNet5's convolutions, with a quantum measurement in place of the softmax layers."
   family: quantum
   color: "#EE3377"
   input: images

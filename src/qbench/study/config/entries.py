@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 from qbench.data.sources import source
 from qbench.errors import QbenchError, suggest
 from qbench.files import read_catalog
-from qbench.schema import Name, Settings
+from qbench.schema import Name, Settings, added
 from qbench.study.config import settings
 from qbench.study.config.settings import CALIBRATORS, ENSEMBLE, Calibrator, Recipe, Resources
 from qbench.verdicts.options import RAW, Scoring
@@ -61,6 +61,7 @@ class ModelSettings(Recipe):
 class ModelEntry(ModelSettings):
     name: Name
     title: str
+    description: str = added("")
     family: Literal["quantum", "classical", "ensemble"] = "classical"
     color: Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")] | None = None
     input: Literal["table", "images"] = "table"
@@ -102,7 +103,8 @@ def _resolve_model(given: Entry, dataset_names: list[str], catalog: dict[str, En
     if "estimator" in given:
         # A model of the user's own may be called `ensemble`, and is no ensemble of the others.
         labels = () if inherited.get("estimator") == ENSEMBLE else LABEL_FIELDS
-        inherited = {field: inherited[field] for field in labels if field in inherited}
+        same = ["description"] * (inherited.get("estimator") == given["estimator"])
+        inherited = {field: inherited[field] for field in (*labels, *same) if field in inherited}
     general = _layer({"title": given["name"]}, inherited, given, {"per_dataset": {}})
     general.pop("base", None)
     entry = ModelEntry.parse(general, where)

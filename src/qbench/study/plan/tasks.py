@@ -152,7 +152,12 @@ class JobFiles:
     def find(self, path: Path) -> Path | None:
         if not self._is_job:
             return path
-        return self._by_end.get(Path(os.path.normpath(path)).parts)
+        parts = Path(os.path.normpath(path)).parts
+        # A declared folder gives the files in it.
+        for end in range(len(parts), 0, -1):
+            if declared := self._by_end.get(parts[:end]):
+                return declared.joinpath(*parts[end:])
+        return None
 
     def has(self, path: Path) -> bool:
         return (found := self.find(path)) is not None and found.is_file()

@@ -8,9 +8,9 @@ steps:
   split: 1
   train: 1 # the encoder, the search and the fit
   ensemble: 1
-  evaluate: 2 # intervals, tests, comparisons and the choice of a model
-  aggregate: 2
-  report: 2 # the figures and tables too
+  evaluate: 3 # intervals, tests, comparisons and the choice of a model
+  aggregate: 3
+  report: 3 # the figures and tables too
   finalize: 2
 classes:
   QMC: 1

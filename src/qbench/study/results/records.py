@@ -186,8 +186,9 @@ class ScoresRecord(Record):
     choice: Choice | None = added(None)
 
     @property
-    def is_without_choice(self) -> bool:
-        return self.choice is None and any(cell.assessed for cell in self.cells.values())
+    def lacks_later_parts(self) -> bool:
+        """Release 31bdf96 stored neither a choice nor each class's scores. A report needs both."""
+        return any("classes" not in a for c in self.cells.values() for a in c.assessed.values())
 
 
 class AggregateRecord(Record):

@@ -1,0 +1,196 @@
+# The report explains a term below each table that has one of its `columns`, and all terms on one
+# page. A name in braces is a key of the study's `metrics`.
+terms:
+  Shown:
+    columns: [against_best, miscalibration, effect]
+    text: >-
+      Chance alone would produce such a finding in about 1 of 20 studies or fewer. That allows for
+      the number of models, within each kind of statement and each data set. “Worse”, “helps”,
+      “harms” and a direction of miscalibration are all shown in this sense.
+  No evidence, not significantly different:
+    columns: [against_best, miscalibration, effect]
+    text: >-
+      The rows do not settle it. This never means that a model is calibrated, or that two are equal.
+  Brier:
+    columns: [brier, brier_over_best, brier_change]
+    text: >-
+      The squared error of the probabilities, summed over classes: from 0 to 2. Lower is better. The
+      best probabilities are those with the lowest Brier score.
+  95% interval:
+    columns: [brier, classwise_ece, brier_over_best]
+    text: Such a range, in square brackets, holds the true value about 19 times in 20.
+  At most worse by:
+    columns: [brier_over_best_at_most]
+    text: >-
+      A bound on how far a model's Brier score lies above that of the model with the best test
+      score. It holds for all models at once, 19 times in 20.
+  Test rows to show it:
+    columns: [rows_to_settle]
+    text: About how many test rows would make this gap significant, if it is as large as measured.
+  Class shares:
+    columns: [share]
+    text: >-
+      The frequency of each class. Predicting these for every row needs no model, so a useful model
+      must beat it.
+  Miscalibration:
+    columns: [miscalibration, miscalibration_pvalue]
+    text: >-
+      Of all the events that a calibrated model gives 80%, about 80% happen, and likewise for every
+      other probability. An overconfident model is right less often than it claims, and an
+      underconfident one more often. A biased one gives a class too much or too little. “In no one
+      direction” means too high in some places, and too low in others. On many rows, a fault can be
+      shown that is too small to matter: look at its size.
+  Mean probability:
+    columns: [mean_probability]
+    text: What the model gives the class, on average. Without a bias, it is near the class's share.
+  Log-loss:
+    columns: [log_loss]
+    text: Minus the logarithm of the true class's probability, which is {log_loss_clip}. Lower is better.
+  Accuracy:
+    columns: [accuracy, accuracy_validation, accuracy_train]
+    text: >-
+      The share of rows whose most probable class is the true one. Validation accuracy is on the
+      held-out training rows that the search chose by, so it is optimistic.
+  ECE:
+    columns: [ece, ece_adaptive, ece_equal_mass, smooth_ece]
+    text: >-
+      Expected calibration error: the mean gap between the confidence in the predicted class and how
+      often it is right, over {n_bins} bins of equal width, closed on the {ece_closed}. Equal-mass bins
+      hold equally many rows, adaptive ones are split until none holds a tenth of them, and smooth
+      ECE uses none.
+  Noise floor:
+    columns: [ece]
+    text: >-
+      The error that a calibrated model with the same probabilities would score, on average, by
+      chance alone. It stands in round brackets.
+  Class-wise ECE, MCE:
+    columns: [classwise_ece, mce, mce_count]
+    text: >-
+      The ECE of each class's own probability, averaged over classes; and the maximum calibration
+      error, which is the largest gap of any bin.
+  Debiased error, SKCE:
+    columns: [debiased_ce, skce]
+    text: >-
+      The root mean squared gap, minus what chance adds; and the squared kernel calibration error of
+      the whole probability vector, which chance can make negative.
+  p, adjusted p:
+    columns:
+      [ece_pvalue, classwise_ece_pvalue, skce_pvalue, miscalibration_pvalue, brier_over_best_pvalue,
+       brier_change_pvalue]
+    text: >-
+      How often chance alone would give so large a value. Calibration has three tests: of the ECE
+      (confidence), the class-wise ECE and the SKCE (whole vector). Only an adjusted p of 0.05 or
+      less counts as shown.
+  Miscalibration part, discrimination part:
+    columns: [brier_miscalibration, brier_discrimination]
+    text: >-
+      The Brier score is the first, minus the second, plus a part that is the same for all models.
+  Precision, recall, specificity, F1:
+    columns:
+      [precision, recall, specificity, f1, precision_positive, recall_positive,
+       specificity_positive, f1_positive]
+    text: >-
+      Of the rows predicted as a class, precision is the share that are in it. Of the rows in the
+      class, recall (sensitivity) is the share predicted as it. Of the other rows, specificity is
+      the share not predicted as it. F1 is the harmonic mean of precision and recall. On two
+      classes, mean recall and mean specificity are always equal.
+  AUC:
+    columns: [auc]
+    text: >-
+      The area under the ROC curve: how often a row of the class gets a higher probability for it
+      than another row does. Chance gives 0.5.
+  Calibrator:
+    columns: [calibrator]
+    text: >-
+      A map that corrects a model's probabilities afterwards. “none” is the model's own
+      probabilities. Temperature scaling makes all of them sharper or softer. Platt and beta
+      calibration fit a smooth curve, isotonic regression a rising step function, histogram binning
+      one value per bin, and Dirichlet calibration a linear map of the log-probabilities.
+  Outer fold, inner predictions:
+    columns: [chosen_on, fold_weights, chosen]
+    text: >-
+      An outer fold is one division into training and test rows. Its training rows are divided
+      again, and what a model predicts for the held-out ones are its inner predictions.
+  Search:
+    columns: [range, search_seconds, training_seconds]
+    text: >-
+      Each trial scores one setting of a model's arguments on inner predictions, and the best is
+      used. TPE (tree-structured Parzen estimator) tries settings near those that did well.
+  Training time:
+    columns: [training_seconds, fit_seconds]
+    text: >-
+      Wall time to search and fit the model for one outer fold. An ensemble needs the searches of
+      all other models. Times vary with the machine and its load.
+  Ensemble:
+    columns: [member_of, weight]
+    text: A weighted mean of other models' probabilities. The final weights come from all folds.
+  Density-matrix model (◆):
+    columns: []
+    text: >-
+      A quantum-measurement classifier. It stores what it learns in a density matrix, predicts by
+      measuring that, and runs on an ordinary computer. The verdicts call these models quantum.
+  Mean rank:
+    columns: [mean_rank]
+    text: A model's place by Brier score, averaged over the data sets. 1 is best.
+  Reference:
+    columns: [verdict]
+    text: >-
+      A value matches if ours, the median over repeats, lies within its tolerance. Where the
+      reference was corrected, the value as it was printed is given too.
+
+# What the arguments of the built-in models mean.
+arguments:
+  activation: function after each hidden layer
+  alpha: strength of the weight penalty
+  batch_size: rows in each training step
+  C: inverse strength of the penalty
+  ccp_alpha: strength of pruning
+  coef0: constant term of the kernel
+  confidence: smaller values prune more
+  criterion: measure of a split's quality
+  curtail_below: fewest rows in a node that may predict
+  degree: degree of the polynomial
+  early_stopping: stop when held-out rows no longer improve
+  epochs: passes over the training rows
+  flip: also train on mirrored images
+  gamma: inverse squared width of the kernel
+  hidden_layer_sizes: units in each hidden layer
+  kernel: measure of similarity between rows
+  l2_regularization: strength of the penalty on leaves
+  learning_rate: size of a training step
+  learning_rate_init: size of a training step
+  m: smoothing of leaves towards the class shares
+  max_depth: greatest depth of a tree
+  max_features: share of the columns that a split may use
+  max_gradient_norm: limit on a gradient's length
+  max_iter: greatest number of training rounds
+  max_leaf_nodes: most leaves in a tree
+  min_cases: fewest rows in two branches of a split
+  min_samples_leaf: fewest rows in a leaf
+  n_components: number of Fourier features
+  n_estimators: number of trees
+  n_neighbors: number of neighbours
+  n_prototypes: number of prototypes
+  p: power of the distance; 2 is Euclidean
+  priors: source of the class weights
+  rank: number of components of the density matrix
+  relative_steps: scale each step to its parameter's size
+  schedule: how the learning rate changes
+  var_smoothing: variance added to each column
+  warmup: share of the training in which the rate rises
+  weights: how the neighbours are weighted
+
+# A model's `encoding`, where it differs from the other models'.
+encoding:
+  levels:
+    training: gets indicator columns only for the levels in its training rows
+    dataset: gets an indicator column for every level in the data set
+  binary:
+    one_column: gets one column for a category with two levels
+    two_columns: gets two columns for a category with two levels
+  fit_on_validation:
+    true: its columns are scaled on the training and validation rows together
+    false: its columns are scaled on the training rows alone, without the validation rows
+  categories:
+    one_hot: gets an indicator column for each level of a category
+    codes: gets each category as one column of codes, without indicator columns

@@ -1,0 +1,150 @@
+"""Set a table in LaTeX so that it fits the page of a plain `article`.
+
+A table that is too wide or too long becomes several, which all have the naming columns.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.ft2font import FT2Font, LoadFlags
+
+from qbench.report.tables import Table
+from qbench.report.views import MARK
+
+# In points, with \footnotesize.
+PAGE_WIDTH, COLUMN_GAP, MAX_NAMING_COLUMNS, NARROWEST_HEADING = 345, 6, 210, 42
+# Cells wrap at the widest of these that gives the fewest tables.
+COLUMN_LIMITS = (110, 80, 60)
+EM = 8.6  # the 8 pt font is wider for its size than the 10 pt one that is measured
+MAX_LINES, MAX_CELL_LENGTH = 54, 200
+TIE = "\N{NO-BREAK SPACE}"
+SIGNS = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    # After a row's closing backslashes, LaTeX would read these as their options.
+    | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | dict.fromkeys(map(chr, range(32)), " ")
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        TIE: " ",
+        "–": "--",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
+        MARK: r"$\diamondsuit$",
+    }
+)
+
+# The lines of a cell, and a column's cells from its heading down.
+Cell = list[str]
+Cells = list[Cell]
+
+
+def as_latex(table: Table, lines: list[list[str]], caption: str) -> str:
+    """`lines` has the text of the headings, and then of each row."""
+    blocks = min((_blocks(table, lines, limit) for limit in COLUMN_LIMITS), key=len)
+    return (
+        f"% {_escape(caption)}\n% Needs \\usepackage{{booktabs}}.\n"
+        f"\\begingroup\\footnotesize\\setlength{{\\tabcolsep}}{{{COLUMN_GAP // 2}pt}}%\n"
+        + "\\par\\medskip\n".join(blocks)
+        + "\\endgroup\n"
+    )
+
+
+def _blocks(table: Table, lines: list[list[str]], limit: float) -> list[str]:
+    n_names = 1 + sum(column.is_name for column in table.columns)
+    limits = [min(COLUMN_LIMITS[0], MAX_NAMING_COLUMNS / n_names)] * n_names
+    texts = [[_tie(text) for text in column] for column in zip(*lines, strict=True)]
+    for column in texts[n_names:]:
+        # A word or a number is broken only if it exceeds the widest limit.
+        longest = _widest([text.split(" ") for text in column])
+        limits.append(max(limit, min(longest, COLUMN_LIMITS[0])))
+    columns = [_wrap_column(*pair) for pair in zip(texts, limits, strict=True)]
+    sides = ["l", *("l" if column.has_words else "r" for column in table.columns)]
+
+    widths = [COLUMN_GAP + _widest(cells) for cells in columns]
+    room, blocks = PAGE_WIDTH + COLUMN_GAP - sum(widths[:n_names]), []
+    for values in _divide(dict(list(enumerate(widths))[n_names:]), room):
+        shown = [*range(n_names), *values]
+        heights = {row: max(len(columns[c][row]) for c in shown) for row in range(len(lines))}
+        for rows in _divide(heights, MAX_LINES - heights.pop(0)):
+            cells = [[_cell(columns[c][row], sides[c], row) for c in shown] for row in (0, *rows)]
+            blocks.append(_tabular(cells, "".join(sides[c] for c in shown)))
+    return blocks
+
+
+def _divide(sizes: dict[int, float] | dict[int, int], room: float) -> Iterator[list[int]]:
+    """Yield runs of keys whose sizes fit the room together."""
+    run: list[int] = []
+    for key, size in sizes.items():
+        if run and size + sum(map(sizes.__getitem__, run)) > room:
+            yield run
+            run = []
+        run.append(key)
+    yield run
+
+
+def _tabular(cells: list[list[str]], sides: str) -> str:
+    head, *body = (" & ".join(row) + r" \\" for row in cells)
+    lines = [rf"\noindent\begin{{tabular}}{{@{{}}{sides}@{{}}}}", r"\toprule", head, r"\midrule"]
+    return "\n".join([*lines, *body, r"\bottomrule", "\\end{tabular}%\n"])
+
+
+def _cell(lines: Cell, side: str, row: int) -> str:
+    text = r" \\ ".join(map(_escape, lines))
+    if len(lines) == 1:
+        return text
+    return rf"\begin{{tabular}}[{'t' if row else 'b'}]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}"
+
+
+def _escape(text: str) -> str:
+    # A hyphen is too short for a minus sign.
+    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", text.translate(SIGNS))
+
+
+def _tie(text: str) -> str:
+    """Keep an interval on one line."""
+    return re.sub(r"(\[\S+,) (\S+\])", rf"\1{TIE}\2", text)
+
+
+def _wrap_column(texts: list[str], limit: float) -> Cells:
+    """A heading wraps to the width of the cells below it."""
+    heading, *body = texts
+    cells = [_wrap(text, limit) for text in body]
+    needed = max(NARROWEST_HEADING, _widest(cells), _widest([heading.split()]))
+    return [_wrap(heading, min(limit, needed)), *cells]
+
+
+@cache
+def _wrap(text: str, limit: float) -> Cell:
+    text = text if len(text) <= MAX_CELL_LENGTH else text[:MAX_CELL_LENGTH] + "…"
+    if _widest([[text]]) <= limit:
+        return [text]
+    tries = (
+        textwrap.wrap(text, n_letters, break_long_words=breaks, break_on_hyphens=False)
+        for breaks in (False, True)
+        for n_letters in range(40, 0, -1)
+    )
+    return next(lines for lines in tries if _widest([lines]) <= limit)
+
+
+def _widest(cells: Cells) -> float:
+    return max((sum(map(_width, line)) for cell in cells for line in cell), default=0)
+
+
+@cache
+def _width(letter: str) -> float:
+    """Other signs are not in this font, or not at their usual places. They count as wide."""
+    letter = letter.replace(TIE, " ")
+    if not re.fullmatch(r"[A-Za-z0-9 .,:;()\[\]+=]", letter):
+        return EM * (0.8 if letter in f"-–“”_<>{MARK}" else 1.1)
+    font = FT2Font(str(Path(mpl.get_data_path(), "fonts/ttf/cmr10.ttf")))
+    font.set_size(EM, 72)
+    return font.load_char(ord(letter), LoadFlags.NO_HINTING).linearHoriAdvance / 2**16

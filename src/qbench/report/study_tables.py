@@ -1,0 +1,107 @@
+"""The tables that only a study has: on training, across data sets, and against a reference."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from qbench.files import read_catalog
+from qbench.report.glossary import ARGUMENTS
+from qbench.report.tables import Column, Rows, Table
+from qbench.report.views import CellView, Dataset, ModelLook, StudyDataset
+from qbench.study.config.entries import MODEL_CATALOG
+from qbench.study.plan.planning import Plan
+from qbench.verdicts.options import RAW
+from qbench.verdicts.outputs import Row
+
+# A row of a reference has the first of these that any of its values has.
+REFERENCE_VERDICTS = ["miss", "not run", "match", "not judged"]
+
+
+def training_rows(dataset: StudyDataset) -> dict[str, Rows]:
+    if (verdict := dataset.verdict) is None or (choice := verdict["choice"]) is None:
+        return {}
+    models = {model.name: model for model in dataset.finished}
+    final = {"chosen_on": "all folds", "calibrator": choice["calibrators"][choice["model"]]}
+    picks = [(models[choice["model"]], final)]
+    for pick in choice["folds"]:
+        repeat = f"repeat {pick['repeat'] + 1}, " if choice["folds"][-1]["repeat"] else ""
+        row = {"chosen_on": f"{repeat}fold {pick['fold'] + 1}", "calibrator": pick["calibrator"]}
+        picks.append((models[pick["model"]], row))
+
+    weights = []
+    for name, final_weights in verdict["ensembles"].items():
+        folds = [fold.setting for fold in models[name].result.runs[0].folds]
+        for member in dict.fromkeys(m for used in (final_weights, *folds) for m in used):
+            row = {"member_of": models[name].title, "weight": final_weights.get(member, 0.0)}
+            row["fold_weights"] = ", ".join(f"{fold.get(member, 0):.2f}" for fold in folds)
+            weights.append((models[member], row))
+    trained = [model for model in dataset.ranked if model.name not in verdict["ensembles"]]
+    settings = [(model, row) for model in trained for row in _settings(model)]
+    return {"choice": picks, "weights": weights, "settings": settings}
+
+
+def _settings(model: CellView) -> list[Row]:
+    recipe, rows = model.result.tasks[0].recipe, []
+    for name, searched in recipe.space.items():
+        if ends := searched.int or searched.float:
+            span = " to ".join(map(_in_words, ends)) + ", log scale" * searched.log
+        else:
+            span = ", ".join(map(_in_words, searched.choice or ()))
+        chosen = [_in_words(fold.setting[name]) for fold in model.result.runs[0].folds]
+        rows.append({"argument": name, "range": span, "chosen": ", ".join(chosen)})
+    for name, value in recipe.params.items():
+        rows.append({"argument": name, "range": "fixed", "chosen": _in_words(value, digits=10)})
+    # Another estimator may mean something else by the same name.
+    built_in = {entry["estimator"] for entry in read_catalog(MODEL_CATALOG).values()}
+    meanings = ARGUMENTS if recipe.estimator in built_in else {}
+    return [row | {"meaning": meanings.get(row["argument"])} for row in rows]
+
+
+def _in_words(value: Any, digits: int = 3) -> str:
+    if isinstance(value, list | tuple):
+        return f"({', '.join(_in_words(each, digits) for each in value)})"
+    if isinstance(value, float):
+        return f"{float(f'{value:.{digits}g}'):.10g}"
+    if isinstance(value, bool) or value is None:
+        return {True: "yes", False: "no", None: "not set"}[value]
+    return str(value)
+
+
+def rank_table(
+    ranking: dict[str, Any], models: Mapping[str, ModelLook], datasets: Sequence[Dataset]
+) -> Table:
+    ranked = {f"{d.name}_brier": d for d in datasets if d.name in ranking["datasets"]}
+    rows = []
+    for name, rank in ranking["mean_ranks"].items():
+        briers = {key: dataset.rows[name, RAW]["brier"] for key, dataset in ranked.items()}
+        rows.append((models[name], {"mean_rank": rank} | briers))
+    columns = [Column("mean_rank", "Mean rank", ".2f")]
+    columns += [Column(key, dataset.title) for key, dataset in ranked.items()]
+    return Table("Mean rank, and the Brier score on each data set.", columns, rows)
+
+
+def reference_table(plan: Plan, compared: list[Row], models: Mapping[str, ModelLook]) -> Table:
+    """The misses come first. A reference may name models and data sets that the study lacks."""
+    rows, verdicts = [], dict[tuple[str, str], str]()
+    for value in sorted(compared, key=lambda value: REFERENCE_VERDICTS.index(value["verdict"])):
+        name, entry = value["model"], plan.dataset_entries.get(value["dataset"])
+        verdicts.setdefault((value["dataset"], name), value["verdict"])
+        titles = {"dataset": entry.title if entry else value["dataset"]}
+        titles["metric"] = plan.config.metrics.metrics[value["metric"]].title or value["metric"]
+        model = models.get(name, ModelLook(name=name, title=name, color="#999999"))
+        rows.append((model, value | titles | {"note": value["note"] or None}))
+    columns = [
+        Column("dataset", "Data set", is_name=True),
+        Column("metric", "Score", is_name=True),
+        Column("verdict", "Verdict", is_text=True),
+        Column("value", "Reference"),
+        Column("ours", "Ours"),
+        Column("difference", "Difference", "+.4f"),
+        Column("tolerance", "Tolerance", "g"),
+        Column("noise_floor", "Noise floor"),
+        Column("printed", "As printed"),
+        Column("note", "Note", is_text=True),
+    ]
+    found = list(verdicts.values())
+    counts = ", ".join(f"{found.count(v)} {v}" for v in REFERENCE_VERDICTS if v in found)
+    caption = f"Pairs of data set and model: {counts}. A pair matches if all its judged values do."
+    return Table(caption, columns, rows)
