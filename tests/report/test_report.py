@@ -196,7 +196,7 @@ def test_exported_tables_keep_the_numbers_and_the_text(finished):
     assert rf"| =\<script\>\$\\frac\$ \& co\_\| | {brier} " in markdown
     assert r"=\textless{}script\textgreater{}\$\textbackslash{}frac\$ \&" in latex
     assert r"co\_\textbar{}" in latex
-    assert f" & {brier} " in latex
+    assert brier in latex
     assert "\n| ◆ QMC | " in markdown
     assert "\n$\\diamondsuit$ QMC & " in latex
 

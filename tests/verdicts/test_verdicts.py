@@ -159,7 +159,7 @@ def test_the_ranking_leaves_out_a_model_that_missed_a_data_set():
     assert (ranking["mean_ranks"], ranking["left_out"]) == ({"good": 1, "poor": 2}, ["rare"])
     assert "Good is shown to be better than Poor." in ranking["sentences"]
     del datasets["d0"]
-    assert "With only 5 data sets" in verdicts_of(datasets)["across"]["table"]["sentences"][-1]
+    assert "5 data sets are too few" in verdicts_of(datasets)["across"]["table"]["sentences"][-1]
 
 
 def test_an_assessment_does_not_depend_on_the_one_before_it():
