@@ -21,7 +21,6 @@ from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.estimators import argument_names
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.options import Scoring, built_in_metrics
-from qbench.verdicts.scoring import score
 
 RECORDED = ROOT / "tests/fixtures/versioned_outputs.json"
 # Another processor changes the last digits, and training in float32 carries them on.
@@ -67,8 +66,7 @@ def test_each_score_is_that_of_its_version():
     # A true class with probability 0 shows the floor of the log-loss.
     proba[0] = np.eye(3)[y[0] - 1]
     options = Scoring(n_bins=15, ece_closed="right", log_loss_clip=None, n_resamples=99)
-    scores = score(*random_predictions(0, n_classes=2), options)
-    scores |= assess([Predictions(y, proba, seed=0)], options)["scores"]
+    scores = assess([Predictions(y, proba, seed=0)], options)["scores"]
     for name, metric in built_in_metrics().items():
         if not name.startswith("accuracy_"):
             check(name, metric.version, scores[name])

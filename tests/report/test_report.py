@@ -158,7 +158,7 @@ def test_the_latex_tables_fit_a_plain_article(finished):
     columns += [Column(f"x{i}", "Heading " * i, interval=True) for i in range(9)]
     rng, rows = np.random.default_rng(0), []
     for length in range(1, 300, 15):
-        words = ["".join(rng.choice(list("WMm@ il1-_<~[*é"), length)) for _ in range(4)]
+        words = ["".join(rng.choice(list("WMm@ il1-_<~[*éβ"), length)) for _ in range(4)]
         row = {key: -(10.0 ** rng.integers(20)) for c in columns for key in (c.key, *c.aside_keys)}
         model = ModelLook(name="m", title=words.pop(), color="", family="quantum")
         rows.append((model, row | dict(zip(("a", "b", "text"), words, strict=True))))
@@ -298,6 +298,7 @@ def test_a_reader_goes_from_the_verdict_to_its_evidence_and_back(finished, brows
     assert picture.bounding_box()["width"] > 400
     page.go_back()
     assert page.locator(".board:visible").count() == 1
+    page.wait_for_function("document.activeElement.matches('.claims a')")
 
 
 def test_on_a_phone_a_table_sorts_and_scrolls_by_keyboard_and_keeps_its_names(finished, browser):

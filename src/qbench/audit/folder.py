@@ -83,6 +83,7 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
         rows=scored_rows(evidence, audit.scoring),
         verdict=verdict,
         scoring=audit.scoring,
+        positive=evidence.positive,
     )
     tables, page = dataset_tables(dataset), folder / "report.html"
     drawn = write_figures(folder, dataset_drawings(dataset, with_training=False), tables)

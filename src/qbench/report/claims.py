@@ -15,6 +15,9 @@ from qbench.verdicts.sentences import (
 )
 from qbench.verdicts.shapes import Verdict
 
+# A calibrator that harms may still straighten the diagram. The change in the score shows the harm.
+EVIDENCE = {"helps": "figure-{}/recalibrated", "harms": "table-{}/recalibration"}
+
 
 @dataclass(frozen=True)
 class Link:
@@ -43,7 +46,7 @@ def signed(change: float) -> str:
 def dataset_claims(dataset: Dataset, verdict: Verdict) -> Iterator[Claim]:
     """All of the verdict but its recommendation and cautions, which stand above these."""
     models, sentences = {m.name: m for m in dataset.finished}, verdict["sentences"]
-    board = f"table-{dataset.name}/leaderboard"
+    board, tests = (f"table-{dataset.name}/{name}" for name in ("leaderboard", "tests"))
     if len(models) > 1:
         best = models[verdict["best"]]
         yield Claim("Best test score", [Link(best.title, best.anchor, _brier(best))])
@@ -56,8 +59,8 @@ def dataset_claims(dataset: Dataset, verdict: Verdict) -> Iterator[Claim]:
         yield Claim("Not significantly different from it", [link])
     if worse := [models[name] for name in verdict["worse_than_best"]]:
         gaps = [_gap(dataset, model) for model in worse]
-        links = [Link(m.title, board, f"by {gap}") for m, gap in zip(worse, gaps, strict=True)]
-        summary = Link(f"{len(worse)} models", board, f"by {gaps[0]} to {gaps[-1]}")
+        links = [Link(m.title, tests, f"by {gap}") for m, gap in zip(worse, gaps, strict=True)]
+        summary = Link(f"{len(worse)} models", tests, f"by {gaps[0]} to {gaps[-1]}")
         yield Claim("Shown to be worse", links if len(worse) <= MAX_NAMED else [summary])
 
     faults: dict[str, list[Link]] = {}
@@ -69,12 +72,9 @@ def dataset_claims(dataset: Dataset, verdict: Verdict) -> Iterator[Claim]:
         yield _no_fault(rest, who, f"figure-{dataset.name}/reliability")
     yield from _effects(dataset, verdict, dataset.ranked)
 
-    for topic, label in (
-        ("families", "Quantum or classical"),
-        ("class_shares", "Against no model"),
-    ):
-        if topic in sentences:
-            yield Claim(label, [Link("Scores", board)], sentences[topic])
+    if "families" in sentences:
+        yield Claim("Quantum or classical", [Link("Leaderboard", board)], sentences["families"])
+    yield Claim("Against no model", text=sentences["class_shares"])
 
 
 def model_claims(dataset: Dataset, verdict: Verdict, model: ModelView) -> Iterator[Claim]:
@@ -83,7 +83,7 @@ def model_claims(dataset: Dataset, verdict: Verdict, model: ModelView) -> Iterat
     interval = f"95% interval {model.scores['brier_low']:.3f} to {model.scores['brier_high']:.3f}"
     yield Claim("Test score", [Link(place, board, f"{_brier(model)}, {interval}")])
     if model.name in verdict["worse_than_best"]:
-        link = Link(f"{_gap(dataset, model)} behind {best.title}", board)
+        link = Link(f"{_gap(dataset, model)} behind {best.title}", f"table-{dataset.name}/tests")
         yield Claim("Shown to be worse", [link])
     elif model is not best:
         bound = verdict["at_most_worse"][model.name]
@@ -150,8 +150,9 @@ def _effects(dataset: Dataset, verdict: Verdict, models: list[ModelView]) -> lis
                 if v["model"] == model.name
             }
             if sizes := ", ".join(f"{signed(by)} with {name}" for name, by in changes.items()):
-                figure = f"figure-{model.place}/recalibrated"
-                links.append(Link(model.title, figure, f"Brier {sizes}"))
+                links.append(
+                    Link(model.title, EVIDENCE[verb].format(model.place), f"Brier {sizes}")
+                )
         if links:
             claims.append(Claim(f"Recalibration {verb}", links))
     if dataset.calibrators and not claims:

@@ -56,7 +56,8 @@ figures:
     section: recalibration
     caption: &recalibrated >-
       Each calibrator was fitted on held-out training rows, and is scored on the test rows. Larger
-      marks are bins with more rows.
+      marks are bins with more rows. The Brier score decides whether it helps: a calibrator can lower
+      the ECE and still blur the classes.
   confusion: {draw: comparisons.confusion_matrices, section: classes, caption: Counts of test rows.}
   time:
     draw: comparisons.brier_against_time
@@ -87,7 +88,8 @@ model_figures:
     section: calibration
     caption: >-
       One class against the rest: the class that the model is biased on, or else has the largest
-      error on. Below the dashed line it gets too much probability, above it too little.
+      error on. Below the dashed line it gets too much probability, above it too little. The cross
+      is the mean of all rows, so it shows a bias.
   recalibrated: {draw: one_model.recalibrated, section: calibration, caption: *recalibrated}
   search: {draw: one_model.search, section: training, caption: *search}
 
@@ -167,7 +169,7 @@ tables:
       auc: {heading: Mean AUC, optional: true}
       accuracy_validation: {optional: true}
       accuracy_train: {optional: true}
-      search_seconds: {heading: "Search, s", form: .2f, optional: true}
+      search_seconds: {heading: "Search in all folds, s", form: .2f, optional: true}
       fit_seconds: {heading: "One fit, s", form: .2f, optional: true}
   classes: # in each model's view
     caption: Each class against the rest, on the test rows.

@@ -17,15 +17,21 @@ from qbench.report.views import MARK
 
 # In points, with \footnotesize.
 PAGE_WIDTH, COLUMN_GAP, MAX_NAMING_COLUMNS, NARROWEST_HEADING = 345, 6, 210, 42
-# Cells wrap at the widest of these that gives the fewest tables.
+# Cells wrap at the one of these that gives the lowest height in all.
 COLUMN_LIMITS = (110, 80, 60)
 EM = 8.6  # the 8 pt font is wider for its size than the 10 pt one that is measured
 MAX_LINES, MAX_CELL_LENGTH = 54, 200
 TIE = "\N{NO-BREAK SPACE}"
+GREEK = """alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma
+tau upsilon varphi chi psi omega Delta Sigma Omega"""
 SIGNS = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     # After a row's closing backslashes, LaTeX would read these as their options.
     | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | {
+        sign: f"$\\{name}$"
+        for sign, name in zip("αβγδεζηθικλμνξπρστυφχψωΔΣΩ", GREEK.split(), strict=True)
+    }
     | dict.fromkeys(map(chr, range(32)), " ")
     | {
         "\\": r"\textbackslash{}",
@@ -49,16 +55,19 @@ Cells = list[Cell]
 
 def as_latex(table: Table, lines: list[list[str]], caption: str) -> str:
     """`lines` has the text of the headings, and then of each row."""
-    blocks = min((_blocks(table, lines, limit) for limit in COLUMN_LIMITS), key=len)
+    n_lines, blocks = min(_blocks(table, lines, limit) for limit in COLUMN_LIMITS)
+    # Smaller type, if that lets it stand on one page with a caption.
+    size = "scriptsize" if MAX_LINES - 4 < n_lines <= MAX_LINES + 8 else "footnotesize"
     return (
         f"% {_escape(caption)}\n% Needs \\usepackage{{booktabs}}.\n"
-        f"\\begingroup\\footnotesize\\setlength{{\\tabcolsep}}{{{COLUMN_GAP // 2}pt}}%\n"
+        f"\\begingroup\\{size}\\setlength{{\\tabcolsep}}{{{COLUMN_GAP // 2}pt}}%\n"
         + "\\par\\medskip\n".join(blocks)
         + "\\endgroup\n"
     )
 
 
-def _blocks(table: Table, lines: list[list[str]], limit: float) -> list[str]:
+def _blocks(table: Table, lines: list[list[str]], limit: float) -> tuple[int, list[str]]:
+    """Return the total height in lines, and the tables."""
     n_names = 1 + sum(column.is_name for column in table.columns)
     limits = [min(COLUMN_LIMITS[0], MAX_NAMING_COLUMNS / n_names)] * n_names
     texts = [[_tie(text) for text in column] for column in zip(*lines, strict=True)]
@@ -70,14 +79,15 @@ def _blocks(table: Table, lines: list[list[str]], limit: float) -> list[str]:
     sides = ["l", *("l" if column.has_words else "r" for column in table.columns)]
 
     widths = [COLUMN_GAP + _widest(cells) for cells in columns]
-    room, blocks = PAGE_WIDTH + COLUMN_GAP - sum(widths[:n_names]), []
+    room, blocks, n_lines = PAGE_WIDTH + COLUMN_GAP - sum(widths[:n_names]), [], 0
     for values in _divide(dict(list(enumerate(widths))[n_names:]), room):
         shown = [*range(n_names), *values]
         heights = {row: max(len(columns[c][row]) for c in shown) for row in range(len(lines))}
+        n_lines += sum(heights.values()) + 2
         for rows in _divide(heights, MAX_LINES - heights.pop(0)):
             cells = [[_cell(columns[c][row], sides[c], row) for c in shown] for row in (0, *rows)]
             blocks.append(_tabular(cells, "".join(sides[c] for c in shown)))
-    return blocks
+    return n_lines, blocks
 
 
 def _divide(sizes: dict[int, float] | dict[int, int], room: float) -> Iterator[list[int]]:

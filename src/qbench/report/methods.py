@@ -68,6 +68,7 @@ def _describe_choice(choice: Choice | None) -> list[str]:
         f"rows, those choices together have a Brier score of {brier:.3f}, a log-loss of "
         f"{log_loss:.3f} and an accuracy of {accuracy:.3f}.",
         "Expect that on new rows, and not the best score on the leaderboard, which is partly luck.",
+        "The bound on a simpler or faster model is against those choices too.",
         "`qbench predict` uses what was chosen on all folds.",
     ]
 
@@ -142,9 +143,14 @@ def _usual_search(dataset: StudyDataset) -> str:
 def _describe_search(model: CellView) -> str:
     search, scores = model.result.tasks[0].search, model.scores
     if model.result.tasks[0].recipe.is_ensemble:
-        return "weights chosen on the other models' inner predictions; its times are theirs, summed"
+        return (
+            "weights chosen on the other models' inner predictions; its time is that of all their "
+            "searches, and of its members' fits"
+        )
     if search is None:
-        return "fixed settings, no search"
+        return (
+            f"{'fixed' if model.result.tasks[0].recipe.params else 'default'} settings, no search"
+        )
     sampler = "TPE" if search.sampler == "tpe" else search.sampler
     trials = "1 trial" if scores["n_trials"] == 1 else f"{scores['n_trials']:g} trials"
     text = f"{trials} of {sampler} search for the best {search.objective}"

@@ -7,7 +7,7 @@ from typing import Any
 from qbench.report.contents import TABLES
 from qbench.report.views import Dataset, ModelLook
 from qbench.verdicts.judgement import NOT_SHOWN
-from qbench.verdicts.options import POSITIVE, RAW
+from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row
 from qbench.verdicts.sentences import direction_in_words, recalibration_effects, rounded_up
 
@@ -138,7 +138,7 @@ def _columns(dataset: Dataset, layout: dict[str, dict], rows: Rows) -> list[Colu
         if key in filled or not fields.get("optional"):
             heading = fields.get("heading") or metrics[key].title
             if "{positive_class}" in heading:
-                heading = heading.format(positive_class=dataset.classes[POSITIVE])
+                heading = heading.format(positive_class=dataset.classes[dataset.positive])
             columns.append(
                 Column(key, heading, **{k: fields[k] for k in fields.keys() - {"heading"}})
             )

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 
 from qbench.study.results.cells import CellResult
-from qbench.verdicts.options import RAW, Scoring
+from qbench.verdicts.options import POSITIVE, RAW, Scoring
 from qbench.verdicts.outputs import Row
 from qbench.verdicts.shapes import Assessment, Verdict
 
@@ -86,6 +86,7 @@ class DatasetView(Generic[M]):
     rows: dict[tuple[str, str], Row]
     verdict: Verdict | None
     scoring: Scoring
+    positive: int = POSITIVE
 
     @property
     def anchor(self) -> str:

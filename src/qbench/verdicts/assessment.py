@@ -32,6 +32,7 @@ class Predictions:
     proba: NDArray
     seed: int
     groups: NDArray | None = None
+    positive: int = POSITIVE
 
 
 def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
@@ -44,7 +45,7 @@ def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
         # Twice the median is a p-value, however much the repeats depend on each other.
         merged[name] = min(1.0, table[name].median() * (2 if len(repeats) > 1 else 1))
     direction, by_class = _direction(merged, np.mean(excess, axis=0)), diagrams[0]["classes"]
-    worst = direction.get("class", _worst_class(by_class))
+    worst = direction.get("class", _worst_class(by_class, repeats[0].positive))
     classes = pd.concat([class_scores(rows.y, rows.proba, options) for rows in repeats])
     return {
         "scores": without_nan(merged),
@@ -105,7 +106,7 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
     parts = metrics.corp_decomposition(y, proba)
     square = metrics.debiased_ce(y, proba, n_bins=options.n_bins, squared=True)
     scores = {
-        **score(y, proba, options),
+        **score(y, proba, options, rows.positive),
         "smooth_ece": whole.tests["smooth_ece"].statistic,
         "skce": tested.tests["skce"].statistic,
         "debiased_ce": max(square, 0) ** 0.5,
@@ -158,10 +159,10 @@ def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
     return {"kind": "biased against", "class": int(classes.argmin())}
 
 
-def _worst_class(diagrams: list[dict[str, list]]) -> int:
+def _worst_class(diagrams: list[dict[str, list]], positive: int) -> int:
     """The class with the largest calibration error. Two classes have the same."""
     errors = [np.abs(np.subtract(d["probability"], d["outcome"])) @ d["count"] for d in diagrams]
-    return POSITIVE if len(diagrams) == 2 else int(np.argmax(errors))
+    return positive if len(diagrams) == 2 else int(np.argmax(errors))
 
 
 def _diagrams(error: redraws.Binned) -> list[dict[str, list]]:

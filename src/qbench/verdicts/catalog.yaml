@@ -33,12 +33,6 @@ recall: {title: Recall, function: qbench.metrics.recall, <<: *per_class}
 specificity: {title: Specificity, function: qbench.metrics.specificity, <<: *per_class}
 f1: {title: F1, function: qbench.metrics.f1_score, <<: *per_class}
 auc: {title: AUC, function: qbench.metrics.auc, <<: *per_class}
-precision_positive:
-  params: {score: precision}
-  <<: &positive {function: qbench.verdicts.scoring.of_positive_class, better: higher}
-recall_positive: {params: {score: recall}, <<: *positive}
-specificity_positive: {params: {score: specificity}, <<: *positive}
-f1_positive: {params: {score: f1_score}, <<: *positive}
 
 # These have no function of their own. They come from the redrawn labels (assessment.py), or from
 # the training.

@@ -7,7 +7,7 @@ from typing import Any
 
 from qbench.metrics.comparison import LEVEL, holm
 from qbench.verdicts.contrasts import reverse
-from qbench.verdicts.options import RAW, Traits
+from qbench.verdicts.options import POSITIVE, RAW, Traits
 from qbench.verdicts.shapes import Assessment, Choice, Contrast, Verdict
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.
@@ -33,6 +33,7 @@ class Evidence:
     n_resamples: int
     choice: Choice | None = None
     ensembles: dict[str, dict[str, float]] = field(default_factory=dict)
+    positive: int = POSITIVE
 
     def scores(self, model: str, calibrator: str = RAW) -> dict[str, float]:
         return self.assessed[model][calibrator]["scores"]

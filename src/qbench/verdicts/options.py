@@ -14,7 +14,7 @@ CATALOG = Path(__file__).with_name("catalog.yaml")
 FIRST_COLUMNS = list(chain(*read_catalog(CATALOG.with_name("columns.yaml")).values()))
 # The calibrator's name for a model's own probabilities.
 RAW = "none"
-# Of two classes, the one that is scored as the event.
+# Of two classes, the one that is scored as the event, unless the user names one.
 POSITIVE = 1
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from qbench.files import write_csv, write_json
 from qbench.verdicts.across import describe_ranking, rank_across
 from qbench.verdicts.judgement import Evidence, Models, judge, standings
-from qbench.verdicts.options import POSITIVE, Scoring
+from qbench.verdicts.options import Scoring
 from qbench.verdicts.sentences import describe
 from qbench.verdicts.shapes import Verdict
 
@@ -20,13 +20,14 @@ Row = dict[str, Any]
 def scored_rows(evidence: Evidence, options: Scoring) -> dict[tuple[str, str], Row]:
     """The numbers of metrics.csv, by model and calibrator."""
     standing, columns = standings(evidence), options.columns
+    positive = evidence.classes[evidence.positive] if len(evidence.classes) == 2 else None
     return {
         (model, calibrator): {
             **{name: value for name, value in assessment["scores"].items() if name in columns},
             **standing[model, calibrator],
             "repeats": len(assessment["repeats"]),
             "n_bins": options.n_bins,
-            "positive_class": evidence.classes[POSITIVE] if len(evidence.classes) == 2 else None,
+            "positive_class": positive,
         }
         for model, variants in evidence.assessed.items()
         for calibrator, assessment in variants.items()

@@ -35,11 +35,16 @@ def measure(metric: Metric, y: NDArray, proba: NDArray, options: Scoring | None 
     return values
 
 
-def score(y: NDArray, proba: NDArray, options: Scoring) -> dict[str, float]:
+def score(
+    y: NDArray, proba: NDArray, options: Scoring, positive: int = POSITIVE
+) -> dict[str, float]:
     scores: dict[str, float] = {"n_test": len(y)}
     for name, metric in options.metrics.items():
         if metric.function:
             values = measure(metric, y, proba, options)
+            if metric.per_class and len(values) == 2:
+                # Of two classes, the means of recall and specificity are always equal.
+                scores[f"{name}_positive"] = float(values[positive])
             values = values[~np.isnan(values)] if metric.per_class else values
             scores[name] = float(values.mean()) if values.size else np.nan
             if metric.per_class:
@@ -55,13 +60,6 @@ def class_scores(y: NDArray, proba: NDArray, options: Scoring) -> pd.DataFrame:
         if metric.per_class:
             columns[name] = measure(metric, y, proba, options)
     return pd.DataFrame(columns)
-
-
-def of_positive_class(y: NDArray, proba: NDArray, score: str) -> float:
-    """Of two classes, the means of recall and specificity are always equal. These are not."""
-    if proba.shape[1] != 2:
-        return np.nan
-    return getattr(metrics, score)(y, proba, average=None)[POSITIVE]
 
 
 def row_correct(y: NDArray, proba: NDArray) -> NDArray:

@@ -124,7 +124,8 @@ def _draw_scores(axes: Axes, datasets: Sequence[Dataset], rows: list[ModelView],
         ranks = rankdata(-values if is_higher else values, method="min") - 1
         for model, value, rank in zip(dataset.finished, values, ranks, strict=True):
             row = row_of[model.name]
-            shades[row, column] = rank / max(len(ranks) - 1, 1)
+            # ECEs do not rank models, since their floors differ.
+            shades[row, column] = 1 if key == "ece" else rank / max(len(ranks) - 1, 1)
             floor = f" ({model.scores['ece_floor']:.3f})" if key == "ece" else ""
             _write(axes, column, row, f"{value:.3f}{floor}", RANK_COLORS(shades[row, column]), 7)
         for model in dataset.models:

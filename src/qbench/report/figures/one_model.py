@@ -37,6 +37,7 @@ def class_reliability(dataset: Dataset, model: ModelView) -> Figure:
     gap = f"Mean probability {mean:.3f}, share of rows {share:.3f}"
     figure, axes = _panel(dataset, model, f"Class “{name}”", gap)
     draw_diagram(axes, bins, model, 0, SCALE)
+    axes.plot(mean, share, "k+", markersize=14, markeredgewidth=1.5, zorder=4)
     axes.set_xlabel("Probability of the class (bars: rows in each bin)")
     axes.set_ylabel("Share of rows in the class")
     return figure

@@ -1,6 +1,7 @@
 """Reliability diagrams: how often an event happened, against the probability that it was given."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -92,21 +93,22 @@ def _draw_counts(axes: Axes, bins: Bins, model: ModelView, size: float) -> None:
 
 
 def corp(dataset: Dataset) -> Figure:
-    """The isotonic fit: of the second class's probability, or with more classes the confidence."""
+    """The isotonic fit: of the positive class's probability, or else of the confidence."""
     is_binary = len(dataset.classes) == 2
     title = dataset.diagram_title("CORP reliability, without bins")
     figure, panels = model_grid(title, dataset.finished)
     diagrams = [model.diagrams["confidence"] for model in dataset.finished]
     for panel, model in zip(panels, dataset.finished, strict=True):
-        values, outcomes = view_pairs(*model.predictions(), 1 if is_binary else "top_label")
+        view: Any = dataset.positive if is_binary else "top_label"
+        values, outcomes = view_pairs(*model.predictions(), view)
         points, low, high = corp_band(values, np.random.default_rng(0))
         panel.fill_between(points, low, high, color=BAND, linewidth=2 if len(points) == 1 else 0)
         draw_diagonal(panel, 0 if is_binary else lowest_confidence(diagrams))
         # A line through one point would be invisible.
         mark = marker(model) if len(points) == 1 else ""
         panel.plot(*corp_curve(values, outcomes), color=model.color, marker=mark)
-    second = style.shorten(dataset.classes[-1], 30)
-    event = f"Probability of “{second}”" if is_binary else "Confidence"
+    positive = style.shorten(dataset.classes[dataset.positive], 30)
+    event = f"Probability of “{positive}”" if is_binary else "Confidence"
     figure.supxlabel(f"{event} (grey: 95% range if calibrated)")
     figure.supylabel("Share of rows in that class" if is_binary else "Share of correct predictions")
     return figure

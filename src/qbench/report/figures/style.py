@@ -80,7 +80,9 @@ def label(model: ModelLook) -> str:
 def shorten(text: str, length: int) -> str:
     # A control character would make an SVG invalid.
     text = re.sub(r"[\x00-\x1f]", " ", text)
-    return text if len(text) <= length else text[: length - 1] + "…"
+    # Names often differ only at their ends.
+    end = length // 3
+    return text if len(text) <= length else f"{text[: length - end - 1]}…{text[-end:]}"
 
 
 def wrap(text: str, width: int) -> str:
@@ -129,7 +131,7 @@ def model_grid(
     grid = figure.add_gridspec(n_rows, n_columns)
     panels = [figure.add_subplot(grid[divmod(position, n_columns)]) for position in positions]
     for panel, model in zip(panels, models, strict=True):
-        panel.set_title(label(model))
+        panel.set_title(textwrap.fill(label(model), int(11 * scale * size[0])))
     return figure, panels
 
 

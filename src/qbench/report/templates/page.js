@@ -35,6 +35,20 @@ function onView() {
 }
 for (const event of ["load", "hashchange", "resize"]) addEventListener(event, onView);
 
+// The browser restores a position before the view is back, and no focus at all.
+const links = [...document.querySelectorAll("a")];
+addEventListener("click", ({ target }) => {
+  if (target.hash) history.replaceState({ link: links.indexOf(target), top: scrollY }, "");
+});
+addEventListener("hashchange", () => {
+  if (!history.state) return;
+  links[history.state.link].focus({ preventScroll: true });
+  scrollTo(0, history.state.top);
+});
+addEventListener("focusin", ({ target }) => {
+  if (target.matches("nav :focus-visible")) target.scrollIntoView({ block: "nearest", inline: "center" });
+});
+
 async function unpack(image) {
   const bytes = Uint8Array.from(atob(image.dataset.packed), (letter) => letter.charCodeAt(0));
   const text = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
