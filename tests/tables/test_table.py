@@ -1,11 +1,14 @@
 import csv
 import gzip
 import io
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+import xlwt
 from numpy.testing import assert_array_equal
 
 from qbench.errors import QbenchError
@@ -51,12 +54,36 @@ def saved(method, **options):
     return save
 
 
-def arff(sample):
+def arff_rows(sample):
+    rows = zip(*sample.values(), strict=True)
+    return [["?" if pd.isna(value) else repr(value) for value in row] for row in rows]
+
+
+def arff(sample, delimiter=","):
     kinds = {k: "string" if isinstance(v[0], str) else "numeric" for k, v in sample.items()}
     head = "".join(f"@attribute '{name}' {kind}\n" for name, kind in kinds.items())
-    rows = text(sample, missing="?", quotechar="'").split("\n", 1)[1]
-    rows = rows.replace('the "Hub"', "'the \"Hub\"'")
+    rows = "".join(delimiter.join(row) + "\n" for row in arff_rows(sample))
     return f"% it's a comment\n@RELATION r\n{head}@data\n% another\n{rows}"
+
+
+def sparse_arff(sample):
+    pairs = ([f"{i} {c}" for i, c in enumerate(row) if c != "0.0"] for row in arff_rows(sample))
+    rows = ("{" + ", ".join(row) + "}" for row in pairs)
+    return arff(sample).partition("% another")[0] + "\n".join(rows)
+
+
+def xls(sample):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Data")
+    for j, (name, values) in enumerate(sample.items()):
+        for i, value in enumerate([name, *values]):
+            sheet.write(i, j, None if pd.isna(value) else value)
+    return through_file(book.save)
+
+
+def through_file(save):
+    save("written")
+    return Path("written").read_bytes()
 
 
 VARIANTS = {
@@ -96,6 +123,28 @@ VARIANTS = {
     "xlsx": saved("to_excel"),
     "xlsx off the corner": saved("to_excel", startrow=2, startcol=1),
     "ARFF": arff,
+    "ARFF with tabs": lambda s: arff(s, delimiter="\t"),
+    "ARFF with spaces": lambda s: arff(s, delimiter=" "),
+    "sparse ARFF": sparse_arff,
+    "xls": xls,
+    "SPSS": lambda s: through_file(partial(pyreadstat.write_sav, pd.DataFrame(s))),
+    "packed SPSS": lambda s: through_file(
+        partial(pyreadstat.write_sav, pd.DataFrame(s), compress=True)
+    ),
+    "Stata 10": lambda s: through_file(partial(pd.DataFrame(s).to_stata, write_index=False)),
+    "Stata 14": lambda s: through_file(
+        partial(pd.DataFrame(s).to_stata, write_index=False, version=118)
+    ),
+    **{
+        f"R's write.table with {mark!r}": lambda s, mark=mark: text(
+            {"": [f"r{i}" for i in range(len(s["label"]))]} | s,
+            delimiter=mark,
+            missing="NA",
+            quoting=csv.QUOTE_ALL,
+        ).removeprefix(f'""{mark}')
+        for mark in " \t,"
+    },
+    "UTF-32": lambda s: text(s).encode("utf-32"),
 }
 
 
@@ -168,13 +217,21 @@ def test_numbers(content, options, expected):
         ("xx,y\n1,2\n", "no column 'x'. Did you mean 'xx'"),
         ("x,y\n", "no rows below its header"),
         ("", "is empty"),
-        ("x,é\n1,".encode() + b"\xe9\n", "line 2 is not UTF-8.*--encoding"),
+        ("x,é\n1,".encode() + b"\x8d\n", "line 2 is not UTF-8.*--encoding"),
         ("x,y\n1,a\n".encode("utf-16-le"), "is not a table.*--encoding"),
         (gzip.compress(b"x,y\n1,a\n")[:-6], "damaged gzip"),
-        (saved("to_excel")({"x": [1]})[:-30], "not a valid xlsx"),
-        (saved("to_parquet")({"x": [1]})[:-30], "not a valid Parquet"),
+        (saved("to_excel")({"x": [1]})[:-30], "not a valid workbook"),
+        (saved("to_parquet")({"x": [1]})[:-30], "not valid Parquet"),
         (saved("to_excel")({"x": [1.5, "?!"], "y": [1, 2]}), r"row 3: '\?!' in 'x'"),
-        ("@relation r\n@attribute x real\n@data\n{0 1}\n", "sparse"),
+        ("@relation r\n@attribute x real\n@data\n{0 1}, {2}\n", "line 4 .* weights"),
+        ("@relation r\n@attribute x real\n@data\n1\n{1 1}\n", "line 5 does not have one value"),
+        ("@relation r\n@attribute x real\n@data\n", "no rows"),
+        ("@relation r\n@attribute x real\n@data\nlow\n", "line 4: 'low' in 'x' is not a number"),
+        ("@relation r\n@attribute x {a,b}\n@data\na\nB\n", "line 5: 'B' does not fit .* 'x'"),
+        ("@relation r\n@attribute x date yyyy\n@data\nsoon\n", "line 4: 'soon' does not fit"),
+        (b"$FL2@(#) and no more", "not a valid SPSS file"),
+        (b"<stata_dta><header>", "not a valid Stata file"),
+        (b"\xd0\xcf\x11\xe0 and no more", "not a valid workbook"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
@@ -207,6 +264,9 @@ def test_the_header_is_detected(content, columns, n_rows):
     [
         (["yes", "No", " YES", "yes", "no"], ["No", "yes"], [1, 0, 1, 1, 0]),
         (["10", "1.0", "2", "1", "-"], ["1", "2", "10"], [2, 0, 1, 0, -1]),
+        (["AA", "Aa", "aa", "AaBb", "aabb"], ["AA", "Aa", "aa", "AaBb", "aabb"], [0, 1, 2, 3, 4]),
+        (["M", "f", "m", "f", "M"], ["f", "M"], [1, 0, 1, 0, 1]),
+        (["3.10", "3.1", "007", "7"], ["3.1", "3.10", "007", "7"], [1, 0, 2, 3]),
         (["1,0", "1", "2,5"], ["1", "2.5"], [0, 0, 1]),
         (["EU", "NA", "APAC", ""], ["APAC", "EU", "NA"], [1, 2, 0, -1]),
         (["YES", "NA", "NO"], ["NO", "YES"], [1, -1, 0]),
@@ -225,7 +285,8 @@ def test_labels(cells, labels, index):
 
 def test_listed_labels_are_neither_missing_nor_merged():
     table = read("x,y\n1,NA\n2,a\n3,A\n4,long name\n")
-    assert table.labels("y")[0] == ["A", "long name"]
+    assert table.labels("y")[0] == ["A", "a", "long name"]
+    assert table.labels("y", ["a"])[0] == ["a", "long name"]
     assert table.labels("y", ["NA", "a", "A"])[0] == ["A", "a", "long name", "NA"]
 
 

@@ -72,6 +72,16 @@ class Dataset:
         }
         return cast(Description, counts | {name: getattr(self, name) for name in DETAILS})
 
+    def has_the_values_of(self, other: "Dataset") -> bool:
+        """Whether training gives the same on both. Labels may be spelled in another way."""
+        kinds = [[(n, v is None) for n, v in data.columns.items()] for data in (self, other)]
+        return (
+            kinds[0] == kinds[1]
+            and np.array_equal(self.X, other.X, equal_nan=True)
+            and np.array_equal(self.y, other.y)
+            and np.array_equal(self.groups, other.groups)  # type: ignore[arg-type]
+        )
+
     def save(self, path: Path) -> None:
         optional: dict[str, Any] = {} if self.groups is None else {"groups": self.groups}
         with atomic(path) as temporary:

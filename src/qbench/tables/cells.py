@@ -1,6 +1,7 @@
 """What the reader of each file format returns."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 UNNAMED = "Unnamed: "
 
 Grid = list[pa.ChunkedArray]
+Declared = Literal["category", "text", "number"]
 
 
 @dataclass
@@ -23,8 +25,8 @@ class Cells:
         Each row's position in the file. `unit` says what is counted: "line" or "row".
     usual_decimal : str or None
         The decimal mark to assume when no number in the file shows it.
-    nominal : set
-        The columns that the file itself declares to be categories.
+    declared : dict
+        The type that the file itself gives a column of text. Its cells are then taken as they are.
     """
 
     columns: dict[str, pa.ChunkedArray]
@@ -32,4 +34,5 @@ class Cells:
     unit: str
     notes: list[str]
     usual_decimal: str | None = None
-    nominal: set[str] = field(default_factory=set)
+    declared: dict[str, Declared] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)

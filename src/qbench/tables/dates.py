@@ -10,14 +10,22 @@ from qbench.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS, fold
 
-TIME = r"(?:[T ,]+(\d{1,2}:\d\d.*))?"
-MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){TIME}")
-YEAR_LAST = re.compile(rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d){TIME}")
-IN_WORDS = re.compile(rf"(?i)(?:\d\d?[-. ]+{MONTH}|{MONTH} \d\d?)[-, ]+(?:\d{{4}}|\d\d){TIME}")
+# A time of day, with any zone. Oracle writes it with points, and SAS puts a colon before it.
+CLOCK = r"\d\d?[:.]\d\d(?:[:.]\d\d(?:[.,:]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt))?(?: ?[-+][\d:]+)?"
+PARTS = rf"^(.*?)(?:[t ,:]+({CLOCK})( \d{{4}})?)?$"
+# These bring every date to one form, with hyphens between its parts, and every time to another.
+TIDY_DATE = {r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*": "", r"([a-z]{3})[a-z]*": r"-\1-"}
+TIDY_DATE |= {r"[-/., ]+": "-", "^-": ""}
+TIDY_TIME = {r"^(\d+)[:.](\d\d)[:.](\d\d)[.,:]?(\d*)": r"\1:\2:\3.\g<4>0", r"^(\d+)\.": r"\1:"}
+TIDY_TIME |= {"utc|gmt|z": "", "^": "1970-01-01 "}
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
-# Two-digit years from this one to 99 are in the 1900s, as in POSIX.
-PIVOT = 69
+EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
+# Two-digit years are 1969 to 2068, as in POSIX.
+FORMATS = {
+    "plain": ["%Y-%m-%d", "%Y-%b-%d", "%d-%b-%y", "%d-%b-%Y", "%b-%d-%y", "%b-%d-%Y"],
+    DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y"],
+    MONTH_FIRST: ["%m-%d-%y", "%m-%d-%Y"],
+}
 
 
 class AmbiguousDatesError(QbenchError):
@@ -26,8 +34,7 @@ class AmbiguousDatesError(QbenchError):
 
 def holds_dates(table: Table, name: str) -> bool:
     cells = [cell for cell in table.spellings(name)[0][:200] if not _is_missing(table, cell)]
-    forms = (YEAR_FIRST, YEAR_LAST, IN_WORDS)
-    return 2 * sum(any(form.fullmatch(cell) for form in forms) for cell in cells) > len(cells)
+    return 2 * _read_each_way(cells).notna().any(axis=1).sum() > len(cells)
 
 
 def read_dates(table: Table, name: str, usual: str | None = None) -> tuple[NDArray, str | None]:
@@ -40,53 +47,46 @@ def read_dates(table: Table, name: str, usual: str | None = None) -> tuple[NDArr
     def where(i: int) -> str:
         return f"{table.place(int(np.argmax(index == i)))}: {cells[i]!r} in {name!r}"
 
-    year_last = {i: found for i, cell in enumerate(cells) if (found := YEAR_LAST.fullmatch(cell))}
-    order = None
-    if year_last and not (order := _order(list(year_last.values()), usual)):
-        raise AmbiguousDatesError(
-            f"{where(min(year_last))} could have the day or the month first. Write the dates "
-            "like 2024-01-31."
-        )
-    texts = pd.Series([_year_first(cell, order) for cell in cells], dtype=object)
-    timestamps = pd.to_datetime(texts, format="mixed", utc=True, errors="coerce")
-    since_1970 = timestamps - pd.Timestamp(0, tz="UTC").as_unit("s")
-    days = since_1970.dt.total_seconds().to_numpy() / 86_400
-    for i in np.flatnonzero(np.isnan(days)):
+    read = _read_each_way(cells)
+    days, order, counts = read["plain"], None, read[[DAY_FIRST, MONTH_FIRST]].count()
+    if counts.any():
+        year_last = np.flatnonzero(read[counts.index].notna().any(axis=1))
+        # Dates with points, such as 01.02.2024, usually have the day first.
+        usual = usual or (DAY_FIRST if all("." in cells[i][:3] for i in year_last) else None)
+        if not (order := str(counts.idxmax()) if counts.nunique() > 1 else usual):
+            raise AmbiguousDatesError(
+                f"{where(year_last[0])} could have the day or the month first. Write the dates "
+                "like 2024-01-31."
+            )
+        days = days.fillna(read[order])
+    for i in np.flatnonzero(days.isna()):
         if not _is_missing(table, cells[i]):
             raise QbenchError(
                 f"{table.path}, {where(int(i))} is not a date like the others. Write it like "
                 "2024-01-31, or leave it empty."
             )
-    return days[index], order
+    return days.to_numpy()[index], order
 
 
 def _is_missing(table: Table, cell: str) -> bool:
     return cell.lower() in MISSING_AMONG_NUMBERS or fold(cell) in table.markers
 
 
-def _order(dates: list[re.Match[str]], usual: str | None) -> str | None:
-    if any(int(date[1]) > 12 for date in dates):
-        return DAY_FIRST
-    if any(int(date[2]) > 12 for date in dates):
-        return MONTH_FIRST
-    # Dates with points, such as 01.02.2024, usually have the day first.
-    return usual or (DAY_FIRST if all("." in date[0][:3] for date in dates) else None)
+def _read_each_way(cells: list[str]) -> pd.DataFrame:
+    """The days under each order's formats. pandas is given the format, so that it never guesses."""
 
+    def seconds(texts: pd.Series, changes: dict[str, str], forms: list[str]) -> NDArray:
+        index, distinct = texts.factorize()
+        for pattern, replacement in changes.items():
+            distinct = distinct.astype(object).str.replace(pattern, replacement, regex=True)
+        tries = (pd.to_datetime(distinct, format=form, utc=True, errors="coerce") for form in forms)
+        return np.fmax.reduce([(each - EPOCH).total_seconds() for each in tries])[index]
 
-def _year_first(cell: str, order: str | None) -> str | None:
-    """Rewrite a date as year-month-day, so that pandas does not have to guess the order."""
-    if date := YEAR_FIRST.fullmatch(cell):
-        year, month, day, time = date.groups()
-    elif date := YEAR_LAST.fullmatch(cell):
-        first, second, year, time = date.groups()
-        day, month = (first, second) if order == DAY_FIRST else (second, first)
-    elif IN_WORDS.fullmatch(cell):
-        day, year = re.findall(r"\d+", cell)[:2]
-        name = re.findall("[a-z]{3}", cell.lower())[0]
-        month = str(re.findall("[a-z]{3}", MONTH).index(name) + 1)
-        time = IN_WORDS.findall(cell)[0]
-    else:
-        return None
-    if len(year) == 2:
-        year = ("19" if int(year) >= PIVOT else "20") + year
-    return f"{year}-{month:0>2}-{day:0>2} {time or '00:00'}" if int(month) <= 12 else None
+    parts = pd.Series(cells, dtype=object).str.lower().str.extract(PARTS, flags=re.DOTALL)
+    date, time = (
+        parts[0] + parts[2].fillna(""),
+        seconds(parts[1].fillna("0:00"), TIDY_TIME, ["mixed"]),
+    )
+    return (
+        pd.DataFrame({k: seconds(date, TIDY_DATE, v) + time for k, v in FORMATS.items()}) / 86_400
+    )

@@ -28,10 +28,10 @@ class Table:
 
     Attributes
     ----------
-    notes : list of str
-        Sentences on how the file was read.
-    nominal : set of str
-        The columns that the file itself declares to be categories.
+    notes, warnings : list of str
+        Sentences on how the file was read, and on what may have been misread.
+    declared : dict
+        The type that the file itself gives a column, as in `Cells`.
     markers : set of str
         The user's own markers of a missing value, normalised with `fold`.
     """
@@ -40,7 +40,7 @@ class Table:
         self.path = path
         self.n_rows = len(cells.places)
         self.columns = list(cells.columns)
-        self.nominal = cells.nominal
+        self.declared, self.warnings = cells.declared, cells.warnings
         if not self.n_rows:
             raise QbenchError(f"{path} has no rows below its header. Add the data.")
         check_shape(path, self.n_rows, len(self.columns))
@@ -48,7 +48,7 @@ class Table:
         self._reading = reading
         self.markers = {fold(marker) for marker in reading.missing}
         self._numbers = NumberReader(path, cells, reading)
-        self.decimal_marks = self._numbers.marks
+        self.decimal_marks, self.holds_times = self._numbers.marks, self._numbers.holds_times
         self.notes = cells.notes + self._numbers.notes()
 
     @classmethod
@@ -106,9 +106,10 @@ class Table:
         """
         name = self.find(name)
         spellings, index = self.spellings(name)
-        texts = self._numbers.plain_spellings(name, spellings)
+        exact = self.declared.get(name) in ("category", "text")
+        texts = None if exact else self._numbers.plain_spellings(name, spellings)
         if texts is None:
-            markers = missing_among_words(spellings)
+            markers = () if exact else missing_among_words(spellings)
             texts = [None if spelling in markers else spelling for spelling in spellings]
         if folded_listed := set(map(fold, listed)):
             pairs = zip(spellings, texts, strict=True)
@@ -118,7 +119,7 @@ class Table:
         for text, count in zip(texts, np.bincount(index).tolist(), strict=True):
             if text and not (self.markers and fold(text) in self.markers):
                 counts[text] = counts.get(text, 0) + count
-        label_of = merge_spellings(counts, listed)
+        label_of = merge_spellings(counts, set(listed), exact)
         labels = ascending(set(label_of.values()))
         position = {label: i for i, label in enumerate(labels)}
         codes = [position[label_of[text]] if text in label_of else -1 for text in texts]

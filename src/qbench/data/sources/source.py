@@ -135,8 +135,6 @@ class Source(Settings):
             return
         if not self.file.exists():
             raise QbenchError(f"{where}.path: there is no file {self.file.absolute()}.")
-        if self.file.is_dir() and self.target is not None:
-            raise QbenchError(f"{where}: a folder of images takes no `target`. Leave it out.")
         if self.file.is_file() and self.target is None and self.file.suffix.lower() != ".npz":
             raise QbenchError(f"{where}: {NEEDS_TARGET}")
 

@@ -11,12 +11,13 @@ from qbench.errors import QbenchError, suggest
 from qbench.tables.dates import holds_dates, read_dates
 from qbench.tables.table import Table
 from qbench.tables.values.notation import FEW
-from qbench.tables.values.spelling import fold
+from qbench.tables.values.spelling import PLAIN_NUMBER, fold, identity
 
 # 12 kg, <0.5 or EUR 3.50.
 AMOUNT = re.compile(r"[<>≤≥~]?=? ?[-+]?\d[\d.,]* ?[^\d\s]{0,8}|\D{1,4}\d[\d,]*[.,]\d+")
 # Fewer values such as "2 years" are ordinal, and work well as categories.
 MANY_AMOUNTS = 20
+LIST = "list the values under `levels`, or the target's under `classes`."
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,15 @@ class Column:
 
 
 def read_feature(table: Table, name: str) -> Column:
-    if name not in table.nominal and table.is_numeric(name):
+    declared = table.declared.get(name)
+    if declared in (None, "number") and table.is_numeric(name):
         values = table.numbers(name).astype(np.float64)
         missing = np.isnan(values)
         # One value among blanks is a yes/no flag. As a number, it would be constant after imputing.
         is_flag = missing.any() and not missing.all() and np.ptp(values[~missing]) == 0
         if not is_flag:
             return Column(name, values)
-    elif holds_dates(table, name):
+    elif declared != "category" and holds_dates(table, name):
         days, order = read_dates(table, name)
         return Column(name, days, is_date=True, date_order=order)
     return read_category(table, name)
@@ -78,27 +80,32 @@ def read_category(table: Table, name: str, listed: list[str] | None = None) -> C
     return Column(name, np.array([*map(position.get, labels), np.nan])[codes], listed)
 
 
-def spelling_notes(table: Table, column: Column) -> list[str]:
-    """Say which spellings were merged into one category, and which were read as missing."""
-    # Among a few numbers, "None" may be a grade. Among measurements it is not.
-    if column.levels is None and len(np.unique(column.values)) > FEW:
-        return []
-    spellings, index = table.spellings(column.name)
+def spelling_remarks(table: Table, column: Column) -> tuple[list[str], list[str]]:
+    """Return notes on what was read as missing, and warnings of spellings that look alike."""
+    # Among a few numbers, "None" may be a grade, and 3.10 a version. Among measurements, neither.
+    is_measured = column.levels is None and len(np.unique(column.values)) > 2 * FEW
+    if is_measured or table.declared.get(column.name) == "category":
+        return [], []
+    name, (spellings, index) = column.name, table.spellings(column.name)
     codes = np.empty(len(spellings))
     codes[index] = column.values
-    notes = []
-    first: dict[float, str] = {}
-    markers = sorted(s for s, code in zip(spellings, codes, strict=True) if s and np.isnan(code))
-    if words := [marker for marker in markers if fold(marker) not in table.markers | {"?"}]:
-        notes.append(
-            f"In {column.name!r}, {', '.join(map(repr, words))} is read as missing. If it is a "
-            "value, list all values under `levels`, or the target's under `classes`."
-        )
-    for spelling, code in zip(spellings, codes.tolist(), strict=True):
-        if not np.isnan(code) and first.setdefault(code, spelling) != spelling:
-            notes.append(
-                f"In {column.name!r}, spellings such as {first[code]!r} and {spelling!r} count as "
-                "one value."
-            )
-            break
-    return notes
+    alike: dict[str, dict[str, float]] = {}
+    markers = []
+    for spelling, code in sorted(zip(spellings, codes.tolist(), strict=True)):
+        if np.isnan(code):
+            markers += [spelling] * (fold(spelling) not in table.markers | {"", "?"})
+        elif not (PLAIN_NUMBER.fullmatch(spelling) and identity(spelling) == fold(spelling)):
+            alike.setdefault(fold(spelling), {})[spelling] = code
+        else:
+            # 1 and 1.0 are one spelling here.
+            alike.setdefault(fold(spelling), {})[fold(spelling)] = code
+    note = (
+        f"In {name!r}, {', '.join(map(repr, markers))} is read as missing. If it is a value, {LIST}"
+    )
+    warnings = {}
+    for group in (group for group in alike.values() if len(group) > 1):
+        is_merged = len(set(group.values())) == 1
+        how = "one value. If they differ" if is_merged else "different values. If they are the same"
+        examples = " and ".join(map(repr, list(group)[:3]))
+        warnings[how] = f"In {name!r}, spellings such as {examples} count as {how}, {LIST}"
+    return [note] * bool(markers), list(warnings.values())

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from qbench.data.dataset import Dataset
 from qbench.data.encoding import Columns, indicator_limit
 from qbench.data.sources.source import Source
-from qbench.data.tabular.columns import Column, read_category, read_feature, spelling_notes
+from qbench.data.tabular.columns import Column, read_category, read_feature, spelling_remarks
 from qbench.data.tabular.identifiers import may_be_identifier, why_useless
 from qbench.data.tabular.leaks import duplicate_warnings, leak_warnings
 from qbench.data.tabular.parts import join_parts
@@ -16,6 +16,7 @@ from qbench.data.tabular.target import as_indices, check_classes, refuse_continu
 from qbench.errors import QbenchError
 from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table, open_table
+from qbench.tables.values.notation import FEW
 
 HOW_TO_KEEP = "To use it, name it with --keep (in a study, `keep`)."
 
@@ -44,7 +45,7 @@ class _Builder:
         self.categorical = {*map(table.find, source.categorical), *self.levels}
         self.keep = set(map(table.find, source.keep))
         self.dropped = {table.find(name): "left out on request." for name in source.drop}
-        self.warnings: list[str] = []
+        self.warnings = list(table.warnings)
         self.notes = list(table.notes)
         for name, role in ((self.target, "the target"), *((name, "kept") for name in self.keep)):
             if name in self.dropped:
@@ -100,7 +101,8 @@ class _Builder:
 
     def _read_target(self) -> Column:
         target = read_category(self.table, self.target, self.source.classes)
-        if self.source.classes is None and self.target not in self.categorical:
+        is_declared = self.table.declared.get(self.target) in ("category", "text")
+        if self.source.classes is None and self.target not in self.categorical and not is_declared:
             refuse_continuous(self.table, target)
         unlabelled = np.isnan(target.values)
         if unlabelled.all():
@@ -113,13 +115,13 @@ class _Builder:
                 f"Rows with no label are left out: {unlabelled.sum():,} of {len(unlabelled):,}, "
                 f"first on {self.table.place(int(unlabelled.argmax()))}.{how}"
             )
-        self.notes += spelling_notes(self.table, target)
+        self._remark_on_spellings(target)
         return target
 
     def _read_feature(self, name: str, used: NDArray) -> Column | None:
         if name in self.categorical:
             column = read_category(self.table, name, self.levels.get(name))
-            self.notes += spelling_notes(self.table, column)
+            self._remark_on_spellings(column)
             return column
         try:
             column = read_feature(self.table, name)
@@ -134,6 +136,12 @@ class _Builder:
                 f"{error} Or list the column under `categorical`, or leave it out with --drop (in "
                 "a study, `drop`)."
             ) from error
+        is_text = self.table.declared.get(name) == "text" and len(column.levels or ()) > FEW
+        if is_text and self.table.is_numeric(name):
+            self.warnings.append(
+                f"{name!r} holds numbers, but the file declares it as text, so it is read as "
+                "categories. To use it as measurements, save it with a numeric type."
+            )
         if name not in self.keep and (reason := why_useless(column, used)):
             self.dropped[name] = f"{reason}. {HOW_TO_KEEP}"
             if reason.startswith("identifier that repeats") and not self.group:
@@ -145,9 +153,14 @@ class _Builder:
         self._add_notes(column, used)
         return column
 
+    def _remark_on_spellings(self, column: Column) -> None:
+        notes, warnings = spelling_remarks(self.table, column)
+        self.notes += notes
+        self.warnings += warnings
+
     def _add_notes(self, column: Column, used: NDArray) -> None:
         name = column.name
-        self.notes += spelling_notes(self.table, column)
+        self._remark_on_spellings(column)
         if column.is_date:
             order = f", {column.date_order}" if column.date_order else ""
             self.notes.append(f"{name!r} holds dates{order}, and is used as a number of days.")
@@ -156,7 +169,8 @@ class _Builder:
                 f"{name!r} is read as categories, since its numbers carry a unit or a sign. "
                 "Remove those from the cells to use them as numbers."
             )
-        if name not in self.keep and may_be_identifier(column, used):
+        is_time = self.table.holds_times(name)
+        if name not in self.keep and not is_time and may_be_identifier(column, used):
             self.warnings.append(
                 f"{name!r} holds long whole numbers that never repeat. If it is an identifier, "
                 "leave it out with --drop (in a study, `drop`)."

@@ -17,6 +17,7 @@ from qbench.study.config.reference import ReferenceValue, read_reference
 from qbench.study.config.settings import Protocol, UsedProtocol
 from qbench.study.plan.cells import hash_own_code, override, part_of, plan_cells
 from qbench.study.plan.keys import RELEASED, class_version, code_part, make_key, step_version
+from qbench.study.plan.rereading import READER, was_misread
 from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
 from qbench.tables.limits import check_size
 from qbench.verdicts.options import Traits
@@ -127,7 +128,11 @@ def _plan_dataset(
     place = str(root / config.name / entry.name)
     if place not in seen:
         content = _content_key(part_of(Source, entry), f"datasets.{entry.name}")
-        seen[place] = content, _release_on_disk(config, entry, content, root)
+        release = _release_on_disk(config, entry, content, root)
+        code = read_catalog(RELEASED)["code"].get(release, {})
+        if was_misread(_plan_splits(config, entry, content, code)[0].data, root):
+            content = make_key(content, READER)
+        seen[place] = content, release
     content, release = seen[place]
     released = read_catalog(RELEASED)["code"].get(release, {})
     splits = _plan_splits(config, entry, content, released)
@@ -194,7 +199,9 @@ def _content_key(source: Source, where: str) -> str | None:
         return None
     try:
         if path.is_dir():
-            return make_key([(str(name), file_hash(path / name)) for name in list_files(path)[0]])
+            images, others = list_files(path)
+            names = images if source.kind == "images" else others
+            return make_key([(str(name), file_hash(path / name)) for name in names])
         check_size(path, path.stat().st_size)
         return file_hash(path)
     except OSError as error:

@@ -79,6 +79,7 @@ class DownloadRecord(Record):
 
 class DataRecord(Record):
     dataset: Description
+    reader: int = added(1)
 
 
 class SplitRecord(DataRecord):

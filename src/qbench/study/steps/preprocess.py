@@ -7,6 +7,7 @@ from qbench.data.sources.download import how_to_supply, read_members
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table
 from qbench.errors import QbenchError
+from qbench.study.plan.rereading import READER
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DataRecord, Record
 
@@ -33,5 +34,5 @@ def preprocess(task: DataTask, files: JobFiles) -> None:
         return Record(key=task.key, status="skipped", reason=reason).write(files[task.record])
     data = read_dataset(task.source)
     data.save(files[task.arrays])
-    record = DataRecord(key=task.key, dataset=data.describe())
+    record = DataRecord(key=task.key, dataset=data.describe(), reader=READER)
     record.write(files[task.record], [files[task.arrays]])

@@ -1,18 +1,22 @@
 """Find the table in a grid of text: below any title, with or without a header."""
 
 import re
+from array import array
 from collections import Counter
+from collections.abc import Iterator
 from functools import reduce
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from qbench.errors import QbenchError
 from qbench.tables.cells import UNNAMED, Cells, Grid
+from qbench.tables.limits import check_shape
 from qbench.tables.reading import option
 from qbench.tables.values.notation import is_number
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS
@@ -20,12 +24,39 @@ from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS
 # The layout is detected from this many rows at the top.
 SAMPLE_ROWS = 200
 DATE = r"\d+[-/.]\d+[-/.]\d+"
+BATCH_ROWS = 2_000
 
+# Rows of cells, each with its number in the file.
 Rows = dict[int, list[str]]
+Lines = Iterator[tuple[int, list[str]]]
 
 
-def first_row(path: Path, rows: Rows, header: int | None) -> int:
-    """Return the number of the table's first row. `rows` are the top ones that are not blank."""
+def from_first_row(path: Path, lines: Lines, header: int | None) -> tuple[Rows, Lines]:
+    """Skip what stands above the table. Return a sample of its top rows, and all of its rows."""
+    sample = top_rows(lines)
+    start = _first_row(path, sample, header)
+    sample = {number: row for number, row in sample.items() if number >= start}
+    return sample, chain(sample.items(), lines)
+
+
+def top_rows(lines: Lines) -> Rows:
+    stripped = ((number, [cell.strip() for cell in row]) for number, row in lines)
+    return dict(islice(((number, row) for number, row in stripped if any(row)), SAMPLE_ROWS))
+
+
+def as_grid(path: Path, lines: Lines) -> tuple[Grid, NDArray]:
+    """Turn rows of one length into columns. Only a batch is ever held as Python strings."""
+    batches, places = [], array("q")
+    while batch := dict(islice(lines, BATCH_ROWS)):
+        places.extend(batch)
+        cells = pa.array(batch.values(), pa.list_(pa.string())).values
+        width = len(cells) // len(batch)
+        check_shape(path, len(places) - 1, width)
+        batches.append([pc.utf8_trim_whitespace(cells[i::width]) for i in range(width)])
+    return [pa.chunked_array(column) for column in zip(*batches, strict=True)], np.array(places)
+
+
+def _first_row(path: Path, rows: Rows, header: int | None) -> int:
     if header:
         if header not in rows:
             raise QbenchError(f"{path} has no header on line {header}. Correct {option('header')}.")
@@ -56,9 +87,11 @@ def first_row(path: Path, rows: Rows, header: int | None) -> int:
     return next((number for number in headers if number not in comments), headers[-1])
 
 
-def arrange(path: Path, grid: Grid, places: NDArray, unit: str, header: int | None) -> Cells:
-    """Name the columns of a grid that starts at the table's first row, and drop blank rows."""
-    grid, places = without_blank_rows(grid, places)
+def arrange(path: Path, lines: Lines, unit: str, header: int | None) -> Cells:
+    """Name the columns of the rows that start at the table's first one, and drop blank rows."""
+    grid, places = as_grid(path, lines)
+    if not (filled := reduce(pc.or_, map(_is_filled, grid)).to_numpy()).all():
+        grid, places = [column.filter(filled) for column in grid], places[filled]
     top = [column[0].as_py() for column in grid]
     repeats_top = reduce(pc.and_, map(pc.equal, grid, top)).to_numpy()
     where = f"{path}, {unit} {places[0]}"
@@ -80,15 +113,6 @@ def arrange(path: Path, grid: Grid, places: NDArray, unit: str, header: int | No
     kept = [i for i, column in enumerate(grid) if top[i] or pc.any(_is_filled(column)).as_py()]
     columns = by_name(path, [names[i] for i in kept], [grid[i] for i in kept])
     return Cells(columns, places, unit, notes)
-
-
-def without_blank_rows(grid: Grid, places: NDArray) -> tuple[Grid, NDArray]:
-    filled = reduce(pc.or_, map(_is_filled, grid)).to_numpy()
-    if not filled.all():
-        # In place, so that a large table is never held twice.
-        for i, column in enumerate(grid):
-            grid[i] = column.filter(filled)
-    return grid, places[filled]
 
 
 def by_name(path: Path, names: list[str], grid: Grid) -> dict[str, pa.ChunkedArray]:

@@ -1,104 +1,100 @@
-"""Read one sheet of an Excel workbook."""
+"""Read one sheet of a workbook: xlsx, xls, xlsb or ods."""
 
 import io
 import re
-import warnings
 import zipfile
-from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice, zip_longest
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import openpyxl
-import pyarrow as pa
-
 from qbench.errors import QbenchError, describe, suggest
-from qbench.tables.cells import Cells, Grid
-from qbench.tables.formats.layout import SAMPLE_ROWS, arrange, first_row
-from qbench.tables.limits import check_shape, check_size
+from qbench.tables.cells import Cells
+from qbench.tables.formats.layout import SAMPLE_ROWS, Lines, arrange, from_first_row
+from qbench.tables.limits import check_size
 from qbench.tables.reading import Reading, option
 from qbench.tables.values.spelling import fold
 
-# Only this many rows are held as Python strings at one time.
-BATCH_ROWS = 10_000
+# In an xlsx sheet, a cell with an error or with a formula that has no stored result.
+NO_RESULT = rb'(?![^>]*"str")[^>]*><f[^<]*(?:</f>)?(?:<v\s*/>|<v></v>|</c>)'
+NO_VALUE = re.compile(rb'<c r="([A-Z]+\d+)"(?:[^>]* t="e"|%b)' % NO_RESULT)
 
 
 def read_workbook(path: Path, content: bytes, reading: Reading) -> Cells:
+    import python_calamine as calamine  # a served model does without it
+
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_size(path, sum(member.file_size for member in archive.infolist()))
-        with warnings.catch_warnings():
-            # These warnings are about styles and extensions, which hold no values.
-            warnings.filterwarnings("ignore", module="openpyxl")
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            sheet = _choose_sheet(path, book.worksheets, reading.sheet)
-            top = dict(islice(_rows(sheet, reading.header or 1), SAMPLE_ROWS))
-            grid, numbers = _columns(path, _rows(sheet, first_row(path, top, reading.header)))
-    except QbenchError:
-        raise
-    except Exception as error:  # a damaged file can raise any error in openpyxl
+        without_value = _cells_without_value(path, content) if content[:2] == b"PK" else set()
+        book = calamine.load_workbook(io.BytesIO(content))
+        sheet = book.get_sheet_by_name(_choose_sheet(path, book, reading.sheet))
+        rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    except (calamine.CalamineError, zipfile.BadZipFile, OSError) as error:
         raise QbenchError(
-            f"{path} is not a valid xlsx workbook ({describe(error)}). Save it again as xlsx or "
-            "CSV. If it is a zip archive, unpack it."
+            f"{path} is not a valid workbook ({describe(error)}). Save it again as xlsx or CSV, "
+            "without a password. If it is a zip archive, unpack it."
         ) from error
-    cells = arrange(path, grid, np.array(numbers), "row", reading.header)
+
+    def lines() -> Lines:
+        numbered = list(enumerate(rows, 1))[(reading.header or 1) - 1 :]
+        return ((number, [_as_text(value) for value in row]) for number, row in numbered)
+
+    # A merged title must not look like a row of data, so the table is found first.
+    first = min(from_first_row(path, lines(), reading.header)[0])
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        down, across = range(max(top, first - 1), bottom + 1), range(left, right + 1)
+        for i, j in product(down[: len(rows) - down.start], across[: len(rows[0]) - left]):
+            rows[i][j] = rows[top][left]
+    cells = arrange(path, (line for line in lines() if line[0] >= first), "row", reading.header)
     cells.columns = {
         fold(name) if re.fullmatch(r"-?\d+e-\d+", name) else name: column
         for name, column in cells.columns.items()
     }
-    cells.notes.insert(0, f"Read as a workbook, from the sheet {sheet.title!r}.")
+    cells.notes.insert(0, f"Read as a workbook, from the sheet {sheet.name!r}.")
+    lost = [(i, j) for i, j in without_value if first < i <= len(rows) and j <= len(rows[0])]
+    first_lost = {j: i for i, j in sorted(lost, reverse=True) if rows[i - 1][j - 1] == ""}
+    cells.warnings += [
+        f"{rows[first - 1][j - 1]!r} has formulas with an error or without a stored result, first "
+        f"on row {i}. They are read as missing. In Excel, fix any errors and save the file."
+        for j, i in first_lost.items()
+    ]
     return cells
 
 
-def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None) -> Any:
+def _cells_without_value(path: Path, content: bytes) -> set[tuple[int, int]]:
+    """calamine reads these as empty, and does not say so."""
+    from openpyxl.utils.cell import coordinate_to_tuple
+
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_size(path, sum(member.file_size for member in archive.infolist()))
+        sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+        return {coordinate_to_tuple(c.decode()) for xml in sheets for c in NO_VALUE.findall(xml)}
+
+
+def _choose_sheet(path: Path, book: Any, wanted: str | None) -> str:
     if wanted is not None:
-        for sheet in sheets:
-            if fold(sheet.title) == fold(wanted):
-                return sheet
-        titles = [sheet.title for sheet in sheets]
-        raise QbenchError(f"{path} has no sheet {wanted!r}. {suggest(wanted, titles)}")
+        if named := [name for name in book.sheet_names if fold(name) == fold(wanted)]:
+            return named[0]
+        raise QbenchError(f"{path} has no sheet {wanted!r}. {suggest(wanted, book.sheet_names)}")
 
-    def holds_table(sheet: Any) -> bool:
-        top = islice(_rows(sheet, 1), SAMPLE_ROWS)
-        return sum(sum(map(bool, row)) > 1 for _, row in top) > 1
+    def holds_table(name: str) -> bool:
+        top = book.get_sheet_by_name(name).to_python(nrows=SAMPLE_ROWS)
+        return sum(len(row) - row.count("") > 1 for row in top) > 1
 
-    tables = [sheet for sheet in sheets if sheet.sheet_state == "visible" and holds_table(sheet)]
+    shown = [s.name for s in book.sheets_metadata if str(s.visible).endswith(".Visible")]
+    tables = list(filter(holds_table, shown)) if len(shown) > 1 else shown
     if len(tables) > 1:
         raise QbenchError(
-            f"{path} has tables on the sheets {', '.join(repr(sheet.title) for sheet in tables)}. "
+            f"{path} has tables on the sheets {', '.join(map(repr, tables))}. "
             f"Choose one with {option('sheet')}."
         )
-    return (tables or sheets)[0]
-
-
-def _rows(sheet: Any, start: int) -> Iterator[tuple[int, list[str]]]:
-    # Some programs state a wrong size, and openpyxl would cut the sheet to it.
-    sheet.reset_dimensions()
-    for number, values in enumerate(sheet.iter_rows(min_row=start, values_only=True), start):
-        if any(row := [_as_text(value) for value in values]):
-            yield number, row
+    return (tables or book.sheet_names)[0]
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, float):
-        if value.is_integer():
-            return str(int(value))
-        # Write 1.234 as 1234e-3. That is exact, and means the same with either decimal mark.
-        exponent = int(Decimal(repr(value)).as_tuple().exponent)
-        return f"{Decimal(repr(value)).scaleb(-exponent)}e{exponent}"
-    return "" if value is None else str(value).strip().removesuffix(" 00:00:00")
-
-
-def _columns(path: Path, rows: Iterator[tuple[int, list[str]]]) -> tuple[Grid, list[int]]:
-    chunks: list[list[pa.Array]] = []
-    numbers: list[int] = []
-    while batch := dict(islice(rows, BATCH_ROWS)):
-        columns = list(zip_longest(*batch.values(), fillvalue=""))
-        check_shape(path, len(numbers) + len(batch), len(columns))
-        chunks += [[pa.repeat("", len(numbers))] for _ in columns[len(chunks) :]]
-        for i, column in enumerate(chunks):
-            column.append(pa.array(columns[i] if i < len(columns) else [""] * len(batch)))
-        numbers += batch
-    return [pa.chunked_array(column) for column in chunks], numbers
+    if not isinstance(value, float):
+        return str(value).strip()
+    if value.is_integer():
+        return str(int(value))
+    # Write 1.234 as 1234e-3. That is exact, and means the same with either decimal mark.
+    exponent = int(Decimal(repr(value)).as_tuple().exponent)
+    return f"{Decimal(repr(value)).scaleb(-exponent)}e{exponent}"

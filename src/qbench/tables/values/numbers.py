@@ -13,6 +13,7 @@ from qbench.tables.reading import Reading, option
 from qbench.tables.values import notation
 from qbench.tables.values.notation import MARKS, PATTERNS, matches
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS, PLAIN_NUMBER
+from qbench.tables.values.times import as_seconds
 
 MARK_NAMES = {".": "a point", ",": "a comma"}
 
@@ -33,13 +34,15 @@ class NumberReader:
         self.marks: list[str] = [self._given] if self._given else sorted(self._detected)
 
     def notes(self) -> list[str]:
-        if len(self.marks) > 1:
+        notes = [f"The decimal mark is {MARK_NAMES[mark]}." for mark in self.marks]
+        if len(notes) > 1:
             names = ", ".join(repr(name) for name, mark in self._marks.items() if mark == ",")
-            return [f"The decimal mark is a comma in {names}, and a point elsewhere."]
-        return [f"The decimal mark is {MARK_NAMES[mark]}." for mark in self.marks]
+            notes = [f"The decimal mark is a comma in {names}, and a point elsewhere."]
+        timed = filter(self.holds_times, self._marks)
+        return notes + [f"{name!r} holds times, which are read as seconds." for name in timed]
 
     def is_numeric(self, name: str) -> bool:
-        if name not in self._marks:
+        if name not in self._marks or self._cells.declared.get(name) == "number":
             return True
         column = self._cells.columns[name]
         if self._marks[name] and notation.is_number(column[0].as_py()):
@@ -47,7 +50,11 @@ class NumberReader:
         values = self._null_missing(column)
         if values.null_count == len(values):
             return not pc.any(pc.not_equal(column, "")).as_py()
-        return bool(self._marks[name]) or notation.mostly_numbers(values)
+        return bool(self._marks[name]) or self.holds_times(name) or notation.mostly_numbers(values)
+
+    def holds_times(self, name: str) -> bool:
+        column = self._cells.columns[name]
+        return self._marks.get(name) == "" and as_seconds(self._null_missing(column)) is not None
 
     def read(self, name: str) -> NDArray:
         column = self._cells.columns[name]
@@ -78,6 +85,8 @@ class NumberReader:
         return pc.if_else(is_missing, None, column) if pc.any(is_missing).as_py() else column
 
     def _parse(self, name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        if not self._marks[name] and (seconds := as_seconds(values)) is not None:
+            return seconds
         mark = self._mark(name, values)
         if mark == "." and (floats := notation.as_floats(values)) is not None:
             return floats

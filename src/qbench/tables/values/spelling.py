@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection
 from decimal import Context, Decimal
 
@@ -13,10 +14,13 @@ MISSING = frozenset(
 )
 # In a text column the extra markers can be real values: a severity of "None", or "-" next to "+".
 MISSING_AMONG_NUMBERS = MISSING | {"none", "nil", "missing", "-", "--", "–", "—", ".", "..", "-nan"}
+# These mean the same in any letter case, although they are as short as codes.
+SHORT_WORDS = ("no", "ok", "on", "off", "ja", "si", "sí", "non")
+INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 
 
 def fold(text: str) -> str:
-    """Return the form under which two spellings count as the same name or label.
+    """Return the form under which two spellings of a name or a label look alike.
 
     >>> fold(" Not  Sure"), fold("1.0"), fold("2.50")
     ('not sure', '1', '2.5')
@@ -39,16 +43,36 @@ def missing_among_words(values: Collection[str]) -> set[str]:
     return markers
 
 
-def merge_spellings(counts: dict[str, int], listed: Collection[str] = ()) -> dict[str, str]:
-    """Map each spelling to its label: the listed spelling, else the most frequent one."""
-    label_of = {fold(label): label for label in listed}
-    merged = {}
+def identity(text: str) -> str:
+    """Return the form that two spellings share only if they surely mean the same.
+
+    >>> [identity(text) for text in ("YES", "Aa", "1.0", "3.10", "007")]
+    ['yes', 'Aa', '1', '3.10', '007']
+    """
+    folded = fold(text)
+    if PLAIN_NUMBER.fullmatch(folded):
+        return text if re.fullmatch(r"0\d+|\d*\.\d*[1-9]0+", text) else folded
+    # With so few different letters it is a code, such as a genotype or a rating.
+    is_code = len(set(filter(str.isalpha, folded))) <= 2 and folded not in SHORT_WORDS
+    return " ".join(unicodedata.normalize("NFC", text).split()) if is_code else folded
+
+
+def merge_spellings(counts: dict[str, int], listed: Collection[str], exact: bool) -> dict[str, str]:
+    """Map each spelling to its label: a listed spelling, else the most frequent one.
+
+    With `exact`, only the listed labels take other spellings.
+    """
+    alike = Counter(map(fold, listed))
+    known = {fold(label): label for label in listed if alike[fold(label)] == 1}
+    same = fold if set(map(fold, counts)) in INITIALS else identity
+    label_of, merged = {same(label): label for label in listed}, {}
     for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
-        folded = fold(spelling)
-        # A code such as 007 keeps its leading zeros.
-        is_number = PLAIN_NUMBER.fullmatch(folded) and not re.fullmatch(r"0\d+", spelling)
-        label = label_of.setdefault(folded, folded if is_number else " ".join(spelling.split()))
-        merged[spelling] = spelling if spelling in listed else label
+        label = spelling if spelling in listed else known.get(fold(spelling))
+        if label is None and not exact:
+            key = same(spelling)
+            tidy = key if PLAIN_NUMBER.fullmatch(key) else " ".join(spelling.split())
+            label = label_of.setdefault(key, tidy)
+        merged[spelling] = label or spelling
     return merged
 
 
