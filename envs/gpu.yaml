@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - charset-normalizer>=3.4
   - filelock>=3.16
   - fonttools>=4.22
   - jinja2>=3.1
@@ -29,5 +30,7 @@ dependencies:
       - mlflow>=3.18,<4
       - optuna>=5.1,<6
       - pyarrow>=18
+      - pyreadstat>=1.3.3
+      - python-calamine>=0.6
       - skops>=0.13
       - tensorflow[and-cuda]>=2.22

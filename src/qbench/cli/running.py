@@ -80,7 +80,7 @@ def _from_data(file: Path, given: Arguments) -> tuple[Study, Path, Path]:
     study = _apply_options(studies.study_of(entry, kind), given, kind)
     folder = given["out"] or Path(f"qbench-{entry['name']}")
     if file.is_dir() and folder.resolve().is_relative_to(file.resolve()):
-        raise QbenchError(f"The figures would land among the images. Name an --out outside {file}.")
+        raise QbenchError(f"The results would land among the data. Name an --out outside {file}.")
     return study, folder, Path()
 
 
