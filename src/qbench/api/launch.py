@@ -67,6 +67,7 @@ def save_model(plan: Plan, record: Path) -> None:
 def _run_stored(plan: Plan, target: Path, rules: list[str], *options: str) -> None:
     """Run on this machine, from the study's own plan.json and whatever has finished."""
     request = Request(finished_only=True, stored_plan=str(plan.record("plan")))
+    request.tracks_only = rules == ["track"]
     arguments = [str(target), "--allowed-rules", *rules, "--profile", "none", *options]
     _launch(plan, arguments, request, partial(follow_logs, plan))
 

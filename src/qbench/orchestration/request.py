@@ -13,6 +13,8 @@ CLOSING_RULES = ["ensemble", "evaluate", "aggregate", "figures", "report", "trac
 
 class Request(BaseModel):
     finished_only: bool = False
+    # For `qbench track`, which copies a report but does not wait for one.
+    tracks_only: bool = False
     # A plan.json to use in place of the config.
     stored_plan: str | None = None
     # See make_plan.

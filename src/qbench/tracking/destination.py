@@ -8,8 +8,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from qbench.study.results.records import TrackRecord
+from qbench.tracking.pages import runs_page
 
 SQLITE = "sqlite:///"
+ARTIFACTS = "mlartifacts"
 
 
 def tracking_uri() -> str:
@@ -36,8 +38,10 @@ def is_synced(record: TrackRecord | None) -> bool:
     database = database_file()
     if database is None:
         return True
+    if not any(database.parent.glob(f"{ARTIFACTS}/*/{record.last_run_id}")):
+        return False
     # The file's presence is not enough: `mlflow ui` puts an empty database in a lost one's place.
-    query = "SELECT count(*) FROM runs WHERE run_uuid = ?"
+    query = "SELECT count(*) FROM runs WHERE run_uuid = ? AND lifecycle_stage = 'active'"
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
             return connection.execute(query, [record.last_run_id]).fetchone() == (1,)
@@ -45,15 +49,9 @@ def is_synced(record: TrackRecord | None) -> bool:
         return False
 
 
-def runs_page(address: str, record: TrackRecord) -> str:
-    # Without the query, MLflow opens its GenAI view, which hides these runs.
-    page = f"/#/experiments/{record.experiment_id}/runs?workflowType=machine_learning"
-    return address.rstrip("/") + page
-
-
 def how_to_open(record: TrackRecord | None, results: Path) -> str:
     if record is None or record.status != "ok":
         return "not up to date. Nothing is lost: the next run copies the results there."
     if record.destination.startswith("http"):
-        return runs_page(record.destination, record)
+        return runs_page(record, record.destination)
     return f"open it with `./run {shlex.join(['qbench', 'ui', str(results.absolute())])}`"

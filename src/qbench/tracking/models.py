@@ -10,11 +10,18 @@ from pathlib import Path
 
 import mlflow
 from mlflow import MlflowClient
+from mlflow.entities import LoggedModel, LoggedModelOutput
 
+from qbench import progress
+from qbench.saved.finalize import is_saved
 from qbench.saved.spec import MEMBERS, NETWORK, SPEC, ModelRecord, Spec
 from qbench.study.config.home import PACKAGE
+from qbench.study.plan.tasks import JobFiles
+from qbench.study.results.cells import gather_evidence
+from qbench.study.results.records import ScoresRecord
+from qbench.tracking.runs import Run
+from qbench.tracking.writer import KEY_TAG
 
-KEY_TAG = "qbench.key"
 # qbench's code travels with the model: its name on PyPI belongs to another project.
 REQUIRED = (
     "numpy", "scipy", "scikit-learn", "skops", "pandas", "pyarrow", "pydantic", "pyyaml", "pillow",
@@ -22,36 +29,72 @@ REQUIRED = (
 )  # fmt: skip
 
 
-def log_saved_model(client: MlflowClient, experiment: str, folder: Path) -> str | None:
-    """Return the model's URI. One that is there already is not logged again."""
+def source_cell(folder: Path, runs: list[Run], files: JobFiles) -> Run | None:
+    """The run that judged a saved model. There is none if its cell has changed since."""
+    name, model = folder.parts[-2:]
+    for run in runs:
+        dataset = run.dataset
+        if dataset and run.metrics and (dataset.name, run.tags["model"]) == (name, model):
+            evidence = gather_evidence(ScoresRecord.read(files[dataset.record]), dataset.scoring)
+            return run if evidence and is_saved(dataset, model, evidence, folder) else None
+    return None
+
+
+def log_saved_model(
+    client: MlflowClient, experiment: str, folder: Path, source_run: str | None
+) -> str | None:
+    """Return the model's URI. One that is there already, with its files, is not logged again."""
     if (record := ModelRecord.find(folder / SPEC)) is None:
         return None
     found = client.search_logged_models([experiment], f"tags.`{KEY_TAG}` = '{record.key}'")
-    ready = [model.model_uri for model in found if model.status == "READY"]
-    return ready[0] if ready else _log(client, experiment, folder, record.key)
+    model = max(found, key=lambda each: each.status == "READY", default=None)
+    model = model or _create(client, experiment, Spec.read(folder), record.key, source_run)
+    if model.status != "READY":
+        _upload(client, model, folder)
+    elif not client.list_logged_model_artifacts(model.model_id):
+        # Until all of its files are back.
+        client.finalize_logged_model(model.model_id, "FAILED")
+        _upload(client, model, folder)
+        progress.announce(f"Note: MLflow had lost the files of {model.name}. They are restored.")
+    # A source run cannot be set later, but any run can name the model as its output.
+    if source_run:
+        outputs = client.get_run(source_run).outputs.model_outputs
+        if model.model_id not in [output.model_id for output in outputs]:
+            client.log_outputs(source_run, [LoggedModelOutput(model.model_id, step=0)])
+    return model.model_uri
 
 
-def _log(client: MlflowClient, experiment: str, folder: Path, key: str) -> str:
+def _create(
+    client: MlflowClient, experiment: str, spec: Spec, key: str, source_run: str | None
+) -> LoggedModel:
+    arguments = spec.arguments | {f"weight.{name}": w for name, w in spec.members.items()}
+    return client.create_logged_model(
+        experiment,
+        f"{spec.dataset}-{spec.model}",
+        source_run,
+        tags={KEY_TAG: key, "dataset": spec.dataset, "model": spec.model},
+        params={"calibrator": spec.calibrator} | {k: str(v) for k, v in arguments.items()},
+    )
+
+
+def _upload(client: MlflowClient, model: LoggedModel, folder: Path) -> None:
     spec = Spec.read(folder)
     packages = [*REQUIRED, *(("keras", "tensorflow") if any(folder.rglob(NETWORK)) else ())]
     members = [Spec.read(folder / MEMBERS / name).estimator for name in spec.members]
-    arguments = spec.arguments | {f"weight.{name}": w for name, w in spec.members.items()}
     for path in (spec.estimator, *members, *(entry.import_path for entry in spec.calibrators)):
         if not path.startswith("qbench."):
             packages += packages_distributions().get(path.partition(".")[0], [])
     pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
     python = f"python={platform.python_version()}"
-    with _selected(client, experiment):
-        logged = mlflow.pyfunc.log_model(
-            name=f"{spec.dataset}-{spec.model}",
+    with _selected(client, model.experiment_id):
+        mlflow.pyfunc.log_model(
+            name=model.name,
+            model_id=model.model_id,
             loader_module="qbench.tracking.served",
             data_path=str(folder),
             code_paths=[str(PACKAGE)],
             conda_env={"dependencies": [python, "pip", {"pip": pins}]},
-            params={"calibrator": spec.calibrator} | {k: str(v) for k, v in arguments.items()},
-            tags={KEY_TAG: key, "dataset": spec.dataset, "model": spec.model},
         )
-    return logged.model_uri
 
 
 @contextmanager

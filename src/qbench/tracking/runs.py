@@ -1,41 +1,73 @@
-"""What the MLflow runs of a study hold: one per cell, with a child per trained model."""
+"""What the MLflow runs hold: one for the study, and one per cell with a child per trained model."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from qbench.files import as_csv
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import CellResult, read_scored
+from qbench.study.results.predictions import Part
 from qbench.study.results.records import FoldDetails, RunRecord, ScoredCell
-from qbench.verdicts.options import RAW
+from qbench.tracking.descriptions import as_text, describe_cell, describe_study, verdict_tags
+from qbench.tracking.published import ADJUSTED_PVALUE, Published, metric_name
+
+# Runs that were logged before these scores existed gain them, and are not superseded.
+ADDED_SCORES = {"precision_positive", "recall_positive", "specificity_positive", "f1_positive"}
+PREVIEW_ROWS = 1000
 
 # A metric's name, value and step.
 Point = tuple[str, float, int]
+# A file, or a function that gives its text.
+Artifact = Path | Callable[[], str]
 
 
 @dataclass(frozen=True)
 class Run:
+    """The `key` covers the metrics and params, which MLflow cannot change. The rest may change.
+
+    `standing` has the metrics that depend on the other models.
+    """
+
     key: str
     name: str
     tags: dict[str, str]
+    description: str = ""
+    dataset: DatasetPlan | None = None
     params: dict[str, Any] = field(default_factory=dict)
     metrics: list[Point] = field(default_factory=list)
-    artifacts: list[tuple[Path, str]] = field(default_factory=list)
+    standing: dict[str, float] = field(default_factory=dict)
+    artifacts: dict[str, Artifact] = field(default_factory=dict)
     children: list["Run"] = field(default_factory=list)
     started: float | None = None
-    finished: float | None = None
+    seconds: float = 0
 
 
-def study_runs(plan: Plan, files: JobFiles) -> Iterator[Run]:
+def study_runs(plan: Plan, files: JobFiles) -> list[Run]:
+    """The study's own run comes last."""
+    published, cells = Published(plan, files), []
     for dataset in plan.datasets.values():
         for model, (result, scored) in read_scored(dataset, files)[1].items():
             family = plan.model_entries[model].family
             tags = {"dataset": dataset.name, "model": model, "family": family}
-            yield _cell_run(dataset, result, scored, tags)
+            cells.append(_with_verdict(_cell_run(dataset, result, scored, tags), scored, published))
+    study = Run(
+        make_key(sorted(cell.key for cell in cells)),
+        f"{plan.config.name}: report",
+        {"level": "study", "status": "ok"},
+        describe_study(plan, published),
+        artifacts=dict(published.study_files()),
+    )
+    # MLflow lists the newest run first, which must not be a cell without a result.
+    first = min((cell.started - 1 for cell in cells if cell.started), default=None)
+    return [*(replace(cell, started=cell.started or first) for cell in cells), study]
 
 
 def _cell_run(
@@ -43,20 +75,65 @@ def _cell_run(
 ) -> Run:
     task = result.tasks[0]
     logged = {
-        score if calibrator == RAW else f"{calibrator}/{score}": value
+        metric_name(score, calibrator): value
         for calibrator, assessment in scored.assessed.items()
         for score, value in assessment["scores"].items()
     }
     # Scores are part of the key, not the code that made them: MLflow cannot change a logged value.
-    scores = {k: f"{v:.9g}" for k, v in logged.items() if "seconds" not in k}
+    scores = {
+        name: f"{value:.9g}"
+        for name, value in logged.items()
+        if "seconds" not in name and name.rpartition("/")[2] not in ADDED_SCORES
+    }
     cell_keys = [task.key for task in result.tasks]
     key = make_key(cell_keys, dataset.scoring, scored.status, scored.reason, scores)
-    name = f"{dataset.name} × {task.model}"
-    tags = tags | {"status": scored.status}
+    tags = tags | {"status": scored.status, "level": "cell"}
+    cell = Run(key, f"{dataset.name} × {task.model}", tags, dataset=dataset)
     if scored.status != "ok":
-        return Run(key, name, tags | {"level": "cell", "reason": scored.reason})
+        return replace(
+            cell,
+            tags=tags | {"reason": scored.reason, "verdict": scored.status},
+            description=f"**{scored.status.capitalize()}:** {as_text(scored.reason)}",
+        )
 
     first = result.runs[0]
+    versions = {f"version.{package}": number for package, number in first.versions.items()}
+    folds = [(run, fold) for run in result.runs for fold in run.folds]
+    started = min(run.started - run.search_seconds * bool(task.search) for run in result.runs)
+    return replace(
+        cell,
+        tags=tags | versions | {"device": first.device},
+        params=_given_settings(dataset, result) | _chosen_settings(result),
+        metrics=[(metric, value, 0) for metric, value in logged.items()],
+        artifacts=_cell_files(result),
+        children=[
+            _fold_run(result, run, fold, fold_scores, cell)
+            for (run, fold), fold_scores in zip(folds, scored.folds, strict=True)
+        ],
+        started=started,
+        seconds=max(run.finished for run in result.runs) - started,
+    )
+
+
+def _with_verdict(cell: Run, scored: ScoredCell, published: Published) -> Run:
+    dataset, model = cell.tags["dataset"], cell.tags["model"]
+    verdict, pvalues = published.verdict(dataset), published.adjusted_pvalues(dataset, model)
+    if not verdict or not pvalues:
+        return cell
+    text = describe_cell(model, scored, verdict, pvalues[ADJUSTED_PVALUE])
+    # In no folder, since MLflow's comparison of runs does not open folders.
+    shown: dict[str, Artifact] = {"verdict.md": lambda: text}
+    return replace(
+        cell,
+        tags=cell.tags | verdict_tags(model, verdict),
+        description=text,
+        standing=pvalues,
+        artifacts=cell.artifacts | shown | published.model_figures(dataset, model),
+    )
+
+
+def _given_settings(dataset: DatasetPlan, result: CellResult) -> dict[str, Any]:
+    task = result.tasks[0]
     params = {
         "dataset": dataset.name,
         "model": task.model,
@@ -73,49 +150,60 @@ def _cell_run(
         given = settings.model_dump(exclude_none=True) if settings else {}
         params |= {f"{block}.{name}": value for name, value in given.items()}
     params |= {f"calibrator.{c.name}": f"{c.base} {c.params}" for c in dataset.calibrators}
-    params |= {f"weight.{member}": weight for member, weight in first.weights.items()}
+    params |= {f"weight.{member}": weight for member, weight in result.runs[0].weights.items()}
     params["protocol.repeats"] = len(result.runs)
-    versions = {f"version.{package}": number for package, number in first.versions.items()}
-    folds = [(run, fold) for run in result.runs for fold in run.folds]
-    children = [
-        _model_run(result, run, fold, fold_scores, Run(key, name, tags))
-        for (run, fold), fold_scores in zip(folds, scored.folds, strict=True)
-    ]
-    artifacts = [
-        (file, f"r{t.repeat}")
+    return params
+
+
+def _chosen_settings(result: CellResult) -> dict[str, Any]:
+    """Each fold has its own search. Where they differ, list their choices in the folds' order."""
+    settings = [fold.setting for run in result.runs for fold in run.folds]
+    chosen = {name: [own.get(name) for own in settings] for name in result.tasks[0].recipe.space}
+    return {
+        f"chosen.{name}": values[0] if values.count(values[0]) == len(values) else values
+        for name, values in chosen.items()
+    }
+
+
+def _cell_files(result: CellResult) -> dict[str, Artifact]:
+    files: dict[str, Artifact] = {"predictions_preview.csv": partial(_preview, result)}
+    return files | {
+        f"r{t.repeat}/{file.name}": file
         for t, run in zip(result.tasks, result.runs, strict=True)
         for path in (t.record, t.search_record, t.trials, *(t.folder / name for name in run.files))
         if path != t.inner_fits and (file := result.files.find(path))
-    ]
-    return Run(
-        key,
-        name,
-        tags | versions | {"level": "cell", "device": first.device},
-        params,
-        [(metric, value, 0) for metric, value in logged.items()],
-        artifacts,
-        children,
-        min(run.started - run.search_seconds * bool(task.search) for run in result.runs),
-        max(run.finished for run in result.runs),
-    )
+    }
 
 
-def _model_run(
+def _preview(result: CellResult) -> str:
+    """The first test rows, with the names of the classes. MLflow cannot show a Parquet file."""
+    table = result.predictions(0).query("part == 'test'").nsmallest(PREVIEW_ROWS, "row")
+    (rows, y, proba), classes = Part.of(table, "test"), pd.Index(result.runs[0].classes)
+    labels = {"row": rows, "label": classes[y], "predicted": classes[proba.argmax(axis=1)]}
+    probabilities = {f"p_{name}": column for name, column in zip(classes, proba.T, strict=True)}
+    return as_csv(pd.DataFrame(labels | probabilities))
+
+
+def _fold_run(
     result: CellResult, run: RunRecord, fold: FoldDetails, scores: dict[str, float], cell: Run
 ) -> Run:
     repeat, index = run.repeat, fold.fold
     metrics = [(metric, value, 0) for metric, value in scores.items()]
     for epoch, measured in enumerate(fold.history):
         metrics += [(f"epoch/{metric}", value, epoch) for metric, value in measured.items()]
-    trials = result.trials(repeat).dropna(subset="value")
-    for trial in trials[trials["fold"] == index].itertuples():
+    trials = result.trials(repeat)
+    trials = trials[trials["fold"] == index]
+    for trial in trials.dropna(subset="value").itertuples():
         metrics.append((f"trial/{trial.objective}", trial.value, trial.trial))
+        if trial.chosen:
+            # MLflow shows a series' last step as its value, so the chosen trial is repeated there.
+            metrics.append((f"trial/{trial.objective}", trial.value, len(trials)))
     return Run(
         make_key(cell.key, repeat, index),
         f"{cell.name}, repeat {repeat}, fold {index}",
         cell.tags | {"level": "fold"},
-        fold.params | {"repeat": repeat, "fold": index},
-        metrics,
+        params=fold.params | {"repeat": repeat, "fold": index},
+        metrics=metrics,
         started=run.started,
-        finished=run.finished,
+        seconds=fold.fit_seconds + fold.predict_seconds,
     )

@@ -8,11 +8,11 @@ from mlflow import MlflowClient
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from sqlalchemy import make_url
 
+from qbench import progress
 from qbench.errors import QbenchError
 from qbench.files import atomic
-from qbench.tracking.destination import database_file, destination, tracking_uri
+from qbench.tracking.destination import ARTIFACTS, database_file, destination, tracking_uri
 
-ARTIFACTS = "mlartifacts"
 ARTIFACT_PATHS = dict.fromkeys(["experiments", "logged_models"], "artifact_location")
 ARTIFACT_PATHS["runs"] = "artifact_uri"
 
@@ -33,8 +33,9 @@ def open_experiment(name: str) -> tuple[MlflowClient, str]:
     if experiment.lifecycle_stage == "deleted":
         # A deleted experiment keeps its name taken.
         client.restore_experiment(experiment.experiment_id)
+        progress.announce(f"Note: the experiment {name} had been deleted in MLflow. It is restored.")
     if database:
-        _follow_move(database)
+        _follow_move(database, name)
     return client, experiment.experiment_id
 
 
@@ -46,13 +47,15 @@ def _create_database(database: Path) -> None:
         store.engine.dispose()
 
 
-def _follow_move(database: Path) -> None:
+def _follow_move(database: Path, study: str) -> None:
     """Point the artifact paths, which MLflow stores as absolute, at where the folder is now."""
     with closing(sqlite3.connect(database)) as connection, connection:
         query = "SELECT experiment_id, name, artifact_location FROM experiments"
         for experiment, name, old in connection.execute(query).fetchall():
             folder = database.parent / ARTIFACTS / name
-            if old != folder.as_uri() and old.endswith(f"/{ARTIFACTS}/{name}") and folder.is_dir():
+            # If the files are lost, the study's own experiment gets them again in this folder.
+            is_here = folder.is_dir() or name == study
+            if old != folder.as_uri() and old.endswith(f"/{ARTIFACTS}/{name}") and is_here:
                 for table, column in ARTIFACT_PATHS.items():
                     connection.execute(
                         f"UPDATE {table} SET {column} = replace({column}, ?, ?) "

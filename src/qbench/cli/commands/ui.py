@@ -19,28 +19,39 @@ def ui(
     """Open a study's runs in MLflow, served to this machine only."""
     import webbrowser
 
+    from qbench import progress
     from qbench.api.launch import track
     from qbench.study.results.finished import find_studies, find_study, opened
     from qbench.study.results.records import TrackRecord
-    from qbench.tracking.destination import is_synced, runs_page
+    from qbench.tracking.destination import is_synced
+    from qbench.tracking.pages import runs_page
     from qbench.tracking.server import serving
 
     def show(url: str) -> None:
-        print(f"The runs are at {url}", flush=True)
+        print(f"The runs are at {url}")
+        if (report := (plan.folder / "report.html").absolute()).exists():
+            print(f"The report is {report}")
+        print('If MLflow shows no runs, switch from "GenAI" to "Model training".', flush=True)
         if browser:
             webbrowser.open(url)
 
     # One server shows all of a folder's studies, so any of them is a good start.
     with opened(find_study(folder, study) if study else find_studies(folder)[0]) as plan:
         record = TrackRecord.find(plan.record("track"))
-        if record is None or not is_synced(record):
+        try:
+            # Each time, since only MLflow knows what has been deleted in it.
             record = track(plan)
+        except QbenchError as error:
+            # While a study runs again, its earlier runs can still be shown.
+            if record is None or not is_synced(record):
+                raise
+            progress.announce(f"Warning: MLflow may show earlier results. {error}")
         if record.status != "ok":
             raise QbenchError("MLflow cannot be opened. Fix the cause above, and try again.")
         if record.destination.startswith("http"):
-            show(runs_page(record.destination, record))
+            show(runs_page(record, record.destination))
             return
         print("Starting MLflow. Ctrl-C stops it.", flush=True)
         with serving(port) as (address, server):
-            show(runs_page(address, record))
+            show(runs_page(record, address))
             server.wait()

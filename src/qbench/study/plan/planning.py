@@ -87,13 +87,14 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     shown = [config.model_dump(exclude={"offline", "versions"}), entries, models, reference]
     aggregate = make_key(scores, shown, step_version("aggregate"))
     report = make_key(aggregate, step_version("report"))
+    track = make_key(report, step_version("track"))
     return Plan(
         config=config,
         dataset_entries=entries,
         model_entries=models,
         datasets=datasets,
         reference=reference,
-        keys={"aggregate": aggregate, "report": report, "track": make_key(scores)},
+        keys={"aggregate": aggregate, "report": report, "track": track},
         kept_models=list(kept),
     )
 

@@ -1,7 +1,7 @@
 # Raise a number when the code gives another result for the same settings and data. Results of
 # that step, estimator or calibrator are then computed again, and nothing else is.
 # tests/release/test_versions.py fails if an output changes and its number does not. It does not
-# cover `report`.
+# cover `report` and `track`.
 # Each score has its version in verdicts/catalog.yaml.
 steps:
   preprocess: 1
@@ -12,6 +12,7 @@ steps:
   aggregate: 2
   report: 2 # the figures and tables too
   finalize: 2
+  track: 2
 classes:
   QMC: 1
   QMCD: 1

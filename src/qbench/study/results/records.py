@@ -198,5 +198,6 @@ class AggregateRecord(Record):
 class TrackRecord(Record):
     destination: str
     experiment_id: str | None = None
+    # The run that holds the report, which is written last.
     last_run_id: str | None = None
     models: dict[str, str] = {}

@@ -1,0 +1,81 @@
+"""What MLflow's pages say in words: a model's verdict, and the descriptions in Markdown."""
+
+import re
+
+from qbench.study.plan.keys import make_key
+from qbench.study.plan.planning import Plan
+from qbench.study.results.records import ScoredCell
+from qbench.tracking.published import ADJUSTED_PVALUE, REPORT, Published
+from qbench.verdicts.options import RAW
+from qbench.verdicts.sentences import direction_in_words
+from qbench.verdicts.shapes import Verdict
+
+DESCRIPTION_TAG = "mlflow.note.content"
+NO_REPORT = "The report is missing, or older than the scores. Run `qbench report` to write it."
+# A comment in Markdown. It holds a hash of the text before it.
+SIGNATURE = "\n\n[//]: # (qbench {})"
+
+
+def updated_description(stored: str | None, text: str) -> str:
+    """Users write their notes in the same field. Replace only our own text, if it is unedited."""
+    signed = text + SIGNATURE.format(make_key(text))
+    if not stored:
+        return signed
+    earlier = stored.partition(SIGNATURE.partition("{")[0])[0]
+    ours = earlier + SIGNATURE.format(make_key(earlier))
+    return signed + stored.removeprefix(ours) if stored.startswith(ours) else stored
+
+
+def as_text(words: str) -> str:
+    """Names of classes and causes of failures are the user's text, and no Markdown or HTML."""
+    return re.sub(r"[\\`*_\[\]<>&#|~]", lambda sign: f"&#{ord(sign[0])};", " ".join(words.split()))
+
+
+def verdict_tags(model: str, verdict: Verdict) -> dict[str, str]:
+    standing = "worse than the best" if model in verdict["worse_than_best"] else "not shown worse"
+    fault = verdict["miscalibrated"].get(model)
+    return {
+        "verdict": "best score" if model == verdict["best"] else standing,
+        "miscalibration": direction_in_words(fault) if fault else "no evidence",
+        "recommended": str(model == verdict["recommended"]["model"]).lower(),
+    }
+
+
+def describe_cell(model: str, cell: ScoredCell, verdict: Verdict, pvalue: float) -> str:
+    scores, tags = cell.assessed[RAW]["scores"], verdict_tags(model, verdict)
+    best = as_text(verdict["best"])
+    standing = {
+        "best score": "the best test score",
+        "worse than the best": f"shown to be worse than {best}",
+        "not shown worse": f"not significantly different from {best}, the best",
+    }
+    lines = [
+        f"**Brier score:** {scores['brier']:.3f} ({scores['brier_low']:.3f} to "
+        f"{scores['brier_high']:.3f}), {standing[tags['verdict']]}.",
+        f"**Miscalibration:** {as_text(tags['miscalibration'])} (p = {pvalue:.2g}). This is "
+        f"`{ADJUSTED_PVALUE}`: `calibration_pvalue` is not adjusted for the number of models.",
+    ]
+    changes = {"helps": verdict["recalibration_helps"], "harms": verdict["recalibration_harms"]}
+    for effect, variants in changes.items():
+        if names := [variant["calibrator"] for variant in variants if variant["model"] == model]:
+            lines.append(f"**Recalibration {effect}:** {as_text(', '.join(names))}.")
+    if tags["recommended"] == "true":
+        lines.insert(0, f"**Recommended.** {as_text(verdict['sentences']['recommendation'])}")
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def describe_study(plan: Plan, published: Published) -> str:
+    has_report = REPORT in published.study_files()
+    lines = [f"Open **{REPORT}** under **Artifacts**." if has_report else NO_REPORT, ""]
+    for name, entry in plan.dataset_entries.items():
+        if verdict := published.verdict(name):
+            advice = verdict["sentences"].get("recommendation", verdict["sentences"]["best"])
+            lines.append(f"- **{as_text(entry.title or name)}:** {as_text(advice)}")
+    return "\n".join(lines)
+
+
+def describe_experiment(report_page: str, runs_page: str) -> str:
+    return (
+        f"[The report and the figures]({report_page}) · [The current models]({runs_page})\n\n"
+        "Each run is one model on one data set. Its child runs are single folds: do not rank them."
+    )
