@@ -190,12 +190,12 @@ def mlflow_client(project):
 
 
 def mlflow_contents(project, study):
-    """The study's runs that have not been deleted, and its logged models."""
+    """The cells' and folds' runs that have not been deleted, and the logged models."""
     client = mlflow_client(project)
     experiments = [client.get_experiment_by_name(study).experiment_id]
     runs = {
         run.info.run_id: (run.info.run_name, run.data.tags["superseded"])
-        for run in client.search_runs(experiments)
+        for run in client.search_runs(experiments, "tags.level != 'study'")
     }
     return runs, sorted((m.name, m.model_id) for m in client.search_logged_models(experiments))
 
@@ -272,6 +272,30 @@ def test_tracking_again_adds_no_run_and_no_model(tracked, stored):
     for study in ("finished", "unfinished"):
         assert mlflow_contents(tracked, study) == mlflow_contents(stored, study)
     assert_nothing_was_trained(tracked, stored)
+
+
+def test_logged_runs_keep_their_names_and_gain_what_is_new(tracked, stored):
+    client = mlflow_client(tracked)
+    experiments = [client.get_experiment_by_name("finished").experiment_id]
+    runs = {run.info.run_id: run for run in client.search_runs(experiments)}
+    for old in mlflow_client(stored).search_runs(experiments):
+        new = runs.pop(old.info.run_id).data
+        scores = {k: v for k, v in old.data.metrics.items() if not k.startswith("trial/")}
+        assert scores.items() <= new.metrics.items()
+        assert old.data.metrics.keys() <= new.metrics.keys()
+        assert old.data.tags.items() <= new.tags.items()
+        assert old.data.params.items() <= new.params.items()
+    (study,) = runs
+    assert "report.html" in [file.path for file in client.list_artifacts(study)]
+
+    kqm = "tags.model = 'kqm' and tags.dataset = 'customers'"
+    (cell,) = client.search_runs(experiments, f"{kqm} and tags.level = 'cell'")
+    assert {"verdict", "miscalibration"} <= cell.data.tags.keys()
+    assert len(client.get_run(cell.info.run_id).outputs.model_outputs) == 1
+    trials = pd.read_csv(stored / RESULTS / "cells/customers/kqm/r0/trials.csv").query("chosen")
+    folds = client.search_runs(experiments, f"{kqm} and tags.level = 'fold'")
+    shown = {int(run.data.params["fold"]): run.data.metrics["trial/log_loss"] for run in folds}
+    assert shown == pytest.approx(dict(zip(trials["fold"], trials["value"], strict=True)))
 
 
 @pytest.mark.parametrize(("dataset", "model"), MODELS)

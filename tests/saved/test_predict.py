@@ -277,9 +277,13 @@ def test_mlflow_serves_the_model_also_after_its_database_is_rebuilt():
     Path("mlflow.db").unlink()
     shutil.rmtree("mlartifacts")
     uri = subprocess.check_output([sys.executable, "-m", "qbench", "track"], text=True).split()[-1]
+    shutil.rmtree("mlartifacts")
+    assert qbench("track").split()[-1] == uri
     NEW.to_parquet("new.parquet")
     code = (
         "import mlflow, pandas;"
+        f"source = mlflow.get_logged_model({uri.removeprefix('models:/')!r}).source_run_id;"
+        "assert mlflow.get_run(source).data.tags['model'] == 'lr';"
         f"mlflow.pyfunc.load_model({uri!r}).predict(pandas.read_parquet('new.parquet')).to_csv('o.csv')"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -10,17 +10,33 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from fault_drill import mlflow_runs
-from support import run_jobs, small_plan
+from support import run_jobs, score_jobs, small_plan
 
 from qbench.files import read_json
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.results.records import TrackRecord
+from qbench.study.results.cells import skip_search, skip_training
+from qbench.study.results.records import Record, TrackRecord
+from qbench.tracking import store
+from qbench.tracking.descriptions import as_text, updated_description
 from qbench.tracking.destination import destination, how_to_open, is_synced
 from qbench.tracking.sync import track
 
 from mlflow import MlflowClient  # isort: skip  (qbench.tracking turns telemetry off first)
 
+NOTE = "mlflow.note.content"
 STUDY = {"models": ["lr", {"name": "kqm", "params": {"epochs": 4}}]}
+
+
+@pytest.fixture(scope="module")
+def empty_database(tmp_path_factory):
+    store._create_database(database := tmp_path_factory.mktemp("empty") / "mlflow.db")
+    return database
+
+
+@pytest.fixture(autouse=True)
+def _migrate_once(empty_database, monkeypatch):
+    """MLflow's migrations take longer than all else in a test."""
+    monkeypatch.setattr(store, "_create_database", lambda path: shutil.copy(empty_database, path))
 
 
 @pytest.fixture
@@ -44,7 +60,7 @@ def runs_by_name(record):
 
 def test_a_cell_is_a_run_with_a_child_per_trained_model(plan):
     runs, client = runs_by_name(tracked(plan)), MlflowClient(destination())
-    assert len(runs) == 2 * (1 + 2)
+    assert len(runs) == 1 + 2 * (1 + 2)
     cell, child = runs["heart × kqm"], runs["heart × kqm, repeat 0, fold 1"]
     row = pd.read_csv(plan.folder / "metrics.csv").iloc[1]
     assert cell.data.metrics["brier"] == pytest.approx(row["brier"])
@@ -59,12 +75,94 @@ def test_a_cell_is_a_run_with_a_child_per_trained_model(plan):
         client.get_metric_history(child.info.run_id, "trial/log_loss"), key=lambda m: m.step
     )
     expected = pd.read_csv(plan.tasks[1].trials).query("fold == 1")["value"].tolist()
-    assert [point.value for point in trials] == pytest.approx(expected)
+    assert [point.value for point in trials] == pytest.approx([*expected, min(expected)])
+    assert child.data.metrics["trial/log_loss"] == pytest.approx(min(expected))
+    fold = read_json(plan.tasks[1].record)["folds"][1]
+    milliseconds = 1000 * (fold["fit_seconds"] + fold["predict_seconds"])
+    assert child.info.end_time - child.info.start_time == pytest.approx(milliseconds, abs=1)
     assert len(client.get_metric_history(child.info.run_id, "epoch/loss")) == 4
 
     before = mlflow_runs(Path())
     assert is_synced(tracked(plan))
     assert mlflow_runs(Path()) == before
+
+
+def test_a_models_run_has_its_choices_verdict_figures_and_predictions(plan):
+    figure = plan.folder / "figures/heart/models/lr/reliability.svg"
+    figure.parent.mkdir(parents=True)
+    figure.write_text("<svg/>")
+    figure.with_name("unlisted.svg").touch()
+    Record(key=plan.keys["report"]).write(plan.folder / "figures/heart.json", [figure])
+    run, client = runs_by_name(tracked(plan))["heart × lr"], MlflowClient(destination())
+
+    chosen = read_json(plan.tasks[0].search_record)["chosen"]
+    assert all(str(setting["C"]) in run.data.params["chosen.C"] for setting in chosen)
+    row = pd.read_csv(plan.folder / "metrics.csv").iloc[0]
+    assert run.data.metrics["miscalibration_pvalue"] == row["miscalibration_pvalue"]
+    assert (run.data.tags["verdict"] == "best score") == (row["brier_over_best"] == 0)
+    assert f"{row['brier']:.3f}" in run.data.tags[NOTE]
+    assert [each.dataset.name for each in run.inputs.dataset_inputs] == ["heart"]
+
+    names = {file.path for file in client.list_artifacts(run.info.run_id)}
+    assert names == {"r0", "predictions_preview.csv", "reliability.svg", "verdict.md"}
+    preview = pd.read_csv(client.download_artifacts(run.info.run_id, "predictions_preview.csv"))
+    stored = pd.read_parquet(plan.tasks[0].predictions).query("part == 'test'").sort_values("row")
+    last_class = read_json(plan.tasks[0].record)["classes"][1]
+    assert preview[f"p_{last_class}"].tolist() == pytest.approx(stored["p_1"].tolist())
+    assert (preview["label"] == preview["predicted"]).mean() == pytest.approx(row["accuracy"])
+
+
+def test_a_verdict_follows_the_other_models_and_a_users_note_stays():
+    weak = {"name": "nb", "params": {"var_smoothing": 100}}
+    run_jobs(plan := small_plan(models=[weak]))
+    before, client = runs_by_name(tracked(plan))["heart × nb"], MlflowClient(destination())
+    assert before.data.tags["verdict"] == "best score"
+    client.set_tag(before.info.run_id, NOTE, before.data.tags[NOTE] + "\n\nMy note")
+
+    row = run_jobs(plan := small_plan(models=[weak, "lr"])).iloc[0]
+    after = runs_by_name(tracked(plan))["heart × nb"]
+    assert after.info.run_id == before.info.run_id
+    assert after.data.tags["verdict"] == "worse than the best"
+    pvalues = [run.data.metrics["miscalibration_pvalue"] for run in (before, after)]
+    assert pvalues[0] != pvalues[1] == row["miscalibration_pvalue"]
+    assert "worse than lr" in after.data.tags[NOTE]
+    assert after.data.tags[NOTE].endswith("My note")
+
+
+def test_a_description_leaves_users_words_as_they_are():
+    for note in ("My note", "Edited " + updated_description(None, "old")):
+        assert updated_description(note, "new") == note
+    assert not set("<[*`\n") & set(as_text("<b>[a](b)\n*c* `d`"))
+
+
+def test_a_skipped_cell_is_neither_finished_nor_first():
+    run_jobs(plan := small_plan(models=["lr", "nb"]))
+    skip_search(plan.tasks[1], IN_PLACE, "Too few rows.")
+    skip_training(plan.tasks[1], IN_PLACE, "Too few rows.")
+    score_jobs(plan)
+    name, run = runs_by_name(tracked(plan)).popitem()
+    assert (name, run.info.status) == ("heart × nb", "KILLED")
+    assert "Too few rows." in run.data.tags[NOTE]
+
+
+def test_what_was_deleted_is_restored_with_a_note(capsys):
+    run_jobs(plan := small_plan())
+    record, client, whole = tracked(plan), MlflowClient(destination()), mlflow_runs(Path())
+
+    def restoring():
+        assert is_synced(tracked(plan))
+        assert mlflow_runs(Path()) == whole
+        return capsys.readouterr().err
+
+    client.delete_experiment(record.experiment_id)
+    assert not is_synced(record)
+    assert "Note: the experiment small was deleted" in restoring()
+    shutil.rmtree("mlartifacts")
+    assert not is_synced(record)
+    assert "Note: files that MLflow lost are restored" in restoring()
+    client.delete_run(runs_by_name(record)["heart × lr"].info.run_id)
+    assert "Note: runs that had been deleted in MLflow are restored (1)" in restoring()
+    assert "Note" not in restoring()
 
 
 def test_a_sync_that_is_cut_off_anywhere_ends_like_a_clean_one(plan, monkeypatch):
@@ -81,7 +179,8 @@ def test_a_sync_that_is_cut_off_anywhere_ends_like_a_clean_one(plan, monkeypatch
 
         return broken
 
-    for method in ("create_run", "log_batch", "set_terminated", "log_artifact", "create_run"):
+    methods = ["create_run", "log_batch", "set_terminated", "log_inputs", "log_artifact"]
+    for method in (*methods, "create_run", "set_experiment_tag"):
         with monkeypatch.context() as patch:
             patch.setattr(MlflowClient, method, break_after(method))
             assert not is_synced(tracked(plan))
@@ -95,8 +194,9 @@ def test_runs_of_changed_cells_are_marked_superseded(plan):
     run_jobs(changed)
     runs = runs_by_name(tracked(changed))
     old = {name for name, run in runs.items() if run.data.tags["superseded"] == "true"}
-    assert (len(runs), len(old)) == (9, 3)
-    assert "heart × lr (superseded)" in old
+    assert (len(runs), len(old)) == (11, 4)
+    assert {"heart × lr (superseded)", "small: report (superseded)"} <= old
+    assert all(runs[name].data.tags.get("recommended") != "true" for name in old)
 
 
 def test_artifacts_follow_a_moved_folder(plan, monkeypatch, tmp_path_factory):
@@ -152,6 +252,6 @@ def test_a_server_that_is_down_and_comes_back(plan, monkeypatch, capsys):
         record = tracked(plan)
         assert is_synced(record)
         runs = runs_by_name(tracked(plan))
-        assert [run.info.status for run in runs.values()] == ["FINISHED"] * 6
+        assert [run.info.status for run in runs.values()] == ["FINISHED"] * 7
         assert len(MlflowClient().list_artifacts(runs["heart × lr"].info.run_id, "r0")) == 4
     assert not Path("mlflow.db").exists()

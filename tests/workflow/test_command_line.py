@@ -1,14 +1,8 @@
 """`qbench run` through the real workflow, and the commands that use its folder."""
 
-import json
-import os
-import re
 import shutil
-import signal
-import subprocess
 import sys
 import time
-import urllib.request
 from pathlib import Path
 
 import pandas as pd
@@ -72,27 +66,6 @@ def test_the_study_that_it_leaves_reruns_an_edited_model_alone(moved):
     qbench("run", study)
     kept = {path.parts[-3]: read_json(path)["finished"] in before.values() for path in records}
     assert kept == {"centroids": False, "lr": True}
-
-
-@pytest.mark.extra
-def test_ui_serves_the_runs_on_loopback_and_stops_whole(moved):
-    command = [sys.executable, "-m", "qbench", "ui", OUT, "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui:
-        try:
-            line = next(line for line in ui.stdout if "http" in line)
-            pattern = (
-                r"(http://127.0.0.1:\d+)/#/experiments/(\d+)/runs\?workflowType=machine_learning"
-            )
-            address, experiment = re.search(pattern, line).groups()
-            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            url = f"{address}/api/2.0/mlflow/experiments/get?experiment_id={experiment}"
-            with direct.open(url, timeout=60) as answer:
-                assert json.load(answer)["experiment"]["name"] == RESULTS.name
-        finally:
-            os.kill(ui.pid, signal.SIGTERM)
-    assert ui.returncode == 0
-    with pytest.raises(OSError, match="refused"):
-        direct.open(url, timeout=5)
 
 
 @pytest.mark.extra

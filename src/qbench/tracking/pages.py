@@ -8,8 +8,14 @@ VIEW = "qbench"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 # Without this, MLflow opens its GenAI view, which hides these runs.
 MODEL_TRAINING = "workflowType=machine_learning"
-SCORES = ("brier", "log_loss", "accuracy", "ece")
-VERDICTS = ("verdict", "miscalibration", "recommended")
+# In their order, with their widths in pixels.
+COLUMNS = {
+    **{f"metrics.`{name}`": 100 for name in ("brier", "log_loss", "accuracy", "ece")},
+    "tags.`verdict`": 150,
+    "tags.`miscalibration`": 150,
+    "tags.`recommended`": 130,
+}
+NAME_COLUMN = {"attributes.`Run Name`": 230}
 
 
 def saved_view() -> str:
@@ -18,8 +24,9 @@ def saved_view() -> str:
         "searchFilter": "tags.level = 'cell' and tags.superseded = 'false'",
         "orderByKey": "metrics.`brier`",
         "orderByAsc": True,
-        "selectedColumns": [f"metrics.`{name}`" for name in SCORES]
-        + [f"tags.`{name}`" for name in VERDICTS],
+        "selectedColumns": list(COLUMNS),
+        "columnOrder": list(NAME_COLUMN | COLUMNS),
+        "columnWidths": NAME_COLUMN | COLUMNS,
     }
     return json.dumps({"name": "Current models", "createdAt": 0, "state": json.dumps(state)})
 

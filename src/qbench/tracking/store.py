@@ -33,7 +33,7 @@ def open_experiment(name: str) -> tuple[MlflowClient, str]:
     if experiment.lifecycle_stage == "deleted":
         # A deleted experiment keeps its name taken.
         client.restore_experiment(experiment.experiment_id)
-        progress.announce(f"Note: the experiment {name} had been deleted in MLflow. It is restored.")
+        progress.announce(f"Note: the experiment {name} was deleted in MLflow. It is restored.")
     if database:
         _follow_move(database, name)
     return client, experiment.experiment_id

@@ -28,7 +28,7 @@ LOCK = Path("mlflow.db.lock")
 MAX_CAUSE = 300
 RESTORED = {
     "runs": "Note: runs that had been deleted in MLflow are restored ({}).",
-    "files": "Note: files that MLflow had lost are restored ({}), but not those of superseded runs.",
+    "files": "Note: files that MLflow lost are restored ({}), but not those of superseded runs.",
 }
 
 

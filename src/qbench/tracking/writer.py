@@ -17,7 +17,7 @@ from qbench.tracking.descriptions import DESCRIPTION_TAG, updated_description
 from qbench.tracking.runs import Run
 
 KEY_TAG = "qbench.key"
-# A hash of all that was last written to the run.
+# A hash of what the run holds. A run is whole if it has ended and this is current.
 CONTENT_TAG = "qbench.content"
 SUPERSEDED_TAG = "superseded"
 # MLflow has no state for a skipped run, and "Finished" would read as a success.
@@ -58,12 +58,12 @@ class Writer:
         for child in run.children:
             self.write(child, parent=run_id)
 
-        is_written = found.info.status != "RUNNING" and found.data.tags.get(CONTENT_TAG) == content
-        if not is_written:
-            self._fill(run, found, content)
-        elif lost := self._lost_artifacts(run, run_id):
-            self._upload(run, run_id, lost)
-            self.restored["files"] += len(lost)
+        if found.info.status == "RUNNING" and found.data.tags.get(CONTENT_TAG) == content:
+            self._fill(run, found)
+        elif found.data.tags.get(CONTENT_TAG) != content or self._has_lost_files(run, run_id):
+            client.set_tag(run_id, CONTENT_TAG, "")
+            self._fill(run, found)
+            client.set_tag(run_id, CONTENT_TAG, content)
         return run_id
 
     def mark_superseded(self, current: set[str]) -> None:
@@ -82,7 +82,7 @@ class Writer:
                     tags |= {"recommended": "false", CONTENT_TAG: ""}
                 self._client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
 
-    def _fill(self, run: Run, found: StoredRun, content: str) -> None:
+    def _fill(self, run: Run, found: StoredRun) -> None:
         client, run_id, stored = self._client, found.info.run_id, found.data
         tags = _shorten(run.tags)
         if run.description:
@@ -100,24 +100,20 @@ class Writer:
         )
         if run.dataset:
             client.log_inputs(run_id, [_as_input(run.dataset)])
-        self._upload(run, run_id, list(run.artifacts))
-        # These two come last: together they say that the run is whole.
+        for name, source in run.artifacts.items():
+            if isinstance(source, Path):
+                client.log_artifact(run_id, str(source), posixpath.dirname(name) or None)
+            else:
+                client.log_text(run_id, source(), name)
         ended = found.info.start_time + _milliseconds(run.seconds)
         client.set_terminated(run_id, ENDINGS[run.tags["status"]], ended)
-        if stored.tags.get(CONTENT_TAG) != content:
-            client.set_tag(run_id, CONTENT_TAG, content)
 
-    def _lost_artifacts(self, run: Run, run_id: str) -> list[str]:
+    def _has_lost_files(self, run: Run, run_id: str) -> bool:
         folders = {posixpath.dirname(name) or None for name in run.artifacts}
         there = {f.path for folder in folders for f in self._client.list_artifacts(run_id, folder)}
-        return [name for name in run.artifacts if name not in there]
-
-    def _upload(self, run: Run, run_id: str, names: list[str]) -> None:
-        for name in names:
-            if isinstance(source := run.artifacts[name], Path):
-                self._client.log_artifact(run_id, str(source), posixpath.dirname(name) or None)
-            else:
-                self._client.log_text(run_id, source(), name)
+        lost = run.artifacts.keys() - there
+        self.restored["files"] += len(lost)
+        return bool(lost)
 
 
 def _new_metrics(run: Run, found: StoredRun) -> list[Metric]:

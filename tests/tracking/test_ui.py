@@ -1,0 +1,55 @@
+import re
+import subprocess
+import sys
+from urllib.parse import urlsplit
+
+import pytest
+from browser import chromium
+from playwright.sync_api import expect
+from support import report_jobs, run_jobs, small_plan
+
+from qbench.tracking.server import _answers
+
+# MLflow draws only the columns that are in view.
+WIDE = {"width": 1920, "height": 1080}
+
+
+def column(page, name):
+    cells = page.locator(f'.ag-row [col-id="{name}"]').all()
+    cells.sort(key=lambda cell: cell.bounding_box()["y"])
+    # A run's colour comes before its name.
+    return [cell.inner_text().splitlines()[-1] for cell in cells]
+
+
+@pytest.mark.slow
+def test_the_printed_address_opens_on_the_sorted_scores_and_leads_to_the_report():
+    plan = small_plan(models=["dt", "lr", "nb"])
+    table = run_jobs(plan).sort_values("brier")
+    report_jobs(plan)
+    command = [sys.executable, "-m", "qbench", "ui", "--no-browser"]
+    with chromium() as browser, subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            address = next(line for line in ui.stdout if "http" in line).split()[-1]
+            assert address.startswith("http://127.0.0.1:")
+            assert str((plan.folder / "report.html").absolute()) in next(ui.stdout)
+            assert "Model training" in next(ui.stdout)
+
+            context = browser.new_context(viewport=WIDE)
+            context.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
+            context.set_default_timeout(90_000)
+            page = context.new_page()
+            page.goto(address)
+            page.locator('.ag-row [col-id="tags.`verdict`"]').first.wait_for()
+            assert column(page, "attributes.`Run Name`") == [f"heart × {m}" for m in table["model"]]
+            for score in ("brier", "log_loss", "accuracy", "ece"):
+                shown = list(map(float, column(page, f"metrics.`{score}`")))
+                assert shown == pytest.approx(table[score].tolist())
+
+            with context.expect_page() as opened:
+                page.get_by_role("link", name="The report").first.click()
+            report = opened.value.frame_locator("iframe").locator("body")
+            expect(report).to_contain_text("Heart", timeout=90_000)
+        finally:
+            ui.terminate()
+    assert ui.returncode == 0
+    assert not _answers(urlsplit(address).port)
