@@ -60,7 +60,7 @@ def describe_cell(model: str, cell: ScoredCell, verdict: Verdict, pvalue: float)
         if names := [variant["calibrator"] for variant in variants if variant["model"] == model]:
             lines.append(f"**Recalibration {effect}:** {as_text(', '.join(names))}.")
     if tags["recommended"] == "true":
-        lines.insert(0, f"**Recommended.** {as_text(verdict['sentences']['recommendation'])}")
+        lines.insert(0, f"**Recommended.** {_advice(verdict)}")
     return "\n".join(f"- {line}" for line in lines)
 
 
@@ -69,8 +69,7 @@ def describe_study(plan: Plan, published: Published) -> str:
     lines = [f"Open **{REPORT}** under **Artifacts**." if has_report else NO_REPORT, ""]
     for name, entry in plan.dataset_entries.items():
         if verdict := published.verdict(name):
-            advice = verdict["sentences"].get("recommendation", verdict["sentences"]["best"])
-            lines.append(f"- **{as_text(entry.title or name)}:** {as_text(advice)}")
+            lines.append(f"- **{as_text(entry.title or name)}:** {_advice(verdict)}")
     return "\n".join(lines)
 
 
@@ -79,3 +78,8 @@ def describe_experiment(report_page: str, runs_page: str) -> str:
         f"[The report and the figures]({report_page}) · [The current models]({runs_page})\n\n"
         "Each run is one model on one data set. Its child runs are single folds: do not rank them."
     )
+
+
+def _advice(verdict: Verdict) -> str:
+    """Release 31bdf96 wrote no sentence for the recommendation."""
+    return as_text(verdict["sentences"].get("recommendation", verdict["sentences"]["best"]))
