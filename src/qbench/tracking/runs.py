@@ -19,8 +19,6 @@ from qbench.study.results.records import FoldDetails, RunRecord, ScoredCell
 from qbench.tracking.descriptions import as_text, describe_cell, describe_study, verdict_tags
 from qbench.tracking.published import ADJUSTED_PVALUE, Published, metric_name
 
-# Runs that were logged before these scores existed gain them, and are not superseded.
-ADDED_SCORES = {"precision_positive", "recall_positive", "specificity_positive", "f1_positive"}
 PREVIEW_ROWS = 1000
 
 # A metric's name, value and step.
@@ -33,7 +31,7 @@ Artifact = Path | Callable[[], str]
 class Run:
     """The `key` covers the metrics and params, which MLflow cannot change. The rest may change.
 
-    `standing` has the metrics that depend on the other models.
+    `standing` has the metrics outside the key, such as those that depend on the other models.
     """
 
     key: str
@@ -79,12 +77,11 @@ def _cell_run(
         for calibrator, assessment in scored.assessed.items()
         for score, value in assessment["scores"].items()
     }
+    # Outside the key, so that the runs of release 31bdf96 gain these and are not superseded.
+    positive = {f"{name}_positive" for name, m in dataset.scoring.metrics.items() if m.per_class}
+    added = {k: logged.pop(k) for k in list(logged) if k.rpartition("/")[2] in positive}
     # Scores are part of the key, not the code that made them: MLflow cannot change a logged value.
-    scores = {
-        name: f"{value:.9g}"
-        for name, value in logged.items()
-        if "seconds" not in name and name.rpartition("/")[2] not in ADDED_SCORES
-    }
+    scores = {k: f"{v:.9g}" for k, v in logged.items() if "seconds" not in k}
     cell_keys = [task.key for task in result.tasks]
     key = make_key(cell_keys, dataset.scoring, scored.status, scored.reason, scores)
     tags = tags | {"status": scored.status, "level": "cell"}
@@ -105,6 +102,7 @@ def _cell_run(
         tags=tags | versions | {"device": first.device},
         params=_given_settings(dataset, result) | _chosen_settings(result),
         metrics=[(metric, value, 0) for metric, value in logged.items()],
+        standing=added,
         artifacts=_cell_files(result),
         children=[
             _fold_run(result, run, fold, fold_scores, cell)
@@ -127,7 +125,7 @@ def _with_verdict(cell: Run, scored: ScoredCell, published: Published) -> Run:
         cell,
         tags=cell.tags | verdict_tags(model, verdict),
         description=text,
-        standing=pvalues,
+        standing=cell.standing | pvalues,
         artifacts=cell.artifacts | shown | published.model_figures(dataset, model),
     )
 
