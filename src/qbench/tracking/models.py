@@ -58,8 +58,8 @@ def log_saved_model(
         progress.announce(f"Note: MLflow had lost the files of {model.name}. They are restored.")
     # A source run cannot be set later, but any run can name the model as its output.
     if source_run:
-        outputs = client.get_run(source_run).outputs.model_outputs
-        if model.model_id not in [output.model_id for output in outputs]:
+        outputs = client.get_run(source_run).outputs
+        if not outputs or model.model_id not in [each.model_id for each in outputs.model_outputs]:
             client.log_outputs(source_run, [LoggedModelOutput(model.model_id, step=0)])
     return model.model_uri
 
