@@ -46,7 +46,8 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
             _set_first_page(client, experiment, record)
             for folder in saved_models:
                 cell = source_cell(folder, runs, files)
-                if uri := log_saved_model(client, experiment, folder, cell and ids[cell.key]):
+                source_run = ids[cell.key] if cell else None
+                if uri := log_saved_model(client, experiment, folder, source_run):
                     record.models[str(plan.folder.joinpath(*folder.parts[-3:]))] = uri
     except Exception as error:
         record.status, cause = "incomplete", describe(error)[:MAX_CAUSE]
