@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from qbench import progress
+from qbench.audit.matching import Key, label_key
 from qbench.audit.scored_file import Layout, ScoredFile, read_scored_file
 from qbench.errors import QbenchError
 from qbench.files import bare_name
 from qbench.metrics.inputs import check_groups
 from qbench.metrics.proper import row_brier
-from qbench.tables.values.spelling import ascending, fold
+from qbench.metrics.redraws import one_per_group
+from qbench.tables.values.spelling import ascending
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import ScoredRows, contrast
 from qbench.verdicts.judgement import Evidence
@@ -42,27 +44,32 @@ class Audit:
 
 def run_audit(paths: list[Path], layout: Layout, scoring: Scoring, seed: int) -> Audit:
     files = {name: read_scored_file(path, layout) for name, path in _name_models(paths).items()}
+    key = label_key(*(file.classes for file in files.values()))
     # Taken last, the first file's spellings win.
-    spellings = {fold(c): c for file in reversed(files.values()) for c in file.classes}
+    spellings = {key(c): c for file in reversed(files.values()) for c in file.classes}
     classes = ascending(list(spellings.values()))
     first = next(iter(files.values()))
-    y = _labels(first, classes)
-    kept = y >= 0
+    y = _labels(first, classes, key)
+    kept, warnings = y >= 0, []
+    if not kept.all():
+        warnings.append(f"Rows without a label were left out: {(~kept).sum():,} of {len(y):,}.")
+    for file in files.values():
+        _check_same_rows(first, file, y, _labels(file, classes, key))
+    numbered = [file.original_rows for file in files.values() if file.original_rows is not None]
+    if numbered:
+        kept &= np.isin(np.arange(len(y)), one_per_group(numbered[0], np.random.default_rng(seed)))
     groups = None if first.groups is None else check_groups(first.groups[kept], kept.sum())
 
     predictions, notes = {}, []
     for name in list(files):
         # One at a time, since a file's own array may be large.
         file = files.pop(name)
-        _check_same_rows(first, file, y, _labels(file, classes))
         proba = np.zeros((kept.sum(), len(classes)))
-        proba[:, _places(file, classes)] = file.proba[kept]
+        proba[:, _places(file, classes, key)] = file.proba[kept]
         predictions[name] = Predictions(y[kept], proba, seed, groups=groups)
         notes += [f"{file.path.name}: {note}" for note in file.notes]
-    warnings = []
-    if not kept.all():
-        warnings.append(f"Rows without a label were left out: {(~kept).sum():,} of {len(y):,}.")
-    for line in notes + warnings:
+        warnings += [f"{file.path.name}: {warning}" for warning in file.warnings]
+    for line in notes + [f"Warning: {warning}" for warning in warnings]:
         progress.announce(line)
 
     assessed = {name: {RAW: assess([rows], scoring)} for name, rows in predictions.items()}
@@ -87,13 +94,13 @@ def _name_models(paths: list[Path]) -> dict[str, Path]:
     return {s if counts[s] == 1 else str(path): path for s, path in zip(stems, paths, strict=True)}
 
 
-def _places(file: ScoredFile, classes: list[str]) -> list[int]:
-    place_of = {fold(label): place for place, label in enumerate(classes)}
-    return [place_of[fold(label)] for label in file.classes]
+def _places(file: ScoredFile, classes: list[str], key: Key) -> list[int]:
+    place_of = {key(label): place for place, label in enumerate(classes)}
+    return [place_of[key(label)] for label in file.classes]
 
 
-def _labels(file: ScoredFile, classes: list[str]) -> np.ndarray:
-    return np.array([*_places(file, classes), -1])[file.y]
+def _labels(file: ScoredFile, classes: list[str], key: Key) -> np.ndarray:
+    return np.array([*_places(file, classes, key), -1])[file.y]
 
 
 def _check_same_rows(first: ScoredFile, file: ScoredFile, y: np.ndarray, own: np.ndarray) -> None:

@@ -1,8 +1,10 @@
 """Find which column holds which class. Only column names decide this, never their positions."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qbench.errors import QbenchError
 from qbench.tables.table import Table
@@ -21,6 +23,19 @@ NEGATIONS = {"not", "non", *(pair[0] for pair in CONVENTIONAL)} - {"n"}
 SHOWN = 12
 ADVICE = "Name them with --column LABEL=COLUMN, once for each class."
 
+Key = Callable[[str], str]
+
+
+def label_key(*label_sets: list[str]) -> Key:
+    """How to compare labels: loosely, unless that would merge two of one set, such as AA and Aa."""
+    return fold if all(len({*map(fold, labels)}) == len(labels) for labels in label_sets) else str
+
+
+def as_spelled(given: str, labels: list[str]) -> str:
+    """Return the label that a user's text means, or else that text."""
+    alike = [label for label in labels if fold(label) == fold(given)]
+    return alike[0] if len(alike) == 1 else given
+
 
 def match_by_name(
     table: Table, candidates: list[str], labels: list[str]
@@ -29,13 +44,14 @@ def match_by_name(
 
     Return them by label. Also return the columns of the same pattern whose label is in no row.
     """
-    by_name = {fold(name): name for name in candidates}
+    key = label_key(labels)
+    by_name = {key(name): name for name in candidates}
     if len(by_name) < len(candidates):
         raise QbenchError(f"{table.path} has columns that differ only in letter case. Rename them.")
-    families = [_family(by_name, *pattern) for pattern in _patterns(by_name, labels[0])]
-    complete = [f for f in families if len(f) > 1 and all(fold(label) in f for label in labels)]
+    families = [_family(by_name, key, *pattern) for pattern in _patterns(by_name, key(labels[0]))]
+    complete = [f for f in families if len(f) > 1 and all(key(label) in f for label in labels)]
     # The empty pattern fits every column, so compare patterns only on the labels in the file.
-    choices = {tuple(family[fold(label)] for label in labels): family for family in complete}
+    choices = {tuple(family[key(label)] for label in labels): family for family in complete}
     if len(choices) > 1:
         examples = " or ".join(repr(columns[0]) for columns in choices)
         raise QbenchError(
@@ -46,13 +62,13 @@ def match_by_name(
         _refuse_unmatched_labels(table, by_name, labels)
         return None
     (family,) = choices.values()
-    columns = {label: family.pop(fold(label)) for label in labels}
+    columns = {label: family.pop(key(label)) for label in labels}
     # One-hot labels and features are named in the same way, as in y_0 or smoker_yes.
     if not is_score_name(columns[labels[0]], labels[0]):
         others = [name for name in candidates if is_score_name(name) and has_fractions(table, name)]
         if others or not any(has_fractions(table, name) for name in columns.values()):
             raise QbenchError(
-                f"{table.path}: it is not clear that {_quote(list(columns.values()))} are the "
+                f"{table.path}: it is not clear that {quote(list(columns.values()))} are the "
                 f"predictions. {ADVICE} With two classes, one is enough."
             )
     return columns, family
@@ -69,29 +85,39 @@ def has_fractions(table: Table, name: str) -> bool:
     return bool((values[np.isfinite(values)] % 1).any())
 
 
+def score_columns(table: Table, candidates: list[str]) -> list[str]:
+    named = [name for name in candidates if is_score_name(name)] or candidates
+    return [name for name in named if has_fractions(table, name)] or named
+
+
+def may_be_confidence(values: NDArray) -> bool:
+    return bool(np.nanmin(values, initial=1) >= 0.5 and np.nanmax(values, initial=0) <= 1)
+
+
 def _refuse_unmatched_labels(table: Table, by_name: dict[str, str], labels: list[str]) -> None:
     """If most labels have a column, the other labels are probably wrong."""
+    key = label_key(labels)
     for example in labels[:2]:
-        for pattern in _patterns(by_name, example):
-            family = _family(by_name, *pattern)
-            unmatched = [label for label in labels if fold(label) not in family]
+        for pattern in _patterns(by_name, key(example)):
+            family = _family(by_name, key, *pattern)
+            unmatched = [label for label in labels if key(label) not in family]
             if len(labels) - len(unmatched) > max(1, len(unmatched)):
                 raise QbenchError(
-                    f"{table.path} has rows labelled {_quote(unmatched)}, with no column like "
-                    f"{family[fold(example)]!r}. Fix those labels, or leave their rows out."
+                    f"{table.path} has rows labelled {quote(unmatched)}, with no column like "
+                    f"{family[key(example)]!r}. If those labels are mistyped, correct them. "
+                    f"Otherwise every class needs a column. {ADVICE}"
                 )
 
 
-def _patterns(by_name: dict[str, str], label: str) -> list[tuple[str, str]]:
+def _patterns(by_name: dict[str, str], text: str) -> list[tuple[str, str]]:
     """List the texts before and after the label, wherever a name holds it."""
-    text = fold(label)
     places = ((name, i) for name in by_name for i in range(len(name)) if name.startswith(text, i))
     return sorted({(name[:start], name[start + len(text) :]) for name, start in places})
 
 
-def _family(by_name: dict[str, str], prefix: str, suffix: str) -> dict[str, str]:
+def _family(by_name: dict[str, str], key: Key, prefix: str, suffix: str) -> dict[str, str]:
     pattern = re.compile(f"{re.escape(prefix)}(.+){re.escape(suffix)}")
-    return {fold(m[1]): name for key, name in by_name.items() if (m := pattern.fullmatch(key))}
+    return {key(m[1]): name for text, name in by_name.items() if (m := pattern.fullmatch(text))}
 
 
 def match_single(
@@ -99,39 +125,54 @@ def match_single(
 ) -> dict[str, str]:
     """Find the one column of a file with two classes, and the class that it belongs to."""
     labels, y = table.labels(target)
-    named = [name for name in candidates if is_score_name(name)] or candidates
-    columns = [name for name in named if has_fractions(table, name)] or named
+    columns = score_columns(table, candidates)
     if len(labels) > 2 or len(columns) != 1:
-        found = f"the numeric columns {_quote(candidates)}" if candidates else "no numbers"
+        found = f"the numeric columns {quote(candidates)}" if candidates else "no numbers"
         raise QbenchError(
-            f"{table.path} has no set of columns whose names match the labels {_quote(labels)}. "
-            f"It has {found}. {ADVICE} With two classes, one is enough."
+            f"{table.path} has no set of columns whose names match the labels {quote(labels)}. "
+            f"It has {found}. {ADVICE}{' One is enough here.' if len(labels) <= 2 else ''}"
         )
     (column,) = columns
     pair = conventional_pair(labels)
     choices = labels if len(labels) == 2 else pair or labels
-    if label := positive or _class_in_name(column, choices):
-        return {label: column}
+    if positive:
+        return {positive: column}
+    values = table.numbers(column)
 
-    values, problem = table.numbers(column), ""
-    if pair is None or NEGATIONS & set(_words(column)) or pair[1] in _words(column):
+    def is_lower_for(label: str) -> bool:
+        if len(labels) < 2:
+            return False
+        has_it = y == labels.index(label)
+        return values[has_it].mean() < values[~has_it & (y >= 0)].mean() - 1e-9
+
+    problem = ""
+    if label := class_in_name(column, choices):
+        # Among the labels 1 and 2, p_1 may be the second column of predict_proba.
+        if pair or label not in ("0", "1", "2") or not is_lower_for(label):
+            return {label: column}
+        problem = f"it is lower for {label!r}, so its number may be a position"
+    elif may_be_confidence(values):
+        raise QbenchError(
+            f"{table.path}: {column!r} is never below 0.5, so it may be the confidence in the "
+            "predicted class. If so, name the column of predicted classes with --predicted COLUMN. "
+            "Only if it is the same class's probability in every row, rename it to p_<label>."
+        )
+    elif pair is None or NEGATIONS & set(_words(column)) or pair[1] in _words(column):
         problem = "it is not clear which class it belongs to"
-    elif np.nanmin(values, initial=1) >= 0.5 and np.nanmax(values, initial=0) <= 1:
-        problem = "it is never below 0.5, so it may be the confidence in the predicted class"
-    elif len(labels) == 2:
-        is_positive = y == labels.index(pair[1])
-        if values[is_positive].mean() < values[~is_positive & (y >= 0)].mean() - 1e-9:
-            problem = f"it is lower for {pair[1]!r} than for {pair[0]!r}"
+    elif is_lower_for(pair[1]):
+        problem = f"it is lower for {pair[1]!r} than for {pair[0]!r}"
     if problem or pair is None:
         raise QbenchError(
-            f"{table.path}: {column!r} must be the score of one of {_quote(choices)}, but "
+            f"{table.path}: {column!r} must be the score of one of {quote(choices)}, but "
             f"{problem}. Name its class with --positive LABEL."
         )
     return {pair[1]: column}
 
 
-def _class_in_name(column: str, labels: list[str]) -> str | None:
+def class_in_name(column: str, labels: list[str]) -> str | None:
     """Find the label in a name such as p_spam. Unknown words, as in not_spam, give None."""
+    if label_key(labels) is not fold:
+        return None
     for label in sorted(labels, key=len, reverse=True):
         rest, found = re.subn(rf"(?<![^\W_]){re.escape(fold(label))}(?![^\W_])", " ", fold(column))
         if not found and label.isdecimal():
@@ -143,26 +184,25 @@ def _class_in_name(column: str, labels: list[str]) -> str | None:
 
 def conventional_pair(labels: list[str]) -> list[str] | None:
     """Return the negative and the positive label, in the file's spelling where it has them."""
-    spelling = {fold(label): label for label in labels}
+    spelling = {label_key(labels)(label): label for label in labels}
     pair = next((pair for pair in CONVENTIONAL if spelling.keys() <= set(pair)), None)
     return [spelling.get(label, label) for label in pair] if pair else None
 
 
 def match_declared(table: Table, declared: list[str], labels: list[str]) -> dict[str, str]:
     """Read options of the form LABEL=COLUMN. Both parts may contain an equals sign."""
-    spelling = {fold(label): label for label in labels}
     names, columns = {fold(name) for name in table.columns}, {}
     for option in declared:
         cuts = [(option[:i], option[i + 1 :]) for i, sign in enumerate(option) if sign == "="]
         if not cuts:
             raise QbenchError(f"--column takes LABEL=COLUMN, got {option!r}.")
         label, name = next((cut for cut in cuts if fold(cut[1]) in names), cuts[-1])
-        columns[spelling.get(fold(label), label)] = table.find(name)
+        columns[as_spelled(label, labels)] = table.find(name)
     if len(set(columns.values())) < len(declared):
         raise QbenchError("--column names a label or a column twice. Give each once.")
     unmatched = [label for label in labels if label not in columns]
     if len(unmatched) > (len(columns) == 1):
-        raise QbenchError(f"{table.path} has rows of {_quote(unmatched)}, with no column. {ADVICE}")
+        raise QbenchError(f"{table.path} has rows of {quote(unmatched)}, with no column. {ADVICE}")
     return columns
 
 
@@ -171,5 +211,5 @@ def _words(name: str) -> list[str]:
     return re.findall(r"(?<![^\W_])-\d+|\d+|[^\W\d_]+", fold(name))
 
 
-def _quote(names: list[str]) -> str:
+def quote(names: list[str]) -> str:
     return ", ".join(map(repr, names[:SHOWN])) + (", ..." if len(names) > SHOWN else "")

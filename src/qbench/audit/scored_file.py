@@ -6,21 +6,18 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
-from qbench.audit import matching
+from qbench.audit import matching, probabilities
+from qbench.audit.confidence import Confidence, declared_confidence, find_confidence
+from qbench.audit.numbered import refuse_positions
+from qbench.audit.repeats import find_repeats
 from qbench.data.limits import MAX_CLASSES
 from qbench.data.tabular.identifiers import has_id_name
 from qbench.errors import QbenchError, suggest
-from qbench.metrics.inputs import RANGE_TOLERANCE, SUM_TOLERANCE
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
 from qbench.tables.values.spelling import fold
 
-ROUNDED_DECIMALS = (2, 3, 4)
-# A text file may have been written from float16, whose row sums have errors up to this size.
-USUAL_ROUNDING = SUM_TOLERANCE["float16"]
-MAX_ROUNDING = 0.05
 MAX_PAIRS_SHOWN = 4
 
 
@@ -31,6 +28,7 @@ class Layout:
     target: str
     logits: bool = False
     positive: str | None = None
+    predicted: str | None = None
     columns: list[str] = field(default_factory=list)
     group: str | None = None
     reading: Reading = field(default_factory=Reading)
@@ -38,7 +36,10 @@ class Layout:
 
 @dataclass(frozen=True)
 class ScoredFile:
-    """`y` is -1 for a row with no label. `identifiers` has a digest of each column of ids."""
+    """`y` is -1 for a row with no label. `identifiers` has a digest of each column of ids.
+
+    `original_rows` has the same number on lines that predict the same row, if there are any.
+    """
 
     path: Path
     classes: list[str]
@@ -46,7 +47,9 @@ class ScoredFile:
     proba: NDArray
     groups: NDArray | None
     identifiers: dict[str, str]
+    original_rows: NDArray | None
     notes: list[str]
+    warnings: list[str]
 
 
 def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
@@ -59,53 +62,99 @@ def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
             f"--target must name the true classes: at most {MAX_CLASSES:,}, in 2 rows or more."
         )
     group = table.find(layout.group) if layout.group else None
-    columns = _find_columns(table, labels, layout, {target, group})
-    classes = list(dict.fromkeys([*labels, *columns]))
+    notes: list[str] = []
+    warnings: list[str] = []
+    found = _find_columns(table, labels, layout, {target, group}, warnings)
+    if isinstance(found, Confidence):
+        names = [found.score]
+        classes, owners = found.classes(table, labels)
+        notes.append(
+            f"Read {found.score!r} as the probability of the class in {found.predicted!r}."
+        )
+        if (empty := (owners < 0) & (y >= 0)).any():
+            place = table.place(int(empty.argmax()))
+            raise QbenchError(f"{path}, {place}: {found.predicted!r} is empty. Fill it in.")
+    else:
+        names, classes = list(found.values()), list(dict.fromkeys([*labels, *found]))
+        owners = np.array([classes.index(label) for label in found])
+        notes.append(_describe(found, layout.logits))
     if len(classes) == 1:
         classes += [c for c in matching.conventional_pair(labels) or ["other"] if c != labels[0]]
 
-    values = np.column_stack([table.numbers(name) for name in columns.values()])
-    kind = "logit" if layout.logits else "probability"
+    values = np.column_stack([table.numbers(name) for name in names])
+    # Rows without a label are not scored. Give them valid values, so that they pass the checks.
+    values[y < 0] = (
+        np.nan_to_num(values[np.argmax(y >= 0)]) if layout.logits else np.eye(len(names))[0]
+    )
+    if layout.logits:
+        values = probabilities.from_logits(table, values, names, warnings)
+    else:
+        values = probabilities.checked(table, values, names, notes)
+    # `owners` has the class of each column, or of each row's confidence.
+    if len(names) == 1:
+        proba = np.where(owners[:, None] == [0, 1], values, 1 - values)
+    else:
+        proba = values[:, np.argsort(owners)]
+    others = [name for name in table.columns if name not in {target, *names}]
+    rows = find_repeats(table, others, y, proba, group is not None, warnings)
+    groups, identifiers = _groups(table, group), _identifiers(table, others)
+    return ScoredFile(path, classes, y, proba, groups, identifiers, rows, notes, warnings)
+
+
+def _describe(columns: dict[str, str], logits: bool) -> str:
+    kind = "logit" if logits else "probability"
     pairs = [f"{name!r} of {label!r}" for label, name in columns.items()]
     more = ", and so on" if len(pairs) > MAX_PAIRS_SHOWN else ""
-    notes = [f"Read as the {kind} of a class: {', '.join(pairs[:MAX_PAIRS_SHOWN])}{more}."]
-    names, labelled = list(columns.values()), y >= 0
-    # Rows without a label are not scored. Give them valid values, so that they pass the checks.
-    values[~labelled] = np.eye(len(names))[0]
-    if layout.logits:
-        values = _from_logits(table, values, names)
-    else:
-        values = _checked(table, values, names, notes)
-    places = [classes.index(label) for label in columns]
-    if len(columns) == 1:
-        values, places = np.hstack([values, 1 - values]), [places[0], 1 - places[0]]
-    proba = values[:, np.argsort(places)]
-    identifiers = _identifiers(table, set(table.columns) - {target, *names})
-    return ScoredFile(path, classes, y, proba, _groups(table, group), identifiers, notes)
+    return f"Read as the {kind} of a class: {', '.join(pairs[:MAX_PAIRS_SHOWN])}{more}."
 
 
-def _find_columns(table: Table, labels: list[str], layout: Layout, taken: set) -> dict[str, str]:
+def _find_columns(
+    table: Table, labels: list[str], layout: Layout, taken: set, warnings: list[str]
+) -> dict[str, str] | Confidence:
     if layout.columns:
-        return matching.match_declared(table, layout.columns, labels)
-    positive = layout.positive
-    if positive is not None:
-        positive = next((label for label in labels if fold(label) == fold(str(positive))), positive)
-        if positive not in labels and len(labels) > 1:
-            raise QbenchError(f"--positive: no row has {positive!r}. {suggest(positive, labels)}")
-    candidates = [name for name in table.columns if name not in taken and table.is_numeric(name)]
-    found = matching.match_by_name(table, candidates, labels)
-    if found is None:
-        return matching.match_single(table, candidates, layout.target, positive)
+        columns = matching.match_declared(table, layout.columns, labels)
+    else:
+        candidates = [n for n in table.columns if n not in taken and table.is_numeric(n)]
+        if layout.predicted:
+            return declared_confidence(table, candidates, table.find(layout.predicted))
+        positive = _positive(layout.positive, labels)
+        refuse_positions(table, candidates, layout.target, layout.logits)
+        if found := matching.match_by_name(table, candidates, labels):
+            return _with_absent_classes(table, *found, layout.logits)
+        if not layout.logits and (confidence := find_confidence(table, candidates, layout.target)):
+            if positive:
+                warnings.append(f"--positive is not used: {confidence.score!r} has no one class.")
+            return confidence
+        columns = matching.match_single(table, candidates, layout.target, positive)
+    (label, name), *more = columns.items()
+    is_plain = more or layout.logits or matching.class_in_name(name, [label])
+    if not is_plain and matching.may_be_confidence(table.numbers(name)):
+        warnings.append(
+            f"{name!r} is never below 0.5. If it is the confidence in the predicted class, and not "
+            f"the probability of {label!r}, the results are wrong: use --predicted COLUMN instead."
+        )
+    return columns
 
-    # Extra columns of the pattern are either classes that no row has, or something else.
-    columns, extra = found
+
+def _positive(given: str | None, labels: list[str]) -> str | None:
+    positive = None if given is None else matching.as_spelled(given, labels)
+    if positive is not None and positive not in labels and len(labels) > 1:
+        raise QbenchError(f"--positive: no row has {positive!r}. {suggest(positive, labels)}")
+    return positive
+
+
+def _with_absent_classes(
+    table: Table, columns: dict[str, str], extra: dict[str, str], logits: bool
+) -> dict[str, str]:
+    """Extra columns of the pattern are either classes that no row has, or something else."""
+    labels = list(columns)
     is_named = matching.is_score_name(columns[labels[0]], labels[0])
     extra = {
         label: name
         for label, name in extra.items()
         if matching.has_fractions(table, name) or (is_named and not table.numbers(name).any())
     }
-    if layout.logits:
+    if logits:
         # Logits have no fixed sum to check, so accept extra columns only if classes are numbered.
         is_numbered = is_named and all(label.isdecimal() for label in [*labels, *extra])
         if extra and not is_numbered:
@@ -122,56 +171,6 @@ def _find_columns(table: Table, labels: list[str], layout: Layout, taken: set) -
     return min(columns | extra, columns, key=sum_error) if extra else columns
 
 
-def _from_logits(table: Table, logits: NDArray, names: list[str]) -> NDArray:
-    _refuse_cells(table, logits, names, ~np.isfinite(logits), "is not a logit. Fill it in.")
-    logits = logits.astype(np.float64)
-    sums_to_one = len(names) == 1 or np.allclose(logits.sum(axis=1), 1, atol=MAX_ROUNDING)
-    if logits.min() >= 0 and logits.max() <= 1 and sums_to_one:
-        raise QbenchError(f"{table.path}: {names[0]!r} holds probabilities already. Omit --logits.")
-    if len(names) == 1:
-        return softmax(np.hstack([logits, np.zeros_like(logits)]), axis=1)[:, :1]
-    return softmax(logits, axis=1)
-
-
-def _checked(table: Table, values: NDArray, names: list[str], notes: list[str]) -> NDArray:
-    """Return probabilities in float64. Rescale a row only if rounding explains its sum."""
-    _refuse_cells(table, values, names, np.isnan(values), "is empty. Fill it in, or drop the row.")
-    outside = (values < -RANGE_TOLERANCE) | (values > 1 + RANGE_TOLERANCE)
-    problem = "is no probability. Declare logits with --logits, and divide percentages by 100."
-    _refuse_cells(table, values, names, outside, problem)
-    values = values.astype(np.float64, copy=False).clip(0, 1)
-    if len(names) == 1:
-        return values
-
-    sums = values.sum(axis=1)
-    errors = np.abs(sums - 1)
-    allowed = USUAL_ROUNDING
-    if errors.max() > allowed:
-        rounded = (d for d in ROUNDED_DECIMALS if np.allclose(values.round(d), values, 0, 1e-7))
-        if (decimals := next(rounded, None)) is not None:
-            worst_rounding = len(names) * 0.5 * 10**-decimals
-            allowed = np.clip(worst_rounding, allowed, MAX_ROUNDING) + RANGE_TOLERANCE
-    if SUM_TOLERANCE["float32"] < errors.max() <= allowed:
-        notes.append(f"Rows miss a sum of 1 by up to {errors.max():.2g}, and were rescaled.")
-    if (bad := errors > allowed).any():
-        raise QbenchError(
-            f"{table.path}, {table.place(int(bad.argmax()))}: the probabilities sum to "
-            f"{sums[bad.argmax()]:.6g}, and not to 1. Give every class its column and enough "
-            "decimals, or declare logits with --logits."
-        )
-    # The other rows keep their last digits, which decide the bin of a value on an edge.
-    rescaled = errors > SUM_TOLERANCE["float64"]
-    values[rescaled] /= sums[rescaled, None]
-    return values
-
-
-def _refuse_cells(table: Table, values: NDArray, names: list[str], bad: NDArray, why: str) -> None:
-    if bad.any():
-        row, column = divmod(int(bad.argmax()), len(names))
-        value = "the cell" if np.isnan(values[row, column]) else f"{values[row, column]:g}"
-        raise QbenchError(f"{table.path}, {table.place(row)}: {value} in {names[column]!r} {why}")
-
-
 def _groups(table: Table, name: str | None) -> NDArray | None:
     if name is None:
         return None
@@ -184,7 +183,7 @@ def _groups(table: Table, name: str | None) -> NDArray | None:
     return codes
 
 
-def _identifiers(table: Table, names: set[str]) -> dict[str, str]:
+def _identifiers(table: Table, names: list[str]) -> dict[str, str]:
     digests = {}
     for name in names:
         # Distinct numbers may be a model's ranks or times, unless their name says otherwise.

@@ -7,6 +7,7 @@ from typer import Argument, Context, Option
 
 from qbench.cli import options
 from qbench.cli.output import print_json, print_sentences
+from qbench.errors import QbenchError
 
 DEFAULT_FOLDER = Path("qbench-audit")
 
@@ -20,6 +21,10 @@ def audit(
     logits: Annotated[bool, Option("--logits", help="The columns hold logits.")] = False,
     positive: Annotated[
         str | None, Option(metavar="LABEL", help="The class that a single column belongs to.")
+    ] = None,
+    predicted: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The predicted class, if a single column belongs to that."),
     ] = None,
     column: Annotated[
         list[str] | None,
@@ -53,6 +58,8 @@ def audit(
     from qbench.tables.reading import Reading
     from qbench.verdicts.options import Scoring
 
+    if predicted and (positive or column):
+        raise QbenchError("--predicted gives each row its own class. Omit --positive and --column.")
     folder = out or (None if as_json else DEFAULT_FOLDER)
     if folder:
         check_folder(folder)
@@ -60,6 +67,7 @@ def audit(
         target=target,
         logits=logits,
         positive=positive,
+        predicted=predicted,
         columns=column or [],
         group=group,
         reading=Reading.parse(options.reading_block(context.params)),
