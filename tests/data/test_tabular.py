@@ -194,11 +194,12 @@ def test_new_rows_may_be_saved_another_way(trained):
     Path("new.csv").write_text(
         "Day;extra;REGION;size\n01/02/2024;x;NA;1.234,5\n;x;Mars;-999\n02/01/2024;x;eu;2\n;x;null;3\n"
     )
-    X, (far, unseen, dates) = read_new_rows(open_table(Path("new.csv")), trained[1])
+    X, (far, unseen, alike, dates) = read_new_rows(open_table(Path("new.csv")), trained[1])
     nan = np.nan
     assert_array_equal(X, [[1234.5, 1, 19_754], [nan, 3, nan], [2, 0, 19_724], [3, nan, nan]])
     assert "first on line 2 (1234.5)" in far
     assert "1 of 4 rows: 'Mars'" in unseen
+    assert "'eu' is read as 'EU'" in alike
     assert "day first" in dates
 
 

@@ -63,7 +63,7 @@ def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
         )
     group = table.find(layout.group) if layout.group else None
     notes: list[str] = []
-    warnings: list[str] = []
+    warnings = list(table.warnings)
     found = _find_columns(table, labels, layout, {target, group}, warnings)
     if isinstance(found, Confidence):
         names = [found.score]

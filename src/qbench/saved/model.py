@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,8 @@ from sklearn.utils import gen_batches
 
 from qbench import progress
 from qbench.saved.fits import StoredFit
-from qbench.saved.spec import CODE, INNER, MEMBERS, Spec
+from qbench.saved.spec import CODE, INNER, MEMBERS, ROWS, Spec
+from qbench.saved.two_levels import TwoLevels
 from qbench.study.training.calibration import apply_calibrator, fit_calibrator
 from qbench.study.training.fitting import Fitted, Rows
 from qbench.verdicts.options import RAW
@@ -55,7 +56,28 @@ class SavedModel:
 
     def predict_proba(self, X: NDArray, calibrator: str = RAW) -> NDArray[np.float64]:
         """X is laid out like the data set's own array."""
+        if not len(X):
+            return np.empty((0, len(self.spec.description["classes"])))
+        in_batches = partial(self._in_batches, calibrator)
+        return self.two_levels.average(in_batches, X) if self.two_levels else in_batches(X)
 
+    @cached_property
+    def training_rows(self) -> NDArray:
+        """The rows that the model was fitted on; for an ensemble, its largest member's."""
+        if self.members:
+            return max((member.training_rows for member in self.members), key=len)
+        with np.load(self.folder / ROWS) as stored:
+            return stored["X"]
+
+    @cached_property
+    def two_levels(self) -> TwoLevels | None:
+        columns, encoding = self.spec.description["columns"], self.spec.encoding
+        # With an indicator for each level, a row can have neither.
+        if not any(columns.values()) or (encoding and encoding.binary == "two_columns"):
+            return None
+        return TwoLevels.find(columns, self.training_rows)
+
+    def _in_batches(self, calibrator: str, X: NDArray) -> NDArray:
         def predict(rows: NDArray) -> NDArray:
             if calibrator == RAW:
                 return self._raw(rows)

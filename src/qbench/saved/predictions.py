@@ -41,6 +41,14 @@ def table_rows(table: Table, description: Description) -> NDArray:
 
 
 def probability_table(model: SavedModel, X: NDArray, calibrator: str) -> pd.DataFrame:
+    if model.two_levels:
+        for name, gaps in zip(model.two_levels.names, model.two_levels.gaps(X).T, strict=True):
+            if gaps.any():
+                progress.announce(
+                    f"Warning: {name!r} has neither of its two training values in {gaps.sum():,} "
+                    f"of {len(X):,} rows, first in data row {gaps.argmax() + 1}. These get the "
+                    "mean of the predictions for both values, weighted as in training."
+                )
     classes, proba = model.spec.description["classes"], model.predict_proba(X, calibrator)
     table = pd.DataFrame(proba, columns=[f"p_{label}" for label in classes])
     table.insert(0, "predicted", np.array(classes, object)[proba.argmax(axis=1)])

@@ -20,12 +20,13 @@ from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
 from qbench.tracking.runs import Run
+from qbench.tracking.served import signature
 from qbench.tracking.writer import KEY_TAG
 
 # qbench's code travels with the model: its name on PyPI belongs to another project.
 REQUIRED = (
     "numpy", "scipy", "scikit-learn", "skops", "pandas", "pyarrow", "pydantic", "pyyaml", "pillow",
-    "openpyxl", "tqdm",
+    "charset-normalizer", "tqdm",
 )  # fmt: skip
 
 
@@ -92,6 +93,7 @@ def _upload(client: MlflowClient, model: LoggedModel, folder: Path) -> None:
             model_id=model.model_id,
             loader_module="qbench.tracking.served",
             data_path=str(folder),
+            signature=signature(spec),
             code_paths=[str(PACKAGE)],
             conda_env={"dependencies": [python, "pip", {"pip": pins}]},
         )

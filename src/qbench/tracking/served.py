@@ -1,15 +1,28 @@
 """What `mlflow.pyfunc.load_model` calls. Logged models name this module: it must stay here."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+from numpy.typing import NDArray
 
 from qbench.data.images import pixels
+from qbench.errors import QbenchError
+from qbench.saved.frames import WARNING, predict_frame, typed_labels
 from qbench.saved.model import SavedModel
-from qbench.saved.predictions import probability_table, table_rows
-from qbench.tables.table import Table
+from qbench.saved.predictions import probability_table
+from qbench.saved.spec import Spec
+
+LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
+
+
+class RefusedInputError(MlflowException, QbenchError):
+    """MLflow's server answers any other kind of error with a traceback."""
 
 
 class Served:
@@ -17,17 +30,60 @@ class Served:
         self._model = model
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
-        """Take a data frame with the training table's columns, or an array of images."""
-        spec, index = self._model.spec, None
-        if spec.description["columns"]:
-            frame = pd.DataFrame(model_input)
-            X, index = table_rows(Table.from_frame(frame), spec.description), frame.index
-        else:
-            name, array = Path("the array"), np.asarray(model_input)
-            images = pixels.array_images(name, array)[0]
-            X = pixels.stack(name, images, len(array), tuple(spec.description["shape"]))
-        table = probability_table(self._model, X, spec.calibrator)
-        return table if index is None else table.set_axis(index)
+        """Take rows with the training table's columns, or an array of images."""
+        model, spec = self._model, self._model.spec
+        try:
+            if spec.description["columns"]:
+                table = predict_frame(model, _as_frame(model_input), spec.calibrator)
+            else:
+                table = probability_table(model, _as_images(model_input, spec), spec.calibrator)
+        except QbenchError as error:
+            raise RefusedInputError.invalid_parameter_value(str(error)) from None
+        classes = spec.description["classes"]
+        typed = pd.Series(typed_labels(classes), classes)
+        return table.assign(predicted=typed[table["predicted"]].set_axis(table.index))
+
+
+def signature(spec: Spec) -> ModelSignature:
+    """Declare the outputs. MLflow would enforce the inputs' types, and refuse valid rows.
+
+    It refuses whole numbers as `double`, a missing value as `long`, a code such as 501 as `string`,
+    and every CSV request if a column may have any type.
+    """
+    classes = spec.description["classes"]
+    predicted = ColSpec(LABEL_TYPES[type(typed_labels(classes)[0])], "predicted")
+    proba = [ColSpec("double", f"p_{label}") for label in classes]
+    warning = ColSpec("string", WARNING, required=False)
+    return ModelSignature(outputs=Schema([predicted, *proba, warning]))
+
+
+def _as_frame(given: Any) -> pd.DataFrame:
+    """Take a frame, one row by name, a list of such rows, or columns by name."""
+    if isinstance(given, Mapping | pd.Series) and not any(np.ndim(v) for _, v in given.items()):
+        given = [given]
+    if isinstance(given, list) and all(isinstance(row, Mapping | pd.Series) for row in given):
+        # The server wraps each value of an `inputs` request in an array.
+        given = [{name: _unwrapped(value) for name, value in row.items()} for row in given]
+    try:
+        if isinstance(given, pd.DataFrame | np.ndarray):
+            return pd.DataFrame(given)
+        # As objects, so that None stays apart from the NaN that `read_csv` makes.
+        return pd.DataFrame(given, dtype=object)
+    except (ValueError, TypeError) as error:
+        raise QbenchError(
+            f"The input is no table ({error}). Give each row every column."
+        ) from error
+
+
+def _unwrapped(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _as_images(given: Any, spec: Spec) -> NDArray:
+    name, array, shape = Path("the array"), np.asarray(given), tuple(spec.description["shape"])
+    if not array.size:
+        return np.empty((0, *shape))
+    return pixels.stack(name, pixels.array_images(name, array)[0], len(array), shape)
 
 
 def _load_pyfunc(data_path: str) -> Served:

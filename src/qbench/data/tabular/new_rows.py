@@ -4,33 +4,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.description import Description
+from qbench.data.tabular.new_levels import booleans_as_numbers, level_codes
 from qbench.errors import QbenchError
 from qbench.tables.dates import AmbiguousDatesError, read_dates
 from qbench.tables.table import Table
-from qbench.tables.values.spelling import MISSING, MISSING_AMONG_NUMBERS, PLAIN_NUMBER
+
+# In widths of the training range. Farther out, a scaled value's square may overflow a float32.
+FARTHEST = 1e15
 
 
 def read_new_rows(table: Table, description: Description) -> tuple[NDArray, list[str]]:
     """Return an array like the described data set's `X`, and warnings."""
     # A -999 that meant "missing" in training must not count as a measurement now.
     table = table.read_like(description["missing"], description["decimal_marks"])
-    found = _find_columns(table, list(description["columns"]))
+    found = find_columns(table, list(description["columns"]))
     X = np.empty((table.n_rows, len(found)))
-    warnings = _position_warnings(table, description)
+    warnings = table.warnings + _position_warnings(table, description)
     for i, (name, levels) in enumerate(description["columns"].items()):
         if levels is not None:
-            X[:, i] = _codes(table, found[name], levels, warnings)
+            X[:, i] = level_codes(table, found[name], levels, warnings)
         elif name in description["dates"]:
             X[:, i] = _days(table, found[name], description["dates"][name], warnings)
         else:
-            X[:, i] = table.numbers(found[name])
-            if seen := description["ranges"].get(name):
+            seen = description["ranges"].get(name)
+            X[:, i] = _numbers(table, found[name], seen or [0, 1])
+            if seen:
                 warnings += _range_warnings(table, found[name], X[:, i], seen)
         if np.isnan(X[:, i]).all():
             warnings.append(f"{found[name]!r} is missing in every row.")
     if table.n_blank_rows:
         warnings.append("Empty lines get no prediction, so `row` does not follow the line numbers.")
     return X, warnings
+
+
+def _numbers(table: Table, name: str, seen: list[float]) -> NDArray:
+    if set(seen) <= {0, 1} and (truths := booleans_as_numbers(table, name)) is not None:
+        return truths
+    values, (low, high) = table.numbers(name).astype(np.float64), seen
+    margin = FARTHEST * (high - low or 1)
+    if (too_far := (values < low - margin) | (values > high + margin)).any():
+        row = int(too_far.argmax())
+        raise QbenchError(
+            f"{table.path}, {table.place(row)}: {values[row]:g} in {name!r} is too large for a "
+            f"model that was trained on {low:g} to {high:g}. Correct it. If it means a missing "
+            "value, leave it empty, or name it with --missing."
+        )
+    return values
 
 
 def _range_warnings(table: Table, name: str, values: NDArray, seen: list[float]) -> list[str]:
@@ -48,7 +67,7 @@ def _range_warnings(table: Table, name: str, values: NDArray, seen: list[float])
     ]
 
 
-def _find_columns(table: Table, names: list[str]) -> dict[str, str]:
+def find_columns(table: Table, names: list[str]) -> dict[str, str]:
     found, problems = {}, {}
     for name in names:
         try:
@@ -79,26 +98,6 @@ def _position_warnings(table: Table, description: Description) -> list[str]:
         f"The training table's {len(positions)} columns were named by their position, from 1, and "
         f"this table's differ. Check that {', '.join(description['columns'])} are the same columns."
     ]
-
-
-def _codes(table: Table, name: str, levels: list[str], warnings: list[str]) -> NDArray:
-    """An unseen category gets an index past the levels, which sets no indicator."""
-    labels, index = table.labels(name, levels)
-    markers = MISSING_AMONG_NUMBERS if all(map(PLAIN_NUMBER.fullmatch, levels)) else MISSING
-    code_of = {label: np.nan for label in labels if label.lower() in markers}
-    code_of |= {level: float(i) for i, level in enumerate(levels)}
-    codes = np.array([*(code_of.get(label, len(levels)) for label in labels), np.nan])[index]
-    if unseen := [label for label in labels if label not in code_of]:
-        n_rows = (codes == len(levels)).sum()
-        # Two levels share one indicator, and 0 in it means the first level.
-        like = f", which a model may take for {levels[0]!r}" if len(levels) == 2 else ""
-        warnings.append(
-            f"{name!r} has categories that training did not see, in {n_rows:,}"
-            f" of {len(codes):,} rows: {', '.join(map(repr, unseen[:5]))}"
-            f"{', ...' if len(unseen) > 5 else ''}. "
-            f"They count as none of the known ones{like}."
-        )
-    return codes
 
 
 def _days(table: Table, name: str, trained_order: str | None, warnings: list[str]) -> NDArray:

@@ -1,0 +1,69 @@
+"""Match a new table's values to the categories and the booleans of the training table."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.tables.table import Table
+from qbench.tables.values.spelling import (
+    MISSING,
+    MISSING_AMONG_NUMBERS,
+    PLAIN_NUMBER,
+    fold,
+    identity,
+)
+
+TRUTH = dict.fromkeys(("0", "false", "f", "no", "n", "off"), 0.0)
+TRUTH |= dict.fromkeys(("1", "true", "t", "yes", "y", "on"), 1.0)
+SHOWN = 5
+
+
+def level_codes(table: Table, name: str, levels: list[str], warnings: list[str]) -> NDArray:
+    """An unseen category gets an index past the levels."""
+    labels, index = table.labels(name, levels)
+    markers = MISSING_AMONG_NUMBERS if all(map(PLAIN_NUMBER.fullmatch, levels)) else MISSING
+    code_of = {label: np.nan for label in labels if label.lower() in markers}
+    by_truth = {TRUTH.get(fold(level)): float(i) for i, level in enumerate(levels)}
+    if is_boolean := None not in by_truth and len(by_truth) == len(levels):
+        truths = {label: TRUTH.get(fold(label)) for label in labels}
+        code_of |= {label: by_truth[truth] for label, truth in truths.items() if truth in by_truth}
+    code_of |= {level: float(i) for i, level in enumerate(levels)}
+    codes = np.array([*(code_of.get(label, len(levels)) for label in labels), np.nan])[index]
+    if unseen := [repr(label) for label in labels if label not in code_of]:
+        n_rows = (codes == len(levels)).sum()
+        warnings.append(
+            f"{name!r} has categories that training did not see, in {n_rows:,} of "
+            f"{len(codes):,} rows: {_some(unseen)}. They count as none of the known ones."
+        )
+    if not is_boolean and (loose := _loose_matches(table, name, levels, codes)):
+        warnings.append(
+            f"{name!r} has values that only look like training's: {_some(loose)}. If they are "
+            "other categories, give them other names."
+        )
+    return codes
+
+
+def booleans_as_numbers(table: Table, name: str) -> NDArray | None:
+    """Read True and False, or yes and no, as 1 and 0. Give None for any other column."""
+    if not any(fold(cell) in TRUTH and cell.isalpha() for cell in table.spellings(name)[0]):
+        return None
+    labels, index = table.labels(name)
+    if not {*map(fold, labels)} <= {*TRUTH, *MISSING_AMONG_NUMBERS}:
+        return None
+    return np.array([*(TRUTH.get(fold(label), np.nan) for label in labels), np.nan])[index]
+
+
+def _loose_matches(table: Table, name: str, levels: list[str], codes: NDArray) -> list[str]:
+    """List the matches that may join different things, such as aa with AA, or 3.1 with 3.10."""
+    cells, index = table.spellings(name)
+    matched = np.empty(len(cells))
+    matched[index] = codes
+    pairs = ((c, levels[int(i)]) for c, i in zip(cells, matched, strict=True) if i < len(levels))
+    return [
+        f"{cell!r} is read as {level!r}"
+        for cell, level in pairs
+        if fold(cell) == fold(level) and identity(cell) != identity(level)
+    ]
+
+
+def _some(texts: list[str]) -> str:
+    return ", ".join(texts[:SHOWN]) + (", ..." if len(texts) > SHOWN else "")

@@ -1,0 +1,112 @@
+"""Predict a data frame, which `pandas.read_csv` may have changed before qbench sees it.
+
+MLflow's server reads a CSV request with that function's defaults, and has no option to change
+them. They turn the text NA into a missing value, and both 3.1 and 3.10 into one number.
+"""
+
+import io
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench import progress
+from qbench.data.tabular.new_rows import find_columns
+from qbench.errors import QbenchError
+from qbench.saved.model import SavedModel
+from qbench.saved.predictions import probability_table, table_rows
+from qbench.tables.table import Table
+from qbench.tables.values.spelling import fold
+
+WARNING = "warning"
+AS_TEXT = (
+    "Send the values as text, and an empty text for a missing one: to a server as JSON, or read "
+    "with pandas.read_csv(file, dtype=str, keep_default_na=False)."
+)
+
+
+def predict_frame(model: SavedModel, frame: pd.DataFrame, calibrator: str) -> pd.DataFrame:
+    """Return what `qbench predict` writes for these rows, with the frame's index."""
+    description = model.spec.description
+    if not len(frame):
+        return probability_table(model, np.empty((0, *description["shape"])), calibrator)
+    table = Table.from_frame(frame)
+    found = find_columns(table, list(description["columns"]))
+    restored, warnings = frame.copy(), np.full(len(frame), "", object)
+    for i, (name, levels) in enumerate(description["columns"].items()):
+        if levels is None:
+            continue
+        place = table.columns.index(found[name])
+        values = frame.iloc[:, place]
+        if pd.api.types.is_numeric_dtype(values.infer_objects()):
+            _refuse_merged_numbers(table, found[name], levels)
+        if (lost := _may_be_lost(values)).any() and (level := _lost_level(model, i, table, lost)):
+            restored.isetitem(place, values.astype(object).mask(lost, level))
+            warning = f"A missing {name!r} is read as {level!r}, which pandas reads as missing."
+            progress.announce(f"Warning: {warning} Training had no missing value there. {AS_TEXT}")
+            warnings[lost] += f" {warning} If it is missing, send an empty text, or ? in a CSV."
+    table = Table.from_frame(restored) if warnings.any() else table
+    result = probability_table(model, table_rows(table, description), calibrator)
+    if warnings.any():
+        # A server's client does not see what is printed.
+        result[WARNING] = [warning.strip() for warning in warnings]
+    return result.set_axis(frame.index)
+
+
+def typed_labels(classes: list[str]) -> list[Any]:
+    """Give labels their type back, if that loses nothing of their spelling.
+
+    >>> typed_labels(["-1", "1"]), typed_labels(["FALSE", "TRUE"]), typed_labels(["007", "8"])
+    ([-1, 1], [False, True], ['007', '8'])
+    """
+    if sorted(label.lower() for label in classes) == ["false", "true"]:
+        return [label.lower() == "true" for label in classes]
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in classes):
+        return [int(label) for label in classes]
+    if all(re.fullmatch(r"-?(0|[1-9][0-9]{0,6})(\.[0-9]{0,7}[1-9])?", label) for label in classes):
+        return [float(label) for label in classes]
+    return list(classes)
+
+
+def _refuse_merged_numbers(table: Table, name: str, levels: list[str]) -> None:
+    counts = Counter(map(fold, levels))
+    cells, index = table.spellings(name)
+    for i, cell in enumerate(cells):
+        if counts[fold(cell)] > 1:
+            alike = " or ".join(repr(level) for level in levels if fold(level) == fold(cell))
+            raise QbenchError(
+                f"{table.path}, {table.place(int(np.argmax(index == i)))}: {cell} in {name!r} is "
+                f"not text, so it may be the category {alike}. {AS_TEXT}"
+            )
+
+
+def _may_be_lost(values: pd.Series) -> NDArray:
+    """Mark the missing values, unless the column shows that `read_csv` did not make them."""
+    missing = values.isna().to_numpy()
+    if not missing.any():
+        return missing
+    has_none = any(value is None for value in values[missing])
+    is_intact = has_none or _read_as_missing(list(map(str, values.dropna().unique())))
+    return missing & (not is_intact)
+
+
+def _lost_level(model: SavedModel, place: int, table: Table, lost: NDArray) -> str | None:
+    """Return the one level that a missing value can stand for. Refuse if that is not clear."""
+    name, levels = list(model.spec.description["columns"].items())[place]
+    candidates = _read_as_missing(levels or [])
+    if candidates and (len(candidates) > 1 or np.isnan(model.training_rows[:, place]).any()):
+        raise QbenchError(
+            f"{table.path}, {table.place(int(lost.argmax()))}: {name!r} may be missing, or be the "
+            f"category {' or '.join(map(repr, candidates))}, which pandas reads as missing. "
+            f"{AS_TEXT}"
+        )
+    return candidates[0] if candidates else None
+
+
+def _read_as_missing(texts: list[str]) -> list[str]:
+    csv = io.StringIO(pd.DataFrame({"text": texts}).to_csv())
+    is_missing = pd.read_csv(csv, dtype=str)["text"].isna()
+    return [text for text, missing in zip(texts, is_missing, strict=True) if missing]

@@ -1,0 +1,67 @@
+"""Predict rows that have neither level of a column of two levels.
+
+Such a column is encoded as one indicator, which has no value for "neither". A value between 0 and
+1 would not do, since a tree takes it for one of the levels. So both levels are predicted.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.data.encoding import Columns
+
+# Five columns have so many combinations of levels. More would make a row slow to predict.
+MAX_COMBINATIONS = 32
+
+
+@dataclass(frozen=True)
+class TwoLevels:
+    """The columns with just two levels in the training rows, and those rows' `codes` in them."""
+
+    names: list[str]
+    places: list[int]
+    codes: NDArray
+
+    @classmethod
+    def find(cls, columns: Columns, training: NDArray) -> Self:
+        found = {
+            name: i
+            for i, (name, levels) in enumerate(columns.items())
+            if levels and len(seen := np.unique(training[:, i])) == 2 and not np.isnan(seen).any()
+        }
+        return cls(list(found), list(found.values()), training[:, list(found.values())])
+
+    def gaps(self, X: NDArray) -> NDArray:
+        """For each row and each of these columns, whether the value is missing or unseen."""
+        values = X[:, self.places]
+        return (values != self.codes.min(axis=0)) & (values != self.codes.max(axis=0))
+
+    def average(self, predict: Callable[[NDArray], NDArray], X: NDArray) -> NDArray:
+        """Fill the gaps with the training rows' levels, and weight each result by their share."""
+        gaps = self.gaps(X)
+        if not gaps.any():
+            return predict(X)
+        filled, owners, weights = [], [], []
+        patterns, pattern_of = np.unique(gaps, axis=0, return_inverse=True)
+        for number, pattern in enumerate(patterns):
+            rows = np.flatnonzero(pattern_of == number)
+            for levels, share in zip(*self._combinations(pattern), strict=True):
+                filled.append(X[rows])
+                filled[-1][:, np.compress(pattern, self.places)] = levels
+                owners.append(rows)
+                weights.append(np.full((len(rows), 1), share))
+        parts = predict(np.concatenate(filled)) * np.concatenate(weights)
+        proba = np.zeros((len(X), parts.shape[1]))
+        np.add.at(proba, np.concatenate(owners), parts)
+        return proba
+
+    def _combinations(self, pattern: NDArray) -> tuple[NDArray, NDArray]:
+        codes = self.codes[:, pattern]
+        levels, counts = np.unique(codes, axis=0, return_counts=True)
+        if len(levels) > MAX_COMBINATIONS:
+            sample = np.linspace(0, len(codes) - 1, MAX_COMBINATIONS).astype(int)
+            levels, counts = np.unique(codes[sample], axis=0, return_counts=True)
+        return levels, counts / counts.sum()
