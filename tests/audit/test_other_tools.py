@@ -173,6 +173,19 @@ def test_numbered_features_do_not_hide_the_named_scores(read):
     )
 
 
+@pytest.mark.parametrize("labels", [["AA", "Aa", "aa"], ["3.1", "3.10", "3.2"]])
+def test_labels_that_look_alike_stay_apart(labels):
+    table = {f"p_{labels[i]}": PROBA[:, i] for i in (2, 0, 1)} | {"y": np.array(labels)[Y]}
+    expected = brier_score_loss(Y, PROBA, scale_by_half=False)
+    for options in ([], [f"--column={label}=p_{label}" for label in labels]):
+        assert audited(table, *options)["brier"] == pytest.approx(expected)
+
+
+def test_a_guessed_encoding_is_shown(tmp_path):
+    ONCE.assign(note="Größe für Bäckerei Müller").to_csv("m.csv", encoding="cp1252", index=False)
+    assert "--encoding" in read_scored_file(tmp_path / "m.csv", Layout(target="y")).warnings[0]
+
+
 def test_other_scores_are_not_passed_off_as_logits(read):
     def table(values):
         return {"y": Y} | {f"p_{i}": column for i, column in enumerate(values.T)}

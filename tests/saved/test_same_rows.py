@@ -35,12 +35,11 @@ from qbench.saved.model import SavedModel
 from qbench.saved.two_levels import TwoLevels
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.preprocess import read_dataset
-from qbench.tables.table import Table
+from qbench.tables.table import Table, open_table
 from qbench.tracking.models import log_saved_model
 from qbench.tracking.served import Served
 
-from mlflow import MlflowClient  # isort: skip  (qbench.tracking turns telemetry off first)
-from mlflow.pyfunc import load_model  # isort: skip
+import mlflow  # isort: skip  (qbench.tracking turns telemetry off first)
 
 LR = {"C": 0.5, "tol": 1e-10}
 LEVELS = {
@@ -192,6 +191,13 @@ def test_what_pandas_has_made_ambiguous_is_refused():
     assert_allclose(as_advised["p_1"], command(models / "lr", rows)["p_1"])
 
 
+def test_a_guessed_encoding_is_shown(models):
+    rows = NEW.assign(note="Größe für Bäckerei Müller").to_csv(index=False)
+    Path("new.csv").write_text(rows, encoding="cp1252")
+    description = SavedModel.load(models / "lr").spec.description
+    assert "--encoding" in read_new_rows(open_table(Path("new.csv")), description)[1][0]
+
+
 def test_a_value_that_only_looks_like_a_level_gets_a_warning():
     table = pd.DataFrame({"a": ["AA", "3.10", "Gold"] * 10, "y": ["p", "q"] * 15})
     table.to_csv("t.csv", index=False)
@@ -226,7 +232,7 @@ def scoring_server(folder):
 @pytest.fixture(scope="module")
 def logged(models):
     """The folder of the logged logistic regression."""
-    client = MlflowClient(f"sqlite:///{models / 'mlflow.db'}")
+    client = mlflow.MlflowClient(f"sqlite:///{models / 'mlflow.db'}")
     experiment = client.create_experiment("shop", (models / "artifacts").as_uri())
     log_saved_model(client, experiment, models / "lr")
     return next(models.rglob("MLmodel")).parent
@@ -234,7 +240,7 @@ def logged(models):
 
 @pytest.mark.slow
 def test_a_running_server_agrees_with_the_command(models, logged):
-    model = load_model(str(logged))
+    model = mlflow.pyfunc.load_model(str(logged))
     assert model.metadata.get_output_schema().input_types()[0].name == "long"
     # Each kind of gap, and levels that pandas reads as missing.
     rows = NEW.assign(member=[None, *NEW["member"][1:]], x=[1, None, *NEW["x"][2:]])
