@@ -23,7 +23,7 @@ from support import ROOT, customers, qbench, read_yaml, run_jobs, small_plan
 from qbench.cli.options import READING
 from qbench.cli.predicting import write_predictions
 from qbench.data.sources.source import Source
-from qbench.data.tabular.new_rows import read_new_rows
+from qbench.data.tabular.new_rows import FARTHEST, read_new_rows
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
 from qbench.metrics import brier_score
@@ -156,7 +156,7 @@ def test_every_built_in_model_is_saved_with_skops_and_opens_without_a_new_fit(mo
     plan = study([{"name": name, "space": {}} for name in names], calibrators=["temperature"])
     # Loading compares the probabilities with those before saving, and fits again if they differ.
     monkeypatch.setattr(StoredFit, "_fit_again", None)
-    X = np.array([[50, 1, 0], [np.nan, -1, 3]])
+    X = np.array([[50, 1, 0], [np.nan, -1, 3], [50, FARTHEST * np.ptp(TRAINING["spend, $"]), 0]])
     for name in names:
         finalize(plan.datasets["churn"], name, IN_PLACE)
         proba = SavedModel.load(MODELS / name).predict_proba(X, "temperature")

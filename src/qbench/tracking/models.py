@@ -109,6 +109,8 @@ def _selected(client: MlflowClient, experiment: str) -> Iterator[None]:
         with warnings.catch_warnings():
             # About MLflow's own code, as it imports it.
             warnings.filterwarnings("ignore", ".*Any type hint")
+            # An example serves to check a signature's inputs, and ours declares none.
+            warnings.filterwarnings("ignore", ".*An input example was not provided")
             yield
     finally:
         for name in chosen:
