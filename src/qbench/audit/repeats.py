@@ -139,4 +139,4 @@ def _varies_in_each(rows: NDArray, codes: NDArray) -> bool:
 
 def _is_irregular(labels: NDArray) -> bool:
     """Stratified folds of sorted data have the same labels in the same order, on other rows."""
-    return np.count_nonzero(np.diff(labels)) > len(np.unique(labels)) + MANY // 2
+    return len(np.flatnonzero(np.diff(labels))) > len(np.unique(labels)) + MANY // 2
