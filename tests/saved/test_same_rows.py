@@ -277,7 +277,7 @@ def test_a_running_server_agrees_with_the_command(models, logged):
     assert "Traceback" not in refusal.text
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 def test_a_logged_model_lists_every_package_that_its_code_imports(logged):
     code = "import sys, qbench.tracking.served; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
