@@ -6,7 +6,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import brier_score_loss
+from sklearn.metrics import brier_score_loss, recall_score
 from support import qbench, random_predictions
 
 from qbench.audit.scored_file import Layout, read_scored_file
@@ -197,3 +197,18 @@ def test_other_scores_are_not_passed_off_as_logits(read):
     assert "unusual" in read({"y": BINARY_Y, "p": np.log(BINARY[:, 1])}, logits=True).warnings[0]
     with pytest.raises(QbenchError, match="holds percentages"):
         read(table(100 * PROBA), logits=True)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "positive"),
+    [
+        (["coffee"], [], 0),
+        (["coffee", "tea"], [], 1),
+        (["coffee", "tea"], ["--positive=coffee"], 0),
+    ],
+)
+def test_recall_is_that_of_the_class_that_the_user_means(columns, options, positive):
+    row = audited(ONCE[["y", *columns]], *options)
+    assert row["positive_class"] == DRINKS[positive]
+    expected = recall_score(BINARY_Y, BINARY.argmax(axis=1), pos_label=positive)
+    assert row["recall_positive"] == pytest.approx(expected)

@@ -18,7 +18,7 @@ from qbench.tables.values.spelling import ascending
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import ScoredRows, contrast
 from qbench.verdicts.judgement import Evidence
-from qbench.verdicts.options import RAW, Scoring
+from qbench.verdicts.options import POSITIVE, RAW, Scoring
 from qbench.verdicts.outputs import Row, scored_rows
 
 DATASET = "audit"
@@ -50,6 +50,8 @@ def run_audit(paths: list[Path], layout: Layout, scoring: Scoring, seed: int) ->
     classes = ascending(list(spellings.values()))
     first = next(iter(files.values()))
     y = _labels(first, classes, key)
+    named = [i for i, c in enumerate(classes) if first.positive and key(c) == key(first.positive)]
+    positive = named[0] if named else POSITIVE
     kept, warnings = y >= 0, []
     if not kept.all():
         warnings.append(f"Rows without a label were left out: {(~kept).sum():,} of {len(y):,}.")
@@ -66,7 +68,7 @@ def run_audit(paths: list[Path], layout: Layout, scoring: Scoring, seed: int) ->
         file = files.pop(name)
         proba = np.zeros((kept.sum(), len(classes)))
         proba[:, _places(file, classes, key)] = file.proba[kept]
-        predictions[name] = Predictions(y[kept], proba, seed, groups=groups)
+        predictions[name] = Predictions(y[kept], proba, seed, groups, positive)
         notes += [f"{file.path.name}: {note}" for note in file.notes]
         warnings += [f"{file.path.name}: {warning}" for warning in file.warnings]
     for line in notes + [f"Warning: {warning}" for warning in warnings]:
@@ -81,6 +83,7 @@ def run_audit(paths: list[Path], layout: Layout, scoring: Scoring, seed: int) ->
         contrasts=contrast(losses, [ScoredRows(y[kept], np.zeros_like(units), units)], seed),
         n_independent=int(units.max() + 1),
         n_resamples=scoring.n_resamples,
+        positive=positive,
     )
     return Audit(predictions, evidence, scoring, seed, notes, warnings)
 

@@ -39,6 +39,7 @@ class ScoredFile:
     """`y` is -1 for a row with no label. `identifiers` has a digest of each column of ids.
 
     `original_rows` has the same number on lines that predict the same row, if there are any.
+    `positive` is the class that the user names, or the only one that has a column.
     """
 
     path: Path
@@ -50,6 +51,7 @@ class ScoredFile:
     original_rows: NDArray | None
     notes: list[str]
     warnings: list[str]
+    positive: str | None
 
 
 def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
@@ -98,7 +100,9 @@ def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
     others = [name for name in table.columns if name not in {target, *names}]
     rows = find_repeats(table, others, y, proba, group is not None, warnings)
     groups, identifiers = _groups(table, group), _identifiers(table, others)
-    return ScoredFile(path, classes, y, proba, groups, identifiers, rows, notes, warnings)
+    alone = next(iter(found)) if isinstance(found, dict) and len(found) == 1 else None
+    event = _positive(layout.positive, labels) or alone
+    return ScoredFile(path, classes, y, proba, groups, identifiers, rows, notes, warnings, event)
 
 
 def _describe(columns: dict[str, str], logits: bool) -> str:
