@@ -62,7 +62,9 @@ def test_the_summary_lists_every_result(finished, monkeypatch):
     output = snakemake("--summary").output
     table = pd.read_csv(io.StringIO(output[output.index("output_file") :]), sep="\t").dropna()
     listed = table[table["output_file"].str.startswith("results")]
-    assert set(listed["output_file"]) == files_in(finished / RESULTS)
+    folder = str(RESULTS / "figures/heart/models")
+    files = {folder if name.startswith(folder) else name for name in files_in(finished / RESULTS)}
+    assert set(listed["output_file"]) == files
     assert set(listed["plan"]) == {"no update"}
 
 
@@ -71,7 +73,8 @@ def test_snakemakes_report_holds_the_figures_and_tables(finished, tmp_path, monk
     snakemake("--report", tmp_path / "all.zip")
     with zipfile.ZipFile(tmp_path / "all.zip") as archive:
         held = {archive.read(name) for name in archive.namelist()}
-    for name in ("figures/heart/reliability.png", "tables/heart/scores.tex", "report.html"):
+    figures = "figures/heart/reliability.png", "figures/heart/models/nb/classes.pdf"
+    for name in (*figures, "tables/heart/scores.tex", "report.html"):
         assert (RESULTS / name).read_bytes() in held
 
 

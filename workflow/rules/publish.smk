@@ -6,7 +6,13 @@ rule figures:
         record=str(contents.figures_record(plan.folder, "{dataset}")),
         figures=for_report(contents.figure_files, of_dataset(contents.FIGURES), "{dataset}"),
         # Which models have figures is known only when they have run.
-        models=directory(str(contents.model_figures(plan.folder, "{dataset}"))),
+        models=report(
+            directory(str(contents.model_figures(plan.folder, "{dataset}"))),
+            patterns=["{model}/{figure}.{format}"],
+            category="{dataset}",
+            subcategory="Models",
+            labels={"model": "{model}", "name": "{figure}", "format": "{format}"},
+        ),
         tables=for_report(contents.table_files, of_dataset(contents.TABLES), "{dataset}"),
     log:
         in_study("logs/figures/{dataset}.log"),
