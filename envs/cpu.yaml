@@ -24,6 +24,7 @@ dependencies:
   - tqdm>=4.66
   - typer>=0.20
   - typing-extensions>=4.12
+  - urllib3>=2.6.3
   - pip
   - pip:
       - keras>=3.16

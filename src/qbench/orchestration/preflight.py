@@ -6,7 +6,7 @@ from qbench import progress
 from qbench.report.contents import figures_record
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DataTask
-from qbench.study.results.records import DownloadRecord, Record, ScoresRecord, TrackRecord
+from qbench.study.results.records import Record, ScoresRecord, TrackRecord
 from qbench.study.steps.download import is_offline
 from qbench.tracking.destination import is_synced
 
@@ -44,9 +44,8 @@ def _is_outdated(path: Path, key: str) -> bool:
 
 
 def _worth_another_try(data: DataTask, offline: bool) -> bool:
-    """Whether a skipped data set has been supplied since, or may now be downloaded."""
-    prepared, tried = Record.find(data.record), DownloadRecord.find(data.download_record)
-    if not prepared or prepared.status != "skipped" or data.source.download is None:
+    """Whether a skipped data set has been supplied since, or may be downloaded in this run."""
+    records = filter(None, map(Record.find, (data.download_record, data.record)))
+    if data.source.download is None or all(record.status != "skipped" for record in records):
         return False
-    was_offline = tried is None or (tried.offline and not is_offline(offline))
-    return was_offline or data.source.download.find_copy() is not None
+    return not is_offline(offline) or data.source.download.find_copy() is not None

@@ -1,25 +1,29 @@
 """Fetch a data set's files, and read them with their checksums verified."""
 
+import gzip
 import hashlib
+import os
+import shutil
 import tarfile
 import zipfile
 import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-import pooch
-import requests
-from tqdm import tqdm
+from filelock import FileLock
 
 from qbench import progress
 from qbench.data.sources.source import Download
+from qbench.data.sources.transfer import UnreachableError, transfer
 from qbench.errors import QbenchError
+from qbench.files import atomic, read_catalog
 
-# Seconds to wait for a connection, and then for each piece of the answer.
-TIMEOUT = (4, 20)
-
-
-class UnreachableError(QbenchError):
-    """The server did not send the file. The data set is skipped; a damaged download fails."""
+MIRRORS = Path(__file__).with_name("mirrors.yaml")
+UNFINISHED = ".unfinished"
+# The name of a mirror's archive until it is unpacked, where `url` is a folder.
+MIRRORED_FOLDER = "mirror.archive"
 
 
 def how_to_supply(download: Download) -> str:
@@ -35,52 +39,95 @@ def how_to_supply(download: Download) -> str:
 
 def fetch(download: Download) -> Path:
     """Download into the cache, and return the archive or the folder. Nothing damaged is kept."""
-    if download.is_folder:
-        # Fetch the first member last, because `find_copy` takes it as the sign of a complete copy.
-        for member, checksum in reversed(download.members.items()):
-            name = Path(member).name
-            _fetch_file(download, download.url + name, checksum, download.cache / name)
-        return download.cache
-    archive = download.cache / download.archive_name
-    _fetch_file(download, download.url, download.checksum, archive)
-    if download.checksum is None:
+    download.cache.mkdir(parents=True, exist_ok=True)
+    # Two data sets, or two studies, may want the same files at the same time.
+    with FileLock(download.cache.with_suffix(".lock"), mode=0o666):
+        copy = download.find_copy() or _fetch_from_any(download)
+        for leftover in download.cache.glob(f"*{UNFINISHED}"):
+            leftover.unlink()
+    return copy
+
+
+def _fetch_from_any(download: Download) -> Path:
+    errors: list[QbenchError] = []
+    for url in [download.url, *read_catalog(MIRRORS).get(download.url, ())]:
+        if errors:
+            progress.announce(f"Trying the mirror {url}")
         try:
-            read_members(download, archive)
+            return _fetch_from(download, url)
         except QbenchError as error:
-            archive.unlink()
-            raise _wrong_content(download, download.url, "files with their checksums") from error
-    return archive
+            errors.append(error)
+    # A mirror's fault never decides between skipping and failing.
+    if isinstance(errors[0], UnreachableError):
+        raise errors[0]
+    raise QbenchError(f"{errors[0]} {how_to_supply(download)}") from errors[0]
 
 
-def _wrong_content(download: Download, url: str, expected: str) -> QbenchError:
-    return QbenchError(
-        f"The file from {url} does not have the {expected}, and was discarded. Run again to retry. "
-        + how_to_supply(download)
-    )
+def _fetch_from(download: Download, url: str) -> Path:
+    # Store the first member last, because `find_copy` takes it as the sign of a complete copy.
+    checksums = {Path(member).name: value for member, value in reversed(download.members.items())}
+    if url.endswith("/"):
+        for name, checksum in checksums.items():
+            _fetch_file(url + name, download.cache / name, partial(_has_checksum, checksum))
+        return download.cache
+
+    archive = download.cache / (MIRRORED_FOLDER if download.is_folder else download.archive_name)
+    # A mirror may have packed the files again, so the archive's own checksum is not for it.
+    if url == download.url and download.checksum:
+        _fetch_file(url, archive, partial(_has_checksum, download.checksum))
+    else:
+        _fetch_file(url, archive, partial(_has_members, download))
+    if not download.is_folder:
+        return archive
+    for name, content in reversed(read_members(download, archive).items()):
+        with atomic(download.cache / name) as temporary:
+            temporary.write_bytes(content)
+    archive.unlink()
+    return download.cache
 
 
-def _fetch_file(download: Download, url: str, checksum: str | None, path: Path) -> None:
-    with tqdm(desc=path.name, unit="B", unit_scale=True, file=progress.console()) as bar:
-        # pooch calls bool(bar), which raises an error in tqdm until the bar has a total.
-        bar.total = 1
-        downloader = pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT, chunk_size=2**16)
-        try:
-            pooch.retrieve(url, checksum, path.name, path.parent, None, downloader)
-        except requests.RequestException as error:
-            if bar.n == 0 and not isinstance(error, requests.exceptions.ChunkedEncodingError):
-                bar.leave = False
-                raise UnreachableError(_short_cause(error)) from error
-            raise QbenchError(
-                f"The download of {url} stopped early. Run again. {how_to_supply(download)}"
-            ) from error
-        except ValueError as error:
-            raise _wrong_content(download, url, f"checksum {checksum}") from error
+def _fetch_file(url: str, path: Path, is_right: Callable[[Path], bool]) -> None:
+    if path.is_file() and is_right(path):
+        return
+    # One for each address, since the bytes of two servers may not fit together.
+    received = path.with_name(hashlib.sha256(url.encode()).hexdigest()[:16] + UNFINISHED)
+    was_continued = received.exists()
+    transfer(url, received, path.name)
+    # `Content-Encoding: gzip` may mean that the file is a .gz, or that the server compressed it.
+    # Only the checksum can tell.
+    if is_right(received) or (_gunzip(received) and is_right(received)):
+        received.replace(path)
+        return
+    received.unlink()
+    if not was_continued:
+        raise QbenchError(
+            f"The file from {url} does not have the expected checksum, and was discarded. "
+            "Run again to retry."
+        )
+    # The part from an earlier run may have been the faulty one.
+    _fetch_file(url, path, is_right)
 
 
-def _short_cause(error: requests.RequestException) -> str:
-    if error.response is not None:
-        return f"HTTP status {error.response.status_code}"
-    return "no answer in time" if isinstance(error, requests.Timeout) else "no connection"
+def _gunzip(path: Path) -> bool:
+    """Unpack the file in place. Return False if it is not gzipped."""
+    with suppress(gzip.BadGzipFile, EOFError, zlib.error):
+        with atomic(path) as temporary, gzip.open(path) as packed, temporary.open("wb") as plain:
+            shutil.copyfileobj(packed, plain)
+        return True
+    return False
+
+
+def _has_checksum(checksum: str, path: Path) -> bool:
+    algorithm, expected = checksum.split(":")
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, partial(hashlib.new, algorithm, usedforsecurity=False))
+    return digest.hexdigest() == expected
+
+
+def _has_members(download: Download, archive: Path) -> bool:
+    with suppress(QbenchError):
+        return bool(read_members(download, archive))
+    return False
 
 
 def read_members(download: Download, copy: Path) -> dict[str, bytes]:
@@ -89,6 +136,9 @@ def read_members(download: Download, copy: Path) -> dict[str, bytes]:
     Only the files' checksums are verified, so an archive that was packed again is accepted too.
     """
     checksums = {Path(member).name: checksum for member, checksum in download.members.items()}
+    for file in [copy, *(copy / name for name in checksums)]:
+        if file.is_file() and not os.access(file, os.R_OK):
+            raise QbenchError(f"You may not read {file}. Ask its owner to run: chmod go+r {file}")
     if copy.is_dir():
         found = {name: (copy / name).read_bytes() for name in checksums if (copy / name).is_file()}
     else:

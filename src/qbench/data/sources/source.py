@@ -79,7 +79,9 @@ class Download(Settings):
         """Return the archive, or the folder of its files: from QBENCH_DATA, else the downloads."""
         named = filter(None, os.environ.get("QBENCH_DATA", "").split(os.pathsep))
         first = Path(next(iter(self.members)))
-        for folder in [*(Path(name).expanduser().absolute() for name in named), self.cache]:
+        supplied = [Path(name).expanduser().absolute() for name in named]
+        # A supplied folder may be a colleague's cache/downloads.
+        for folder in [*supplied, *(path / self.cache.name for path in supplied), self.cache]:
             for start in range(len(first.parts)):
                 if (file := folder.joinpath(*first.parts[start:])).is_file():
                     return file.parent
