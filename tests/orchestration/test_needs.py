@@ -3,11 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-from support import prepare_splits, small_plan
+from support import prepare_splits, read_yaml, small_plan
 
 from qbench.data.dataset import Dataset
 from qbench.orchestration.needs import Need, Needs, read_size
+from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import DataRecord, SplitRecord
+from qbench.study.steps.preprocess import preprocess
+from qbench.study.steps.split import split
 
 
 def needs_of_a_table(n_rows, n_columns, n_classes, key=None, **changes):
@@ -15,22 +18,22 @@ def needs_of_a_table(n_rows, n_columns, n_classes, key=None, **changes):
     plan = small_plan(datasets=[{"name": "t", "path": "table.csv", "target": "y"}], **changes)
     columns = {f"x{i}": None for i in range(n_columns)}
     one_row = Dataset(np.zeros((1, n_columns)), np.zeros(1, int), ["a"] * n_classes, columns)
-    described, split = one_row.describe() | {"n_rows": n_rows}, plan.tasks[0].split
+    described, task = one_row.describe() | {"n_rows": n_rows}, plan.tasks[0].split
     counts = {"n_inner_splits": 1, "n_test": n_rows // 5}
-    record = SplitRecord(key=key or split.key, dataset=described, method="holdout", **counts)
-    record.write(split.record)
-    DataRecord(key=key or split.data.key, dataset=described).write(split.data.record)
+    record = SplitRecord(key=key or task.key, dataset=described, method="holdout", **counts)
+    record.write(task.record)
+    DataRecord(key=key or task.data.key, dataset=described).write(task.data.record)
     return Needs(plan), plan
 
 
 def test_the_size_is_guessed_until_the_data_set_is_read():
     plan = small_plan()
-    split = plan.tasks[0].split
-    guess = read_size(split, Path())
+    task = plan.tasks[0].split
+    guess = read_size(task, Path())
     assert (guess.n_rows, guess.is_final) == (303, False)
 
     prepare_splits(plan)
-    size = read_size(split, Path())
+    size = read_size(task, Path())
     assert (size.n_rows, size.n_values, size.n_classes, size.n_inner_splits) == (303, 13, 2, 4)
     # The encoder makes at most 27 columns of Heart.
     assert size.width >= 27
@@ -63,3 +66,15 @@ def test_slow_models_and_large_tables_go_first():
     plan = small_plan(datasets=["heart", "adult"], models=["nb", "rf"])
     order = [task.label for task in sorted(plan.tasks, key=Needs(plan).effort, reverse=True)]
     assert order == ["adult × rf", "heart × rf", "adult × nb", "heart × nb"]
+
+
+def test_the_full_studys_searches_on_adult_fit_in_half_a_day_with_time_to_spare():
+    models = {"mlp1": 3.6, "svm_rbf": 6.3}  # the hours in docs/cluster.md
+    plan = small_plan(
+        **read_yaml("studies/full.yaml") | {"datasets": ["adult"], "models": [*models]}
+    )
+    preprocess(plan.tasks[0].split.data, IN_PLACE)
+    split(plan.tasks[0].split, IN_PLACE)
+    for model, hours in models.items():
+        asked = Needs(plan).search(plan.datasets["adult"].cells[model][0])
+        assert 1.5 * hours < asked.minutes / 60 < 13

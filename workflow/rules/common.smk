@@ -3,6 +3,7 @@ import os
 
 from qbench.orchestration import handlers, request
 from qbench.orchestration.needs import Needs
+from qbench.orchestration.scheduler import SchedulerNotes
 from qbench.orchestration.wiring import Wiring
 from qbench.report import contents
 from qbench.study.config.home import PACKAGE
@@ -11,6 +12,7 @@ from qbench.study.steps.download import is_offline
 
 wiring = Wiring(config, workflow)
 plan, needs = wiring.plan, Needs(wiring.plan, wiring.root)
+scheduler_notes = SchedulerNotes(wiring.snakemake, wiring.root / plan.folder)
 DATA_TASKS = {dataset.data.folder.name: dataset.data for dataset in plan.datasets.values()}
 
 # Above any cell's priority, for the short jobs that others wait for.
@@ -81,13 +83,19 @@ def trained_models(**wanted):
     return model_pattern(is_ensemble=False, **wanted)
 
 
+def per_attempt(find_amount):
+    def amount(wildcards, attempt, rulename):
+        return find_amount(wildcards) * scheduler_notes.growth(rulename, wildcards, attempt)
+
+    return amount
+
+
 def memory(need, find_task=lambda wildcards: plan):
-    """Ask for more on each retry."""
-    return lambda wildcards, attempt: need(find_task(wildcards)).mem_mb * attempt
+    return per_attempt(lambda wildcards: need(find_task(wildcards)).mem_mb)
 
 
 def minutes(need, find_task=lambda wildcards: plan):
-    return lambda wildcards, attempt: need(find_task(wildcards)).minutes * attempt
+    return per_attempt(lambda wildcards: need(find_task(wildcards)).minutes)
 
 
 def for_report(find_files, names, category):

@@ -1,6 +1,7 @@
 """The memory and time that each job asks of a scheduler. docs/cluster.md has the measurements.
 
 The rates allow at least 1.5 times the measured memory, and three times the measured time.
+A search gets less spare time: its trials average out, and it continues after a timeout.
 """
 
 import math
@@ -17,6 +18,8 @@ MB = 1e6
 STARTUP_MINUTES = 2
 # What a train job costs: a trial's fits once more, the refit, and the predictions.
 TRAINING_IN_TRIALS = 3
+# The rate for tables covers the costliest setting. A search tries cheap ones too.
+AVERAGE_TRIAL = 1 / 3
 # The catalog gives no model whose size grows with its rows more of them than this.
 MAX_ROWS_IN_A_MODEL = 100_000
 USUAL_EPOCHS = 50
@@ -72,7 +75,8 @@ class Needs:
     def search(self, task: CellTask) -> Need:
         if task.search is None:
             return self._trials(task, 0, None)
-        return self._trials(task, task.search.trials, task.search.max_rows)
+        trials, max_rows = task.search.trials, task.search.max_rows
+        return self._trials(task, trials, max_rows, self._average_fit(task, max_rows))
 
     def train(self, task: CellTask) -> Need:
         return self._trials(task, TRAINING_IN_TRIALS, None)
@@ -119,14 +123,28 @@ class Needs:
     def stated(self, task: CellTask) -> Resources:
         return self._models[task.model].on(task.dataset).resources
 
-    def _trials(self, task: CellTask, n_trials: int, max_rows: int | None) -> Need:
+    def _average_fit(self, task: CellTask, max_rows: int | None) -> float:
+        """The time of a search's average fit, as a share of the costliest fit on all rows."""
+        size, protocol = self._size(task.split), task.split.protocol
+        n_train = n_allowed = float(min(size.n_rows, task.row_limit(max_rows) or size.n_rows))
+        if size.n_inner_splits > 1 and protocol.outer_folds and protocol.inner_folds:
+            kept = (1 - 1 / protocol.outer_folds) * (1 - 1 / protocol.inner_folds)
+            n_train = min(n_allowed, kept * size.n_rows)
+        # A model that is given few rows, such as a kernel SVM, is slow with any setting.
+        is_slow = (task.recipe.max_train_rows or math.inf) < MAX_ROWS_IN_A_MODEL
+        return n_train / n_allowed * (1 if is_slow else AVERAGE_TRIAL)
+
+    def _trials(
+        self, task: CellTask, n_trials: int, max_rows: int | None, share: float = 1
+    ) -> Need:
+        """`share` scales the time of a fit on a table."""
         size, stated = self._size(task.split), self.stated(task)
         n_fitted = min(size.n_rows, task.row_limit(max_rows) or size.n_rows)
         if self._models[task.model].input == "images":
             megabytes, seconds = _network_fit(size, n_fitted, task.recipe.params.get("epochs"))
         else:
             megabytes, seconds = _table_fit(size, n_fitted)
-            seconds *= size.n_inner_splits
+            seconds *= share * size.n_inner_splits
         # At least a minute, since nothing is known of a user's own model.
         trial_minutes = stated.minutes_per_trial or max(1, seconds / 60)
         estimate = Need.of(megabytes, 60 * n_trials * trial_minutes)

@@ -1,6 +1,7 @@
 """All that qbench needs of Snakemake beyond its documented API. The workflow's tests cover each."""
 
 import gc
+import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,9 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.common.workdir_handler import WorkdirHandler
+from snakemake.logging import logger
 from snakemake.settings.types import RerunTrigger, SharedFSUsage
 
 DEFAULT_JOBS_PER_SECOND = 100
+
+
+@dataclass(frozen=True)
+class FailedJob:
+    """`message` is the executor's."""
+
+    rule: str
+    wildcards: dict[str, str]
+    log: Path
+    mem_mb: int
+    minutes: int
+    message: str
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,22 @@ class Snakemake:
     def force(self, paths: Iterable[Path]) -> None:
         """As --forcerun does. Deleting the files would be simpler, but a dry run must not."""
         self.workflow.dag.forcefiles.update(map(str, paths))
+
+    def listen(self, handler: logging.Handler) -> None:
+        """A logger plugin would need a package of its own, and an option in every profile."""
+        logger.addHandler(handler)
+
+    def failed_job(self, record: logging.LogRecord) -> FailedJob | None:
+        """Return None unless the record says why an executor has given up a job."""
+        if getattr(record, "event", None) != "job_error" or not vars(record).get("rule_msg"):
+            return None
+        dag, fields = self.workflow.dag, vars(record)
+        for job in list(dag.jobs):
+            if dag.jobid(job) == fields["jobid"] and job.log:
+                asked = job.resources.get("mem_mb"), job.resources.get("runtime")
+                log = Path(job.log[0])
+                return FailedJob(job.rule.name, job.wildcards_dict, log, *asked, fields["rule_msg"])
+        return None
 
     def stop_polling(self) -> None:
         """Lift the default limit on jobs per second, which these jobs never come near.
