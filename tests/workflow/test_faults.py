@@ -2,12 +2,17 @@
 
 import os
 import signal
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
 from fault_drill import drill, mlflow_runs
-from workflows import read_metrics, snakemake, start, wait_for_a_fit, write_study
+from support import ROOT
+from workflows import read_metrics, snakemake, start, start_command, wait_for_a_fit, write_study
+
+from qbench.api.launch import _stoppable
+from qbench.errors import QbenchError
 
 ONE_CELL = ["results/small/cells/heart/hangs/r0/predictions.parquet"]
 CAUSES = {
@@ -83,3 +88,39 @@ def test_after_a_kill_no_job_is_left_and_the_same_command_goes_on():
 @pytest.mark.slow
 def test_a_short_fault_drill(tmp_path):
     assert drill(tmp_path, write_study(search={"trials": 30}), n_kills=3, seed=0)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param(["qbench", "run", "study.yaml"], marks=pytest.mark.extra),
+        pytest.param(
+            ["snakemake", "--snakefile", ROOT / "Snakefile", "--configfile", "study.yaml"],
+            marks=pytest.mark.slow,
+        ),
+    ],
+    ids=["qbench", "snakemake"],
+)
+def test_sigterm_stops_a_scripts_background_run_and_its_jobs(command):
+    write_study(models=[moody("hangs")])
+    Path("hangs").touch()
+    # A script's background jobs ignore SIGINT.
+    script = ["sh", "-c", '"$@" --cores 2 & wait $!', "sh", sys.executable, "-m", *command]
+    with start_command(script) as run:
+        left = wait_for_a_fit(run)
+        psutil.Process(run.pid).children()[0].terminate()
+        assert "run the same command to go on" in run.stdout.read()
+    assert run.returncode == 1
+    assert not psutil.wait_procs(left, timeout=20)[1]
+    assert not Path("results/small/cells/heart/hangs/r0/run.json").exists()
+
+
+def test_sigterm_stops_a_snakemake_that_is_still_starting():
+    def start_and_stop():
+        with _stoppable() as start:
+            starting = start(["sleep", "100"], dict(os.environ), None)
+            signal.raise_signal(signal.SIGTERM)
+            assert starting.wait() == -signal.SIGTERM
+
+    with pytest.raises(QbenchError, match="Stopped"):
+        start_and_stop()

@@ -5,12 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from qbench.errors import QbenchError
 from qbench.files import write_text
@@ -86,11 +87,9 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
     log.parent.mkdir(parents=True, exist_ok=True)
     log.touch()  # the clock of the file system, which dates the jobs' logs too
     started = log.stat().st_mtime
-    with log.open("ab") as file, _stoppable() as lifeline:
+    with log.open("ab") as file, _stoppable() as start:
         stream = file if show else None
-        snakemake = subprocess.Popen(
-            command, env=environment | lifeline.environment, stdout=stream, stderr=stream
-        )
+        snakemake = start(command, environment, stream)
         if show:
             show(snakemake, started)
         status = snakemake.wait()
@@ -106,18 +105,28 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
 
 
 @contextmanager
-def _stoppable() -> Iterator[Lifeline]:
+def _stoppable() -> Iterator[Callable[..., subprocess.Popen]]:
     """On Ctrl-C or a plain kill, stop Snakemake, and give it the time to end its jobs."""
-    received = []
+    received, started = [], list[subprocess.Popen]()
 
-    def note(number: int, _: object) -> None:
+    def start(command: list[str], variables: dict[str, str], out: IO | None) -> subprocess.Popen:
+        variables = variables | lifeline.environment
+        started.append(subprocess.Popen(command, env=variables, stdout=out, stderr=out))
+        return started[-1]
+
+    def stop(number: int, _: object) -> None:
         received.append(number)
         lifeline.cut()
+        # Snakemake watches the lifeline only once it has planned the jobs.
+        for snakemake in started:
+            snakemake.terminate()
 
+    # Only the main thread may handle signals.
+    is_main = threading.current_thread() is threading.main_thread()
     with closing(Lifeline()) as lifeline:
-        before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+        before = {n: signal.signal(n, stop) for n in (signal.SIGINT, signal.SIGTERM) if is_main}
         try:
-            yield lifeline
+            yield start
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)

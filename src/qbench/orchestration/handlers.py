@@ -54,6 +54,8 @@ def _watch_for_stops() -> None:
         signal.signal(signal.SIGINT, interrupt)
     # A signal of its own, since a shell's background jobs ignore SIGINT.
     signal.signal(signal.SIGUSR1, stop_all)
+    # Snakemake's own handler would wait for the running jobs, which may take hours.
+    signal.signal(signal.SIGTERM, stop_all)
     main = threading.get_ident()
     when_cut(lambda: signal.pthread_kill(main, signal.SIGUSR1))
     os.environ.update(lifeline.environment)
@@ -73,9 +75,19 @@ def on_error(wiring: Wiring) -> None:
         # A program that uses Snakemake's API has no arguments to repeat.
         if "snakemake" in Path(sys.argv[0]).parts[-2:]:
             command = [sys.executable, "-P", "-m", "snakemake", *options, *sys.argv[1:]]
-            subprocess.run(command, env=os.environ | request.environment, cwd=starting_folder())
+            _run_to_its_end(command, os.environ | request.environment)
         else:
             print(f"For that, run: qbench report {wiring.plan.folder.absolute()}", file=sys.stderr)
+
+
+def _run_to_its_end(command: list[str], environment: dict[str, str]) -> None:
+    """After a stop, `subprocess.run` would kill Snakemake before it has cancelled its jobs."""
+    snakemake = subprocess.Popen(command, env=environment, cwd=starting_folder())
+    try:
+        snakemake.wait()
+    except KeyboardInterrupt:
+        snakemake.terminate()
+        snakemake.wait()
 
 
 def on_success(wiring: Wiring) -> None:
