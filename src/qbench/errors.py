@@ -1,9 +1,18 @@
 """The error that reaches users as a message, with no traceback."""
 
 import errno
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+
+# A GPU's libraries raise no MemoryError. These are the class names and words of TensorFlow, JAX,
+# PyTorch, CUDA and C++.
+OUT_OF_MEMORY = re.compile(
+    r"resource_?exhausted|out.?of.?memory|_alloc_failed|bad_alloc|cudaErrorMemoryAllocation"
+    r"|Dst tensor is not initialized|can't allocate memory",
+    re.IGNORECASE,
+)
 
 
 class QbenchError(Exception):
@@ -18,12 +27,27 @@ def suggest(name: object, valid: Iterable[str]) -> str:
     return f"{hint}Valid: {', '.join(names)}."
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether the machine or its GPU lacked memory, which says nothing about a model."""
+    if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(f"{type(error).__name__} {error}"):
+        return True
+    return error.__cause__ is not None and is_out_of_memory(error.__cause__)
+
+
 def describe(error: BaseException) -> str:
     """Put any error in one line for a user."""
     text = " ".join(str(error).split())
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "The disk is full. Free some space and run again: finished work is kept."
-    return text if isinstance(error, QbenchError) else f"{type(error).__name__}: {text}"
+    if isinstance(error, QbenchError):
+        return text
+    if is_out_of_memory(error):
+        return (
+            f"The machine or its GPU ran out of memory ({type(error).__name__}: {text[:200]}). "
+            "Run fewer jobs at once, give the job more memory, or use a smaller batch or model. "
+            "Finished work is kept."
+        )
+    return f"{type(error).__name__}: {text}"
 
 
 @contextmanager

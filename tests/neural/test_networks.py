@@ -11,11 +11,15 @@ from support import fixture
 
 from qbench import metrics
 from qbench.data.images.builtin import read_digits
+from qbench.errors import is_out_of_memory
 from qbench.neural import QMDM, LeNet5, LeNet5QMDM
 from qbench.neural.augmentation import augment, shift_images
 from qbench.neural.training import to_probabilities
 from qbench.quantum import QMCD
 from qbench.quantum.adam import Adam
+from qbench.saved.fits import PROBE_TOLERANCE, StoredFit, save_fit
+from qbench.saved.spec import Spec
+from qbench.study.training.fitting import Fitted
 
 import keras  # isort: skip  (qbench.neural sets TensorFlow up first)
 
@@ -190,3 +194,44 @@ def test_half_of_the_images_are_mirrored(flip, share):
     moved = augment(ramps, 0.1, flip, np.random.default_rng(0))
     assert np.mean(moved[:, 0, 0] > moved[:, 0, -1]) == pytest.approx(share, abs=0.05)
     assert np.abs(moved[:, 0, 3] - 3.5).max() == pytest.approx(0.5 + 0.8, abs=0.02)
+
+
+def as_a_gpu_rounds(weights):
+    """TensorFloat-32 keeps 10 of a float32's 23 bits."""
+    return [((w.view(np.uint32) + 0x1000) & 0xFFFFE000).view(np.float32) for w in weights]
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_a_network_from_a_gpu_is_not_trained_again_but_a_changed_one_is(
+    lenet, digits, is_sound, monkeypatch, tmp_path
+):
+    X, y, _ = digits
+    fitted, weights = Fitted(None, lenet, np.arange(10), 10), lenet.model_.get_weights()
+    save_fit(tmp_path, fitted, {"X": X[:200], "y": y[:200]}, {})
+    here = lenet.predict_proba(X[:200])
+    lenet.model_.set_weights(as_a_gpu_rounds(weights) if is_sound else [w / 2 for w in weights])
+    there = lenet.predict_proba(X[:200])
+    lenet.model_.set_weights(weights)
+    assert np.abs(there - here).max() > PROBE_TOLERANCE
+    np.savez(tmp_path / "training.npz", X=X[:200], y=y[:200], probe=there)
+
+    refits = []
+    monkeypatch.setattr(StoredFit, "_fit_again", lambda *_: refits.append(1) or fitted)
+    spec = Spec.model_construct(
+        model="lenet5",
+        estimator="qbench.neural.LeNet5",
+        calibrators=[],
+        description={"classes": list("0123456789")},
+        versions={"scikit-learn": "0"},
+    )
+    loaded, _ = StoredFit(spec, tmp_path, tmp_path).load()
+    assert len(refits) == (not is_sound)
+    assert_allclose(loaded.predict_proba(X[:200]), here, atol=1e-6)
+
+
+@pytest.mark.extra  # TensorFlow waits ten seconds for memory to become free
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="the error is TensorFlow's")
+def test_tensorflows_own_error_is_recognised_as_a_lack_of_memory():
+    with pytest.raises(Exception, match="OOM") as raised:
+        keras.ops.ones((2**29, 2**29))
+    assert is_out_of_memory(raised.value)

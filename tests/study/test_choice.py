@@ -137,3 +137,13 @@ def test_neither_an_ensemble_of_one_nor_a_useless_model_is_offered():
     verdict = verdict_of(plan)
     assert verdict["ensembles"] == {"ensemble": {"lr": 1}}
     assert (verdict["recommended"]["model"], verdict["alternative"]) == ("lr", None)
+
+
+def test_a_lack_of_memory_rules_out_no_calibrator(monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("qbench.study.training.choice.fit_calibrator", fail)
+    rows = np.arange(200)
+    with pytest.raises(MemoryError):
+        inner_losses(Part(rows, *random_predictions(0)), rows, [ISOTONIC], ["a", "b", "c"], 0)

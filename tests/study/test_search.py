@@ -1,11 +1,13 @@
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from support import prepare_splits, run_jobs, small_plan
 
-from qbench.errors import QbenchError
+from qbench.errors import QbenchError, describe
 from qbench.files import read_json
 from qbench.study.config.settings import Dimension, Search
 from qbench.study.plan.tasks import IN_PLACE
@@ -103,3 +105,29 @@ def test_an_explicit_seed_wins_over_the_derived_ones():
         for task in plan.tasks
     )
     assert (len(derived), explicit) == (2, {7})
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("ResourceExhaustedError", "OOM when allocating tensor with shape[256,6,28,28]"),
+        ("InternalError", "Failed copying input tensor: Dst tensor is not initialized."),
+        ("JaxRuntimeError", "RESOURCE_EXHAUSTED: Out of memory while trying to allocate"),
+        ("OutOfMemoryError", "CUDA out of memory. Tried to allocate 20.00 MiB"),
+        ("RuntimeError", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"),
+        ("XGBoostError", "std::bad_alloc: cudaErrorMemoryAllocation"),
+    ],
+)
+def test_a_gpu_out_of_memory_scores_no_setting(name, words, monkeypatch):
+    error, fit, calls = type(name, (Exception,), {})(words), LogisticRegression.fit, count()
+
+    def fail_once(model, X, y):
+        if next(calls) == 2:
+            raise error
+        return fit(model, X, y)
+
+    monkeypatch.setattr(LogisticRegression, "fit", fail_once)
+    with pytest.raises(type(error)):
+        searched()
+    assert "ran out of memory" in describe(error)
+    assert searched()["value"].notna().all()

@@ -8,7 +8,7 @@ import numpy as np
 import skops.io
 
 from qbench import progress
-from qbench.errors import describe
+from qbench.errors import describe, is_out_of_memory
 from qbench.files import atomic
 from qbench.own_code import import_object
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, ROWS, Spec
@@ -23,6 +23,9 @@ TRUSTED_PACKAGES = {"qbench", "sklearn", "scipy", "numpy"}
 TRUSTED_TYPES = ("builtins.bytearray", "collections.OrderedDict", "functools.partial")
 PROBE_ROWS = 200
 PROBE_TOLERANCE = 1e-4
+# A GPU multiplies with 10 bits of precision (TensorFloat-32), and a CPU with 23. Training again on
+# other hardware would move the probabilities much further than that does.
+NETWORK_TOLERANCE = 0.05
 
 
 def save_fit(
@@ -80,13 +83,23 @@ class StoredFit:
         then, now = spec.versions["scikit-learn"], installed_versions()["scikit-learn"]
         # scikit-learn does not promise that its objects mean the same in another version.
         cause = f"it was saved with scikit-learn {then}, and this is {now}"
-        if then == now or (self.folder / NETWORK).exists():
+        is_network = (self.folder / NETWORK).exists()
+        if then == now or is_network:
             try:
                 fitted, calibrators = self._read(model_class)
-                if fitted is None or change(fitted) <= PROBE_TOLERANCE:
+                moved = change(fitted) if fitted else 0
+                if moved <= PROBE_TOLERANCE:
+                    return fitted, calibrators
+                if is_network and moved <= NETWORK_TOLERANCE:
+                    progress.announce(
+                        f"Note: {spec.model}'s probabilities differ by up to {moved:.2g} from when "
+                        "it was saved. A GPU and a CPU round differently."
+                    )
                     return fitted, calibrators
                 cause = "it no longer gives the probabilities that it gave when it was saved"
             except Exception as error:
+                if is_out_of_memory(error):
+                    raise
                 cause = f"its saved form does not open ({describe(error)[:200]})"
         if spec.members:
             return None, None

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from qbench.errors import is_out_of_memory
 from qbench.metrics.proper import row_brier, row_log_loss
 from qbench.study.config.settings import Calibrator
 from qbench.study.results.predictions import Part
@@ -30,6 +31,8 @@ def inner_losses(
                 calibrator = fit_calibrator(entry, y[~out], raw[~out], classes)[0]
                 proba[out] = apply_calibrator(calibrator, raw[out])
         except Exception as error:
+            if is_out_of_memory(error):
+                raise
             # It has worked on all of these rows, so a part lacks a class or is too small for it.
             print(f"{entry.name} cannot be judged on so few rows, and is not chosen: {error}")
         else:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from qbench import progress
-from qbench.errors import QbenchError, describe
+from qbench.errors import QbenchError, describe, is_out_of_memory
 from qbench.study.results.records import Trial
 from qbench.study.training.folds import Fold
 from qbench.study.training.sampling import Point, Sampler
@@ -40,10 +40,10 @@ def search_fold(trainer: Trainer, fold: Fold, finished: list[Trial], save: Calla
                 for j, sample in enumerate(samples)
             ]
             trial["value"] = float(measure(objective, y, np.concatenate(proba)).mean())
-        except (OSError, MemoryError):
-            # The machine's fault and not the setting's: the next run must try it again.
-            raise
         except Exception as error:
+            if isinstance(error, OSError) or is_out_of_memory(error):
+                # The machine's fault and not the setting's: the next run must try it again.
+                raise
             # One impossible setting, such as more neighbours than rows, does not end the search.
             traceback.print_exc()
             trial["error"] = describe(error)
