@@ -13,6 +13,7 @@ from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.logs import failure_of
 
 REASON = "sbatch: error: Batch job submission failed: Requested node configuration is not available"
+REFUSED = f"refused the job: {REASON}. It asked for 6000 MB and 20 minutes"
 # This cluster refuses over 5000 MB, and every job that it accepts runs out of time.
 COMMANDS = {
     "sbatch": f"""
@@ -42,32 +43,49 @@ def capped_copy(profile):
     return config.parent.absolute()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("profile", ["slurm", "cluster-generic"])
-def test_requests_obey_the_caps_and_a_failure_has_the_schedulers_reason(profile):
+def search_on_stand_ins(profile, models):
+    """Return Snakemake's output, each request as "MB minutes", and each cell's failure."""
     Path("bin").mkdir()
     for name, script in COMMANDS.items():
         Path("bin", name).write_text(f"#!/bin/sh\n{script}\n")
         Path("bin", name).chmod(0o755)
-    Path("accepted").touch()
-    write_study(models=MODELS)
-    plan = small_plan(models=MODELS)
+    write_study(models=models)
+    plan = small_plan(models=models)
     prepare_splits(plan)
 
     options = ["--profile", capped_copy(profile), "--seconds-between-status-checks=1", "--no-hooks"]
     options += QUICK_SLURM * (profile == "slurm")
     targets = [task.search_record for task in plan.tasks]
     path = f"{Path('bin').absolute()}{os.pathsep}{os.environ['PATH']}"
-    run = snakemake(*targets, *options, expect=1, PATH=path)
+    output = snakemake(*targets, *options, expect=1, PATH=path).output
+    requests = sorted(Path("requests").read_text().splitlines())
+    return output, requests, [failure_of(task, IN_PLACE) for task in plan.tasks]
 
-    # 2 minutes to start, and 3 trials of 6. After a refusal, a job asks for its first amounts.
+
+@pytest.mark.slow
+def test_a_job_that_slurm_refuses_asks_for_no_more_and_has_the_reason():
+    _, requests, (failure,) = search_on_stand_ins("slurm", MODELS[2:])
+    assert requests == ["6000 20"] * 3
+    assert REFUSED in failure
+
+
+# Slurm's plugin waits a minute in all after the timeouts.
+@pytest.mark.parametrize(
+    "profile",
+    [
+        pytest.param("slurm", marks=pytest.mark.extra),
+        pytest.param("cluster-generic", marks=pytest.mark.slow),
+    ],
+)
+def test_retries_grow_up_to_the_caps_and_not_after_a_refusal(profile):
+    output, requests, (timed_out, _, refused) = search_on_stand_ins(profile, MODELS)
+    # 2 minutes to start, and 3 trials of 6.
     lr, dt = ["1000 20", "2000 40", "3000 45"], ["3000 20", "6000 40", "3000 20"]
-    assert sorted(Path("requests").read_text().splitlines()) == sorted(lr + dt + ["6000 20"] * 3)
+    assert requests == sorted(lr + dt + ["6000 20"] * 3)
     # Together they pass the caps, which are for each job.
-    assert "Execute 3 jobs" in run.output
-    timed_out, _, refused = (failure_of(task, IN_PLACE) for task in plan.tasks)
-    assert f"refused the job: {REASON}. It asked for 6000 MB and 20 minutes" in refused
+    assert "Execute 3 jobs" in output
+    assert REFUSED in refused
     if profile == "slurm":
         assert "as TIMEOUT. It asked for 3000 MB and 45 minutes" in timed_out
     else:
-        assert "as TIMEOUT" in run.output
+        assert "as TIMEOUT" in output

@@ -118,10 +118,12 @@ def _gunzip(path: Path) -> bool:
 
 
 def _has_checksum(checksum: str, path: Path) -> bool:
+    return _matches(path.read_bytes(), checksum)
+
+
+def _matches(content: bytes, checksum: str) -> bool:
     algorithm, expected = checksum.split(":")
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, partial(hashlib.new, algorithm, usedforsecurity=False))
-    return digest.hexdigest() == expected
+    return hashlib.new(algorithm, content, usedforsecurity=False).hexdigest() == expected
 
 
 def _has_members(download: Download, archive: Path) -> bool:
@@ -146,10 +148,9 @@ def read_members(download: Download, copy: Path) -> dict[str, bytes]:
 
     advice = f"Replace {copy} with a good copy from {download.url}, or remove it."
     for name, checksum in checksums.items():
-        algorithm, expected = checksum.split(":")
         if name not in found:
             raise QbenchError(f"{copy} does not contain {name}, or is damaged. {advice}")
-        if hashlib.new(algorithm, found[name], usedforsecurity=False).hexdigest() != expected:
+        if not _matches(found[name], checksum):
             raise QbenchError(f"{name} in {copy} does not have the checksum {checksum}. {advice}")
     return {name: found[name] for name in checksums}
 
