@@ -12,7 +12,6 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2
   - pillow>=11
-  - pooch>=1.8
   - psutil>=6
   - pydantic>=2.12,<3
   - pyyaml>=6
