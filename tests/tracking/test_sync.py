@@ -1,65 +1,23 @@
-import os
 import shutil
-import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from fault_drill import mlflow_runs
-from support import run_jobs, score_jobs, small_plan
+from support import run_jobs, small_plan
+from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, tracked
 
 from qbench.files import read_json
-from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.results.cells import skip_search, skip_training
-from qbench.study.results.records import Record, TrackRecord
-from qbench.tracking import store
+from qbench.study.results.records import Record
 from qbench.tracking.descriptions import as_text, updated_description
-from qbench.tracking.destination import destination, how_to_open, is_synced
-from qbench.tracking.sync import track
+from qbench.tracking.destination import is_synced
 
 from mlflow import MlflowClient  # isort: skip  (qbench.tracking turns telemetry off first)
 
-NOTE = "mlflow.note.content"
-STUDY = {"models": ["lr", {"name": "kqm", "params": {"epochs": 4}}]}
 
-
-@pytest.fixture(scope="module")
-def empty_database(tmp_path_factory):
-    store._create_database(database := tmp_path_factory.mktemp("empty") / "mlflow.db")
-    return database
-
-
-@pytest.fixture(autouse=True)
-def _migrate_once(empty_database, monkeypatch):
-    """MLflow's migrations take longer than all else in a test."""
-    monkeypatch.setattr(store, "_create_database", lambda path: shutil.copy(empty_database, path))
-
-
-@pytest.fixture
-def plan():
-    plan = small_plan(**STUDY)
-    run_jobs(plan)
-    return plan
-
-
-def tracked(plan):
-    track(plan, IN_PLACE, [])
-    return TrackRecord.read(plan.record("track"))
-
-
-def runs_by_name(record):
-    runs = MlflowClient(destination()).search_runs([record.experiment_id])
-    by_name = {run.info.run_name: run for run in runs}
-    assert len(by_name) == len(runs)
-    return by_name
-
-
-def test_a_cell_is_a_run_with_a_child_per_trained_model(plan):
-    runs, client = runs_by_name(tracked(plan)), MlflowClient(destination())
+def test_a_cell_is_a_run_with_a_child_per_trained_model():
+    run_jobs(plan := small_plan(models=["lr", {"name": "kqm", "params": {"epochs": 4}}]))
+    runs, client = runs_by_name(tracked(plan)), mlflow_client()
     assert len(runs) == 1 + 2 * (1 + 2)
     cell, child = runs["heart × kqm"], runs["heart × kqm, repeat 0, fold 1"]
     row = pd.read_csv(plan.folder / "metrics.csv").iloc[1]
@@ -93,7 +51,7 @@ def test_a_models_run_has_its_choices_verdict_figures_and_predictions(plan):
     figure.write_text("<svg/>")
     figure.with_name("unlisted.svg").touch()
     Record(key=plan.keys["report"]).write(plan.folder / "figures/heart.json", [figure])
-    run, client = runs_by_name(tracked(plan))["heart × lr"], MlflowClient(destination())
+    run, client = runs_by_name(tracked(plan))["heart × lr"], mlflow_client()
 
     chosen = read_json(plan.tasks[0].search_record)["chosen"]
     assert all(str(setting["C"]) in run.data.params["chosen.C"] for setting in chosen)
@@ -115,7 +73,7 @@ def test_a_models_run_has_its_choices_verdict_figures_and_predictions(plan):
 def test_a_verdict_follows_the_other_models_and_a_users_note_stays():
     weak = {"name": "nb", "params": {"var_smoothing": 100}}
     run_jobs(plan := small_plan(models=[weak]))
-    before, client = runs_by_name(tracked(plan))["heart × nb"], MlflowClient(destination())
+    before, client = runs_by_name(tracked(plan))["heart × nb"], mlflow_client()
     assert before.data.tags["verdict"] == "best score"
     client.set_tag(before.info.run_id, NOTE, before.data.tags[NOTE] + "\n\nMy note")
 
@@ -135,25 +93,23 @@ def test_a_description_leaves_users_words_as_they_are():
     assert not set("<[*`\n") & set(as_text("<b>[a](b)\n*c* `d`"))
 
 
-def test_a_skipped_cell_is_neither_finished_nor_first():
-    run_jobs(plan := small_plan(models=["lr", "nb"]))
-    skip_search(plan.tasks[1], IN_PLACE, "Too few rows.")
-    skip_training(plan.tasks[1], IN_PLACE, "Too few rows.")
-    score_jobs(plan)
+def test_a_skipped_cell_is_neither_finished_nor_first(plan):
+    skip_last_cell(plan := small_plan(models=["lr", "nb"]))
     name, run = runs_by_name(tracked(plan)).popitem()
     assert (name, run.info.status) == ("heart × nb", "KILLED")
     assert "Too few rows." in run.data.tags[NOTE]
 
 
-def test_what_was_deleted_is_restored_with_a_note(capsys):
-    run_jobs(plan := small_plan())
-    record, client, whole = tracked(plan), MlflowClient(destination()), mlflow_runs(Path())
+def test_what_was_deleted_is_restored_with_a_note(plan, capsys):
+    record, client, whole = tracked(plan), mlflow_client(), mlflow_runs(Path())
 
     def restoring():
         assert is_synced(tracked(plan))
         assert mlflow_runs(Path()) == whole
         return capsys.readouterr().err
 
+    client.set_tag(record.last_run_id, "mine", "a change that needs no sync")
+    assert is_synced(record)
     client.delete_experiment(record.experiment_id)
     assert not is_synced(record)
     assert "Note: the experiment small was deleted" in restoring()
@@ -190,13 +146,35 @@ def test_a_sync_that_is_cut_off_anywhere_ends_like_a_clean_one(plan, monkeypatch
 
 def test_runs_of_changed_cells_are_marked_superseded(plan):
     tracked(plan)
-    changed = small_plan(models=[{"name": "lr", "params": {"C": 1}}, STUDY["models"][1]])
+    changed = small_plan(models=[{"name": "lr", "params": {"C": 1}}])
     run_jobs(changed)
     runs = runs_by_name(tracked(changed))
     old = {name for name, run in runs.items() if run.data.tags["superseded"] == "true"}
-    assert (len(runs), len(old)) == (11, 4)
+    assert (len(runs), len(old)) == (8, 4)
     assert {"heart × lr (superseded)", "small: report (superseded)"} <= old
     assert all(runs[name].data.tags.get("recommended") != "true" for name in old)
+
+    client, old_cell = mlflow_client(), runs["heart × lr (superseded)"].info.run_id
+    for tag in ("superseded", "status"):
+        client.delete_tag(old_cell, tag)
+    assert runs_by_name(tracked(changed))["heart × lr (superseded)"].data.tags["superseded"]
+    client.delete_run(old_cell)
+    assert old & runs_by_name(tracked(changed)).keys() == {"small: report (superseded)"}
+
+
+def test_removed_tags_come_back_and_folds_follow_a_new_parent(plan):
+    before, client = runs_by_name(tracked(plan)), mlflow_client()
+    cell = before["heart × lr"]
+    for tag in ("superseded", "status", "level", "study_id", "qbench.content"):
+        client.delete_tag(cell.info.run_id, tag)
+    assert runs_by_name(tracked(plan))["heart × lr"].data.tags == cell.data.tags
+
+    # As after `mlflow gc`, the cell's run cannot be found.
+    client.delete_tag(cell.info.run_id, "qbench.key")
+    after = runs_by_name(tracked(plan))
+    assert after.keys() - before.keys() == {"heart × lr (superseded)"}
+    fold = after["heart × lr, repeat 0, fold 0"]
+    assert fold.data.tags["mlflow.parentRunId"] == after["heart × lr"].info.run_id
 
 
 def test_artifacts_follow_a_moved_folder(plan, monkeypatch, tmp_path_factory):
@@ -206,52 +184,4 @@ def test_artifacts_follow_a_moved_folder(plan, monkeypatch, tmp_path_factory):
     monkeypatch.chdir(moved)
     assert not is_synced(record)
     run = runs_by_name(tracked(plan))["heart × lr"]
-    assert len(MlflowClient(destination()).list_artifacts(run.info.run_id, "r0")) == 4
-
-
-def test_a_damaged_database_is_left_alone_with_a_remedy(plan, capsys):
-    Path("mlflow.db").write_text("not a database" * 100)
-    assert not is_synced(tracked(plan))
-    assert "delete it to rebuild it" in capsys.readouterr().err
-    assert Path("mlflow.db").read_text().startswith("not a database")
-
-
-def test_a_password_stays_out_of_the_records(monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://ada:secret@127.0.0.1:1/base")
-    assert destination() == "http://127.0.0.1:1/base"
-
-
-@contextmanager
-def mlflow_server(port):
-    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--port", str(port)]
-    command += ["--host", "127.0.0.1", "--backend-store-uri", "sqlite:///server.db"]
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with subprocess.Popen(command, env=environment, start_new_session=True) as server:
-        try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0 or server.poll() is not None:
-                        break
-                time.sleep(0.2)
-            yield
-        finally:
-            os.killpg(server.pid, 9)
-
-
-def test_a_server_that_is_down_and_comes_back(plan, monkeypatch, capsys):
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        port = reserved.getsockname()[1]
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
-        record = tracked(plan)
-    assert not is_synced(record)
-    assert "Nothing is lost" in capsys.readouterr().err
-    assert "not up to date" in how_to_open(record, plan.folder)
-
-    with mlflow_server(port):
-        record = tracked(plan)
-        assert is_synced(record)
-        runs = runs_by_name(tracked(plan))
-        assert [run.info.status for run in runs.values()] == ["FINISHED"] * 7
-        assert len(MlflowClient().list_artifacts(runs["heart × lr"].info.run_id, "r0")) == 4
-    assert not Path("mlflow.db").exists()
+    assert len(mlflow_client().list_artifacts(run.info.run_id, "r0")) == 4

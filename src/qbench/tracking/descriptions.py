@@ -12,6 +12,10 @@ from qbench.verdicts.shapes import Verdict
 
 DESCRIPTION_TAG = "mlflow.note.content"
 NO_REPORT = "The report is missing, or older than the scores. Run `qbench report` to write it."
+SHARED_EXPERIMENT = (
+    "Several folders log a study of this name here, and their scores may not compare. Each has its "
+    "own `study_id` tag, report and saved view. `qbench ui` opens the view of your folder."
+)
 # A comment in Markdown. It holds a hash of the text before it.
 SIGNATURE = "\n\n[//]: # (qbench {})"
 
@@ -32,7 +36,8 @@ def as_text(words: str) -> str:
 
 
 def verdict_tags(model: str, verdict: Verdict) -> dict[str, str]:
-    standing = "worse than the best" if model in verdict["worse_than_best"] else "not shown worse"
+    is_worse = model in verdict["worse_than_best"]
+    standing = "worse than the best" if is_worse else "not significantly different"
     fault = verdict["miscalibrated"].get(model)
     return {
         "verdict": "best score" if model == verdict["best"] else standing,
@@ -47,7 +52,7 @@ def describe_cell(model: str, cell: ScoredCell, verdict: Verdict, pvalue: float)
     standing = {
         "best score": "the best test score",
         "worse than the best": f"shown to be worse than {best}",
-        "not shown worse": f"not significantly different from {best}, the best",
+        "not significantly different": f"not significantly different from {best}, the best",
     }
     lines = [
         f"**Brier score:** {scores['brier']:.3f} ({scores['brier_low']:.3f} to "

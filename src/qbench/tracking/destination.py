@@ -1,34 +1,50 @@
 """Which MLflow store a run writes to. The Snakefile asks this, so it does not import MLflow."""
 
 import os
+import re
 import shlex
-import sqlite3
-from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from qbench.study.results.records import TrackRecord
+from qbench.tracking.credentials import without_credentials
 from qbench.tracking.pages import runs_page
 
-SQLITE = "sqlite:///"
+DATABASE = "mlflow.db"
 ARTIFACTS = "mlartifacts"
+SQLITE_URI = re.compile(r"sqlite(?:\+pysqlite)?:///(?P<file>[^?]*)(?P<options>.*)")
+
+
+def _given_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{DATABASE}"
 
 
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
-
-
-def database_file() -> Path | None:
-    uri = tracking_uri()
-    return Path(uri.removeprefix(SQLITE)).absolute() if uri.startswith(SQLITE) else None
+    """The address to connect to. It can hold a password: show `destination` in its place."""
+    sqlite = SQLITE_URI.match(_given_uri())
+    return destination() + sqlite["options"] if sqlite else _given_uri()
 
 
 def destination() -> str:
     """Name the store, without any password, and so that a moved database counts as another."""
-    if database := database_file():
-        return f"{SQLITE}{database}"
-    parts = urlsplit(tracking_uri())
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+    database = database_file()
+    return f"sqlite:///{database}" if database else without_credentials(_given_uri())
+
+
+def database_file() -> Path | None:
+    sqlite = SQLITE_URI.match(_given_uri())
+    return Path(sqlite["file"]).absolute() if sqlite else None
+
+
+def is_own_database() -> bool:
+    """Whether the store is this folder's mlflow.db. Any other may serve other people too."""
+    database = database_file()
+    return database is not None and database.resolve() == Path.cwd() / DATABASE
+
+
+def database_stamp() -> str:
+    """A text that changes whenever the database's file does."""
+    status = database.stat() if (database := database_file()) else None
+    return f"{status.st_size}-{status.st_mtime_ns}" if status else ""
 
 
 def is_synced(record: TrackRecord | None) -> bool:
@@ -38,20 +54,20 @@ def is_synced(record: TrackRecord | None) -> bool:
     database = database_file()
     if database is None:
         return True
-    if not any(database.parent.glob(f"{ARTIFACTS}/*/{record.last_run_id}")):
+    if not (database.exists() and any(database.parent.glob(f"{ARTIFACTS}/*/{record.last_run_id}"))):
         return False
-    # The file's presence is not enough: `mlflow ui` puts an empty database in a lost one's place.
-    query = "SELECT count(*) FROM runs WHERE run_uuid = ? AND lifecycle_stage = 'active'"
-    try:
-        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
-            return connection.execute(query, [record.last_run_id]).fetchone() == (1,)
-    except sqlite3.Error:
-        return False
+    if record.database_stamp == database_stamp():
+        return True
+    # A user may have written a note, or `mlflow ui` has put an empty database in a lost one's
+    # place. Only MLflow can tell, and importing it takes seconds.
+    from qbench.tracking.store import has_run
+
+    return has_run(str(record.last_run_id))
 
 
 def how_to_open(record: TrackRecord | None, results: Path) -> str:
     if record is None or record.status != "ok":
-        return "not up to date. Nothing is lost: the next run copies the results there."
+        return f"not up to date. {record.reason if record else ''}".strip()
     if record.destination.startswith("http"):
         return runs_page(record, record.destination)
     return f"open it with `./run {shlex.join(['qbench', 'ui', str(results.absolute())])}`"

@@ -19,6 +19,7 @@ from qbench.study.config.home import PACKAGE
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
+from qbench.tracking.identity import ID_TAG
 from qbench.tracking.runs import Run
 from qbench.tracking.writer import KEY_TAG
 
@@ -41,14 +42,16 @@ def source_cell(folder: Path, runs: list[Run], files: JobFiles) -> Run | None:
 
 
 def log_saved_model(
-    client: MlflowClient, experiment: str, folder: Path, source_run: str | None
+    client: MlflowClient, experiment: str, study: str, folder: Path, source_run: str | None
 ) -> str | None:
     """Return the model's URI. One that is there already, with its files, is not logged again."""
     if (record := ModelRecord.find(folder / SPEC)) is None:
         return None
-    found = client.search_logged_models([experiment], f"tags.`{KEY_TAG}` = '{record.key}'")
+    tags = {KEY_TAG: record.key, ID_TAG: study}
+    query = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
+    found = client.search_logged_models([experiment], query)
     model = max(found, key=lambda each: each.status == "READY", default=None)
-    model = model or _create(client, experiment, Spec.read(folder), record.key, source_run)
+    model = model or _create(client, experiment, Spec.read(folder), tags, source_run)
     if model.status != "READY":
         _upload(client, model, folder)
     elif not client.list_logged_model_artifacts(model.model_id):
@@ -65,14 +68,14 @@ def log_saved_model(
 
 
 def _create(
-    client: MlflowClient, experiment: str, spec: Spec, key: str, source_run: str | None
+    client: MlflowClient, experiment: str, spec: Spec, tags: dict[str, str], source_run: str | None
 ) -> LoggedModel:
     arguments = spec.arguments | {f"weight.{name}": w for name, w in spec.members.items()}
     return client.create_logged_model(
         experiment,
         f"{spec.dataset}-{spec.model}",
         source_run,
-        tags={KEY_TAG: key, "dataset": spec.dataset, "model": spec.model},
+        tags=tags | {"dataset": spec.dataset, "model": spec.model},
         params={"calibrator": spec.calibrator} | {k: str(v) for k, v in arguments.items()},
     )
 

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from qbench.errors import QbenchError
-from qbench.tracking.destination import destination
+from qbench.tracking.credentials import hide_credentials
+from qbench.tracking.destination import tracking_uri
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
@@ -23,8 +24,10 @@ def serving(port: int | None) -> Iterator[tuple[str, subprocess.Popen]]:
     port = _free_port(port)
     command = [sys.executable, "-P", "-m", "mlflow", "ui", "--host", HOST, "--port", str(port)]
     # By default, MLflow starts 16 processes and takes over 3 GB.
-    command += ["--workers", "1", "--backend-store-uri", destination()]
+    command += ["--workers", "1"]
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | dict(os.environ)
+    # Not an argument, where other users of the machine could read its password.
+    environment["MLFLOW_BACKEND_STORE_URI"] = tracking_uri()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with tempfile.TemporaryFile() as log:
@@ -35,7 +38,7 @@ def serving(port: int | None) -> Iterator[tuple[str, subprocess.Popen]]:
             while not _answers(port):
                 if server.poll() is not None:
                     log.seek(0)
-                    output = log.read()[-2000:].decode(errors="replace")
+                    output = hide_credentials(log.read().decode(errors="replace"))[-2000:]
                     raise QbenchError(f"MLflow did not start.\n{output}")
                 time.sleep(0.2)
             with suppress(KeyboardInterrupt):

@@ -1,30 +1,36 @@
 """Open an MLflow store safely."""
 
-import sqlite3
-from contextlib import closing
+from contextlib import suppress
 from pathlib import Path
 
 from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from sqlalchemy import make_url
+from sqlalchemy.exc import SQLAlchemyError
 
 from qbench import progress
 from qbench.errors import QbenchError
 from qbench.files import atomic
-from qbench.tracking.destination import ARTIFACTS, database_file, destination, tracking_uri
+from qbench.tracking.destination import ARTIFACTS, database_file, tracking_uri
+from qbench.tracking.migration import is_current, migrate_if_needed
+from qbench.tracking.moved import follow_move
 
-ARTIFACT_PATHS = dict.fromkeys(["experiments", "logged_models"], "artifact_location")
-ARTIFACT_PATHS["runs"] = "artifact_uri"
+DATABASE_SCHEMES = ("sqlite", "postgresql", "mysql", "mssql")
 
 
 def open_experiment(name: str) -> tuple[MlflowClient, str]:
     """Return a client and the experiment's id. The caller holds the writer's lock."""
-    database = database_file()
-    if database and make_url(destination()).database != str(database):
-        raise QbenchError("MLflow cannot open a path with a ? or a %-code in it: rename the folder")
+    uri, database = tracking_uri(), database_file()
+    if database and make_url(uri).database != str(database):
+        raise QbenchError(
+            "MLflow cannot open a path with a ? or a %-code in it: rename the folder."
+        )
     if database and not database.exists():
         _create_database(database)
-    client = MlflowClient(destination() if database else tracking_uri())
+    elif uri.startswith(DATABASE_SCHEMES):
+        migrate_if_needed(uri)
+    client = MlflowClient(uri)
     location = (database.parent / ARTIFACTS / name).as_uri() if database else None
 
     experiment = client.get_experiment_by_name(name)
@@ -35,8 +41,16 @@ def open_experiment(name: str) -> tuple[MlflowClient, str]:
         client.restore_experiment(experiment.experiment_id)
         progress.announce(f"Note: the experiment {name} was deleted in MLflow. It is restored.")
     if database:
-        _follow_move(database, name)
+        follow_move(client, database, name)
     return client, experiment.experiment_id
+
+
+def has_run(run_id: str) -> bool:
+    """Ask a database without changing it. The track job reports why one does not open."""
+    with suppress(MlflowException, SQLAlchemyError):
+        if is_current(uri := tracking_uri()):
+            return MlflowClient(uri).get_run(run_id).info.lifecycle_stage == "active"
+    return False
 
 
 def _create_database(database: Path) -> None:
@@ -45,20 +59,3 @@ def _create_database(database: Path) -> None:
         temporary.unlink(missing_ok=True)
         store = SqlAlchemyStore(f"sqlite:///{temporary}", (database.parent / ARTIFACTS).as_uri())
         store.engine.dispose()
-
-
-def _follow_move(database: Path, study: str) -> None:
-    """Point the artifact paths, which MLflow stores as absolute, at where the folder is now."""
-    with closing(sqlite3.connect(database)) as connection, connection:
-        query = "SELECT experiment_id, name, artifact_location FROM experiments"
-        for experiment, name, old in connection.execute(query).fetchall():
-            folder = database.parent / ARTIFACTS / name
-            # If the files are lost, the study's own experiment gets them again in this folder.
-            is_here = folder.is_dir() or name == study
-            if old != folder.as_uri() and old.endswith(f"/{ARTIFACTS}/{name}") and is_here:
-                for table, column in ARTIFACT_PATHS.items():
-                    connection.execute(
-                        f"UPDATE {table} SET {column} = replace({column}, ?, ?) "
-                        "WHERE experiment_id = ?",
-                        [old, folder.as_uri(), experiment],
-                    )

@@ -6,18 +6,22 @@ from filelock import FileLock
 from mlflow import MlflowClient
 
 from qbench import progress
-from qbench.errors import describe
+from qbench.saved.spec import SPEC, ModelRecord
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.records import TrackRecord
+from qbench.tracking.credentials import hide_credentials_in_log
 from qbench.tracking.descriptions import (
     DESCRIPTION_TAG,
     NO_REPORT,
+    SHARED_EXPERIMENT,
     describe_experiment,
     updated_description,
 )
-from qbench.tracking.destination import database_file, destination
+from qbench.tracking.destination import database_stamp, destination
+from qbench.tracking.failures import explain
 from qbench.tracking.models import log_saved_model, source_cell
+from qbench.tracking.ownership import claim_runs, study_id
 from qbench.tracking.pages import VIEW_TAG, runs_page, saved_view, study_artifact_page
 from qbench.tracking.published import REPORT
 from qbench.tracking.runs import Run, study_runs
@@ -25,7 +29,6 @@ from qbench.tracking.store import open_experiment
 from qbench.tracking.writer import Writer
 
 LOCK = Path("mlflow.db.lock")
-MAX_CAUSE = 300
 RESTORED = {
     "runs": "Note: runs that had been deleted in MLflow are restored ({}).",
     "files": "Note: files that MLflow lost are restored ({}), but not those of superseded runs.",
@@ -38,24 +41,25 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
     if REPORT not in runs[-1].artifacts:
         progress.announce(f"Warning: MLflow gets no report. {NO_REPORT}")
     record = TrackRecord(key=plan.keys["track"], destination=destination())
+    hide_credentials_in_log()
     try:
         with FileLock(LOCK):
             client, experiment = open_experiment(plan.config.name)
-            ids = _sync(Writer(client, experiment), runs)
+            record.study_id = study = study_id(client, experiment)
+            model_keys = [m.key for f in saved_models if (m := ModelRecord.find(f / SPEC))]
+            own_runs = claim_runs(client, experiment, study, runs, model_keys)
+            ids = _sync(Writer(client, experiment, study, own_runs), runs)
             record.experiment_id, record.last_run_id = experiment, ids[runs[-1].key]
             _set_first_page(client, experiment, record)
             for folder in saved_models:
                 cell = source_cell(folder, runs, files)
                 source_run = ids[cell.key] if cell else None
-                if uri := log_saved_model(client, experiment, folder, source_run):
+                if uri := log_saved_model(client, experiment, study, folder, source_run):
                     record.models[str(plan.folder.joinpath(*folder.parts[-3:]))] = uri
+            record.database_stamp = database_stamp()
     except Exception as error:
-        record.status, cause = "incomplete", describe(error)[:MAX_CAUSE]
-        remedy = " If the database is damaged, delete it to rebuild it." if database_file() else ""
-        progress.announce(
-            f"Warning: MLflow at {destination()} is not up to date ({cause}). "
-            f"Nothing is lost: the next run copies the results there.{remedy}"
-        )
+        record.status, record.reason = "incomplete", explain(error)
+        progress.announce(f"Warning: MLflow at {destination()} is not up to date. {record.reason}")
     record.write(files[plan.record("track")])
 
 
@@ -74,8 +78,15 @@ def _sync(writer: Writer, runs: list[Run]) -> dict[str, str]:
 
 def _set_first_page(client: MlflowClient, experiment: str, record: TrackRecord) -> None:
     stored = client.get_experiment(experiment).tags
-    text = describe_experiment(study_artifact_page(record, REPORT), runs_page(record))
-    description = updated_description(stored.get(DESCRIPTION_TAG), text)
-    for name, value in {VIEW_TAG: saved_view(), DESCRIPTION_TAG: description}.items():
+    view = VIEW_TAG + record.study_id
+    is_shared = any(name.startswith(VIEW_TAG) and name != view for name in stored)
+    # There is one description for all, so its links would lead others to this study's report.
+    own_text = describe_experiment(study_artifact_page(record, REPORT), runs_page(record))
+    text = SHARED_EXPERIMENT if is_shared else own_text
+    wanted = {
+        view: saved_view(record.study_id, is_shared),
+        DESCRIPTION_TAG: updated_description(stored.get(DESCRIPTION_TAG), text),
+    }
+    for name, value in wanted.items():
         if stored.get(name) != value:
             client.set_experiment_tag(experiment, name, value)

@@ -1,4 +1,4 @@
-"""Make an experiment's runs match the wanted ones. Each step can be stopped and repeated."""
+"""Make a study's runs match the wanted ones. Each step can be stopped and repeated."""
 
 import json
 import posixpath
@@ -7,19 +7,21 @@ from collections import Counter
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag, ViewType
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from mlflow.entities import Run as StoredRun
 
 from qbench.files import file_hash
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.tracking.descriptions import DESCRIPTION_TAG, updated_description
+from qbench.tracking.identity import ID_TAG
 from qbench.tracking.runs import Run
 
 KEY_TAG = "qbench.key"
 # A hash of what the run holds. A run is whole if it has ended and this is current.
 CONTENT_TAG = "qbench.content"
 SUPERSEDED_TAG = "superseded"
+PARENT_TAG = "mlflow.parentRunId"
 # MLflow has no state for a skipped run, and "Finished" would read as a success.
 ENDINGS = {"ok": "FINISHED", "failed": "FAILED", "skipped": "KILLED"}
 MAX_TEXT = 5000
@@ -28,33 +30,29 @@ MAX_TEXT = 5000
 class Writer:
     """`restored` counts what had been deleted from MLflow, and is now back."""
 
-    def __init__(self, client: MlflowClient, experiment: str) -> None:
-        self._client, self._experiment = client, experiment
+    def __init__(
+        self, client: MlflowClient, experiment: str, study: str, own_runs: list[StoredRun]
+    ) -> None:
+        self._client, self._experiment, self._study = client, experiment, study
         self.restored: Counter[str] = Counter()
-        self._stored: dict[str, StoredRun] = {}
-        token = None
-        while True:
-            page = client.search_runs([experiment], "", ViewType.ALL, 1000, page_token=token)
-            for run in page:
-                key = run.data.tags.get(KEY_TAG)
-                if key and (key not in self._stored or not _is_deleted(run)):
-                    self._stored[key] = run
-            if not (token := page.token):
-                break
+        # Of two runs with one key, the one that is not deleted counts.
+        self._stored = {_key(run): run for run in sorted(own_runs, key=is_deleted, reverse=True)}
 
     def write(self, run: Run, parent: str = "") -> str:
         """Create the run or bring it up to date, and return its id."""
         client, content = self._client, _content(run)
+        tags = _shorten(run.tags) | {KEY_TAG: run.key, ID_TAG: self._study}
+        tags |= {PARENT_TAG: parent} if parent else {}
         found = self._stored.get(run.key)
         if found is None:
-            tags = run.tags | {KEY_TAG: run.key, SUPERSEDED_TAG: "false", CONTENT_TAG: content}
-            tags |= {"mlflow.parentRunId": parent} if parent else {}
+            state = {SUPERSEDED_TAG: "false", CONTENT_TAG: content}
             started = _milliseconds(run.started or time.time())
-            found = client.create_run(self._experiment, started, _shorten(tags), run.name)
-        elif _is_deleted(found):
+            found = client.create_run(self._experiment, started, tags | state, run.name)
+        elif is_deleted(found):
             client.restore_run(found.info.run_id)
             self.restored["runs"] += run.tags["status"] == "ok"
         run_id = found.info.run_id
+        self._set_tags(found, tags)
         for child in run.children:
             self.write(child, parent=run_id)
 
@@ -67,24 +65,38 @@ class Writer:
         return run_id
 
     def mark_superseded(self, current: set[str]) -> None:
+        kept = {
+            run.info.run_id
+            for key, run in self._stored.items()
+            if key in current or (_has_result(run) and not is_deleted(run))
+        }
         for key, old in self._stored.items():
-            superseded, run_id = key not in current, old.info.run_id
-            if superseded and _is_deleted(old):
-                continue
-            if superseded and (old.data.tags["status"] != "ok" or old.info.status == "RUNNING"):
-                # It holds no result, or half of one.
+            run_id = old.info.run_id
+            if key in current:
+                self._mark(old, superseded=False)
+            elif run_id in kept and old.data.tags.get(PARENT_TAG, run_id) in kept:
+                self._mark(old, superseded=True)
+            elif not is_deleted(old):
+                # It holds no result or half of one, or it is a fold of a deleted run.
                 self._client.delete_run(run_id)
-            elif superseded != (old.data.tags.get(SUPERSEDED_TAG) == "true"):
-                name = old.info.run_name.removesuffix(" (superseded)")
-                self._client.update_run(run_id, name=name + " (superseded)" * superseded)
-                tags = {SUPERSEDED_TAG: str(superseded).lower()}
-                if superseded and old.data.tags.get("recommended") == "true":
-                    tags |= {"recommended": "false", CONTENT_TAG: ""}
-                self._client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
+
+    def _mark(self, run: StoredRun, superseded: bool) -> None:
+        tags = {SUPERSEDED_TAG: str(superseded).lower()}
+        if run.data.tags.get(SUPERSEDED_TAG) == tags[SUPERSEDED_TAG]:
+            return
+        name = run.info.run_name.removesuffix(" (superseded)")
+        self._client.update_run(run.info.run_id, name=name + " (superseded)" * superseded)
+        if superseded and run.data.tags.get("recommended") == "true":
+            tags["recommended"] = "false"
+        self._set_tags(run, tags)
+
+    def _set_tags(self, run: StoredRun, tags: dict[str, str]) -> None:
+        if changed := [RunTag(k, v) for k, v in tags.items() if run.data.tags.get(k) != v]:
+            self._client.log_batch(run.info.run_id, tags=changed)
 
     def _fill(self, run: Run, found: StoredRun) -> None:
         client, run_id, stored = self._client, found.info.run_id, found.data
-        tags = _shorten(run.tags)
+        tags = {}
         if run.description:
             note = stored.tags.get(DESCRIPTION_TAG)
             tags[DESCRIPTION_TAG] = updated_description(note, run.description[:MAX_TEXT])
@@ -134,7 +146,17 @@ def _as_input(dataset: DatasetPlan) -> DatasetInput:
     return DatasetInput(Dataset(dataset.name, dataset.data.key, "local", source))
 
 
-def _is_deleted(run: StoredRun) -> bool:
+def _key(run: StoredRun) -> str:
+    """Users can remove any tag. A run without its key matches no wanted one."""
+    return run.data.tags.get(KEY_TAG, run.info.run_id)
+
+
+def _has_result(run: StoredRun) -> bool:
+    """Release 31bdf96 ended a skipped run as finished too."""
+    return run.info.status == "FINISHED" and run.data.tags.get("status", "ok") == "ok"
+
+
+def is_deleted(run: StoredRun) -> bool:
     return run.info.lifecycle_stage == "deleted"
 
 

@@ -12,7 +12,7 @@ steps:
   aggregate: 3
   report: 3 # the figures and tables too
   finalize: 2
-  track: 2
+  track: 3
 classes:
   QMC: 1
   QMCD: 1

@@ -202,4 +202,6 @@ class TrackRecord(Record):
     experiment_id: str | None = None
     # The run that holds the report, which is written last.
     last_run_id: str | None = None
+    study_id: str = added("")
+    database_stamp: str = added("")
     models: dict[str, str] = {}

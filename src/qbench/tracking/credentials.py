@@ -1,0 +1,45 @@
+"""Keep passwords and tokens out of messages, logs and records."""
+
+import logging
+import os
+import re
+from base64 import b64encode
+from urllib.parse import quote, unquote
+
+# A database's password may hold a / or an @. A number before a / is a port, and no password.
+LOGIN = re.compile(r"(?<=://)(?:[^/:@]*:(?!\d+/).*|[^/]*)@")
+QUERY = re.compile(r"\?\w+=.*")
+SECRET_NAME = "pass|pwd|token|secret|key|sig|odbc_connect"
+
+
+def without_credentials(uri: str) -> str:
+    return LOGIN.sub("", QUERY.sub("", uri), count=1)
+
+
+def hide_credentials(text: str) -> str:
+    """MLflow's errors quote the whole address, and a server's reply may quote the request."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    secrets = re.findall(rf"(?i)[?&]\w*(?:{SECRET_NAME})\w*=([^&]+)", uri)
+    secrets += [v for k, v in os.environ.items() if re.match(r"MLFLOW_.*(PASSWORD|TOKEN)$", k)]
+    login = ":".join(os.environ.get(f"MLFLOW_TRACKING_{k}", "") for k in ("USERNAME", "PASSWORD"))
+    if found := LOGIN.search(QUERY.sub("", uri)):
+        text = text.replace(f"://{found[0]}", "://")
+        login = found[0].removesuffix("@")
+        # A name without a password is a token.
+        secrets.append(login.partition(":")[2] or login)
+    if login != ":":
+        secrets.append(b64encode(unquote(login).encode()).decode())
+    spellings = {form for s in secrets if s for form in (s, unquote(s), quote(unquote(s), safe=""))}
+    for secret in sorted(spellings, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
+
+
+def hide_credentials_in_log() -> None:
+    for handler in logging.getLogger("mlflow").handlers:
+        handler.addFilter(_hide_in_entry)
+
+
+def _hide_in_entry(entry: logging.LogRecord) -> bool:
+    entry.msg, entry.args, entry.exc_info = hide_credentials(entry.getMessage()), None, None
+    return True

@@ -1,0 +1,58 @@
+"""Folders with one study name in one store. test_servers.py has them on a real server."""
+
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from support import run_jobs, small_plan
+from tracking_support import mlflow_client, runs_by_name, skip_last_cell, tracked
+
+from qbench.tracking.identity import folder_id
+
+
+def test_an_id_moves_with_its_folder_and_a_copy_gets_another(monkeypatch):
+    def id_of(folder):
+        with chdir(folder):
+            return folder_id()
+
+    Path("first").mkdir()
+    first = id_of("first")
+    assert id_of(Path("first").rename("moved")) == first
+    copy = id_of(shutil.copytree("moved", "copy"))
+    assert first == id_of("moved") != copy == id_of("copy")
+    monkeypatch.setattr("socket.gethostname", lambda: "another-machine")
+    assert id_of("moved") == first
+    assert id_of(Path("copy").rename("sent")) != copy
+
+
+def test_a_copy_goes_on_with_the_runs_of_its_copied_database(plan):
+    record = tracked(plan)
+    with chdir(shutil.copytree(".", "copy", ignore=shutil.ignore_patterns("copy"))):
+        assert tracked(plan).last_run_id == record.last_run_id
+    Path("mlflow.db").unlink()
+    with pytest.MonkeyPatch.context() as patch:
+        # Or MLflow would go on with its open connection to the deleted file.
+        patch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db?timeout=30")
+        rebuilt = tracked(plan)
+    assert (rebuilt.status, rebuilt.study_id) == ("ok", record.study_id)
+    assert rebuilt.destination == record.destination
+
+
+def test_runs_without_an_id_are_adopted_only_by_the_folder_that_trained_them(plan, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{Path('team.db').absolute()}")
+    skip_last_cell(plan := small_plan(models=["lr", "nb"]))
+    record, client = tracked(plan), mlflow_client()
+    ids = {name: run.info.run_id for name, run in runs_by_name(record).items()}
+    for run_id in ids.values():
+        client.delete_tag(run_id, "study_id")
+
+    Path("other").mkdir()
+    with chdir("other"):
+        # The same keys, so only the time of training differs.
+        run_jobs(small_plan())
+        skip_last_cell(plan)
+        other = runs_by_name(tracked(plan))
+    assert other.keys() == ids.keys()
+    assert not any("study_id" in client.get_run(run_id).data.tags for run_id in ids.values())
+    assert {name: run.info.run_id for name, run in runs_by_name(tracked(plan)).items()} == ids
