@@ -4,6 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - alembic>=1.13
   - charset-normalizer>=3.4
   - filelock>=3.16
   - fonttools>=4.22

@@ -274,6 +274,34 @@ def test_tracking_again_adds_no_run_and_no_model(tracked, stored):
     assert_nothing_was_trained(tracked, stored)
 
 
+@pytest.mark.extra
+def test_in_a_shared_database_a_study_adopts_its_own_runs_and_models(tmp_path, stored, monkeypatch):
+    project = unpack(tmp_path)
+    shared = (project / "mlflow.db").rename(project / "team.db")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shared}")
+    qbench("track", project / RESULTS)
+    # A copy is another study, with the same keys.
+    copy = shutil.copytree(
+        project, tmp_path / "copy", ignore=shutil.ignore_patterns("ml*", "team*")
+    )
+    for folder in (copy / RESULTS / "models").glob("*/*"):
+        if folder.name != "lr":
+            shutil.rmtree(folder)
+    qbench("track", copy / RESULTS)
+
+    shutil.copy(shared, project / "mlflow.db")
+    client, (runs, models) = mlflow_client(project), mlflow_contents(stored, "finished")
+
+    def logged_by(folder):
+        record = read_json(folder / RESULTS / "track.json")
+        where = [record["experiment_id"]], f"tags.study_id = '{record['study_id']}'"
+        run_ids = {run.info.run_id for run in client.search_runs(*where)} - {record["last_run_id"]}
+        return run_ids, {model.model_id for model in client.search_logged_models(*where)}
+
+    assert logged_by(project) == (runs.keys(), {model_id for _, model_id in models})
+    assert list(map(len, logged_by(copy))) == [len(runs), 1]
+
+
 def test_logged_runs_keep_their_names_and_gain_what_is_new(tracked, stored):
     client = mlflow_client(tracked)
     experiments = [client.get_experiment_by_name("finished").experiment_id]

@@ -167,7 +167,8 @@ def test_two_folders_on_a_busy_server_touch_only_their_own_runs(plan, server, mo
 
     skip_last_cell(plan := small_plan(models=["lr", "nb"]))
     with proxy(busy_at_first, server):
-        assert is_synced(first := tracked(plan))
+        first = tracked(plan)
+        assert is_synced(first)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
     client, cell = mlflow_client(), runs_by_name(first)["heart × lr"].info.run_id
     sent = client.download_artifacts(cell, "r0/predictions.parquet", ".")
