@@ -282,7 +282,7 @@ def test_in_a_shared_database_a_study_adopts_its_own_runs_and_models(tmp_path, s
     qbench("track", project / RESULTS)
     # A copy is another study, with the same keys.
     copy = shutil.copytree(
-        project, tmp_path / "copy", ignore=shutil.ignore_patterns("ml*", "team*")
+        project, tmp_path / "copy", ignore=shutil.ignore_patterns("mlartifacts", "team.db")
     )
     for folder in (copy / RESULTS / "models").glob("*/*"):
         if folder.name != "lr":

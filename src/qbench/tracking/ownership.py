@@ -17,11 +17,13 @@ ROUNDING_MILLISECONDS = 2
 
 def study_id(client: MlflowClient, experiment: str) -> str:
     """A folder's own database remembers the id, so a copy of both goes on with the copied runs."""
+    # In any case, so that the id's file follows a move before the folder is copied.
+    own = folder_id()
     if not is_own_database():
-        return folder_id()
+        return own
     if not (owner := client.get_experiment(experiment).tags.get(OWNER_TAG)):
-        client.set_experiment_tag(experiment, OWNER_TAG, owner := folder_id())
-    return owner
+        client.set_experiment_tag(experiment, OWNER_TAG, own)
+    return owner or own
 
 
 def claim_runs(

@@ -12,10 +12,12 @@ VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 MODEL_TRAINING = "workflowType=machine_learning"
 # In their order, with their widths in pixels.
 COLUMNS = {
+    # First, because MLflow gives a skipped cell the same red cross as a failed one.
+    "tags.`verdict`": 190,
     **{f"metrics.`{name}`": 100 for name in ("brier", "log_loss", "accuracy", "ece")},
-    "tags.`verdict`": 200,
     "tags.`miscalibration`": 150,
     "tags.`recommended`": 130,
+    "tags.`reason`": 400,
 }
 NAME_COLUMN = {"attributes.`Run Name`": 230}
 
