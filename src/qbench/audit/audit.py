@@ -44,6 +44,11 @@ class Audit:
 
 def run_audit(paths: list[Path], layout: Layout, scoring: Scoring, seed: int) -> Audit:
     files = {name: read_scored_file(path, layout) for name, path in _name_models(paths).items()}
+    return audit_files(files, layout, scoring, seed)
+
+
+def audit_files(files: dict[str, ScoredFile], layout: Layout, scoring: Scoring, seed: int) -> Audit:
+    """`files` is keyed by the models' names, and is emptied on the way."""
     key = label_key(*(file.classes for file in files.values()))
     # Taken last, the first file's spellings win.
     spellings = {key(c): c for file in reversed(files.values()) for c in file.classes}

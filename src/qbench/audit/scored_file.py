@@ -55,8 +55,11 @@ class ScoredFile:
 
 
 def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
-    table = open_table(path, layout.reading)
-    target = table.find(layout.target)
+    return read_scored_table(open_table(path, layout.reading), layout)
+
+
+def read_scored_table(table: Table, layout: Layout) -> ScoredFile:
+    path, target = table.path, table.find(layout.target)
     labels, y = table.labels(target)
     if not 1 <= len(labels) <= MAX_CLASSES or (y >= 0).sum() < 2:
         raise QbenchError(

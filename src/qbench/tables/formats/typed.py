@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
@@ -70,12 +71,27 @@ def read_package(path: Path, content: bytes, package: str, reading: Reading) -> 
     return cells
 
 
+def in_plain_type(series: pd.Series) -> pd.Series:
+    """Convert the types that only pandas knows, such as the intervals that `pandas.cut` makes."""
+    kind = series.dtype
+    if isinstance(kind, pd.SparseDtype):
+        return series.sparse.to_dense()
+    if isinstance(kind, pd.PeriodDtype):
+        return series.dt.to_timestamp()
+    if isinstance(kind, pd.IntervalDtype):
+        return in_plain_type(series.astype("category"))
+    is_category = isinstance(kind, pd.CategoricalDtype)
+    if is_category and kind.categories.inferred_type.startswith(("interval", "period", "mixed")):
+        return series.map(str, na_action="ignore").astype("category")
+    return series
+
+
 def read_frame(path: Path, frame: Any) -> Cells:
     check_shape(path, *frame.shape)
     grid, mixed = [], []
     for number, (_, series) in enumerate(frame.items()):
         try:
-            values = pa.array(series, from_pandas=True)
+            values = pa.array(in_plain_type(series), from_pandas=True)
         except (pa.ArrowException, OverflowError):
             values = pc.if_else(
                 series.isna().to_numpy(), "", pa.array(map(str, series), pa.string())
