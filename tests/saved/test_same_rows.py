@@ -234,7 +234,7 @@ def logged(models):
     """The folder of the logged logistic regression."""
     client = mlflow.MlflowClient(f"sqlite:///{models / 'mlflow.db'}")
     experiment = client.create_experiment("shop", (models / "artifacts").as_uri())
-    log_saved_model(client, experiment, models / "lr", None)
+    log_saved_model(client, experiment, "shop", models / "lr", None)
     return next(models.rglob("MLmodel")).parent
 
 

@@ -13,14 +13,22 @@ from qbench.study.results.records import Record
 from qbench.verdicts.judgement import Evidence
 
 
+def save_final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evidence) -> bool:
+    """Return whether it had to be fitted."""
+    folder = dataset.model_folder(model)
+    if is_saved(dataset, model, evidence, folder):
+        return False
+    for name in (model, *evidence.ensembles.get(model, ())):
+        _check_unchanged(dataset, name)
+    progress.announce(f"Fitting {model} on all of the study's rows. This happens once.")
+    save_model(plan, folder / SPEC)
+    progress.announce(f"Saved, with its training rows, in {folder.absolute()}")
+    return True
+
+
 def final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evidence) -> SavedModel:
     folder = dataset.model_folder(model)
-    if not is_saved(dataset, model, evidence, folder):
-        for name in (model, *evidence.ensembles.get(model, ())):
-            _check_unchanged(dataset, name)
-        progress.announce(f"Fitting {model} on all of the study's rows. This happens once.")
-        save_model(plan, folder / SPEC)
-        progress.announce(f"Saved in {folder.absolute()}")
+    if save_final_model(plan, dataset, model, evidence):
         try:
             if uri := (record := track(plan)).models.get(str(folder)):
                 progress.announce(f"Logged as {uri} in {record.destination}")

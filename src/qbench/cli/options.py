@@ -18,6 +18,15 @@ Categorical = Annotated[list[str] | None, Option(metavar="A,B", help="Numbers th
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value stay together.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="If DIR holds several.")]
+StudyOrModel = Annotated[
+    Path, Argument(metavar="DIR", help="The output folder of a run, or a saved model's folder.")
+]
+Dataset = Annotated[str | None, Option(metavar="NAME", help="If the study has several.")]
+Model = Annotated[str | None, Option(metavar="NAME", help="[default: the recommended]")]
+Calibrator = Annotated[
+    str | None, Option(metavar="NAME", help="Or none.  [default: the chosen one]")
+]
+WithoutRows = Annotated[bool, Option("--without-rows", help="Leave out the training rows.")]
 Cores = Annotated[str | None, Option(metavar="N", help="For Snakemake.  [default: all]")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -39,7 +39,7 @@ def notes(plan: Plan, dataset: StudyDataset) -> dict[str, list[str]]:
         )
         for note in own:
             models_by_note.setdefault(note, []).append(model.title)
-        own = list(dict.fromkeys([_describe_search(model), *own]))
+        own = list(dict.fromkeys([describe_search(model), *own]))
         found[model.anchor] = [f"{note[0].upper()}{note[1:]}." for note in own]
     return found | {
         dataset.anchor: [
@@ -102,8 +102,8 @@ def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
             "outputs they never saw. Delete its cell's folder to train it again"
         )
 
-    if _describe_search(model) != _usual_search(dataset):
-        notes.append(_describe_search(model))
+    if describe_search(model) != _usual_search(dataset):
+        notes.append(describe_search(model))
     notes += _unusual_encoding(model, dataset) + _failed_trials(model)
     if scores["n_floored"]:
         notes.append("gave some true classes a probability of 0, which inflates the log-loss")
@@ -137,10 +137,10 @@ def _failed_trials(model: CellView) -> list[str]:
 
 
 def _usual_search(dataset: StudyDataset) -> str:
-    return statistics.mode(map(_describe_search, dataset.finished))
+    return statistics.mode(map(describe_search, dataset.finished))
 
 
-def _describe_search(model: CellView) -> str:
+def describe_search(model: CellView) -> str:
     search, scores = model.result.tasks[0].search, model.scores
     if model.result.tasks[0].recipe.is_ensemble:
         return (

@@ -8,10 +8,10 @@ import numpy as np
 import skops.io
 
 from qbench import progress
-from qbench.errors import describe, is_out_of_memory
+from qbench.errors import QbenchError, describe, is_out_of_memory
 from qbench.files import atomic
 from qbench.own_code import import_object
-from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, ROWS, Spec
+from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, PROBE, ROWS, Spec
 from qbench.schema import read_numbers
 from qbench.study.results.software import installed_versions
 from qbench.study.training.estimators import is_keras_model
@@ -29,17 +29,20 @@ NETWORK_TOLERANCE = 0.05
 
 
 def save_fit(
-    folder: Path, fitted: Fitted | None, rows: Rows, calibrators: dict[str, Any]
+    folder: Path, fitted: Fitted | None, rows: Rows, calibrators: dict[str, Any], name: str = ROWS
 ) -> list[Path]:
-    """An ensemble has no fit of its own, and stores only its calibrators here."""
+    """An ensemble has no fit of its own, and stores only its calibrators here.
+
+    `name` is the file for the rows.
+    """
     objects: dict[str, Any] = {"calibrators": calibrators}
     arrays: dict[str, Any] = dict(rows)
-    files = [folder / ROWS]
+    files = [folder / name]
     if fitted:
-        objects |= {name: getattr(fitted, name) for name in ("encoder", "estimator", "known")}
+        objects |= {part: getattr(fitted, part) for part in ("encoder", "estimator", "known")}
         # These show whether a loaded fit still is the one that was saved.
         arrays["probe"] = fitted.predict_proba(rows["X"][:PROBE_ROWS])
-    with atomic(folder / ROWS) as temporary:
+    with atomic(folder / name) as temporary:
         np.savez_compressed(temporary, **arrays)
     if is_keras_model(objects.get("estimator")):
         files.append(folder / NETWORK)
@@ -66,7 +69,8 @@ class StoredFit:
     folder: Path
 
     def rows(self) -> Rows:
-        with np.load(self.folder / ROWS) as stored:
+        """A copy without the training rows has made-up ones, which only serve to check it."""
+        with np.load(self.folder / (ROWS if self.spec.has_rows else PROBE)) as stored:
             return dict(stored)
 
     def load(self) -> tuple[Fitted | None, dict[str, Any] | None]:
@@ -101,6 +105,16 @@ class StoredFit:
                 if is_out_of_memory(error):
                     raise
                 cause = f"its saved form does not open ({describe(error)[:200]})"
+        if not spec.has_rows:
+            remedy = (
+                f"Install scikit-learn=={then}"
+                if then != now
+                else "Use the versions in its model.json"
+            )
+            raise QbenchError(
+                f"{spec.model} cannot be used: {cause}. It has no training rows to be fitted on "
+                f"again. {remedy}, or export it again from its study."
+            )
         if spec.members:
             return None, None
         progress.announce(f"Fitting {spec.model} again from its saved settings and rows: {cause}.")

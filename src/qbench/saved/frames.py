@@ -97,7 +97,7 @@ def _lost_level(model: SavedModel, place: int, table: Table, lost: NDArray) -> s
     """Return the one level that a missing value can stand for. Refuse if that is not clear."""
     name, levels = list(model.spec.description["columns"].items())[place]
     candidates = _read_as_missing(levels or [])
-    if candidates and (len(candidates) > 1 or np.isnan(model.training_rows[:, place]).any()):
+    if candidates and (len(candidates) > 1 or np.isnan(model.training_levels[:, place]).any()):
         raise QbenchError(
             f"{table.path}, {table.place(int(lost.argmax()))}: {name!r} may be missing, or be the "
             f"category {' or '.join(map(repr, candidates))}, which pandas reads as missing. "

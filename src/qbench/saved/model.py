@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from qbench import progress
+from qbench.errors import QbenchError
 from qbench.saved.fits import StoredFit
 from qbench.saved.spec import CODE, INNER, MEMBERS, ROWS, Spec
 from qbench.saved.two_levels import TwoLevels
@@ -59,15 +60,42 @@ class SavedModel:
         if not len(X):
             return np.empty((0, len(self.spec.description["classes"])))
         in_batches = partial(self._in_batches, calibrator)
-        return self.two_levels.average(in_batches, X) if self.two_levels else in_batches(X)
+        if self.two_levels is None:
+            return in_batches(X)
+        if not self.spec.has_rows and (self.two_levels.gaps(X).sum(axis=1) > 1).any():
+            progress.announce(
+                "Warning: some rows have gaps in several columns of two values. Without its "
+                "training rows, the model fills each gap regardless of the others."
+            )
+        return self.two_levels.average(in_batches, X)
 
     @cached_property
     def training_rows(self) -> NDArray:
         """The rows that the model was fitted on; for an ensemble, its largest member's."""
+        if not self.spec.has_rows:
+            raise QbenchError(
+                f"This needs the training rows, and {self.folder} was exported without them. Name "
+                "the study's folder."
+            )
         if self.members:
             return max((member.training_rows for member in self.members), key=len)
         with np.load(self.folder / ROWS) as stored:
             return stored["X"]
+
+    @cached_property
+    def training_levels(self) -> NDArray:
+        """The training rows, for the codes in their categorical columns.
+
+        Without the rows, each such column has the right counts, in an order of its own.
+        """
+        if (level_counts := self.spec.level_counts) is None:
+            return self.training_rows
+        rng, n_rows = np.random.default_rng(0), max(map(sum, level_counts.values()), default=0)
+        codes = np.zeros((n_rows, len(self.spec.description["columns"])))
+        for i, name in enumerate(self.spec.description["columns"]):
+            if counts := level_counts.get(name):
+                codes[:, i] = rng.permutation(np.repeat([*range(len(counts) - 1), np.nan], counts))
+        return codes
 
     @cached_property
     def two_levels(self) -> TwoLevels | None:
@@ -75,7 +103,7 @@ class SavedModel:
         # With an indicator for each level, a row can have neither.
         if not any(columns.values()) or (encoding and encoding.binary == "two_columns"):
             return None
-        return TwoLevels.find(columns, self.training_rows)
+        return TwoLevels.find(columns, self.training_levels)
 
     def _in_batches(self, calibrator: str, X: NDArray) -> NDArray:
         def predict(rows: NDArray) -> NDArray:
@@ -89,7 +117,7 @@ class SavedModel:
         return np.concatenate([predict(X[rows]) for rows in shown])
 
     @cached_property
-    def _inner_fits(self) -> list[Fitted | None]:
+    def inner_fits(self) -> list[Fitted | None]:
         """Loaded only once a calibrator is used."""
         folders = (self.folder / INNER / str(j) for j in range(self.spec.n_inner_fits))
         return [StoredFit(self.spec, self.folder, folder).load()[0] for folder in folders]
@@ -99,7 +127,7 @@ class SavedModel:
         if self.members:
             parts = [member._raw(X, inner) for member in self.members]
             return np.average(parts, axis=0, weights=list(self.spec.members.values()))
-        fits = self._inner_fits if inner is not None and self._inner_fits else [self.fitted]
+        fits = self.inner_fits if inner is not None and self.inner_fits else [self.fitted]
         fitted = fits[(inner or 0) % len(fits)]
         assert fitted is not None
         return fitted.predict_proba(X)

@@ -14,6 +14,7 @@ OBJECTS = "model.skops"
 NETWORK = "model.keras"
 BACKBONE = "backbone.keras"
 ROWS = "training.npz"
+PROBE = "probe.npz"
 CODE = "code"
 INNER = "inner"
 MEMBERS = "members"
@@ -23,6 +24,7 @@ class Spec(Settings):
     """`arguments` include the seed. `calibrator` is the one used unless another is asked for.
 
     The calibrators apply to the inner fits if there are any. `members` has an ensemble's weights.
+    Only a copy without rows has `level_counts`: each level's training rows, then the missing ones.
     """
 
     dataset: str
@@ -37,11 +39,18 @@ class Spec(Settings):
     versions: dict[str, str]
     n_inner_fits: int = added(0)
     members: dict[str, float] = added({})
+    level_counts: dict[str, list[int]] | None = added(None)
+
+    @property
+    def has_rows(self) -> bool:
+        return self.level_counts is None
 
     @classmethod
     def read(cls, folder: Path) -> "Spec":
         record = ModelRecord.find(folder / SPEC)
         damaged = record.damaged(folder / SPEC) if record else [folder / SPEC]
+        if damaged and record and not record.spec.has_rows:
+            raise QbenchError(f"{min(damaged)} is missing or damaged. Export the model again.")
         # The other files can be made again from these.
         lost = [file for file in damaged if file.name in (SPEC, ROWS, BACKBONE)]
         if lost or record is None:

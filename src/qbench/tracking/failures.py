@@ -10,44 +10,48 @@ from qbench.errors import QbenchError, describe
 from qbench.tracking.credentials import hide_credentials
 
 MAX_CAUSE = 300
-THEN = "and run `qbench track`. The result files are safe."
+TRACK = "run `qbench track`"
 TEMPORARY = (http.ConnectionError, http.Timeout, http.RetryError, http.ChunkedEncodingError)
 
 
-def explain(error: Exception) -> str:
+def explain(error: Exception, retry: str = TRACK) -> str:
+    """`retry` says how to try again."""
     if isinstance(error, QbenchError):
         return hide_credentials(str(error))
     # Hidden before it is cut, or half of a password could remain.
     cause = hide_credentials(describe(error))[:MAX_CAUSE].rstrip(". ")
-    return f"{cause}. {_remedy(list(_with_causes(error)))}"
+    return f"{cause}. {_remedy(list(_with_causes(error)), retry)}"
 
 
-def _remedy(errors: list[BaseException]) -> str:
+def _remedy(errors: list[BaseException], retry: str) -> str:
+    then = f"and {retry}. The result files are safe."
     statuses = set(map(_http_status, errors))
     if statuses & {401, 403}:
         return (
             "The server refuses the credentials, or they lack a permission. Check "
             "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, "
-            f"{THEN}"
+            f"{then}"
         )
     if any(isinstance(error, http.SSLError) for error in errors):
         return (
             "The secure connection failed. Check the address, or name the server's certificate in "
-            f"MLFLOW_TRACKING_SERVER_CERT_PATH, {THEN}"
+            f"MLFLOW_TRACKING_SERVER_CERT_PATH, {then}"
         )
     if statuses & {429, 502, 503, 504} or any(isinstance(error, TEMPORARY) for error in errors):
+        if retry != TRACK:
+            return f"Wait until the server answers, {then}"
         return "Nothing is lost: the next run copies the results, if the server answers then."
     if 404 in statuses:
-        return f"Check that MLFLOW_TRACKING_URI names an MLflow server, {THEN}"
+        return f"Check that MLFLOW_TRACKING_URI names an MLflow server, {then}"
     if isinstance(missing := errors[0], ModuleNotFoundError):
-        return f"Install the package that provides {missing.name}, {THEN}"
+        return f"Install the package that provides {missing.name}, {then}"
     # Not its subclasses, which also stand for a locked or read-only file.
     if any(type(error) is sqlite3.DatabaseError for error in errors):
         return (
             "The database is damaged. Put a backup in its place, or rename it and run `qbench "
             "track`. A new one lacks your notes, your own runs and the superseded runs."
         )
-    return f"Fix that, {THEN}"
+    return f"Fix that, {then}"
 
 
 def _http_status(error: BaseException) -> int | None:

@@ -2,9 +2,11 @@
 
 import os
 import platform
+import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from mlflow import MlflowClient
 from mlflow.entities import LoggedModel, LoggedModelOutput
 
 from qbench import progress
+from qbench.saved.copies import copy_model, what_it_holds
+from qbench.saved.examples import input_example
 from qbench.saved.finalize import is_saved
 from qbench.saved.spec import MEMBERS, NETWORK, SPEC, ModelRecord, Spec
 from qbench.study.config.home import PACKAGE
@@ -29,6 +33,20 @@ REQUIRED = (
     "numpy", "scipy", "scikit-learn", "skops", "pandas", "pyarrow", "pydantic", "pyyaml", "pillow",
     "charset-normalizer", "tqdm",
 )  # fmt: skip
+ROWS_TAG = "holds_training_rows"
+
+
+@dataclass(frozen=True)
+class Form:
+    """How the copy of a saved model that is logged for the registry differs from it."""
+
+    calibrator: str
+    without_rows: bool
+
+    @staticmethod
+    def of(model: LoggedModel) -> "Form | None":
+        calibrator = model.tags.get("calibrator")
+        return Form(calibrator, model.tags.get(ROWS_TAG) != "true") if calibrator else None
 
 
 def source_cell(folder: Path, runs: list[Run], files: JobFiles) -> Run | None:
@@ -42,46 +60,92 @@ def source_cell(folder: Path, runs: list[Run], files: JobFiles) -> Run | None:
     return None
 
 
+def logged_copies(
+    client: MlflowClient, experiment: str, study: str, folder: Path
+) -> list[LoggedModel]:
+    """The saved model in each form that is logged. The whole ones come first."""
+    tags = {KEY_TAG: ModelRecord.read(folder / SPEC).key, ID_TAG: study}
+    query = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
+    found = client.search_logged_models([experiment], query)
+    return sorted(found, key=lambda each: each.status != "READY")
+
+
 def log_saved_model(
     client: MlflowClient, experiment: str, study: str, folder: Path, source_run: str | None
 ) -> str | None:
-    """Return the model's URI. One that is there already, with its files, is not logged again."""
-    if (record := ModelRecord.find(folder / SPEC)) is None:
+    """Return the model's URI. One that is there already, with its files, is not logged again.
+
+    A registered form counts, so the rows do not follow a model that was registered without them.
+    """
+    if ModelRecord.find(folder / SPEC) is None:
         return None
-    tags = {KEY_TAG: record.key, ID_TAG: study}
-    query = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
-    found = client.search_logged_models([experiment], query)
-    model = max(found, key=lambda each: each.status == "READY", default=None)
-    model = model or _create(client, experiment, Spec.read(folder), tags, source_run)
-    if model.status != "READY":
-        _upload(client, model, folder)
-    elif not client.list_logged_model_artifacts(model.model_id):
-        # Until all of its files are back.
-        client.finalize_logged_model(model.model_id, "FAILED")
-        _upload(client, model, folder)
-        progress.announce(f"Note: MLflow had lost the files of {model.name}. They are restored.")
+    copies = logged_copies(client, experiment, study, folder)
+    forms = dict.fromkeys(sorted(map(Form.of, copies), key=bool)) or [None]
+    logged = [log_form(client, experiment, study, folder, source_run, form) for form in forms]
+    return logged[0].model_uri
+
+
+def log_form(
+    client: MlflowClient,
+    experiment: str,
+    study: str,
+    folder: Path,
+    source_run: str | None,
+    form: Form | None,
+) -> LoggedModel:
+    """Without a `form`, the folder is logged as it is, and its signature has no inputs."""
+    copies = logged_copies(client, experiment, study, folder)
+    model = next((each for each in copies if Form.of(each) == form), None)
+    is_ready = model is not None and model.status == "READY"
+    if model is None or not is_ready or not client.list_logged_model_artifacts(model.model_id):
+        with _in_form(folder, form) as source:
+            model = model or _create(client, experiment, study, source, source_run, form)
+            if is_ready:
+                # Until all of its files are back.
+                client.finalize_logged_model(model.model_id, "FAILED")
+            _upload(client, model, source, is_registered=form is not None)
+        if is_ready:
+            progress.announce(
+                f"Note: MLflow had lost the files of {model.name}. They are restored."
+            )
     # A source run cannot be set later, but any run can name the model as its output.
     if source_run:
         outputs = client.get_run(source_run).outputs
         if not outputs or model.model_id not in [each.model_id for each in outputs.model_outputs]:
             client.log_outputs(source_run, [LoggedModelOutput(model.model_id, step=0)])
-    return model.model_uri
+    return model
+
+
+@contextmanager
+def _in_form(folder: Path, form: Form | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as temporary:
+        if form:
+            copy_model(folder, Path(temporary, folder.name), form.calibrator, form.without_rows)
+        yield Path(temporary, folder.name) if form else folder
 
 
 def _create(
-    client: MlflowClient, experiment: str, spec: Spec, tags: dict[str, str], source_run: str | None
+    client: MlflowClient,
+    experiment: str,
+    study: str,
+    folder: Path,
+    source_run: str | None,
+    form: Form | None,
 ) -> LoggedModel:
+    spec, key = Spec.read(folder), ModelRecord.read(folder / SPEC).key
     arguments = spec.arguments | {f"weight.{name}": w for name, w in spec.members.items()}
+    tags = {KEY_TAG: key, ID_TAG: study, "dataset": spec.dataset, "model": spec.model}
+    tags[ROWS_TAG] = str(spec.has_rows).lower()
     return client.create_logged_model(
         experiment,
-        f"{spec.dataset}-{spec.model}",
+        f"{spec.dataset}-{spec.model}" + ("-registered" if form else ""),
         source_run,
-        tags=tags | {"dataset": spec.dataset, "model": spec.model},
+        tags=tags | ({"calibrator": form.calibrator} if form else {}),
         params={"calibrator": spec.calibrator} | {k: str(v) for k, v in arguments.items()},
     )
 
 
-def _upload(client: MlflowClient, model: LoggedModel, folder: Path) -> None:
+def _upload(client: MlflowClient, model: LoggedModel, folder: Path, is_registered: bool) -> None:
     spec = Spec.read(folder)
     packages = [*REQUIRED, *(("keras", "tensorflow") if any(folder.rglob(NETWORK)) else ())]
     members = [Spec.read(folder / MEMBERS / name).estimator for name in spec.members]
@@ -90,20 +154,22 @@ def _upload(client: MlflowClient, model: LoggedModel, folder: Path) -> None:
             packages += packages_distributions().get(path.partition(".")[0], [])
     pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
     python = f"python={platform.python_version()}"
-    with _selected(client, model.experiment_id):
+    progress.announce(f"Note: {model.name} is copied to MLflow. {what_it_holds(spec)}")
+    with selected(client, model.experiment_id):
         mlflow.pyfunc.log_model(
             name=model.name,
             model_id=model.model_id,
             loader_module="qbench.tracking.served",
             data_path=str(folder),
-            signature=signature(spec),
+            signature=signature(spec, with_inputs=is_registered),
+            input_example=input_example(spec.description) if is_registered else None,
             code_paths=[str(PACKAGE)],
             conda_env={"dependencies": [python, "pip", {"pip": pins}]},
         )
 
 
 @contextmanager
-def _selected(client: MlflowClient, experiment: str) -> Iterator[None]:
+def selected(client: MlflowClient, experiment: str) -> Iterator[None]:
     """`log_model` takes no client, and MLflow's own setters would outlast the call."""
     chosen = {"MLFLOW_TRACKING_URI": client.tracking_uri, "MLFLOW_EXPERIMENT_ID": experiment}
     before = {name: os.environ[name] for name in chosen if name in os.environ}
@@ -112,7 +178,7 @@ def _selected(client: MlflowClient, experiment: str) -> Iterator[None]:
         with warnings.catch_warnings():
             # About MLflow's own code, as it imports it.
             warnings.filterwarnings("ignore", ".*Any type hint")
-            # An example serves to check a signature's inputs, and ours declares none.
+            # An example serves to check a signature's inputs, if it declares any.
             warnings.filterwarnings("ignore", ".*An input example was not provided")
             yield
     finally:

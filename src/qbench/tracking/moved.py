@@ -37,3 +37,8 @@ def _replace_paths(database: Path, experiment: str, old: str, new: str) -> None:
                 f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE experiment_id = ?",
                 [old, new, experiment],
             )
+        # A registered version belongs to no experiment. The slash keeps out a longer name's.
+        connection.execute(
+            "UPDATE model_versions SET storage_location = replace(storage_location, ?, ?)",
+            [f"{old}/", f"{new}/"],
+        )

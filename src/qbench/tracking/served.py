@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType, ColSpec, Schema, TensorSpec
 from numpy.typing import NDArray
 
 from qbench.data.images import pixels
@@ -17,6 +17,7 @@ from qbench.saved.frames import WARNING, predict_frame, typed_labels
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table
 from qbench.saved.spec import Spec
+from qbench.tracking.csv_requests import read_untyped_csv_as_text
 
 LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 
@@ -44,21 +45,26 @@ class Served:
         return table.assign(predicted=typed[table["predicted"]].set_axis(table.index))
 
 
-def signature(spec: Spec) -> ModelSignature:
-    """Declare the outputs. MLflow would enforce the inputs' types, and refuse valid rows.
+def signature(spec: Spec, with_inputs: bool = False) -> ModelSignature:
+    """The inputs have no types, because MLflow would enforce those and refuse valid rows.
 
-    It refuses whole numbers as `double`, a missing value as `long`, a code such as 501 as `string`,
-    and every CSV request if a column may have any type.
+    Even so, it then demands each column by its exact name.
     """
-    classes = spec.description["classes"]
+    classes, columns = spec.description["classes"], spec.description["columns"]
     predicted = ColSpec(LABEL_TYPES[type(typed_labels(classes)[0])], "predicted")
     proba = [ColSpec("double", f"p_{label}") for label in classes]
     warning = ColSpec("string", WARNING, required=False)
-    return ModelSignature(outputs=Schema([predicted, *proba, warning]))
+    # As uint8, the server would round pixels from 0 to 1 down to black.
+    inputs = [ColSpec(AnyType(), name) for name in columns] or [TensorSpec(np.dtype("O"), (-1,))]
+    outputs = Schema([predicted, *proba, warning])
+    return ModelSignature(Schema(inputs) if with_inputs else None, outputs)
 
 
 def _as_frame(given: Any) -> pd.DataFrame:
     """Take a frame, one row by name, a list of such rows, or columns by name."""
+    if isinstance(given, pd.DataFrame) and len(given) == 1 and all(map(np.ndim, given.iloc[0])):
+        # Under a signature, MLflow makes one row of lists from columns that are all text.
+        given = given.iloc[0].to_dict()
     if isinstance(given, Mapping | pd.Series) and not any(np.ndim(v) for _, v in given.items()):
         given = [given]
     if isinstance(given, list) and all(isinstance(row, Mapping | pd.Series) for row in given):
@@ -81,10 +87,13 @@ def _unwrapped(value: Any) -> Any:
 
 def _as_images(given: Any, spec: Spec) -> NDArray:
     name, array, shape = Path("the array"), np.asarray(given), tuple(spec.description["shape"])
+    if array.dtype == object:
+        array = np.array(array.tolist())
     if not array.size:
         return np.empty((0, *shape))
     return pixels.stack(name, pixels.array_images(name, array)[0], len(array), shape)
 
 
 def _load_pyfunc(data_path: str) -> Served:
+    read_untyped_csv_as_text()
     return Served(SavedModel.load(Path(data_path)))

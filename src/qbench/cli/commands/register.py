@@ -1,0 +1,35 @@
+"""qbench register"""
+
+from typing import Annotated
+
+from typer import Option
+
+from qbench.cli import options
+
+
+def register(
+    name: Annotated[str, Option("--name", metavar="NAME", help="Its name in the registry.")],
+    folder: options.Folder = options.HERE,
+    alias: Annotated[
+        str | None, Option("--alias", metavar="ALIAS", help="For models:/NAME@ALIAS.")
+    ] = None,
+    without_rows: options.WithoutRows = False,
+    model: options.Model = None,
+    calibrator: options.Calibrator = None,
+    dataset: options.Dataset = None,
+    study: options.Study = None,
+) -> None:
+    """Register the final model in MLflow, with a signature, an input example and its card.
+
+    That is in mlflow.db in DIR, or on the server that MLFLOW_TRACKING_URI names.
+    """
+    from qbench.api import handover
+
+    chosen = {"model": model, "calibrator": calibrator, "dataset": dataset, "study": study}
+    done = handover.register(folder, name, alias=alias, without_rows=without_rows, **chosen)
+    state = "is now" if done.is_new else "was already"
+    print(f"The model {state} version {done.version} of {name}: {done.uri}")
+    print("Load it in Python:")
+    print(f"  mlflow.set_tracking_uri({done.tracking_uri!r})")
+    print(f"  model = mlflow.pyfunc.load_model({done.uri!r})")
+    print(f"Or serve it:\n  {done.serve_command}")

@@ -1,0 +1,151 @@
+"""The model card: one page of Markdown on the model that is handed over."""
+
+import html
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+
+from qbench.data.description import Description
+from qbench.errors import QbenchError
+from qbench.report import methods
+from qbench.report.build import gather
+from qbench.report.tables import Column
+from qbench.report.views import CellView, StudyDataset
+from qbench.study.plan.planning import Plan
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.cells import gather_evidence
+from qbench.study.results.records import ScoresRecord
+from qbench.study.results.software import merge_versions
+from qbench.verdicts.judgement import Evidence, shown_fault
+from qbench.verdicts.sentences import direction_in_words, listing, name_variant, rounded_up
+from qbench.verdicts.shapes import Scores, Verdict
+
+MAX_LISTED = 12
+# Below this, a class's own scores and calibration are mostly noise.
+FEW_ROWS = 30
+PACKAGES = ("qbench", "python", "scikit-learn", "numpy")
+SCORES = [
+    Column("brier", "Brier", interval=True),
+    Column("log_loss", "Log-loss", interval=True),
+    Column("accuracy", "Accuracy", interval=True),
+    Column("auc", "AUC", interval=True),
+]
+
+
+@dataclass(frozen=True)
+class Card:
+    """What the template asks about one model with one calibrator."""
+
+    dataset: StudyDataset
+    data: Description
+    evidence: Evidence
+    verdict: Verdict
+    model: CellView
+    calibrator: str
+
+    @property
+    def title(self) -> str:
+        return name_variant(self.model.title, self.calibrator)
+
+    @property
+    def classes(self) -> list[str]:
+        counts = zip(self.data["classes"], self.data["class_counts"], strict=True)
+        return [f"“{label}” ({count:,} rows)" for label, count in counts]
+
+    @property
+    def members(self) -> list[str]:
+        titles = {model.name: model.title for model in self.dataset.models}
+        weights = self.evidence.ensembles.get(self.model.name, {})
+        return [f"{titles[member]} ({weight:.0%})" for member, weight in weights.items()]
+
+    @property
+    def scores(self) -> Scores:
+        return self.evidence.scores(self.model.name, self.calibrator)
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the inner predictions chose it, and so no test row."""
+        chosen = self.evidence.choice and self.evidence.chosen()
+        return chosen == (self.model.name, self.calibrator)
+
+    @property
+    def other_picks(self) -> int:
+        """The number of outer folds that chose another model or calibrator than this one."""
+        folds = self.evidence.choice["folds"] if self.evidence.choice else []
+        return sum(
+            (f["model"], f["calibrator"]) != (self.model.name, self.calibrator) for f in folds
+        )
+
+    @property
+    def score_rows(self) -> dict[str, Scores]:
+        """The chosen model's own scores flatter it: each test row was another fold's inner row."""
+        if self.evidence.choice and self.is_chosen and self.other_picks:
+            return {"To expect": self.evidence.choice["scores"], "This model": self.scores}
+        return {"This model": self.scores}
+
+    @property
+    def miscalibration(self) -> str | None:
+        fault = shown_fault(self.evidence, self.model.name, self.calibrator)
+        return direction_in_words(fault) if fault else None
+
+    @property
+    def limits(self) -> list[str]:
+        sentences, name = self.verdict["sentences"], self.model.name
+        limits = []
+        if self.verdict["recommended"]["model"] is None:
+            limits.append("The study recommends no model: none is shown to beat the class shares.")
+        elif not self.is_chosen and name not in self.verdict["beat_class_shares"]:
+            limits.append(f"{self.model.title} is not shown to beat the class shares.")
+        if name in self.verdict["worse_than_best"]:
+            best = self.dataset.ranked[0].title
+            limits.append(f"Without calibrators, it is shown to be worse than {best}.")
+        if self.miscalibration:
+            limits.append(f"Its probabilities are miscalibrated ({self.miscalibration}).")
+        counts = zip(self.data["classes"], self.data["class_counts"], strict=True)
+        if rare := [f"“{label}” ({count})" for label, count in counts if count < FEW_ROWS]:
+            limits.append(f"Too few rows to judge it on {some(rare)}.")
+        if self.model.scores["n_train"] == (limit := self.model.result.tasks[0].row_limit()):
+            limits.append(f"It is trained on a subsample of {limit:,} rows.")
+        limits += self.model.assessed[self.calibrator].get("warnings", [])[:1]
+        limits += [sentences["caution"]] if "caution" in sentences else []
+        limits.append("It was tested only on rows of the data that it was developed on.")
+        return limits + self.data["warnings"]
+
+
+def write_card(plan: Plan, name: str, model: str, calibrator: str) -> str:
+    dataset, record = gather(plan, name, IN_PLACE), ScoresRecord.read(plan.datasets[name].record)
+    evidence = gather_evidence(record, dataset.scoring)
+    if evidence is None or dataset.verdict is None or record.dataset is None:
+        raise QbenchError(f"{name} has no current result. Run the study again.")
+    view = next(each for each in dataset.finished if each.name == model)
+    versions = merge_versions([run.versions for run in view.result.runs])
+    packages = [*PACKAGES, *["keras"] * (not record.dataset["columns"])]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("qbench.report"),
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"some": some, "rounded_up": rounded_up}
+    return environment.get_template("card.md").render(
+        card=Card(dataset, record.dataset, evidence, dataset.verdict, view, calibrator),
+        plan=plan,
+        target=plan.datasets[name].data.source.target,
+        search=methods.describe_search(view),
+        columns=SCORES,
+        versions=[f"{package} {versions[package]}" for package in packages if package in versions],
+    )
+
+
+def some(names: Any, limit: int = MAX_LISTED) -> str:
+    listed = list(names)
+    return listing([*listed[:limit], *[f"{len(listed) - limit:,} more"] * (len(listed) > limit)])
+
+
+def _as_text(value: object) -> str:
+    """Users' text stays text. MLflow's Markdown knows no backslash before < or &."""
+    text = html.escape(" ".join(str(value).split()), quote=False).replace("$", "&#36;")
+    return re.sub(r"([\\`*_\[\]|~])", r"\\\1", text)

@@ -1,0 +1,109 @@
+"""Copy a saved model for someone else: whole, or without its training rows."""
+
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qbench.errors import QbenchError
+from qbench.saved.examples import made_up_rows
+from qbench.saved.fits import PROBE_ROWS, StoredFit, save_fit
+from qbench.saved.kept_rows import holds_rows, why_rows_are_kept
+from qbench.saved.model import SavedModel
+from qbench.saved.spec import CODE, INNER, MEMBERS, OBJECTS, PROBE, SPEC, ModelRecord, Spec
+from qbench.study.training.fitting import Fitted
+
+PROBE_IMAGES = 8
+
+
+def what_it_holds(spec: Spec) -> str:
+    """Say what someone who gets the model's files learns about the data."""
+    if spec.has_rows:
+        return "It holds the training rows: share it only as you would the data."
+    if not spec.description["columns"]:
+        return "It holds no training image."
+    return (
+        "It holds no training row. It still has the names of the columns, their categories with "
+        "counts, and their lowest, highest and average values."
+    )
+
+
+def copy_model(folder: Path, out: Path, calibrator: str, without_rows: bool) -> Spec:
+    """`out` appears whole or not at all. `calibrator` becomes the copy's default."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial.", dir=out.parent) as temporary:
+        copy = Path(temporary, "model")
+        if without_rows and Spec.read(folder).has_rows:
+            _write_without_rows(SavedModel.load(folder), copy, calibrator)
+        else:
+            record = ModelRecord.read(folder / SPEC)
+            record.spec = record.spec.model_copy(update={"calibrator": calibrator})
+            record.write(copy / SPEC, _copy_files(folder, copy, list(record.files)))
+        copy.replace(out)
+    return Spec.read(out)
+
+
+def _copy_files(folder: Path, out: Path, names: list[str]) -> list[Path]:
+    """A lost file is left out: the model is then fitted again when it is loaded."""
+    names = [name for name in names if (folder / name).exists()]
+    for name in names:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / name, out / name)
+    return [out / name for name in names]
+
+
+def _write_without_rows(model: SavedModel, out: Path, calibrator: str) -> list[Path]:
+    """Only what predicting needs is written, so a file that is added later cannot slip in."""
+    spec, record = model.spec, ModelRecord.read(model.folder / SPEC)
+    about = spec.estimator, spec.arguments, spec.description["class_counts"], model.folder / CODE
+    if not spec.members and (reason := why_rows_are_kept(*about)):
+        raise QbenchError(f"{spec.model} cannot do without its training rows: {reason}.")
+    code = [name for name in record.files if Path(name).parts[0] == CODE]
+    written = _copy_files(model.folder, out, code)
+    written += _write_fit(model, model.fitted, Path(), out, model.calibrators)
+    for j, fitted in enumerate([] if model.members else model.inner_fits):
+        written += _write_fit(model, fitted, Path(INNER, str(j)), out, {})
+    for member in model.members:
+        written += _write_without_rows(
+            member, out / MEMBERS / member.spec.model, member.spec.calibrator
+        )
+    # These sentences can quote a row's values.
+    texts = {"warnings": [], "notes": [], "dropped": dict.fromkeys(spec.description["dropped"], "")}
+    changes = {
+        "calibrator": calibrator,
+        "description": spec.description | texts,
+        "level_counts": _count_levels(model),
+        "versions": spec.versions | {"scikit-learn": version("scikit-learn")},
+    }
+    ModelRecord(key=record.key, spec=spec.model_copy(update=changes)).write(out / SPEC, written)
+    return [*written, out / SPEC]
+
+
+def _write_fit(
+    model: SavedModel, fitted: Fitted | None, place: Path, out: Path, calibrators: dict[str, Any]
+) -> list[Path]:
+    spec, objects = model.spec, out / place / OBJECTS
+    n_rows = PROBE_ROWS if spec.description["columns"] else PROBE_IMAGES
+    made_up = {"X": made_up_rows(spec.description, n_rows)}
+    written = save_fit(out / place, fitted, made_up, calibrators, PROBE)
+    refusal = f"{spec.model} cannot do without its training rows"
+    if objects not in written:
+        raise QbenchError(f"{refusal}: skops cannot store it, so it is fitted whenever it loads.")
+    if fitted:
+        X = StoredFit(spec, model.folder, model.folder / place).rows()["X"]
+        encoded = fitted.encoder.transform(X) if fitted.encoder else X.reshape(len(X), -1)
+        if holds_rows(objects, encoded):
+            raise QbenchError(f"{refusal}: some of them were found inside the fitted estimator.")
+    return written
+
+
+def _count_levels(model: SavedModel) -> dict[str, list[int]]:
+    counts = {}
+    for i, (name, levels) in enumerate(model.spec.description["columns"].items()):
+        if levels is not None:
+            codes = np.nan_to_num(model.training_rows[:, i], nan=len(levels)).astype(int)
+            counts[name] = np.bincount(codes, minlength=len(levels) + 1).tolist()
+    return counts

@@ -1,0 +1,43 @@
+"""Make up rows from a data set's description. No real row is looked at."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench.data.description import Description
+
+# A description has no range for dates. These days since 1970 are the year 2020.
+DAYS = [18_262, 18_627]
+
+
+def made_up_rows(description: Description, n_rows: int) -> NDArray:
+    """Return an array that is laid out like the data set's own."""
+    rng = np.random.default_rng(0)
+    if not description["columns"]:
+        return rng.integers(0, 256, (n_rows, *description["shape"]), np.uint8)
+    X = np.empty((n_rows, len(description["columns"])))
+    for i, (name, levels) in enumerate(description["columns"].items()):
+        if levels is not None:
+            X[:, i] = rng.integers(0, len(levels), n_rows)
+        elif name in description["dates"]:
+            X[:, i] = rng.integers(*DAYS, n_rows)
+        elif (ends := description["ranges"].get(name, [0, 1])) == [0, 1]:
+            X[:, i] = rng.integers(0, 2, n_rows)
+        else:
+            X[:, i] = [float(f"{value:.5g}") for value in rng.uniform(*ends, n_rows)]
+    return X
+
+
+def input_example(description: Description) -> pd.DataFrame | NDArray:
+    """Made-up input as a user gives it: two rows with their names and levels, or one image."""
+    if not description["columns"]:
+        return made_up_rows(description, 1)
+    columns = {}
+    for name, values in zip(description["columns"], made_up_rows(description, 2).T, strict=True):
+        if levels := description["columns"][name]:
+            columns[name] = [levels[int(code)] for code in values]
+        elif name in description["dates"]:
+            columns[name] = [str(np.datetime64(int(day), "D")) for day in values]
+        else:
+            columns[name] = values.tolist()
+    return pd.DataFrame(columns)
