@@ -24,7 +24,7 @@ def made_up_rows(description: Description, n_rows: int) -> NDArray:
         elif (ends := description["ranges"].get(name, [0, 1])) == [0, 1]:
             X[:, i] = rng.integers(0, 2, n_rows)
         else:
-            X[:, i] = [float(f"{value:.5g}") for value in rng.uniform(*ends, n_rows)]
+            X[:, i] = [float(f"{value:.5g}") for value in rng.uniform(ends[0], ends[1], n_rows)]
     return X
 
 

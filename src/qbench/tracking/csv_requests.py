@@ -7,12 +7,12 @@ its reader is wrapped here. A logged model pins MLflow's version.
 """
 
 from functools import cache
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
-from mlflow.types.schema import AnyType, Schema
+from mlflow.types.schema import AnyType
 
 
 @cache
@@ -20,7 +20,7 @@ def read_untyped_csv_as_text() -> None:
     """Only requests that MLflow would refuse are changed."""
     usual = scoring_server.parse_csv_input
 
-    def parse(csv_input: IO, schema: Schema | None = None) -> pd.DataFrame:
+    def parse(csv_input: IO, schema: Any = None) -> pd.DataFrame:
         if schema is None or not all(isinstance(each.type, AnyType) for each in schema.inputs):
             return usual(csv_input, schema)
         try:

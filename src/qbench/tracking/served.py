@@ -54,8 +54,9 @@ def signature(spec: Spec, with_inputs: bool = False) -> ModelSignature:
     predicted = ColSpec(LABEL_TYPES[type(typed_labels(classes)[0])], "predicted")
     proba = [ColSpec("double", f"p_{label}") for label in classes]
     warning = ColSpec("string", WARNING, required=False)
-    # As uint8, the server would round pixels from 0 to 1 down to black.
-    inputs = [ColSpec(AnyType(), name) for name in columns] or [TensorSpec(np.dtype("O"), (-1,))]
+    # Were an image declared as uint8, the server would round pixels from 0 to 1 down to black.
+    images = TensorSpec(np.dtype(object), (-1,))
+    inputs: list = [ColSpec(AnyType(), name) for name in columns] or [images]
     outputs = Schema([predicted, *proba, warning])
     return ModelSignature(Schema(inputs) if with_inputs else None, outputs)
 
