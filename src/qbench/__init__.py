@@ -1,1 +1,28 @@
-"""Benchmark the calibration of density-matrix classifiers beside classical ones."""
+"""On this data, whose probabilities can I trust?
+
+`run` trains and judges classifiers, `load` opens a finished study, and `compare` judges
+probabilities that you already have.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from qbench.errors import QbenchError
+
+__all__ = ["QbenchError", "Study", "compare", "load", "run"]
+
+if TYPE_CHECKING:
+    from qbench.api.comparing import compare
+    from qbench.api.results import Study, load
+    from qbench.api.running import run
+else:
+    # Imported on first use: every job and `qbench --help` pay for what this file imports.
+    _MODULES = {"Study": "results", "compare": "comparing", "load": "results", "run": "running"}
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module 'qbench' has no attribute {name!r}")
+        return getattr(import_module(f"qbench.api.{_MODULES[name]}"), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -25,7 +25,7 @@ def launched(monkeypatch):
         calls.append({"plan": plan, "options": options, "folder": Path.cwd()})
         return 0
 
-    monkeypatch.setattr("qbench.cli.running.run_workflow", record)
+    monkeypatch.setattr("qbench.api.running.run_workflow", record)
     customers().to_csv("churn.csv", index=False)
     return calls
 

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from qbench import progress
 from qbench.errors import QbenchError
 from qbench.files import write_text
 from qbench.orchestration.handlers import STOPPED
@@ -131,5 +132,8 @@ def _stoppable() -> Iterator[Callable[..., subprocess.Popen]]:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+    if signal.SIGINT in received:
+        progress.announce(STOPPED)
+        raise KeyboardInterrupt
     if received:
         raise QbenchError(STOPPED)

@@ -1,7 +1,10 @@
 """Hand over a study's final model. The workflow fits and saves it when it is first asked for."""
 
+from dataclasses import dataclass
+
 from qbench import progress
 from qbench.api.launch import save_model, track
+from qbench.data.description import Description
 from qbench.errors import QbenchError
 from qbench.own_code import own_code_hashes
 from qbench.saved.finalize import is_saved
@@ -9,8 +12,55 @@ from qbench.saved.model import SavedModel
 from qbench.saved.spec import SPEC
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
-from qbench.study.results.records import Record
-from qbench.verdicts.judgement import Evidence
+from qbench.study.results.cells import gather_evidence
+from qbench.study.results.finished import choose
+from qbench.study.results.records import Record, ScoresRecord
+from qbench.verdicts.judgement import Evidence, is_useless, shown_fault
+from qbench.verdicts.options import RAW
+from qbench.verdicts.sentences import direction_in_words, name_variant
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """A model and calibrator of a study, before the model is fitted or loaded."""
+
+    plan: Plan
+    dataset: DatasetPlan
+    description: Description
+    evidence: Evidence
+    model: str
+    calibrator: str
+    # Whether the user named the model, and left its calibrator open.
+    keeps_saved_calibrator: bool
+
+    def load(self) -> tuple[SavedModel, str]:
+        """Return the final model and its calibrator, and warn if the study found fault with it."""
+        saved = final_model(self.plan, self.dataset, self.model, self.evidence)
+        # The same, unless an earlier release saved the model.
+        calibrator = saved.spec.calibrator if self.keeps_saved_calibrator else self.calibrator
+        if is_useless(self.evidence):
+            progress.announce(
+                "Warning: the study recommends no model, since none is shown to beat always "
+                "predicting the class shares. These probabilities may tell you nothing."
+            )
+        if fault := shown_fault(self.evidence, self.model, calibrator):
+            shown, kind = name_variant(self.model, calibrator), direction_in_words(fault)
+            progress.announce(f"Warning: the study showed {shown} to be miscalibrated ({kind}).")
+        return saved, calibrator
+
+
+def choose_model(
+    plan: Plan, dataset: str | None, model: str | None, calibrator: str | None
+) -> Chosen:
+    """Where a name is None, take the only data set, and the study's own choice."""
+    data = plan.datasets[choose("dataset", dataset, list(plan.datasets))]
+    record = ScoresRecord.current(data.record, data.key)
+    evidence = gather_evidence(record, data.scoring) if record else None
+    if record is None or record.dataset is None or evidence is None:
+        raise QbenchError(f"{data.name} has no current result. Run the study again.")
+    name, default = evidence.chosen(model and choose("model", model, evidence.ranked))
+    used = choose("calibrator", calibrator or default, [RAW, *(c.name for c in data.calibrators)])
+    return Chosen(plan, data, record.dataset, evidence, name, used, bool(model and not calibrator))
 
 
 def save_final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evidence) -> bool:

@@ -16,7 +16,8 @@ from qbench.schema import MAX_NAME_LENGTH
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.home import DEFAULTS
 
-Study = dict[str, Any]
+# Of a study's file.
+Content = dict[str, Any]
 
 STUDY_FILE = "study.yaml"
 # A fifth of so many rows is enough test rows for a verdict, at a fifteenth of the fits.
@@ -27,14 +28,22 @@ HEADER = """\
 """
 
 
+class _Loader(yaml.SafeLoader):
+    """Keeps `costs: 1:5` as text. YAML would read it as 65, a number in base 60."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        is_ratio = kind is yaml.ScalarNode and re.fullmatch(r"[-+]?[\d_]+(:[\d._]+)+", value)
+        return self.DEFAULT_SCALAR_TAG if is_ratio else super().resolve(kind, value, implicit)
+
+
 def folder_name(text: str, fallback: str) -> str:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return re.sub(r"[^\w-]+", "_", plain).strip("_-")[:MAX_NAME_LENGTH] or fallback
 
 
-def read_study(path: Path) -> Study:
+def read_study(path: Path) -> Content:
     try:
-        study = yaml.safe_load(path.read_text(encoding="utf-8-sig"))
+        study = yaml.load(path.read_text(encoding="utf-8-sig"), _Loader)
     except (yaml.YAMLError, UnicodeError) as error:
         raise QbenchError(f"{path} is not valid YAML in UTF-8. {error}") from None
     if not isinstance(study, dict):
@@ -42,13 +51,13 @@ def read_study(path: Path) -> Study:
     return study
 
 
-def with_defaults(study: Study) -> Study:
+def with_defaults(study: Content) -> Content:
     config = read_study(DEFAULTS)
     update_config(config, study)
     return config
 
 
-def study_of(entry: dict[str, Any], kind: str) -> Study:
+def study_of(entry: dict[str, Any], kind: str) -> Content:
     """The study of one data set, with every key that its user may want to edit."""
     study = with_defaults({"name": entry["name"], "datasets": [entry]})
     catalog = read_catalog(MODEL_CATALOG)
@@ -63,7 +72,7 @@ def own_entry(import_path: str) -> dict[str, str]:
     return {"name": name, "estimator": import_path}
 
 
-def choose_models(names: list[str], study: Study, kind: str) -> list[Any]:
+def choose_models(names: list[str], study: Content, kind: str) -> list[Any]:
     """A name means the study's own entry if it has one, else a built-in one or an estimator."""
     entries = {m.get("name") if isinstance(m, dict) else m: m for m in study["models"]}
     catalog, models = read_catalog(MODEL_CATALOG), []
@@ -77,7 +86,7 @@ def choose_models(names: list[str], study: Study, kind: str) -> list[Any]:
     return models
 
 
-def relocate(study: Study, sources: list[Path], folder: Path) -> None:
+def relocate(study: Content, sources: list[Path], folder: Path) -> None:
     """Rewrite the study's paths, which start from one of `sources`, to start from `folder`."""
 
     def moved(name: str | Path) -> str:
@@ -89,8 +98,9 @@ def relocate(study: Study, sources: list[Path], folder: Path) -> None:
         return [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
 
     for dataset in entries(study.get("datasets")):
-        if isinstance(dataset.get("path"), str):
-            dataset["path"] = moved(dataset["path"])
+        dataset |= {
+            k: moved(dataset[k]) for k in ("path", "test") if isinstance(dataset.get(k), str)
+        }
     extra = study["metrics"].get("extra") if isinstance(study["metrics"], dict) else None
     for entry in entries(study["models"]) + entries(study["calibrators"]) + entries(extra):
         key = "function" if "function" in entry else "estimator"
@@ -107,7 +117,7 @@ def relocate(study: Study, sources: list[Path], folder: Path) -> None:
         study["reference"] = moved(reference)
 
 
-def write_study(study: Study, path: Path) -> Path | None:
+def write_study(study: Content, path: Path) -> Path | None:
     """Write the study's file. A different one that is there is kept, under the name returned."""
     dumped = yaml.safe_dump(
         study, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100

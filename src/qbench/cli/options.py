@@ -1,12 +1,13 @@
 """Options that several commands share."""
 
-import csv
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from qbench.errors import QbenchError
+from qbench.api.options import MANY_NAMES, Arguments, split
+from qbench.api.options import check_cores as check_cores
+from qbench.api.options import reading_block as reading_block
 
 Target = Annotated[str, Option(metavar="COLUMN", help="The column of true classes.")]
 OptionalTarget = Annotated[
@@ -16,6 +17,21 @@ Drop = Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave 
 Keep = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that qbench would drop.")]
 Categorical = Annotated[list[str] | None, Option(metavar="A,B", help="Numbers that are codes.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value stay together.")]
+Positive = Annotated[str | None, Option(metavar="LABEL", help="Of two classes, the event.")]
+Test = Annotated[Path | None, Option(metavar="FILE", help="Develop on FILE, and test on this one.")]
+Time = Annotated[str | None, Option(metavar="COLUMN", help="Develop on early rows, test on late.")]
+Baseline = Annotated[
+    str | None, Option(metavar="COLUMN", help="An existing score, to judge as a model.")
+]
+MapBaseline = Annotated[
+    bool | None, Option("--map-baseline", help="Map the baseline to a probability first.")
+]
+Subgroups = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Columns whose values are scored apart.")
+]
+Costs = Annotated[
+    str | None, Option(metavar="FP:FN", help="Of a false positive and a false negative.")
+]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="If DIR holds several.")]
 StudyOrModel = Annotated[
@@ -39,18 +55,7 @@ Missing = Annotated[
     list[str] | None, Option(metavar="TEXT", help="One more marker of a missing value. Repeatable.")
 ]
 
-# A command's arguments, by name.
-Arguments = dict[str, Any]
-
 HERE = Path()
-COLUMNS = ("target", "drop", "keep", "categorical", "group")
-READING = ("separator", "decimal", "encoding", "header", "sheet", "missing")
-
-
-def split(listed: str) -> list[str]:
-    """Split at commas. A name that holds one is given in double quotes."""
-    names = next(csv.reader([listed], skipinitialspace=True), [])
-    return [name.strip() for name in names if name.strip()]
 
 
 def split_all(repeated: list[str] | None) -> list[str]:
@@ -58,19 +63,6 @@ def split_all(repeated: list[str] | None) -> list[str]:
     return [name for listed in repeated or () for name in split(listed)]
 
 
-def check_cores(cores: str | None) -> str | None:
-    if cores is not None and cores != "all" and not (cores.isdecimal() and int(cores) > 0):
-        raise QbenchError(f"--cores takes a whole number from 1, or all; got {cores!r}.")
-    return cores
-
-
-def reading_block(given: Arguments) -> dict[str, Any]:
-    """Pick the reading options from a command's arguments, as a study's `reading` block."""
-    from qbench.tables.reading import Reading
-
-    block = {name: given[name] for name in READING if given[name] not in (None, (), [])}
-    try:
-        Reading.parse(block)
-    except QbenchError as error:
-        raise QbenchError(f"--{error}") from None
-    return block
+def keywords(given: Arguments) -> Arguments:
+    """Return a command's arguments as `qbench.run` takes them."""
+    return given | {name: split_all(given[name]) for name in MANY_NAMES if name in given}

@@ -9,22 +9,18 @@ from numpy.typing import NDArray
 from pyarrow.parquet import read_schema
 
 from qbench import progress
-from qbench.api.models import final_model
+from qbench.api.models import choose_model
+from qbench.api.options import Arguments, reading_block
 from qbench.cli import options
-from qbench.cli.options import Arguments
 from qbench.data.description import Description
 from qbench.errors import QbenchError
 from qbench.files import as_csv, atomic, bare_name, is_formula, write_csv
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, read_input
 from qbench.saved.spec import SPEC, Spec
-from qbench.study.results.cells import gather_evidence
 from qbench.study.results.finished import choose, find_study, opened
-from qbench.study.results.records import ScoresRecord
 from qbench.tables.reading import Reading
-from qbench.verdicts.judgement import is_useless, shown_fault
 from qbench.verdicts.options import RAW
-from qbench.verdicts.sentences import direction_in_words, name_variant
 
 
 def write_predictions(given: Arguments) -> None:
@@ -75,18 +71,15 @@ def _holds_predictions(path: Path) -> bool:
 
 def _read_new(given: Arguments, description: Description) -> tuple[NDArray, pd.DataFrame]:
     copied = options.split_all(given["copy"])
-    reading = Reading.parse(options.reading_block(given))
+    reading = Reading.parse(reading_block(given))
     return read_input(given["file"], description, reading, copied)
-
-
-def _choose_calibrator(given: Arguments, default: str, names: list[str]) -> str:
-    return choose("calibrator", given["calibrator"] or default, [RAW, *names])
 
 
 def _from_model_folder(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
     spec = Spec.read(given["folder"])
     choose("model", given["model"], [spec.model])
-    calibrator = _choose_calibrator(given, spec.calibrator, [c.name for c in spec.calibrators])
+    names = [RAW, *(entry.name for entry in spec.calibrators)]
+    calibrator = choose("calibrator", given["calibrator"] or spec.calibrator, names)
     X, labels = _read_new(given, spec.description)
     return SavedModel.load(given["folder"]), calibrator, X, labels
 
@@ -94,27 +87,7 @@ def _from_model_folder(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.D
 def _from_study(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
     start = Path.cwd()
     with opened(find_study(given["folder"], given["study"])) as plan:
-        dataset = plan.datasets[choose("dataset", given["dataset"], list(plan.datasets))]
-        record = ScoresRecord.current(dataset.record, dataset.key)
-        evidence = gather_evidence(record, dataset.scoring) if record else None
-        if record is None or record.dataset is None or evidence is None:
-            raise QbenchError(f"{dataset.name} has no current result. Run the study again.")
-        asked = given["model"] and choose("model", given["model"], evidence.ranked)
-        name, default = evidence.chosen(asked)
-        calibrator = _choose_calibrator(given, default, [c.name for c in dataset.calibrators])
+        chosen = choose_model(plan, given["dataset"], given["model"], given["calibrator"])
         with chdir(start):
-            X, labels = _read_new(given, record.dataset)
-        model = final_model(plan, dataset, name, evidence)
-
-    if asked and not given["calibrator"]:
-        # The same, unless an earlier release saved the model.
-        calibrator = model.spec.calibrator
-    if is_useless(evidence):
-        progress.announce(
-            "Warning: the study recommends no model, since none is shown to beat always "
-            "predicting the class shares. These probabilities may tell you nothing."
-        )
-    if fault := shown_fault(evidence, name, calibrator):
-        shown, kind = name_variant(name, calibrator), direction_in_words(fault)
-        progress.announce(f"Warning: the study showed {shown} to be miscalibrated ({kind}).")
-    return model, calibrator, X, labels
+            X, labels = _read_new(given, chosen.description)
+        return *chosen.load(), X, labels

@@ -3,7 +3,8 @@
 import subprocess
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from rich.console import Console
@@ -23,18 +24,17 @@ CLOSING_EFFORT = 1.2
 FIRST_ESTIMATE = 0.06
 LINE_SECONDS = 15
 
+# Takes the share that is done, and a line of text.
+Show = Callable[[float, str], None]
+
 
 def watch(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
     """Return once Snakemake has ended."""
     pending = [task for task in plan.tasks if not Record.current(task.record, task.key)]
     efforts = {t.key: plan.model_entries[t.model].on(t.dataset).resources.effort for t in pending}
     total = sum(efforts.values()) + CLOSING_EFFORT * len(plan.tasks)
-    started = last_line = time.monotonic()
-    console = Console(stderr=True)
-    columns = BarColumn(25), TextColumn("{task.description}", markup=False)
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with bar:
-        row = bar.add_task("Starting", total=1)
+    started = time.monotonic()
+    with _progress_bar() as show:
         finished, trained_at = 0.0, None
         while snakemake.poll() is None:
             with suppress(subprocess.TimeoutExpired):
@@ -53,11 +53,52 @@ def watch(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
                 expected = (trained_at - started) * (1 / done - 1) if done else 0
                 left = max(expected - (now - trained_at), 0) if expected else None
                 stage = "Scoring, and writing the report"
-            text = f"{stage}; {_duration(now - started)} so far{_time_left(left)}"
-            bar.update(row, completed=done, description=text)
-            if not console.is_terminal and now - last_line >= LINE_SECONDS:
-                console.out(text, highlight=False)
-                last_line = now
+            show(done, f"{stage}; {_duration(now - started)} so far{_time_left(left)}")
+
+
+def _progress_bar() -> AbstractContextManager[Show]:
+    console = Console(stderr=True)
+    if console.is_jupyter:
+        return _in_notebook()
+    return _on_terminal(console) if console.is_terminal else _as_lines(console)
+
+
+@contextmanager
+def _in_notebook() -> Iterator[Show]:
+    """One output that is replaced, since rich's own bar needs ipywidgets there."""
+    from IPython.display import DisplayHandle
+
+    def bar(done: float, text: str) -> dict[str, str]:
+        return {"text/plain": text, "text/html": f'<progress value="{done:.3f}"></progress> {text}'}
+
+    output, started = DisplayHandle(), time.monotonic()
+    output.display(bar(0, "Starting"), raw=True)
+    try:
+        yield lambda done, text: output.update(bar(done, text), raw=True)
+    finally:
+        ended = f"The jobs ended after {_duration(time.monotonic() - started)}."
+        output.update({"text/plain": ended}, raw=True)
+
+
+@contextmanager
+def _on_terminal(console: Console) -> Iterator[Show]:
+    columns = BarColumn(25), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=console, transient=True) as bar:
+        row = bar.add_task("Starting", total=1)
+        yield lambda done, text: bar.update(row, completed=done, description=text)
+
+
+@contextmanager
+def _as_lines(console: Console) -> Iterator[Show]:
+    last_line = time.monotonic()
+
+    def show(_: float, text: str) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line >= LINE_SECONDS:
+            console.out(text, highlight=False)
+            last_line = time.monotonic()
+
+    yield show
 
 
 def _share_done(task: CellTask, launched: float) -> float:

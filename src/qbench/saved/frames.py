@@ -7,6 +7,7 @@ them. They turn the text NA into a missing value, and both 3.1 and 3.10 into one
 import io
 import re
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import progress
+from qbench.data.images import pixels
 from qbench.data.tabular.new_rows import find_columns
 from qbench.errors import QbenchError
 from qbench.saved.model import SavedModel
@@ -54,6 +56,17 @@ def predict_frame(model: SavedModel, frame: pd.DataFrame, calibrator: str) -> pd
         # A server's client does not see what is printed.
         result[WARNING] = [warning.strip() for warning in warnings]
     return result.set_axis(frame.index)
+
+
+def predict_images(model: SavedModel, given: Any, calibrator: str) -> pd.DataFrame:
+    """The same for an array of images."""
+    name, array, shape = Path("the array"), np.asarray(given), model.spec.description["shape"]
+    if array.dtype == object:
+        array = np.array(array.tolist())
+    X = np.empty((0, *shape))
+    if array.size:
+        X = pixels.stack(name, pixels.array_images(name, array)[0], len(array), tuple(shape))
+    return probability_table(model, X, calibrator)
 
 
 def typed_labels(classes: list[str]) -> list[Any]:

@@ -52,9 +52,9 @@ class Table:
         self.notes = cells.notes + self._numbers.notes()
 
     @classmethod
-    def from_frame(cls, frame: Any, reading: Reading = Reading()) -> Self:  # noqa: B008
-        """Wrap a pandas DataFrame. Its index is ignored."""
-        path = Path("the data frame")
+    def from_frame(cls, frame: Any, reading: Reading | None = None, name: str = "") -> Self:
+        """Wrap a pandas DataFrame. Its index is ignored. Messages call it by `name`."""
+        path, reading = Path(name or "the data frame"), reading or Reading()
         return cls(path, read_frame(path, frame), reading)
 
     def read_like(self, markers: list[str], decimal_marks: list[str]) -> Self:

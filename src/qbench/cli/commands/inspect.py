@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context
 
 from qbench.cli import options
-from qbench.cli.output import print_json, print_reading
+from qbench.cli.output import print_json, print_wrapped
 
 
 def inspect(
@@ -17,6 +17,12 @@ def inspect(
     keep: options.Keep = None,
     categorical: options.Categorical = None,
     group: options.Group = None,
+    positive: options.Positive = None,
+    test: options.Test = None,
+    time: options.Time = None,
+    baseline: options.Baseline = None,
+    map_baseline: options.MapBaseline = None,
+    subgroups: options.Subgroups = None,
     as_json: options.AsJson = False,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -26,12 +32,15 @@ def inspect(
     missing: options.Missing = None,
 ) -> None:
     """Show how a data file is read: classes, columns and warnings."""
-    from qbench.cli.sources import dataset_entry, source_of
+    from qbench.api.display import describe_reading
+    from qbench.api.sources import dataset_entry, source_of
     from qbench.data.description import summarise
     from qbench.study.steps.preprocess import read_dataset
 
-    description = read_dataset(source_of(dataset_entry(file, context.params))).describe()
+    entry = dataset_entry(file, options.keywords(context.params))
+    description = read_dataset(source_of(entry)).describe()
     if as_json:
         print_json(summarise(description))
     else:
-        print_reading(str(file), description)
+        for line in describe_reading(str(file), description):
+            print_wrapped(line)

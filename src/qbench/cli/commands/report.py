@@ -8,7 +8,7 @@ def report(
 ) -> None:
     """Build the report from whatever has finished. Nothing is trained."""
     from qbench.api.launch import build_report
-    from qbench.cli.running import print_outcome
+    from qbench.cli.outcome import print_outcome
     from qbench.study.results.finished import find_study, opened
 
     with opened(find_study(folder, study)) as plan:

@@ -1,5 +1,6 @@
 """qbench run"""
 
+from contextlib import chdir
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,16 @@ def run(
     keep: options.Keep = None,
     categorical: options.Categorical = None,
     group: options.Group = None,
+    positive: options.Positive = None,
+    test: options.Test = None,
+    time: options.Time = None,
+    baseline: options.Baseline = None,
+    map_baseline: options.MapBaseline = None,
+    subgroups: options.Subgroups = None,
+    costs: options.Costs = None,
+    importance: Annotated[
+        bool | None, Option(help="Measure each column's permutation importance.  [default: on]")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write.  [default: qbench-<FILE>]")
     ] = None,
@@ -50,6 +61,11 @@ def run(
     Run the same command again to go on after a stop. A study writes to the current folder, or to
     the one that an earlier run left it in.
     """
-    from qbench.cli.running import run_study
+    from qbench.api.running import run_study
+    from qbench.cli.outcome import print_outcome
+    from qbench.cli.output import print_wrapped
 
-    raise Exit(run_study(context.params | {"file": file, "out": out}))
+    folder, plan, status = run_study(file, options.keywords(context.params), print_wrapped)
+    with chdir(folder):
+        print_outcome(plan, folder)
+    raise Exit(status)

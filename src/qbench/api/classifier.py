@@ -1,0 +1,105 @@
+"""A study's final model as a fitted scikit-learn classifier."""
+
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+
+from qbench.api.frames import as_frame
+from qbench.errors import QbenchError
+from qbench.saved.frames import predict_frame, predict_images
+from qbench.saved.model import SavedModel
+
+
+class FinalModel(ClassifierMixin, BaseEstimator):
+    """A fitted classifier with its encoding and calibrator. `Study.model` makes it.
+
+    It has its own copy of the saved model, so a later run does not change it, and its pickle opens
+    without the study. Both hold the training rows.
+
+    Attributes
+    ----------
+    name, calibrator : str
+        As in the study.
+    classes_ : ndarray
+        In the target's own type, and sorted as scikit-learn expects.
+    feature_names_in_ : ndarray
+        The columns that it needs. A frame may have others, and any order.
+    """
+
+    def __init__(self, files: dict[str, bytes], calibrator: str, labels: list[Any]) -> None:
+        folder = Path(tempfile.mkdtemp(prefix="qbench-model-"))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        self._saved, self._labels = SavedModel.load(folder), labels
+        self.name, self.calibrator = self._saved.spec.model, calibrator
+        self._order = np.argsort(labels)
+        self.classes_ = np.array(labels, object if isinstance(labels[0], str) else None)[
+            self._order
+        ]
+        if columns := self._saved.spec.description["columns"]:
+            self.feature_names_in_ = np.array(list(columns), object)
+            self.n_features_in_ = len(columns)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return the probabilities, shape (n, K), in the order of `classes_`."""
+        names = [f"p_{label}" for label in self._saved.spec.description["classes"]]
+        return self._as_text(X)[names].to_numpy()[:, self._order]
+
+    def predict(self, X: Any) -> NDArray:
+        """Return the most probable class. `predict_frame` has the decision under the costs."""
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_frame(self, X: Any) -> pd.DataFrame:
+        """Return what `qbench predict` writes for these rows, with their index."""
+        table = self._as_text(X)
+        typed = pd.Series(self._labels, self._saved.spec.description["classes"])
+        labelled = [name for name in ("predicted", "decision") if name in table]
+        return table.assign(**{name: typed[table[name]].to_numpy() for name in labelled})
+
+    def _as_text(self, X: Any) -> pd.DataFrame:
+        if not hasattr(self, "feature_names_in_"):
+            return predict_images(self._saved, X, self.calibrator)
+        rows = np.array(X, object) if isinstance(X, list) else X
+        frame = as_frame(rows, "X")
+        if isinstance(rows, np.ndarray) and rows.shape[1] == self.n_features_in_:
+            frame.columns = self.feature_names_in_
+        return predict_frame(self._saved, frame, self.calibrator)
+
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
+        """Refuse. If this did nothing, cross-validation would score the training rows."""
+        raise QbenchError(
+            "This model is fitted, and only qbench.run can fit it on other rows. To use it inside "
+            "an estimator that calls fit, wrap it in sklearn.frozen.FrozenEstimator."
+        )
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {}
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return type(self), (read_files(self._saved.folder), self.calibrator, self._labels)
+
+    def __repr__(self) -> str:
+        return f"FinalModel({self.name!r}, calibrator={self.calibrator!r})"
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

@@ -1,0 +1,153 @@
+"""Audit probabilities that are in memory."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from qbench.api.results import Results
+from qbench.audit.audit import DATASET, Audit, audit_files
+from qbench.audit.folder import UNSEEN_ROWS, check_folder, write_folder
+from qbench.audit.scored_file import Layout, ScoredFile, read_scored_table
+from qbench.errors import QbenchError
+from qbench.tables.table import Table
+from qbench.verdicts.options import Scoring, Traits
+from qbench.verdicts.outputs import verdict_in_words
+
+TARGET, GROUP = "y_true", "groups"
+
+
+class Comparison(Results):
+    """What `qbench.compare` returns. Its tables and figures are made on first use."""
+
+    def __init__(self, audit: Audit, folder: Path | None) -> None:
+        metrics = pd.DataFrame(audit.rows(), columns=audit.scoring.columns)
+        verdict = verdict_in_words(audit.evidence, {n: Traits(n) for n in audit.predictions})
+        remarks = [UNSEEN_ROWS, *(f"Warning: {warning}" for warning in audit.warnings)]
+        super().__init__(metrics, {DATASET: verdict}, {DATASET: remarks})
+        self._audit, self._folder = audit, folder
+
+    def _report_folder(self) -> Path:
+        if self._folder is None:
+            folder = Path(tempfile.mkdtemp(prefix="qbench-audit-"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            write_folder(self._audit, folder)
+            self._folder = folder
+        return self._folder
+
+
+def compare(
+    y_true: ArrayLike,
+    y_probas: Mapping[Any, ArrayLike],
+    *,
+    labels: ArrayLike | None = None,
+    positive: Any = None,
+    groups: ArrayLike | None = None,
+    logits: bool = False,
+    bins: int = 15,
+    resamples: int = 999,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+) -> Comparison:
+    """Judge and compare probabilities for the same rows, as `qbench audit` does for files.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        The classes of rows that no model was trained or tuned on.
+    y_probas : dict
+        For each model's name, an array of shape (n, K), or a frame whose columns name the classes.
+        Shape (n,) gives the probability of `positive`, or else of the second of two classes. Rows
+        are matched by position.
+    labels : array of shape (K,), optional
+        The class of each column of an array. By default the sorted classes, as in scikit-learn.
+    positive : label, optional
+        Of two classes, the event.
+    groups : array of shape (n,), optional
+        Rows with one value, such as one patient's, are not independent.
+    logits : bool
+        The arrays hold logits.
+    bins, resamples, seed : int
+        The number of bins of the ECE, and the number and seed of the draws for floors and tests.
+    out : path, optional
+        A folder to write the report to.
+
+    Returns
+    -------
+    Comparison
+        With `leaderboard`, `verdicts`, `table` and `figure`, like a `Study`.
+    """
+    if not isinstance(y_probas, Mapping) or not y_probas:
+        raise QbenchError('Give the probabilities by name, as in compare(y, {"forest": proba}).')
+    folder = Path(out).expanduser().absolute() if out else None
+    if folder:
+        check_folder(folder)
+    known = pd.DataFrame({TARGET: _column(TARGET, y_true)})
+    if groups is not None:
+        known[GROUP] = _column(GROUP, groups, len(known))
+    layout = Layout(
+        target=TARGET,
+        logits=logits,
+        positive=None if positive is None else str(positive),
+        group=None if groups is None else GROUP,
+    )
+    files = {str(n): _read(str(n), proba, known, labels, layout) for n, proba in y_probas.items()}
+    settings = {"n_bins": bins, "n_resamples": resamples}
+    scoring = Scoring.parse(settings | {"ece_closed": "right", "log_loss_clip": None})
+    audit = audit_files(files, layout, scoring, seed)
+    if folder:
+        write_folder(audit, folder)
+    return Comparison(audit, folder)
+
+
+def _column(name: str, values: Any, n_rows: int | None = None) -> pd.Series:
+    values = np.squeeze(values, axis=1) if np.shape(values)[1:] == (1,) else values
+    if np.ndim(values) != 1 or n_rows not in (None, len(values)):
+        raise QbenchError(f"{name} needs one value for each row, got shape {np.shape(values)}.")
+    return pd.Series(values).reset_index(drop=True)
+
+
+def _read(name: str, proba: Any, known: pd.DataFrame, labels: Any, layout: Layout) -> ScoredFile:
+    if np.ndim(proba) not in (1, 2) or len(proba) != len(known):
+        raise QbenchError(
+            f"{name}: expected probabilities for the {len(known):,} rows of y_true, got shape "
+            f"{np.shape(proba)}."
+        )
+    has_names = isinstance(proba, pd.DataFrame) and not isinstance(proba.columns, pd.RangeIndex)
+    if has_names and labels is None:
+        frame = proba.drop(columns=list(known), errors="ignore").reset_index(drop=True)
+    else:
+        frame = pd.DataFrame(np.asarray(proba).reshape(len(known), -1))
+        classes = _classes_of_columns(name, known[TARGET], max(frame.shape[1], 2), labels)
+        if frame.shape[1] == 1:
+            classes = [layout.positive or classes[1]]
+        frame.columns = [f"column {place}" for place in frame]
+        declared = [f"{label}={column}" for label, column in zip(classes, frame, strict=True)]
+        layout = replace(layout, columns=declared)
+    return read_scored_table(Table.from_frame(known.join(frame), name=name), layout)
+
+
+def _classes_of_columns(name: str, y: pd.Series, n_columns: int, labels: Any) -> list[Any]:
+    """As in `qbench.metrics`, classes from 0 may lack some numbers."""
+    if labels is not None:
+        classes = list(labels)
+    elif set(found := y.dropna().unique().tolist()) < set(range(n_columns)):
+        classes = [type(next(iter(found), 0))(place) for place in range(n_columns)]
+    elif len({isinstance(label, str) for label in found}) > 1:
+        raise QbenchError("y_true mixes text and numbers. Give all labels one type.")
+    else:
+        classes = sorted(found)
+    if len(classes) != n_columns:
+        raise QbenchError(
+            f"{name} has probabilities of {n_columns} classes, and there are {len(classes)} "
+            "labels. Name each column's class with `labels`."
+        )
+    return classes

@@ -1,0 +1,244 @@
+"""The results of a study as Python objects."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+
+from qbench.api.classifier import FinalModel, read_files
+from qbench.api.display import Picture, printable
+from qbench.api.frames import own_labels, stored_index
+from qbench.api.models import choose_model
+from qbench.errors import QbenchError, suggest
+from qbench.files import is_formula, read_json
+from qbench.report.contents import TABLES
+from qbench.study.plan.planning import Plan
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.cells import read_cell
+from qbench.study.results.finished import choose, find_study, opened
+from qbench.study.results.records import Record, ScoresRecord
+from qbench.study.training.calibration import recalibrate
+from qbench.verdicts.options import RAW
+from qbench.verdicts.shapes import Verdict
+
+LEADERBOARD = ["dataset", "model", "brier", "brier_low", "brier_high", "against_best", "log_loss"]
+LEADERBOARD += ["accuracy", "auc", "ece", "ece_floor", "miscalibration"]
+# These stay text even where they look like numbers.
+TEXT_COLUMNS = {"dataset", "model", "title", "calibrator", "positive_class"} | {
+    key
+    for table in TABLES.values()
+    for key, column in table["columns"].items()
+    if column.get("is_name") or column.get("is_text")
+}
+
+
+class Results:
+    """What a study and a comparison share.
+
+    Attributes
+    ----------
+    verdicts : dict
+        For each data set's name, its part of verdicts.json. `sentences` has it in words.
+    """
+
+    def __init__(
+        self, metrics: pd.DataFrame, verdicts: dict[str, Verdict], remarks: dict[str, list[str]]
+    ) -> None:
+        self._metrics, self.verdicts, self._remarks = metrics, verdicts, remarks
+
+    def leaderboard(self) -> pd.DataFrame:
+        """Return the finished models without a calibrator, with the lowest Brier score first."""
+        finished = self._metrics.query("status == 'ok' and calibrator == @RAW")
+        boards = []
+        for name, verdict in self.verdicts.items():
+            standing = dict.fromkeys(verdict["tied_with_best"], "not significantly different")
+            standing |= dict.fromkeys(verdict["worse_than_best"], "worse") | {
+                verdict["best"]: "best"
+            }
+            rows = finished[finished["dataset"] == name].sort_values(["brier", "model"])
+            boards.append(rows.assign(against_best=rows["model"].map(standing)))
+        return pd.concat(boards or [finished], ignore_index=True).reindex(columns=LEADERBOARD)
+
+    def table(self, name: str, *, dataset: str | None = None) -> pd.DataFrame:
+        """Return one of the report's tables, such as "scores". "metrics" is all of metrics.csv."""
+        if name == "metrics":
+            names = self._metrics["dataset"]
+            wanted = [choose("dataset", dataset, list(self.verdicts))] if dataset else names
+            return self._metrics[names.isin(wanted)].reset_index(drop=True)
+        return read_table(self._find("table", name, dataset, ".csv"))
+
+    def figure(self, name: str, *, dataset: str | None = None) -> Picture:
+        """Return one of the report's figures, such as "reliability" or "models/lr/classes"."""
+        svg = self._find("figure", name, dataset, ".svg")
+        return Picture(png if (png := svg.with_suffix(".png")).exists() else svg)
+
+    def _report_folder(self) -> Path:
+        raise NotImplementedError
+
+    def _find(self, kind: str, name: str, dataset: str | None, suffix: str) -> Path:
+        folder = self._report_folder() / f"{kind}s"
+        files = {path.stem: path for path in folder.glob(f"*{suffix}")}
+        if name not in files and self.verdicts:
+            folder /= choose("dataset", dataset, list(self.verdicts))
+            own = sorted(folder.rglob(f"*{suffix}"), key=lambda path: (len(path.parts), path))
+            files |= {path.relative_to(folder).with_suffix("").as_posix(): path for path in own}
+        # A table that does not apply is an empty file.
+        filled = [each for each, path in files.items() if path.stat().st_size]
+        if name not in filled:
+            raise QbenchError(f"These results have no {kind} {name!r}. {suggest(name, filled)}")
+        return files[name]
+
+    def _parts(self) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
+        board = self.leaderboard()
+        for name, remarks in self._remarks.items():
+            sentences = self.verdicts[name]["sentences"].values() if name in self.verdicts else ()
+            rows = board[board["dataset"] == name].drop(columns="dataset").round(3)
+            yield name, rows, [*sentences, *remarks]
+
+    def __repr__(self) -> str:
+        lines = []
+        for name, rows, sentences in self._parts():
+            short = rows[["model", "brier", "against_best", "ece", "miscalibration"]]
+            table = short.to_string(index=False).splitlines() if len(rows) else []
+            lines += ["", f"{type(self).__name__}: {name}", *table, *sentences]
+        return "\n".join(map(printable, lines[1:]))
+
+    def _repr_html_(self) -> str:
+        parts = []
+        for name, rows, sentences in self._parts():
+            parts += [f"<h4>{escape(name)}</h4>", rows.to_html(index=False) if len(rows) else ""]
+            parts += [f"<p>{escape(sentence)}</p>" for sentence in sentences]
+        # These classes keep MathJax from reading a user's $ as the start of a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+class Study(Results):
+    """A finished study. `qbench.run` and `qbench.load` return it.
+
+    A method needs `dataset` only if the study has several.
+
+    Attributes
+    ----------
+    folder : Path
+        The folder with report.html and the other result files.
+    verdicts : dict
+        For each data set's name, its part of verdicts.json. `sentences` has it in words.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        with opened(self.folder) as plan:
+            self._key = plan.keys["aggregate"]
+            self._require(plan, "aggregate")
+            remarks = {name: _remarks(data.record) for name, data in plan.datasets.items()}
+        verdicts = read_json(self.folder / "verdicts.json")["datasets"]
+        super().__init__(read_table(self.folder / "metrics.csv"), verdicts, remarks)
+
+    def predictions(
+        self, model: str | None = None, *, calibrator: str = RAW, dataset: str | None = None
+    ) -> pd.DataFrame:
+        """Return the test predictions that a model was scored on.
+
+        Parameters
+        ----------
+        model : str, optional
+            By default, the recommended one.
+        calibrator : str
+            By default none, as in the leaderboard.
+
+        Returns
+        -------
+        DataFrame
+            One line for each test row and repeat, with the index of the frame that the row is
+            from. `row` is its position there, from 0. Then come `repeat`, `fold`, `y_true`,
+            `predicted`, and `p_<class>` for each class.
+        """
+        with self._opened() as plan:
+            chosen = choose_model(plan, dataset, model, calibrator)
+            data, classes = chosen.dataset, chosen.description["classes"]
+            cell = read_cell(data.cells[chosen.model], IN_PLACE)
+            if cell.status != "ok":
+                raise QbenchError(f"{chosen.model} has no result any more. Run the study again.")
+            entry = next((c for c in data.calibrators if c.name == chosen.calibrator), None)
+            labels = pd.Series(own_labels(data.data.source, classes)).to_numpy()
+            parts = []
+            for repeat in range(len(cell.runs)):
+                for number, fold in enumerate(cell.folds(repeat)):
+                    rows, y, proba = fold.test
+                    proba = recalibrate(entry, fold, classes)[0] if entry else proba
+                    columns = {"row": rows, "repeat": repeat, "fold": number, "y_true": labels[y]}
+                    columns["predicted"] = labels[proba.argmax(axis=1)]
+                    columns |= {f"p_{c}": p for c, p in zip(classes, proba.T, strict=True)}
+                    parts.append(pd.DataFrame(columns))
+            table = pd.concat(parts).sort_values(["repeat", "row"])
+            index = stored_index(data.data.source.file)
+        rows = table["row"].to_numpy()
+        return table.set_axis(rows if index is None else index[rows])
+
+    def model(
+        self, name: str | None = None, *, calibrator: str | None = None, dataset: str | None = None
+    ) -> FinalModel:
+        """Return a final model as a fitted scikit-learn classifier.
+
+        By default it is the recommended model, with the calibrator that the study chose for it.
+        The first call fits it, saves it and logs it to MLflow.
+        """
+        with self._opened() as plan:
+            chosen = choose_model(plan, dataset, name, calibrator)
+            saved, calibrator = chosen.load()
+            labels = own_labels(chosen.dataset.data.source, saved.spec.description["classes"])
+        return FinalModel(read_files(saved.folder), calibrator, labels)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Plan]:
+        with opened(self.folder) as plan:
+            if plan.keys["aggregate"] != self._key:
+                raise QbenchError(
+                    f"A later run has replaced the results in {self.folder}. Open the new ones "
+                    "with qbench.load, and give each study that you want to keep its own `out`."
+                )
+            yield plan
+
+    def _report_folder(self) -> Path:
+        with self._opened() as plan:
+            self._require(plan, "report")
+        return self.folder
+
+    def _require(self, plan: Plan, rule: str) -> None:
+        if not Record.current(plan.record(rule), plan.keys[rule]):
+            raise QbenchError(
+                f"The results in {self.folder} are unfinished or damaged. Run the study again, or "
+                "`qbench report` on this folder for the models that have finished."
+            )
+
+
+def load(folder: str | os.PathLike[str], study: str | None = None) -> Study:
+    """Open a finished study. `folder` is a run's output; name the `study` if it has several."""
+    return Study(find_study(Path(folder).expanduser(), study))
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Read a CSV that qbench wrote, without the ' that keeps a spreadsheet from running a text."""
+
+    def unquoted(text: object) -> object:
+        return (
+            text[1:] if isinstance(text, str) and text[:1] == "'" and is_formula(text[1:]) else text
+        )
+
+    types = dict.fromkeys(TEXT_COLUMNS, str)
+    table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
+    return table.assign(
+        **{n: table[n].map(unquoted) for n in table.select_dtypes(exclude="number")}
+    )
+
+
+def _remarks(scores: Path) -> list[str]:
+    """What a reader of the verdict must also know."""
+    record = ScoresRecord.read(scores)
+    warnings = record.dataset["warnings"] if record.dataset else []
+    cells = {model: cell for model, cell in record.cells.items() if cell.status != "ok"}
+    unfinished = [f"{model} {cell.status}: {cell.reason}" for model, cell in cells.items()]
+    return [*unfinished, *(f"Warning: {warning}" for warning in warnings)]

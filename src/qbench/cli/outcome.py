@@ -1,0 +1,32 @@
+"""Say how a run came out, and what to do next."""
+
+import shlex
+from pathlib import Path
+
+from qbench.cli.output import print_sentences, print_wrapped
+from qbench.files import read_json
+from qbench.orchestration.handlers import describe_cells
+from qbench.study.plan.planning import Plan
+from qbench.study.results.records import Record, ScoresRecord, TrackRecord
+
+
+def print_outcome(plan: Plan, shown: Path) -> None:
+    if not Record.current(plan.record("report"), plan.keys["report"]):
+        return
+    print("\n" + describe_cells(plan))
+    verdicts = read_json(plan.folder / "verdicts.json")["datasets"]
+    for name, verdict in verdicts.items():
+        print(f"\n{plan.dataset_entries[name].title}")
+        print_sentences(verdict["sentences"], indent="  ")
+        description = ScoresRecord.read(plan.datasets[name].record).dataset
+        for warning in description["warnings"] if description else ():
+            print_wrapped(f"Warning: {warning}", "  ")
+    folder = shlex.quote(str(shown if shown != Path() else plan.folder))
+    print()
+    if verdicts:
+        print(f"New rows: qbench predict {folder} FILE")
+    if (tracked := TrackRecord.find(plan.record("track"))) and tracked.status == "ok":
+        print(f"MLflow:   qbench ui {folder}")
+    else:
+        print(f"MLflow:   not up to date. Nothing is lost: try `qbench track {folder}`.")
+    print(f"Report:   {(plan.folder / 'report.html').absolute()}")
