@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from qbench.data.description import Description
 
 # A description has no range for dates. These days since 1970 are the year 2020.
-DAYS = [18_262, 18_627]
+DAYS = range(18_262, 18_628)
 
 
 def made_up_rows(description: Description, n_rows: int) -> NDArray:
@@ -20,7 +20,7 @@ def made_up_rows(description: Description, n_rows: int) -> NDArray:
         if levels is not None:
             X[:, i] = rng.integers(0, len(levels), n_rows)
         elif name in description["dates"]:
-            X[:, i] = rng.integers(*DAYS, n_rows)
+            X[:, i] = rng.choice(DAYS, n_rows)
         elif (ends := description["ranges"].get(name, [0, 1])) == [0, 1]:
             X[:, i] = rng.integers(0, 2, n_rows)
         else:

@@ -6,18 +6,22 @@ signature for each column's dtype, and so refuses every CSV request. It has no o
 its reader is wrapped here. A logged model pins MLflow's version.
 """
 
+import sys
 from functools import cache
 from typing import IO, Any
 
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from mlflow.pyfunc import scoring_server
 from mlflow.types.schema import AnyType
 
 
 @cache
 def read_untyped_csv_as_text() -> None:
     """Only requests that MLflow would refuse are changed."""
+    # A server has imported this before it loads its model. Any other process is left alone.
+    scoring_server: Any = sys.modules.get("mlflow.pyfunc.scoring_server")
+    if scoring_server is None:
+        return
     usual = scoring_server.parse_csv_input
 
     def parse(csv_input: IO, schema: Any = None) -> pd.DataFrame:
