@@ -10,6 +10,7 @@ from qbench.cli.commands.export import export
 from qbench.cli.commands.init import init
 from qbench.cli.commands.inspect import inspect
 from qbench.cli.commands.list import list_names
+from qbench.cli.commands.monitor import monitor
 from qbench.cli.commands.predict import predict
 from qbench.cli.commands.register import register
 from qbench.cli.commands.report import report
@@ -26,7 +27,20 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, report, inspect, audit, predict, card, export, register, init, track, ui):
+for command in (
+    run,
+    report,
+    inspect,
+    audit,
+    predict,
+    monitor,
+    card,
+    export,
+    register,
+    init,
+    track,
+    ui,
+):
     app.command()(command)
 app.command("list")(list_names)
 

@@ -1,7 +1,7 @@
 """The finalize job: the fit that the study tested, on all rows. There is no new search."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from qbench.files import atomic
 from qbench.own_code import own_files, split_file_form
 from qbench.saved.fits import save_fit
 from qbench.saved.model import fit_calibrators
+from qbench.saved.origin import Origin
 from qbench.saved.spec import BACKBONE, CODE, INNER, MEMBERS, NETWORK, SPEC, ModelRecord, Spec
 from qbench.study.config.settings import Calibrator
 from qbench.study.plan.keys import make_key
@@ -73,6 +74,8 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
         final = _combine(plan.cells[model][0], members, weights)
     else:
         final = _train(plan, model, files)
+    origin = Origin.of(plan, model, evidence, files)
+    final = replace(final, spec=final.spec.model_copy(update={"origin": origin}))
     key = model_key(plan, model, evidence)
     _save(final, folder, key, plan.calibrators, evidence.chosen(model)[1])
 

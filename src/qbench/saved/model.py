@@ -105,6 +105,11 @@ class SavedModel:
             return None
         return TwoLevels.find(columns, self.training_levels)
 
+    def predict_by_fit(self, X: NDArray, inner: int) -> NDArray:
+        """The raw probabilities of one of the fits that made the held-out predictions."""
+        predict = partial(self._raw, inner=inner)
+        return self.two_levels.average(predict, X) if self.two_levels else predict(X)
+
     def _in_batches(self, calibrator: str, X: NDArray) -> NDArray:
         def predict(rows: NDArray) -> NDArray:
             if calibrator == RAW:

@@ -5,6 +5,7 @@ from typing import Any
 
 from qbench.data.description import Description
 from qbench.errors import QbenchError
+from qbench.saved.origin import Origin
 from qbench.schema import Settings, added
 from qbench.study.config.settings import Calibrator, Encoding
 from qbench.study.results.records import Record
@@ -37,6 +38,7 @@ class Spec(Settings):
     calibrator: str
     description: Description
     versions: dict[str, str]
+    origin: Origin | None = added(None)
     n_inner_fits: int = added(0)
     members: dict[str, float] = added({})
     level_counts: dict[str, list[int]] | None = added(None)

@@ -48,6 +48,17 @@ def read_new_images(path: Path, description: Description) -> tuple[NDArray, list
     return X, [file.relative_to(folder).as_posix() for file in files]
 
 
+def read_new_labels(path: Path, names: list[str], target: str | None) -> NDArray | None:
+    """Return the labels of what `read_new_images` read, if it is laid out as for training."""
+    if path.suffix.lower() != ".npz":
+        parts = [name.split("/") for name in names]
+        return np.array([p[0] for p in parts]) if all(len(p) == 2 for p in parts) else None
+    for name, array in pixels.load_arrays(path).items():
+        if (name == target or name.lower() in LABEL_NAMES) and array.size == len(names):
+            return array.ravel()
+    return None
+
+
 def _read_folders(folder: Path, source: Source) -> Dataset:
     images, others = _list_images(folder)
     if nested := [name for name in images if len(name.parts) > 2]:

@@ -1,0 +1,102 @@
+"""Has the data moved since a study, and does its model still hold?"""
+
+import re
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from qbench.api.models import choose_model
+from qbench.data.description import Description
+from qbench.errors import QbenchError
+from qbench.files import read_catalog
+from qbench.monitor.checks import check
+from qbench.monitor.new_data import NewData, read_new_data
+from qbench.monitor.result import Monitoring
+from qbench.saved.model import SavedModel
+from qbench.saved.origin import Origin
+from qbench.saved.spec import SPEC, Spec
+from qbench.study.config.home import DEFAULTS
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.finished import choose, find_study, opened
+from qbench.tables.reading import Reading
+from qbench.verdicts.options import POSITIVE, RAW
+
+
+def monitor(
+    folder: str | Path,
+    data: str | Path | pd.DataFrame,
+    *,
+    model: str | None = None,
+    calibrator: str | None = None,
+    dataset: str | None = None,
+    study: str | None = None,
+    target: str | None = None,
+    **reading: Any,
+) -> Monitoring:
+    """Compare new rows with those that a model was made on.
+
+    Parameters
+    ----------
+    folder : path
+        The output folder of a run, or a saved model's folder.
+    data : path or DataFrame
+        New rows, or new images. Rows that have a label are also scored.
+    model, calibrator, dataset, study : str, optional
+        As for `qbench predict`.
+    target : str, optional
+        The column of true classes, if it has another name than in the study.
+    **reading
+        How to read an ambiguous file: separator, decimal, encoding, header, sheet and missing.
+    """
+    folder, how, start = Path(folder), Reading.parse(reading), Path.cwd()
+    if not isinstance(data, pd.DataFrame) and not (data := Path(data)).exists():
+        raise QbenchError(f"There is no file {data}.")
+
+    def read(description: Description, origin: Origin) -> NewData:
+        named = target or origin.target
+        with chdir(start):
+            return read_new_data(
+                data, description, how, named, origin.group, needs_target=bool(target)
+            )
+
+    if (folder / SPEC).exists():
+        spec = Spec.read(folder)
+        if not spec.has_rows:
+            raise QbenchError(
+                f"{folder} was exported without its training rows, so there is nothing to compare "
+                "with. Name the study's folder."
+            )
+        choose("model", model, [spec.model])
+        names = [RAW, *(c.name for c in spec.calibrators)]
+        calibrator = choose("calibrator", calibrator or spec.calibrator, names)
+        origin = spec.origin or _unknown_origin(folder, spec)
+        new = read(spec.description, origin)
+        return check(SavedModel.load(folder), calibrator, origin, new)
+    with opened(find_study(folder, study)) as plan:
+        chosen = choose_model(plan, dataset, model, calibrator)
+        origin = Origin.of(chosen.dataset, chosen.model, chosen.evidence, IN_PLACE)
+        # Before the model is fitted, so that a mistake in the file shows at once.
+        new = read(chosen.description, origin)
+        saved, calibrator = chosen.load()
+    return check(saved, calibrator, origin, new)
+
+
+def _unknown_origin(folder: Path, spec: Spec) -> Origin:
+    """An earlier release did not store it, and only a note shows that the rows came in groups."""
+    if any(re.search(r" forms [\d,]+ groups\.$", note) for note in spec.description["notes"]):
+        raise QbenchError(
+            f"The training rows of {folder} came in groups, and an earlier release saved it "
+            "without their sizes. Name the study's folder."
+        )
+    scoring = read_catalog(DEFAULTS)["metrics"]
+    return Origin(
+        target=None,
+        group=None,
+        group_size=1,
+        positive=POSITIVE,
+        scoring=scoring,
+        scores={},
+        miscalibrated=[],
+    )

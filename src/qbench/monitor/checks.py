@@ -1,0 +1,200 @@
+"""Run the three checks on a saved model: its columns, its predictions, and its scores."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench.data.dataset import LEFT_OUT
+from qbench.data.description import Description
+from qbench.metrics.comparison import LEVEL
+from qbench.monitor import words
+from qbench.monitor.columns import Change, Sample, compare_columns
+from qbench.monitor.labelled import check_labelled
+from qbench.monitor.new_data import NewData
+from qbench.monitor.predictions import means_pvalue, same_fits_pvalue
+from qbench.monitor.result import Monitoring
+from qbench.saved.model import SavedModel
+from qbench.saved.origin import Origin, group_size
+from qbench.saved.spec import ROWS
+from qbench.study.training.calibration import apply_calibrator
+from qbench.study.training.fitting import Rows
+from qbench.verdicts.options import RAW
+
+# With fewer independent observations on either side, even a large move is often missed.
+FEW = 30
+MAX_IN_SAMPLE = 20_000
+# If so much more of the file repeats training rows than they repeat each other, it is not fresh.
+REPEATED = 0.2
+
+
+def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> Monitoring:
+    description, classes = model.spec.description, model.spec.description["classes"]
+    with np.load(model.folder / ROWS) as stored:
+        rows = dict(stored)
+    training = Sample(_training_rows(model, rows), origin.group_size)
+    size = origin.group_size if new.groups is None else group_size(new.groups)
+    columns = _check_columns(description, training, Sample(new.values, size), new.levels)
+
+    proba = model.predict_proba(new.X, calibrator)
+    predictions = _check_predictions(model, calibrator, rows, training, Sample(new.X, size), proba)
+    labelled, notes = check_labelled(new, proba, classes, origin, calibrator)
+
+    unit = "row" if columns else "image"
+    how = "with no calibrator" if calibrator == RAW else f"calibrated by {calibrator}"
+    sentences = {
+        "rows": f"{words.counted(len(new.X), f'new {unit}')} against the "
+        f"{len(training.values):,} that {model.spec.model} was made on, {how}.",
+        "columns": words.describe_columns(columns),
+        "predictions": words.describe_predictions(
+            predictions, classes[origin.positive] if len(classes) == 2 else None
+        ),
+        "labelled": words.describe_labelled(labelled) if labelled else _why_unscored(new, origin),
+    }
+    return Monitoring(
+        drifted=[column["name"] for column in columns if column["drifted"]],
+        model=model.spec.model,
+        calibrator=calibrator,
+        n_rows=len(new.X),
+        n_training_rows=len(training.values),
+        columns=columns,
+        predictions=predictions,
+        labelled=labelled,
+        sentences=sentences,
+        notes=new.notes + _notes(training, new, size, origin) + notes,
+    )
+
+
+def _training_rows(model: SavedModel, rows: Rows) -> NDArray:
+    """With the rows that a model keeps out to stop its training, which may be the latest ones."""
+    validation = rows.get("X_val", ())
+    return np.concatenate([rows["X"], validation]) if len(validation) else model.training_rows
+
+
+def _check_columns(
+    description: Description, before: Sample, now: Sample, levels: dict[str, list[str]]
+) -> list[dict[str, Any]]:
+    known = description["columns"]
+    found, columns = compare_columns(before, now, [name in levels for name in known]), []
+    for i, (name, changes) in enumerate(zip(known, found, strict=True)):
+        kind = "date" if name in description["dates"] else "number"
+        samples = before.values[:, i], now.values[:, i]
+        own = levels.get(name, [])
+        entry = _column("category" if own else kind, changes, *samples, own, len(known[name] or ()))
+        columns.append({"name": name} | entry)
+    return sorted(columns, key=lambda column: (not column["drifted"], -column["size"]))
+
+
+def _column(
+    kind: str, changes: list[Change], old: NDArray, new: NDArray, levels: list[str], n_known: int
+) -> dict[str, Any]:
+    ranked = sorted(changes, key=lambda change: -change.size)
+    shown = [change for change in ranked if change.is_shown] or ranked[:1]
+    parts = [words.describe_change(change, kind, levels) for change in shown]
+    before, now = _summary(old, kind), _summary(new, kind)
+    if any(change.kind == "at_most" for change in shown) and before["median"] != now["median"]:
+        parts.insert(0, words.describe_medians(before["median"], now["median"], kind))
+    unseen = np.bincount(new[new >= n_known].astype(int) - n_known) if levels else np.zeros(0)
+    new_levels = [levels[n_known + i] for i in np.argsort(-unseen, kind="stable")]
+    if new_levels:
+        parts.append(words.describe_unseen(new_levels, unseen.sum() / len(new)))
+    for summary in (before, now) if kind == "date" else ():
+        summary |= {
+            k: words.as_date(v) for k, v in summary.items() if k != "missing" and v is not None
+        }
+    size = shown[0].size if shown else 0.0
+    return {
+        "kind": kind,
+        "drifted": any(change.is_shown for change in changes),
+        "size": size,
+        "magnitude": words.size_in_words(size),
+        "change": "; ".join(parts) or "none",
+        "pvalue": min((change.pvalue for change in changes), default=1.0),
+        "before": before,
+        "now": now,
+        "new_levels": new_levels,
+    }
+
+
+def _summary(values: NDArray, kind: str) -> dict[str, Any]:
+    filled = values[~np.isnan(values)]
+    summary: dict[str, Any] = {"missing": (len(values) - len(filled)) / len(values)}
+    if kind != "category":
+        quantiles = np.quantile(filled, [0.1, 0.5, 0.9]).tolist() if len(filled) else [None] * 3
+        summary |= zip(("p10", "median", "p90"), quantiles, strict=True)
+    return summary
+
+
+def _check_predictions(
+    model: SavedModel, calibrator: str, rows: Rows, training: Sample, new: Sample, proba: NDArray
+) -> dict[str, Any]:
+    def calibrated(raw: NDArray) -> NDArray:
+        return raw if calibrator == RAW else apply_calibrator(model.calibrators[calibrator], raw)
+
+    held_out, confidence = Sample(rows["held_out_proba"], training.group_size), None
+    expected, rng = calibrated(held_out.values), np.random.default_rng(0)
+    # A model that kept its validation rows out made the held-out predictions itself.
+    if n_fits := model.spec.n_inner_fits or int(len(rows.get("X_val", ())) > 0):
+        raw, fit_of = np.empty_like(proba), rng.permutation(len(proba)) % n_fits
+        for j in np.unique(fit_of):
+            raw[fit_of == j] = model.predict_by_fit(new.values[fit_of == j], j)
+        # Before the calibrator, which was fitted on the held-out predictions.
+        pvalue = same_fits_pvalue(held_out, Sample(raw, new.group_size))
+        confidence = _means(expected.max(axis=1), calibrated(raw).max(axis=1))
+    else:
+        seen = training.values[rng.permutation(len(training.values))[:MAX_IN_SAMPLE]]
+        raw = proba if calibrator == RAW else model.predict_proba(new.values)
+        in_sample = Sample(model.predict_proba(seen), training.group_size)
+        pvalue = means_pvalue(held_out, Sample(raw, new.group_size), in_sample)
+    by_class = zip(model.spec.description["classes"], expected.T, proba.T, strict=True)
+    means = {label: _means(before, now) for label, before, now in by_class}
+    size = max(abs(pair["now"] - pair["before"]) for pair in (*means.values(), confidence) if pair)
+    return {
+        "moved": pvalue <= LEVEL,
+        "pvalue": pvalue,
+        "compared": "distributions" if n_fits else "means",
+        "size": size,
+        "magnitude": words.size_in_words(size),
+        "mean_probability": means,
+        "mean_confidence": confidence,
+    }
+
+
+def _means(before: NDArray, now: NDArray) -> dict[str, float]:
+    return {"before": float(before.mean()), "now": float(now.mean())}
+
+
+def _why_unscored(new: NewData, origin: Origin) -> str:
+    if new.y is not None and (new.y == LEFT_OUT).all():
+        return "No row has a known label, so calibration is not checked."
+    if new.X.ndim > 2:
+        return "To check calibration, give one folder for each class, or an .npz with labels `y`."
+    if origin.target:
+        return f"To check calibration, add the column {origin.target!r}, filled in where known."
+    return "To check calibration, name the column of true classes with --target."
+
+
+def _notes(training: Sample, new: NewData, size: float, origin: Origin) -> list[str]:
+    notes = []
+    n_old, n_new = int(len(training.values) / training.group_size), max(int(len(new.X) / size), 1)
+    if max(training.group_size, size) > 1:
+        notes.append(
+            f"Rows with the same {origin.group!r} may be alike, so the training rows count as "
+            f"{n_old:,} independent ones, and the new rows as {n_new:,}."
+        )
+        if new.groups is None:
+            notes[-1] += " The new rows lack that column, and are taken to have groups as large."
+    if min(n_old, n_new) < FEW:
+        notes.append("With so few rows, even a large move may not be shown.")
+    old, fresh = _fingerprints(training.values), _fingerprints(new.X)
+    if (share := fresh.isin(old).mean()) > old.duplicated(keep=False).mean() + REPEATED:
+        notes.append(
+            f"{share:.0%} of the new rows equal a training row. If the model was trained on them, "
+            "its scores here are too good, and its predictions may seem to have moved."
+        )
+    return notes
+
+
+def _fingerprints(X: NDArray) -> pd.Series:
+    return pd.Series([hash(row.tobytes()) for row in X])

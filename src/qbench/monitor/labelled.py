@@ -1,0 +1,87 @@
+"""Score the new rows that have labels, as a study scores its test rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.data.dataset import LEFT_OUT
+from qbench.metrics.comparison import LEVEL
+from qbench.metrics.inputs import check_groups
+from qbench.monitor.new_data import NewData
+from qbench.monitor.result import TITLES
+from qbench.saved.origin import Origin
+from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.judgement import ENOUGH_ROWS
+from qbench.verdicts.sentences import direction_in_words
+from qbench.verdicts.shapes import Scores
+
+# With fewer rows, only the ECE's interval holds. The bootstrap's of one row is a point.
+FEWEST = 30
+
+Estimate = dict[str, Any]
+
+
+def check_labelled(
+    new: NewData, proba: NDArray, classes: list[str], origin: Origin, calibrator: str
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """Return the findings, or None if no row has a label; and notes on them."""
+    if new.y is None or not (used := new.y != LEFT_OUT).any():
+        return None, []
+    y = new.y[used]
+    groups = None if new.groups is None else check_groups(new.groups[used], len(y))
+    assessed = assess([Predictions(y, proba[used], 0, groups, origin.positive)], origin.scoring)
+    now, expected = assessed["scores"], origin.scores.get(calibrator, {})
+    n_independent = len(y) if groups is None else len(np.unique(groups))
+    if n_independent < FEWEST:
+        now = {k: v for k, v in now.items() if not k.endswith("_low") or k == "ece_low"}
+    scores = {
+        name: {"now": _estimate(now, name), "expected": _estimate(expected, name)}
+        for name in TITLES
+        if name in now
+    }
+    direction = dict(assessed["direction"])
+    if "class" in direction:
+        direction["class"] = classes[direction["class"]]
+    is_shown = bool(now["calibration_pvalue"] <= LEVEL)
+    found = {
+        "n_rows": len(y),
+        "miscalibrated": is_shown,
+        "pvalue": now["calibration_pvalue"],
+        "direction": direction_in_words(direction) if is_shown else None,
+        "ece_floor": now["ece_floor"],
+        "miscalibrated_in_study": calibrator in origin.miscalibrated if expected else None,
+        "brier_against_study": _against(scores["brier"]),
+        "scores": scores,
+    }
+    notes = {
+        f"{len(y):,} of {len(used):,} rows are scored. If it is not chance which rows have a "
+        "label, as when one outcome is known sooner, the scores are biased.": not used.all(),
+        f"With under {ENOUGH_ROWS} independent labelled rows, the intervals may be too "
+        "narrow.": n_independent < ENOUGH_ROWS,
+        f"The scores treat the rows as independent. Add {origin.group!r}, or chance may pass for "
+        "miscalibration.": origin.group_size > 1 and new.groups is None,
+        "An earlier release saved this model without its scores. To see them too, give the "
+        "study's folder.": not expected,
+    }
+    return found, [note for note, applies in notes.items() if applies]
+
+
+def _estimate(scores: Scores, name: str) -> Estimate | None:
+    def finite(key: str) -> float | None:
+        return float(scores[key]) if np.isfinite(scores.get(key, np.nan)) else None
+
+    value, low, high = (finite(name + end) for end in ("", "_low", "_high"))
+    if low is None or high is None:
+        low = high = None
+    return None if value is None else {"value": value, "low": low, "high": high}
+
+
+def _against(loss: dict[str, Estimate | None]) -> str | None:
+    """Claim a difference only if the two intervals do not overlap."""
+    now, expected = loss["now"], loss["expected"]
+    if now is None or expected is None or now["low"] is None:
+        return None
+    if now["low"] > expected["high"]:
+        return "worse"
+    return "better" if now["high"] < expected["low"] else "no evidence"

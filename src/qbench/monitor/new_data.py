@@ -1,0 +1,113 @@
+"""Read new rows as `qbench predict` does, and with them their labels and groups."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench.data.dataset import LEFT_OUT
+from qbench.data.description import Description
+from qbench.data.images.own import read_new_images, read_new_labels
+from qbench.data.tabular.new_levels import level_codes
+from qbench.errors import QbenchError
+from qbench.monitor.words import some
+from qbench.saved.predictions import table_rows
+from qbench.tables.reading import Reading
+from qbench.tables.table import Table, open_table
+
+
+@dataclass(frozen=True)
+class NewData:
+    """`X` is what the model takes, where all unseen categories of a column share one code.
+
+    In `values` each has its own, which indexes the column's `levels`. `y` is as in `Dataset`.
+    """
+
+    X: NDArray
+    values: NDArray
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    y: NDArray | None = None
+    groups: NDArray | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def read_new_data(
+    source: Path | pd.DataFrame,
+    description: Description,
+    reading: Reading,
+    target: str | None,
+    group: str | None,
+    *,
+    needs_target: bool,
+) -> NewData:
+    notes: list[str] = []
+    if not description["columns"]:
+        if isinstance(source, pd.DataFrame):
+            raise QbenchError("This model takes images. Name an .npz, an image or a folder.")
+        X, names = read_new_images(source, description)
+        labels = read_new_labels(source, names, target)
+        if labels is None and needs_target:
+            raise QbenchError(f"{source} holds no labels named {target!r}. Leave out --target.")
+        if labels is None:
+            return NewData(X, X)
+        table = Table.from_frame(pd.DataFrame({"label": labels}))
+        return NewData(X, X, y=_labels(table, "label", description["classes"], notes), notes=notes)
+
+    is_frame = isinstance(source, pd.DataFrame)
+    table = Table.from_frame(source, reading) if is_frame else open_table(source, reading)
+    X = table_rows(table, description)
+    table = table.read_like(description["missing"], description["decimal_marks"])
+    values, levels = _tell_unseen_apart(table, X, description)
+    y = groups = None
+    if target and (needs_target or _has(table, target)):
+        y = _labels(table, table.find(target), description["classes"], notes)
+    if group and _has(table, group):
+        names, codes = table.labels(group)
+        # As in training, a row with no group is a group of its own.
+        groups = np.where(codes < 0, len(names) + np.arange(len(codes)), codes)
+    return NewData(X, values, levels, y, groups, notes)
+
+
+def _has(table: Table, name: str) -> bool:
+    try:
+        return bool(table.find(name))
+    except QbenchError:
+        return False
+
+
+def _tell_unseen_apart(
+    table: Table, X: NDArray, description: Description
+) -> tuple[NDArray, dict[str, list[str]]]:
+    values, levels = X.copy(), {}
+    for i, (name, known) in enumerate(description["columns"].items()):
+        if known is not None:
+            values[:, i], unseen = _number_unseen(table, name, known, X[:, i])
+            levels[name] = known + unseen
+    return values, levels
+
+
+def _number_unseen(
+    table: Table, name: str, known: list[str], codes: NDArray
+) -> tuple[NDArray, list[str]]:
+    """Give each unseen value its own code after the known ones. Return these values too."""
+    codes, is_unseen = codes.copy(), codes == len(known)
+    if not is_unseen.any():
+        return codes, []
+    labels, index = table.labels(name, known)
+    found, position = np.unique(index[is_unseen], return_inverse=True)
+    codes[is_unseen] += position
+    return codes, [labels[i] for i in found]
+
+
+def _labels(table: Table, name: str, classes: list[str], notes: list[str]) -> NDArray:
+    codes = level_codes(table, name, classes, [])
+    if unseen := _number_unseen(table, name, classes, codes)[1]:
+        notes.append(
+            f"{name!r} has labels that training did not see, in {(codes == len(classes)).sum():,} "
+            f"of {len(codes):,} rows: {some(map(repr, unseen))}. The model cannot predict them. "
+            "These rows are left out of the scores, which are therefore too good. Correct them if "
+            f"they mean {some(map(repr, classes))}, or else train again."
+        )
+    return np.where(codes < len(classes), codes, LEFT_OUT).astype(np.int64)

@@ -1,0 +1,101 @@
+"""What `qbench monitor` found, as an object, as text and as JSON."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+
+# The scores that are shown, where the model and the rows give them.
+TITLES = {
+    "brier": "Brier",
+    "log_loss": "Log-loss",
+    "accuracy": "Accuracy",
+    "auc": "AUC",
+    "ece": "ECE",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
+    "oe_ratio": "O:E",
+}
+COLUMN_FIELDS = ["name", "drifted", "size", "magnitude", "change", "pvalue"]
+MAX_LISTED = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Monitoring:
+    """How new rows differ from those that a model was made on. docs/monitor.md lists all keys.
+
+    Attributes
+    ----------
+    drifted : list of str
+        The columns that have moved, the largest move first.
+    model, calibrator : str
+        What made the predictions.
+    n_rows, n_training_rows : int
+        The sizes of the two samples.
+    columns : list of dict
+        Every column of the model, those that moved first.
+    predictions : dict
+        Whether the probabilities have `moved`, and their means.
+    labelled : dict or None
+        Whether the model is `miscalibrated`, and its `scores`. None if no row has a label.
+    sentences : dict
+        The findings in words, by topic.
+    notes : list of str
+        What limits them.
+    """
+
+    drifted: list[str]
+    model: str
+    calibrator: str
+    n_rows: int
+    n_training_rows: int
+    columns: list[dict[str, Any]]
+    predictions: dict[str, Any]
+    labelled: dict[str, Any] | None
+    sentences: dict[str, str]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
+        return asdict(self)
+
+    def column_table(self) -> pd.DataFrame:
+        """Return one row for each column, with how much it has moved."""
+        return pd.DataFrame(self.columns, columns=COLUMN_FIELDS).set_index("name")
+
+    def score_table(self) -> pd.DataFrame:
+        """Return the scores now and in the study, with 95% intervals. Without labels, no rows."""
+        scores = self.labelled["scores"] if self.labelled else {}
+        ends = {"value": "", "low": "_low", "high": "_high"}
+        columns = {
+            when + end: [(score[when] or {}).get(key) for score in scores.values()]
+            for when in ("now", "expected")
+            for key, end in ends.items()
+        }
+        return pd.DataFrame(columns, pd.Index(scores, name="score"), dtype=float)
+
+    def lines(self) -> list[str]:
+        """Return the text, with one paragraph or row of a table on each line."""
+        lines = [self.sentences["rows"], "", self.sentences["columns"]]
+        for column in self.columns[: min(len(self.drifted), MAX_LISTED)]:
+            lines.append(f"  {column['name']} ({column['magnitude']}): {column['change']}")
+        if smaller := self.drifted[MAX_LISTED:]:
+            lines.append(f"  and {len(smaller):,} more, with smaller moves")
+        lines += ["", self.sentences["predictions"], "", self.sentences["labelled"]]
+        if self.labelled:
+            rows = [("", "Now (95% interval)", "In the study")]
+            for name, score in self.labelled["scores"].items():
+                rows.append((TITLES[name], _cell(score["now"]), _cell(score["expected"])))
+            widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+            lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return lines + [""] * bool(self.notes) + [f"Note: {note}" for note in self.notes]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+
+def _cell(score: dict[str, float | None] | None) -> str:
+    if score is None:
+        return "-"
+    interval = "" if score["low"] is None else " ({low:.3f} to {high:.3f})"
+    return ("{value:.3f}" + interval).format(**score)
