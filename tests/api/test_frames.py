@@ -209,3 +209,13 @@ def test_costs_in_a_studys_file_stay_text():
     Path("s.yaml").write_text("a: 1:5\nb: 1:2.5\nc: 65\nd: '1:5'\n")
     assert read_study(Path("s.yaml")) == {"a": "1:5", "b": "1:2.5", "c": 65, "d": "1:5"}
     assert yaml.safe_load("a: 1:5") == {"a": 65}
+
+
+def test_a_study_hands_its_model_over(study, model):
+    card = study.card(model="nb")
+    assert card._repr_markdown_() == command("card", study.folder, "--model", "nb")
+    folder = study.export("alone", model="lr", without_rows=True)
+    X[["dose"]].assign(**{name: "" for name in X if name != "dose"}).to_csv("new.csv", index=False)
+    command("predict", folder, "new.csv", "--out", "p.parquet")
+    expected = model.predict_proba(pd.read_csv("new.csv", keep_default_na=False))[:, 0]
+    assert_allclose(pd.read_parquet("p.parquet")[f"p_{HIGH}"], expected)

@@ -30,6 +30,13 @@ class Picture:
         return self._content, {"width": int.from_bytes(self._content[16:20]) // 2}
 
 
+class Markdown(str):
+    """Text that a notebook shows formatted."""
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
 def printable(text: str) -> str:
     """A control character in a user's name must not steer the terminal."""
     return "".join(c if c.isprintable() else " " for c in text)

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from qbench.api import handover
 from qbench.api.classifier import FinalModel, read_files
-from qbench.api.display import Picture, printable
+from qbench.api.display import Markdown, Picture, printable
 from qbench.api.frames import own_labels, stored_index
 from qbench.api.models import choose_model
 from qbench.errors import QbenchError, suggest
@@ -23,6 +25,9 @@ from qbench.study.results.records import Record, ScoresRecord
 from qbench.study.training.calibration import recalibrate
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
+
+if TYPE_CHECKING:
+    from qbench.tracking.registry import Registered
 
 LEADERBOARD = ["dataset", "model", "brier", "brier_low", "brier_high", "against_best", "log_loss"]
 LEADERBOARD += ["accuracy", "auc", "ece", "ece_floor", "miscalibration"]
@@ -191,6 +196,44 @@ class Study(Results):
             saved, calibrator = chosen.load()
             labels = own_labels(chosen.dataset.data.source, saved.spec.description["classes"])
         return FinalModel(read_files(saved.folder), calibrator, labels)
+
+    def card(self, **choice: str | None) -> Markdown:
+        """Return the model card. `model`, `calibrator` and `dataset` choose another model's."""
+        return Markdown(handover.card(self._current_folder(), **choice))
+
+    def register(
+        self,
+        name: str,
+        *,
+        alias: str | None = None,
+        without_rows: bool = False,
+        **choice: str | None,
+    ) -> "Registered":
+        """Register the final model in MLflow, as `qbench register` does.
+
+        `model`, `calibrator` and `dataset` choose another model than the recommended one.
+
+        Returns
+        -------
+        Registered
+            Its `uri` loads and serves the model from the store at its `tracking_uri`.
+        """
+        folder = self._current_folder()
+        return handover.register(folder, name, alias=alias, without_rows=without_rows, **choice)
+
+    def export(
+        self, out: str | os.PathLike[str], *, without_rows: bool = False, **choice: str | None
+    ) -> Path:
+        """Write the final model into the new folder `out`, as `qbench export` does.
+
+        `model`, `calibrator` and `dataset` choose another model than the recommended one.
+        """
+        target = Path(out).expanduser()
+        return handover.export(self._current_folder(), target, without_rows=without_rows, **choice)
+
+    def _current_folder(self) -> Path:
+        with self._opened():
+            return self.folder
 
     @contextmanager
     def _opened(self) -> Iterator[Plan]:
