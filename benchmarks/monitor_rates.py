@@ -167,14 +167,14 @@ def _table(
         cells = design.n_columns * max(design.n_training + design.n_new, 10_000)
         if cells > 30_000_000:
             return np.nan
-        return false_alarms(design, n_files // 10 if cells >= 1_000_000 else n_files, rng)
+        return false_alarms(design, n_files // 5 if cells >= 1_000_000 else n_files, rng)
 
     rates = {name: [rate(make(n_new=n)) for n in sizes] for name, make in rows.items()}
     return pd.DataFrame(rates, sizes).T
 
 
 def by_size(n_files: int, rng: np.random.Generator) -> pd.DataFrame:
-    shapes = [(100, 1), (100, 10), (2000, 1), (2000, 10), (2000, 100), (2000, 2000), (100_000, 10)]
+    shapes = [(100, 1), (100, 10), (2000, 1), (2000, 10), (2000, 100), (2000, 500), (100_000, 10)]
     rows = {f"{n} x {k}": partial(Design, n, n_columns=k) for n, k in shapes}
     return _table(rows, (1, 30, 1000, 200_000), n_files, rng)
 
@@ -196,7 +196,7 @@ def by_groups(n_files: int, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def all_power(n_files: int, rng: np.random.Generator) -> pd.DataFrame:
-    rates = {n: {move: power(move, n, n_files // 5, rng) for move in MOVES} for n in (100, 1000)}
+    rates = {n: {move: power(move, n, n_files // 2, rng) for move in MOVES} for n in (100, 1000)}
     return pd.DataFrame(rates)
 
 
@@ -210,7 +210,7 @@ def all_predictions(n_files: int, rng: np.random.Generator) -> pd.DataFrame:
     rates = {
         learner: pd.concat(
             {
-                case: prediction_alarms(learner, n, m, n_files // 5, rng, shift)
+                case: prediction_alarms(learner, n, m, n_files // 2, rng, shift)
                 for case, (n, m, shift) in cases.items()
             }
         )
@@ -230,7 +230,7 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--files", type=int, default=1000, help="per cell; fewer for slow cells")
+    parser.add_argument("--files", type=int, default=500, help="per cell; fewer for slow cells")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     for part in arguments.parts:
