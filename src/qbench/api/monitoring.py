@@ -1,6 +1,8 @@
 """Has the data moved since a study, and does its model still hold?"""
 
+import os
 import re
+from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from qbench.files import read_catalog
 from qbench.monitor.checks import check
 from qbench.monitor.new_data import NewData, read_new_data
 from qbench.monitor.result import Monitoring
+from qbench.saved.frames import restore_lost_levels
 from qbench.saved.model import SavedModel
 from qbench.saved.origin import Origin
 from qbench.saved.spec import SPEC, Spec
@@ -25,8 +28,8 @@ from qbench.verdicts.options import POSITIVE, RAW
 
 
 def monitor(
-    folder: str | Path,
-    data: str | Path | pd.DataFrame,
+    folder: str | os.PathLike[str],
+    data: str | os.PathLike[str] | pd.DataFrame,
     *,
     model: str | None = None,
     calibrator: str | None = None,
@@ -50,16 +53,27 @@ def monitor(
     **reading
         How to read an ambiguous file: separator, decimal, encoding, header, sheet and missing.
     """
-    folder, how, start = Path(folder), Reading.parse(reading), Path.cwd()
-    if not isinstance(data, pd.DataFrame) and not (data := Path(data)).exists():
-        raise QbenchError(f"There is no file {data}.")
+    folder, how, start = Path(folder).expanduser(), Reading.parse(reading), Path.cwd()
+    rows = _path_or_frame(data)
 
-    def read(description: Description, origin: Origin) -> NewData:
-        named = target or origin.target
-        with chdir(start):
-            return read_new_data(
-                data, description, how, named, origin.group, needs_target=bool(target)
-            )
+    def compare(
+        description: Description, origin: Origin, load: Callable[[], tuple[SavedModel, str]]
+    ) -> Monitoring:
+        def read(source: Path | pd.DataFrame) -> NewData:
+            named = target or origin.target
+            with chdir(start):
+                return read_new_data(
+                    source, description, how, named, origin.group, needs_target=bool(target)
+                )
+
+        if isinstance(rows, Path):
+            # Before the model is fitted, so that a mistake in the file shows at once.
+            new = read(rows)
+            return check(*load(), origin, new)
+        if not description["columns"]:
+            raise QbenchError("This model takes images. Name an .npz, an image or a folder.")
+        saved, used = load()
+        return check(saved, used, origin, read(restore_lost_levels(saved, rows)[0]))
 
     if (folder / SPEC).exists():
         spec = Spec.read(folder)
@@ -70,17 +84,23 @@ def monitor(
             )
         choose("model", model, [spec.model])
         names = [RAW, *(c.name for c in spec.calibrators)]
-        calibrator = choose("calibrator", calibrator or spec.calibrator, names)
+        used = choose("calibrator", calibrator or spec.calibrator, names)
         origin = spec.origin or _unknown_origin(folder, spec)
-        new = read(spec.description, origin)
-        return check(SavedModel.load(folder), calibrator, origin, new)
+        return compare(spec.description, origin, lambda: (SavedModel.load(folder), used))
     with opened(find_study(folder, study)) as plan:
         chosen = choose_model(plan, dataset, model, calibrator)
         origin = Origin.of(chosen.dataset, chosen.model, chosen.evidence, IN_PLACE)
-        # Before the model is fitted, so that a mistake in the file shows at once.
-        new = read(chosen.description, origin)
-        saved, calibrator = chosen.load()
-    return check(saved, calibrator, origin, new)
+        return compare(chosen.description, origin, chosen.load)
+
+
+def _path_or_frame(data: Any) -> Path | pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if not isinstance(data, str | os.PathLike):
+        raise QbenchError(f"Expected a pandas data frame or a path, got {type(data).__name__}.")
+    if not (path := Path(data).expanduser()).exists():
+        raise QbenchError(f"There is no file {path}.")
+    return path
 
 
 def _unknown_origin(folder: Path, spec: Spec) -> Origin:

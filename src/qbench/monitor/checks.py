@@ -134,8 +134,7 @@ def _check_predictions(
 
     held_out, confidence = Sample(rows["held_out_proba"], training.group_size), None
     expected, rng = calibrated(held_out.values), np.random.default_rng(0)
-    # A model that kept its validation rows out made the held-out predictions itself.
-    if n_fits := model.spec.n_inner_fits or int(len(rows.get("X_val", ())) > 0):
+    if n_fits := _n_held_out_fits(model):
         raw, fit_of = np.empty_like(proba), rng.permutation(len(proba)) % n_fits
         for j in np.unique(fit_of):
             raw[fit_of == j] = model.predict_by_fit(new.values[fit_of == j], j)
@@ -159,6 +158,15 @@ def _check_predictions(
         "mean_probability": means,
         "mean_confidence": confidence,
     }
+
+
+def _n_held_out_fits(model: SavedModel) -> int:
+    """How many fits made the held-out predictions, or 0 if the model has not kept them all."""
+    if model.members:
+        return model.spec.n_inner_fits * all(map(_n_held_out_fits, model.members))
+    with np.load(model.folder / ROWS) as stored:
+        # A model that kept its validation rows out made the held-out predictions itself.
+        return model.spec.n_inner_fits or int(len(stored.get("y_val", ())) > 0)
 
 
 def _means(before: NDArray, now: NDArray) -> dict[str, float]:

@@ -80,7 +80,7 @@ def _estimate(scores: Scores, name: str) -> Estimate | None:
 def _against(loss: dict[str, Estimate | None]) -> str | None:
     """Claim a difference only if the two intervals do not overlap."""
     now, expected = loss["now"], loss["expected"]
-    if now is None or expected is None or now["low"] is None:
+    if now is None or expected is None or None in (now["low"], expected["low"]):
         return None
     if now["low"] > expected["high"]:
         return "worse"

@@ -43,9 +43,7 @@ def read_new_data(
     needs_target: bool,
 ) -> NewData:
     notes: list[str] = []
-    if not description["columns"]:
-        if isinstance(source, pd.DataFrame):
-            raise QbenchError("This model takes images. Name an .npz, an image or a folder.")
+    if isinstance(source, Path) and not description["columns"]:
         X, names = read_new_images(source, description)
         labels = read_new_labels(source, names, target)
         if labels is None and needs_target:
@@ -55,8 +53,11 @@ def read_new_data(
         table = Table.from_frame(pd.DataFrame({"label": labels}))
         return NewData(X, X, y=_labels(table, "label", description["classes"], notes), notes=notes)
 
-    is_frame = isinstance(source, pd.DataFrame)
-    table = Table.from_frame(source, reading) if is_frame else open_table(source, reading)
+    table = (
+        open_table(source, reading)
+        if isinstance(source, Path)
+        else Table.from_frame(source, reading)
+    )
     X = table_rows(table, description)
     table = table.read_like(description["missing"], description["decimal_marks"])
     values, levels = _tell_unseen_apart(table, X, description)

@@ -1,6 +1,7 @@
-"""What `qbench monitor` found, as an object, as text and as JSON."""
+"""What `qbench monitor` found, as an object, as text, as HTML and as JSON."""
 
 from dataclasses import asdict, dataclass
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -18,6 +19,10 @@ TITLES = {
 }
 COLUMN_FIELDS = ["name", "drifted", "size", "magnitude", "change", "pvalue"]
 MAX_LISTED = 20
+MOVE_HEADER = ("Column", "Move", "What changed")
+SCORE_HEADER = ("Score", "Now (95% interval)", "In the study")
+
+Row = tuple[str, str, str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,21 +82,56 @@ class Monitoring:
     def lines(self) -> list[str]:
         """Return the text, with one paragraph or row of a table on each line."""
         lines = [self.sentences["rows"], "", self.sentences["columns"]]
-        for column in self.columns[: min(len(self.drifted), MAX_LISTED)]:
-            lines.append(f"  {column['name']} ({column['magnitude']}): {column['change']}")
-        if smaller := self.drifted[MAX_LISTED:]:
-            lines.append(f"  and {len(smaller):,} more, with smaller moves")
+        lines += [f"  {name!r} ({size}): {change}" for name, size, change in self._moves()]
+        lines += [f"  {text}" for text in self._unlisted()]
         lines += ["", self.sentences["predictions"], "", self.sentences["labelled"]]
-        if self.labelled:
-            rows = [("", "Now (95% interval)", "In the study")]
-            for name, score in self.labelled["scores"].items():
-                rows.append((TITLES[name], _cell(score["now"]), _cell(score["expected"])))
+        if scores := self._scores():
+            rows = [SCORE_HEADER, *scores]
             widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
             lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         return lines + [""] * bool(self.notes) + [f"Note: {note}" for note in self.notes]
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())
+
+    def _repr_html_(self) -> str:
+        said = self.sentences
+        parts = [
+            _paragraphs(said["rows"], said["columns"]),
+            _html_table(MOVE_HEADER, self._moves()),
+            _paragraphs(*self._unlisted(), said["predictions"], said["labelled"]),
+            _html_table(SCORE_HEADER, self._scores()),
+            _paragraphs(*(f"Note: {note}" for note in self.notes)),
+        ]
+        # These classes keep MathJax from reading a user's $ as the start of a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+    def _moves(self) -> list[Row]:
+        listed = self.columns[: min(len(self.drifted), MAX_LISTED)]
+        return [(column["name"], column["magnitude"], column["change"]) for column in listed]
+
+    def _unlisted(self) -> list[str]:
+        n_more = len(self.drifted) - MAX_LISTED
+        return [f"and {n_more:,} more, with smaller moves"] if n_more > 0 else []
+
+    def _scores(self) -> list[Row]:
+        scores = self.labelled["scores"] if self.labelled else {}
+        return [(TITLES[k], _cell(v["now"]), _cell(v["expected"])) for k, v in scores.items()]
+
+
+def _paragraphs(*texts: str) -> str:
+    return "".join(f"<p>{escape(text)}</p>" for text in texts)
+
+
+def _html_table(header: Row, rows: list[Row]) -> str:
+    def line(tag: str, cells: Row) -> str:
+        shown = (f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in cells)
+        return f"<tr>{''.join(shown)}</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    return (
+        f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>" if rows else ""
+    )
 
 
 def _cell(score: dict[str, float | None] | None) -> str:

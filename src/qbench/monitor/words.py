@@ -85,7 +85,7 @@ def describe_columns(columns: list[dict[str, Any]]) -> str:
         return "Images have no columns to compare."
     moved = [column for column in columns if column["drifted"]]
     if not moved:
-        return f"No column is shown to have moved, of {len(columns):,}."
+        return f"There is no evidence that any column has moved ({len(columns):,} compared)."
     verb = "has" if len(moved) == 1 else "have"
     return f"{len(moved):,} of {counted(len(columns), 'column')} {verb} moved."
 

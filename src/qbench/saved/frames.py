@@ -35,7 +35,18 @@ def predict_frame(model: SavedModel, frame: pd.DataFrame, calibrator: str) -> pd
     description = model.spec.description
     if not len(frame):
         return probability_table(model, np.empty((0, *description["shape"])), calibrator)
-    table = Table.from_frame(frame)
+    restored, warnings = restore_lost_levels(model, frame)
+    X = table_rows(Table.from_frame(restored), description)
+    result = probability_table(model, X, calibrator)
+    if warnings.any():
+        # A server's client does not see what is printed.
+        result[WARNING] = [warning.strip() for warning in warnings]
+    return result.set_axis(frame.index)
+
+
+def restore_lost_levels(model: SavedModel, frame: pd.DataFrame) -> tuple[pd.DataFrame, NDArray]:
+    """Put back the categories that pandas has read as missing. Return each row's warning too."""
+    description, table = model.spec.description, Table.from_frame(frame)
     found = find_columns(table, list(description["columns"]))
     restored, warnings = frame.copy(), np.full(len(frame), "", object)
     for i, (name, levels) in enumerate(description["columns"].items()):
@@ -50,12 +61,7 @@ def predict_frame(model: SavedModel, frame: pd.DataFrame, calibrator: str) -> pd
             warning = f"A missing {name!r} is read as {level!r}, which pandas reads as missing."
             progress.announce(f"Warning: {warning} Training had no missing value there. {AS_TEXT}")
             warnings[lost] += f" {warning} If it is missing, send an empty text, or ? in a CSV."
-    table = Table.from_frame(restored) if warnings.any() else table
-    result = probability_table(model, table_rows(table, description), calibrator)
-    if warnings.any():
-        # A server's client does not see what is printed.
-        result[WARNING] = [warning.strip() for warning in warnings]
-    return result.set_axis(frame.index)
+    return restored, warnings
 
 
 def predict_images(model: SavedModel, given: Any, calibrator: str) -> pd.DataFrame:

@@ -107,7 +107,11 @@ class SavedModel:
 
     def predict_by_fit(self, X: NDArray, inner: int) -> NDArray:
         """The raw probabilities of one of the fits that made the held-out predictions."""
-        predict = partial(self._raw, inner=inner)
+
+        def predict(rows: NDArray) -> NDArray:
+            batches = gen_batches(len(rows), PREDICTION_BATCH)
+            return np.concatenate([self._raw(rows[batch], inner) for batch in batches])
+
         return self.two_levels.average(predict, X) if self.two_levels else predict(X)
 
     def _in_batches(self, calibrator: str, X: NDArray) -> NDArray:

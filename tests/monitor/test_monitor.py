@@ -1,0 +1,214 @@
+import json
+import shutil
+import tarfile
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from fixtures.record_format1_study import ARCHIVE
+from sklearn.metrics import accuracy_score, log_loss
+from support import customers, qbench, run_jobs, small_plan
+
+from qbench.api.monitoring import monitor
+from qbench.errors import QbenchError
+from qbench.saved.copies import copy_model
+from qbench.saved.finalize import finalize
+from qbench.study.plan.tasks import IN_PLACE
+
+LEFT, STAYS = "=left <b>", "残る"
+LR = {"name": "lr", "params": {"C": 1.0}, "space": {}}
+# It is far surer of its own training rows than of any others, so they must not be the reference.
+FOREST = {"name": "rf", "params": {"n_estimators": 10}, "space": {}}
+
+
+def rows(n, seed):
+    table = customers(n, seed)
+    return table.assign(plan=table["plan"].replace("basic", "None"))
+
+
+def finished(table, models, dataset=None, **changes):
+    table.to_csv("churn.csv", index=False)
+    entry = {"name": "churn", "path": "churn.csv", "target": "Churn"} | (dataset or {})
+    plan = small_plan(datasets=[entry], models=models, **changes)
+    run_jobs(plan)
+    for model in plan.datasets["churn"].cells:
+        finalize(plan.datasets["churn"], model, IN_PLACE)
+    Path("churn.csv").unlink()
+    return Path.cwd()
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("study")):
+        return finished(rows(600, 0), [LR, FOREST, "ensemble"], calibrators=["platt"])
+
+
+def as_json(folder, table, *options):
+    table.to_csv("new.csv", index=False)
+    return json.loads(qbench("monitor", folder, "new.csv", "--json", *options))
+
+
+@pytest.mark.parametrize("model", ["lr", "rf", "ensemble"])
+def test_many_fresh_rows_raise_no_alarm(study, model):
+    found = as_json(study, rows(5000, 1).drop(columns="Churn"), "--model", model)
+    assert (found["drifted"], found["labelled"], found["notes"]) == ([], None, [])
+    assert (found["predictions"]["moved"], found["predictions"]["compared"]) == (
+        False,
+        "distributions",
+    )
+    assert (found["n_rows"], found["n_training_rows"]) == (5000, 600)
+
+
+def test_the_columns_that_moved_are_named_with_their_moves(study):
+    old, new = rows(600, 0), rows(400, 1)
+    new["spend, $"] += 1.5
+    new.loc[:59, "plan"] = "<i>platinum"
+    found = as_json(study, new.iloc[:, ::-1].rename(columns=str.upper))
+    assert found["drifted"] == ["spend, $", "plan"]
+    spend, plan, age = found["columns"]
+    assert spend["before"]["median"] == pytest.approx(old["spend, $"].median())
+    assert spend["now"]["median"] == pytest.approx(new["spend, $"].median())
+    # Two normal distributions 1.5 SD apart differ by at most 2Φ(0.75) − 1 of their rows.
+    assert spend["size"] == pytest.approx(0.547, abs=0.06)
+    assert plan["new_levels"] == ["<i>platinum"]
+    assert "new categories in 15% of rows" in plan["change"]
+    assert age["now"]["missing"] == new["age"].isna().mean()
+    assert found["predictions"]["moved"]
+    assert "2 of 3 columns have moved" in qbench("monitor", study, "new.csv")
+
+    page = monitor(study, new)._repr_html_()
+    assert "&lt;i&gt;platinum" in page
+    assert "<i>" not in page
+    assert "<b>" not in page
+
+
+def test_the_scores_are_those_of_what_predict_writes(study):
+    new, choice = rows(300, 1), ["--model", "lr", "--calibrator", "platt"]
+    new.loc[:49, "Churn"] = None
+    new.loc[50:59, "Churn"] = "paused"
+    found = as_json(study, new, *choice)
+    qbench("predict", study, "new.csv", "--out", "out.parquet", *choice)
+    predicted = pd.read_parquet("out.parquet")
+    means = found["predictions"]["mean_probability"]
+    assert means[LEFT]["now"] == pytest.approx(predicted[f"p_{LEFT}"].mean())
+    y, known, scores = new["Churn"][60:], predicted[60:], found["labelled"]["scores"]
+    assert found["labelled"]["n_rows"] == 240
+    assert scores["log_loss"]["now"]["value"] == pytest.approx(log_loss(y, known[f"p_{STAYS}"]))
+    assert scores["accuracy"]["now"]["value"] == pytest.approx(
+        accuracy_score(y, known["predicted"])
+    )
+    metrics = pd.read_csv(study / "results/small/metrics.csv").set_index(["model", "calibrator"])
+    assert scores["brier"]["expected"]["value"] == pytest.approx(metrics["brier"]["lr", "platt"])
+    assert "in 10 of 300 rows: 'paused'" in found["notes"][0]
+    assert not found["labelled"]["miscalibrated"]
+
+
+def test_labels_show_a_change_that_no_column_does(study):
+    new = rows(600, 1).rename(columns={"Churn": "outcome"})
+    new.loc[:199, "outcome"] = STAYS
+    found = monitor(study, new, target="outcome")
+    assert (found.drifted, found.labelled["miscalibrated"]) == ([], True)
+    assert LEFT in found.labelled["direction"]
+    assert found.labelled["brier_against_study"] == "worse"
+    assert (
+        found.score_table().loc["brier", "now_low"] > found.score_table().loc["brier", "expected"]
+    )
+
+
+def test_a_frame_a_file_and_a_models_own_folder_give_the_same(study):
+    expected = as_json(study, rows(200, 1), "--model", "lr")
+    shutil.copytree(study / "results/small/models/churn/lr", "copy")
+    # pandas reads the category None as missing.
+    frame = pd.read_csv("new.csv")
+    assert frame["plan"].isna().any()
+    assert monitor("copy", frame).to_dict() == expected
+
+
+def test_one_row_gives_valid_json_and_says_that_it_is_too_few(study):
+    found = as_json(study, rows(1, 1))
+    json.dumps(found, allow_nan=False)
+    assert found["labelled"]["scores"]["brier"]["now"]["low"] is None
+    assert "With so few rows" in found["notes"][0]
+
+
+def test_the_training_file_is_recognised(study):
+    assert "100% of the new rows equal a training row" in monitor(study, rows(600, 0)).notes[0]
+
+
+def test_without_the_inner_fits_the_mean_predictions_are_compared():
+    folder = finished(rows(300, 0), [FOREST])
+    fresh, moved = rows(3000, 1), rows(3000, 1).assign(**{"spend, $": lambda t: t["spend, $"] + 1})
+    found = [monitor(folder, table.drop(columns="Churn")).predictions for table in (fresh, moved)]
+    assert [(each["moved"], each["compared"]) for each in found] == [
+        (False, "means"),
+        (True, "means"),
+    ]
+
+
+def test_the_rows_of_a_group_count_as_one():
+    def visits(n, seed):
+        return rows(n, seed).loc[np.repeat(np.arange(n), 20)]
+
+    folder = finished(visits(60, 0), [LR], {"group": "customer_id"})
+    new = visits(40, 1)
+    found = monitor(folder, new)
+    assert found.drifted == []
+    assert "count as 60 independent ones, and the new rows as 40" in found.notes[0]
+    assert "lack that column" in monitor(folder, new.drop(columns="customer_id")).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "error"),
+    [
+        (lambda t: t.drop(columns="age"), [], "no column 'age'.*The model needs it"),
+        (lambda t: t.assign(age="old"), [], "'old'"),
+        (lambda t: t[:0], [], "new.csv"),
+        (lambda t: t, ["--target", "Chrn"], "Did you mean 'Churn'"),
+        (lambda t: t, ["--model", "dt"], "--model: there is no finished 'dt'"),
+        (lambda t: t, ["--calibrator", "plat"], "platt"),
+    ],
+)
+def test_bad_input_is_named(study, change, options, error):
+    change(rows(20, 1)).to_csv("new.csv", index=False)
+    qbench("monitor", study, "new.csv", *options, error=error)
+
+
+def test_what_cannot_be_compared_is_refused(study):
+    qbench("monitor", study, "absent.csv", error="There is no file absent.csv")
+    with pytest.raises(QbenchError, match="a pandas data frame or a path, got ndarray"):
+        monitor(study, np.zeros((3, 3)))
+    copy_model(study / "results/small/models/churn/lr", Path("bare"), "none", without_rows=True)
+    with pytest.raises(QbenchError, match="exported without its training rows"):
+        monitor("bare", rows(20, 1))
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(ARCHIVE) as archive:
+        members = (member for member in archive if "/mlartifacts/" not in member.name)
+        archive.extractall(folder, members, filter="data")
+    return folder / "project"
+
+
+def test_a_study_of_the_release_is_monitored(released):
+    new = pd.read_csv(released / "customers.csv").assign(visits=lambda t: t["visits"] + 5)
+    found = as_json(released, new, "--study", "finished", "--dataset", "customers")
+    assert found["drifted"] == ["visits"]
+    assert found["labelled"]["scores"]["brier"]["expected"]
+    folder = released / "results/finished/models/customers/kqm"
+    alone = as_json(folder, new, "--target", "plan")
+    assert alone["drifted"] == ["visits"]
+    assert alone["labelled"]["scores"]["brier"]["expected"] is None
+
+
+@pytest.mark.extra
+def test_images_have_their_predictions_and_labels_checked(released):
+    choice = {"study": "finished", "dataset": "stripes", "model": "lenet5"}
+    found = monitor(released, released / "stripes.npz", **choice)
+    assert (found.drifted, found.labelled["n_rows"]) == ([], found.n_rows)
+    assert monitor(released, released / "new-stripes.npz", **choice).labelled is None
+    with pytest.raises(QbenchError, match="takes images"):
+        monitor(released, rows(5, 1), **choice)
