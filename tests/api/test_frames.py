@@ -145,6 +145,8 @@ def test_the_model_gives_what_the_command_writes(study, model):
     assert_array_equal(model.predict_proba(X.to_numpy()), model.predict_proba(X))
     with pytest.raises(QbenchError, match="no column 'dose'"):
         model.predict(X.drop(columns="dose"))
+    with pytest.raises(QbenchError, match="X has 11 columns, and the model reads 10"):
+        model.predict(NEW.to_numpy())
 
 
 def test_the_model_works_with_scikit_learns_tools(model):
@@ -155,6 +157,7 @@ def test_the_model_works_with_scikit_learns_tools(model):
     assert metrics.get_scorer("roc_auc")(model, X, Y) == metrics.roc_auc_score(Y == HIGH, p) > 0.8
     loss = metrics.log_loss(Y == HIGH, p)
     assert metrics.get_scorer("neg_log_loss")(clone(model), X, Y) == pytest.approx(-loss)
+    assert_allclose(np.exp(model.predict_log_proba(X)[:, 0]), p)
     assert model.score(X, Y) == np.mean((p > 0.5) == (Y == HIGH))
 
     importance = permutation_importance(model, X, Y, n_repeats=1, random_state=0)

@@ -55,6 +55,10 @@ class FinalModel(ClassifierMixin, BaseEstimator):
         names = [f"p_{label}" for label in self._saved.spec.description["classes"]]
         return self._as_text(X)[names].to_numpy()[:, self._order]
 
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
     def predict(self, X: Any) -> NDArray:
         """Return the most probable class. `predict_frame` has the decision under the costs."""
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
@@ -69,10 +73,15 @@ class FinalModel(ClassifierMixin, BaseEstimator):
     def _as_text(self, X: Any) -> pd.DataFrame:
         if not hasattr(self, "feature_names_in_"):
             return predict_images(self._saved, X, self.calibrator)
-        rows = np.array(X, object) if isinstance(X, list) else X
-        frame = as_frame(rows, "X")
-        if isinstance(rows, np.ndarray) and rows.shape[1] == self.n_features_in_:
+        frame = as_frame(np.array(X, object) if isinstance(X, list) else X, "X")
+        # An array's columns have no names, unless the study's data was an array too.
+        if not isinstance(X, pd.DataFrame) and frame.shape[1] == self.n_features_in_:
             frame.columns = self.feature_names_in_
+        elif not (isinstance(X, pd.DataFrame) or {*self.feature_names_in_} <= {*map(str, frame)}):
+            raise QbenchError(
+                f"X has {frame.shape[1]} columns, and the model reads {self.n_features_in_}. Give "
+                "it a data frame, or an array with the columns of its feature_names_in_."
+            )
         return predict_frame(self._saved, frame, self.calibrator)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:

@@ -23,6 +23,7 @@ from qbench.study.results.cells import read_cell
 from qbench.study.results.finished import choose, find_study, opened
 from qbench.study.results.records import Record, ScoresRecord
 from qbench.study.training.calibration import recalibrate
+from qbench.verdicts.judgement import NOT_SHOWN
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
 
@@ -65,7 +66,8 @@ class Results:
             }
             rows = finished[finished["dataset"] == name].sort_values(["brier", "model"])
             boards.append(rows.assign(against_best=rows["model"].map(standing)))
-        return pd.concat(boards or [finished], ignore_index=True).reindex(columns=LEADERBOARD)
+        board = pd.concat(boards or [finished], ignore_index=True).reindex(columns=LEADERBOARD)
+        return board.replace({"miscalibration": {NOT_SHOWN: "no evidence"}})
 
     def table(self, name: str, *, dataset: str | None = None) -> pd.DataFrame:
         """Return one of the report's tables, such as "scores". "metrics" is all of metrics.csv."""

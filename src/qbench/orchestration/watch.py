@@ -51,7 +51,8 @@ def watch(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
             else:
                 trained_at = trained_at or now
                 expected = (trained_at - started) * (1 / done - 1) if done else 0
-                left = max(expected - (now - trained_at), 0) if expected else None
+                # Once the estimate has passed, there is none.
+                left = expected - (now - trained_at) if expected > now - trained_at else None
                 stage = "Scoring, and writing the report"
             show(done, f"{stage}; {_duration(now - started)} so far{_time_left(left)}")
 
