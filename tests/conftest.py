@@ -15,6 +15,20 @@ def _work_in_a_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def no_mlflow(monkeypatch):
+    """Run the finalize job in this process, which is quicker than through Snakemake."""
+    from qbench.saved.finalize import finalize
+    from qbench.study.plan.tasks import IN_PLACE
+    from qbench.study.results.records import TrackRecord
+
+    def save(plan, record):
+        finalize(plan.datasets[record.parts[-3]], record.parts[-2], IN_PLACE)
+
+    monkeypatch.setattr("qbench.api.models.save_model", save)
+    monkeypatch.setattr("qbench.api.models.track", lambda _: TrackRecord(key="", destination=""))
+
+
 def pytest_collection_modifyitems(items):
     """Start the slow workflow tests first, so that both workers end together."""
     items.sort(key=lambda item: item.path.parent.name != "workflow")

@@ -28,3 +28,15 @@ class OpenEnded(Centroids):
 
     def get_params(self, deep=True):
         return {"max_depth": None, "random_state": None} | self.kwargs
+
+
+class RowFree(Centroids):
+    keeps_training_rows = False
+
+
+class Hoarder(RowFree):
+    """Declares that it keeps no row, by mistake."""
+
+    def fit(self, X, y):
+        self.seen_ = X[::10].T.copy()
+        return super().fit(X, y)

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import ROOT, customers, qbench, read_yaml, run_jobs, small_plan
 
-from qbench.cli.options import READING
+from qbench.api.options import READING
 from qbench.cli.predicting import write_predictions
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import FARTHEST, read_new_rows
@@ -31,7 +31,6 @@ from qbench.saved.finalize import finalize
 from qbench.saved.fits import StoredFit
 from qbench.saved.model import SavedModel
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.results.records import TrackRecord
 from qbench.study.steps.preprocess import read_dataset
 from qbench.tables.table import open_table
 
@@ -48,17 +47,6 @@ def study(models, **changes):
     plan = small_plan(datasets=[dataset], models=models, **changes)
     run_jobs(plan)
     return plan
-
-
-@pytest.fixture
-def no_mlflow(monkeypatch):
-    """Run the finalize job in this process, which is quicker than through Snakemake."""
-
-    def save(plan, record):
-        finalize(plan.datasets[record.parts[-3]], record.parts[-2], IN_PLACE)
-
-    monkeypatch.setattr("qbench.api.models.save_model", save)
-    monkeypatch.setattr("qbench.api.models.track", lambda _: TrackRecord(key="", destination=""))
 
 
 def predicted(*options, folder="."):

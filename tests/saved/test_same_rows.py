@@ -27,6 +27,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import qbench, run_jobs, small_plan
 
+from qbench.api.handover import register
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.errors import QbenchError
@@ -209,13 +210,13 @@ def test_a_value_that_only_looks_like_a_level_gets_a_warning():
 
 
 @contextmanager
-def scoring_server(folder):
+def scoring_server(uri):
     """Start the server of docs/predict.md on this machine, and yield its address."""
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         port = reserved.getsockname()[1]
     serve = [sys.executable, "-m", "mlflow", "models", "serve", "--env-manager", "local"]
-    serve += ["-m", folder, "--host", "127.0.0.1", "--port", str(port)]
+    serve += ["-m", uri, "--host", "127.0.0.1", "--port", str(port)]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with subprocess.Popen(serve, env=os.environ | {"PATH": path}, start_new_session=True) as server:
         try:
@@ -235,16 +236,30 @@ def logged(models):
     client = mlflow.MlflowClient(f"sqlite:///{models / 'mlflow.db'}")
     experiment = client.create_experiment("shop", (models / "artifacts").as_uri())
     log_saved_model(client, experiment, "shop", models / "lr", None)
-    return next(models.rglob("MLmodel")).parent
+    return next((models / "artifacts").rglob("MLmodel")).parent
+
+
+@pytest.fixture(scope="module")
+def registered(models):
+    """The address of the logistic regression in the registry, where it has no training rows."""
+    done = register(models.parents[3], "shop", alias="best", model="lr", without_rows=True)
+    return done.tracking_uri, done.uri
 
 
 @pytest.mark.slow
-def test_a_running_server_agrees_with_the_command(models, logged):
-    model = mlflow.pyfunc.load_model(str(logged))
+@pytest.mark.parametrize("form", ["logged", "registered"])
+def test_a_running_server_agrees_with_the_command(models, form, request, monkeypatch):
+    uri = request.getfixturevalue(form)
+    if form == "registered":
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri[0])
+        uri = uri[1]
+    model = mlflow.pyfunc.load_model(str(uri))
     assert model.metadata.get_output_schema().input_types()[0].name == "long"
     # Each kind of gap, and levels that pandas reads as missing.
     rows = NEW.assign(member=[None, *NEW["member"][1:]], x=[1, None, *NEW["x"][2:]])
+    rows = rows.assign(opted=[None, *NEW["opted"][1:]], extra="not needed")
     expected = command(models / "lr", rows).drop(columns="row")
+    as_text = through_csv(rows, dtype=str, keep_default_na=False)
     records = json.loads(rows.to_json(orient="records"))
     forms = [
         {"dataframe_records": records},
@@ -252,12 +267,13 @@ def test_a_running_server_agrees_with_the_command(models, logged):
         {"instances": records},
         {"inputs": records},
         {"inputs": {name: [row[name] for row in records] for name in rows}},
+        {"inputs": as_text.to_dict("list")},
     ]
     files = {
         "text/csv": rows.to_csv(index=False),
         "application/vnd.apache.parquet": rows.to_parquet(),
     }
-    with scoring_server(logged) as address, requests.Session() as session:
+    with scoring_server(uri) as address, requests.Session() as session:
         session.trust_env = False
 
         def post(**request):
@@ -265,13 +281,22 @@ def test_a_running_server_agrees_with_the_command(models, logged):
             assert answer.ok, answer.text
             return pd.DataFrame(answer.json()["predictions"])
 
-        tables = [model.predict(rows), *(post(json=form) for form in forms)]
+        frames = rows, as_text, through_csv(rows), rows.convert_dtypes()
+        tables = [*map(model.predict, frames), *(post(json=each) for each in forms)]
         tables += [post(data=data, headers={"Content-Type": kind}) for kind, data in files.items()]
         for table in tables:
             assert_frame_equal(table[list(expected)], expected, rtol=0, atol=1e-9)
-        assert_frame_equal(post(json={"inputs": records[0]}), expected[:1], rtol=0, atol=1e-9)
-        assert post(json={"dataframe_records": []}).empty
-        refusal = session.post(address, json={"inputs": records[2] | {"x": 1e39}}, timeout=60)
+        assert post(data=",".join(rows), headers={"Content-Type": "text/csv"}).empty
+        if form == "logged":
+            # Under a signature with inputs, MLflow itself refuses these two forms.
+            assert_frame_equal(post(json={"inputs": records[0]}), expected[:1], rtol=0, atol=1e-9)
+            assert post(json={"dataframe_records": []}).empty
+        else:
+            assert model.metadata.get_input_schema().input_names() == list(SHOP)[:-1]
+            # The CSV arrived as text, so nothing had to be guessed.
+            assert "warning" not in tables[-2]
+            assert len(post(json={"inputs": model.input_example.to_dict("records")})) == 2
+        refusal = session.post(address, json={"inputs": [records[2] | {"x": 1e39}]}, timeout=60)
     assert refusal.status_code == 400
     assert "in 'x' is too large" in refusal.json()["message"]
     assert "Traceback" not in refusal.text

@@ -178,6 +178,8 @@ def selected(client: MlflowClient, experiment: str) -> Iterator[None]:
         with warnings.catch_warnings():
             # About MLflow's own code, as it imports it.
             warnings.filterwarnings("ignore", ".*Any type hint")
+            # From pandas, as MLflow writes an input example.
+            warnings.filterwarnings("ignore", "Operation with range is deprecated")
             # An example serves to check a signature's inputs, if it declares any.
             warnings.filterwarnings("ignore", ".*An input example was not provided")
             yield

@@ -1,0 +1,104 @@
+"""`qbench register`. tests/saved/test_same_rows.py serves a registered model."""
+
+import io
+import shutil
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from support import qbench
+from tracking_support import mlflow_client, runs_by_name, tracked
+
+from qbench.api.handover import card, register
+from qbench.tracking.destination import tracking_uri
+
+import mlflow  # isort: skip  (qbench.tracking turns telemetry off first)
+
+pytestmark = pytest.mark.usefixtures("no_mlflow")
+
+
+@pytest.fixture(autouse=True)
+def _keep_the_import_path(monkeypatch):
+    """Loading a logged model puts its copy of qbench first."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+def load(uri):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", tracking_uri())
+        return mlflow.pyfunc.load_model(uri)
+
+
+def uploaded_rows():
+    return list(Path("mlartifacts").rglob("training.npz"))
+
+
+@pytest.mark.slow
+def test_a_model_is_one_version_however_often_it_is_registered(plan):
+    run = runs_by_name(tracked(plan))["heart × lr"]
+    printed = qbench("register", ".", "--name", "heart risk", "--alias", "champion")
+    assert "is now version 1" in printed
+    assert "-m 'models:/heart risk@champion'" in printed
+    client = mlflow_client()
+    first = client.get_model_version_by_alias("heart risk", "champion")
+    assert first.run_id == run.info.run_id
+    assert first.description.startswith(card("."))
+    client.update_model_version("heart risk", "1", first.description + "\n\nMy note")
+
+    again = register(".", "heart risk", alias="staging")
+    assert (again.version, again.is_new) == (1, False)
+    assert client.get_model_version("heart risk", "1").description.endswith("My note")
+    other = "register", ".", "--name", "heart risk", "--alias", "champion", "--without-rows"
+    assert "version 2" in qbench(*other)
+    aliases = client.get_registered_model("heart risk").aliases
+    assert {alias: int(number) for alias, number in aliases.items()} == {
+        "champion": 2,
+        "staging": 1,
+    }
+    assert register(".", "other").uri == "models:/other/1"
+
+
+def assert_serves_its_example(uri):
+    model = load(uri)
+    model.input_example.to_csv("example.csv", index=False)
+    expected = pd.read_csv(io.StringIO(qbench("predict", ".", "example.csv", "--out", "-")))
+    columns = expected.columns[2:]
+    assert_allclose(model.predict(model.input_example)[columns], expected[columns])
+
+
+def test_the_rows_never_follow_a_model_that_was_registered_without_them(plan):
+    register(".", "heart", alias="best", without_rows=True)
+    assert tracked(plan, [plan.datasets["heart"].model_folder("lr")]).models
+    assert uploaded_rows() == []
+    assert_serves_its_example("models:/heart@best")
+
+
+@pytest.mark.extra
+def test_lost_files_are_restored_without_the_rows_after_a_move(plan, tmp_path_factory):
+    register(".", "heart", alias="best", without_rows=True)
+    shutil.rmtree("mlartifacts")
+    with chdir(shutil.copytree(".", tmp_path_factory.mktemp("moved") / "study")):
+        # In a process of its own, since MLflow remembers where a model's files were.
+        qbench("track", ".")
+        assert uploaded_rows() == []
+        assert_serves_its_example("models:/heart@best")
+
+
+@pytest.mark.slow
+def test_an_upload_of_rows_is_announced_and_an_earlier_one_is_named(plan, capsys):
+    qbench("export", ".", "out")
+    (uri,) = tracked(plan, [plan.datasets["heart"].model_folder("lr")]).models.values()
+    assert "copied to MLflow. It holds the training rows" in capsys.readouterr().err
+    register(".", "heart", without_rows=True)
+    assert f"an earlier copy with the training rows: {uri}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "alias"), [("a/b", "x"), ("a@b", "x"), ("it's", "x"), ("a", "Latest"), ("a", "v2")]
+)
+def test_a_name_that_mlflow_could_not_load_is_refused_before_any_work(name, alias):
+    error = "--alias takes" if name == "a" else "--name takes"
+    qbench("register", ".", "--name", name, "--alias", alias, error=error)
