@@ -222,3 +222,8 @@ def test_a_study_hands_its_model_over(study, model):
     command("predict", folder, "new.csv", "--out", "p.parquet")
     expected = model.predict_proba(pd.read_csv("new.csv", keep_default_na=False))[:, 0]
     assert_allclose(pd.read_parquet("p.parquet")[f"p_{HIGH}"], expected)
+
+
+def test_a_study_monitors_a_frame(study):
+    found = study.monitor(FRAME.assign(dose=FRAME["dose"] + 3), model="lr")
+    assert (found.drifted, found.model, found.n_rows) == (["dose"], "lr", len(FRAME))

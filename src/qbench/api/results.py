@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from qbench.api import handover
+from qbench.api import handover, monitoring
 from qbench.api.classifier import FinalModel, read_files
 from qbench.api.display import Markdown, Picture, printable
 from qbench.api.frames import own_labels, stored_index
 from qbench.api.models import choose_model
 from qbench.errors import QbenchError, suggest
 from qbench.files import is_formula, read_json
+from qbench.monitor.result import Monitoring
 from qbench.report.contents import TABLES
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE
@@ -198,6 +199,18 @@ class Study(Results):
             saved, calibrator = chosen.load()
             labels = own_labels(chosen.dataset.data.source, saved.spec.description["classes"])
         return FinalModel(read_files(saved.folder), calibrator, labels)
+
+    def monitor(self, data: pd.DataFrame | str | os.PathLike[str], **options: Any) -> Monitoring:
+        """Compare new rows with those that the model was fitted on, and score the labelled ones.
+
+        The keywords are the options of `qbench monitor`, such as `model` and `target`.
+
+        Returns
+        -------
+        Monitoring
+            Its `drifted` lists the columns that have moved.
+        """
+        return monitoring.monitor(self._current_folder(), data, **options)
 
     def card(self, **choice: str | None) -> Markdown:
         """Return the model card. `model`, `calibrator` and `dataset` choose another model's."""
