@@ -20,9 +20,11 @@ from qbench.study.steps.aggregate import aggregate
 from qbench.study.steps.download import download
 from qbench.study.steps.ensemble import ensemble
 from qbench.study.steps.evaluate import evaluate
+from qbench.study.steps.importance import importance
 from qbench.study.steps.preprocess import preprocess
 from qbench.study.steps.search import search
 from qbench.study.steps.split import join_splits, split
+from qbench.study.steps.subgroups import subgroups
 from qbench.study.steps.train import train
 
 ROOT = Path(__file__).parents[1]
@@ -64,6 +66,8 @@ def prepare_splits(plan):
         preprocess(dataset.data, IN_PLACE)
         for task in dataset.splits:
             split(task, IN_PLACE)
+        if dataset.has_subgroups:
+            subgroups(dataset, IN_PLACE)
         join_splits(dataset, IN_PLACE)
 
 
@@ -82,6 +86,8 @@ def score_jobs(plan):
         ensemble(plan.datasets[task.dataset], task.model, task.repeat, IN_PLACE)
     for dataset in plan.datasets.values():
         evaluate(dataset, IN_PLACE)
+        if dataset.importance:
+            importance(dataset, IN_PLACE)
     aggregate(plan, IN_PLACE)
     plan.record("plan").write_text(plan_text(plan), encoding="utf-8")
     return pd.read_csv(plan.folder / "metrics.csv")

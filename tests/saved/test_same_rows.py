@@ -30,10 +30,10 @@ from support import qbench, run_jobs, small_plan
 from qbench.api.handover import register
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import read_new_rows
+from qbench.data.two_levels import TwoLevels
 from qbench.errors import QbenchError
 from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
-from qbench.saved.two_levels import TwoLevels
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.preprocess import read_dataset
 from qbench.tables.table import Table, open_table

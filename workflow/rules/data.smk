@@ -41,11 +41,35 @@ rule preprocess:
         "../scripts/preprocess.py"
 
 
+rule subgroups:
+    input:
+        source=files_to_divide,
+    output:
+        record=in_study("subgroups/{dataset}.json"),
+        table=in_study("subgroups/{dataset}.parquet"),
+    log:
+        in_study("logs/subgroups/{dataset}.log"),
+    priority: AT_ONCE
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=memory(needs.preprocess, data_of),
+        runtime=minutes(needs.preprocess, data_of),
+    params:
+        key=lambda wildcards: dataset_of(wildcards).subgroups_key,
+        task=as_json(dataset_of),
+    message:
+        "Find the subgroups of {wildcards.dataset}"
+    script:
+        "../scripts/subgroups.py"
+
+
 # Other machines cannot see the user's files and the downloads.
 if not wiring.snakemake.shares_files():
 
     localrules:
         preprocess,
+        subgroups,
 
 
 rule split:

@@ -14,6 +14,8 @@ def find_absent():
         paths |= {task.split.record, task.split.table, *cell_logs(task).values()}
         if not task.recipe.is_ensemble:
             paths |= {*cell_files(task), task.inner_fits, task.weights}
+    for dataset in plan.datasets.values() if wiring.request.finished_only else ():
+        paths |= {dataset.subgroups_record, dataset.subgroups_table, dataset.importance_record}
     return {str(path) for path in paths if not exists(str(path))}
 
 
@@ -22,7 +24,7 @@ ABSENT = find_absent()
 
 
 def data_of(wildcards):
-    return DATA_TASKS[wildcards.data]
+    return DATA_TASKS[wildcards.data] if "data" in wildcards.keys() else dataset_of(wildcards).data
 
 
 def dataset_of(wildcards):
@@ -69,8 +71,15 @@ def users_code(import_paths):
 
 def source_files(wildcards):
     task = data_of(wildcards)
-    own = [task.source.file] if task.source.path else []
+    own = [task.source.file] * bool(task.source.path) + [task.source.test_file] * bool(
+        task.source.test
+    )
     return needed([task.download_record] if task.source.download else []) + users_files(own)
+
+
+def files_to_divide(wildcards):
+    split = split_of(wildcards)
+    return source_files(wildcards) + needed([split.record, split.table])
 
 
 def data_files(wildcards):
@@ -125,10 +134,22 @@ def files_to_score(wildcards):
     code = [entry.estimator for entry in dataset.calibrators]
     code += [metric.function for metric in dataset.scoring.extra]
     paths = results_of(dataset) + unless_left_out(dataset.tasks, "inner_fits") + users_code(code)
+    paths += finished([dataset.subgroups_record, dataset.subgroups_table] * dataset.has_subgroups)
     if wiring.request.finished_only:
         # A log says why its job left no result.
         paths += finished(log for task in dataset.tasks for log in cell_logs(task).values())
     return paths
+
+
+def files_to_shuffle(wildcards):
+    dataset = dataset_of(wildcards)
+    code = users_code(task.recipe.estimator for task in dataset.tasks)
+    return data_files(wildcards) + scored_results(wildcards) + code
+
+
+def importances(wildcards):
+    datasets = [dataset_of(wildcards)] if wildcards else plan.datasets.values()
+    return finished(dataset.importance_record for dataset in datasets if dataset.importance)
 
 
 def scored_results(wildcards):
@@ -182,4 +203,4 @@ def all_results(wildcards):
     paths = list(map(plan.record, plan.keys))
     if not wiring.request.finished_only:
         paths += [dataset.all_splits.with_suffix(".json") for dataset in plan.datasets.values()]
-    return needed(paths) + scored_results(None) + drawn_files(None)
+    return needed(paths) + scored_results(None) + importances(None) + drawn_files(None)

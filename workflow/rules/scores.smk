@@ -41,6 +41,28 @@ rule evaluate:
         "../scripts/evaluate.py"
 
 
+rule importance:
+    input:
+        results=files_to_shuffle,
+    output:
+        record=in_study("importance/{dataset}.json"),
+    log:
+        in_study("logs/importance/{dataset}.log"),
+    priority: AT_ONCE
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=memory(needs.importance, dataset_of),
+        runtime=minutes(needs.importance, dataset_of),
+    params:
+        key=lambda wildcards: dataset_of(wildcards).importance_key,
+        task=as_json(dataset_of),
+    message:
+        "Measure the importance of the columns of {wildcards.dataset}"
+    script:
+        "../scripts/importance.py"
+
+
 rule aggregate:
     input:
         plan=str(plan.record("plan")),

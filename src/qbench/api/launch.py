@@ -47,7 +47,9 @@ def run_workflow(config: dict[str, Any], plan: Plan, options: list[str], verbose
     config_file = FOLDER / f"{make_key(text)}.json"
     write_text(config_file, text)
     show = None if verbose else partial(watch, plan)
-    return _launch(plan, ["--configfile", str(config_file), *options], Request(), show)
+    return _launch(
+        plan, ["--configfile", str(config_file), *options], Request(is_checked=True), show
+    )
 
 
 def build_report(plan: Plan, cores: str) -> None:

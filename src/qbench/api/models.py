@@ -7,7 +7,7 @@ from qbench.api.launch import save_model, track
 from qbench.data.description import Description
 from qbench.errors import QbenchError
 from qbench.own_code import own_code_hashes
-from qbench.saved.finalize import is_saved
+from qbench.saved.finalize import NO_BASELINE_MODEL, is_saved
 from qbench.saved.model import SavedModel
 from qbench.saved.spec import SPEC
 from qbench.study.plan.planning import Plan
@@ -17,7 +17,7 @@ from qbench.study.results.finished import choose
 from qbench.study.results.records import Record, ScoresRecord
 from qbench.verdicts.judgement import Evidence, is_useless, shown_fault
 from qbench.verdicts.options import RAW
-from qbench.verdicts.sentences import direction_in_words, name_variant
+from qbench.verdicts.words import direction_in_words, name_variant
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ def choose_model(
     evidence = gather_evidence(record, data.scoring) if record else None
     if record is None or record.dataset is None or evidence is None:
         raise QbenchError(f"{data.name} has no current result. Run the study again.")
+    if (model or evidence.chosen()[0]) == evidence.baseline:
+        raise QbenchError(NO_BASELINE_MODEL.format(evidence.baseline))
     name, default = evidence.chosen(model and choose("model", model, evidence.ranked))
     used = choose("calibrator", calibrator or default, [RAW, *(c.name for c in data.calibrators)])
     return Chosen(plan, data, record.dataset, evidence, name, used, bool(model and not calibrator))
@@ -70,7 +72,7 @@ def save_final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evi
         return False
     for name in (model, *evidence.ensembles.get(model, ())):
         _check_unchanged(dataset, name)
-    progress.announce(f"Fitting {model} on all of the study's rows. This happens once.")
+    progress.announce(f"Fitting {model} as the final model. This happens once.")
     save_model(plan, folder / SPEC)
     progress.announce(f"Saved, with its training rows, in {folder.absolute()}")
     return True

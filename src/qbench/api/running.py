@@ -19,7 +19,6 @@ from qbench.api.options import Arguments, Names
 from qbench.api.results import Study
 from qbench.api.sources import dataset_entry, source_of
 from qbench.api.studies import STUDY_FILE, Content
-from qbench.data.description import Description
 from qbench.errors import QbenchError, suggest
 from qbench.files import bare_name
 from qbench.orchestration.handlers import describe_cells
@@ -28,9 +27,8 @@ from qbench.orchestration.preflight import records_to_rebuild
 from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan, make_plan
-from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.finished import PLAN_FILE
-from qbench.study.results.records import DataRecord
+from qbench.study.steps.checks import check_dataset
 
 Data: TypeAlias = pd.DataFrame | NDArray | str | os.PathLike[str]
 # Shows one line of text to the user.
@@ -313,20 +311,7 @@ def _check(config: Content, say: Say) -> Plan:
     records_to_rebuild(plan)
     check_code(plan)
     for name, dataset in plan.datasets.items():
-        if dataset.data.source.path:
+        if dataset.data.source.path or (dataset.has_options and dataset.data.source.is_at_hand):
             for line in describe_reading(plan.dataset_entries[name].title, check_dataset(dataset)):
                 say(line)
     return plan
-
-
-def check_dataset(dataset: DatasetPlan) -> Description:
-    """Read a user's data, to show how it is understood and to refuse it before any job starts."""
-    split = dataset.splits[0]
-    if record := DataRecord.current(split.record, split.key):
-        return record.dataset
-    from qbench.study.steps.preprocess import read_dataset
-    from qbench.study.steps.split import draw_folds
-
-    data = read_dataset(dataset.data.source)
-    draw_folds(data, split)
-    return data.describe()

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from qbench.verdicts.contrasts import ScoredRows, contrast
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import POSITIVE, RAW, Scoring
 from qbench.verdicts.outputs import Row, scored_rows
+from qbench.verdicts.stakes import check_costs, cost_matrix
 
 DATASET = "audit"
 SAME_ROWS = "Files are compared row by row: give them the same order, or audit each alone."
@@ -42,12 +44,16 @@ class Audit:
         ]
 
 
-def run_audit(paths: list[Path], layout: Layout, scoring: Scoring, seed: int) -> Audit:
+def run_audit(
+    paths: list[Path], layout: Layout, scoring: Scoring, seed: int, costs: Any = None
+) -> Audit:
     files = {name: read_scored_file(path, layout) for name, path in _name_models(paths).items()}
-    return audit_files(files, layout, scoring, seed)
+    return audit_files(files, layout, scoring, seed, costs)
 
 
-def audit_files(files: dict[str, ScoredFile], layout: Layout, scoring: Scoring, seed: int) -> Audit:
+def audit_files(
+    files: dict[str, ScoredFile], layout: Layout, scoring: Scoring, seed: int, costs: Any = None
+) -> Audit:
     """`files` is keyed by the models' names, and is emptied on the way."""
     key = label_key(*(file.classes for file in files.values()))
     # Taken last, the first file's spellings win.
@@ -57,6 +63,7 @@ def audit_files(files: dict[str, ScoredFile], layout: Layout, scoring: Scoring, 
     y = _labels(first, classes, key)
     named = [i for i, c in enumerate(classes) if first.positive and key(c) == key(first.positive)]
     positive = named[0] if named else POSITIVE
+    matrix = None if costs is None else cost_matrix(check_costs(costs), classes, positive)
     kept, warnings = y >= 0, []
     if not kept.all():
         warnings.append(f"Rows without a label were left out: {(~kept).sum():,} of {len(y):,}.")
@@ -73,7 +80,7 @@ def audit_files(files: dict[str, ScoredFile], layout: Layout, scoring: Scoring, 
         file = files.pop(name)
         proba = np.zeros((kept.sum(), len(classes)))
         proba[:, _places(file, classes, key)] = file.proba[kept]
-        predictions[name] = Predictions(y[kept], proba, seed, groups, positive)
+        predictions[name] = Predictions(y[kept], proba, seed, groups, positive, matrix)
         notes += [f"{file.path.name}: {note}" for note in file.notes]
         warnings += [f"{file.path.name}: {warning}" for warning in file.warnings]
     for line in notes + [f"Warning: {warning}" for warning in warnings]:

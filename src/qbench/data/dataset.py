@@ -1,6 +1,6 @@
 """A data set as arrays. Nothing in it has been fitted, so all folds and studies share it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -13,6 +13,7 @@ from qbench.files import atomic
 LEFT_OUT = -1
 # The fields that are stored in the description, and not with the arrays.
 DETAILS = [n for n in Description.__annotations__ if n not in ("n_rows", "shape", "class_counts")]
+OPTIONAL_ARRAYS = ("groups", "times", "baseline")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Dataset:
         The last so many rows are a test set that came with the data.
     groups : ndarray or None
         Rows with the same integer here stay in one fold.
+    times : ndarray or None
+        Each row's place among the distinct times, if later rows are the test rows.
+    baseline, baseline_column : ndarray or None, and dict
+        An existing score, which is no feature, in the form of a column of `X` and of `columns`.
     dates : dict
         The numeric columns that were dates, each with its order of day and month, if it had one.
     missing : list of str
@@ -59,6 +64,9 @@ class Dataset:
     dropped: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    times: NDArray | None = None
+    baseline: NDArray | None = None
+    baseline_column: dict[str, list[str] | None] = field(default_factory=dict)
 
     @property
     def rows(self) -> NDArray:
@@ -70,7 +78,21 @@ class Dataset:
             "shape": list(self.X.shape[1:]),
             "class_counts": np.bincount(self.y[self.rows], minlength=len(self.classes)).tolist(),
         }
-        return cast(Description, counts | {name: getattr(self, name) for name in DETAILS})
+        details = {name: getattr(self, name) for name in DETAILS}
+        if not self.baseline_column:
+            del details["baseline_column"]
+        return cast(Description, counts | details)
+
+    def without_feature(self, name: str) -> Self:
+        kept = [column != name for column in self.columns]
+        columns, ranges = (
+            {k: v for k, v in each.items() if k != name} for each in (self.columns, self.ranges)
+        )
+        return replace(self, X=self.X[:, kept], columns=columns, ranges=ranges)  # type: ignore[arg-type]
+
+    def baseline_alone(self) -> Self:
+        assert self.baseline is not None
+        return replace(self, X=self.baseline[:, None], columns=self.baseline_column)
 
     def has_the_values_of(self, other: "Dataset") -> bool:
         """Whether training gives the same on both. Labels may be spelled in another way."""
@@ -83,7 +105,7 @@ class Dataset:
         )
 
     def save(self, path: Path) -> None:
-        optional: dict[str, Any] = {} if self.groups is None else {"groups": self.groups}
+        optional = {n: a for n in OPTIONAL_ARRAYS if (a := getattr(self, n)) is not None}
         with atomic(path) as temporary:
             np.savez(temporary, X=self.X, y=self.y, **optional)
 

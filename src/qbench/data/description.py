@@ -1,6 +1,6 @@
 """What is known of a data set without its arrays. Records and saved models hold this."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 # Before Python 3.12, pydantic can check only this TypedDict.
 from typing_extensions import TypedDict
@@ -22,6 +22,7 @@ class Description(TypedDict):
     dropped: dict[str, str]
     warnings: list[str]
     notes: list[str]
+    baseline_column: NotRequired[dict[str, list[str] | None]]
 
 
 def summarise(description: Description) -> dict[str, Any]:

@@ -20,12 +20,14 @@ from qbench.metrics.discrimination import (
 from qbench.metrics.intervals import Interval, confidence_interval
 from qbench.metrics.kernel import skce
 from qbench.metrics.proper import brier_score, log_loss
+from qbench.metrics.risk import calibration_intercept, calibration_slope, net_benefit
 from qbench.metrics.smooth import smooth_ece
 from qbench.metrics.step_down import LossComparison, compare_losses
 
 __all__ = [
     "BinTable", "CalibrationTest", "Decomposition", "Interval", "LossComparison", "accuracy", "auc",
-    "bin_table", "brier_score", "calibration_test", "classwise_ece", "compare_losses",
-    "confidence_interval", "confusion_matrix", "corp_decomposition", "debiased_ce", "ece",
-    "f1_score", "log_loss", "mce", "precision", "recall", "skce", "smooth_ece", "specificity",
+    "bin_table", "brier_score", "calibration_intercept", "calibration_slope", "calibration_test",
+    "classwise_ece", "compare_losses", "confidence_interval", "confusion_matrix",
+    "corp_decomposition", "debiased_ce", "ece", "f1_score", "log_loss", "mce", "net_benefit",
+    "precision", "recall", "skce", "smooth_ece", "specificity",
 ]  # fmt: skip

@@ -69,6 +69,20 @@ def confidence_interval(
     return bootstrap.binned_interval(error, y)
 
 
+def wilson(share: float, n: float) -> tuple[float, float]:
+    centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
+    margin = Z * (share * (1 - share) / n + Z**2 / (4 * n**2)) ** 0.5 / (1 + Z**2 / n)
+    return max(centre - margin, 0.0), min(centre + margin, 1.0)
+
+
+def variance_of_sum(influence: NDArray, groups: NDArray | None) -> float:
+    """The variance of an estimate, from each row's part in its error. Groups are independent."""
+    if groups is None:
+        return float(influence @ influence)
+    totals = np.bincount(np.unique(groups, return_inverse=True)[1], influence)
+    return float(totals @ totals) * len(totals) / max(len(totals) - 1, 1)
+
+
 class Bootstrap:
     """Resamples of the rows, or of whole groups. Equal seeds give every model the same ones."""
 
@@ -112,12 +126,9 @@ class Bootstrap:
 
     def share_interval(self, outcomes: NDArray) -> Interval:
         """Widen to Wilson's interval: the bootstrap is too narrow if nearly all rows are right."""
-        resampled, n = self.mean_interval(outcomes), len(outcomes)
-        share = resampled.value
-        centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
-        margin = Z * (share * (1 - share) / n + Z**2 / (4 * n**2)) ** 0.5 / (1 + Z**2 / n)
-        low, high = min(resampled.low, centre - margin), max(resampled.high, centre + margin)
-        return Interval(share, max(low, 0.0), min(high, 1.0))
+        resampled = self.mean_interval(outcomes)
+        low, high = wilson(resampled.value, len(outcomes))
+        return Interval(resampled.value, min(resampled.low, low), max(resampled.high, high))
 
     def binned_interval(self, error: ConfidenceError | ClasswiseError, y: NDArray) -> Interval:
         """Bound the true binned error. `error` must already have been passed to `redraw`.

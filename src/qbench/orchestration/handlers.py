@@ -64,9 +64,10 @@ def _watch_for_stops() -> None:
 def on_error(wiring: Wiring) -> None:
     """Snakemake runs no job that lacks an input. So call it again, for the cells that finished."""
     pending = set(wiring.snakemake.pending_rules())
+    is_cut_short = pending & {"aggregate", "report"} and pending - {*CLOSING_RULES}
     if _interrupted.is_set():
         print(STOPPED, file=sys.stderr)
-    elif "aggregate" in pending and pending - {*CLOSING_RULES} and not wiring.request.finished_only:
+    elif is_cut_short and not wiring.request.finished_only:
         print("Some jobs failed. Writing the report for those that finished.", file=sys.stderr)
         # The stored plan, since the user may have edited the study in the meantime.
         stored = None if wiring.snakemake.uses_storage() else str(wiring.plan.record("plan"))

@@ -1,4 +1,4 @@
-"""Refuse a model, calibrator or metric that cannot work, before any job starts."""
+"""Refuse a model, calibrator, metric or option that cannot work, before any job starts."""
 
 import inspect
 from collections.abc import Iterator
@@ -33,6 +33,19 @@ def check_code(plan: Plan, root: Path = Path()) -> None:
         with blamed_on(f"metrics.extra.{metric.name}"):
             function = import_object(str(metric.function))
             inspect.signature(function).bind("y", "proba", **metric.params, **metric.settings)
+
+
+def check_options(plan: Plan, root: Path = Path()) -> None:
+    """A wrong `positive` or `costs` would otherwise show only after all training."""
+    for dataset in (each for each in plan.datasets.values() if each.has_options):
+        if dataset.data.source.is_at_hand and not Record.current(
+            root / dataset.record, dataset.key
+        ):
+            # Not above: most runs need no pandas in Snakemake's own process.
+            from qbench.study.steps.checks import check_dataset
+
+            for warning in check_dataset(dataset)["warnings"]:
+                progress.announce(f"Warning: {dataset.name}: {warning}")
 
 
 def _check_estimators(plan: Plan, root: Path) -> None:

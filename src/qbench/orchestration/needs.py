@@ -60,7 +60,9 @@ class Needs:
         self._sizes: dict[str, Size] = {}
 
     def preprocess(self, data: DataTask) -> Need:
-        megabytes = {file: file.stat().st_size / MB for file in source_files(data)}
+        megabytes = {
+            file: file.stat().st_size / MB for file in source_files(data) + _test_files(data)
+        }
         unpacked_mb = sum(n * UNPACKING.get(f.suffix.lower(), PACKED) for f, n in megabytes.items())
         # A cell takes 30 bytes to read, and may take 2 in the file.
         copies = 20 if data.source.kind == "table" else 6
@@ -91,9 +93,15 @@ class Needs:
         # One model's predictions at a time, and all models' inner and test losses.
         loss_bytes = 120 * len(dataset.cells) * (1 + len(dataset.calibrators))
         row_bytes = 1000 + 300 * size.n_classes + loss_bytes
-        n_assessments = len(dataset.tasks) * (1 + len(dataset.calibrators))
+        # A column's subgroups have all rows between them, and each has its own overhead.
+        n_divisions = len(dataset.subgroups) + dataset.has_subgroups
+        n_assessments = len(dataset.tasks) * (1 + len(dataset.calibrators) + 10 * n_divisions)
         seconds = n_assessments * (3 + 25e-6 * size.n_test * size.n_classes)
         return Need.of(1000 + len(dataset.splits) * size.n_test * row_bytes / MB, seconds)
+
+    def importance(self, dataset: DatasetPlan) -> Need:
+        """Any model may be the chosen one, or a member of it."""
+        return self.finalize([dataset.cells[model][0] for model in dataset.trained_models])
 
     def aggregate(self, plan: Plan) -> Need:
         n_cells = len(plan.tasks)
@@ -203,3 +211,7 @@ def source_files(data: DataTask) -> list[Path]:
     else:
         files = list(copy.rglob("*"))
     return [file for file in files if file.is_file()]
+
+
+def _test_files(data: DataTask) -> list[Path]:
+    return [file] if (file := data.source.test_file) and file.is_file() else []

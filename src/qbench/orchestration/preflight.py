@@ -23,6 +23,8 @@ def records_to_rebuild(plan: Plan) -> list[Path]:
             rebuild += [*changed, dataset.record]
         others = {data.download_record: data.key, data.record: data.key}
         others[dataset.all_splits.with_suffix(".json")] = dataset.splits[-1].key
+        others[dataset.subgroups_record] = dataset.subgroups_key
+        others[dataset.importance_record] = dataset.importance_key
         others[figures_record(plan.folder, name)] = plan.keys["report"]
         rebuild += _outdated(others | {dataset.record: dataset.key})
         if (scores := ScoresRecord.find(dataset.record)) and scores.lacks_later_parts:

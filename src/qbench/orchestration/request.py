@@ -15,6 +15,8 @@ class Request(BaseModel):
     finished_only: bool = False
     # For `qbench track`, which copies a report but does not wait for one.
     tracks_only: bool = False
+    # The caller has read the data sets, and checked their options.
+    is_checked: bool = False
     # A plan.json to use in place of the config.
     stored_plan: str | None = None
     # See make_plan.

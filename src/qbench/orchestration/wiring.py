@@ -13,7 +13,7 @@ from snakemake.utils import update_config
 from qbench.errors import QbenchError
 from qbench.files import write_text
 from qbench.orchestration.locks import mark_as_running
-from qbench.orchestration.model_checks import check_code
+from qbench.orchestration.model_checks import check_code, check_options
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.orchestration.request import Request
 from qbench.orchestration.snakemake_internals import Snakemake
@@ -65,6 +65,8 @@ class Wiring:
         self.plan_text = plan_text(self.plan)
         if is_first:
             check_code(self.plan, self.root)
+            if not request.is_checked:
+                check_options(self.plan, self.root)
         if not snakemake.is_job() and not snakemake.uses_storage() and self.root.is_dir():
             with chdir(self.root):
                 self._outdated = records_to_rebuild(self.plan)

@@ -14,7 +14,7 @@ from qbench.report.views import CellView, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence, read_scored
-from qbench.study.results.records import AggregateRecord, Record
+from qbench.study.results.records import AggregateRecord, ImportanceRecord, Record
 from qbench.verdicts.outputs import scored_rows, verdict_in_words
 
 
@@ -102,6 +102,9 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
         for model, (result, scored) in cells.items()
     ]
     evidence = gather_evidence(record, dataset.scoring)
+    importance = ImportanceRecord.current(dataset.importance_record, dataset.importance_key, files)
+    # After a failure, it may be of a model that was chosen among fewer.
+    is_chosen = importance and record.choice and importance.model == record.choice["model"]
     return StudyDataset(
         name=name,
         title=entry.title,
@@ -113,4 +116,6 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
         rows=scored_rows(evidence, dataset.scoring) if evidence else {},
         verdict=verdict_in_words(evidence, plan.traits) if evidence else None,
         scoring=dataset.scoring,
+        positive=record.positive,
+        importance=importance if dataset.importance and is_chosen else None,
     )

@@ -19,8 +19,8 @@ from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import merge_versions
 from qbench.verdicts.judgement import Evidence, shown_fault
-from qbench.verdicts.sentences import direction_in_words, listing, name_variant, rounded_up
 from qbench.verdicts.shapes import Scores, Verdict
+from qbench.verdicts.words import direction_in_words, listing, name_variant, rounded_up
 
 MAX_LISTED = 12
 # Below this, a class's own scores and calibration are mostly noise.

@@ -6,14 +6,9 @@ from dataclasses import dataclass
 
 from qbench.report.views import Dataset, ModelView
 from qbench.verdicts.options import RAW
-from qbench.verdicts.sentences import (
-    MAX_NAMED,
-    direction_in_words,
-    listing,
-    recalibration_effects,
-    rounded_up,
-)
+from qbench.verdicts.sentences import MAX_NAMED, recalibration_effects
 from qbench.verdicts.shapes import Verdict
+from qbench.verdicts.words import direction_in_words, listing, rounded_up
 
 # A calibrator that harms may still straighten the diagram. The change in the score shows the harm.
 EVIDENCE = {"helps": "figure-{}/recalibrated", "harms": "table-{}/recalibration"}
@@ -72,6 +67,10 @@ def dataset_claims(dataset: Dataset, verdict: Verdict) -> Iterator[Claim]:
         yield _no_fault(rest, who, f"figure-{dataset.name}/reliability")
     yield from _effects(dataset, verdict, dataset.ranked)
 
+    for topic in ("decisions", "subgroups", "periods"):
+        if topic in sentences:
+            link = Link("Details", f"{dataset.anchor}/{topic}")
+            yield Claim(topic.capitalize(), [link], sentences[topic])
     if "families" in sentences:
         yield Claim("Quantum or classical", [Link("Leaderboard", board)], sentences["families"])
     yield Claim("Against no model", text=sentences["class_shares"])

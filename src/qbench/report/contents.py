@@ -7,7 +7,7 @@ from qbench.files import read_catalog
 from qbench.study.plan.planning import Plan
 
 CATALOG = Path(__file__).with_name("contents.yaml")
-SECTIONS, FIGURES, MODEL_FIGURES, TABLES = read_catalog(CATALOG).values()
+SECTIONS, FIGURES_FIRST, FIGURES, MODEL_FIGURES, TABLES = read_catalog(CATALOG).values()
 
 
 def figure_files(folder: Path, name: str) -> list[Path]:

@@ -3,9 +3,15 @@ sections:
   scores: Scores
   calibration: Calibration
   recalibration: Recalibration
+  risk: Risk
+  decisions: Decisions
+  subgroups: Subgroups
+  periods: Periods
+  importance: Importance
   classes: Classes
   choice: Choice
   training: Training
+figures_first: [risk, decisions, subgroups, periods, importance] # the exceptions
 
 # `draw` is a function in report/figures. It returns None if the data set lacks what it `needs`.
 # An audit has no figures of `training`.
@@ -58,6 +64,38 @@ figures:
       Each calibrator was fitted on held-out training rows, and is scored on the test rows. Larger
       marks are bins with more rows. The Brier score decides whether it helps: a calibrator can lower
       the ECE and still blur the classes.
+  risk:
+    draw: risk.risk
+    needs: two classes
+    section: risk
+    caption: &risk >-
+      A calibrated model follows the dashed line. Above it, the risks are too low. The curve is a
+      local linear fit, with a 95% band that holds for each point by itself. The bars show how the
+      risks are spread among the events and among the other rows, each on its own scale.
+  decision_curve:
+    draw: risk.decision_curve
+    needs: two classes
+    section: decisions
+    caption: >-
+      Net benefit is the share of rows that are rightly flagged, minus the share that are wrongly
+      flagged times t / (1 − t), at the threshold t. Higher is better. A model is of use at a
+      threshold only where it lies above both flagging all rows and flagging none.
+  subgroups:
+    draw: breakdown.subgroups
+    needs: --subgroups
+    section: subgroups
+    caption: &subgroups >-
+      With the number of test rows, and 95% intervals. An open mark has too few rows for an interval.
+      The Brier score also depends on how common the classes are, so a higher one need not mean a
+      worse model.
+  periods: {draw: breakdown.periods, needs: --time, section: periods, caption: *subgroups}
+  importance:
+    draw: breakdown.importance
+    needs: --importance
+    section: importance
+    caption: >-
+      With 95% intervals. This shows what the model uses, and not what causes the outcome. Columns
+      that carry the same information can stand in for each other, and then all look unimportant.
   confusion: {draw: comparisons.confusion_matrices, section: classes, caption: Counts of test rows.}
   time:
     draw: comparisons.brier_against_time
@@ -90,12 +128,14 @@ model_figures:
       One class against the rest: the class that the model is biased on, or else has the largest
       error on. Below the dashed line it gets too much probability, above it too little. The cross
       is the mean of all rows, so it shows a bias.
+  risk: {draw: risk.model_risk, section: calibration, caption: *risk}
   recalibrated: {draw: one_model.recalibrated, section: calibration, caption: *recalibrated}
   search: {draw: one_model.search, section: training, caption: *search}
 
 # The columns have the fields of `Column` in tables.py. Most are named as in metrics.csv.
-# `rows` says what a row is: a model, a model and calibrator, or a model and class. A table without
-# it comes from training_tables.py. A score that no table lists joins `scores`.
+# `rows` says what a row is (see `dataset_tables`). A table without it comes from study_tables.py.
+# With `featured`, its section shows the chosen model and the baseline, and each model's view the
+# rest. A score that no table lists joins `scores`.
 tables:
   leaderboard:
     caption: >-
@@ -198,6 +238,72 @@ tables:
       log_loss: {}
       ece: {floor: true}
       miscalibration: *miscalibration
+  risk:
+    caption: >-
+      The probability of the event, with [95% intervals]. Each model has its chosen calibrator,
+      if any. A calibrated model has a slope of 1, an intercept of 0 and an O:E of 1.
+    section: risk
+    rows: risk
+    columns:
+      calibrator: &used {heading: Calibrator, is_text: true, optional: true}
+      auc_positive: {heading: AUROC, interval: true}
+      calibration_slope: &slope {heading: Slope, form: .2f, interval: true}
+      calibration_intercept: {heading: Intercept, form: .2f, interval: true}
+      oe_ratio: &oe {heading: "O:E", form: .2f, interval: true}
+      no_slope: {heading: "No slope, since", is_text: true, optional: true}
+  decisions:
+    caption: >-
+      The decisions that the costs lead to, on the test rows, with [95% intervals]. They follow from
+      the costs and the probabilities alone.
+    section: decisions
+    rows: decision
+    columns:
+      calibrator: *used
+      threshold: {heading: Threshold, form: .3g, optional: true}
+      cost_per_row: {heading: Cost per row, form: amount, interval: true}
+      cost_without_model: {heading: Without a model, form: amount}
+      sensitivity_at_threshold: {heading: Sensitivity, interval: true, optional: true}
+      specificity_at_threshold: {heading: Specificity, interval: true, optional: true}
+      ppv: {heading: PPV, interval: true, optional: true}
+      npv: {heading: NPV, interval: true, optional: true}
+  subgroups:
+    caption: >-
+      Test scores in each subgroup, with [95% intervals]. The p-value is of the test of calibration,
+      adjusted for the number of subgroups.
+    section: subgroups
+    rows: subgroup
+    featured: true
+    columns: &by_subgroup
+      column: {heading: Column, is_name: true}
+      level: {heading: Value, is_name: true}
+      n_test: {heading: Rows, form: ",.0f"}
+      n_events: {heading: Events, form: ",.0f", optional: true}
+      brier: {interval: true}
+      accuracy: {interval: true, optional: true}
+      ece: {floor: true, optional: true}
+      auc_positive: {heading: AUROC, form: .2f, interval: true, optional: true}
+      oe_ratio: {<<: *oe, optional: true}
+      calibration_slope: {<<: *slope, optional: true}
+      cost_per_row: {heading: Cost per row, form: amount, interval: true, optional: true}
+      miscalibration: *miscalibration
+      miscalibration_pvalue: {heading: Adjusted p, form: p}
+  periods:
+    caption: >-
+      Test scores in each period, with [95% intervals]. All are of one model, trained before the
+      first. The p-value is of the test of calibration, adjusted for the number of periods.
+    section: periods
+    rows: period
+    featured: true
+    columns: *by_subgroup
+  importance:
+    caption: >-
+      How much the Brier score of test rows rises when one column is shuffled among them, with its
+      [95% interval]. The model has no calibrator here.
+    section: importance
+    rows: column
+    columns:
+      column: {heading: Column, is_name: true}
+      importance: {heading: Rise in Brier, form: .4f, interval: true}
   choice:
     caption: The model and calibrator that the inner predictions favour.
     section: choice

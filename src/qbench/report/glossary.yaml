@@ -40,6 +40,36 @@ terms:
       underconfident one more often. A biased one gives a class too much or too little. “In no one
       direction” means too high in some places, and too low in others. On many rows, a fault can be
       shown that is too small to matter: look at its size.
+  AUROC:
+    columns: [auc_positive]
+    text: >-
+      The chance that a row with the event gets a higher risk than one without. Guessing gives 0.5.
+  Calibration slope and intercept:
+    columns: [calibration_slope, calibration_intercept]
+    text: >-
+      From logistic regressions of the outcome on the log-odds of the risk. With a slope below 1, the
+      risks are too extreme. With an intercept above 0, they are too low on the whole.
+  "O:E":
+    columns: [oe_ratio]
+    text: The events observed, over the events expected from the risks. Above 1, risks are too low.
+  Threshold and cost per row:
+    columns: [threshold, cost_per_row]
+    text: >-
+      Each row gets the decision with the lowest expected cost. Of two classes, that is the event if
+      its risk reaches the threshold. The cost is in the unit of your costs. Without a model, all
+      rows get the one decision that costs least.
+  Sensitivity, specificity, PPV and NPV:
+    columns: [ppv, npv, sensitivity_at_threshold, specificity_at_threshold]
+    text: >-
+      Sensitivity is the share of the events that are flagged, and specificity the share of the other
+      rows that are not. PPV is the share of events among the flagged rows, and NPV that of other
+      rows among the rest.
+  Permutation importance:
+    columns: [importance]
+    text: >-
+      Shuffling a column breaks its link with the outcome. The more the score suffers, the more the
+      model relies on the column. The interval is for this fitted model: another fit may rely on
+      other columns.
   Mean probability:
     columns: [mean_probability]
     text: What the model gives the class, on average. Without a bias, it is near the class's share.

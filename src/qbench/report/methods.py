@@ -10,8 +10,9 @@ from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.logs import cell_logs
 from qbench.study.results.records import ScoresRecord
 from qbench.study.training.splitters import SPLITTERS
-from qbench.verdicts.sentences import listing
+from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Choice
+from qbench.verdicts.words import listing
 
 
 def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
@@ -21,6 +22,9 @@ def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
     what = f"rows of {shape} columns" if data["columns"] else f"images of {shape}"
     text = f"{data['n_rows']:,} {what}, in {len(data['classes'])} classes. "
     text += SPLITTERS[scored.method](plan.splits[0].protocol).describe()
+    finished = [cell.assessed[RAW]["scores"] for cell in scored.cells.values() if cell.assessed]
+    if finished and (plan.data.source.test or plan.data.source.time):
+        text += f" {finished[0]['n_test']:,.0f} of the rows are test rows."
     if len(plan.splits) > 1:
         text += f" Scores are means over {len(plan.splits)} repeats; diagrams show the first."
     return text
@@ -47,6 +51,7 @@ def notes(plan: Plan, dataset: StudyDataset) -> dict[str, list[str]]:
             *(f"{', '.join(titles)}: {note}." for note, titles in models_by_note.items()),
         ],
         f"{dataset.anchor}/recalibration": _calibrator_warnings(dataset),
+        f"{dataset.anchor}/importance": _describe_importance(dataset),
         f"{dataset.anchor}/choice": _describe_choice(dataset.verdict["choice"]),
     }
 
@@ -71,6 +76,13 @@ def _describe_choice(choice: Choice | None) -> list[str]:
         "The bound on a simpler or faster model is against those choices too.",
         "`qbench predict` uses what was chosen on all folds.",
     ]
+
+
+def _describe_importance(dataset: StudyDataset) -> list[str]:
+    if (found := dataset.importance) is None:
+        return []
+    times = "once" if found.n_shuffles == 1 else f"{found.n_shuffles} times"
+    return [f"Each column was shuffled {times} among {found.n_rows:,} test rows."]
 
 
 def _calibrator_warnings(dataset: StudyDataset) -> list[str]:
@@ -137,7 +149,11 @@ def _failed_trials(model: CellView) -> list[str]:
 
 
 def _usual_search(dataset: StudyDataset) -> str:
-    return statistics.mode(map(describe_search, dataset.finished))
+    return statistics.mode(map(describe_search, sorted(dataset.finished, key=_is_baseline)))
+
+
+def _is_baseline(model: CellView) -> bool:
+    return model.family == "baseline"
 
 
 def describe_search(model: CellView) -> str:
@@ -147,6 +163,13 @@ def describe_search(model: CellView) -> str:
             "weights chosen on the other models' inner predictions; its time is that of all their "
             "searches, and of its members' fits"
         )
+    if (recipe := model.result.tasks[0].recipe).is_baseline:
+        how = (
+            "mapped to a probability on the training rows"
+            if recipe.params["mapped"]
+            else "as it is"
+        )
+        return f"the column of that name, {how}"
     if search is None:
         return (
             f"{'fixed' if model.result.tasks[0].recipe.params else 'default'} settings, no search"

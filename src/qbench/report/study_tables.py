@@ -35,6 +35,7 @@ def training_rows(dataset: StudyDataset) -> dict[str, Rows]:
             row["fold_weights"] = ", ".join(f"{fold.get(member, 0):.2f}" for fold in folds)
             weights.append((models[member], row))
     trained = [model for model in dataset.ranked if model.name not in verdict["ensembles"]]
+    trained = [model for model in trained if model.family != "baseline"]
     settings = [(model, row) for model in trained for row in _settings(model)]
     return {"choice": picks, "weights": weights, "settings": settings}
 

@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 from qbench.report.contents import TABLES
-from qbench.report.views import Dataset, ModelLook
+from qbench.report.views import Dataset, ModelLook, ModelView
 from qbench.verdicts.judgement import NOT_SHOWN
 from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row
-from qbench.verdicts.sentences import direction_in_words, recalibration_effects, rounded_up
+from qbench.verdicts.sentences import recalibration_effects
+from qbench.verdicts.words import amount, direction_in_words, rounded_up
 
 NOT_TOLD_APART = "not told apart"
+TOO_SMALL = "too small to test"
+# Of two classes, the scores of the risk say more.
+FOR_MANY_CLASSES = ("accuracy", "ece")
 # The CSV files keep the words on the left, which programs may look for.
 SHOWN_AS = {
     "against_best": {NOT_TOLD_APART: "not significantly different"},
@@ -27,8 +32,8 @@ Rows = Sequence[tuple[ModelLook, Row]]
 class Column:
     """A value, and beside it its floor and interval. An `optional` column may be absent.
 
-    `form` is a format, or "p" for a p-value, or "bound" for an upper bound. With the model, the
-    columns that are names say what a row is about.
+    `form` is a format, or "p" for a p-value, "bound" for an upper bound, or "amount" for a cost.
+    With the model, the columns that are names say what a row is about.
     """
 
     key: str
@@ -64,7 +69,7 @@ class Column:
         return "" if None in values else layout.format(*map(self._number, values))
 
     def _number(self, value: Any) -> str:
-        text = f"{value:{self.form}}"
+        text = amount(value) if self.form == "amount" else f"{value:{self.form}}"
         # A value that rounds to zero has no sign.
         return text if text.strip("+-0.") else text.lstrip("+-")
 
@@ -77,8 +82,9 @@ class Table:
     columns: list[Column]
     rows: Rows
 
-    def of(self, model: ModelLook) -> "Table":
-        return replace(self, rows=[row for row in self.rows if row[0].name == model.name])
+    def of(self, *models: ModelLook) -> "Table":
+        names = [model.name for model in models]
+        return replace(self, rows=[row for row in self.rows if row[0].name in names])
 
 
 def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str, Table]:
@@ -86,7 +92,16 @@ def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str
     if dataset.verdict is None:
         return {}
     variants = _variant_rows(dataset)
-    kinds = {
+    used = [(m, row) for m, row in variants if row["calibrator"] == dataset.calibrator_of(m)]
+    if not dataset.calibrators:
+        used = [(model, row | {"calibrator": None}) for model, row in used]
+    shuffled = dataset.importance.columns if dataset.importance else {}
+    kinds: dict[str, Rows] = {
+        "risk": [(m, row | _no_slope(dataset, m)) for m, row in used if len(dataset.classes) == 2],
+        "decision": [(model, row) for model, row in used if "cost_per_row" in row],
+        "subgroup": _subgroup_rows(dataset, of_periods=False),
+        "period": _subgroup_rows(dataset, of_periods=True),
+        "column": [(dataset.featured[0], {"column": c} | row) for c, row in shuffled.items()],
         "model": [(model, row) for model, row in variants if row["calibrator"] == RAW],
         "calibrator": variants if dataset.calibrators else [],
         "class": [
@@ -109,7 +124,7 @@ def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str
     return {f"{dataset.name}/{name}": table for name, table in tables.items()}
 
 
-def _variant_rows(dataset: Dataset) -> Rows:
+def _variant_rows(dataset: Dataset) -> list[tuple[ModelView, Row]]:
     """A row for each model and calibrator."""
     verdict = dataset.verdict
     assert verdict is not None
@@ -128,6 +143,24 @@ def _variant_rows(dataset: Dataset) -> Rows:
             effect = None if name == RAW else effects.get((model.name, name), NOT_SHOWN)
             words = {"calibrator": name, "effect": effect}
             rows.append((model, dataset.rows[model.name, name] | own | words))
+    return rows
+
+
+def _no_slope(dataset: Dataset, model: ModelView) -> Row:
+    return {"no_slope": dataset.as_used(model)["diagrams"]["risk"]["no_slope"]}
+
+
+def _subgroup_rows(dataset: Dataset, of_periods: bool) -> Rows:
+    rows = []
+    for subgroup, model in product(dataset.subgroups(of_periods), dataset.ranked):
+        if scores := subgroup["scores"].get(model.name):
+            fault = subgroup["miscalibrated"].get(model.name)
+            found = NOT_SHOWN if "miscalibration_pvalue" in scores else TOO_SMALL
+            words = {"miscalibration": " ".join(fault.values()) if fault else found}
+            names = {"column": subgroup["column"], "level": subgroup["level"]}
+            if len(dataset.classes) == 2:
+                scores = {k: v for k, v in scores.items() if k not in FOR_MANY_CLASSES}
+            rows.append((model, names | scores | words))
     return rows
 
 

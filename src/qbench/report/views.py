@@ -8,12 +8,14 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 
 from qbench.study.results.cells import CellResult
+from qbench.study.results.records import ImportanceRecord
 from qbench.verdicts.options import POSITIVE, RAW, Scoring
 from qbench.verdicts.outputs import Row
-from qbench.verdicts.shapes import Assessment, Verdict
+from qbench.verdicts.shapes import Assessment, Subgroup, Verdict
 
 # It stands before a density-matrix model's title.
 MARK = "◆"
+MAX_FEATURED = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +89,7 @@ class DatasetView(Generic[M]):
     verdict: Verdict | None
     scoring: Scoring
     positive: int = POSITIVE
+    importance: ImportanceRecord | None = None
 
     @property
     def anchor(self) -> str:
@@ -99,6 +102,26 @@ class DatasetView(Generic[M]):
     @cached_property
     def ranked(self) -> list[M]:
         return sorted(self.finished, key=lambda model: (model.scores["brier"], model.name))
+
+    @cached_property
+    def featured(self) -> list[M]:
+        """The chosen model and the baseline. An audit chooses none, and features its best."""
+        if not (self.verdict and (choice := self.verdict["choice"])):
+            return self.ranked[:MAX_FEATURED]
+        chosen = [model for model in self.finished if model.name == choice["model"]]
+        return chosen + [model for model in self.finished if model.family == "baseline"]
+
+    def calibrator_of(self, model: ModelLook) -> str:
+        choice = self.verdict and self.verdict["choice"]
+        return choice["calibrators"][model.name] if choice else RAW
+
+    def as_used(self, model: ModelView) -> Assessment:
+        """The model with the calibrator that `qbench predict` gives it."""
+        return model.assessed[self.calibrator_of(model)]
+
+    def subgroups(self, of_periods: bool) -> list[Subgroup]:
+        found = self.verdict["subgroups"] if self.verdict else []
+        return [each for each in found if each["is_period"] == of_periods]
 
     def diagram_title(self, subject: str) -> str:
         """For a figure that shows one repeat, where the tables give the mean."""

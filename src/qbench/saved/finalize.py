@@ -23,10 +23,13 @@ from qbench.study.results.predictions import Part
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import installed_versions
 from qbench.study.training.fitting import Fitted, Rows
-from qbench.study.training.folds import Fold
 from qbench.study.training.trainer import Fit, Trainer
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import RAW, built_in_metrics
+
+NO_BASELINE_MODEL = (
+    "{} is the baseline: a column of your table, and no model to hand over. Name another model."
+)
 
 
 def model_key(plan: DatasetPlan, model: str, evidence: Evidence) -> str:
@@ -39,7 +42,8 @@ def _key(plan: DatasetPlan, model: str, calibrator: str, code: list[Any]) -> str
     # Release 31bdf96 ignored these two options here, so its models for them are not current.
     if task.encoding and (task.encoding.levels == "dataset" or not task.encoding.fit_on_validation):
         code = [*code, ("encoding", "as tested")]
-    return make_key(task.key, plan.calibrators, calibrator, *code)
+    stakes = [(plan.positive, plan.costs)] * bool(plan.positive or plan.costs)
+    return make_key(task.key, plan.calibrators, calibrator, *code, *stakes)
 
 
 def is_saved(plan: DatasetPlan, model: str, evidence: Evidence, folder: Path) -> bool:
@@ -63,7 +67,10 @@ class _Final:
 
 
 def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
-    evidence = gather_evidence(ScoresRecord.read(files[plan.record]), plan.scoring)
+    if model == plan.baseline:
+        raise QbenchError(NO_BASELINE_MODEL.format(model))
+    scored = ScoresRecord.read(files[plan.record])
+    evidence = gather_evidence(scored, plan.scoring)
     if evidence is None or model not in evidence.assessed:
         raise QbenchError(f"{model} has no result on {plan.name}, so it has no final model.")
     folder = files[plan.model_folder(model) / SPEC].parent
@@ -74,8 +81,8 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
         final = _combine(plan.cells[model][0], members, weights)
     else:
         final = _train(plan, model, files)
-    origin = Origin.of(plan, model, evidence, files)
-    final = replace(final, spec=final.spec.model_copy(update={"origin": origin}))
+    own = {"origin": Origin.of(plan, model, evidence, files), "costs": scored.costs}
+    final = replace(final, spec=final.spec.model_copy(update=own))
     key = model_key(plan, model, evidence)
     _save(final, folder, key, plan.calibrators, evidence.chosen(model)[1])
 
@@ -95,10 +102,8 @@ def _train(plan: DatasetPlan, model: str, files: JobFiles) -> _Final:
         raise QbenchError(f"{task.label} has no result any more. Run the study again.")
     trainer, index = Trainer(task, files), _best_fold(cell)
     data, setting = trainer.data, cell.runs[0].folds[index].setting
-    # The study's test sets are free now, and serve to fit the calibrators. The fold's number gives
-    # the seed under which the setting was tuned.
-    tested = [(fold.train, fold.test) for fold in trainer.folds]
-    fold = Fold(index, data.rows, data.rows[:0], tested)
+    # The fold's number gives the seed under which the setting was tuned.
+    fold = trainer.splitter.final_fold(data, trainer.folds, index)
     trained = trainer.train_fold(fold, setting)
     trainer.clear_checkpoints()
     n_rows = len(trained.last.train)
@@ -107,7 +112,8 @@ def _train(plan: DatasetPlan, model: str, files: JobFiles) -> _Final:
     inner: list[Fit] = [fit for fit in trained.inner if fit.model is not trained.last.model]
     # The calibrators are applied as the study applied them.
     inner = inner if plan.calibrators and cell.has_inner_fits(0) else []
-    note = f"Note: {model} is fitted on {share} {len(fold.train):,} rows."
+    note = f"Note: {model} is fitted on {share} {len(fold.train):,} rows"
+    note += " of the first file, as it was tested." if len(fold.test) else "."
     if inner:
         fits_used = "a fit" if len(inner) == 1 else f"{len(inner)} fits"
         note += f" Its calibrators apply to {fits_used} on {len(inner[0].train):,} of them."

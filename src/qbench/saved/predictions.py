@@ -14,6 +14,7 @@ from qbench.errors import QbenchError
 from qbench.saved.model import SavedModel
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
+from qbench.verdicts.decisions import decide
 
 
 def read_input(
@@ -52,4 +53,7 @@ def probability_table(model: SavedModel, X: NDArray, calibrator: str) -> pd.Data
     classes, proba = model.spec.description["classes"], model.predict_proba(X, calibrator)
     table = pd.DataFrame(proba, columns=[f"p_{label}" for label in classes])
     table.insert(0, "predicted", np.array(classes, object)[proba.argmax(axis=1)])
+    if (costs := model.spec.costs) and (origin := model.spec.origin):
+        decided = decide(proba, costs, origin.positive)
+        table.insert(1, "decision", np.array(classes, object)[decided])
     return table

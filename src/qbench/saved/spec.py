@@ -25,6 +25,7 @@ class Spec(Settings):
     """`arguments` include the seed. `calibrator` is the one used unless another is asked for.
 
     The calibrators apply to the inner fits if there are any. `members` has an ensemble's weights.
+    With `costs`, predictions get a decision.
     Only a copy without rows has `level_counts`: each level's training rows, then the missing ones.
     """
 
@@ -39,6 +40,7 @@ class Spec(Settings):
     description: Description
     versions: dict[str, str]
     origin: Origin | None = added(None)
+    costs: list[list[float]] | None = added(None)
     n_inner_fits: int = added(0)
     members: dict[str, float] = added({})
     level_counts: dict[str, list[int]] | None = added(None)

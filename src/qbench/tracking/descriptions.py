@@ -7,8 +7,8 @@ from qbench.study.plan.planning import Plan
 from qbench.study.results.records import ScoredCell
 from qbench.tracking.published import ADJUSTED_PVALUE, REPORT, Published
 from qbench.verdicts.options import RAW
-from qbench.verdicts.sentences import direction_in_words
 from qbench.verdicts.shapes import Verdict
+from qbench.verdicts.words import direction_in_words
 
 DESCRIPTION_TAG = "mlflow.note.content"
 NO_REPORT = "The report is missing, or older than the scores. Run `qbench report` to write it."

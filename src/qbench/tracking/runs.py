@@ -18,6 +18,7 @@ from qbench.study.results.predictions import Part
 from qbench.study.results.records import FoldDetails, RunRecord, ScoredCell
 from qbench.tracking.descriptions import as_text, describe_cell, describe_study, verdict_tags
 from qbench.tracking.published import ADJUSTED_PVALUE, Published, metric_name
+from qbench.verdicts.options import COLUMN_BLOCKS
 
 PREVIEW_ROWS = 1000
 
@@ -79,11 +80,13 @@ def _cell_run(
     }
     # Outside the key, so that the runs of release 31bdf96 gain these and are not superseded.
     positive = {f"{name}_positive" for name, m in dataset.scoring.metrics.items() if m.per_class}
-    added = {k: logged.pop(k) for k in list(logged) if k.rpartition("/")[2] in positive}
+    later = {*positive, *COLUMN_BLOCKS["risk"]}
+    added = {k: logged.pop(k) for k in list(logged) if k.rpartition("/")[2] in later}
     # Scores are part of the key, not the code that made them: MLflow cannot change a logged value.
     scores = {k: f"{v:.9g}" for k, v in logged.items() if "seconds" not in k}
     cell_keys = [task.key for task in result.tasks]
-    key = make_key(cell_keys, dataset.scoring, scored.status, scored.reason, scores)
+    event = [dataset.positive] * bool(dataset.positive)
+    key = make_key(cell_keys, dataset.scoring, scored.status, scored.reason, scores, *event)
     tags = tags | {"status": scored.status, "level": "cell"}
     cell = Run(key, f"{dataset.name} × {task.model}", tags, dataset=dataset)
     if scored.status != "ok":

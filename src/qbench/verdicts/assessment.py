@@ -15,9 +15,12 @@ from qbench.metrics.comparison import LEVEL
 from qbench.metrics.consistency import TIE, CalibrationTest, joint_pvalue
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.redraws import ClasswiseError, ConfidenceError, KernelError, SmoothError
+from qbench.verdicts import decisions
 from qbench.verdicts.options import POSITIVE, Scoring
+from qbench.verdicts.risk_view import risk_diagrams, risk_scores
 from qbench.verdicts.scoring import class_scores, measure, score, without_nan
 from qbench.verdicts.shapes import Assessment, Scores
+from qbench.verdicts.stakes import Matrix
 
 MAX_CLASS_DIAGRAMS = 30
 WITH_FLOOR = ["ece", "ece_adaptive", "ece_equal_mass", "classwise_ece", "mce", "smooth_ece"]
@@ -33,6 +36,7 @@ class Predictions:
     seed: int
     groups: NDArray | None = None
     positive: int = POSITIVE
+    costs: Matrix | None = None
 
 
 def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
@@ -103,9 +107,11 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
             intervals[name] = methods[metric.interval](values)
     intervals["ece"] = bootstrap.binned_interval(confidence, y)
     intervals["classwise_ece"] = bootstrap.binned_interval(classwise, y)
+    for_use, of_risk = _assess_use(rows, bootstrap)
     parts = metrics.corp_decomposition(y, proba)
     square = metrics.debiased_ce(y, proba, n_bins=options.n_bins, squared=True)
     scores = {
+        **for_use,
         **score(y, proba, options, rows.positive),
         "smooth_ece": whole.tests["smooth_ece"].statistic,
         "skce": tested.tests["skce"].statistic,
@@ -127,8 +133,25 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
         "confidence": _diagrams(confidence)[0],
         "classes": _diagrams(classwise),
         "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
+        **of_risk,
     }
     return scores, gaps[:, 0] / np.maximum(gaps[:, 1:].std(axis=1), TIE), diagrams
+
+
+def _assess_use(rows: Predictions, bootstrap: Bootstrap) -> tuple[Scores, dict[str, Any]]:
+    """The scores that need two classes or costs, and the diagrams of the event's risk."""
+    y, proba, positive, groups = rows.y, rows.proba, rows.positive, rows.groups
+    scores, intervals, diagrams = dict[str, float](), {}, {}
+    if rows.costs:
+        scores = decisions.references(y, rows.costs, positive)
+        intervals = decisions.outcomes(y, proba, rows.costs, positive, groups, bootstrap)
+    if proba.shape[1] == 2:
+        viewed = y == positive, proba[:, positive], groups
+        intervals |= risk_scores(*viewed)
+        diagrams["risk"] = risk_diagrams(*viewed, scores.get("threshold", 0))
+    for name, found in intervals.items():
+        scores |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+    return scores, diagrams
 
 
 @lru_cache(maxsize=1)

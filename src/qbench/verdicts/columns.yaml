@@ -26,3 +26,12 @@ undecided:
   [brier_over_best_at_most, rows_to_settle]
 two_classes:
   [positive_class, precision_positive, recall_positive, specificity_positive, f1_positive]
+risk:
+  [auc_positive, auc_positive_low, auc_positive_high, calibration_slope, calibration_slope_low,
+   calibration_slope_high, calibration_intercept, calibration_intercept_low,
+   calibration_intercept_high, oe_ratio, oe_ratio_low, oe_ratio_high]
+decisions:
+  [threshold, cost_per_row, cost_per_row_low, cost_per_row_high, cost_without_model,
+   sensitivity_at_threshold, sensitivity_at_threshold_low, sensitivity_at_threshold_high,
+   specificity_at_threshold, specificity_at_threshold_low, specificity_at_threshold_high, ppv,
+   ppv_low, ppv_high, npv, npv_low, npv_high]

@@ -42,6 +42,7 @@ def contrast(
     repeats: list[ScoredRows],
     seed: int,
     choice: Losses | None = None,
+    baseline: str | None = None,
 ) -> dict[str, list[Contrast]]:
     """Run each family of tests. `losses` is keyed by model, then calibrator.
 
@@ -56,12 +57,16 @@ def contrast(
         found = _test(columns, pairs, both, repeats, seed)
         return [{"model": a, "other": b, **c} for (a, b), c in zip(pairs, found, strict=True)]
 
-    return {
+    families = {
         "between_models": named(raw, list(itertools.combinations(sorted(raw), 2)), True),
         "recalibration": _recalibration(losses, repeats, seed),
         "class_shares": named(methods | shares, [(CLASS_SHARES, m) for m in methods], False),
         "choice": named(methods, [(model, CHOICE) for model in raw if choice], False),
     }
+    if choice and baseline in raw:
+        # The one question that was asked beforehand, so no other test weakens it.
+        families["baseline"] = named(methods, [(CHOICE, baseline)], True)
+    return families
 
 
 def _recalibration(

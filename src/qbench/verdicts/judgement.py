@@ -8,7 +8,7 @@ from typing import Any
 from qbench.metrics.comparison import LEVEL, holm
 from qbench.verdicts.contrasts import reverse
 from qbench.verdicts.options import POSITIVE, RAW, Traits
-from qbench.verdicts.shapes import Assessment, Choice, Contrast, Verdict
+from qbench.verdicts.shapes import Assessment, Choice, Contrast, Subgroup, Verdict
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.
 ENOUGH_ROWS = 300
@@ -34,6 +34,8 @@ class Evidence:
     choice: Choice | None = None
     ensembles: dict[str, dict[str, float]] = field(default_factory=dict)
     positive: int = POSITIVE
+    baseline: str | None = None
+    subgroups: list[Subgroup] = field(default_factory=list)
 
     def scores(self, model: str, calibrator: str = RAW) -> dict[str, float]:
         return self.assessed[model][calibrator]["scores"]
@@ -85,6 +87,7 @@ def judge(evidence: Evidence, models: Models) -> Verdict:
     n_errors = round(evidence.scores(best)["n_test"] * (1 - evidence.scores(best)["accuracy"]))
     useful = {c["other"] for c in evidence.contrasts["class_shares"] if _is_shown(c, 1)}
     model, calibrator = (None, None) if is_useless(evidence) else evidence.chosen()
+    baseline = {"model": evidence.baseline, "better": baseline_winner(evidence)}
     return {
         "sentences": {},
         "n_test": round(evidence.scores(best)["n_test"]),
@@ -109,6 +112,8 @@ def judge(evidence: Evidence, models: Models) -> Verdict:
         "ensembles": evidence.ensembles,
         "alternative": _alternative(evidence, model, useful, models) if model else None,
         "contrasts": evidence.contrasts,
+        "baseline": baseline if "baseline" in evidence.contrasts else None,
+        "subgroups": evidence.subgroups,
     }
 
 
@@ -135,10 +140,20 @@ def shown_fault(evidence: Evidence, model: str, calibrator: str) -> dict[str, st
     return _miscalibration(evidence, calibrator)[model][0]
 
 
+def baseline_winner(evidence: Evidence) -> str | None:
+    """Return "new" or "baseline", if one is shown to be better."""
+    for gap in evidence.contrasts.get("baseline", []):
+        if gap["adjusted_pvalue"] <= LEVEL:
+            return "new" if gap["mean"] < 0 else "baseline"
+    return None
+
+
 def is_useless(evidence: Evidence) -> bool:
-    """Whether the models were tested against the class shares, and none is shown to beat them."""
+    """Whether the models were tested against the class shares, and no new one beats them."""
     tests = evidence.contrasts.get("class_shares", [])
-    return bool(tests) and not any(_is_shown(contrast, 1) for contrast in tests)
+    return bool(tests) and not any(
+        _is_shown(c, 1) for c in tests if c["other"] != evidence.baseline
+    )
 
 
 def _as_columns(name: str, contrast: Contrast) -> dict[str, Any]:
@@ -197,7 +212,7 @@ def _alternative(
         (max(gap["at_most"], 0.0), gap["model"])
         for gap in evidence.contrasts["choice"]
         if gap["at_most"] is not None
-        and gap["model"] in useful
+        and gap["model"] in useful - {evidence.baseline}
         and costs_less(models[gap["model"]], models[chosen])
     ]
     return {"model": min(bounds)[1], "at_most_worse": min(bounds)[0]} if bounds else None

@@ -11,7 +11,8 @@ from qbench.files import read_catalog
 from qbench.schema import ImportPath, Settings, Value, added
 
 CATALOG = Path(__file__).with_name("catalog.yaml")
-FIRST_COLUMNS = list(chain(*read_catalog(CATALOG.with_name("columns.yaml")).values()))
+COLUMN_BLOCKS = read_catalog(CATALOG.with_name("columns.yaml"))
+FIRST_COLUMNS = list(chain(*COLUMN_BLOCKS.values()))
 # The calibrator's name for a model's own probabilities.
 RAW = "none"
 # Of two classes, the one that is scored as the event, unless the user names one.

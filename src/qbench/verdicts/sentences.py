@@ -1,13 +1,14 @@
 """Put verdicts into plain sentences. None calls a model calibrated: no test can show that."""
 
-import math
 from collections.abc import Iterable, Mapping
 
 from qbench.metrics.comparison import NEGLIGIBLE
 from qbench.metrics.intervals import UNSEEN_EVENTS
+from qbench.verdicts import use_sentences
 from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence, Models
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
+from qbench.verdicts.words import direction_in_words, listing, name_variant, rounded_up
 
 NO_DIFFERENCE = "is not significantly different from"
 MAX_NAMED = 4
@@ -17,17 +18,6 @@ FEWEST_TO_DECIDE = 6
 MAX_ROWS_NAMED = 1_000_000
 
 Titles = Mapping[str, str]
-
-
-def listing(words: Iterable[str]) -> str:
-    *first, last = words
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def rounded_up(bound: float) -> str:
-    """Two significant digits, and three decimals at most."""
-    digits = 2 if bound >= 0.1 else 3
-    return f"{math.ceil(bound * 10**digits) / 10**digits:.{digits}f}"
 
 
 def describe(verdict: Verdict, evidence: Evidence, models: Models) -> dict[str, str]:
@@ -41,6 +31,10 @@ def describe(verdict: Verdict, evidence: Evidence, models: Models) -> dict[str, 
         "recalibration": _recalibration(verdict, evidence, titles),
         "families": _families(verdict, evidence, titles),
         "ensemble": _ensembles(verdict, titles),
+        "subgroups": use_sentences.in_subgroups(evidence, titles, of_periods=False),
+        "periods": use_sentences.in_subgroups(evidence, titles, of_periods=True),
+        "decisions": use_sentences.decisions(evidence, titles),
+        "baseline": use_sentences.against_baseline(evidence, titles),
         "caution": _caution(verdict, evidence),
         "disagreement": _disagreement(verdict, evidence, titles),
         "recommendation": _recommendation(verdict, evidence, models),
@@ -111,13 +105,11 @@ def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     return f"All models{f' but {list_titles(rest, titles)}' if rest else ''} are {claim}"
 
 
-def name_variant(title: str, calibrator: str | None) -> str:
-    return title if calibrator == RAW else f"{title} with the {calibrator} calibrator"
-
-
 def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str:
+    if (baseline := verdict["baseline"]) and baseline["better"] == "baseline":
+        return f"Keep {models[str(baseline['model'])].title}: it is better than the new model."
     if (model := verdict["recommended"]["model"]) is None:
-        return "No model is recommended."
+        return "No new model is recommended." if baseline else "No model is recommended."
     scores = evidence.choice["scores"] if evidence.choice else evidence.scores(model)
     # The bootstrap cannot see errors that are too rare to appear among these rows.
     high = max(scores["brier_high"], UNSEEN_EVENTS / verdict["n_independent"])
@@ -140,7 +132,7 @@ def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str
 def _disagreement(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     """Explain a recommendation that goes against what the test rows show."""
     model, calibrator = evidence.chosen()
-    if not verdict["recommended"]["model"]:
+    if not verdict["recommended"]["model"] or verdict["best"] == evidence.baseline:
         return ""
     if model not in verdict["worse_than_best"]:
         helping = [v["calibrator"] for v in verdict["recalibration_helps"] if v["model"] == model]
@@ -154,12 +146,6 @@ def _disagreement(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
         f"The comparisons above are without calibrators. {name_variant(titles[model], calibrator)} "
         f"has a test score of {evidence.scores(model, calibrator)['brier']:.3f}."
     )
-
-
-def direction_in_words(found: dict[str, str]) -> str:
-    if "class" in found:
-        return f"{found['kind']} “{found['class']}”"
-    return "in no one direction" if found["kind"] == "mixed" else found["kind"]
 
 
 def _calibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:

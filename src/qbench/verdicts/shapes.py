@@ -49,6 +49,19 @@ class Choice(TypedDict):
     scores: Scores
 
 
+class Subgroup(TypedDict):
+    """The test rows with one `level` of a column. Both mappings are by model, with its calibrator.
+
+    The scores of a subgroup that is too small have no intervals and no p-values.
+    """
+
+    column: str
+    level: str
+    is_period: bool
+    scores: dict[str, Scores]
+    miscalibrated: dict[str, dict[str, str]]
+
+
 class Verdict(TypedDict):
     sentences: dict[str, str]
     n_test: int
@@ -71,3 +84,5 @@ class Verdict(TypedDict):
     ensembles: dict[str, dict[str, float]]
     alternative: dict[str, Any] | None
     contrasts: dict[str, list[Contrast]]
+    baseline: dict[str, str | None] | None
+    subgroups: list[Subgroup]

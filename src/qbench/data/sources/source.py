@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, model_validator
 
 from qbench.errors import QbenchError
-from qbench.schema import Settings
+from qbench.schema import Settings, added
 from qbench.tables.reading import Reading
 
 BUNDLED = Path(__file__).with_name("bundled")
@@ -23,7 +23,10 @@ BUNDLED_ROWS = {
     ("dermatology.csv.gz", "disease"): 358,
     ("glass.csv.gz", "glass_type"): 214,
 }
-TABLE_FIELDS = ("reading", "drop", "keep", "group", "categorical", "levels", "drop_incomplete")
+TABLE_FIELDS = (
+    "reading", "drop", "keep", "group", "categorical", "levels", "drop_incomplete", "test", "time",
+    "baseline",
+)  # fmt: skip
 
 NEEDS_TARGET = "a table needs `path`, its file, and `target`, its label column."
 
@@ -104,6 +107,9 @@ class Source(Settings):
     categorical: list[str] = []
     levels: dict[str, list[str]] = {}
     drop_incomplete: bool = False
+    test: str | None = added(None)
+    time: str | None = added(None)
+    baseline: str | None = added(None)
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:
@@ -112,6 +118,8 @@ class Source(Settings):
         for field in TABLE_FIELDS if self.kind == "images" else ():
             if getattr(self, field) != Source.model_fields[field].default:
                 raise ValueError(f"`{field}` applies to tables, which need a `target`.")
+        if self.test and self.time:
+            raise ValueError("`test` and `time` both say which rows are tested. Give one of them.")
         if self.format == "cifar10" and not (self.download and self.classes):
             raise ValueError("the cifar10 format needs `download` and `classes`.")
         if self.download and (self.file or self.format == "digits"):
@@ -133,6 +141,8 @@ class Source(Settings):
 
     def check_file(self, where: str) -> None:
         """Refuse a `path` that does not exist, or does not agree with the other settings."""
+        if self.test_file and not self.test_file.exists():
+            raise QbenchError(f"{where}.test: there is no file {self.test_file.absolute()}.")
         if self.file is None:
             return
         if not self.file.exists():
@@ -148,8 +158,16 @@ class Source(Settings):
         return BUNDLED / self.bundled if self.bundled else None
 
     @property
+    def is_at_hand(self) -> bool:
+        return self.download is None or self.download.find_copy() is not None
+
+    @property
+    def test_file(self) -> Path | None:
+        return Path(self.test).expanduser() if self.test else None
+
+    @property
     def known_rows(self) -> int | None:
         """The number of labelled rows, if it is known without reading the table."""
-        if self.path or self.reading != Reading():
+        if self.path or self.test or self.time or self.reading != Reading():
             return None
         return BUNDLED_ROWS.get((str(self.bundled), str(self.target)))

@@ -1,6 +1,7 @@
 """Warn of data leakage, which makes test scores too good. No model uses what is fitted here."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -36,11 +37,15 @@ def leak_warnings(data: Dataset) -> list[str]:
     return warnings
 
 
+def row_hashes(X: Iterable[NDArray]) -> list[bytes]:
+    # Adding 0 makes -0.0 and 0.0 the same bytes.
+    return [hashlib.blake2b((row + 0).tobytes(), digest_size=12).digest() for row in X]
+
+
 def duplicate_warnings(data: Dataset) -> list[str]:
     """Count the rows that repeat the features and label of a row outside their group."""
     rows = data.rows
-    # Adding 0 makes -0.0 and 0.0 the same bytes.
-    hashes = [hashlib.blake2b((data.X[row] + 0).tobytes(), digest_size=12).digest() for row in rows]
+    hashes = row_hashes(data.X[row] for row in rows)
     groups = rows if data.groups is None else data.groups[rows]
     copies = pd.DataFrame({"X": hashes, "y": data.y[rows], "group": groups}).drop_duplicates()
     count = int(copies.duplicated(["X", "y"]).sum())

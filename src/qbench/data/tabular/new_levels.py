@@ -8,12 +8,11 @@ from qbench.tables.values.spelling import (
     MISSING,
     MISSING_AMONG_NUMBERS,
     PLAIN_NUMBER,
+    TRUTH,
     fold,
     identity,
 )
 
-TRUTH = dict.fromkeys(("0", "false", "f", "no", "n", "off"), 0.0)
-TRUTH |= dict.fromkeys(("1", "true", "t", "yes", "y", "on"), 1.0)
 SHOWN = 5
 
 

@@ -67,7 +67,9 @@ def _range_warnings(table: Table, name: str, values: NDArray, seen: list[float])
     ]
 
 
-def find_columns(table: Table, names: list[str]) -> dict[str, str]:
+def find_columns(
+    table: Table, names: list[str], why: str = "The model needs it."
+) -> dict[str, str]:
     found, problems = {}, {}
     for name in names:
         try:
@@ -81,7 +83,7 @@ def find_columns(table: Table, names: list[str]) -> dict[str, str]:
         found[name] = column
     if problems:
         raise QbenchError(
-            f"{next(iter(problems.values()))} The model needs it. Add what is missing: "
+            f"{next(iter(problems.values()))} {why} Add what is missing: "
             f"{', '.join(map(repr, problems))}."
         )
     return found

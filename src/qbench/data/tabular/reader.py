@@ -1,6 +1,7 @@
 """From a table to a data set: its label, its groups, and the columns that are used as features."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,29 +10,58 @@ from qbench.data.dataset import Dataset
 from qbench.data.encoding import Columns, indicator_limit
 from qbench.data.sources.source import Source
 from qbench.data.tabular.columns import Column, read_category, read_feature, spelling_remarks
+from qbench.data.tabular.external import add_test_rows, open_test_table
 from qbench.data.tabular.identifiers import may_be_identifier, why_useless
 from qbench.data.tabular.leaks import duplicate_warnings, leak_warnings
 from qbench.data.tabular.parts import join_parts
 from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
+from qbench.data.tabular.times import read_times
 from qbench.errors import QbenchError
 from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table, open_table
 from qbench.tables.values.notation import FEW
 
+MAX_BASELINE_LEVELS = 50
 HOW_TO_KEEP = "To use it, name it with --keep (in a study, `keep`)."
 
 
-def read_table(source: Source, parts: dict[str, bytes] | None = None) -> Dataset:
-    """Read the source's file, or the `parts` of its download."""
+def source_table(source: Source, parts: dict[str, bytes] | None = None) -> Table:
+    """Open the source's file, or the `parts` of its download."""
     if source.download and parts:
-        table = join_parts(parts, source.download.labels_in, source.reading)
-    else:
-        assert source.file is not None
-        table = open_table(source.file, source.reading)
-    data = _Builder(table, source).build()
+        return join_parts(parts, source.download.labels_in, source.reading)
+    assert source.file is not None
+    return open_table(source.file, source.reading)
+
+
+def read_table(source: Source, parts: dict[str, bytes] | None = None) -> Dataset:
+    table = source_table(source, parts)
+    data = developed = _Builder(table, source).build()
+    if source.test:
+        data = add_test_rows(developed, open_test_table(source), source, table)
+    if source.baseline:
+        # Up to here it was a feature, so that a test file's is read in the same way.
+        name = table.find(source.baseline)
+        data, developed = _set_baseline_apart(data, name), developed.without_feature(name)
     del table  # frees memory for the checks
-    found = leak_warnings(data) + duplicate_warnings(data)
+    found = leak_warnings(developed) + duplicate_warnings(developed)
     return replace(data, warnings=found + data.warnings)
+
+
+def _set_baseline_apart(data: Dataset, name: str) -> Dataset:
+    values = data.X[:, list(data.columns).index(name)]
+    warnings = list(data.warnings)
+    if data.columns[name] is None and (n_missing := np.isnan(values[data.rows]).sum()):
+        warnings.append(
+            f"The baseline {name!r} is missing in {n_missing:,} of {len(data.rows):,} rows. It "
+            "predicts the event rate there, which favours the other models."
+        )
+    return replace(
+        data.without_feature(name),
+        baseline=values,
+        baseline_column={name: data.columns[name]},
+        dropped=data.dropped | {name: "baseline: it is judged as a model of its own."},
+        warnings=warnings,
+    )
 
 
 class _Builder:
@@ -40,7 +70,10 @@ class _Builder:
     def __init__(self, table: Table, source: Source) -> None:
         self.table, self.source = table, source
         self.target = table.find(str(source.target))
-        self.group = table.find(source.group) if source.group else None
+        self.group, self.time, self.baseline = (
+            table.find(name) if name else None
+            for name in (source.group, source.time, source.baseline)
+        )
         self.levels = {table.find(name): levels for name, levels in source.levels.items()}
         self.categorical = {*map(table.find, source.categorical), *self.levels}
         self.keep = set(map(table.find, source.keep))
@@ -50,17 +83,29 @@ class _Builder:
         for name, role in ((self.target, "the target"), *((name, "kept") for name in self.keep)):
             if name in self.dropped:
                 raise QbenchError(f"{table.path}: {name!r} is both {role} and dropped. Choose one.")
-        if self.group == self.target:
-            raise QbenchError(f"{table.path}: {self.target!r} cannot be both target and group.")
+        roles = [("target", self.target), ("group", self.group), ("time", self.time)]
+        roles += [
+            ("baseline", self.baseline),
+            *(("a feature", n) for n in self.keep & {self.baseline}),
+        ]
+        for (first, one), (second, other) in combinations(roles, 2):
+            if one and one == other and (first, second) != ("group", "time"):
+                raise QbenchError(f"{table.path}: {one!r} cannot be both {first} and {second}.")
+        self.dropped.pop(str(self.baseline), None)
         if self.group and self.group not in self.keep:
             self.dropped[self.group] = "group: it only keeps its rows in one fold."
+        if self.time and self.time not in self.keep:
+            self.dropped[self.time] = f"time: it only says which rows are tested. {HOW_TO_KEEP}"
 
     def build(self) -> Dataset:
         target = self._read_target()
         used = ~np.isnan(target.values)
+        times = self._read_times(used)
+        if times is not None:
+            used &= ~np.isnan(times)
         names = [n for n in self.table.columns if n != self.target and n not in self.dropped]
         features = [column for name in names if (column := self._read_feature(name, used))]
-        if not features:
+        if all(column.name == self.baseline for column in features):
             reasons = "".join(f" {n!r} is dropped as {why}" for n, why in self.dropped.items())
             raise QbenchError(f"{self.table.path} has no column left except the target.{reasons}")
         if self.source.drop_incomplete:
@@ -86,6 +131,7 @@ class _Builder:
             classes,
             columns,
             groups=self._read_groups(used),
+            times=times,
             dates={column.name: column.date_order for column in features if column.is_date},
             missing=self.source.reading.missing,
             decimal_marks=self.table.decimal_marks,
@@ -118,7 +164,37 @@ class _Builder:
         self._remark_on_spellings(target)
         return target
 
+    def _read_times(self, used: NDArray) -> NDArray | None:
+        if self.time is None:
+            return None
+        times = read_times(self.table, self.time, self.levels.get(self.time))
+        if (undated := used & np.isnan(times.values)).any():
+            self.warnings.append(
+                f"Rows with no {self.time!r} are left out: {undated.sum():,} of {used.sum():,}, "
+                f"first on {self.table.place(int(undated.argmax()))}."
+            )
+        if len(levels := times.without_unused_levels(used).levels or []) < 2:
+            found = f"one time only, {levels[0]!r}" if levels else "no time"
+            raise QbenchError(
+                f"{self.table.path}: {self.time!r} holds {found}, so there are no later rows to "
+                "test on. Name another column, or leave out --time (in a study, `time`)."
+            )
+        self.notes.append(f"{self.time!r} runs from {levels[0]} to {levels[-1]}.")
+        return times.values
+
+    def _read_baseline(self, name: str, used: NDArray) -> Column:
+        column = (read_category if name in self.categorical else read_feature)(self.table, name)
+        n_values = len(np.unique(column.values[used]))
+        if column.is_date or n_values < 2 or len(column.levels or ()) > MAX_BASELINE_LEVELS:
+            raise QbenchError(
+                f"{self.table.path}: the baseline {name!r} is not a score. Name a column of "
+                f"numbers without units, or of 2 to {MAX_BASELINE_LEVELS} categories."
+            )
+        return column
+
     def _read_feature(self, name: str, used: NDArray) -> Column | None:
+        if name == self.baseline:
+            return self._read_baseline(name, used)
         if name in self.categorical:
             column = read_category(self.table, name, self.levels.get(name))
             self._remark_on_spellings(column)

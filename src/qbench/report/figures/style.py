@@ -18,7 +18,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qbench.files import atomic
-from qbench.report.views import MARK, ModelLook, ModelView
+from qbench.report.views import MARK, Dataset, ModelLook, ModelView
+from qbench.verdicts.options import RAW
 
 GUIDE = "#8a8a8a"
 BAND = "#e2e5ea"
@@ -75,6 +76,11 @@ def marker(model: ModelLook) -> str:
 
 def label(model: ModelLook) -> str:
     return f"{MARK} " * model.is_quantum + shorten(model.title, 26)
+
+
+def used_label(dataset: Dataset, model: ModelView) -> str:
+    calibrator = dataset.calibrator_of(model)
+    return label(model) + f", {shorten(calibrator, 17)}" * (calibrator != RAW)
 
 
 def shorten(text: str, length: int) -> str:

@@ -1,17 +1,27 @@
 """Check a study's config, and fill in what its entries take from the catalogs."""
 
+import re
+import unicodedata
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from qbench.data.sources import source
 from qbench.errors import QbenchError, suggest
 from qbench.files import read_catalog
-from qbench.schema import Name, Settings, added
+from qbench.schema import MAX_NAME_LENGTH, Name, Settings, added
 from qbench.study.config import settings
-from qbench.study.config.settings import CALIBRATORS, ENSEMBLE, Calibrator, Recipe, Resources
+from qbench.study.config.settings import (
+    BASELINE,
+    CALIBRATORS,
+    ENSEMBLE,
+    Calibrator,
+    Recipe,
+    Resources,
+)
 from qbench.verdicts.options import RAW, Scoring
+from qbench.verdicts.stakes import Costs, Label
 
 MODEL_CATALOG = Path(__file__).with_name("catalog.yaml")
 # An entry adds to these mappings and lists. Any other field it replaces.
@@ -47,6 +57,19 @@ class DatasetEntry(source.Source):
     protocol: Entry = {}
     search: Entry = {}
     encoding: Entry = {}
+    positive: Label | None = added(None)
+    map_baseline: bool = added(False)
+    subgroups: list[str] = added([])
+    costs: Costs | None = added(None)
+    importance: bool = added(False)
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        if self.map_baseline and not self.baseline:
+            raise ValueError("`map_baseline` needs `baseline`, the column of an existing score.")
+        if self.kind == "images" and (self.subgroups or self.importance):
+            raise ValueError("`subgroups` and `importance` apply to tables, which have columns.")
+        return self
 
 
 class ModelSettings(Recipe):
@@ -62,7 +85,7 @@ class ModelEntry(ModelSettings):
     name: Name
     title: str
     description: str = added("")
-    family: Literal["quantum", "classical", "ensemble"] = "classical"
+    family: Literal["quantum", "classical", "ensemble", "baseline"] = "classical"
     color: Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")] | None = None
     input: Literal["table", "images"] = "table"
     gpu: bool = False
@@ -129,6 +152,39 @@ def _resolve_model(given: Entry, dataset_names: list[str], catalog: dict[str, En
         if name in built_in or name in own
     }
     return entry.model_copy(update={"per_dataset": per_dataset})
+
+
+def baseline_models(datasets: list[DatasetEntry], taken: list[str]) -> list[ModelEntry]:
+    """A model for each column that is named as a baseline. `taken` has the other models' names."""
+    by_name: dict[str, list[DatasetEntry]] = {}
+    for dataset in (each for each in datasets if each.baseline):
+        letters = unicodedata.normalize("NFKD", str(dataset.baseline)).encode("ascii", "ignore")
+        name = re.sub(r"[^\w-]+", "_", letters.decode()).strip("_-")[: MAX_NAME_LENGTH - 10]
+        if not name or name.lower() in map(str.lower, taken):
+            name = f"{name}_baseline".lstrip("_")
+        # Some file systems do not tell upper from lower case.
+        name = next((other for other in by_name if other.lower() == name.lower()), name)
+        by_name.setdefault(name, []).append(dataset)
+
+    def on(dataset: DatasetEntry) -> ModelSettings:
+        # A mapped score is the same for either event.
+        positive = {} if dataset.map_baseline else {"positive": dataset.positive}
+        return ModelSettings(estimator=BASELINE, params={"mapped": dataset.map_baseline} | positive)
+
+    return [
+        ModelEntry(
+            name=name,
+            title=str(own[0].baseline),
+            description="Baseline: an existing score, from a column of the table.",
+            family="baseline",
+            color="#000000",
+            estimator=BASELINE,
+            resources=Resources(effort=1),
+            datasets=[dataset.name for dataset in own],
+            per_dataset={dataset.name: on(dataset) for dataset in own},
+        )
+        for name, own in by_name.items()
+    ]
 
 
 def resolve_calibrators(config: Config) -> list[Calibrator]:

@@ -16,6 +16,7 @@ CALIBRATORS = {
     "dirichlet": "Dirichlet",
 }
 ENSEMBLE = "qbench.ensemble.GreedyEnsemble"
+BASELINE = "qbench.classical.baseline.ExistingScore"
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Folds = Annotated[int, Field(ge=2)]
@@ -112,6 +113,10 @@ class Recipe(Settings):
     @property
     def is_ensemble(self) -> bool:
         return self.estimator == ENSEMBLE
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.estimator == BASELINE
 
 
 class Resources(Settings):

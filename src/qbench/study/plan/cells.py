@@ -33,8 +33,9 @@ def plan_cells(
             for split in splits[: model.on(entry.name).repeats]
         ]
     # For each repeat that all of them have.
-    by_repeat = list(zip(*(cells[name] for name in sorted(cells)), strict=False))
-    for model in (model for model in wanted if model.is_ensemble and len(suited) > 1):
+    trained = [cells[name] for name in sorted(cells) if not models[name].is_baseline]
+    by_repeat = list(zip(*trained, strict=False))
+    for model in (model for model in wanted if model.is_ensemble and len(trained) > 1):
         settings = model.on(entry.name)
         cells[model.name] = [
             _plan_ensemble(model.name, part_of(Recipe, settings), members)
@@ -74,7 +75,7 @@ def _plan_cell(
         "model": model.name,
         "recipe": recipe.model_copy(update={"params": dict(sorted(recipe.params.items()))}),
         "search": search if recipe.space else None,
-        "encoding": encoding if model.input == "table" else None,
+        "encoding": encoding if model.input == "table" and not recipe.is_baseline else None,
     }
     versions = step_version("train") | class_version(recipe.estimator)
     if recipe.space:

@@ -72,8 +72,10 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     for latest in resolving.resolve_models(config, list(entries)):
         model = kept.get(latest.name, latest)
         models[model.name] = model.model_copy(update={"color": model.color or next(spare)})
-    planned = (_plan_dataset(config, entry, models, seen, root) for entry in entries.values())
-    datasets = {dataset.name: dataset for dataset in planned if dataset.cells}
+    baselines = resolving.baseline_models(list(entries.values()), list(models))
+    with_baselines = models | {model.name: model for model in baselines}
+    planned = (_plan_dataset(config, each, with_baselines, seen, root) for each in entries.values())
+    datasets = {dataset.name: dataset for dataset in planned if dataset.trained_models}
     if (ensembles := [m.name for m in models.values() if m.is_ensemble]) and len(models) < 3:
         raise QbenchError(f"models: {ensembles[0]} averages other models. Name at least two more.")
     if not datasets:
@@ -92,7 +94,7 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     return Plan(
         config=config,
         dataset_entries=entries,
-        model_entries=models,
+        model_entries=with_baselines,
         datasets=datasets,
         reference=reference,
         keys={"aggregate": aggregate, "report": report, "track": track},
@@ -148,8 +150,11 @@ def _plan_dataset(
     for metric in config.metrics.extra:
         own += hash_own_code(str(metric.function), f"metrics.extra.{metric.name}.function")
     code = step_version("evaluate"), versions, own, config.metrics.metrics
+    asked = entry.model_dump(include={"positive", "costs", "subgroups"})
     return DatasetPlan(
-        key=make_key(len(splits), cell_keys, config.metrics, calibrators, code),
+        key=make_key(len(splits), cell_keys, config.metrics, calibrators, code, asked),
+        **asked,
+        importance=entry.importance,
         saved_model_code=saved_model_code,
         study=config.name,
         name=entry.name,
@@ -174,7 +179,9 @@ def _plan_splits(
     config: Config, entry: DatasetEntry, content: str | None, released: Mapping[str, str]
 ) -> list[SplitTask]:
     source, code = part_of(Source, entry), code_part(step_version("preprocess"), released)
-    key = make_key(source.model_dump(exclude={"path"}), content, code)
+    key = make_key(source.model_dump(exclude={"path", "test"}), content, code)
+    if source.test_file:
+        source = source.model_copy(update={"test": spell_from(Path.cwd(), source.test_file)})
     if source.path and source.file:
         source = source.model_copy(update={"path": spell_from(Path.cwd(), source.file)})
     data = DataTask(key=key, name=entry.name, source=source)
@@ -196,17 +203,22 @@ def _plan_splits(
 
 def _content_key(source: Source, where: str) -> str | None:
     source.check_file(where)
-    if (path := source.file) is None:
-        return None
+    own = _hash_files(source.file, source.kind, f"{where}.path") if source.file else None
+    if source.test_file:
+        return make_key(own, _hash_files(source.test_file, source.kind, f"{where}.test"))
+    return own
+
+
+def _hash_files(path: Path, kind: str, where: str) -> str:
     try:
         if path.is_dir():
             images, others = list_files(path)
-            names = images if source.kind == "images" else others
+            names = images if kind == "images" else others
             return make_key([(str(name), file_hash(path / name)) for name in names])
         check_size(path, path.stat().st_size)
         return file_hash(path)
     except OSError as error:
-        raise QbenchError(f"{where}.path: {error.filename}: {error.strerror}.") from error
+        raise QbenchError(f"{where}: {error.filename}: {error.strerror}.") from error
 
 
 def _used_protocol(protocol: Protocol, source: Source) -> UsedProtocol:

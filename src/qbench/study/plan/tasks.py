@@ -8,7 +8,9 @@ from typing import Any, ClassVar, Self
 from qbench.data.sources.source import Source
 from qbench.schema import Settings, added
 from qbench.study.config.settings import Calibrator, Encoding, Recipe, Search, UsedProtocol
+from qbench.study.plan.keys import make_key, step_version
 from qbench.verdicts.options import Scoring
+from qbench.verdicts.stakes import Costs
 
 CACHE = Path("cache/datasets")
 RESULTS = Path("results")
@@ -112,6 +114,10 @@ class DatasetPlan(Settings):
     cells: dict[str, list[CellTask]]
     # What a saved model depends on besides its cell: raised versions, and own calibrators' code.
     saved_model_code: list[tuple[str, str]] = added([])
+    positive: str | None = added(None)
+    costs: Costs | None = added(None)
+    subgroups: list[str] = added([])
+    importance: bool = added(False)
 
     @property
     def data(self) -> DataTask:
@@ -123,8 +129,45 @@ class DatasetPlan(Settings):
 
     @property
     def trained_models(self) -> list[str]:
-        """All models but the ensembles, which are made of these."""
-        return [model for model, tasks in self.cells.items() if not tasks[0].recipe.is_ensemble]
+        """All models but the baseline, and the ensembles, which are made of these."""
+        others = (task.model for task in self.tasks if task.recipe.is_ensemble)
+        left_out = {self.baseline, *others}
+        return [model for model in self.cells if model not in left_out]
+
+    @property
+    def baseline(self) -> str | None:
+        return next((task.model for task in self.tasks if task.recipe.is_baseline), None)
+
+    @property
+    def has_subgroups(self) -> bool:
+        """The periods of a time split are subgroups too."""
+        return bool(self.subgroups or self.data.source.time)
+
+    @property
+    def has_options(self) -> bool:
+        """Whether some option can only be checked against the data."""
+        chosen = self.positive, self.costs, self.baseline, self.data.source.test
+        return any(chosen) or self.has_subgroups
+
+    @property
+    def subgroups_key(self) -> str:
+        return make_key(self.splits[0].key, self.subgroups, step_version("subgroups"))
+
+    @property
+    def subgroups_record(self) -> Path:
+        return RESULTS / self.study / "subgroups" / f"{self.name}.json"
+
+    @property
+    def subgroups_table(self) -> Path:
+        return self.subgroups_record.with_suffix(".parquet")
+
+    @property
+    def importance_key(self) -> str:
+        return make_key(self.key, step_version("importance"))
+
+    @property
+    def importance_record(self) -> Path:
+        return RESULTS / self.study / "importance" / f"{self.name}.json"
 
     @property
     def record(self) -> Path:

@@ -8,11 +8,13 @@ steps:
   split: 1
   train: 1 # the encoder, the search and the fit
   ensemble: 1
-  evaluate: 3 # intervals, tests, comparisons and the choice of a model
-  aggregate: 3
-  report: 3 # the figures and tables too
+  subgroups: 1
+  evaluate: 4 # intervals, tests, comparisons and the choice of a model
+  importance: 1
+  aggregate: 4
+  report: 4 # the figures and tables too
   finalize: 2
-  track: 3
+  track: 4
 classes:
   QMC: 1
   QMCD: 1
@@ -25,6 +27,7 @@ classes:
   C45: 1
   RandomForest: 1
   MLP: 1
+  ExistingScore: 1
   LeNet5: 1
   LeNet5QMDM: 1
   Temperature: 1

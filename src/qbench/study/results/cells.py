@@ -83,6 +83,9 @@ def gather_evidence(record: ScoresRecord, options: Scoring) -> Evidence | None:
         n_resamples=options.n_resamples,
         choice=record.choice,
         ensembles={model: cell.weights for model, cell in cells.items() if cell.weights},
+        positive=record.positive,
+        baseline=record.baseline,
+        subgroups=record.subgroups,
     )
 
 

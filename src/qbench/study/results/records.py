@@ -16,7 +16,8 @@ from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
 from qbench.schema import added
 from qbench.study.plan.tasks import IN_PLACE, CellTask, JobFiles
-from qbench.verdicts.shapes import Assessment, Choice, Contrast, Scores
+from qbench.verdicts.options import POSITIVE
+from qbench.verdicts.shapes import Assessment, Choice, Contrast, Scores, Subgroup
 
 FORMAT = 1
 TRIAL_COLUMNS = ["fold", "trial", "objective", "value", "chosen", "seconds", "error", "setting"]
@@ -88,6 +89,13 @@ class SplitRecord(DataRecord):
     method: str
     n_inner_splits: int | None = None
     n_test: int | None = None
+
+
+class SubgroupsRecord(Record):
+    """Names the columns of its table that hold the periods, and the groups, if any does."""
+
+    time: str | None
+    group: str | None
 
 
 class Trial(TypedDict):
@@ -185,11 +193,24 @@ class ScoresRecord(Record):
     cells: dict[str, ScoredCell]
     contrasts: dict[str, list[Contrast]]
     choice: Choice | None = added(None)
+    positive: int = added(POSITIVE)
+    costs: list[list[float]] | None = added(None)
+    baseline: str | None = added(None)
+    subgroups: list[Subgroup] = added([])
 
     @property
     def lacks_later_parts(self) -> bool:
         """Release 31bdf96 stored neither a choice nor each class's scores. A report needs both."""
         return any("classes" not in a for c in self.cells.values() for a in c.assessed.values())
+
+
+class ImportanceRecord(Record):
+    """`columns` has each column's rise in Brier score, with its interval."""
+
+    model: str
+    n_rows: int
+    n_shuffles: int
+    columns: dict[str, Scores]
 
 
 class AggregateRecord(Record):

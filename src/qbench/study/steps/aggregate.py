@@ -59,7 +59,9 @@ def _rows(plan: Plan, records: dict[str, ScoresRecord], evidence: dict[str, Evid
 def _resolved_config(plan: Plan, versions: dict[str, str]) -> str:
     """Write every entry out in full, so that the file runs the same study again."""
     resolved = plan.config.model_dump(mode="json")
-    for key, entries in (("datasets", plan.dataset_entries), ("models", plan.model_entries)):
+    # A baseline follows from its data set's entry.
+    models = {name: entry for name, entry in plan.model_entries.items() if not entry.is_baseline}
+    for key, entries in (("datasets", plan.dataset_entries), ("models", models)):
         resolved[key] = [{"name": n} | e.model_dump(mode="json") for n, e in entries.items()]
     resolved["versions"] = versions
     return yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True, default_flow_style=None)

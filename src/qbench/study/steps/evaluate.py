@@ -16,14 +16,22 @@ from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import CellResult, read_cell
 from qbench.study.results.predictions import FoldPredictions, Part
-from qbench.study.results.records import RunRecord, ScoredCell, ScoresRecord, SplitRecord
+from qbench.study.results.records import (
+    RunRecord,
+    ScoredCell,
+    ScoresRecord,
+    SplitRecord,
+    SubgroupsRecord,
+)
 from qbench.study.training.calibration import recalibrate
 from qbench.study.training.choice import InnerLosses, choose, inner_losses
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import INNER_FITS, Losses, ScoredRows, contrast
-from qbench.verdicts.options import RAW, Scoring
+from qbench.verdicts.options import POSITIVE, RAW, Scoring
 from qbench.verdicts.scoring import score, without_nan
-from qbench.verdicts.shapes import Assessment, Choice, Scores
+from qbench.verdicts.shapes import Assessment, Choice, Scores, Subgroup
+from qbench.verdicts.stakes import Matrix, cost_matrix, find_positive
+from qbench.verdicts.subgroups import Subgroups
 
 # All other details of a fold are numbers, which metrics.csv averages.
 NOT_AVERAGED = {"fold", "setting", "params", "n_features", "history"}
@@ -40,6 +48,7 @@ class _Repeat:
     rows: ScoredRows
     groups: pd.Series
     seed: int
+    tested: NDArray
 
     @classmethod
     def read(cls, split: SplitTask, files: JobFiles, folds: list[FoldPredictions]) -> "_Repeat":
@@ -49,11 +58,11 @@ class _Repeat:
         numbers = np.repeat(range(len(folds)), [len(fold.test.y) for fold in folds])
         # Without the model's name: all models get the same resamples.
         seed = derive_seed(split.seed, split.data.name, split.repeat, "resamples")
-        return cls(ScoredRows(y, numbers, groups.loc[tested].to_numpy()), groups, seed)
+        return cls(ScoredRows(y, numbers, groups.loc[tested].to_numpy()), groups, seed, tested)
 
-    def pool(self, by_fold: list[NDArray]) -> Predictions:
-        y, groups = self.rows.y, self.rows.groups
-        return Predictions(y, np.concatenate(by_fold), self.seed, check_groups(groups, len(y)))
+    def pool(self, by_fold: list[NDArray], positive: int, costs: Matrix | None) -> Predictions:
+        y, groups = self.rows.y, check_groups(self.rows.groups, len(self.tested))
+        return Predictions(y, np.concatenate(by_fold), self.seed, groups, positive, costs)
 
     def inner_losses(
         self, part: Part, entries: list[Calibrator], classes: list[str]
@@ -64,15 +73,18 @@ class _Repeat:
 class _Scorer:
     """Scores one model at a time, and keeps only the losses, since predictions can be large."""
 
-    def __init__(self, plan: DatasetPlan, files: JobFiles) -> None:
-        self._plan, self._files = plan, files
+    def __init__(self, plan: DatasetPlan, files: JobFiles, classes: list[str]) -> None:
+        self._plan, self._files, self._classes = plan, files, classes
+        self.positive = find_positive(classes, plan.positive) if classes else POSITIVE
+        has_costs = plan.costs and classes
+        self.costs = cost_matrix(plan.costs, classes, self.positive) if has_costs else None
         self._results: dict[str, CellResult] = {}
         self._inner: dict[str, list[list[InnerLosses]]] = {}
         self.repeats: list[_Repeat] = []
         self.losses: dict[str, dict[str, Losses]] = {}
 
     def score(self, model: str, result: CellResult) -> ScoredCell:
-        plan, classes = self._plan, result.runs[0].classes
+        plan, classes = self._plan, self._classes
         stored = [result.folds(repeat) for repeat in range(len(result.runs))]
         for repeat in range(len(self.repeats), len(stored)):
             self.repeats.append(_Repeat.read(plan.splits[repeat], self._files, stored[repeat]))
@@ -92,7 +104,7 @@ class _Scorer:
             [repeat.inner_losses(fold.held_out, plan.calibrators, classes) for fold in folds]
             for repeat, folds in zip(self.repeats, stored, strict=False)
         ]
-        by_fold = _add_training(assessed[RAW], result.runs, stored, plan.scoring)
+        by_fold = _add_training(assessed[RAW], result.runs, stored, plan.scoring, self.positive)
         return ScoredCell(
             status="ok",
             reason="",
@@ -102,37 +114,56 @@ class _Scorer:
             weights=result.runs[0].weights,
         )
 
+    @property
+    def new_models(self) -> list[str]:
+        return [model for model in self._inner if model != self._plan.baseline]
+
     def choose(self) -> tuple[Choice, Losses]:
         """Choose in each outer fold and test that choice. Then choose the same way on all folds."""
         n_repeats, trained = min(map(len, self._inner.values())), self._plan.trained_models
         # By name, and an ensemble last: it wins no tie with its only member.
-        order = sorted(self._inner, key=lambda model: (model not in trained, model))
+        order = sorted(self.new_models, key=lambda model: (model not in trained, model))
         inner = {model: self._inner[model][:n_repeats] for model in order}
         picks, tested = [], [list[NDArray]() for _ in range(n_repeats)]
         for repeat, fold in np.ndindex(n_repeats, len(inner[order[0]][0])):
             model, names = choose({m: [own[repeat][fold]] for m, own in inner.items()})
             name = names[model]
             picks.append({"repeat": repeat, "fold": fold, "model": model, "calibrator": name})
-            tested[repeat].append(self._probabilities(model, name, repeat, fold))
+            tested[repeat].append(self._calibrated(self._results[model].folds(repeat)[fold], name))
         losses, assessed = self._assess(tested)
 
         pooled = {model: list(chain(*own)) for model, own in inner.items()}
         # An ensemble whose final weights leave one member is just that member.
         distinct = [m for m in order if len(self._results[m].runs[0].weights) != 1]
         model, names = choose({m: pooled[m] for m in distinct})[0], choose(pooled)[1]
+        # The baseline is judged as it is used.
+        names |= {name: RAW for name in self._inner if name not in order}
         choice = Choice(model=model, calibrators=names, folds=picks, scores=assessed["scores"])
         return choice, losses
 
-    def _probabilities(self, model: str, calibrator: str, repeat: int, fold: int) -> NDArray:
-        result = self._results[model]
-        stored = result.folds(repeat)[fold]
+    def in_subgroups(self, calibrators: dict[str, str]) -> list[Subgroup]:
+        """Score each model with its chosen calibrator."""
+        plan, files = self._plan, self._files
+        columns = SubgroupsRecord.read(files[plan.subgroups_record])
+        labels = pd.read_parquet(files[plan.subgroups_table])
+        tested = [labels.iloc[repeat.tested] for repeat in self.repeats]
+        subgroups = Subgroups(tested, columns.time, columns.group)
+        for number, (model, result) in enumerate(self._results.items(), 1):
+            stored = map(result.folds, range(len(result.runs)))
+            chosen = [[self._calibrated(fold, calibrators[model]) for fold in r] for r in stored]
+            subgroups.add(model, self._pool(chosen), self._classes, plan.scoring)
+            progress.step(f"{plan.name}: subgroups of model {number} of {len(self._results)}")
+        return subgroups.found
+
+    def _calibrated(self, stored: FoldPredictions, calibrator: str) -> NDArray:
         for entry in self._plan.calibrators:
             if entry.name == calibrator:
-                return recalibrate(entry, stored, result.runs[0].classes)[0]
+                return recalibrate(entry, stored, self._classes)[0]
         return stored.test.proba
 
     def _pool(self, probabilities: ByFold) -> list[Predictions]:
-        return [r.pool(p) for r, p in zip(self.repeats, probabilities, strict=False)]
+        pairs = zip(self.repeats, probabilities, strict=False)
+        return [repeat.pool(by_fold, self.positive, self.costs) for repeat, by_fold in pairs]
 
     def _assess(self, probabilities: ByFold) -> tuple[Losses, Assessment]:
         pooled = self._pool(probabilities)
@@ -140,7 +171,9 @@ class _Scorer:
 
 
 def evaluate(plan: DatasetPlan, files: JobFiles) -> None:
-    scorer, cells = _Scorer(plan, files), {}
+    splits = (SplitRecord.current(split.record, split.key, files) for split in plan.splits)
+    first = next(filter(None, splits), None)
+    scorer, cells = _Scorer(plan, files, first.dataset["classes"] if first else []), {}
     for model, tasks in plan.cells.items():
         result = read_cell(tasks, files)
         cells[model] = ScoredCell(status=result.status, reason=result.reason)
@@ -148,8 +181,6 @@ def evaluate(plan: DatasetPlan, files: JobFiles) -> None:
             cells[model] = scorer.score(model, result)
         progress.step(f"{plan.name}: scored model {len(cells)} of {len(plan.cells)}")
 
-    splits = (SplitRecord.current(split.record, split.key, files) for split in plan.splits)
-    first = next(filter(None, splits), None)
     record = ScoresRecord(
         key=plan.key,
         status="incomplete" if any(c.status == "failed" for c in cells.values()) else "ok",
@@ -158,16 +189,29 @@ def evaluate(plan: DatasetPlan, files: JobFiles) -> None:
         n_independent=0,
         cells=cells,
         contrasts={},
+        positive=scorer.positive,
+        costs=scorer.costs,
+        baseline=plan.baseline,
     )
     if rows := [repeat.rows for repeat in scorer.repeats]:
-        record.choice, chosen = scorer.choose()
-        record.contrasts = contrast(scorer.losses, rows, scorer.repeats[0].seed, chosen)
+        record.choice, chosen = scorer.choose() if scorer.new_models else (None, None)
+        seed = scorer.repeats[0].seed
+        record.contrasts = contrast(scorer.losses, rows, seed, chosen, plan.baseline)
         record.n_independent = len(np.unique(rows[0].groups))
+    if record.choice and plan.has_subgroups:
+        if SubgroupsRecord.current(plan.subgroups_record, plan.subgroups_key, files):
+            record.subgroups = scorer.in_subgroups(record.choice["calibrators"])
+        else:
+            record.status = "incomplete"
     record.write(files[plan.record])
 
 
 def _add_training(
-    raw: Assessment, runs: list[RunRecord], stored: list[list[FoldPredictions]], options: Scoring
+    raw: Assessment,
+    runs: list[RunRecord],
+    stored: list[list[FoldPredictions]],
+    options: Scoring,
+    positive: int,
 ) -> list[Scores]:
     """Add what describes the model's own training to its raw scores. Return each fold's scores."""
 
@@ -182,7 +226,7 @@ def _add_training(
         search["n_folds"] = len(details)
         training.append(details.mean().to_dict() | search | validated(folds))
         for fold, own in zip(folds, details.to_dict("records"), strict=True):
-            tested = score(fold.test.y, fold.test.proba, options)
+            tested = score(fold.test.y, fold.test.proba, options, positive)
             by_fold.append(without_nan(tested | validated([fold]) | own))
     raw["scores"] |= without_nan(pd.DataFrame(training).mean().to_dict())
     for scores, extra in zip(raw["repeats"], training, strict=True):

@@ -5,11 +5,24 @@ from qbench.data.images.builtin import read_cifar10, read_digits
 from qbench.data.images.own import read_own_images
 from qbench.data.sources.download import how_to_supply, read_members
 from qbench.data.sources.source import Source
-from qbench.data.tabular.reader import read_table
+from qbench.data.tabular.reader import read_table, source_table
 from qbench.errors import QbenchError
 from qbench.study.plan.rereading import READER
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DataRecord, Record
+from qbench.tables.table import Table
+
+
+def open_source(source: Source) -> Table:
+    return source_table(source, None if source.file else _downloaded(source))
+
+
+def _downloaded(source: Source) -> dict[str, bytes]:
+    assert source.download is not None
+    copy = source.download.find_copy()
+    if copy is None:
+        raise QbenchError(f"The data set's files are gone. {how_to_supply(source.download)}")
+    return read_members(source.download, copy)
 
 
 def read_dataset(source: Source) -> Dataset:
@@ -17,11 +30,7 @@ def read_dataset(source: Source) -> Dataset:
         return read_table(source) if source.kind == "table" else read_own_images(source)
     if source.format == "digits":
         return read_digits()
-    assert source.download is not None
-    copy = source.download.find_copy()
-    if copy is None:
-        raise QbenchError(f"The data set's files are gone. {how_to_supply(source.download)}")
-    members = read_members(source.download, copy)
+    members = _downloaded(source)
     if source.kind == "table":
         return read_table(source, members)
     assert source.classes is not None

@@ -28,7 +28,7 @@ def split(task: SplitTask, files: JobFiles) -> None:
         table[COLUMNS].to_parquet(temporary, index=False)
     SplitRecord(
         key=task.key,
-        dataset={**description, "warnings": data.warnings + _untrained_classes(data, folds)},
+        dataset={**description, "warnings": data.warnings + fold_warnings(data, folds)},
         method=method,
         n_inner_splits=sum(len(fold.inner) for fold in folds),
         n_test=sum(len(fold.test) for fold in folds),
@@ -55,7 +55,12 @@ def draw_folds(data: Dataset, task: SplitTask) -> tuple[str, list[Fold]]:
 
 
 def _too_few(data: Dataset, name: str) -> QbenchError:
-    rows = data.rows
+    if data.times is not None:
+        return QbenchError(
+            f"{name} cannot be split by time: its earliest rows are too few, or all of one class. "
+            "Add earlier rows, or leave out --time (in a study, `time`)."
+        )
+    rows = data.rows[data.rows < len(data.y) - data.n_official_test]
     members = pd.Series(rows if data.groups is None else data.groups[rows])
     counts = members.groupby(data.y[rows]).nunique()
     unit = "rows" if data.groups is None else "groups"
@@ -64,6 +69,18 @@ def _too_few(data: Dataset, name: str) -> QbenchError:
         f"class {data.classes[counts.idxmin()]!r}. Add {unit}, merge rare classes, or lower the "
         "folds under `protocol`."
     )
+
+
+def fold_warnings(data: Dataset, folds: list[Fold]) -> list[str]:
+    warnings, fold = _untrained_classes(data, folds), folds[0]
+    if data.times is not None and data.groups is not None:
+        tested = np.unique(data.groups[fold.test])
+        if n_shared := np.isin(tested, data.groups[fold.train]).sum():
+            warnings.append(
+                f"{n_shared:,} of the {len(tested):,} groups among the test rows have earlier rows "
+                "in training, since time decides the split. New groups may score worse."
+            )
+    return warnings
 
 
 def _untrained_classes(data: Dataset, folds: list[Fold]) -> list[str]:

@@ -63,11 +63,10 @@ def _test(
     """Return the fold's predictions, and its part of run.json."""
     X, y, (model, train, _) = trainer.data.X, trainer.data.y, trained.last
     started, cpu_started = time.perf_counter(), time.process_time()
-    proba = model.predict_proba(X[fold.test])
+    proba = trainer.predict(trained.last, X[fold.test])
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
     by_inner_fit = [
-        proba if fit.model is model else fit.model.predict_proba(X[fold.test])
-        for fit in trained.inner
+        proba if fit.model is model else trainer.predict(fit, X[fold.test]) for fit in trained.inner
     ]
     tested = FoldPredictions(trained.held_out, Part(fold.test, y[fold.test], proba), by_inner_fit)
 

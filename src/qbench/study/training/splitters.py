@@ -13,6 +13,8 @@ from qbench.data.dataset import Dataset
 from qbench.study.config.settings import UsedProtocol
 from qbench.study.training.folds import Fold
 
+Pair = tuple[NDArray, NDArray]
+
 
 @dataclass(frozen=True)
 class Splitter(ABC):
@@ -29,24 +31,42 @@ class Splitter(ABC):
     def describe(self) -> str:
         """A sentence for the report."""
 
+    def final_fold(self, data: Dataset, folds: list[Fold], index: int) -> Fold:
+        """The rows of the final model. The test sets are free now, and fit its calibrators."""
+        return Fold(index, data.rows, data.rows[:0], [(fold.train, fold.test) for fold in folds])
+
+    def _k_fold(self, data: Dataset, rows: NDArray, n_folds: int | None, seed: int) -> list[Pair]:
+        kind = sk.StratifiedKFold if self.protocol.stratify else sk.KFold
+        if data.groups is not None:
+            kind = sk.StratifiedGroupKFold if self.protocol.stratify else sk.GroupKFold
+        groups = None if data.groups is None else data.groups[rows]
+        with warnings.catch_warnings():
+            # A fold may lack a rare class. Its model then gives that class probability 0.
+            warnings.filterwarnings("ignore", "The least populated class")
+            cuts = kind(n_folds, shuffle=True, random_state=seed).split(rows, data.y[rows], groups)
+            return [(rows[kept], rows[out]) for kept, out in cuts]
+
+    def _cut(self, data: Dataset, rows: NDArray, share: float | None, seed: int) -> Pair:
+        if data.groups is not None:
+            strata = data.y[rows] if self.protocol.stratify else np.zeros(len(rows))
+            out = _hold_out_groups(data.groups[rows], strata, share, seed)
+            return rows[~out], rows[out]
+        labels = data.y[rows] if self.protocol.stratify is True else None
+        kept, held = sk.train_test_split(rows, test_size=share, random_state=seed, stratify=labels)
+        return kept, held
+
+    def _inner_at_random(self, data: Dataset, rows: NDArray, seed: int) -> list[Pair]:
+        if len(rows) <= (self.protocol.holdout_above or 0):
+            return self._k_fold(data, rows, self.protocol.inner_folds, seed)
+        return [self._cut(data, rows, self.protocol.validation_size, seed)]
+
 
 class NestedCrossValidation(Splitter):
     def draw(self, data: Dataset, seed: int, inner_seed: int) -> list[Fold]:
-        def cut(rows: NDArray, n_folds: int | None, seed: int) -> list[tuple[NDArray, NDArray]]:
-            kind = sk.StratifiedKFold if self.protocol.stratify else sk.KFold
-            if data.groups is not None:
-                kind = sk.StratifiedGroupKFold if self.protocol.stratify else sk.GroupKFold
-            groups = None if data.groups is None else data.groups[rows]
-            with warnings.catch_warnings():
-                # A fold may lack a rare class. Its model then gives that class probability 0.
-                warnings.filterwarnings("ignore", "The least populated class")
-                splitter = kind(n_folds, shuffle=True, random_state=seed)
-                cuts = splitter.split(rows, data.y[rows], groups)
-                return [(rows[kept], rows[out]) for kept, out in cuts]
-
+        outer = self._k_fold(data, data.rows, self.protocol.outer_folds, seed)
         return [
-            Fold(index, train, test, cut(train, self.protocol.inner_folds, inner_seed))
-            for index, (train, test) in enumerate(cut(data.rows, self.protocol.outer_folds, seed))
+            Fold(i, train, test, self._k_fold(data, train, self.protocol.inner_folds, inner_seed))
+            for i, (train, test) in enumerate(outer)
         ]
 
     def describe(self) -> str:
@@ -65,21 +85,13 @@ class Holdout(Splitter):
     def draw(self, data: Dataset, seed: int, inner_seed: int) -> list[Fold]:
         protocol = self.protocol
 
-        def cut(rows: NDArray, share: float | None, seed: int) -> list[NDArray]:
-            if data.groups is not None:
-                strata = data.y[rows] if protocol.stratify else np.zeros(len(rows))
-                out = _hold_out_groups(data.groups[rows], strata, share, seed)
-                return [rows[~out], rows[out]]
-            labels = data.y[rows] if protocol.stratify is True else None
-            return sk.train_test_split(rows, test_size=share, random_state=seed, stratify=labels)
-
         def divide(rows: NDArray) -> list[NDArray]:
             if data.n_official_test:
                 is_test = rows >= len(data.y) - data.n_official_test
                 rest, test = rows[~is_test], rows[is_test]
             else:
-                rest, test = cut(rows, protocol.test_size, seed)
-            return [*cut(rest, protocol.validation_size, inner_seed), test]
+                rest, test = self._cut(data, rows, protocol.test_size, seed)
+            return [*self._cut(data, rest, protocol.validation_size, inner_seed), test]
 
         labels = data.y[data.rows]
         by_class = [data.rows[labels == label] for label in np.unique(labels)]
@@ -93,8 +105,61 @@ class Holdout(Splitter):
         return "One split into training, validation and test rows."
 
 
+class ExternalTest(Splitter):
+    def applies(self, data: Dataset) -> bool:
+        return bool(data.n_official_test and data.columns)
+
+    def draw(self, data: Dataset, seed: int, inner_seed: int) -> list[Fold]:
+        is_test = data.rows >= len(data.y) - data.n_official_test
+        train = data.rows[~is_test]
+        return [Fold(0, train, data.rows[is_test], self._inner_at_random(data, train, inner_seed))]
+
+    def final_fold(self, data: Dataset, folds: list[Fold], index: int) -> Fold:
+        """An external validation is of one fitted model, so that very model is handed over."""
+        return folds[0]
+
+    def describe(self) -> str:
+        return "External validation: developed on the first file, and tested on the second."
+
+
+class TimeSplit(Splitter):
+    def applies(self, data: Dataset) -> bool:
+        return data.times is not None
+
+    def draw(self, data: Dataset, seed: int, inner_seed: int) -> list[Fold]:
+        assert data.times is not None
+        train, test = _cut_in_time(data.rows, data.times, self.protocol.test_size, n_kept=2)
+        if np.ptp(data.times[train]) == 0:
+            # Of two times, the earlier has no order within it.
+            return [Fold(0, train, test, self._inner_at_random(data, train, inner_seed))]
+        inner = _cut_in_time(train, data.times, self.protocol.validation_size, n_kept=1)
+        return [Fold(0, np.concatenate(inner), test, [inner])]
+
+    def describe(self) -> str:
+        return "Trained, tuned and calibrated on earlier rows, and tested on the latest."
+
+
 # By the names that records hold. The first that applies to a data set is used.
-SPLITTERS: dict[str, type[Splitter]] = {"holdout": Holdout, "nested_cv": NestedCrossValidation}
+SPLITTERS: dict[str, type[Splitter]] = {
+    "external": ExternalTest,
+    "time": TimeSplit,
+    "holdout": Holdout,
+    "nested_cv": NestedCrossValidation,
+}
+
+
+def _cut_in_time(rows: NDArray, times: NDArray, share: float | None, n_kept: int) -> Pair:
+    """Hold out the latest times, as near to `share` of the rows as whole times allow.
+
+    `n_kept` times stay on the earlier side, if there are that many to spare.
+    """
+    distinct, counts = np.unique(times[rows], return_counts=True)
+    later = np.cumsum(counts[::-1])[::-1] / len(rows)
+    first = min(n_kept, len(distinct) - 1)
+    if first < 1:
+        raise ValueError("All rows have the same time.")
+    is_late = times[rows] >= distinct[first + np.abs(later[first:] - (share or 0)).argmin()]
+    return rows[~is_late], rows[is_late]
 
 
 def _hold_out_groups(groups: NDArray, strata: NDArray, share: float | None, seed: int) -> NDArray:

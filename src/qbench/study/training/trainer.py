@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
 from qbench.data.encoding import indicator_limit
+from qbench.data.two_levels import TwoLevels
 from qbench.own_code import import_object
 from qbench.schema import read_numbers
 from qbench.study.plan.keys import derive_seed
@@ -19,6 +20,8 @@ from qbench.study.results.records import Setting, SplitRecord
 from qbench.study.training.estimators import argument_names
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
 from qbench.study.training.folds import Fold, read_folds, subsample
+from qbench.study.training.splitters import SPLITTERS
+from qbench.verdicts.stakes import find_positive
 
 
 class Fit(NamedTuple):
@@ -40,10 +43,12 @@ class TrainedFold:
 class Trainer:
     def __init__(self, task: CellTask, files: JobFiles) -> None:
         self.task, split = task, task.split
-        description = SplitRecord.read(files[split.record]).dataset
-        self.data = Dataset.load(files[split.data.arrays], description)
+        record = SplitRecord.read(files[split.record])
+        data = Dataset.load(files[split.data.arrays], record.dataset)
+        self.data = data.baseline_alone() if task.recipe.is_baseline else data
+        self.splitter = SPLITTERS[record.method](split.protocol)
         self.folds = read_folds(pd.read_parquet(files[split.table]))
-        self.max_indicators = indicator_limit(len(self.data.X), self.data.columns)
+        self.max_indicators = indicator_limit(len(data.X) - data.n_official_test, data.columns)
         self._class = import_object(task.recipe.estimator)
         # Checkpoints are no outputs of a rule, so they outlive a failed or killed job.
         self._checkpoints = files[task.search_record].with_name("checkpoints")
@@ -84,6 +89,10 @@ class Trainer:
 
     def arguments(self, fold: Fold, setting: Setting) -> dict[str, Any]:
         """Return the estimator's arguments. A `random_state` among the params wins."""
+        if self.task.recipe.is_baseline:
+            params, (levels,) = self.task.recipe.params, self.data.columns.values()
+            positive = find_positive(self.data.classes, params.get("positive"))
+            return params | {"positive": positive, "is_category": levels is not None}
         offered: dict[str, Any] = {"random_state": self.seed(fold)}
         if self.task.encoding and self.task.encoding.categories == "codes":
             # The encoder puts the categories first.
@@ -109,20 +118,39 @@ class Trainer:
         prefix = "" if len(fold.test) else "final-"
         inner, held_out, y = [], [], self.data.y
         for j, split in enumerate(self.inner_splits(fold)):
-            train, validation = self.limit(fold, *split)
-            sample = self.sample(fold, train, validation)
-            model = self.fit(fold, sample, setting, f"{prefix}inner{j}")
-            inner.append(Fit(model, train, validation))
-            held_out.append(Part(validation, y[validation], model.predict_encoded(sample.X_val)))
+            fit, sample = self._fit_on(fold, split, setting, f"{prefix}inner{j}")
+            inner.append(fit)
+            proba = fit.model.predict_encoded(sample.X_val)
+            held_out.append(Part(fit.validation, y[fit.validation], proba))
         # A backbone goes without a refit so that others can be tuned on its validation rows. As a
         # final model it serves no others, and may use all rows.
-        is_free = not len(fold.test) and not getattr(model.estimator, "needs_validation", True)
+        is_free = not len(fold.test) and not getattr(fit.model.estimator, "needs_validation", True)
         if self.task.recipe.refit or is_free:
-            train, validation = self.limit(fold, fold.train, fold.train[:0])
-            sample = self.sample(fold, train, validation)
-            model = self.fit(fold, sample, setting, f"{prefix}refit")
+            fit, sample = self._fit_on(
+                fold, (fold.train, fold.train[:0]), setting, f"{prefix}refit"
+            )
         n_features = int(np.prod(sample.X.shape[1:]))
-        return TrainedFold(Fit(model, train, validation), inner, Part.join(held_out), n_features)
+        return TrainedFold(fit, inner, Part.join(held_out), n_features)
+
+    def fit_tested(self, fold: Fold, setting: Setting) -> Fit:
+        """The fold's own model, as `train_fold` gives it, without the other fits."""
+        split = (fold.train, fold.train[:0]) if self.task.recipe.refit else fold.inner[0]
+        return self._fit_on(fold, split, setting, "again")[0]
+
+    def _fit_on(
+        self, fold: Fold, split: tuple[NDArray, NDArray], setting: Setting, name: str
+    ) -> tuple[Fit, Sample]:
+        train, validation = self.limit(fold, *split)
+        sample = self.sample(fold, train, validation)
+        return Fit(self.fit(fold, sample, setting, name), train, validation), sample
+
+    def predict(self, fit: Fit, X: NDArray) -> NDArray:
+        """Rows of another file or time often have new levels, and are predicted as new rows are."""
+        source, encoding = self.task.split.data.source, self.task.encoding
+        if (source.test or source.time) and encoding and encoding.binary == "one_column":
+            two_levels = TwoLevels.find(self.data.columns, self.data.X[fit.train])
+            return two_levels.average(fit.model.predict_proba, X)
+        return fit.model.predict_proba(X)
 
     def clear_checkpoints(self) -> None:
         shutil.rmtree(self._checkpoints, ignore_errors=True)

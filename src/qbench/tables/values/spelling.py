@@ -17,6 +17,8 @@ MISSING_AMONG_NUMBERS = MISSING | {"none", "nil", "missing", "-", "--", "–", "
 # These mean the same in any letter case, although they are as short as codes.
 SHORT_WORDS = ("no", "ok", "on", "off", "ja", "si", "sí", "non")
 INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
+TRUTH = dict.fromkeys(("0", "false", "f", "no", "n", "off"), 0.0)
+TRUTH |= dict.fromkeys(("1", "true", "t", "yes", "y", "on"), 1.0)
 
 
 def fold(text: str) -> str:

@@ -1,0 +1,81 @@
+"""Find the faults of a data set's options before anything is trained."""
+
+import numpy as np
+
+from qbench.data.dataset import Dataset
+from qbench.data.description import Description
+from qbench.errors import QbenchError, blamed_on
+from qbench.metrics.risk import auroc
+from qbench.study.plan.tasks import DatasetPlan
+from qbench.study.results.records import DataRecord, Record
+from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.split import draw_folds, fold_warnings
+from qbench.study.steps.subgroups import find_subgroups, size_warnings
+from qbench.study.training.folds import Fold
+from qbench.verdicts.stakes import cost_matrix, find_positive, says_yes
+
+MAP = "Add --map-baseline (in a study, `map_baseline: true`) to turn it into a probability."
+
+
+def check_dataset(plan: DatasetPlan) -> Description:
+    """Read the data, and return how it is understood, with all warnings."""
+    split = plan.splits[0]
+    is_checked = not plan.has_options or Record.current(plan.record, plan.key)
+    if is_checked and (record := DataRecord.current(split.record, split.key)):
+        return record.dataset
+    data = read_dataset(plan.data.source)
+    fold, *_ = folds = draw_folds(data, split)[1]
+    warnings, notes = data.warnings + fold_warnings(data, folds), list(data.notes)
+    with blamed_on(plan.name):
+        positive = find_positive(data.classes, plan.positive)
+        if plan.costs:
+            cost_matrix(plan.costs, data.classes, positive)
+        if plan.baseline:
+            _check_baseline(data, fold, positive, plan.cells[plan.baseline][0].recipe.params)
+    if len(data.classes) == 2 and (plan.positive or plan.costs or plan.baseline):
+        note = f"The event is {data.classes[positive]!r}."
+        if plan.positive or says_yes(data.classes[positive]):
+            notes.append(note)
+        else:
+            warnings.append(
+                f"{note} If it is not, name it with --positive (in a study, `positive`)."
+            )
+    if plan.has_subgroups:
+        tested = np.concatenate([fold.test for fold in folds])
+        warnings += size_warnings(find_subgroups(plan, tested).iloc[tested])
+    return {**data.describe(), "warnings": warnings, "notes": notes}
+
+
+def _check_baseline(data: Dataset, fold: Fold, positive: int, params: dict) -> None:
+    ((name, levels),), column = data.baseline_column.items(), data.baseline
+    assert column is not None
+    if len(data.classes) != 2:
+        raise QbenchError(
+            f"one column cannot predict {len(data.classes)} classes, so --baseline (in a study, "
+            "`baseline`) needs two. To compare more, use `qbench audit`."
+        )
+    values = column[data.rows]
+    if params["mapped"]:
+        return
+    if levels is not None:
+        raise QbenchError(f"the baseline {name!r} holds categories, not probabilities. {MAP}")
+    if np.nanmin(values) < 0 or np.nanmax(values) > 1:
+        raise QbenchError(
+            f"the baseline {name!r} runs from {np.nanmin(values):g} to {np.nanmax(values):g}, so "
+            f"it is not a probability. {MAP} If it is a percentage, divide it by 100."
+        )
+    if n_missing := np.isnan(values).sum():
+        raise QbenchError(
+            f"the baseline {name!r} is missing in {n_missing:,} of {len(values):,} rows, and all "
+            "models are tested on the same rows. Remove those rows, or give them the event rate "
+            "with --map-baseline (in a study, `map_baseline: true`)."
+        )
+    if np.isin(values, (0, 1)).all():
+        raise QbenchError(f"the baseline {name!r} holds decisions, not probabilities. {MAP}")
+    separation = auroc(data.y[fold.train] == positive, column[fold.train])
+    if separation.value == 0 or separation.high < 0.5:
+        raise QbenchError(
+            f"the baseline {name!r} is lower for {data.classes[positive]!r} than for the other "
+            f"class (AUROC {separation.value:.2f} on training rows). Name the class whose "
+            "probability it is with --positive (in a study, `positive`), or add --map-baseline."
+        )

@@ -1,0 +1,90 @@
+"""The importance job: how much the chosen model's test score worsens when a column is shuffled."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench import progress
+from qbench.metrics.inputs import check_groups
+from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
+from qbench.metrics.proper import row_brier
+from qbench.study.plan.keys import derive_seed
+from qbench.study.plan.tasks import DatasetPlan, JobFiles
+from qbench.study.results.records import ImportanceRecord, Record, RunRecord, ScoresRecord
+from qbench.study.training.folds import Fold
+from qbench.study.training.trainer import Trainer
+
+# About so many rows are predicted in all. A wide table gets fewer shuffles, and then fewer rows.
+BUDGET = 200_000
+MAX_SHUFFLES = 5
+FEWEST_ROWS, MOST_ROWS = 200, 5000
+MAX_COLUMNS = 1000
+
+Predict = Callable[[NDArray], NDArray]
+
+
+def importance(plan: DatasetPlan, files: JobFiles) -> None:
+    scored, path = ScoresRecord.read(files[plan.record]), files[plan.importance_record]
+    names = list(scored.dataset["columns"]) if scored.dataset else []
+    if scored.choice is None or len(names) > MAX_COLUMNS:
+        reason = f"It needs a model that has finished, and at most {MAX_COLUMNS:,} columns."
+        return Record(key=plan.importance_key, status="skipped", reason=reason).write(path)
+    model = scored.choice["model"]
+    trainer = Trainer(plan.cells[plan.trained_models[0]][0], files)
+    data, tested = trainer.data, np.concatenate([fold.test for fold in trainer.folds])
+    rng = np.random.default_rng(derive_seed(plan.splits[0].seed, plan.name, "importance"))
+    n_rows = min(len(tested), int(np.clip(BUDGET // len(names), FEWEST_ROWS, MOST_ROWS)))
+    n_shuffles = int(np.clip(BUDGET // (n_rows * len(names)), 1, MAX_SHUFFLES))
+    sample = rng.choice(tested, n_rows, replace=False)
+
+    rows, rises = [], []
+    for fold in trainer.folds:
+        if len(own := np.intersect1d(fold.test, sample)):
+            predict = _tested_model(plan, model, fold, files)
+            rows.append(own)
+            rises.append(loss_rises(predict, data.X[own], data.y[own], n_shuffles, rng))
+        progress.step(f"{plan.name}: importance in fold {fold.index + 1} of {len(trainer.folds)}")
+
+    groups = None if data.groups is None else data.groups[np.concatenate(rows)]
+    bootstrap = Bootstrap(n_rows, check_groups(groups, n_rows), N_BOOTSTRAPS, rng)
+    intervals = map(bootstrap.mean_interval, np.concatenate(rises).T)
+    table = pd.DataFrame(map(vars, intervals), names).sort_values("value", ascending=False)
+    table.columns = ["importance", "importance_low", "importance_high"]
+    ImportanceRecord(
+        key=plan.importance_key,
+        model=model,
+        n_rows=n_rows,
+        n_shuffles=n_shuffles,
+        columns=table.to_dict("index"),
+    ).write(path)
+
+
+def loss_rises(
+    predict: Predict, X: NDArray, y: NDArray, n_shuffles: int, rng: np.random.Generator
+) -> NDArray:
+    """Each row's rise in Brier score, for each column. X is not encoded, so a category is one."""
+    before, rises = row_brier(y, predict(X)), np.empty(X.shape)
+    for column in range(X.shape[1]):
+        shuffled = np.tile(X, (n_shuffles, 1))
+        shuffled[:, column] = np.concatenate(
+            [rng.permutation(X[:, column]) for _ in range(n_shuffles)]
+        )
+        after = row_brier(np.tile(y, n_shuffles), predict(shuffled))
+        rises[:, column] = (after.reshape(n_shuffles, -1) - before).mean(axis=0)
+    return rises
+
+
+def _tested_model(plan: DatasetPlan, model: str, fold: Fold, files: JobFiles) -> Predict:
+    """Fit again what the fold tested. No job stores it."""
+    task = plan.cells[model][0]
+    setting = RunRecord.read(files[task.record]).folds[fold.index].setting
+    if task.recipe.is_ensemble:
+        members = [_tested_model(plan, member, fold, files) for member in setting]
+        weights = list(setting.values())
+        return lambda X: np.average([member(X) for member in members], axis=0, weights=weights)
+    trainer = Trainer(task, files)
+    fit = trainer.fit_tested(fold, setting)
+    trainer.clear_checkpoints()
+    return lambda X: trainer.predict(fit, X)

@@ -1,0 +1,61 @@
+"""From probabilities and costs to decisions, and how they turn out. No test row sets the rule."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.metrics.intervals import Bootstrap, Interval, variance_of_sum, wilson
+from qbench.metrics.risk import UNDEFINED
+from qbench.verdicts.stakes import Matrix
+
+
+def threshold(costs: Matrix, positive: int) -> float:
+    """Of two classes, the event's probability from which on flagging costs least."""
+    missed, alarm = (costs[k][1 - k] - costs[k][k] for k in (positive, 1 - positive))
+    return alarm / (alarm + missed)
+
+
+def decide(proba: NDArray, costs: Matrix, positive: int) -> NDArray:
+    """Return the class of least expected cost. On the threshold, that is the event."""
+    if len(costs) == 2:
+        return np.where(proba[:, positive] >= threshold(costs, positive), positive, 1 - positive)
+    return (proba @ np.array(costs)).argmin(axis=1)
+
+
+def outcomes(
+    y: NDArray,
+    proba: NDArray,
+    costs: Matrix,
+    positive: int,
+    groups: NDArray | None,
+    bootstrap: Bootstrap,
+) -> dict[str, Interval]:
+    decided = decide(proba, costs, positive)
+    found = {"cost_per_row": bootstrap.mean_interval(np.array(costs)[y, decided])}
+    if len(costs) == 2:
+        among = {
+            "sensitivity_at_threshold": y == positive,
+            "specificity_at_threshold": y != positive,
+            "ppv": decided == positive,
+            "npv": decided != positive,
+        }
+        for name, rows in among.items():
+            found[name] = _share((decided == y)[rows], None if groups is None else groups[rows])
+    return found
+
+
+def references(y: NDArray, costs: Matrix, positive: int) -> dict[str, float]:
+    """The cost of the best decision that is the same for all rows, and the threshold."""
+    found = {"cost_without_model": float(np.array(costs)[y].mean(axis=0).min())}
+    return found | ({"threshold": threshold(costs, positive)} if len(costs) == 2 else {})
+
+
+def _share(hits: NDArray, groups: NDArray | None) -> Interval:
+    """Wilson's interval. Rows of one group count for less, as far as they are alike."""
+    if not len(hits):
+        return UNDEFINED
+    share, n_rows = float(hits.mean()), float(len(hits))
+    if groups is not None:
+        variance = variance_of_sum((hits - share) / len(hits), groups)
+        alike = share * (1 - share) / variance if variance > 1e-15 else len(np.unique(groups))
+        n_rows = min(n_rows, alike)
+    return Interval(share, *wilson(share, n_rows))
