@@ -15,6 +15,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.datasets import load_digits
 from support import ROOT, qbench, read_yaml, run_jobs, small_plan
 
+from qbench.api.handover import export
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
 from qbench.saved.kept_rows import holds_rows
@@ -175,15 +176,24 @@ def test_a_refusal_names_the_models_that_would_do_and_fits_nothing():
     assert not MODELS.exists()
 
 
+def test_a_model_with_a_known_fault_is_handed_over_with_a_warning(capsys):
+    params = {"priors": [0.001, 0.999], "var_smoothing": 1}
+    study([{"name": "nb", "params": params, "space": {}}])
+    export(".", "out")
+    printed = capsys.readouterr().err
+    assert "the study showed nb to be miscalibrated" in printed
+    assert "out has nb. It holds the training rows" in printed
+
+
 def test_an_own_estimator_must_declare_that_it_keeps_no_row_and_is_searched():
     shutil.copy(ROOT / "tests/own_model.py", "mine.py")
     classes = {"unknown": "Centroids", "honest": "RowFree", "mistaken": "Hoarder"}
     study([{"name": name, "estimator": f"mine.py:{own}"} for name, own in classes.items()])
-    export = "export", ".", "out", "--without-rows", "--model"
-    qbench(*export, "unknown", error="set `keeps_training_rows = False`")
-    qbench(*export, "mistaken", error="found inside the fitted estimator")
+    command = "export", ".", "out", "--without-rows", "--model"
+    qbench(*command, "unknown", error="set `keeps_training_rows = False`")
+    qbench(*command, "mistaken", error="found inside the fitted estimator")
     assert [*Path().glob("out"), *Path().glob(".partial*")] == []
-    qbench(*export, "honest")
+    qbench(*command, "honest")
     expected = predicted(".", "--model", "honest")
     Path("mine.py").unlink()
     assert_frame_equal(predicted("out"), expected)

@@ -8,12 +8,18 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 from numpy.testing import assert_allclose
-from support import qbench
+from support import SMALL, qbench
 from tracking_support import mlflow_client, runs_by_name, tracked
 
-from qbench.api.handover import card, register
+from qbench import run
+from qbench.api.handover import card, export, register
+from qbench.saved.examples import input_example
+from qbench.saved.model import SavedModel
+from qbench.saved.predictions import probability_table
 from qbench.tracking.destination import tracking_uri
+from qbench.tracking.served import Served, signature
 
 import mlflow  # isort: skip  (qbench.tracking turns telemetry off first)
 
@@ -38,13 +44,13 @@ def uploaded_rows():
 
 @pytest.mark.slow
 def test_a_model_is_one_version_however_often_it_is_registered(plan):
-    run = runs_by_name(tracked(plan))["heart × lr"]
+    cell = runs_by_name(tracked(plan))["heart × lr"]
     printed = qbench("register", ".", "--name", "heart risk", "--alias", "champion")
     assert "is now version 1" in printed
     assert "-m 'models:/heart risk@champion'" in printed
     client = mlflow_client()
     first = client.get_model_version_by_alias("heart risk", "champion")
-    assert first.run_id == run.info.run_id
+    assert first.run_id == cell.info.run_id
     assert first.description.startswith(card("."))
     client.update_model_version("heart risk", "1", first.description + "\n\nMy note")
 
@@ -87,13 +93,39 @@ def test_lost_files_are_restored_without_the_rows_after_a_move(plan, tmp_path_fa
         assert_serves_its_example("models:/heart@best")
 
 
+@pytest.mark.extra
+def test_a_run_says_when_it_uploads_the_rows(capsys):
+    Path("study.yaml").write_text(yaml.safe_dump(SMALL))
+    qbench("run", "study.yaml")
+    export(".", "out", without_rows=True)
+    assert uploaded_rows() == []
+    run("study.yaml")
+    assert uploaded_rows()
+    assert "mlflow.db. It holds the training rows" in capsys.readouterr().err
+
+
 @pytest.mark.slow
 def test_an_upload_of_rows_is_announced_and_an_earlier_one_is_named(plan, capsys):
     qbench("export", ".", "out")
     (uri,) = tracked(plan, [plan.datasets["heart"].model_folder("lr")]).models.values()
-    assert "copied to MLflow. It holds the training rows" in capsys.readouterr().err
+    assert "mlflow.db. It holds the training rows" in capsys.readouterr().err
     register(".", "heart", without_rows=True)
     assert f"an earlier copy with the training rows: {uri}" in capsys.readouterr().err
+
+
+def test_the_signature_and_the_answers_follow_the_columns_of_a_prediction(plan, monkeypatch):
+    def with_decision(*arguments):
+        table = probability_table(*arguments)
+        return table.assign(decision=table["predicted"][::-1].to_numpy())
+
+    monkeypatch.setattr("qbench.saved.frames.probability_table", with_decision)
+    monkeypatch.setattr("qbench.tracking.served.probability_table", with_decision)
+    model = SavedModel.load(export(".", "out"))
+    outputs = signature(model.spec).outputs
+    answer = Served(model).predict(input_example(model.spec.description))
+    assert outputs.required_input_names() == list(answer)
+    assert outputs.input_dict()["decision"].type == outputs.input_dict()["predicted"].type
+    assert list(answer["decision"]) == list(answer["predicted"])[::-1]
 
 
 @pytest.mark.parametrize(

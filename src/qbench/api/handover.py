@@ -6,36 +6,20 @@ as they do for `qbench predict`: by default the recommended model, with its chos
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qbench import progress
-from qbench.api.models import save_final_model
+from qbench.api.models import Chosen, choose_model, save_final_model
 from qbench.errors import QbenchError
 from qbench.saved.copies import copy_model, what_it_holds
 from qbench.saved.kept_rows import why_rows_are_kept
 from qbench.saved.spec import SPEC, Spec
-from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import DatasetPlan
-from qbench.study.results.cells import gather_evidence
 from qbench.study.results.finished import choose, find_study, opened
-from qbench.study.results.records import ScoresRecord
-from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import RAW
 
 if TYPE_CHECKING:
     from qbench.tracking.registry import Registered
-
-
-@dataclass(frozen=True)
-class _Chosen:
-    plan: Plan
-    dataset: DatasetPlan
-    class_counts: list[int]
-    evidence: Evidence
-    model: str
-    calibrator: str
 
 
 def card(
@@ -84,7 +68,7 @@ def register(
 
     check_names(name, alias)
     with _chosen(folder, study, dataset, model, calibrator) as chosen:
-        text, form = _card(chosen), Form(chosen.calibrator, without_rows)
+        text, form = _card(chosen, without_rows), Form(chosen.calibrator, without_rows)
         return register_model(chosen.plan, _save(chosen, without_rows), form, name, alias, text)
 
 
@@ -126,26 +110,21 @@ def _chosen(
     name: str | None,
     model: str | None,
     calibrator: str | None,
-) -> Iterator[_Chosen]:
+) -> Iterator[Chosen]:
     with opened(find_study(Path(folder), study)) as plan:
-        dataset = plan.datasets[choose("dataset", name, list(plan.datasets))]
-        record = ScoresRecord.current(dataset.record, dataset.key)
-        evidence = gather_evidence(record, dataset.scoring) if record else None
-        if record is None or record.dataset is None or evidence is None:
-            raise QbenchError(f"{dataset.name} has no current result. Run the study again.")
-        model, default = evidence.chosen(model and choose("model", model, evidence.ranked))
-        calibrator = choose("calibrator", calibrator or default, list(evidence.assessed[model]))
-        yield _Chosen(plan, dataset, record.dataset["class_counts"], evidence, model, calibrator)
+        yield choose_model(plan, name, model, calibrator)
 
 
-def _card(chosen: _Chosen) -> str:
+def _card(chosen: Chosen, without_rows: bool = False) -> str:
     # The report's modules import matplotlib, which `export` does not need.
     from qbench.report.card import write_card
 
-    return write_card(chosen.plan, chosen.dataset.name, chosen.model, chosen.calibrator)
+    return write_card(
+        chosen.plan, chosen.dataset.name, chosen.model, chosen.calibrator, without_rows
+    )
 
 
-def _save(chosen: _Chosen, without_rows: bool) -> Path:
+def _save(chosen: Chosen, without_rows: bool) -> Path:
     """Refuse before anything is fitted. Nothing is logged, since MLflow would get the rows."""
     if without_rows and (reason := _why_rows_are_needed(chosen, chosen.model)):
         others = [m for m in chosen.evidence.ranked if not _why_rows_are_needed(chosen, m)]
@@ -156,14 +135,15 @@ def _save(chosen: _Chosen, without_rows: bool) -> Path:
         )
         raise QbenchError(f"{chosen.model} cannot do without its training rows: {reason}. {remedy}")
     save_final_model(chosen.plan, chosen.dataset, chosen.model, chosen.evidence)
+    chosen.warn_of_faults()
     return chosen.dataset.model_folder(chosen.model)
 
 
-def _why_rows_are_needed(chosen: _Chosen, model: str) -> str | None:
+def _why_rows_are_needed(chosen: Chosen, model: str) -> str | None:
     if members := chosen.evidence.ensembles.get(model):
         reasons = {member: _why_rows_are_needed(chosen, member) for member in members}
         return " and ".join(f"it includes {m} ({why})" for m, why in reasons.items() if why) or None
     recipe = chosen.dataset.cells[model][0].recipe
     # An argument that is searched for could have any value.
     arguments = recipe.params | dict.fromkeys(recipe.space)
-    return why_rows_are_kept(recipe.estimator, arguments, chosen.class_counts)
+    return why_rows_are_kept(recipe.estimator, arguments, chosen.description["class_counts"])

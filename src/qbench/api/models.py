@@ -9,7 +9,7 @@ from qbench.errors import QbenchError
 from qbench.own_code import own_code_hashes
 from qbench.saved.finalize import NO_BASELINE_MODEL, is_saved
 from qbench.saved.model import SavedModel
-from qbench.saved.spec import SPEC
+from qbench.saved.spec import SPEC, Spec
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.cells import gather_evidence
@@ -30,23 +30,22 @@ class Chosen:
     evidence: Evidence
     model: str
     calibrator: str
-    # Whether the user named the model, and left its calibrator open.
-    keeps_saved_calibrator: bool
 
     def load(self) -> tuple[SavedModel, str]:
         """Return the final model and its calibrator, and warn if the study found fault with it."""
         saved = final_model(self.plan, self.dataset, self.model, self.evidence)
-        # The same, unless an earlier release saved the model.
-        calibrator = saved.spec.calibrator if self.keeps_saved_calibrator else self.calibrator
+        self.warn_of_faults()
+        return saved, self.calibrator
+
+    def warn_of_faults(self) -> None:
         if is_useless(self.evidence):
             progress.announce(
                 "Warning: the study recommends no model, since none is shown to beat always "
                 "predicting the class shares. These probabilities may tell you nothing."
             )
-        if fault := shown_fault(self.evidence, self.model, calibrator):
-            shown, kind = name_variant(self.model, calibrator), direction_in_words(fault)
+        if fault := shown_fault(self.evidence, self.model, self.calibrator):
+            shown, kind = name_variant(self.model, self.calibrator), direction_in_words(fault)
             progress.announce(f"Warning: the study showed {shown} to be miscalibrated ({kind}).")
-        return saved, calibrator
 
 
 def choose_model(
@@ -61,8 +60,11 @@ def choose_model(
     if (model or evidence.chosen()[0]) == evidence.baseline:
         raise QbenchError(NO_BASELINE_MODEL.format(evidence.baseline))
     name, default = evidence.chosen(model and choose("model", model, evidence.ranked))
+    if model and not calibrator and is_saved(data, name, evidence, data.model_folder(name)):
+        # The same, unless an earlier release saved the model.
+        default = Spec.read(data.model_folder(name)).calibrator
     used = choose("calibrator", calibrator or default, [RAW, *(c.name for c in data.calibrators)])
-    return Chosen(plan, data, record.dataset, evidence, name, used, bool(model and not calibrator))
+    return Chosen(plan, data, record.dataset, evidence, name, used)
 
 
 def save_final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evidence) -> bool:

@@ -55,6 +55,15 @@ def watch(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
                 left = expected - (now - trained_at) if expected > now - trained_at else None
                 stage = "Scoring, and writing the report"
             show(done, f"{stage}; {_duration(now - started)} so far{_time_left(left)}")
+    _pass_on_track_notes(plan, launched)
+
+
+def _pass_on_track_notes(plan: Plan, launched: float) -> None:
+    """They say if a saved model went to MLflow with its training rows."""
+    if (log := log_path(plan.config.name, "track")) in logs_since(plan, launched):
+        for line in read_log(log):
+            if line.startswith("Note: "):
+                progress.announce(line)
 
 
 def _progress_bar() -> AbstractContextManager[Show]:

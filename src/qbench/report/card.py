@@ -111,10 +111,11 @@ class Card:
         limits += self.model.assessed[self.calibrator].get("warnings", [])[:1]
         limits += [sentences["caution"]] if "caution" in sentences else []
         limits.append("It was tested only on rows of the data that it was developed on.")
-        return limits + self.data["warnings"]
+        return limits
 
 
-def write_card(plan: Plan, name: str, model: str, calibrator: str) -> str:
+def write_card(plan: Plan, name: str, model: str, calibrator: str, without_rows: bool) -> str:
+    """A card that goes with a model `without_rows` quotes no value of the data either."""
     dataset, record = gather(plan, name, IN_PLACE), ScoresRecord.read(plan.datasets[name].record)
     evidence = gather_evidence(record, dataset.scoring)
     if evidence is None or dataset.verdict is None or record.dataset is None:
@@ -129,10 +130,11 @@ def write_card(plan: Plan, name: str, model: str, calibrator: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"some": some, "rounded_up": rounded_up}
+    environment.filters |= {"some": some, "quoted": "“{}”".format, "rounded_up": rounded_up}
     return environment.get_template("card.md").render(
         card=Card(dataset, record.dataset, evidence, dataset.verdict, view, calibrator),
         plan=plan,
+        without_rows=without_rows,
         target=plan.datasets[name].data.source.target,
         search=methods.describe_search(view),
         columns=SCORES,
@@ -147,5 +149,5 @@ def some(names: Any, limit: int = MAX_LISTED) -> str:
 
 def _as_text(value: object) -> str:
     """Users' text stays text. MLflow's Markdown knows no backslash before < or &."""
-    text = html.escape(" ".join(str(value).split()), quote=False).replace("$", "&#36;")
-    return re.sub(r"([\\`*_\[\]|~])", r"\\\1", text)
+    text = html.escape(" ".join(str(value).split()), quote=False)
+    return re.sub(r"([\\`*_\[\]|~#])", r"\\\1", text).replace("$", "&#36;")

@@ -23,6 +23,7 @@ from qbench.study.config.home import PACKAGE
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
+from qbench.tracking.destination import destination
 from qbench.tracking.identity import ID_TAG
 from qbench.tracking.runs import Run
 from qbench.tracking.served import signature
@@ -154,7 +155,7 @@ def _upload(client: MlflowClient, model: LoggedModel, folder: Path, is_registere
             packages += packages_distributions().get(path.partition(".")[0], [])
     pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
     python = f"python={platform.python_version()}"
-    progress.announce(f"Note: {model.name} is copied to MLflow. {what_it_holds(spec)}")
+    progress.announce(f"Note: {model.name} is copied to {destination()}. {what_it_holds(spec)}")
     with selected(client, model.experiment_id):
         mlflow.pyfunc.log_model(
             name=model.name,

@@ -9,17 +9,16 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema, TensorSpec
-from numpy.typing import NDArray
 
-from qbench.data.images import pixels
 from qbench.errors import QbenchError
-from qbench.saved.frames import WARNING, predict_frame, typed_labels
-from qbench.saved.model import SavedModel
+from qbench.saved.frames import WARNING, predict_frame, predict_images, typed_labels
+from qbench.saved.model import Outline, SavedModel
 from qbench.saved.predictions import probability_table
 from qbench.saved.spec import Spec
 from qbench.tracking.csv_requests import read_untyped_csv_as_text
 
 LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
+LABEL_COLUMNS = ("predicted", "decision")
 
 
 class RefusedInputError(MlflowException, QbenchError):
@@ -37,12 +36,13 @@ class Served:
             if spec.description["columns"]:
                 table = predict_frame(model, _as_frame(model_input), spec.calibrator)
             else:
-                table = probability_table(model, _as_images(model_input, spec), spec.calibrator)
+                table = predict_images(model, model_input, spec.calibrator)
         except QbenchError as error:
             raise RefusedInputError.invalid_parameter_value(str(error)) from None
         classes = spec.description["classes"]
         typed = pd.Series(typed_labels(classes), classes)
-        return table.assign(predicted=typed[table["predicted"]].set_axis(table.index))
+        labelled = [name for name in LABEL_COLUMNS if name in table]
+        return table.assign(**{name: typed[table[name]].set_axis(table.index) for name in labelled})
 
 
 def signature(spec: Spec, with_inputs: bool = False) -> ModelSignature:
@@ -50,15 +50,19 @@ def signature(spec: Spec, with_inputs: bool = False) -> ModelSignature:
 
     Even so, it then demands each column by its exact name.
     """
-    classes, columns = spec.description["classes"], spec.description["columns"]
-    predicted = ColSpec(LABEL_TYPES[type(typed_labels(classes)[0])], "predicted")
-    proba = [ColSpec("double", f"p_{label}") for label in classes]
-    warning = ColSpec("string", WARNING, required=False)
     # Were an image declared as uint8, the server would round pixels from 0 to 1 down to black.
     images = TensorSpec(np.dtype(object), (-1,))
-    inputs: list = [ColSpec(AnyType(), name) for name in columns] or [images]
-    outputs = Schema([predicted, *proba, warning])
-    return ModelSignature(Schema(inputs) if with_inputs else None, outputs)
+    inputs: list = [ColSpec(AnyType(), name) for name in spec.description["columns"]] or [images]
+    return ModelSignature(Schema(inputs) if with_inputs else None, _outputs(spec))
+
+
+def _outputs(spec: Spec) -> Schema:
+    """The columns are those of a prediction for no rows, so the two cannot differ."""
+    no_rows = np.empty((0, *spec.description["shape"]))
+    names = probability_table(Outline(spec), no_rows, spec.calibrator).columns
+    label = LABEL_TYPES[type(typed_labels(spec.description["classes"])[0])]
+    columns = [ColSpec(label if name in LABEL_COLUMNS else "double", name) for name in names]
+    return Schema([*columns, ColSpec("string", WARNING, required=False)])
 
 
 def _as_frame(given: Any) -> pd.DataFrame:
@@ -84,15 +88,6 @@ def _as_frame(given: Any) -> pd.DataFrame:
 
 def _unwrapped(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else value
-
-
-def _as_images(given: Any, spec: Spec) -> NDArray:
-    name, array, shape = Path("the array"), np.asarray(given), tuple(spec.description["shape"])
-    if array.dtype == object:
-        array = np.array(array.tolist())
-    if not array.size:
-        return np.empty((0, *shape))
-    return pixels.stack(name, pixels.array_images(name, array)[0], len(array), shape)
 
 
 def _load_pyfunc(data_path: str) -> Served:
