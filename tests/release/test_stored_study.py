@@ -246,6 +246,18 @@ def test_an_old_folder_predicts_with_the_model_that_its_report_names(stored, exp
     assert fits() == set()
 
 
+def test_an_old_model_is_exported_without_rows_and_its_card_needs_new_scores(
+    stored, expected, capsys
+):
+    chosen = "--dataset", "customers", "--model", "lr"
+    qbench("export", stored / RESULTS, "out", "--without-rows", *chosen)
+    table = predict("out", stored / NEW_ROWS["customers"])
+    assert_same_table(table, expected / "predictions/customers/lr/default.csv")
+    with pytest.raises(AssertionError):
+        qbench("card", stored / RESULTS, *chosen)
+    assert "Run `qbench report`" in capsys.readouterr().err
+
+
 def test_the_recorded_predictions_use_every_calibrator(expected):
     used = {file.stem for file in expected.glob("predictions/*/*/*.csv")}
     assert used == {"default", "none", *CALIBRATORS}

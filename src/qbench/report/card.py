@@ -116,7 +116,13 @@ class Card:
 
 def write_card(plan: Plan, name: str, model: str, calibrator: str, without_rows: bool) -> str:
     """A card that goes with a model `without_rows` quotes no value of the data either."""
-    dataset, record = gather(plan, name, IN_PLACE), ScoresRecord.read(plan.datasets[name].record)
+    record = ScoresRecord.read(plan.datasets[name].record)
+    if record.lacks_later_parts:
+        raise QbenchError(
+            "A model card needs scores that an earlier qbench did not store. Run `qbench report` "
+            f"on {plan.folder.absolute()} first. That trains nothing."
+        )
+    dataset = gather(plan, name, IN_PLACE)
     evidence = gather_evidence(record, dataset.scoring)
     if evidence is None or dataset.verdict is None or record.dataset is None:
         raise QbenchError(f"{name} has no current result. Run the study again.")
