@@ -79,3 +79,18 @@ def test_tables_figures_and_the_display_keep_users_text():
 def test_a_mistake_is_an_exception(probabilities, message):
     with pytest.raises(QbenchError, match=message):
         qbench.compare(Y, probabilities)
+
+
+def test_costs_reach_the_decisions_in_every_form():
+    y, p = np.where(EVENT, "ill", "well"), BOTH[:, 1]
+    # A false positive costs 1 and a false negative 3, so the threshold is a quarter.
+    expected = np.mean((p > 0.25) * (EVENT == 0) + 3 * (p < 0.25) * EVENT)
+    named = pd.DataFrame([[0, 1], [3, 0]], ["well", "ill"], ["well", "ill"])
+    for costs in ((1, 3), [[0, 3], [1, 0]], named):
+        found = qbench.compare(y, {"m": p}, positive="ill", costs=costs, resamples=99)
+        assert found.table("metrics")["cost_per_row"][0] == pytest.approx(expected)
+    pd.DataFrame({"y": y, "p": p}).to_parquet("m.parquet")
+    options = ["--target", "y", "--positive", "ill", "--resamples", 99, "--json", "--costs"]
+    (row,) = json.loads(command("audit", "m.parquet", *options, "1:3"))
+    assert row["cost_per_row"] == pytest.approx(expected)
+    command("audit", "m.parquet", *options, "0:3", error="above 0")

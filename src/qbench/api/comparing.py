@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from qbench.api.options import costs_entry, is_bare_matrix
 from qbench.api.results import Results
 from qbench.audit.audit import DATASET, Audit, audit_files
 from qbench.audit.folder import UNSEEN_ROWS, check_folder, write_folder
@@ -51,6 +52,7 @@ def compare(
     labels: ArrayLike | None = None,
     positive: Any = None,
     groups: ArrayLike | None = None,
+    costs: Any = None,
     logits: bool = False,
     bins: int = 15,
     resamples: int = 999,
@@ -73,6 +75,8 @@ def compare(
         Of two classes, the event.
     groups : array of shape (n,), optional
         Rows with one value, such as one patient's, are not independent.
+    costs : pair, text or matrix, optional
+        As for `qbench.run`. An array is in the order of `labels`, or of the sorted classes.
     logits : bool
         The arrays hold logits.
     bins, resamples, seed : int
@@ -102,7 +106,12 @@ def compare(
     files = {str(n): _read(str(n), proba, known, labels, layout) for n, proba in y_probas.items()}
     settings = {"n_bins": bins, "n_resamples": resamples}
     scoring = Scoring.parse(settings | {"ece_closed": "right", "log_loss_clip": None})
-    audit = audit_files(files, layout, scoring, seed)
+    if is_bare_matrix(costs):
+        classes = _classes_of_columns("costs", known[TARGET], len(costs), labels)
+        costs = costs_entry(costs, list(map(str, classes)))
+    elif costs is not None:
+        costs = costs_entry(costs)
+    audit = audit_files(files, layout, scoring, seed, costs)
     if folder:
         write_folder(audit, folder)
     return Comparison(audit, folder)
@@ -147,7 +156,7 @@ def _classes_of_columns(name: str, y: pd.Series, n_columns: int, labels: Any) ->
         classes = sorted(found)
     if len(classes) != n_columns:
         raise QbenchError(
-            f"{name} has probabilities of {n_columns} classes, and there are {len(classes)} "
+            f"{name} has columns for {n_columns} classes, and there are {len(classes)} "
             "labels. Name each column's class with `labels`."
         )
     return classes

@@ -51,14 +51,22 @@ class Chosen:
 def choose_model(
     plan: Plan, dataset: str | None, model: str | None, calibrator: str | None
 ) -> Chosen:
+    """Choose a model that can be handed over."""
+    chosen = choose_scored(plan, dataset, model, calibrator)
+    if chosen.model == chosen.evidence.baseline:
+        raise QbenchError(NO_BASELINE_MODEL.format(chosen.model))
+    return chosen
+
+
+def choose_scored(
+    plan: Plan, dataset: str | None, model: str | None, calibrator: str | None
+) -> Chosen:
     """Where a name is None, take the only data set, and the study's own choice."""
     data = plan.datasets[choose("dataset", dataset, list(plan.datasets))]
     record = ScoresRecord.current(data.record, data.key)
     evidence = gather_evidence(record, data.scoring) if record else None
     if record is None or record.dataset is None or evidence is None:
         raise QbenchError(f"{data.name} has no current result. Run the study again.")
-    if (model or evidence.chosen()[0]) == evidence.baseline:
-        raise QbenchError(NO_BASELINE_MODEL.format(evidence.baseline))
     name, default = evidence.chosen(model and choose("model", model, evidence.ranked))
     if model and not calibrator and is_saved(data, name, evidence, data.model_folder(name)):
         # The same, unless an earlier release saved the model.

@@ -14,6 +14,7 @@ Names = str | Iterable[Any]
 ONE_NAME = ("target", "group", "positive", "time", "baseline")
 MANY_NAMES = ("drop", "keep", "categorical", "subgroups")
 READING = ("separator", "decimal", "encoding", "header", "sheet", "missing")
+OF_VALIDATION = ("positive", "test", "time", "baseline", "map_baseline", "subgroups", "costs")
 # All that go into a data set's entry.
 OF_DATASET = (*ONE_NAME, *MANY_NAMES, *READING, "test", "map_baseline", "costs", "importance")
 

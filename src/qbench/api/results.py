@@ -7,19 +7,21 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from qbench.api import handover, monitoring
 from qbench.api.classifier import FinalModel, read_files
 from qbench.api.display import Markdown, Picture, printable
 from qbench.api.frames import own_labels, stored_index
-from qbench.api.models import choose_model
+from qbench.api.models import choose_model, choose_scored
 from qbench.errors import QbenchError, suggest
 from qbench.files import is_formula, read_json
 from qbench.monitor.result import Monitoring
 from qbench.report.contents import TABLES
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.plan.tasks import IN_PLACE, DataTask
 from qbench.study.results.cells import read_cell
 from qbench.study.results.finished import choose, find_study, opened
 from qbench.study.results.records import Record, ScoresRecord
@@ -165,7 +167,7 @@ class Study(Results):
             `predicted`, and `p_<class>` for each class.
         """
         with self._opened() as plan:
-            chosen = choose_model(plan, dataset, model, calibrator)
+            chosen = choose_scored(plan, dataset, model, calibrator)
             data, classes = chosen.dataset, chosen.description["classes"]
             cell = read_cell(data.cells[chosen.model], IN_PLACE)
             if cell.status != "ok":
@@ -182,7 +184,10 @@ class Study(Results):
                     columns |= {f"p_{c}": p for c, p in zip(classes, proba.T, strict=True)}
                     parts.append(pd.DataFrame(columns))
             table = pd.concat(parts).sort_values(["repeat", "row"])
-            index = stored_index(data.data.source.file)
+            source = data.data.source
+            if source.test_file:
+                table["row"] -= _n_source_rows(data.data) - chosen.description["n_official_test"]
+            index = stored_index(source.test_file or source.file)
         rows = table["row"].to_numpy()
         return table.set_axis(rows if index is None else index[rows])
 
@@ -288,9 +293,16 @@ def read_table(path: Path) -> pd.DataFrame:
 
     types = dict.fromkeys(TEXT_COLUMNS, str)
     table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
-    return table.assign(
-        **{n: table[n].map(unquoted) for n in table.select_dtypes(exclude="number")}
-    )
+    columns = {n: c if is_numeric_dtype(c) else c.map(unquoted) for n, c in table.items()}
+    return pd.DataFrame(columns)
+
+
+def _n_source_rows(task: DataTask) -> int:
+    """With those that are left out. The result files number a test file's rows last."""
+    if not Record.current(task.record, task.key):
+        raise QbenchError(f"{task.record.absolute()} is gone or changed. Run the study again.")
+    with np.load(task.arrays) as arrays:
+        return len(arrays["y"])
 
 
 def _remarks(scores: Path) -> list[str]:

@@ -219,6 +219,8 @@ def _from_data(data: Data, given: Arguments, undo: ExitStack) -> tuple[Content, 
     given |= {key: undo.enter_context(each.saved_in(shown)) for key, each in frames.items()}
     entry = dataset_entry(given["path"], given)
     kind = source_of(entry).kind
+    if kind == "table" and given["importance"] is None:
+        entry["importance"] = True
     study = studies.study_of({"name": name, "title": title, **entry}, kind)
     return _apply_options(study, given, kind), shown
 

@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from qbench.api import options
+from qbench.api import options, studies
 from qbench.api.frames import own_labels
+from qbench.data.description import Description
 from qbench.data.images.listing import SUFFIXES
 from qbench.data.sources.source import Source
 from qbench.errors import QbenchError
+from qbench.files import bare_name
+from qbench.study.plan.planning import make_plan
+from qbench.study.steps.checks import check_dataset
 from qbench.study.steps.preprocess import read_dataset
 
 
@@ -41,6 +45,16 @@ def source_of(entry: dict[str, Any]) -> Source:
     source = Source.parse({k: entry[k] for k in entry if k in Source.model_fields}, entry["path"])
     source.check_file(entry["path"])
     return source
+
+
+def describe_entry(entry: dict[str, Any]) -> Description:
+    """Read the data, and check the options that ask more of it, as a run would."""
+    source = source_of(entry)
+    if entry.keys().isdisjoint(options.OF_VALIDATION):
+        return read_dataset(source).describe()
+    name = studies.folder_name(bare_name(Path(entry["path"])), "data")
+    study = studies.study_of({"name": name, **entry}, source.kind)
+    return check_dataset(make_plan(studies.with_defaults(study)).datasets[name])
 
 
 def _sorted_classes(source: Source) -> list[str]:

@@ -20,7 +20,7 @@ def audit(
     target: options.Target,
     logits: Annotated[bool, Option("--logits", help="The columns hold logits.")] = False,
     positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The class that a single column belongs to.")
+        str | None, Option(metavar="LABEL", help="The event. A single column is its probability.")
     ] = None,
     predicted: Annotated[
         str | None,
@@ -31,6 +31,7 @@ def audit(
         Option(metavar="LABEL=COLUMN", help="A class's column, if no name says it. Repeatable."),
     ] = None,
     group: options.Group = None,
+    costs: options.Costs = None,
     bins: Annotated[int, Option(min=1, max=1000, help="The number of bins of the ECE.")] = 15,
     resamples: Annotated[int, Option(min=99, max=100_000, help="For floors and tests.")] = 999,
     seed: Annotated[int, Option(min=0, help="Seeds the resamples.")] = 0,
@@ -73,7 +74,7 @@ def audit(
         reading=Reading.parse(options.reading_block(context.params)),
     )
     scoring = Scoring(n_bins=bins, ece_closed="right", log_loss_clip=None, n_resamples=resamples)
-    result = run_audit(files, layout, scoring, seed)
+    result = run_audit(files, layout, scoring, seed, costs)
     verdict = write_folder(result, folder) if folder else None
     if as_json:
         print_json([{name: row.get(name) for name in scoring.columns} for row in result.rows()])

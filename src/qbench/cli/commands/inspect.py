@@ -23,6 +23,7 @@ def inspect(
     baseline: options.Baseline = None,
     map_baseline: options.MapBaseline = None,
     subgroups: options.Subgroups = None,
+    costs: options.Costs = None,
     as_json: options.AsJson = False,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -33,12 +34,10 @@ def inspect(
 ) -> None:
     """Show how a data file is read: classes, columns and warnings."""
     from qbench.api.display import describe_reading
-    from qbench.api.sources import dataset_entry, source_of
+    from qbench.api.sources import dataset_entry, describe_entry
     from qbench.data.description import summarise
-    from qbench.study.steps.preprocess import read_dataset
 
-    entry = dataset_entry(file, options.keywords(context.params))
-    description = read_dataset(source_of(entry)).describe()
+    description = describe_entry(dataset_entry(file, options.keywords(context.params)))
     if as_json:
         print_json(summarise(description))
     else:

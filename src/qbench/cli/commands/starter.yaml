@@ -4,6 +4,12 @@
 name: mine # results/<name>/ and the MLflow experiment
 seed: 0
 
+# A table's entry can also have:
+#   positive: LABEL     of two classes, the event
+#   test: FILE          develop on `path`, and test on this file
+#   time: COLUMN        develop on earlier rows, and test on later ones
+#   baseline: COLUMN    an existing score, to judge as a model
+#   map_baseline: true  if that score is not a probability
 datasets:
   - heart
   # - name: churn
@@ -14,6 +20,9 @@ datasets:
   #   categorical: [region] # numbers that are codes
   #   group: household # rows that must stay in one fold
   #   reading: {separator: ";", decimal: ","} # only if the file is ambiguous
+  #   importance: true # measure each column's permutation importance
+  #   subgroups: [plan] # score the rows of each value apart
+  #   costs: "1:5" # of a false positive and a false negative
 
 models:
   - kqm
