@@ -14,7 +14,8 @@ from numpy.testing import assert_allclose
 from support import ROOT, customers, random_predictions, run_jobs, score_jobs, small_plan
 
 from qbench import calibrators, classical, quantum
-from qbench.files import read_catalog
+from qbench.classical.baseline import ExistingScore
+from qbench.files import read_catalog, read_json
 from qbench.saved.finalize import finalize
 from qbench.study.plan.keys import VERSIONS
 from qbench.study.plan.tasks import IN_PLACE
@@ -41,7 +42,11 @@ def check(name, version, values):
 
 def test_every_built_in_class_has_a_version():
     public = {*quantum.__all__, *classical.__all__, *calibrators.__all__} - {"CalibrationWarning"}
-    assert set(read_catalog(VERSIONS)["classes"]) == public | {"LeNet5", "LeNet5QMDM"}
+    assert set(read_catalog(VERSIONS)["classes"]) == public | {
+        "LeNet5",
+        "LeNet5QMDM",
+        "ExistingScore",
+    }
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -50,6 +55,8 @@ def test_a_class_gives_the_output_of_its_version(name, version):
     y, proba = random_predictions(0, n=90)
     if name in calibrators.__all__:
         model, X = getattr(calibrators, name)(), proba
+    elif name == "ExistingScore":
+        model, X, y = ExistingScore(mapped=True), proba[:, 1:2], y == 1
     else:
         package, X = quantum if name in quantum.__all__ else classical, np.log(proba)
         if name.startswith("LeNet"):
@@ -75,6 +82,7 @@ def test_each_score_is_that_of_its_version():
 def test_each_step_gives_the_output_of_its_version():
     customers(60).to_csv("t.csv", index=False)
     table = {"name": "t", "path": "t.csv", "target": "Churn"}
+    table |= {"subgroups": ["age"], "importance": True}
     holdout = table | {"name": "holdout", "protocol": {"holdout_above": 0}}
     plan = small_plan(datasets=[table, holdout], models=["lr", "nb"], calibrators=["platt"])
     metrics, dataset = run_jobs(plan), plan.datasets["t"]
@@ -86,6 +94,8 @@ def test_each_step_gives_the_output_of_its_version():
         outputs = {
             "preprocess": np.column_stack([data["X"], data["y"]])[:20],
             "finalize": final["probe"][:5],
+            "subgroups": pd.read_parquet(dataset.subgroups_table)["age"].cat.codes[:20],
+            "importance": pd.DataFrame(read_json(dataset.importance_record)["columns"]),
         }
     score_jobs(combined := small_plan(datasets=[table], models=["lr", "nb", "ensemble"]))
     outputs["ensemble"] = pd.read_parquet(combined.tasks[-1].predictions)["p_1"].tail(5)

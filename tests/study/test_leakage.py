@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from cohorts import cohort, cohort_entry, cohort_plan
 from pandas.testing import assert_frame_equal
 from support import prepare_splits, run_jobs, score_jobs, small_plan
 
@@ -13,6 +14,7 @@ from qbench.files import read_json
 from qbench.saved.finalize import finalize
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import RunRecord
+from qbench.study.steps.preprocess import read_dataset
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.study.training.trainer import Trainer
@@ -25,6 +27,9 @@ STUDIES = {
         "protocol": {"holdout_above": 0, "max_train_rows": 150},
         "search": {"max_rows": 100},
     },
+    "external": {"models": ["lr", "qmc"], "cohort": {"test": cohort(80, seed=1)}},
+    "time": {"models": ["lr"], "cohort": {"time": "year"}},
+    "baseline": {"models": ["lr"], "cohort": {"baseline": "points", "map_baseline": True}},
     "images": {
         "datasets": ["digits"],
         "models": [{"name": "lenet5", "params": {"epochs": 1}}],
@@ -42,21 +47,25 @@ def first_fold(task, data):
     train(task, IN_PLACE)
     scores = pd.read_csv(task.trials).query("fold == 0")["value"].tolist()
     predictions = pd.read_parquet(task.predictions).query("fold == 0").drop(columns="y")
-    return read_json(task.search_record)["chosen"][0], scores, predictions.set_index("row")
+    return read_json(task.search_record)["chosen"][:1], scores, predictions.set_index("row")
 
 
 def with_wild_row(data, row):
     X = data.X.copy()
     # In a table: an outlier in each numeric column, and an unseen level in each other one.
     X[row] = 255 - X[row]
-    return replace(data, X=X)
+    wild = np.arange(len(X)) == row
+    return replace(data, X=X, baseline=None if data.baseline is None else data.baseline + 9 * wild)
 
 
 @pytest.mark.parametrize(
-    "study", ["nested", "holdout", pytest.param("images", marks=pytest.mark.extra)]
+    "study", [*list(STUDIES)[:-1], pytest.param("images", marks=pytest.mark.extra)]
 )
 def test_test_rows_decide_nothing(study):
-    plan = small_plan(**STUDIES[study])
+    changes = dict(STUDIES[study])
+    if "cohort" in changes:
+        changes["datasets"] = [cohort_entry(**changes.pop("cohort"))]
+    plan = small_plan(**changes)
     prepare_splits(plan)
     trainer = Trainer(plan.tasks[0], IN_PLACE)
     data, fold = trainer.data, trainer.folds[0]
@@ -78,7 +87,18 @@ def test_test_rows_decide_nothing(study):
 
     # The comparison can fail: the same change to a row that is trained on moves the scores.
     used = trainer.limit(fold, *fold.inner[0], plan.config.search.max_rows)[0][0]
-    assert first_fold(task, with_wild_row(data, used))[1] != decisions[1]
+    _, scores, moved = first_fold(task, with_wild_row(data, used))
+    assert scores != decisions[1] or not task.search
+    assert not moved.drop(used, errors="ignore").equals(predictions.drop(used, errors="ignore"))
+
+
+def test_a_test_files_values_change_nothing_of_how_the_first_is_read():
+    first, plain = cohort(), cohort(80, seed=1)
+    first["same"], plain["same"] = 1, 1
+    wild = plain.assign(same=range(80), sex="other", age=plain["age"] * 100)
+    a, b = (read_dataset(cohort_plan(first, t).tasks[0].split.data.source) for t in (plain, wild))
+    assert (a.columns, a.ranges, a.dropped) == (b.columns, b.ranges, b.dropped)
+    assert np.array_equal(a.X[:400], b.X[:400])
 
 
 CHOICE = {"models": ["lr", "nb", "dt", "ensemble"], "calibrators": ["temperature", "isotonic"]}

@@ -55,10 +55,10 @@ class Subgroups:
                     continue
                 if min(map(_n_independent, own)) < FEWEST_ROWS:
                     scores = [score(r.y, r.proba, options, r.positive) for r in own]
-                    subgroup["scores"][model] = _mean(scores) | _rates(own)
+                    subgroup["scores"][model] = _mean(scores) | _count_events(own)
                 else:
                     assessed = assess(own, enough)
-                    subgroup["scores"][model] = assessed["scores"] | _rates(own)
+                    subgroup["scores"][model] = assessed["scores"] | _count_events(own)
                     tested.append((subgroup, assessed["direction"]))
 
             pvalues = holm([each["scores"][model]["calibration_pvalue"] for each, _ in tested])
@@ -79,19 +79,10 @@ def _n_independent(rows: Predictions) -> int:
     return len(rows.y) if rows.groups is None else int(rows.groups.max()) + 1
 
 
-def _rates(repeats: list[Predictions]) -> Scores:
+def _count_events(repeats: list[Predictions]) -> Scores:
     if repeats[0].proba.shape[1] != 2:
         return {}
-    return _mean(
-        [
-            {
-                "n_events": (rows.y == rows.positive).sum(),
-                "event_rate": (rows.y == rows.positive).mean(),
-                "mean_risk": rows.proba[:, rows.positive].mean(),
-            }
-            for rows in repeats
-        ]
-    )
+    return _mean([{"n_events": (rows.y == rows.positive).sum()} for rows in repeats])
 
 
 def _mean(scores: Sequence[Mapping[str, float]]) -> Scores:

@@ -44,8 +44,11 @@ def read_times(table: Table, name: str, listed: list[str] | None = None) -> Colu
     _, first, ranks = np.unique(values[rows], return_index=True, return_inverse=True)
     order = np.full(table.n_rows, np.nan)
     order[rows] = ranks
-    # A data frame's dates are written with a time of day, even if they have none.
-    texts = (re.sub(r" 00:00:00(\.0+)?Z?$", "", cells[i].strip()) for i in index[rows[first]])
+    # pandas writes dates with a time of day, and years as 2024.0 if one is missing.
+    texts = (
+        re.sub(r"( 00:00:00(\.0+)?Z?|(?<=^\d{4})\.0)$", "", cells[i].strip())
+        for i in index[rows[first]]
+    )
     return Column(name, order, list(texts))
 
 

@@ -46,7 +46,7 @@ def _scores(dataset: Dataset, model: ModelView) -> list[str]:
     scores = dataset.as_used(model)["repeats"][0]
 
     def shown(name: str) -> str:
-        return f"{scores[name]:.2f}".replace("-", "−") if name in scores else "undefined"
+        return f"{scores[name]:z.2f}".replace("-", "−") if name in scores else "undefined"
 
     return [
         f"AUROC {shown('auc_positive')}, O:E {shown('oe_ratio')}",
