@@ -308,8 +308,8 @@ def test_a_logged_model_lists_every_package_that_its_code_imports(logged):
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     sources = [Path(find_spec(n).origin).read_text() for n in loaded if n.startswith("qbench.")]
     imported = set(re.findall(r"(?m)^(?:from|import) (\w+)", "\n".join(sources)))
-    # pydantic requires typing_extensions.
-    imported -= {*sys.stdlib_module_names, "qbench", "typing_extensions"}
+    # pydantic requires the last two.
+    imported -= {*sys.stdlib_module_names, "qbench", "typing_extensions", "pydantic_core"}
     listed = re.findall(r"(?m)^[\w-]+", (logged / "requirements.txt").read_text())
     owners = packages_distributions()
     assert [n for n in imported if not {*map(canonicalize_name, owners[n])} & {*listed}] == []
