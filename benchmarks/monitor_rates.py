@@ -174,7 +174,7 @@ def _table(
 
 
 def by_size(n_files: int, rng: np.random.Generator) -> pd.DataFrame:
-    shapes = [(100, 1), (100, 10), (2000, 1), (2000, 10), (2000, 100), (2000, 500), (100_000, 10)]
+    shapes = [(100, 1), (100, 10), (2000, 10), (2000, 300), (100_000, 10)]
     rows = {f"{n} x {k}": partial(Design, n, n_columns=k) for n, k in shapes}
     return _table(rows, (1, 30, 1000, 200_000), n_files, rng)
 

@@ -40,15 +40,21 @@ def check_labelled(
         for name in TITLES
         if name in now
     }
-    direction = dict(assessed["direction"])
-    if "class" in direction:
-        direction["class"] = classes[direction["class"]]
+    direction, bias = dict(assessed["direction"]), None
+    if (k := direction.get("class")) is not None:
+        direction["class"] = classes[k]
+        bias = {
+            "class": classes[k],
+            "mean_probability": float(proba[used, k].mean()),
+            "share": float(np.mean(y == k)),
+        }
     is_shown = bool(now["calibration_pvalue"] <= LEVEL)
     found = {
         "n_rows": len(y),
         "miscalibrated": is_shown,
         "pvalue": now["calibration_pvalue"],
         "direction": direction_in_words(direction) if is_shown else None,
+        "bias": bias if is_shown else None,
         "ece_floor": now["ece_floor"],
         "miscalibrated_in_study": calibrator in origin.miscalibrated if expected else None,
         "brier_against_study": _against(scores["brier"]),
@@ -71,6 +77,8 @@ def _estimate(scores: Scores, name: str) -> Estimate | None:
     def finite(key: str) -> float | None:
         return float(scores[key]) if np.isfinite(scores.get(key, np.nan)) else None
 
+    # For two classes it is the same number, with an interval.
+    name = "auc_positive" if name == "auc" and "auc_positive" in scores else name
     value, low, high = (finite(name + end) for end in ("", "_low", "_high"))
     if low is None or high is None:
         low = high = None

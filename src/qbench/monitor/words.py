@@ -104,10 +104,17 @@ def describe_predictions(found: dict[str, Any], positive: str | None) -> str:
 def describe_labelled(found: dict[str, Any]) -> str:
     rows, ece = counted(found["n_rows"], "labelled row"), found["scores"]["ece"]["now"]
     if found["miscalibrated"]:
-        text = (
-            f"On {rows}, the model is miscalibrated ({found['direction']}): its ECE is "
-            f"{ece['value']:.3f}, where chance alone would give {found['ece_floor']:.3f}."
-        )
+        text = f"On {rows}, the model is miscalibrated ({found['direction']})"
+        # The ECE is that of the predicted class, and a bias can cancel out in it.
+        if bias := found["bias"]:
+            promised, share = percentages(bias["mean_probability"], bias["share"]).split(" to ")
+            text += f": it gives that class {promised} on average, and {share} of the rows have it"
+        elif ece["value"] > found["ece_floor"]:
+            text += (
+                f": its ECE is {ece['value']:.3f}, where chance alone would give "
+                f"{found['ece_floor']:.3f}"
+            )
+        text += "."
         text += " The study had shown that too." * bool(found["miscalibrated_in_study"])
     else:
         text = (
@@ -119,7 +126,7 @@ def describe_labelled(found: dict[str, Any]) -> str:
         + {
             "worse": " Its Brier score is worse than the study expected.",
             "better": " Its Brier score is better than the study expected.",
-            "no evidence": " Its Brier score is not significantly different from the study's.",
+            "no evidence": " Its Brier score shows no clear change from the study's.",
             None: "",
         }[found["brier_against_study"]]
     )
