@@ -33,7 +33,7 @@ def finished(table, models, dataset=None, **changes):
     entry = {"name": "churn", "path": "churn.csv", "target": "Churn"} | (dataset or {})
     plan = small_plan(datasets=[entry], models=models, **changes)
     run_jobs(plan)
-    for model in plan.datasets["churn"].cells:
+    for model in (m if isinstance(m, str) else m["name"] for m in models):
         finalize(plan.datasets["churn"], model, IN_PLACE)
     Path("churn.csv").unlink()
     return Path.cwd()
@@ -214,3 +214,27 @@ def test_images_have_their_predictions_and_labels_checked(released):
     assert monitor(released, released / "new-stripes.npz", **choice).labelled is None
     with pytest.raises(QbenchError, match="takes images"):
         monitor(released, rows(5, 1), **choice)
+
+
+def test_an_external_test_file_is_no_part_of_the_reference():
+    external = rows(300, 1).assign(age=lambda t: t["age"] + 15)
+    external.to_csv("external.csv", index=False)
+    keys = {"test": "external.csv", "positive": LEFT}
+    folder = finished(rows(300, 0), [LR], keys, calibrators=["platt"])
+    found = monitor(folder, external)
+    assert (found.drifted, found.n_training_rows) == (["age"], 300)
+    assert repr(LEFT) in found.sentences["predictions"]
+    expected = (external["Churn"] == LEFT).mean() / found.predictions["mean_probability"][LEFT][
+        "now"
+    ]
+    assert found.labelled["scores"]["oe_ratio"]["now"]["value"] == pytest.approx(expected)
+
+
+def test_the_time_and_the_baseline_are_not_compared():
+    table = rows(400, 0).assign(
+        year=np.repeat(np.arange(2000, 2008), 50), old=np.linspace(0.3, 0.7, 400)
+    )
+    folder = finished(table, [LR], {"time": "year", "baseline": "old"}, calibrators=["platt"])
+    found = monitor(folder, rows(400, 1), model="lr")
+    assert {column["name"] for column in found.columns} == {"age", "spend, $", "plan"}
+    assert (found.drifted, found.predictions["moved"]) == ([], False)
