@@ -1,6 +1,7 @@
 """The results of a study as Python objects."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
@@ -239,7 +240,10 @@ class Study(Results):
             Its `uri` loads and serves the model from the store at its `tracking_uri`.
         """
         folder = self._current_folder()
-        return handover.register(folder, name, alias=alias, without_rows=without_rows, **choice)
+        with warnings.catch_warnings():
+            # Importing MLflow in a notebook asks for widgets, for a bar that is never shown.
+            warnings.filterwarnings("ignore", "IProgress not found")
+            return handover.register(folder, name, alias=alias, without_rows=without_rows, **choice)
 
     def export(
         self, out: str | os.PathLike[str], *, without_rows: bool = False, **choice: str | None
@@ -308,7 +312,7 @@ def _n_source_rows(task: DataTask) -> int:
 def _remarks(scores: Path) -> list[str]:
     """What a reader of the verdict must also know."""
     record = ScoresRecord.read(scores)
-    warnings = record.dataset["warnings"] if record.dataset else []
+    of_data = record.dataset["warnings"] if record.dataset else []
     cells = {model: cell for model, cell in record.cells.items() if cell.status != "ok"}
     unfinished = [f"{model} {cell.status}: {cell.reason}" for model, cell in cells.items()]
-    return [*unfinished, *(f"Warning: {warning}" for warning in warnings)]
+    return [*unfinished, *(f"Warning: {warning}" for warning in of_data)]
