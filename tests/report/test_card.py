@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from cohorts import cohort, cohort_plan
 from markdown_it import MarkdownIt
 from sklearn.metrics import roc_auc_score
 from support import customers, qbench, run_jobs, small_plan
@@ -76,6 +77,15 @@ def test_the_card_of_a_model_without_rows_quotes_no_warning(finished):
         assert sentence in whole
         assert sentence not in bare
     assert "Reading the data gave warnings" in bare
+
+
+@pytest.mark.parametrize("split", ["test", "time"])
+def test_the_limits_say_how_far_the_model_was_tested(split):
+    keys = {"test": cohort(150, seed=1)} if split == "test" else {"time": "year"}
+    run_jobs(cohort_plan(study={"search": {"trials": 1}}, **keys))
+    text = qbench("card", ".")
+    assert ("one separate file" if split == "test" else "later rows of the same source") in text
+    assert "tested only on rows" not in text
 
 
 def test_an_edited_card_is_not_overwritten(finished):

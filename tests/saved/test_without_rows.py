@@ -176,6 +176,13 @@ def test_a_refusal_names_the_models_that_would_do_and_fits_nothing():
     assert not MODELS.exists()
 
 
+def test_a_rank_that_could_hold_a_fits_rows_is_refused():
+    params = {"rank": 15, "epochs": 1}
+    study([{"name": "dmkdc", "params": params, "space": {}, "max_train_rows": 24}])
+    qbench("export", ".", "out", "--without-rows", error="`rank` is high enough")
+    assert not Path("out").exists()
+
+
 def test_a_model_with_a_known_fault_is_handed_over_with_a_warning(capsys):
     params = {"priors": [0.001, 0.999], "var_smoothing": 1}
     study([{"name": "nb", "params": params, "space": {}}])

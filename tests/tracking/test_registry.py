@@ -9,15 +9,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+from cohorts import cohort_plan
 from numpy.testing import assert_allclose
-from support import SMALL, qbench
+from support import SMALL, qbench, run_jobs
 from tracking_support import mlflow_client, runs_by_name, tracked
 
 from qbench import run
 from qbench.api.handover import card, export, register
 from qbench.saved.examples import input_example
 from qbench.saved.model import SavedModel
-from qbench.saved.predictions import probability_table
 from qbench.tracking.destination import tracking_uri
 from qbench.tracking.served import Served, signature
 
@@ -113,19 +113,14 @@ def test_an_upload_of_rows_is_announced_and_an_earlier_one_is_named(plan, capsys
     assert f"an earlier copy with the training rows: {uri}" in capsys.readouterr().err
 
 
-def test_the_signature_and_the_answers_follow_the_columns_of_a_prediction(plan, monkeypatch):
-    def with_decision(*arguments):
-        table = probability_table(*arguments)
-        return table.assign(decision=table["predicted"][::-1].to_numpy())
-
-    monkeypatch.setattr("qbench.saved.frames.probability_table", with_decision)
-    monkeypatch.setattr("qbench.tracking.served.probability_table", with_decision)
-    model = SavedModel.load(export(".", "out"))
+def test_the_signature_and_the_answers_have_the_decision_under_costs():
+    run_jobs(cohort_plan(costs="1:1000000", study={"search": {"trials": 1}}))
+    model = SavedModel.load(export(".", "out", without_rows=True))
     outputs = signature(model.spec).outputs
     answer = Served(model).predict(input_example(model.spec.description))
     assert outputs.required_input_names() == list(answer)
     assert outputs.input_dict()["decision"].type == outputs.input_dict()["predicted"].type
-    assert list(answer["decision"]) == list(answer["predicted"])[::-1]
+    assert list(answer["decision"]) == ["died", "died"]
 
 
 @pytest.mark.parametrize(

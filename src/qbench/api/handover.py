@@ -146,4 +146,6 @@ def _why_rows_are_needed(chosen: Chosen, model: str) -> str | None:
     recipe = chosen.dataset.cells[model][0].recipe
     # An argument that is searched for could have any value.
     arguments = recipe.params | dict.fromkeys(recipe.space)
-    return why_rows_are_kept(recipe.estimator, arguments, chosen.description["class_counts"])
+    # An inner fit can have just half of a class's rows. The copy checks each fit's own count.
+    smallest_class = min(chosen.description["class_counts"]) // 2
+    return why_rows_are_kept(recipe.estimator, arguments, smallest_class)

@@ -110,8 +110,17 @@ class Card:
             limits.append(f"It is trained on a subsample of {limit:,} rows.")
         limits += self.model.assessed[self.calibrator].get("warnings", [])[:1]
         limits += [sentences["caution"]] if "caution" in sentences else []
-        limits.append("It was tested only on rows of the data that it was developed on.")
-        return limits
+        return [*limits, self.reach]
+
+    @property
+    def reach(self) -> str:
+        """How far from its training rows the model was tested."""
+        source = self.model.result.tasks[0].split.data.source
+        if source.test:
+            return "It was tested on one separate file. Other populations may differ from both."
+        if source.time:
+            return "It was tested on later rows of the same source, and on no other population."
+        return "It was tested only on rows of the data that it was developed on."
 
 
 def write_card(plan: Plan, name: str, model: str, calibrator: str, without_rows: bool) -> str:

@@ -58,9 +58,6 @@ def _copy_files(folder: Path, out: Path, names: list[str]) -> list[Path]:
 def _write_without_rows(model: SavedModel, out: Path, calibrator: str) -> list[Path]:
     """Only what predicting needs is written, so a file that is added later cannot slip in."""
     spec, record = model.spec, ModelRecord.read(model.folder / SPEC)
-    about = spec.estimator, spec.arguments, spec.description["class_counts"], model.folder / CODE
-    if not spec.members and (reason := why_rows_are_kept(*about)):
-        raise QbenchError(f"{spec.model} cannot do without its training rows: {reason}.")
     code = [name for name in record.files if Path(name).parts[0] == CODE]
     written = _copy_files(model.folder, out, code)
     written += _write_fit(model, model.fitted, Path(), out, model.calibrators)
@@ -93,7 +90,11 @@ def _write_fit(
     if objects not in written:
         raise QbenchError(f"{refusal}: skops cannot store it, so it is fitted whenever it loads.")
     if fitted:
-        X = StoredFit(spec, model.folder, model.folder / place).rows()["X"]
+        rows = StoredFit(spec, model.folder, model.folder / place).rows()
+        X, smallest_class = rows["X"], np.unique(rows["y"], return_counts=True)[1].min()
+        about = spec.estimator, spec.arguments, smallest_class, model.folder / CODE
+        if reason := why_rows_are_kept(*about):
+            raise QbenchError(f"{refusal}: {reason}.")
         encoded = fitted.encoder.transform(X) if fitted.encoder else X.reshape(len(X), -1)
         if holds_rows(objects, encoded):
             raise QbenchError(f"{refusal}: some of them were found inside the fitted estimator.")

@@ -38,16 +38,18 @@ KEEP_ROWS = {
 
 
 def why_rows_are_kept(
-    estimator: str, arguments: dict[str, Any], class_counts: list[int], folder: Path = Path()
+    estimator: str, arguments: dict[str, Any], smallest_class: int, folder: Path = Path()
 ) -> str | None:
-    """Return None if the fitted estimator holds no row. `folder` has a user's own code."""
+    """Return None if the fitted estimator holds no row.
+
+    `smallest_class` counts the rows that it is fitted on. `folder` has a user's own code.
+    """
     if estimator in KEEP_NONE or (estimator == SVM and arguments.get("kernel") == "linear"):
         return None
     if estimator == QMCD and arguments.get("init", "random") == "random":
         return None
     if estimator in SPECTRAL:
-        # An inner fit can have just half of a class's rows.
-        if (arguments.get("rank") or np.inf) < min(class_counts) // 2:
+        if (arguments.get("rank") or np.inf) < smallest_class:
             return None
         return "its `rank` is high enough to hold each row of the smallest class"
     if estimator in KEEP_ROWS:
