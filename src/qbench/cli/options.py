@@ -18,7 +18,7 @@ Keep = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that qben
 Categorical = Annotated[list[str] | None, Option(metavar="A,B", help="Numbers that are codes.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value stay together.")]
 Positive = Annotated[str | None, Option(metavar="LABEL", help="Of two classes, the event.")]
-Test = Annotated[Path | None, Option(metavar="FILE", help="Develop on FILE, and test on this one.")]
+Test = Annotated[Path | None, Option(metavar="FILE", help="A second file, with the test rows.")]
 Time = Annotated[str | None, Option(metavar="COLUMN", help="Develop on early rows, test on late.")]
 Baseline = Annotated[
     str | None, Option(metavar="COLUMN", help="An existing score, to judge as a model.")

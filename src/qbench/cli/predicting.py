@@ -42,7 +42,8 @@ def write_predictions(given: Arguments) -> None:
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()][0]
         raise QbenchError(f"--copy: the results have their own column {twice!r}. Leave it out.")
-    texts = (text for name in (*labels, "predicted") for text in table[name].unique())
+    worded = table.filter([*labels, "predicted", "decision"])
+    texts = (text for _, column in worded.items() for text in column.unique())
     if out.suffix != ".parquet" and (risky := next(filter(is_formula, texts), None)):
         progress.announce(
             f"Note: text such as {risky!r} is written after a ', or a spreadsheet would run it "
