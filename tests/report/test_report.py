@@ -133,7 +133,7 @@ def test_recall_and_specificity_are_given_for_a_named_class(finished):
 def test_every_column_and_built_in_model_and_argument_is_explained():
     explained = {key for term in glossary.TERMS.values() for key in term["columns"]}
     columns = {key for layout in TABLES.values() for key in layout["columns"]}
-    assert columns - explained == {"class", "argument", "meaning"}
+    assert columns - explained == {"class", "column", "argument", "meaning"}
     for entry in read_catalog(MODEL_CATALOG).values():
         assert ": " in entry["description"]
         for settings in (entry, *entry.get("per_dataset", {}).values()):
@@ -307,7 +307,7 @@ def test_on_a_phone_a_table_sorts_and_scrolls_by_keyboard_and_keeps_its_names(fi
     page.get_by_role("link", name="Recalibration").press("Enter")
     area = page.locator(".scroll:visible").first
     page.wait_for_function("document.title.startsWith('Heart: recalibration')")
-    for _ in range(8):  # the tabs, and then the table
+    for _ in range(page.locator(".tabs:visible a").count() + 1):  # and then the table
         page.keyboard.press("Tab")
     assert area.evaluate("e => e.matches(':focus') && getComputedStyle(e).outlineWidth") == "3px"
     for key in ("ArrowRight", "ArrowRight", "End"):

@@ -12,6 +12,7 @@ from support import random_predictions, report_jobs, run_jobs
 
 from qbench.errors import QbenchError
 from qbench.files import read_json
+from qbench.report.card import write_card
 from qbench.study.steps.checks import check_dataset
 from qbench.study.steps.importance import loss_rises
 from qbench.study.steps.subgroups import find_subgroups
@@ -117,6 +118,12 @@ def test_a_study_finds_the_subgroup_that_fails_and_the_columns_that_matter():
     ranked = pd.read_csv(plan.folder / "tables/cohort/importance.csv").set_index("column")
     assert ranked.index[:2].tolist() == ["marker", "age"]
     assert ranked.loc["age", "importance_low"] > 0.01 > ranked.loc["noise", "importance_high"]
+    card = write_card(plan, "cohort", "lr", "none", without_rows=False)
+    rows = [line for line in card.splitlines() if line.startswith(("| site:", "| sex:"))]
+    assert len(rows) == len(found)
+    assert f"| site: north | {(table['site'] == 'north').sum()} " in card
+    assert "at least 0.2" in card
+    assert "beats the baseline" in card
     page = (plan.folder / "report.html").read_text()
     assert "=east &lt;b&gt;" in page
     for section in ("risk", "decisions", "subgroups", "importance"):

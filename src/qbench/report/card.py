@@ -11,15 +11,17 @@ from qbench.data.description import Description
 from qbench.errors import QbenchError
 from qbench.report import methods
 from qbench.report.build import gather
-from qbench.report.tables import Column
+from qbench.report.tables import TOO_SMALL, Column, subgroup_rows
 from qbench.report.views import CellView, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import merge_versions
-from qbench.verdicts.judgement import Evidence, shown_fault
+from qbench.verdicts.judgement import NOT_SHOWN, Evidence, shown_fault
+from qbench.verdicts.outputs import Row
 from qbench.verdicts.shapes import Scores, Verdict
+from qbench.verdicts.use_sentences import decisions
 from qbench.verdicts.words import direction_in_words, listing, name_variant, rounded_up
 
 MAX_LISTED = 12
@@ -30,8 +32,19 @@ SCORES = [
     Column("brier", "Brier", interval=True),
     Column("log_loss", "Log-loss", interval=True),
     Column("accuracy", "Accuracy", interval=True),
-    Column("auc", "AUC", interval=True),
+    Column("auc", "Mean AUC"),
 ]
+RISK_SCORES = [
+    Column("auc_positive", "AUROC", interval=True),
+    Column("calibration_slope", "Slope", ".2f", interval=True),
+    Column("oe_ratio", "O:E", ".2f", interval=True),
+]
+AT_THRESHOLD = {
+    "sensitivity_at_threshold": "Sensitivity",
+    "specificity_at_threshold": "Specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+}
 
 
 @dataclass(frozen=True)
@@ -84,6 +97,43 @@ class Card:
         if self.evidence.choice and self.is_chosen and self.other_picks:
             return {"To expect": self.evidence.choice["scores"], "This model": self.scores}
         return {"This model": self.scores}
+
+    @property
+    def event(self) -> str | None:
+        classes = self.evidence.classes
+        return classes[self.evidence.positive] if len(classes) == 2 else None
+
+    @property
+    def columns(self) -> list[Column]:
+        return SCORES if self.event is None else [SCORES[0], *RISK_SCORES]
+
+    @property
+    def decisions(self) -> str:
+        titles = {model.name: model.title for model in self.dataset.models}
+        text = decisions(self.evidence, titles, self.model.name, self.calibrator)
+        rates = [Column(key, title, ".2f", interval=True) for key, title in AT_THRESHOLD.items()]
+        scores = self.scores
+        known = [
+            f"{c.heading} {c.text(scores)} {c.aside(scores)}" for c in rates if c.key in scores
+        ]
+        return f"{text} {'; '.join(known)}." if known else text
+
+    @property
+    def subgroup_rows(self) -> dict[str, Row]:
+        """They are scored with the model's chosen calibrator alone. Those at fault come first."""
+        if self.calibrator != self.dataset.calibrator_of(self.model):
+            return {}
+        both = (row for periods in (False, True) for row in subgroup_rows(self.dataset, periods))
+        rows = {f"{row['column']}: {row['level']}": row for m, row in both if m is self.model}
+        return dict(
+            sorted(rows.items(), key=lambda r: r[1]["miscalibration"] in (NOT_SHOWN, TOO_SMALL))
+        )
+
+    @property
+    def subgroup_columns(self) -> list[Column]:
+        scores = [SCORES[0], SCORES[2]] if self.event is None else [SCORES[0], *RISK_SCORES[::2]]
+        fault = Column("miscalibration", "Miscalibration", is_text=True)
+        return [Column("n_test", "Rows", ",.0f"), *scores, fault]
 
     @property
     def miscalibration(self) -> str | None:
@@ -152,7 +202,7 @@ def write_card(plan: Plan, name: str, model: str, calibrator: str, without_rows:
         without_rows=without_rows,
         target=plan.datasets[name].data.source.target,
         search=methods.describe_search(view),
-        columns=SCORES,
+        max_listed=MAX_LISTED,
         versions=[f"{package} {versions[package]}" for package in packages if package in versions],
     )
 

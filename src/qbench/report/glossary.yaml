@@ -45,7 +45,7 @@ terms:
     text: >-
       The chance that a row with the event gets a higher risk than one without. Guessing gives 0.5.
   Calibration slope and intercept:
-    columns: [calibration_slope, calibration_intercept]
+    columns: [calibration_slope, calibration_intercept, no_slope]
     text: >-
       From logistic regressions of the outcome on the log-odds of the risk. With a slope below 1, the
       risks are too extreme. With an intercept above 0, they are too low on the whole.
@@ -53,7 +53,7 @@ terms:
     columns: [oe_ratio]
     text: The events observed, over the events expected from the risks. Above 1, risks are too low.
   Threshold and cost per row:
-    columns: [threshold, cost_per_row]
+    columns: [threshold, cost_per_row, cost_without_model]
     text: >-
       Each row gets the decision with the lowest expected cost. Of two classes, that is the event if
       its risk reaches the threshold. The cost is in the unit of your costs. Without a model, all
@@ -64,6 +64,11 @@ terms:
       Sensitivity is the share of the events that are flagged, and specificity the share of the other
       rows that are not. PPV is the share of events among the flagged rows, and NPV that of other
       rows among the rest.
+  Subgroup:
+    columns: [level, n_test, n_events]
+    text: >-
+      The test rows that have one value of a column. With repeats, the counts are means. A subgroup
+      with fewer than 30 rows, or groups, is too small for an interval or a test.
   Permutation importance:
     columns: [importance]
     text: >-

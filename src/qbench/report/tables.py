@@ -99,8 +99,8 @@ def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str
     kinds: dict[str, Rows] = {
         "risk": [(m, row | _no_slope(dataset, m)) for m, row in used if len(dataset.classes) == 2],
         "decision": [(model, row) for model, row in used if "cost_per_row" in row],
-        "subgroup": _subgroup_rows(dataset, of_periods=False),
-        "period": _subgroup_rows(dataset, of_periods=True),
+        "subgroup": subgroup_rows(dataset, of_periods=False),
+        "period": subgroup_rows(dataset, of_periods=True),
         "column": [(dataset.featured[0], {"column": c} | row) for c, row in shuffled.items()],
         "model": [(model, row) for model, row in variants if row["calibrator"] == RAW],
         "calibrator": variants if dataset.calibrators else [],
@@ -150,7 +150,7 @@ def _no_slope(dataset: Dataset, model: ModelView) -> Row:
     return {"no_slope": dataset.as_used(model)["diagrams"]["risk"]["no_slope"]}
 
 
-def _subgroup_rows(dataset: Dataset, of_periods: bool) -> Rows:
+def subgroup_rows(dataset: Dataset, of_periods: bool) -> Rows:
     rows = []
     for subgroup, model in product(dataset.subgroups(of_periods), dataset.ranked):
         if scores := subgroup["scores"].get(model.name):

@@ -29,8 +29,7 @@ def _signed(value: float) -> str:
     return f"{value:+.{3 if abs(value) >= 0.001 else 4}f}".replace("-", "−")
 
 
-def decisions(evidence: Evidence, titles: Titles) -> str:
-    model, calibrator = evidence.chosen()
+def decisions(evidence: Evidence, titles: Titles, model: str, calibrator: str) -> str:
     if "cost_per_row" not in (scores := evidence.scores(model, calibrator)):
         return ""
     rule = "decide for the class of least expected cost"
@@ -52,10 +51,8 @@ def _ends(scores: Scores, name: str) -> str:
     return " to ".join(amount(scores[f"{name}_{end}"]) for end in ("low", "high"))
 
 
-def in_subgroups(
-    evidence: Evidence, titles: Titles, of_periods: bool, model: str | None = None
-) -> str:
-    model, calibrator = evidence.chosen(model)
+def in_subgroups(evidence: Evidence, titles: Titles, of_periods: bool) -> str:
+    model, calibrator = evidence.chosen()
     found = [s for s in evidence.subgroups if s["is_period"] == of_periods and model in s["scores"]]
     if not found:
         return ""
