@@ -131,6 +131,14 @@ def test_the_band_holds_a_calibrated_models_line():
     assert 0.93 < np.mean([(c.low <= c.risk) & (c.risk <= c.high) for c in curves]) < 0.99
 
 
+def test_the_band_holds_at_its_ends_and_has_no_spike_where_the_line_runs_into_zero():
+    curves = [calibration_curve(*predictions(seed)) for seed in range(100)]
+    held = np.mean([((c.low <= c.risk) & (c.risk <= c.high))[[0, -1]] for c in curves], axis=0)
+    assert held.min() >= 0.9
+    # The first two points are close, and rest on the same rows.
+    assert max(c.high[0] - c.high[1] for c in curves) < 0.05
+
+
 def test_few_distinct_risks_get_their_own_rates():
     curve = calibration_curve(np.array([0, 1, 0, 0, 1, 1], bool), np.repeat([0.2, 0.5, 0.9], 2))
     assert (curve.risk.tolist(), curve.rate.tolist()) == ([0.2, 0.5, 0.9], [0.5, 0, 1])

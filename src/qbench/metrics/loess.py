@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.intervals import variance_of_sum, wilson
+from qbench.metrics.intervals import Z, variance_of_sum, wilson
 
 # With no more distinct risks than this, each gets the event rate of its own rows.
 FEW_RISKS = 10
@@ -65,6 +65,13 @@ def _fit_at(offsets: NDArray, radius: float, y: NDArray, groups: NDArray | None)
     residuals = y - weights @ y - (tilt @ y) * centred
     # Wilson's interval, for as many independent rows as the weights and the residuals allow.
     n_rows, variance = 1 / (shares @ shares), variance_of_sum(shares * residuals, groups)
-    if 0 < rate < 1 and variance > 0:
-        n_rows = min(n_rows, rate * (1 - rate) / variance)
-    return [rate, *wilson(rate, n_rows)]
+    if variance > 0:
+        # Not the rate itself: where the line runs into 0 or 1, that would count as no row at all.
+        centre = sum(wilson(rate, n_rows)) / 2
+        n_rows = min(n_rows, centre * (1 - centre) / variance)
+    low, high = wilson(rate, n_rows)
+    if tilt.any():
+        # A line's end borrows the noise of rows with other risks, which Wilson's does not expect.
+        margin = Z * variance**0.5
+        low, high = max(min(low, rate - margin), 0), min(max(high, rate + margin), 1)
+    return [rate, low, high]
