@@ -20,6 +20,8 @@ from qbench.study.steps.checks import check_dataset
 from qbench.study.steps.preprocess import read_dataset
 from qbench.study.training.trainer import Trainer
 from qbench.tables.table import Table, open_table
+from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.use_sentences import against_baseline
 
 FEW = {"models": ["lr", "nb", "ensemble"]}
 
@@ -197,6 +199,35 @@ def test_a_better_baseline_is_kept_and_is_not_handed_over():
     assert verdict["baseline"]["better"] == "baseline"
     assert verdict["sentences"]["recommendation"].startswith("Keep true risk")
     assert verdict["choice"]["model"] == "lr"
+
+
+@pytest.mark.parametrize(
+    ("among_all", "planned", "differ"),
+    [
+        ("new", "new", False),
+        (None, None, False),
+        ("old", "old", False),
+        ("new", None, True),
+        (None, "new", True),
+        ("old", None, True),
+        (None, "old", True),
+    ],
+)
+def test_the_baselines_sentence_says_why_it_differs_from_the_ranking(among_all, planned, differ):
+    def gap(model, winner):
+        mean, pvalue = 0.02 if winner == "old" else -0.02, 0.01 if winner else 0.3
+        bounds = dict.fromkeys(["low", "high", "at_least", "at_most"])
+        return [{"model": model, "other": "old", "mean": mean, "adjusted_pvalue": pvalue} | bounds]
+
+    evidence = Evidence(
+        ["no", "yes"],
+        {name: {"none": {"scores": {"brier": 0.3}}} for name in ("new", "old")},
+        {"between_models": gap("new", among_all), "baseline": gap("(choice)", planned)},
+        400,
+        999,
+        choice={"model": "new", "calibrators": {"new": "platt"}},
+    )
+    assert ("the ranking differs" in against_baseline(evidence, {"old": "Old"})) == differ
 
 
 def test_a_baseline_is_mapped_on_training_rows_alone():

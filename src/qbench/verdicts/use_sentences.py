@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from qbench.metrics.comparison import LEVEL
 from qbench.verdicts.judgement import Evidence, baseline_winner
 from qbench.verdicts.shapes import Scores
 from qbench.verdicts.words import amount, direction_in_words, listing, name_variant
@@ -22,7 +23,19 @@ def against_baseline(evidence: Evidence, titles: Titles) -> str:
     # These bounds belong to the test, and allow for the luck of the folds.
     if (low := gap["at_least"]) is not None and (high := gap["at_most"]) is not None:
         text += f" ({_signed(low)} to {_signed(high)})"
+    if _winner_among_all(evidence, gap["other"]) != baseline_winner(evidence):
+        text += (
+            ". This is one planned test, of the chosen model and calibrator; the ranking differs "
+            "because it tests all pairs of models, without calibrators"
+        )
     return f"{text}."
+
+
+def _winner_among_all(evidence: Evidence, baseline: str) -> str | None:
+    """What a reader takes from the list of models that are shown to be worse."""
+    if evidence.worse_pvalue(baseline, evidence.ranked) <= LEVEL:
+        return "new"
+    return "baseline" if evidence.worse_pvalue(evidence.chosen()[0], [baseline]) <= LEVEL else None
 
 
 def _signed(value: float) -> str:
