@@ -130,6 +130,20 @@ def test_a_study_finds_the_subgroup_that_fails_and_the_columns_that_matter():
         assert f'id="data-cohort/{section}"' in page
 
 
+def test_a_card_keeps_a_slopes_warning_that_the_test_of_calibration_does_not_confirm(monkeypatch):
+    # The outcome follows the marker half as strongly as in the first file.
+    second = cohort(400, seed=1).eval("marker = 2 * marker")
+    plan = cohort_plan(test=second)
+    run_jobs(plan)
+    monkeypatch.setattr("qbench.report.card.shown_fault", lambda *_: None)
+    calibration, limits = write_card(plan, "cohort", "lr", "none", False).split("### Limits")
+    sign = "The interval of the slope is below 1: the risks look too extreme."
+    assert sign in calibration
+    assert sign in limits
+    assert "neither confirms" in calibration
+    assert "no evidence" not in calibration
+
+
 def test_options_that_only_score_retrain_nothing():
     plain = cohort_plan(positive=None)
     asked = cohort_plan(costs="1:3", subgroups=["sex"], importance=True)

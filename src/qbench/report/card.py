@@ -39,6 +39,11 @@ RISK_SCORES = [
     Column("calibration_slope", "Slope", ".2f", interval=True),
     Column("oe_ratio", "O:E", ".2f", interval=True),
 ]
+# What an interval means that lies wholly below 1, or above it.
+RISK_SIGNS = {
+    "calibration_slope": ("the slope", "too extreme", "too moderate"),
+    "oe_ratio": ("O:E", "too high", "too low"),
+}
 AT_THRESHOLD = {
     "sensitivity_at_threshold": "Sensitivity",
     "specificity_at_threshold": "Specificity",
@@ -141,6 +146,17 @@ class Card:
         return direction_in_words(fault) if fault else None
 
     @property
+    def risk_signs(self) -> list[str]:
+        """One interval can show a fault that the broader test of calibration misses."""
+        signs = []
+        for key, (name, if_below, if_above) in RISK_SIGNS.items():
+            is_below = self.scores.get(f"{key}_high", 1) < 1
+            if is_below or self.scores.get(f"{key}_low", 1) > 1:
+                side, fault = ("below", if_below) if is_below else ("above", if_above)
+                signs.append(f"The interval of {name} is {side} 1: the risks look {fault}.")
+        return signs
+
+    @property
     def limits(self) -> list[str]:
         sentences, name = self.verdict["sentences"], self.model.name
         limits = []
@@ -153,6 +169,7 @@ class Card:
             limits.append(f"Without calibrators, it is shown to be worse than {best}.")
         if self.miscalibration:
             limits.append(f"Its probabilities are miscalibrated ({self.miscalibration}).")
+        limits += self.risk_signs
         counts = zip(self.data["classes"], self.data["class_counts"], strict=True)
         if rare := [f"“{label}” ({count})" for label, count in counts if count < FEW_ROWS]:
             limits.append(f"Too few rows to judge it on {some(rare)}.")
