@@ -135,6 +135,9 @@ def test_of_two_times_the_later_is_tested():
     "ordered",
     [
         ["9", "10", "100"],
+        ["2023.25", "2023.5", "2024.1"],
+        ["2023.09", "2023.10", "2024.01"],
+        ["20121220", "20191231", "20200101"],
         ["2023-12-31", "2024-01-02", "2024-01-10"],
         ["31/12/2023", "02/01/2024", "01/02/2024"],
         ["12/31/2023", "1/2/2024", "1/10/2024"],
@@ -167,6 +170,10 @@ def test_times_of_a_frame_and_listed_times():
     [
         (["2020"], "one time only, '2020'"),
         (["spring", "autumn"], r"line \d: 'autumn' in 'year' is not a time"),
+        (["09.2023", "01.2024"], "As numbers, they would be in the wrong order"),
+        (["2023.9", "2023.10"], "As numbers, they would be in the wrong order"),
+        (["31122023", "1012024"], "As numbers, they would be in the wrong order"),
+        (["122023", "012024"], "As numbers, they would be in the wrong order"),
         (["2024Q1", "2024-03"], "not a time like the others"),
         (["01/02/2024", "03/04/2024"], "could have the day or the month first"),
         (["2024-01-31", "2024-02-01", "2024-02-30"], "'2024-02-30' in 'year' is not a date"),
@@ -238,6 +245,18 @@ def test_a_baseline_is_mapped_on_training_rows_alone():
     counts = died.groupby(first["stage"]).agg(["sum", "size"])
     rates = (counts["sum"] + died.mean()) / (counts["size"] + 1)
     assert_allclose(predictions_of(plan, "stage")["p_0"], rates[second["stage"]])
+
+
+@pytest.mark.parametrize(("column", "value"), [("points", np.nan), ("stage", "2b")])
+def test_a_baseline_that_says_nothing_of_any_test_row_is_refused(column, value):
+    second = cohort(100, seed=1).assign(**{column: value})
+    with pytest.raises(QbenchError, match=r"second.csv: no row has .* nothing to compare with"):
+        check(cohort(), second, baseline=column, map_baseline=True)
+
+
+def test_a_test_file_without_events_gets_a_warning():
+    second = cohort(100, seed=1).assign(outcome="lived")
+    assert "no row of 'died'" in " ".join(check(cohort(), second)["warnings"])
 
 
 def test_a_mapped_number_follows_a_logistic_fit():

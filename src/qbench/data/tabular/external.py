@@ -43,6 +43,20 @@ def add_test_rows(data: Dataset, table: Table, source: Source, developed: Table)
             f"{table.path} has the same rows as {developed.path}. A test needs other rows: name "
             "another file, or leave out --test (in a study, `test`)."
         )
+    if absent := [label for k, label in enumerate(data.classes) if k not in y]:
+        warnings.append(
+            f"It has no row of {', '.join(map(repr, absent[:20]))}, so it cannot show how well a "
+            "model finds such rows."
+        )
+    if source.baseline:
+        name = developed.find(source.baseline)
+        scores, levels = X[used, list(data.columns).index(name)], data.columns[name]
+        if not (scores < (np.inf if levels is None else len(levels))).any():
+            known = "a value" if levels is None else "a category of the training file"
+            raise QbenchError(
+                f"{table.path}: no row has {known} in the baseline {name!r}, so there is nothing "
+                "to compare with. Fill it in, or leave out --baseline (in a study, `baseline`)."
+            )
     seen = set(zip(row_hashes(data.X[data.rows]), data.y[data.rows], strict=True))
     if n_copies := sum(row in seen for row in zip(row_hashes(X[used]), y[used], strict=True)):
         warnings.append(

@@ -16,6 +16,10 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 PART = rf"(?P<unit>[qhwm]?)(?P<number>\d\d?)|(?P<month>{'|'.join(MONTHS)})[a-z]*"
 YEAR = r"(?P<year>\d{4})"
 PERIODS = [re.compile(rf"{YEAR}[-/_ ]?(?:{PART})"), re.compile(rf"(?:{PART})[-/_., ]*{YEAR}")]
+# These pass for numbers, whose order is not that of the times: 09.2023, 2023.9 and 31122023.
+MONTH_DOT_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
+YEAR_DOT_MONTH = re.compile(r"(19|20)\d\d\.([1-9]|1[0-2])")
+YEAR_LAST = re.compile(r"(0?[1-9]|1[0-2]|(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01]))(19|20)\d\d")
 REMEDY = "Write times as numbers, or like 2024-01-31, 2024-01 or 2024Q1."
 
 
@@ -32,7 +36,7 @@ def read_times(table: Table, name: str, listed: list[str] | None = None) -> Colu
             )
         values = np.array([*places, np.nan])[codes]
     elif table.is_numeric(name):
-        values = table.numbers(name).astype(np.float64)
+        values = _numbers(table, name)
     elif holds_dates(table, name):
         try:
             values = read_dates(table, name)[0]
@@ -50,6 +54,22 @@ def read_times(table: Table, name: str, listed: list[str] | None = None) -> Colu
         for i in index[rows[first]]
     )
     return Column(name, order, list(texts))
+
+
+def _numbers(table: Table, name: str) -> NDArray:
+    values, (cells, index) = table.numbers(name).astype(np.float64), table.spellings(name)
+    texts = [cells[i].strip() for i in np.unique(index[~np.isnan(values)])]
+
+    def all_match(form: re.Pattern) -> bool:
+        return len(texts) > 1 and all(map(form.fullmatch, texts))
+
+    is_unpadded = all_match(YEAR_DOT_MONTH) and len(set(map(len, texts))) > 1
+    if is_unpadded or all_match(MONTH_DOT_YEAR) or all_match(YEAR_LAST):
+        raise QbenchError(
+            f"{table.path}: {name!r} seems to hold months or dates, such as {texts[0]!r}. As "
+            "numbers, they would be in the wrong order. Write them like 2024-01 or 2024-01-31."
+        )
+    return values
 
 
 def _periods(table: Table, name: str) -> NDArray:
