@@ -105,6 +105,15 @@ def test_auroc_has_delongs_variance():
     assert logit(found.high) - logit(area) == pytest.approx(Z * variance**0.5 / (area * (1 - area)))
 
 
+def test_auroc_has_no_interval_on_a_few_events_or_groups_with_events():
+    risks, rows = np.random.default_rng(0).random(100), np.arange(100)
+    assert np.isfinite(risk.auroc(rows < 5, risks).low)
+    for events, groups in ((rows < 4, None), (rows >= 1, None), (rows < 20, rows // 10)):
+        found = risk.auroc(events, risks, groups)
+        assert found.value == pytest.approx(roc_auc_score(events, risks))
+        assert np.isnan([found.low, found.high]).all()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("slope", "shift", "centre"), [(1, 0, -1), (0.5, 0.3, -1), (1, 0, -3.5)])
 def test_the_intervals_cover_the_truth(slope, shift, centre):

@@ -94,6 +94,24 @@ def test_the_counts_at_a_threshold():
         assert_allclose([scores[name + end] for end in ("", "_low", "_high")], expected)
 
 
+def test_the_cost_allows_for_a_costly_error_that_no_row_shows():
+    # The one event is flagged. None in 100 rows fits a rate of missed events of up to 3.6%.
+    y, risks = np.repeat([1, 0, 0], [1, 10, 89]), np.repeat([0.5, 0.5, 0.001], [1, 10, 89])
+    rows = Predictions(y, np.column_stack([1 - risks, risks]), 0, costs=[[0, 1], [50, 0]])
+    missed = proportion_confint(0, 100, method="beta")[1]
+    high = assess([rows], SCORING)["scores"]["cost_per_row_high"]
+    assert high == pytest.approx(0.1 + 50 * missed, rel=0.02)
+
+
+def test_a_card_counts_the_rows_that_were_tested():
+    first, second = cohort(), cohort(50, seed=1)
+    run_jobs(plan := cohort_plan(first, second))
+    card = write_card(plan, "cohort", "lr", "none", without_rows=False)
+    n_first, n_second = ((table["outcome"] == "died").sum() for table in (first, second))
+    assert f"“died” ({n_first + n_second} rows, {n_second} of them tested)" in card
+    assert f"Too few test rows to judge it on “died” ({n_second})" in card
+
+
 def test_a_study_finds_the_subgroup_that_fails_and_the_columns_that_matter():
     table = cohort(1200, north_shift=1.5)
     table.loc[:2, "site"], table.loc[3:50, "sex"] = "=east <b>", None
@@ -158,6 +176,22 @@ def test_measurements_are_cut_into_quartiles_and_few_numbers_are_not():
     quartiles = ["0 to 49.5", "50 to 99.5", "100 to 149.5", "150 to 199.5"]
     assert found["age"].tolist() == np.repeat(quartiles, 100).tolist()
     assert found["year"].cat.categories.tolist() == ["1", "3", "20"]
+
+
+@pytest.mark.parametrize(
+    ("values", "counts"),
+    [
+        (np.minimum(np.arange(400), 60), {"0 to 59": 60, "60": 340}),
+        (np.maximum(np.arange(400), 339), {"339": 340, "340 to 399": 60}),
+        ([123456781, 123456782], {"123456781": 200, "123456782": 200}),
+        ([1.00000001, 1.00000002], {"1.00000001": 200, "1.00000002": 200}),
+        (["(missing)", "", "a", "a"], {"(missing)": 200, "a": 200}),
+    ],
+)
+def test_subgroups_of_ties_long_codes_and_gaps(values, counts):
+    plan = cohort_plan(cohort().assign(z=np.resize(values, 400)), subgroups=["z"])
+    found = find_subgroups(plan.datasets["cohort"], np.arange(400))
+    assert found["z"].value_counts().to_dict() == counts
 
 
 def test_a_test_files_rows_have_their_own_subgroups():

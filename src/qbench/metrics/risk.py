@@ -19,6 +19,8 @@ from qbench.metrics.proper import LOG_FLOOR
 UNDEFINED = Interval(math.nan, math.nan, math.nan)
 # Log-odds that differ by less are equal but for rounding.
 SAME_LOG_ODDS = 1e-9
+# Fewer rows of a class say too little about the variance of the AUROC, and one says nothing.
+FEWEST_FOR_AUROC = 5
 
 
 def calibration_slope(
@@ -174,7 +176,7 @@ def observed_to_expected(
 
 
 def auroc(events: NDArray, risks: NDArray, groups: NDArray | None = None) -> Interval:
-    """DeLong's (1988) interval, on the logit scale. An area of 0 or 1 has none."""
+    """DeLong's (1988) interval, on the logit scale. An area of 0 or 1, or on few rows, has none."""
     if _one_class(events):
         return UNDEFINED
     ranks, influence = stats.rankdata(risks), np.empty(len(risks))
@@ -184,7 +186,9 @@ def auroc(events: NDArray, risks: NDArray, groups: NDArray | None = None) -> Int
         beaten = (ranks[members] - stats.rankdata(risks[members])) / (len(risks) - n)
         influence[members] = sign * (beaten - beaten.mean()) / math.sqrt(n * max(n - 1, 1))
     area = float(beaten.mean())
-    if not 0 < area < 1:
+    units = np.arange(len(risks)) if groups is None else groups
+    n_rarer = min(len(np.unique(units[members])) for members in (events, ~events))
+    if not 0 < area < 1 or n_rarer < FEWEST_FOR_AUROC:
         return Interval(area, math.nan, math.nan)
     margin = Z * math.sqrt(variance_of_sum(influence, groups)) / (area * (1 - area))
     return Interval(area, *expit(logit(area) + np.array([-margin, margin])).tolist())

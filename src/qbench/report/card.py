@@ -68,9 +68,18 @@ class Card:
         return name_variant(self.model.title, self.calibrator)
 
     @property
+    def n_tested(self) -> list[int]:
+        """The test rows of each class, in the first repeat."""
+        diagrams = self.model.assessed[self.calibrator]["diagrams"]
+        return [sum(row) for row in diagrams["confusion_matrix"]]
+
+    @property
     def classes(self) -> list[str]:
-        counts = zip(self.data["classes"], self.data["class_counts"], strict=True)
-        return [f"“{label}” ({count:,} rows)" for label, count in counts]
+        counts = zip(self.data["classes"], self.data["class_counts"], self.n_tested, strict=True)
+        return [
+            f"“{label}” ({count:,} rows{f', {n_tested:,} of them tested' * (n_tested != count)})"
+            for label, count, n_tested in counts
+        ]
 
     @property
     def members(self) -> list[str]:
@@ -170,9 +179,9 @@ class Card:
         if self.miscalibration:
             limits.append(f"Its probabilities are miscalibrated ({self.miscalibration}).")
         limits += self.risk_signs
-        counts = zip(self.data["classes"], self.data["class_counts"], strict=True)
+        counts = zip(self.data["classes"], self.n_tested, strict=True)
         if rare := [f"“{label}” ({count})" for label, count in counts if count < FEW_ROWS]:
-            limits.append(f"Too few rows to judge it on {some(rare)}.")
+            limits.append(f"Too few test rows to judge it on {some(rare)}.")
         if self.model.scores["n_train"] == (limit := self.model.result.tasks[0].row_limit()):
             limits.append(f"It is trained on a subsample of {limit:,} rows.")
         limits += self.model.assessed[self.calibrator].get("warnings", [])[:1]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.intervals import Bootstrap, Interval, variance_of_sum, wilson
+from qbench.metrics.intervals import UNSEEN_EVENTS, Bootstrap, Interval, variance_of_sum, wilson
 from qbench.metrics.risk import UNDEFINED
 from qbench.verdicts.stakes import Matrix
 
@@ -30,7 +30,7 @@ def outcomes(
     bootstrap: Bootstrap,
 ) -> dict[str, Interval]:
     decided = decide(proba, costs, positive)
-    found = {"cost_per_row": bootstrap.mean_interval(np.array(costs)[y, decided])}
+    found = {"cost_per_row": _cost(y, decided, np.array(costs), bootstrap)}
     if len(costs) == 2:
         among = {
             "sensitivity_at_threshold": y == positive,
@@ -47,6 +47,17 @@ def references(y: NDArray, costs: Matrix, positive: int) -> dict[str, float]:
     """The cost of the best decision that is the same for all rows, and the threshold."""
     found = {"cost_without_model": float(np.array(costs)[y].mean(axis=0).min())}
     return found | ({"threshold": threshold(costs, positive)} if len(costs) == 2 else {})
+
+
+def _cost(y: NDArray, decided: NDArray, costs: NDArray, bootstrap: Bootstrap) -> Interval:
+    """The bootstrap cannot see a costly error that is too rare to appear among these rows."""
+    cost = bootstrap.mean_interval(costs[y, decided])
+    unseen = np.zeros(costs.shape, bool)
+    unseen[:, decided] = True
+    unseen[y, decided] = False
+    rise = costs[unseen].max(initial=cost.value) - cost.value
+    high = cost.value + rise * min(UNSEEN_EVENTS / len(y), 1)
+    return Interval(cost.value, cost.low, max(cost.high, float(high)))
 
 
 def _share(hits: NDArray, groups: NDArray | None) -> Interval:

@@ -83,7 +83,7 @@ def in_subgroups(evidence: Evidence, titles: Titles, of_periods: bool) -> str:
         text = f"{name} is shown to be miscalibrated in {len(faults)} of {among}: "
         text += f"{listing(faults[:MAX_NAMED] + more)}."
     else:
-        where = f"any of the {among}" if n_tested > 1 else f"the one {unit}"
+        where = {1: f"the one {unit}", 2: f"either {unit}"}.get(n_tested, f"any of the {among}")
         text = f"{name} is not shown to be miscalibrated in {where}." if n_tested else ""
     if n_small := len(found) - n_tested:
         text += f" {n_small} {'more ' * bool(text)}{unit}{'s are' if n_small > 1 else ' is'}"

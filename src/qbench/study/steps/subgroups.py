@@ -17,6 +17,7 @@ from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import Record, SubgroupsRecord
 from qbench.study.steps.preprocess import open_source
+from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table
 from qbench.verdicts.subgroups import FEWEST_ROWS
 from qbench.verdicts.words import listing
@@ -83,13 +84,25 @@ def _read(table: Table, name: str, source: Source, is_time: bool) -> tuple[Colum
         return read_category(
             table, name, None if source.test else listed.get(name.casefold())
         ), False
-    if (column := read_feature(table, name)).is_date:
+    try:
+        column = read_feature(table, name)
+    except AmbiguousDatesError as error:
+        raise QbenchError(f"{table.path}, {error}") from error
+    if column.is_date:
         return read_times(table, name), True
     if column.levels is not None:
         return column, False
     distinct, ranks = np.unique(column.values, return_inverse=True)
-    labels = [np.format_float_positional(v, 7, fractional=False, trim="-") for v in distinct]
+    labels = [_as_label(value, 7) for value in distinct]
+    if len(set(labels)) < len(labels):
+        labels = [_as_label(value, None) for value in distinct]
     return Column(name, np.where(np.isnan(column.values), np.nan, ranks), labels), True
+
+
+def _as_label(value: float, digits: int | None) -> str:
+    """A whole number may be a code, so it keeps all its digits."""
+    digits = None if float(value).is_integer() else digits
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
 def _divide(column: Column, tested: NDArray, is_ordered: bool) -> tuple[NDArray, list[str]]:
@@ -97,7 +110,9 @@ def _divide(column: Column, tested: NDArray, is_ordered: bool) -> tuple[NDArray,
     levels, values = column.levels or [], column.values
     seen = np.sort(values[tested][~np.isnan(values[tested])]).astype(int)
     if is_ordered and len(np.unique(seen)) > MAX_VALUES:
-        ends = np.unique(np.quantile(seen, np.arange(1, N_PARTS + 1) / N_PARTS, method="lower"))
+        ends = np.quantile(seen, np.arange(1, N_PARTS + 1) / N_PARTS, method="lower")
+        # Many rows at the highest value are a part of their own, as they are at the lowest.
+        ends = np.unique([*np.minimum(ends[:-1], seen[seen < seen[-1]][-1]), seen[-1]])
         starts = [seen[0], *seen[np.searchsorted(seen, ends[:-1], "right")]]
         spans = ((levels[start], levels[end]) for start, end in zip(starts, ends, strict=True))
         labels = [first if first == last else f"{first} to {last}" for first, last in spans]
@@ -106,7 +121,8 @@ def _divide(column: Column, tested: NDArray, is_ordered: bool) -> tuple[NDArray,
         kept = np.unique(seen)
         labels, codes = [levels[i] for i in kept], pd.Index(kept).get_indexer(pd.Index(values))
     if np.isnan(values[tested]).any():
-        return np.where(np.isnan(values), len(labels), codes), [*labels, MISSING]
+        labels = list(dict.fromkeys([*labels, MISSING]))
+        return np.where(np.isnan(values), labels.index(MISSING), codes), labels
     return np.where(np.isnan(values), -1, codes), labels
 
 
