@@ -28,8 +28,8 @@ protocol:
   max_train_rows: null # subsample the training rows of every model
 
 search:
-  trials: 10
-  sampler: tpe # or random, grid
+  trials: 7
+  sampler: race # from each model's `start` settings, dropping losers early; or tpe, random, grid
   objective: log_loss # or brier, accuracy
   max_rows: 4000 # a trial trains on at most so many rows, and is scored on at most so many
 
@@ -48,3 +48,4 @@ metrics:
   # `extra` lists metrics of your own (docs/metrics.md)
 
 reference: null # a CSV of values to compare the results with (docs/reproduction.md)
+# time_limit: 10m # the best study that fits in this time (docs/time-limit.md)

@@ -1,4 +1,4 @@
-"""Run Snakemake on a tree of qbench's source, and time it."""
+"""Run Snakemake or the command line on a tree of qbench's source, and time it."""
 
 import os
 import resource
@@ -22,6 +22,15 @@ def snakemake(tree: Path, folder: Path, *options: str | Path) -> Timed:
     """Run offline on two cores in `folder`, with the workflow and the package of `tree`."""
     command = [sys.executable, "-m", "snakemake", "--snakefile", tree / "Snakefile"]
     command += ["--directory", folder, "--cores", "2", *options]
+    return _timed(command, tree, tree)
+
+
+def qbench(tree: Path, folder: Path, *arguments: str | Path) -> Timed:
+    """The same for the command line, started in `folder`."""
+    return _timed([sys.executable, "-m", "qbench", *arguments], tree, folder)
+
+
+def _timed(command: list, tree: Path, folder: Path) -> Timed:
     environment = os.environ | {
         "PYTHONPATH": str(tree / "src"),
         "QBENCH_OFFLINE": "1",
@@ -32,11 +41,11 @@ def snakemake(tree: Path, folder: Path, *options: str | Path) -> Timed:
     }
     started, cpu_started = time.perf_counter(), _cpu_of_children()
     run = subprocess.run(
-        command, cwd=tree, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
     output = run.stdout.decode(errors="replace")
     if run.returncode:
-        raise RuntimeError(f"Snakemake failed in {folder}:\n{output[-3000:]}")
+        raise RuntimeError(f"The run failed in {folder}:\n{output[-3000:]}")
     return Timed(time.perf_counter() - started, _cpu_of_children() - cpu_started, output)
 
 

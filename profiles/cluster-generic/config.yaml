@@ -32,3 +32,4 @@ set-resources:
   search_gpu: &gpu_jobs
     where: "'--partition=gpu --gres=gpu:1'"
   train_gpu: *gpu_jobs
+  first_try_gpu: *gpu_jobs

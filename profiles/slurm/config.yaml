@@ -23,3 +23,4 @@ set-resources:
   search_gpu: &gpu_jobs
     slurm_partition: gpu
   train_gpu: *gpu_jobs
+  first_try_gpu: *gpu_jobs

@@ -11,7 +11,7 @@ def in_process():
     """Run the jobs here, which is quicker than through Snakemake. Yield the plans that ran."""
     plans = []
 
-    def run(config, plan, options, verbose):
+    def run(config, plan, *_):
         plans.append(plan)
         if not Record.current(plan.record("aggregate"), plan.keys["aggregate"]):
             run_jobs(plan)

@@ -42,7 +42,7 @@ def test_a_test_frame_gives_its_rows_and_index_to_the_predictions(in_process):
 
 
 def test_keywords_and_flags_give_the_same_study(monkeypatch):
-    def stop(config, plan, options, verbose):
+    def stop(config, plan, *_):
         plans.append(plan)
         raise QbenchError("planned")
 

@@ -12,8 +12,10 @@ from fixtures import record_public_names as names
 
 # The only internal imports. When these modules move, change these lines.
 from qbench.cli.main import app
+from qbench.files import read_catalog
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
 from qbench.study.config.settings import Calibrator
+from qbench.study.plan.keys import RELEASED
 
 ROOT = Path(__file__).parents[2]
 RELEASE = json.loads(names.RECORD.read_text())
@@ -102,6 +104,9 @@ def test_the_default_study_keeps_its_values():
     for key, old in RELEASE["default_study"].items():
         if isinstance(old, list):
             assert [name for name in old if name not in present[key]] == [], key
+        elif key in ("search.trials", "search.sampler"):
+            # A study that began with these keeps them.
+            assert read_catalog(RELEASED)["search"][key.removeprefix("search.")] == old
         else:
             assert present[key] == old, key
 

@@ -84,7 +84,8 @@ def test_each_step_gives_the_output_of_its_version():
     table = {"name": "t", "path": "t.csv", "target": "Churn"}
     table |= {"subgroups": ["age"], "importance": True}
     holdout = table | {"name": "holdout", "protocol": {"holdout_above": 0}}
-    plan = small_plan(datasets=[table, holdout], models=["lr", "nb"], calibrators=["platt"])
+    same = {"search": {"sampler": "tpe"}}
+    plan = small_plan(datasets=[table, holdout], models=["lr", "nb"], calibrators=["platt"], **same)
     metrics, dataset = run_jobs(plan), plan.datasets["t"]
     finalize(dataset, "lr", IN_PLACE)
     with (
@@ -97,11 +98,17 @@ def test_each_step_gives_the_output_of_its_version():
             "subgroups": pd.read_parquet(dataset.subgroups_table)["age"].cat.codes[:20],
             "importance": pd.DataFrame(read_json(dataset.importance_record)["columns"]),
         }
-    score_jobs(combined := small_plan(datasets=[table], models=["lr", "nb", "ensemble"]))
+    score_jobs(combined := small_plan(datasets=[table], models=["lr", "nb", "ensemble"], **same))
     outputs["ensemble"] = pd.read_parquet(combined.tasks[-1].predictions)["p_1"].tail(5)
     outputs["split"] = [pd.read_parquet(d.all_splits)["row"][:30] for d in plan.datasets.values()]
     outputs["train"] = [pd.read_parquet(task.predictions)["p_1"].tail(5) for task in plan.tasks]
     outputs["evaluate"] = metrics.filter(regex="^(brier|ece)_(low|high|floor|pvalue)$|^accuracy_")
     outputs["aggregate"] = metrics[["brier_over_best", "brier_change", "miscalibration_pvalue"]]
+    run_jobs(raced := small_plan(name="race", datasets=[table], search={"trials": 6}))
+    check(
+        "race",
+        read_catalog(VERSIONS)["steps"]["train"],
+        pd.read_csv(raced.tasks[0].trials)["value"],
+    )
     for step, values in outputs.items():
         check(step, read_catalog(VERSIONS)["steps"][step], np.asarray(values, float))

@@ -90,7 +90,7 @@ def test_the_page_holds_the_scores_the_exceptions_and_the_reference(finished):
     words = html.unescape(re.sub(r"<(script|style)>.*?</\1>|<[^>]+>", "", page, flags=re.S))
     for text in (
         "QMC: trained on a subsample of 50 rows",
-        "NB: 3 trials of TPE search",
+        "NB: 3 trials of racing search",
         "NB: gets two columns for a category with two levels",
         "2 of its 4 trials failed. Read the errors in cells/heart/lr/r0/trials.csv",
         "Skipped on Heart: DT",

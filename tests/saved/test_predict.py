@@ -113,7 +113,9 @@ def test_the_saved_model_scores_on_new_rows_at_least_as_the_study_said(no_mlflow
     simulated(300, seed).to_csv("t.csv", index=False)
     new = simulated(3000, 100)
     new.to_csv("new.csv", index=False)
-    changes = {"seed": seed, "search": {"trials": 1}, "protocol": {"outer_folds": 5}}
+    # One random trial, so that the folds choose good and bad settings.
+    search = {"trials": 1, "sampler": "tpe"}
+    changes = {"seed": seed, "search": search, "protocol": {"outer_folds": 5}}
     dataset = {"name": "t", "path": "t.csv", "target": "y"}
     plan = small_plan(datasets=[dataset], models=["nb"], **changes)
     said = run_jobs(plan).iloc[0]

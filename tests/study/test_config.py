@@ -181,12 +181,13 @@ def test_a_raised_version_reruns_what_depends_on_it(
 
 @pytest.mark.parametrize(("split_key", "cell_key"), RELEASED_KEYS)
 def test_the_keys_of_the_release_are_kept_until_a_version_rises(split_key, cell_key, monkeypatch):
-    new = small_plan(models=["qmc"]).tasks[0]
+    study = {"models": ["qmc"], "search": {"sampler": "tpe"}}
+    new = small_plan(**study).tasks[0]
     assert new.key != cell_key
     write_json(new.split.record, {"key": split_key})
-    assert small_plan(models=["qmc"]).tasks[0].key == cell_key
+    assert small_plan(**study).tasks[0].key == cell_key
     monkeypatch.setitem(read_catalog(keys.VERSIONS)["classes"], "QMC", 99)
-    raised = small_plan(models=["qmc"]).tasks[0]
+    raised = small_plan(**study).tasks[0]
     assert (raised.split.key, raised.key == cell_key) == (split_key, False)
 
 

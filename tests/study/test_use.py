@@ -117,7 +117,7 @@ def test_a_study_finds_the_subgroup_that_fails_and_the_columns_that_matter():
     table.loc[:2, "site"], table.loc[3:50, "sex"] = "=east <b>", None
     keys = {"subgroups": ["site", "sex"], "importance": True, "costs": "1:4"}
     plan = cohort_plan(table, baseline="old score", study={"models": ["lr"]}, **keys)
-    assert "'=east <b>' (3)" in check_dataset(plan.datasets["cohort"])["warnings"][-1]
+    assert "'=east <b>' (3)" in check_dataset(plan.datasets["cohort"]).dataset["warnings"][-1]
     run_jobs(plan)
     report_jobs(plan)
 

@@ -27,7 +27,7 @@ FEW = {"models": ["lr", "nb", "ensemble"]}
 
 
 def check(*arguments, **keys):
-    return check_dataset(cohort_plan(*arguments, **keys).datasets["cohort"])
+    return check_dataset(cohort_plan(*arguments, **keys).datasets["cohort"]).dataset
 
 
 def predictions_of(plan, model):

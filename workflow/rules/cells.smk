@@ -1,6 +1,35 @@
+# Only under a time limit.
+rule first_try:
+    input:
+        training=training_files,
+    output:
+        record=in_cell("first_try.json"),
+    log:
+        in_study("logs/first_try/{dataset}/{model}/r{repeat}.log"),
+    wildcard_constraints:
+        model=trained_models(gpu=False),
+    priority: priority_in("first_try")
+    conda:
+        CPU_ENV
+    threads: threads_of
+    resources:
+        mem_mb=memory(needs.train, cell_of),
+        runtime=minutes(needs.train, cell_of),
+    params:
+        key=key_of(cell_of),
+        task=as_json(cell_of),
+        n_threads=unrecorded(threads_of),
+        slot=unrecorded(slot_of),
+    message:
+        "Try {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
+    script:
+        "../scripts/first_try.py"
+
+
 rule search:
     input:
         training=training_files,
+        first_try=first_try_of,
     output:
         record=in_cell("search.json"),
         trials=in_cell("trials.csv"),
@@ -8,7 +37,7 @@ rule search:
         in_study("logs/search/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
         model=trained_models(gpu=False),
-    priority: effort_of
+    priority: priority_in("search")
     conda:
         CPU_ENV
     threads: threads_of
@@ -20,6 +49,7 @@ rule search:
         key=key_of(cell_of),
         task=as_json(cell_of),
         n_threads=unrecorded(threads_of),
+        slot=unrecorded(slot_of),
     message:
         "Search {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:
@@ -29,6 +59,7 @@ rule search:
 rule train:
     input:
         training=training_files,
+        first_try=first_try_of,
         search=in_cell("search.json"),
     output:
         record=in_cell("run.json"),
@@ -38,7 +69,7 @@ rule train:
         in_study("logs/train/{dataset}/{model}/r{repeat}.log"),
     wildcard_constraints:
         model=trained_models(gpu=False, input="table"),
-    priority: effort_of
+    priority: priority_in("train")
     conda:
         CPU_ENV
     threads: threads_of
@@ -50,6 +81,7 @@ rule train:
         key=key_of(cell_of),
         task=as_json(cell_of),
         n_threads=unrecorded(threads_of),
+        slot=unrecorded(slot_of),
     message:
         "Train {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:
@@ -68,6 +100,17 @@ use rule train as train_images with:
 
 
 # Rules of their own, so that a cluster's profile can send them to another partition.
+use rule first_try as first_try_gpu with:
+    wildcard_constraints:
+        model=trained_models(gpu=True),
+    conda:
+        GPU_ENV
+    resources:
+        gpu=1,
+        mem_mb=memory(needs.train, cell_of),
+        runtime=minutes(needs.train, cell_of),
+
+
 use rule search as search_gpu with:
     wildcard_constraints:
         model=trained_models(gpu=True),

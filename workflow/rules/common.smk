@@ -2,6 +2,7 @@ import math
 import os
 
 from qbench.orchestration import handlers, request
+from qbench.orchestration.durations import closing_processes
 from qbench.orchestration.needs import Needs
 from qbench.orchestration.scheduler import SchedulerNotes
 from qbench.orchestration.wiring import Wiring
@@ -13,6 +14,8 @@ from qbench.study.steps.download import is_offline
 wiring = Wiring(config, workflow)
 plan, needs = wiring.plan, Needs(wiring.plan, wiring.root)
 scheduler_notes = SchedulerNotes(wiring.snakemake, wiring.root / plan.folder)
+CLOSING_PROCESSES = closing_processes(len(plan.datasets), wiring.snakemake.local_cores() or 1)
+SCHEDULE = wiring.request.schedule
 DATA_TASKS = {dataset.data.folder.name: dataset.data for dataset in plan.datasets.values()}
 
 # Above any cell's priority, for the short jobs that others wait for.
@@ -64,8 +67,25 @@ def threads_of(wildcards):
     return cell_of(wildcards).recipe.threads
 
 
-def effort_of(wildcards):
-    return needs.effort(cell_of(wildcards))
+def is_scheduled(task):
+    return SCHEDULE is not None and task.key in SCHEDULE.order
+
+
+def slot_of(wildcards):
+    task = cell_of(wildcards)
+    return SCHEDULE.slot(task.key).model_dump_json() if is_scheduled(task) else ""
+
+
+def priority_in(step):
+    """The longest cells go first. Under a time limit, all first tries do, and then the cheapest."""
+
+    def priority(wildcards):
+        if not is_scheduled(task := cell_of(wildcards)):
+            return needs.effort(task)
+        n_later = len(SCHEDULE.order) - SCHEDULE.order.index(task.key)
+        return {"first_try": AT_ONCE / 2, "search": 0, "train": AT_ONCE / 4}[step] + n_later
+
+    return priority
 
 
 def time_limit_of(wildcards):

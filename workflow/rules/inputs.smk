@@ -94,6 +94,11 @@ def training_files(wildcards):
     return data_files(wildcards) + paths + users_code([task.recipe.estimator])
 
 
+def first_try_of(wildcards):
+    task = cell_of(wildcards)
+    return needed([task.first_try] * is_scheduled(task))
+
+
 def results_of(dataset):
     paths = [path for split in dataset.splits for path in (split.record, split.table)]
     return finished(paths + [path for task in dataset.tasks for path in cell_files(task)])

@@ -19,6 +19,7 @@ rule figures:
         in_study("logs/figures/{dataset}.log"),
     conda:
         CPU_ENV
+    threads: CLOSING_PROCESSES
     resources:
         mem_mb=memory(needs.figures, dataset_of),
         runtime=minutes(needs.figures, dataset_of),

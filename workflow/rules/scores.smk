@@ -29,6 +29,7 @@ rule evaluate:
     priority: AT_ONCE
     conda:
         CPU_ENV
+    threads: CLOSING_PROCESSES
     resources:
         mem_mb=memory(needs.evaluate, dataset_of),
         runtime=minutes(needs.evaluate, dataset_of),
@@ -57,6 +58,7 @@ rule importance:
     params:
         key=lambda wildcards: dataset_of(wildcards).importance_key,
         task=as_json(dataset_of),
+        time_limit=unrecorded(lambda wildcards: SCHEDULE and SCHEDULE.limit),
     message:
         "Measure the importance of the columns of {wildcards.dataset}"
     script:

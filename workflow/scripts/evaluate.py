@@ -5,4 +5,4 @@ with job(snakemake) as files:
         from qbench.study.plan.tasks import DatasetPlan
         from qbench.study.steps.evaluate import evaluate
 
-    evaluate(DatasetPlan.model_validate_json(snakemake.params.task), files)
+    evaluate(DatasetPlan.model_validate_json(snakemake.params.task), files, snakemake.threads)

@@ -7,4 +7,5 @@ with job(snakemake) as files:
         from qbench.report.build import figures
         from qbench.study.results.finished import read_plan
 
-    figures(read_plan(Path(snakemake.input.plan)), snakemake.wildcards.dataset, files)
+    plan = read_plan(Path(snakemake.input.plan))
+    figures(plan, snakemake.wildcards.dataset, files, snakemake.threads)

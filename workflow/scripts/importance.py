@@ -5,4 +5,5 @@ with job(snakemake) as files:
         from qbench.study.plan.tasks import DatasetPlan
         from qbench.study.steps.importance import importance
 
-    importance(DatasetPlan.model_validate_json(snakemake.params.task), files)
+    task = DatasetPlan.model_validate_json(snakemake.params.task)
+    importance(task, files, snakemake.params.time_limit)

@@ -20,7 +20,7 @@ from qbench.orchestration.handlers import STOPPED
 from qbench.orchestration.lifeline import Lifeline
 from qbench.orchestration.locks import FOLDER, clear_if_dead
 from qbench.orchestration.request import CLOSING_RULES, Request
-from qbench.orchestration.watch import follow_logs, logs_since, watch
+from qbench.orchestration.watch import follow_logs, logs_since
 from qbench.study.config.home import HOME
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
@@ -40,16 +40,18 @@ def refuse_if_running(plan: Plan) -> None:
         time.sleep(0.1)
 
 
-def run_workflow(config: dict[str, Any], plan: Plan, options: list[str], verbose: bool) -> int:
-    """Run in the working folder. Return Snakemake's exit status, which is 1 if a cell failed."""
+def run_workflow(
+    config: dict[str, Any], plan: Plan, options: list[str], request: Request, show: Callable | None
+) -> int:
+    """Run in the working folder. Return Snakemake's exit status, which is 1 if a cell failed.
+
+    Without `show`, Snakemake's own output is shown.
+    """
     # In a file, so that no shell or parser of arguments ever sees the user's names.
     text = json.dumps(config, default=str)
     config_file = FOLDER / f"{make_key(text)}.json"
     write_text(config_file, text)
-    show = None if verbose else partial(watch, plan)
-    return _launch(
-        plan, ["--configfile", str(config_file), *options], Request(is_checked=True), show
-    )
+    return _launch(plan, ["--configfile", str(config_file), *options], request, show)
 
 
 def build_report(plan: Plan, cores: str) -> None:

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager, suppress
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from snakemake.utils import available_cpu_count
 
 from qbench import progress
 from qbench.api import options, studies
@@ -21,9 +24,15 @@ from qbench.api.sources import dataset_entry, source_of
 from qbench.api.studies import STUDY_FILE, Content
 from qbench.errors import QbenchError, suggest
 from qbench.files import bare_name
+from qbench.orchestration.durations import slowness
 from qbench.orchestration.handlers import describe_cells
 from qbench.orchestration.model_checks import check_code
+from qbench.orchestration.needs import Needs, Size, read_size
 from qbench.orchestration.preflight import records_to_rebuild
+from qbench.orchestration.request import Request
+from qbench.orchestration.schedule import make_schedule
+from qbench.orchestration.time_left import Timing
+from qbench.orchestration.watch import watch
 from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan, make_plan
@@ -43,6 +52,7 @@ def run(
     models: Names | None = None,
     calibrators: Names | None = None,
     trials: int | None = None,
+    time_limit: str | None = None,
     repeats: int | None = None,
     seed: int | None = None,
     drop: Names | None = None,
@@ -86,6 +96,8 @@ def run(
         Built-in names, import paths, or `file.py:Class`.
     trials, repeats, seed : int, optional
         The trials of each search, the repeats of all splits, and the seed of both.
+    time_limit : str, optional
+        Such as "10m". The study ends by then, with as much work as fits.
     drop, keep, categorical : list of column names, or text with commas
         Columns to leave out, columns that qbench would drop, and numbers that are codes.
     group : column name, optional
@@ -138,7 +150,7 @@ def run(
 def run_study(data: Data, given: Arguments, say: Say) -> tuple[Path, Plan, int]:
     """`given` has the keywords of `run`. Return the output folder, the plan and the exit status."""
     given = given | {"out": given["out"] and Path(given["out"]).expanduser()}
-    snakemake_options = _snakemake_options(given)
+    started, snakemake_options = datetime.now().timestamp(), _snakemake_options(given)
     # What this leaves on disk stays only if the study passes its checks.
     with ExitStack() as undo:
         file = _find(Path(data).expanduser()) if isinstance(data, str | os.PathLike) else None
@@ -154,16 +166,23 @@ def run_study(data: Data, given: Arguments, say: Say) -> tuple[Path, Plan, int]:
             _refuse_other_data(study, shown)
         config = studies.with_defaults(study)
         with chdir(folder):
-            plan = _check(config, say)
+            plan, sizes = _check(config, say)
             refuse_if_running(plan)
+            request = Request(is_checked=True)
+            if plan.config.time_limit:
+                request.schedule = make_schedule(plan, sizes, started, _n_at_once(given, plan))
 
     with chdir(folder):
         if not is_study and (kept := studies.write_study(study, Path(STUDY_FILE))):
             say(f"The earlier {STUDY_FILE} is kept as {shown / kept}.")
         if given["unlock"]:
-            run_workflow(config, plan, ["--unlock"], verbose=False)
+            run_workflow(config, plan, ["--unlock"], Request(is_checked=True), None)
         say(f"Running {', '.join(plan.model_entries)} in {shown if shown.name else folder}")
-        return shown, plan, run_workflow(config, plan, snakemake_options, given["verbose"])
+        timing = Timing(
+            Needs(plan, sizes=sizes), _n_at_once(given, plan), slowness(), request.schedule
+        )
+        show = None if given["verbose"] else partial(watch, plan, timing)
+        return shown, plan, run_workflow(config, plan, snakemake_options, request, show)
 
 
 def _find(file: Path) -> Path:
@@ -222,6 +241,8 @@ def _from_data(data: Data, given: Arguments, undo: ExitStack) -> tuple[Content, 
     if kind == "table" and given["importance"] is None:
         entry["importance"] = True
     study = studies.study_of({"name": name, "title": title, **entry}, kind)
+    if given["models"] is None:
+        study["models"] = studies.with_size_limits(study["models"])
     return _apply_options(study, given, kind), shown
 
 
@@ -273,6 +294,8 @@ def _apply_options(study: Content, given: Arguments, kind: str) -> Content:
     numbers = {name: np.asarray(given[name]).tolist() for name in ("seed", "trials", "repeats")}
     if given["seed"] is not None:
         changes["seed"] = numbers["seed"]
+    if given["time_limit"] is not None:
+        changes["time_limit"] = given["time_limit"]
     for block, name in (("search", "trials"), ("protocol", "repeats")):
         if given[name] is not None and isinstance(study[block], dict):
             changes[block] = study[block] | {name: numbers[name]}
@@ -305,15 +328,24 @@ def _snakemake_options(given: Arguments) -> list[str]:
     return ["--profile", str(found.resolve()), *(["--cores", cores] if cores else [])]
 
 
-def _check(config: Content, say: Say) -> Plan:
-    """Find every fault that can be known before training."""
-    plan = make_plan(config)
+def _n_at_once(given: Arguments, plan: Plan) -> int:
+    """How many jobs run at once. A cluster is taken to start them all."""
+    if (cores := options.check_cores(given["cores"])) and cores.isdecimal():
+        return int(cores)
+    return len(plan.tasks) if given["profile"] else available_cpu_count()
+
+
+def _check(config: Content, say: Say) -> tuple[Plan, dict[str, Size]]:
+    """Find every fault that can be known before training. Also return the data sets' sizes."""
+    plan, sizes = make_plan(config), {}
     if idle := [m for m in plan.model_entries if not any(m == task.model for task in plan.tasks)]:
         say(f"Not run, since no data set suits them: {', '.join(idle)}.")
     records_to_rebuild(plan)
     check_code(plan)
     for name, dataset in plan.datasets.items():
         if dataset.data.source.path or (dataset.has_options and dataset.data.source.is_at_hand):
-            for line in describe_reading(plan.dataset_entries[name].title, check_dataset(dataset)):
+            record = check_dataset(dataset)
+            sizes[name] = read_size(dataset.splits[0], drawn=record)
+            for line in describe_reading(plan.dataset_entries[name].title, record.dataset):
                 say(line)
-    return plan
+    return plan, sizes

@@ -54,7 +54,7 @@ def describe_entry(entry: dict[str, Any]) -> Description:
         return read_dataset(source).describe()
     name = studies.folder_name(bare_name(Path(entry["path"])), "data")
     study = studies.study_of({"name": name, **entry}, source.kind)
-    return check_dataset(make_plan(studies.with_defaults(study)).datasets[name])
+    return check_dataset(make_plan(studies.with_defaults(study)).datasets[name]).dataset
 
 
 def _sorted_classes(source: Source) -> list[str]:

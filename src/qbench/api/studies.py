@@ -21,6 +21,12 @@ Content = dict[str, Any]
 
 STUDY_FILE = "study.yaml"
 # A fifth of so many rows is enough test rows for a verdict, at a fifteenth of the fits.
+SIZE_LIMITS = {
+    "qmc_sgd": {"skip_above_classes": 100},
+    "svm_rbf": {"skip_above_classes": 100},
+    "rf": {"skip_above_columns": 1000},
+    "boosting": {"skip_above_classes": 100, "skip_above_columns": 1000},
+}
 HOLDOUT_ABOVE = 1500
 HEADER = """\
 # Written by `qbench run`. Edit it, then give this file to `qbench run`: only what has changed
@@ -55,6 +61,11 @@ def with_defaults(study: Content) -> Content:
     config = read_study(DEFAULTS)
     update_config(config, study)
     return config
+
+
+def with_size_limits(models: list[Any]) -> list[Any]:
+    """For a user who has named no models. These would take most of a large table's time."""
+    return [{"name": m} | SIZE_LIMITS[m] if m in SIZE_LIMITS else m for m in models]
 
 
 def study_of(entry: dict[str, Any], kind: str) -> Content:

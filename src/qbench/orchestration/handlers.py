@@ -103,18 +103,27 @@ def on_success(wiring: Wiring) -> None:
 def describe_cells(plan: Plan) -> str:
     counts: Counter[str] = Counter()
     notes: dict[tuple[str, str], list[str]] = {}
+    cuts = []
     for name, dataset in plan.datasets.items():
         record = ScoresRecord.find(dataset.record)
         for model, cell in record.cells.items() if record else ():
             counts[cell.status] += 1
             if cell.status != "ok":
                 notes.setdefault((cell.status, cell.reason), []).append(f"{name} × {model}")
+            elif cell.reason:
+                cuts.append(f"  {name} × {model}: {cell.reason}")
 
     lines = ["Cells: " + ", ".join(f"{count} {status}" for status, count in counts.items())]
     for (status, reason), cells in notes.items():
         lines.append(f"  {status.capitalize()}: {', '.join(cells)}\n    {reason}")
+    lines += cuts
     if counts["failed"]:
         lines.append("  Fix any cause and run again: only the failed cells are retried.")
+    if plan.keeps_search:
+        lines.append(
+            "  The study began with an earlier qbench's default search, and keeps it. For the "
+            f"faster one, delete {plan.folder}/cells."
+        )
     if plan.kept_models:
         lines.append(
             f"  {', '.join(plan.kept_models)}: kept with the less stable settings of an earlier "

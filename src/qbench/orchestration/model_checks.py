@@ -10,6 +10,7 @@ from qbench import progress
 from qbench.errors import QbenchError, blamed_on, describe, suggest
 from qbench.files import read_catalog
 from qbench.internals import check_ranges
+from qbench.orchestration.needs import Size, read_size
 from qbench.own_code import import_object
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.settings import Recipe
@@ -35,17 +36,24 @@ def check_code(plan: Plan, root: Path = Path()) -> None:
             inspect.signature(function).bind("y", "proba", **metric.params, **metric.settings)
 
 
-def check_options(plan: Plan, root: Path = Path()) -> None:
-    """A wrong `positive` or `costs` would otherwise show only after all training."""
-    for dataset in (each for each in plan.datasets.values() if each.has_options):
-        if dataset.data.source.is_at_hand and not Record.current(
-            root / dataset.record, dataset.key
-        ):
+def check_options(plan: Plan, root: Path = Path()) -> dict[str, Size]:
+    """A wrong `positive` or `costs` would otherwise show only after all training.
+
+    Return the sizes of the data sets that were read.
+    """
+    sizes = {}
+    for name, dataset in plan.datasets.items():
+        is_wanted = dataset.has_options or plan.config.time_limit
+        is_done = is_wanted and Record.current(root / dataset.record, dataset.key)
+        if is_wanted and not is_done and dataset.data.source.is_at_hand:
             # Not above: most runs need no pandas in Snakemake's own process.
             from qbench.study.steps.checks import check_dataset
 
-            for warning in check_dataset(dataset)["warnings"]:
-                progress.announce(f"Warning: {dataset.name}: {warning}")
+            record = check_dataset(dataset)
+            sizes[name] = read_size(dataset.splits[0], root, record)
+            for warning in record.dataset["warnings"] if dataset.has_options else ():
+                progress.announce(f"Warning: {name}: {warning}")
+    return sizes
 
 
 def _check_estimators(plan: Plan, root: Path) -> None:

@@ -5,6 +5,7 @@ A search gets less spare time: its trials average out, and it continues after a 
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,7 @@ class Size:
     n_rows: int
     n_inner_splits: int
     n_test: int
+    n_folds: int
     n_values: int = 50
     width: int = 100
     n_classes: int = 2
@@ -55,9 +57,9 @@ class Size:
 
 
 class Needs:
-    def __init__(self, plan: Plan, root: Path = Path()) -> None:
-        self._models, self._root = plan.model_entries, root
-        self._sizes: dict[str, Size] = {}
+    def __init__(self, plan: Plan, root: Path = Path(), sizes: Mapping[str, Size] = {}) -> None:
+        """`sizes` has those of the data sets that were read before their jobs have run."""
+        self._models, self._root, self._sizes = plan.model_entries, root, dict(sizes)
 
     def preprocess(self, data: DataTask) -> Need:
         megabytes = {
@@ -69,7 +71,7 @@ class Needs:
         return Need.of(1000 + min(copies * unpacked_mb, MAX_READING_MB), 60 + unpacked_mb)
 
     def split(self, task: SplitTask) -> Need:
-        size = self._size(task)
+        size = self.size(task)
         value_bytes = 8 if task.data.source.kind == "table" else 1
         row_bytes = 1000 + 2 * value_bytes * size.n_values
         return Need.of(500 + size.n_rows * row_bytes / MB, size.n_rows * 1e-4)
@@ -84,12 +86,12 @@ class Needs:
         return self._trials(task, TRAINING_IN_TRIALS, None)
 
     def ensemble(self, dataset: DatasetPlan) -> Need:
-        size = self._size(dataset.splits[0])
+        size = self.size(dataset.splits[0])
         n_values = len(dataset.cells) * size.n_test * size.n_classes
         return Need.of(1000 + 300 * n_values / MB, 2e-6 * n_values)
 
     def evaluate(self, dataset: DatasetPlan) -> Need:
-        size = self._size(dataset.splits[0])
+        size = self.size(dataset.splits[0])
         # One model's predictions at a time, and all models' inner and test losses.
         loss_bytes = 120 * len(dataset.cells) * (1 + len(dataset.calibrators))
         row_bytes = 1000 + 300 * size.n_classes + loss_bytes
@@ -108,7 +110,7 @@ class Needs:
         return Need.of(500 + n_cells, 0.1 * n_cells)
 
     def figures(self, dataset: DatasetPlan) -> Need:
-        size = self._size(dataset.splits[0])
+        size = self.size(dataset.splits[0])
         shown = size.n_test * size.n_classes
         return Need.of(1500 + 200 * shown / MB, 15 + len(dataset.cells) * (3 + 5e-6 * shown))
 
@@ -126,14 +128,14 @@ class Needs:
 
     def effort(self, task: CellTask) -> float:
         """The longest cells go first. Time grows slowly with the rows, which a search limits."""
-        return self.stated(task).effort * math.sqrt(1 + self._size(task.split).n_rows / 10_000)
+        return self.stated(task).effort * math.sqrt(1 + self.size(task.split).n_rows / 10_000)
 
     def stated(self, task: CellTask) -> Resources:
         return self._models[task.model].on(task.dataset).resources
 
     def _average_fit(self, task: CellTask, max_rows: int | None) -> float:
         """The time of a search's average fit, as a share of the costliest fit on all rows."""
-        size, protocol = self._size(task.split), task.split.protocol
+        size, protocol = self.size(task.split), task.split.protocol
         n_train = n_allowed = float(min(size.n_rows, task.row_limit(max_rows) or size.n_rows))
         if size.n_inner_splits > 1 and protocol.outer_folds and protocol.inner_folds:
             kept = (1 - 1 / protocol.outer_folds) * (1 - 1 / protocol.inner_folds)
@@ -146,7 +148,7 @@ class Needs:
         self, task: CellTask, n_trials: int, max_rows: int | None, share: float = 1
     ) -> Need:
         """`share` scales the time of a fit on a table."""
-        size, stated = self._size(task.split), self.stated(task)
+        size, stated = self.size(task.split), self.stated(task)
         n_fitted = min(size.n_rows, task.row_limit(max_rows) or size.n_rows)
         if self._models[task.model].input == "images":
             megabytes, seconds = _network_fit(size, n_fitted, task.recipe.params.get("epochs"))
@@ -158,7 +160,7 @@ class Needs:
         estimate = Need.of(megabytes, 60 * n_trials * trial_minutes)
         return Need(stated.mem_mb or estimate.mem_mb, estimate.minutes)
 
-    def _size(self, split: SplitTask) -> Size:
+    def size(self, split: SplitTask) -> Size:
         name = split.data.name
         if name not in self._sizes or not self._sizes[name].is_final:
             self._sizes[name] = read_size(split, self._root)
@@ -185,13 +187,15 @@ def _network_fit(size: Size, n_fitted: int, epochs: object) -> tuple[float, floa
     return 2500 + 5 * size.n_rows * size.n_values / MB, seconds
 
 
-def read_size(split: SplitTask, root: Path) -> Size:
+def read_size(split: SplitTask, root: Path = Path(), drawn: SplitRecord | None = None) -> Size:
     """Guess what is not known yet. Snakemake asks again once a job's inputs exist."""
-    drawn, protocol = SplitRecord.current(root / split.record, split.key), split.protocol
+    drawn, protocol = drawn or SplitRecord.current(root / split.record, split.key), split.protocol
     record = drawn or DataRecord.current(root / split.data.record, split.data.key)
     n_rows = record.dataset["n_rows"] if record else split.data.source.known_rows or 10_000
     most_splits = (protocol.outer_folds or 1) * (protocol.inner_folds or 1)
-    counts = (drawn and drawn.n_inner_splits) or most_splits, (drawn and drawn.n_test) or n_rows
+    n_inner_splits = (drawn and drawn.n_inner_splits) or most_splits
+    n_folds = (drawn and drawn.n_folds) or min(protocol.outer_folds or 1, n_inner_splits)
+    counts = n_inner_splits, (drawn and drawn.n_test) or n_rows, n_folds
     if record is None:
         return Size(n_rows, *counts)
     described, n_values = record.dataset, math.prod(record.dataset["shape"])

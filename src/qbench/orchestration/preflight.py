@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from qbench import progress
+from qbench.orchestration.schedule import is_cut_short
 from qbench.report.contents import figures_record
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import DataTask
-from qbench.study.results.records import Record, ScoresRecord, TrackRecord
+from qbench.study.plan.tasks import CellTask, DataTask
+from qbench.study.results.records import Record, ScoresRecord, SplitRecord, TrackRecord
 from qbench.study.steps.download import is_offline
 from qbench.tracking.destination import is_synced
 
@@ -19,7 +20,8 @@ def records_to_rebuild(plan: Plan) -> list[Path]:
         data, scored = dataset.data, {split.record: split.key for split in dataset.splits}
         for task in dataset.tasks:
             scored |= {task.search_record: task.key, task.record: task.key}
-        if (changed := _outdated(scored)) or not all(path.exists() for path in scored):
+        again = [path for task in dataset.tasks for path in _worth_more(task, plan)]
+        if (changed := _outdated(scored) + again) or not all(path.exists() for path in scored):
             rebuild += [*changed, dataset.record]
         others = {data.download_record: data.key, data.record: data.key}
         others[dataset.all_splits.with_suffix(".json")] = dataset.splits[-1].key
@@ -27,6 +29,8 @@ def records_to_rebuild(plan: Plan) -> list[Path]:
         others[dataset.importance_record] = dataset.importance_key
         others[figures_record(plan.folder, name)] = plan.keys["report"]
         rebuild += _outdated(others | {dataset.record: dataset.key})
+        if is_cut_short(Record.find(dataset.importance_record), plan):
+            rebuild.append(dataset.importance_record)
         if (scores := ScoresRecord.find(dataset.record)) and scores.lacks_later_parts:
             rebuild.append(dataset.record)
         if _worth_another_try(data, plan.config.offline):
@@ -43,6 +47,17 @@ def _is_outdated(path: Path, key: str) -> bool:
     if damaged := record.damaged(path) if record else [path]:
         progress.announce(f"Rebuilding {damaged[0]}, which is missing or damaged.")
     return bool(damaged) or not record or record.key != key or record.status == "incomplete"
+
+
+def _worth_more(task: CellTask, plan: Plan) -> list[Path]:
+    """The records of a cell that a limit of time or size held back, if that has been raised."""
+    if (record := Record.find(task.record)) is None:
+        return []
+    if is_cut_short(record, plan):
+        return [task.first_try, task.search_record]
+    split = SplitRecord.find(task.split.record) if "`skip_above_" in record.reason else None
+    is_lifted = split and not task.recipe.is_ensemble and not split.why_too_large(task.recipe)
+    return [task.search_record] if is_lifted else []
 
 
 def _worth_another_try(data: DataTask, offline: bool) -> bool:

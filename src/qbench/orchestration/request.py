@@ -6,9 +6,28 @@ from urllib.parse import quote, unquote
 
 from pydantic import BaseModel
 
+from qbench.study.plan.time_limit import Slot
+
 VARIABLE = "QBENCH_REQUEST"
 # They train nothing, and can work with whatever has finished.
 CLOSING_RULES = ["ensemble", "evaluate", "aggregate", "figures", "report", "track", "all"]
+
+
+class Schedule(BaseModel):
+    """`order` has the keys of the cells left to do, cheapest first. `Slot` has the rest."""
+
+    limit: float
+    deadline: float
+    halfway: float
+    ends: float
+    cores: int
+    order: list[str]
+    n_admitted: int
+
+    def slot(self, key: str) -> Slot:
+        n_left = self.n_admitted - self.order.index(key)
+        share = min(1, self.cores / n_left) if n_left > 0 else 0
+        return Slot(limit=self.limit, halfway=self.halfway, ends=self.ends, share=share)
 
 
 class Request(BaseModel):
@@ -17,6 +36,7 @@ class Request(BaseModel):
     tracks_only: bool = False
     # The caller has read the data sets, and checked their options.
     is_checked: bool = False
+    schedule: Schedule | None = None
     # A plan.json to use in place of the config.
     stored_plan: str | None = None
     # See make_plan.

@@ -60,6 +60,10 @@ class Snakemake:
         """They do not on a cluster, in conda environments or in containers."""
         return self.workflow.local_exec and not self.workflow.deployment_settings.deployment_method
 
+    def local_cores(self) -> int | None:
+        """None where the jobs run elsewhere."""
+        return self.workflow.resource_settings.cores if self.workflow.local_exec else None
+
     def will_lock(self) -> bool:
         workflow = self.workflow
         is_run = workflow.executor_plugin and not workflow.dryrun and not self.is_job()

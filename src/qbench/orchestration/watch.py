@@ -11,50 +11,30 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from qbench import progress
-from qbench.files import read_json
+from qbench.orchestration.time_left import TimeLeft, Timing
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import CellTask
-from qbench.study.results.logs import cell_logs, log_path, read_log, stated_cause
-from qbench.study.results.records import Record
+from qbench.study.results.logs import log_path, read_log
 
-# Shares of a cell's work, roughly. The scores and the report come after all cells.
-SEARCH_SHARE = 0.65
-CLOSING_EFFORT = 1.2
-# Before this much is done, an estimate would be a guess.
-FIRST_ESTIMATE = 0.06
 LINE_SECONDS = 15
 
 # Takes the share that is done, and a line of text.
 Show = Callable[[float, str], None]
 
 
-def watch(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:
+def watch(plan: Plan, timing: Timing, snakemake: subprocess.Popen, launched: float) -> None:
     """Return once Snakemake has ended."""
-    pending = [task for task in plan.tasks if not Record.current(task.record, task.key)]
-    efforts = {t.key: plan.model_entries[t.model].on(t.dataset).resources.effort for t in pending}
-    total = sum(efforts.values()) + CLOSING_EFFORT * len(plan.tasks)
-    started = time.monotonic()
+    estimate, started = TimeLeft(plan, timing, launched), time.monotonic()
     with _progress_bar() as show:
-        finished, trained_at = 0.0, None
         while snakemake.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 snakemake.wait(timeout=1)
-            shares = {task.key: _share_done(task, launched) for task in pending}
-            finished += sum(efforts[key] for key, share in shares.items() if share == 1)
-            pending = [task for task in pending if shares[task.key] < 1]
-            done = (finished + sum(efforts[t.key] * shares[t.key] for t in pending)) / total
-
-            now = time.monotonic()
-            if pending:
-                left = (now - started) * (1 / done - 1) if done >= FIRST_ESTIMATE else None
-                stage = f"Finished {len(plan.tasks) - len(pending)} of {len(plan.tasks)} cells"
-            else:
-                trained_at = trained_at or now
-                expected = (trained_at - started) * (1 / done - 1) if done else 0
-                # Once the estimate has passed, there is none.
-                left = expected - (now - trained_at) if expected > now - trained_at else None
-                stage = "Scoring, and writing the report"
-            show(done, f"{stage}; {_duration(now - started)} so far{_time_left(left)}")
+            spent = time.monotonic() - started
+            left, stage = estimate.update(spent), "Scoring, and writing the report"
+            if estimate.pending:
+                n_cells = len(plan.tasks)
+                stage = f"Finished {n_cells - len(estimate.pending)} of {n_cells} cells"
+            done = spent / (spent + left) if left else 0.99
+            show(done, f"{stage}; {_duration(spent)} so far{_time_left(left)}")
     _pass_on_track_notes(plan, launched)
 
 
@@ -109,22 +89,6 @@ def _as_lines(console: Console) -> Iterator[Show]:
             last_line = time.monotonic()
 
     yield show
-
-
-def _share_done(task: CellTask, launched: float) -> float:
-    for log in cell_logs(task).values():
-        with suppress(FileNotFoundError):
-            if log.stat().st_mtime > launched and stated_cause(log):
-                return 1
-    if read_json(task.record).get("key") == task.key:
-        return 1
-    if read_json(task.search_record).get("key") == task.key:
-        return SEARCH_SHARE if task.search else 0
-    journal = read_json(task.journal)
-    if task.search is None or journal.get("key") != task.key:
-        return 0
-    n_trials = sum(map(len, journal["folds"].values()))
-    return SEARCH_SHARE * n_trials / (task.search.trials * journal["n_folds"])
 
 
 def logs_since(plan: Plan, moment: float) -> list[Path]:

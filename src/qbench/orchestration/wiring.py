@@ -7,6 +7,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
+import psutil
 import yaml
 from snakemake.utils import update_config
 
@@ -14,8 +15,10 @@ from qbench.errors import QbenchError
 from qbench.files import write_text
 from qbench.orchestration.locks import mark_as_running
 from qbench.orchestration.model_checks import check_code, check_options
+from qbench.orchestration.needs import Size
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.orchestration.request import Request
+from qbench.orchestration.schedule import make_schedule
 from qbench.orchestration.snakemake_internals import Snakemake
 from qbench.study.config.home import DEFAULTS
 from qbench.study.plan.planning import make_plan
@@ -65,12 +68,23 @@ class Wiring:
         self.plan_text = plan_text(self.plan)
         if is_first:
             check_code(self.plan, self.root)
-            if not request.is_checked:
-                check_options(self.plan, self.root)
+        if is_first and not request.is_checked:
+            sizes = check_options(self.plan, self.root)
+            if self.plan.config.time_limit:
+                self._share_time(sizes)
         if not snakemake.is_job() and not snakemake.uses_storage() and self.root.is_dir():
             with chdir(self.root):
                 self._outdated = records_to_rebuild(self.plan)
             self._outdated += [self.plan.record("plan")] * self._has_new_plan()
+
+    def _share_time(self, sizes: dict[str, Size]) -> None:
+        if self.snakemake.uses_storage():
+            raise QbenchError(
+                "time_limit needs a shared file system. Leave it out, or the storage."
+            )
+        started = psutil.Process().create_time()
+        cores = self.snakemake.local_cores() or len(self.plan.tasks)
+        self.request.schedule = make_schedule(self.plan, sizes, started, cores, self.root)
 
     def _has_new_plan(self) -> bool:
         path = self.root / self.plan.record("plan")

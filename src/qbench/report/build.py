@@ -18,11 +18,11 @@ from qbench.study.results.records import AggregateRecord, ImportanceRecord, Reco
 from qbench.verdicts.outputs import scored_rows, verdict_in_words
 
 
-def figures(plan: Plan, name: str, files: JobFiles) -> None:
+def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> None:
     dataset = gather(plan, name, files)
     drawings = dataset_drawings(dataset, with_training=True)
     tables = dataset_tables(dataset, training_rows(dataset))
-    written = write_figures(plan.folder, drawings, tables, files)
+    written = write_figures(plan.folder, drawings, tables, files, n_processes)
     files[contents.model_figures(plan.folder, name)].mkdir(parents=True, exist_ok=True)
     needs = {
         f"{name}/{figure}": entry.get("needs") if drawings else "a model that has finished"
@@ -103,6 +103,8 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
     ]
     evidence = gather_evidence(record, dataset.scoring)
     importance = ImportanceRecord.current(dataset.importance_record, dataset.importance_key, files)
+    measured = Record.current(dataset.importance_record, dataset.importance_key, files)
+    left_out = [measured.reason] if dataset.importance and measured and measured.reason else []
     # After a failure, it may be of a model that was chosen among fewer.
     is_chosen = importance and record.choice and importance.model == record.choice["model"]
     return StudyDataset(
@@ -110,7 +112,7 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
         title=entry.title,
         credit=entry.credit,
         summary=methods.describe_protocol(dataset, record),
-        warnings=record.dataset["warnings"] if record.dataset else [],
+        warnings=record.dataset["warnings"] + left_out if record.dataset else [],
         classes=evidence.classes if evidence else [],
         models=sorted(models, key=lambda model: not model.is_quantum),
         rows=scored_rows(evidence, dataset.scoring) if evidence else {},

@@ -96,7 +96,7 @@ def _calibrator_warnings(dataset: StudyDataset) -> list[str]:
 
 def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
     task, scores = model.result.tasks[0], model.scores
-    notes = []
+    notes = [f"cut by the time limit ({run.cut})" for run in model.result.runs if run.cut][:1]
     most_rows = max(other.scores["n_train"] for other in dataset.finished)
     limit = task.row_limit()
     if scores["n_train"] == limit:
@@ -174,7 +174,7 @@ def describe_search(model: CellView) -> str:
         return (
             f"{'fixed' if model.result.tasks[0].recipe.params else 'default'} settings, no search"
         )
-    sampler = "TPE" if search.sampler == "tpe" else search.sampler
+    sampler = {"tpe": "TPE", "race": "racing"}.get(search.sampler, search.sampler)
     trials = "1 trial" if scores["n_trials"] == 1 else f"{scores['n_trials']:g} trials"
     text = f"{trials} of {sampler} search for the best {search.objective}"
     limit = f", on at most {search.max_rows:,} rows" if search.max_rows else ""

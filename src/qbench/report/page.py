@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from qbench import progress
 from qbench.files import write_text
+from qbench.forks import map_in_forks
 from qbench.own_code import import_object
 from qbench.report import claims, contents, glossary
 from qbench.report.contents import FIGURES, MODEL_FIGURES, figure_files, table_files
@@ -47,22 +48,30 @@ def dataset_drawings(dataset: Dataset, with_training: bool) -> dict[str, Drawing
 
 
 def write_figures(
-    folder: Path, drawings: dict[str, Drawing], tables: dict[str, Table], files: JobFiles = IN_PLACE
+    folder: Path,
+    drawings: dict[str, Drawing],
+    tables: dict[str, Table],
+    files: JobFiles = IN_PLACE,
+    n_processes: int = 1,
 ) -> list[Path]:
     """Return the files written. The keys of `drawings` and `tables` become their file names."""
-    written = []
-    for number, (name, draw) in enumerate(drawings.items(), 1):
-        with style.applied():
-            if figure := draw():
-                paths = [files[path] for path in figure_files(folder, name)]
-                style.save(figure, paths)
-                written += paths
+    written, jobs = [], [(draw, folder, name, files) for name, draw in drawings.items()]
+    for number, paths in enumerate(map_in_forks(_write_figure, jobs, n_processes), 1):
+        written += paths
         progress.step(f"Figure {number} of {len(drawings)}")
     for name, table in tables.items():
         paths = [files[path] for path in table_files(folder, name)]
         export(table, *paths)
         written += paths
     return written
+
+
+def _write_figure(draw: Drawing, folder: Path, name: str, files: JobFiles) -> list[Path]:
+    with style.applied():
+        if (figure := draw()) is None:
+            return []
+        style.save(figure, paths := [files[path] for path in figure_files(folder, name)])
+    return paths
 
 
 def write_page(

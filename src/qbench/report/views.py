@@ -70,6 +70,11 @@ class CellView(ModelView):
 
     result: CellResult
 
+    @property
+    def has_trials(self) -> bool:
+        """A time limit can leave a search without one."""
+        return bool(self.result.tasks[0].search) and self.result.trials(0)["value"].notna().any()
+
 
 M = TypeVar("M", bound=ModelView, covariant=True)
 

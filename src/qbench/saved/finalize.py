@@ -34,7 +34,8 @@ NO_BASELINE_MODEL = (
 
 def model_key(plan: DatasetPlan, model: str, evidence: Evidence) -> str:
     weights = [evidence.ensembles[model]] if model in evidence.ensembles else []
-    return _key(plan, model, evidence.chosen(model)[1], [*plan.saved_model_code, *weights])
+    cuts = [key for name, key in evidence.cuts.items() if name == model or weights]
+    return _key(plan, model, evidence.chosen(model)[1], [*plan.saved_model_code, *weights, *cuts])
 
 
 def _key(plan: DatasetPlan, model: str, calibrator: str, code: list[Any]) -> str:
@@ -91,7 +92,10 @@ def _best_fold(cell: CellResult) -> int:
     """Of the folds' chosen settings, find the one with the best inner score."""
     if (search := cell.tasks[0].search) is None:
         return 0
-    values = cell.trials(0).query("chosen").set_index("fold")["value"]
+    # A time limit may have left no trial.
+    if (trials := cell.trials(0)).empty or not trials["chosen"].any():
+        return 0
+    values = trials.query("chosen").set_index("fold")["value"]
     is_higher = built_in_metrics()[search.objective].better == "higher"
     return int(values.idxmax() if is_higher else values.idxmin())
 
@@ -100,7 +104,7 @@ def _train(plan: DatasetPlan, model: str, files: JobFiles) -> _Final:
     task = plan.cells[model][0]
     if (cell := read_cell([task], files)).status != "ok":
         raise QbenchError(f"{task.label} has no result any more. Run the study again.")
-    trainer, index = Trainer(task, files), _best_fold(cell)
+    trainer, index = Trainer(task, files, cell.runs[0].max_rows), _best_fold(cell)
     data, setting = trainer.data, cell.runs[0].folds[index].setting
     # The fold's number gives the seed under which the setting was tuned.
     fold = trainer.splitter.final_fold(data, trainer.folds, index)

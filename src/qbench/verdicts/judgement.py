@@ -23,7 +23,8 @@ Models = Mapping[str, Traits]
 class Evidence:
     """What is known of one data set. `assessed` has the finished models, then their calibrators.
 
-    An audit has no `choice`, and neither have the scores that release 31bdf96 stored.
+    An audit has no `choice`, and neither have the scores that release 31bdf96 stored. `cuts` has
+    the `cut_key` of each model that a time limit cut.
     """
 
     classes: list[str]
@@ -35,6 +36,7 @@ class Evidence:
     ensembles: dict[str, dict[str, float]] = field(default_factory=dict)
     positive: int = POSITIVE
     baseline: str | None = None
+    cuts: dict[str, str] = field(default_factory=dict)
     subgroups: list[Subgroup] = field(default_factory=list)
 
     def scores(self, model: str, calibrator: str = RAW) -> dict[str, float]:

@@ -230,6 +230,11 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
         )
     if evidence.scores(verdict["best"])["brier_uncertainty"] == 0:
         notes.append("All test rows are of one class, so they cannot stand for the others.")
+    if evidence.cuts:
+        notes.append(
+            f"The time limit cut the work on {len(evidence.cuts)} of the {len(evidence.assessed)} "
+            "models, which may do better with a longer one."
+        )
     if verdict["too_few_resamples"]:
         notes.append("Among so many models, the resamples are too few to show miscalibration.")
     return " ".join(notes)

@@ -21,7 +21,10 @@ def run(
     calibrators: Annotated[
         str | None, Option(metavar="A,B", help="Names, file.py:Class, or none.")
     ] = None,
-    trials: Annotated[int | None, Option(min=1, help="Of each search.  [default: 10]")] = None,
+    trials: Annotated[int | None, Option(min=1, help="Of each search.  [default: 7]")] = None,
+    time_limit: Annotated[
+        str | None, Option(metavar="TIME", help="End by then, such as 10m, with what fits.")
+    ] = None,
     repeats: Annotated[int | None, Option(min=1, help="Of all splits.  [default: 1]")] = None,
     seed: Annotated[int | None, Option(min=0, help="[default: 0]")] = None,
     drop: options.Drop = None,

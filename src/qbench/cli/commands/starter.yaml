@@ -48,8 +48,8 @@ protocol:
   max_train_rows: null # a number subsamples the training rows of every model
 
 search:
-  trials: 10
-  sampler: tpe # or random, grid
+  trials: 7
+  sampler: race # or tpe, random, grid
   objective: log_loss # or brier, accuracy
   max_rows: 4000 # a trial trains on at most so many rows
 

@@ -32,7 +32,7 @@ PRELOADED = (
     "qbench.classical",
     "qbench.quantum",
     "qbench.report.build",
-    *(f"qbench.study.steps.{step}" for step in ("preprocess", "search", "train", "evaluate")),
+    *(f"qbench.study.steps.{step}" for step in ("preprocess", "timed", "evaluate")),
 )
 
 

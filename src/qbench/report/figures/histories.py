@@ -75,7 +75,7 @@ def _draw_epochs(
 
 
 def search_histories(dataset: StudyDataset) -> Figure | None:
-    searched = [model for model in dataset.finished if model.result.tasks[0].search]
+    searched = [model for model in dataset.finished if model.has_trials]
     if not searched:
         return None
     figure, panels = model_grid(f"{dataset.title}: search", searched, size=(2.0, 1.7))

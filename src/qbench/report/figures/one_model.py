@@ -62,7 +62,7 @@ def recalibrated(dataset: Dataset, model: ModelView) -> Figure | None:
 
 
 def search(dataset: StudyDataset, model: CellView) -> Figure | None:
-    if not model.result.tasks[0].search:
+    if not model.has_trials:
         return None
     figure, axes = _panel(dataset, model, "The search", "Scored on held-out training rows")
     draw_search(axes, dataset, model, mark_size=22)

@@ -54,11 +54,13 @@ def _small_font() -> str:
 
     matplotlib trims a font again for each PDF. With all 6,000 letters, that takes most of the time.
     """
-    path = Path(mpl.get_cachedir(), "qbench-sans-1.ttf")
+    path = Path(mpl.get_cachedir(), "qbench-sans-2.ttf")
     if not path.exists():
         font = TTFont(font_manager.findfont("DejaVu Sans"))
-        trimmer = subset.Subsetter(subset.Options(layout_features=["kern"], glyph_names=True))
-        trimmer.options.drop_tables += ["FFTM", "MATH"]
+        trimmer = subset.Subsetter(
+            subset.Options(legacy_kern=True, glyph_names=True, hinting=False)
+        )
+        trimmer.options.drop_tables += ["FFTM", "MATH", "GPOS", "GSUB", "GDEF"]
         trimmer.populate(unicodes=[*range(32, 256), *map(ord, f"“”’…–−{MARK}")])
         trimmer.subset(font)
         for record in font["name"].names:

@@ -1,5 +1,6 @@
 # Built-in models. Each is an entry like those a study may write (docs/configuration.md).
 # A leaderboard shows the part of `description` before the colon.
+# A `race` search tries the `start` settings first. benchmarks/starts.py finds them.
 # Colours are from Paul Tol's schemes and Okabe and Ito's: warm for quantum, cool for classical.
 qmc:
   title: QMC
@@ -7,14 +8,19 @@ qmc:
   family: quantum
   color: "#E69F00"
   estimator: qbench.quantum.QMC
-  resources: {effort: 4}
+  resources: {effort: 4, fit_seconds: [0.01, 0.1]}
   skip_above_rows: &large 100000 # each row costs D² to learn, and again to predict
   encoding: {dtype: float32}
+  start:
+    - {n_components: 2000, gamma: 0.24}
+    - {n_components: 2500, gamma: 0.05}
+    - {n_components: 3900, gamma: 0.7}
   space: # more features always help, but a class with many rows costs D² in time and memory
     n_components: {int: [1024, 4096], log: true}
     gamma: &qmc_gamma {float: [0.02, 3], log: true}
   per_dataset:
     breast: &few_rows
+      start: [{n_components: 8192, gamma: 0.24}, {gamma: 0.05}, {gamma: 0.7}]
       space:
         n_components: {int: [2048, 16384], log: true}
         gamma: *qmc_gamma
@@ -28,11 +34,15 @@ qmc_d:
   family: quantum
   color: "#D55E00"
   estimator: qbench.quantum.QMCD
-  resources: {effort: 4}
+  resources: {effort: 4, fit_seconds: [0.02, 0.11]}
   max_train_rows: *large
   encoding: {dtype: float32}
   # These keep training stable (docs/density-matrices.md).
   params: {epochs: 20, <<: &stable {schedule: cosine, warmup: 0.4, max_gradient_norm: 1}}
+  start:
+    - {n_components: 89, gamma: 0.002, rank: 36, learning_rate: 0.0066}
+    - {n_components: 83, gamma: 0.0038, rank: 69, learning_rate: 0.03}
+    - {n_components: 77, gamma: 0.0031, rank: 60, learning_rate: 0.0073}
   space:
     n_components: {int: [48, 192], log: true}
     gamma: {float: [0.0003, 0.02], log: true}
@@ -45,10 +55,14 @@ qmc_sgd:
   family: quantum
   color: "#CC79A7"
   estimator: qbench.quantum.QMCSGD
-  resources: {effort: 4}
+  resources: {effort: 4, fit_seconds: [0.02, 0.11]}
   max_train_rows: *large
   encoding: {dtype: float32}
   params: {epochs: 20, rank: 32, relative_steps: true, <<: *stable}
+  start:
+    - {n_components: 150, gamma: 0.0016, learning_rate: 0.022}
+    - {n_components: 120, gamma: 0.00065, learning_rate: 0.0073}
+    - {n_components: 96, gamma: 0.0024, learning_rate: 0.014}
   space:
     n_components: {int: [48, 192], log: true}
     gamma: {float: [0.0003, 0.02], log: true}
@@ -60,10 +74,14 @@ kqm:
   family: quantum
   color: "#882255"
   estimator: qbench.quantum.KQM
-  resources: {effort: 6}
+  resources: {effort: 6, fit_seconds: [0.02, 0.08]}
   max_train_rows: *large
   encoding: {dtype: float32}
   params: {epochs: 50, batch_size: 128, <<: *stable}
+  start:
+    - {kernel: polynomial, n_prototypes: 120, learning_rate: 0.12}
+    - {kernel: rbf, n_prototypes: 25, learning_rate: 0.16}
+    - {kernel: polynomial, n_prototypes: 170, learning_rate: 0.063}
   space:
     kernel: {choice: [rbf, polynomial]}
     n_prototypes: {int: [12, 256], log: true}
@@ -75,7 +93,7 @@ dmkdc:
   family: quantum
   color: "#BB5566"
   estimator: qbench.quantum.DMKDC
-  resources: {effort: 4}
+  resources: {effort: 4, fit_seconds: [0.02, 0.12]}
   max_train_rows: *large
   encoding: {dtype: float32}
   params: {priors: empirical, rank: 4, epochs: 20, schedule: cosine} # the rank is per class
@@ -90,7 +108,7 @@ exact_qmc:
   family: quantum
   color: "#CC3311"
   estimator: qbench.quantum.ExactQMC
-  resources: {effort: 3}
+  resources: {effort: 3, fit_seconds: [0.1, 0.45]}
   max_train_rows: *large # each prediction passes over all training rows
   encoding: {dtype: float32}
 
@@ -99,8 +117,12 @@ lr:
   description: "Logistic regression: the log-odds are a weighted sum of the columns."
   color: "#0072B2"
   estimator: sklearn.linear_model.LogisticRegression
-  resources: {effort: 2}
+  resources: {effort: 2, fit_seconds: [0.006, 0.003]}
   params: {max_iter: 1000}
+  start:
+    - {C: 0.94}
+    - {C: 19.0}
+    - {C: 0.51}
   space:
     C: {float: [0.01, 1000], log: true}
 
@@ -109,7 +131,11 @@ nb:
   description: "Naive Bayes: each column is normal within a class, and independent of the others."
   color: "#999999"
   estimator: sklearn.naive_bayes.GaussianNB
-  resources: {effort: 2}
+  resources: {effort: 2, fit_seconds: [0.003, 0.001]}
+  start:
+    - {var_smoothing: 2.1}
+    - {var_smoothing: 0.11}
+    - {var_smoothing: 3.4}
   space:
     var_smoothing: {float: [0.003, 30], log: true}
 
@@ -118,9 +144,13 @@ svm_linear:
   description: "Support vector machine: a linear boundary, whose margins are mapped to probabilities."
   color: "#56B4E9"
   estimator: qbench.classical.SVM
-  resources: {effort: 2}
+  resources: {effort: 2, fit_seconds: [0.03, 0.015]}
   params: {kernel: linear}
   max_train_rows: *large # its Platt folds hold several copies of the rows
+  start:
+    - {C: 0.051}
+    - {C: 0.32}
+    - {C: 0.015}
   space:
     C: {float: [0.001, 100], log: true}
 
@@ -129,10 +159,14 @@ svm_rbf:
   description: "Support vector machine: a boundary from a Gaussian (RBF) kernel, whose margins are mapped to probabilities."
   color: "#332288"
   estimator: qbench.classical.SVM
-  resources: {effort: 8}
+  resources: {effort: 8, fit_seconds: [0.02, 0.5]}
   params: {kernel: rbf}
   max_train_rows: 6000 # the cost grows with the square of the rows
   skip_above_rows: *large # where that is too small a share to speak for the model
+  start:
+    - {C: 3.2, gamma: 0.033}
+    - {C: 84.0, gamma: 0.01}
+    - {C: 6.6, gamma: 0.015}
   space:
     C: {float: [0.3, 300], log: true}
     gamma: {float: [0.0005, 1], log: true}
@@ -142,7 +176,7 @@ svm_poly:
   description: "Support vector machine: a polynomial boundary, whose margins are mapped to probabilities."
   color: "#5566CC"
   estimator: qbench.classical.SVM
-  resources: {effort: 8}
+  resources: {effort: 8, fit_seconds: [0.02, 0.5]}
   params: {kernel: poly} # gamma stays "scale", which keeps x·z near 1 at any width
   max_train_rows: 6000
   skip_above_rows: *large
@@ -156,7 +190,11 @@ dt:
   description: "Decision tree: one CART tree, with smoothed class shares in its leaves."
   color: "#999933"
   estimator: qbench.classical.DecisionTree
-  resources: {effort: 2}
+  resources: {effort: 2, fit_seconds: [0.006, 0.01]}
+  start:
+    - {m: 3.2, curtail_below: 13, min_samples_leaf: 13, criterion: gini, ccp_alpha: 0.0033}
+    - {m: 3.8, curtail_below: 16, min_samples_leaf: 20, criterion: entropy, ccp_alpha: 0.0074}
+    - {m: 5.5, curtail_below: 10, min_samples_leaf: 1, criterion: entropy, ccp_alpha: 0.0015}
   space: # m stays above 0: a raw leaf's zeros make log-loss favour stumps
     m: {float: [1, 30], log: true}
     curtail_below: {int: [1, 100], log: true}
@@ -169,7 +207,7 @@ c45:
   description: "Decision tree: one C4.5 tree, pruned, with smoothed class shares in its leaves."
   color: "#666633"
   estimator: qbench.classical.C45
-  resources: {effort: 5}
+  resources: {effort: 5, fit_seconds: [0.03, 0.1]}
   max_train_rows: *large # it grows one node at a time in NumPy
   encoding: {categories: codes}
   space:
@@ -182,9 +220,13 @@ rf:
   description: "Random forest: the mean of many trees, each grown on a resample of the rows."
   color: "#117733"
   estimator: qbench.classical.RandomForest
-  resources: {effort: 11}
+  resources: {effort: 11, fit_seconds: [0.14, 0.2]}
   max_train_rows: *large # the trees grow with the rows, and would take gigabytes
   params: {n_estimators: 100}
+  start:
+    - {max_depth: 12, max_features: 0.22, min_samples_leaf: 1}
+    - {max_depth: 24, max_features: 0.79, min_samples_leaf: 2}
+    - {max_depth: 38, max_features: 0.063, min_samples_leaf: 1}
   space:
     max_depth: {int: [3, 47], log: true}
     max_features: {float: [0.05, 1], log: true}
@@ -195,10 +237,14 @@ boosting:
   description: "Gradient boosting: many small trees, each correcting those before it."
   color: "#225555"
   estimator: sklearn.ensemble.HistGradientBoostingClassifier
-  resources: {effort: 11}
+  resources: {effort: 11, fit_seconds: [0.12, 0.02]}
   encoding: {categories: codes}
   # Left to itself, it stops early only above 10,000 rows: in the refit, and not in the search.
   params: {max_iter: 100, early_stopping: false}
+  start:
+    - {learning_rate: 0.067, max_leaf_nodes: 8, min_samples_leaf: 10, l2_regularization: 0.025, max_features: 0.28}
+    - {learning_rate: 0.089, max_leaf_nodes: 5, min_samples_leaf: 20, l2_regularization: 0.012, max_features: 0.19}
+    - {learning_rate: 0.077, max_leaf_nodes: 10, min_samples_leaf: 16, l2_regularization: 0.32, max_features: 0.32}
   space:
     learning_rate: {float: [0.02, 0.3], log: true}
     max_leaf_nodes: {int: [2, 48], log: true}
@@ -211,7 +257,7 @@ knn:
   description: "Nearest neighbours: the class shares among the closest training rows."
   color: "#44AA99"
   estimator: sklearn.neighbors.KNeighborsClassifier
-  resources: {effort: 2}
+  resources: {effort: 2, fit_seconds: [0.004, 0.05]}
   skip_above_rows: *large # each prediction passes over all training rows
   space:
     n_neighbors: {int: [3, 100], log: true}
@@ -228,12 +274,16 @@ mlp1:
   description: "Multilayer perceptron: a neural network with one hidden layer."
   color: "#6699CC"
   estimator: qbench.classical.MLP
-  resources: {effort: 7}
+  resources: {effort: 7, fit_seconds: [0.04, 0.1]}
   max_train_rows: *large
   encoding: {dtype: float32}
   # scikit-learn divides the penalty by each batch's size, so a short last batch would change the
   # meaning of alpha between the search and the refit. Small tables fit in one batch of this size.
   params: &mlp {max_iter: 200, batch_size: 1024}
+  start:
+    - {hidden_layer_sizes: [128], activation: relu, alpha: 1.3, learning_rate_init: 0.0011}
+    - {hidden_layer_sizes: [512], activation: relu, alpha: 0.55, learning_rate_init: 0.013}
+    - {hidden_layer_sizes: [128], activation: relu, alpha: 0.044, learning_rate_init: 0.0014}
   space:
     hidden_layer_sizes: {choice: [[16], [32], [64], [128], [256], [512]]}
     activation: {choice: [relu, identity]}
@@ -245,10 +295,14 @@ mlp2:
   description: "Multilayer perceptron: a neural network with two hidden layers."
   color: "#222222"
   estimator: qbench.classical.MLP
-  resources: {effort: 7}
+  resources: {effort: 7, fit_seconds: [0.05, 0.12]}
   max_train_rows: *large
   encoding: {dtype: float32}
   params: *mlp
+  start:
+    - {hidden_layer_sizes: [128, 64], activation: relu, alpha: 3.0, learning_rate_init: 0.07}
+    - {hidden_layer_sizes: [128, 16], activation: relu, alpha: 1.3, learning_rate_init: 0.0011}
+    - {hidden_layer_sizes: [64, 16], activation: identity, alpha: 4.5, learning_rate_init: 0.055}
   space:
     hidden_layer_sizes: {choice: [[16, 16], [32, 16], [64, 16], [128, 16], [128, 64], [256, 64]]}
     activation: {choice: [relu, identity]}
@@ -274,7 +328,7 @@ lenet5:
   params: {epochs: 15, batch_size: 64}
   space:
     learning_rate: {float: [0.0005, 0.02], log: true}
-  resources: &network {effort: 25}
+  resources: &network {effort: 25, fit_seconds: [3, 2]}
   per_dataset:
     cifar10: # a search on a tenth of the images picks a rate that is too high for all of them
       params: {epochs: 25, batch_size: 128, learning_rate: 0.003, flip: true}

@@ -12,6 +12,7 @@ from qbench.errors import QbenchError, suggest
 from qbench.files import read_catalog
 from qbench.schema import MAX_NAME_LENGTH, Name, Settings, added
 from qbench.study.config import settings
+from qbench.study.config.duration import Duration
 from qbench.study.config.settings import (
     BASELINE,
     CALIBRATORS,
@@ -46,6 +47,7 @@ class Config(Settings):
     encoding: settings.Encoding
     metrics: Scoring
     reference: str | None
+    time_limit: Duration | None = added(None)
     # Written into a result folder's study.yaml, which can then be run again as it is.
     versions: dict[str, str] = {}
 

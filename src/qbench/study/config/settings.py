@@ -51,7 +51,7 @@ class Protocol(UsedProtocol):
 
 class Search(Settings):
     trials: PositiveInt
-    sampler: Literal["tpe", "random", "grid"]
+    sampler: Literal["race", "tpe", "random", "grid"]
     objective: Literal["log_loss", "brier", "accuracy"]
     max_rows: RowLimit | None
 
@@ -109,6 +109,15 @@ class Recipe(Settings):
     max_train_rows: RowLimit | None = None
     skip_above_rows: PositiveInt | None = None
     threads: PositiveInt = 1
+    start: list[dict[str, Value]] = added([])
+    skip_above_classes: PositiveInt | None = added(None)
+    skip_above_columns: PositiveInt | None = added(None)
+
+    def why_too_large(self, n_rows: int, n_classes: int, n_columns: int) -> str | None:
+        for unit, size in {"rows": n_rows, "classes": n_classes, "columns": n_columns}.items():
+            if (limit := getattr(self, key := f"skip_above_{unit}")) and size > limit:
+                return f"{size:,} {unit} are more than this model's `{key}` of {limit:,}."
+        return None
 
     @property
     def is_ensemble(self) -> bool:
@@ -129,3 +138,5 @@ class Resources(Settings):
     effort: PositiveFloat = 5
     minutes_per_trial: PositiveFloat | None = None
     time_limit_minutes: PositiveFloat | None = None
+    # The usual time of a fit with its predictions: at least, and for each thousand rows.
+    fit_seconds: tuple[PositiveFloat, PositiveFloat] | None = added(None)

@@ -14,6 +14,7 @@ from qbench.verdicts.options import built_in_metrics
 
 S = TypeVar("S", bound=Settings)
 Cells = dict[str, list[CellTask]]
+LATER_LIMITS = ("skip_above_classes", "skip_above_columns")
 
 
 def plan_cells(
@@ -70,10 +71,13 @@ def _plan_cell(
     search = override(search, where, "search", settings.search)
     encoding = override(config.encoding, here, "encoding", dataset.encoding)
     encoding = override(encoding, where, "encoding", settings.encoding)
+    changes: dict[str, Any] = {"params": dict(sorted(recipe.params.items()))}
+    if search.sampler != "race" or not recipe.space:
+        changes["start"] = []
     fields: dict[str, Any] = {
         "own_code": hash_own_code(recipe.estimator, f"{where}.estimator"),
         "model": model.name,
-        "recipe": recipe.model_copy(update={"params": dict(sorted(recipe.params.items()))}),
+        "recipe": recipe.model_copy(update=changes),
         "search": search if recipe.space else None,
         "encoding": encoding if model.input == "table" and not recipe.is_baseline else None,
     }
@@ -82,7 +86,10 @@ def _plan_cell(
         versions[search.objective] = built_in_metrics()[search.objective].version
     code = code_part(versions, released)
     backbone = _backbone_key(recipe, split, planned, where) if recipe.backbone else None
-    return CellTask(key=make_key(split.key, fields, code, backbone), split=split, **fields)
+    # These limits came after release 31bdf96, and must not retrain its cells.
+    keyed = fields["recipe"].model_copy(update=dict.fromkeys(LATER_LIMITS))
+    key = make_key(split.key, fields | {"recipe": keyed}, code, backbone)
+    return CellTask(key=key, split=split, **fields)
 
 
 def hash_own_code(import_path: str, where: str) -> list[tuple[str, str]]:

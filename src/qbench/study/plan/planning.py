@@ -12,7 +12,7 @@ from qbench.files import file_hash, read_catalog, read_json, spell_from
 from qbench.schema import Settings, added
 from qbench.study.config import entries as resolving
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
-from qbench.study.config.home import HOME
+from qbench.study.config.home import DEFAULTS, HOME
 from qbench.study.config.reference import ReferenceValue, read_reference
 from qbench.study.config.settings import Protocol, UsedProtocol
 from qbench.study.plan.cells import hash_own_code, override, part_of, plan_cells
@@ -33,8 +33,9 @@ class Plan(Settings):
     datasets: dict[str, DatasetPlan]
     reference: list[ReferenceValue]
     keys: dict[str, str]
-    # The models that have an earlier release's settings.
+    # The models that have an earlier release's settings, and whether the search has.
     kept_models: list[str] = added([])
+    keeps_search: bool = added(False)
 
     @property
     def folder(self) -> Path:
@@ -67,6 +68,7 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     """
     config, seen = Config.parse(given), {} if seen is None else seen
     entries = {entry.name: entry for entry in resolving.resolve_datasets(config)}
+    asked, config = config.search, _with_kept_search(config, entries, seen, root)
     kept = _kept_models(config, entries, seen, root)
     spare, models = cycle(SPARE_COLORS), {}
     for latest in resolving.resolve_models(config, list(entries)):
@@ -87,7 +89,12 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     scores = [dataset.key for dataset in datasets.values()]
     names = list(config.metrics.metrics)
     reference = read_reference(config.reference, HOME, names) if config.reference else []
-    shown = [config.model_dump(exclude={"offline", "versions"}), entries, models, reference]
+    shown = [
+        config.model_dump(exclude={"offline", "versions", "time_limit"}),
+        entries,
+        models,
+        reference,
+    ]
     aggregate = make_key(scores, shown, step_version("aggregate"))
     report = make_key(aggregate, step_version("report"))
     track = make_key(report, step_version("track"))
@@ -99,7 +106,51 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
         reference=reference,
         keys={"aggregate": aggregate, "report": report, "track": track},
         kept_models=list(kept),
+        keeps_search=config.search != asked,
     )
+
+
+def _n_begun(
+    config: Config,
+    entries: dict[str, DatasetEntry],
+    models: list[ModelEntry],
+    seen: dict,
+    root: Path,
+) -> int:
+    """Count the cells of these models that have begun with these settings."""
+    by_name = {model.name: model for model in models}
+    plans = (_plan_dataset(config, entry, by_name, seen, root) for entry in entries.values())
+    return sum(
+        any(
+            read_json(root / path).get("key") == task.key
+            for path in (task.search_record, task.journal)
+        )
+        for dataset in plans
+        for task in dataset.tasks
+    )
+
+
+def _with_kept_search(
+    config: Config, entries: dict[str, DatasetEntry], seen: dict, root: Path
+) -> Config:
+    """A study that began under an earlier release's default search goes on with it."""
+    released, default = read_catalog(RELEASED), read_catalog(DEFAULTS)["search"]
+    # Each key that has today's default may have had the earlier one.
+    candidates = [config.search]
+    for key, value in released["search"].items():
+        if getattr(config.search, key) == default[key]:
+            candidates += [search.model_copy(update={key: value}) for search in candidates]
+    configs = [config.model_copy(update={"search": search}) for search in candidates]
+
+    def n_begun(number: int) -> int:
+        own, names = configs[number], list(entries)
+        catalogs = (resolving.resolve_models(own, names, each) for each in ({}, released["models"]))
+        return sum(_n_begun(own, entries, models, seen, root) for models in catalogs)
+
+    if (place := str(root / config.name / "kept search")) not in seen:
+        has_choice = len(configs) > 1 and (root / RESULTS / config.name / "cells").exists()
+        seen[place] = max(range(len(configs)), key=n_begun) if has_choice else 0
+    return configs[seen[place]]
 
 
 def _kept_models(
@@ -109,19 +160,10 @@ def _kept_models(
     latest = resolving.resolve_models(config, list(entries))
     earlier = resolving.resolve_models(config, list(entries), read_catalog(RELEASED)["models"])
 
-    def has_run(model: ModelEntry) -> bool:
-        only = {model.name: model}
-        plans = (_plan_dataset(config, entry, only, seen, root) for entry in entries.values())
-        return any(
-            read_json(root / path).get("key") == task.key
-            for dataset in plans
-            for task in dataset.tasks
-            for path in (task.search_record, task.journal)
-        )
-
     # No data set's name has a space.
     if (place := str(root / config.name / "kept models")) not in seen:
-        seen[place] = [m.name for m in earlier if m not in latest and has_run(m)]
+        changed = (model for model in earlier if model not in latest)
+        seen[place] = [m.name for m in changed if _n_begun(config, entries, [m], seen, root)]
     return {model.name: model for model in earlier if model.name in seen[place]}
 
 

@@ -84,3 +84,6 @@ models:
       kernel: {choice: [rbf, cosine, polynomial]}
       n_prototypes: {int: [8, 1024], log: true}
       learning_rate: {float: [0.002, 0.3], log: true}
+
+# The keys of the default search that were different in 31bdf96. A study keeps them too.
+search: {trials: 10, sampler: tpe}

@@ -95,6 +95,7 @@ class CellTask(Settings):
 
     search_record: ClassVar[Path] = _in_folder("search.json")
     record: ClassVar[Path] = _in_folder("run.json")
+    first_try: ClassVar[Path] = _in_folder("first_try.json")
     journal: ClassVar[Path] = _in_folder("journal.json")
     trials: ClassVar[Path] = _in_folder("trials.csv")
     predictions: ClassVar[Path] = _in_folder("predictions.parquet")
@@ -209,6 +210,16 @@ class JobFiles:
         if found := self.find(path):
             return found
         raise FileNotFoundError(f"{path} is not among the job's files. Run the study again.")
+
+
+class MovedFiles(JobFiles):
+    """A job's files, with some of them in another place."""
+
+    def __init__(self, files: JobFiles, moved: dict[Path, Path]) -> None:
+        self._files, self._moved = files, moved
+
+    def find(self, path: Path) -> Path | None:
+        return self._moved.get(path) or self._files.find(path)
 
 
 IN_PLACE = JobFiles()

@@ -54,7 +54,9 @@ def read_cell(tasks: list[CellTask], files: JobFiles) -> CellResult:
             return CellResult(tasks, files, "failed", failure_of(task, files))
         if run.status == "skipped":
             return CellResult(tasks, files, "skipped", run.reason)
-    return CellResult(tasks, files, "ok", runs=[RunRecord.read(files[t.record]) for t in tasks])
+    runs = [RunRecord.read(files[task.record]) for task in tasks]
+    cut = next((f"Cut by the time limit: {run.cut}." for run in runs if run.cut), "")
+    return CellResult(tasks, files, "ok", cut, runs)
 
 
 def read_scored(
@@ -86,22 +88,25 @@ def gather_evidence(record: ScoresRecord, options: Scoring) -> Evidence | None:
         positive=record.positive,
         baseline=record.baseline,
         subgroups=record.subgroups,
+        cuts={model: cell.cut_key for model, cell in cells.items() if cell.cut_key},
     )
 
 
-def write_skipped(record: Path, key: str, reason: str, tables: dict[Path, list[str]]) -> None:
+def write_skipped(
+    record: Path, key: str, reason: str, tables: dict[Path, list[str]], cut_at: float = 0
+) -> None:
     """Snakemake needs every output of a job, so its tables are written with columns and no rows."""
     for table, columns in tables.items():
         empty = pd.DataFrame(columns=columns)
         with atomic(table) as temporary:
             (empty.to_csv if table.suffix == ".csv" else empty.to_parquet)(temporary, index=False)
-    Record(key=key, status="skipped", reason=reason).write(record)
+    Record(key=key, status="skipped", reason=reason, cut_at=cut_at).write(record)
 
 
 def skip_search(task: CellTask, files: JobFiles, reason: str) -> None:
     write_skipped(files[task.search_record], task.key, reason, {files[task.trials]: TRIAL_COLUMNS})
 
 
-def skip_training(task: CellTask, files: JobFiles, reason: str) -> None:
+def skip_training(task: CellTask, files: JobFiles, reason: str, cut_at: float = 0) -> None:
     tables = {files[path]: COLUMNS for path in (task.predictions, task.inner_fits)}
-    write_skipped(files[task.record], task.key, reason, tables)
+    write_skipped(files[task.record], task.key, reason, tables, cut_at)

@@ -15,7 +15,7 @@ PLAN_FILE = "plan.json"
 
 def plan_text(plan: Plan) -> str:
     """The content of plan.json. It leaves out the keys whose change must rerun nothing."""
-    config = plan.config.model_copy(update={"offline": False, "versions": {}})
+    config = plan.config.model_copy(update={"offline": False, "versions": {}, "time_limit": None})
     content = plan.model_copy(update={"config": config}).model_dump(mode="json")
     return json.dumps({"format": FORMAT, "plan": content}, indent=1, ensure_ascii=False) + "\n"
 

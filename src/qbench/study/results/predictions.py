@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,12 @@ class Part(NamedTuple):
 
     @classmethod
     def of(cls, table: pd.DataFrame, name: str) -> Self:
-        found = table[table["part"] == name]
-        proba = found.filter(regex=r"^p_\d+$").to_numpy(np.float64)
-        return cls(found["row"].to_numpy(), found["y"].to_numpy(), proba)
+        return cls.whole(table[table["part"] == name])
+
+    @classmethod
+    def whole(cls, table: pd.DataFrame) -> Self:
+        proba = table.filter(regex=r"^p_\d+$").to_numpy(np.float64)
+        return cls(table["row"].to_numpy(), table["y"].to_numpy(), proba)
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
@@ -72,13 +75,24 @@ def write_predictions(task: CellTask, files: JobFiles, folds: list[FoldPredictio
 
 def read_predictions(predictions: Path, inner_fits: Path | None) -> list[FoldPredictions]:
     """Release 31bdf96 kept no inner fits, so there the fold's own model stands for them."""
-    inner = pd.read_parquet(inner_fits) if inner_fits else None
-    folds = []
-    for index, table in pd.read_parquet(predictions).groupby("fold"):
-        test = Part.of(table, "test")
-        by_fit = [test.proba]
-        if inner is not None:
-            own = inner[inner["fold"] == index]
-            by_fit = [Part.of(own, name).proba for name in own["part"].unique()]
-        folds.append(FoldPredictions(Part.of(table, "calibration"), test, by_fit))
-    return folds
+    parts, inner = _read_parts(predictions), _read_parts(inner_fits) if inner_fits else {}
+    return [
+        FoldPredictions(
+            parts[index, "calibration"],
+            test,
+            [part.proba for (fold, _), part in inner.items() if fold == index] or [test.proba],
+        )
+        for (index, name), test in parts.items()
+        if name == "test"
+    ]
+
+
+def _read_parts(path: Path) -> dict[Any, Part]:
+    """By fold and name, in the file's order. Slicing the arrays is much quicker than the table."""
+    whole = Part.whole(table := pd.read_parquet(path))
+    places = table.groupby(["fold", "part"]).indices
+    # Column by column in memory, as from a table: the order of a sum decides its last digit.
+    return {
+        key: Part(whole.rows[rows], whole.y[rows], np.asfortranarray(whole.proba[rows]))
+        for key, rows in sorted(places.items(), key=lambda item: item[1][0])
+    }

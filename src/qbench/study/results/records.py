@@ -6,7 +6,7 @@ Snakemake does not notice a truncated file. A record shows it.
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NotRequired, Self
 
 from pydantic import BaseModel, ValidationError
 from typing_extensions import TypedDict
@@ -15,23 +15,31 @@ from qbench.data.description import Description
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
 from qbench.schema import added
+from qbench.study.config.settings import Recipe
 from qbench.study.plan.tasks import IN_PLACE, CellTask, JobFiles
 from qbench.verdicts.options import POSITIVE
 from qbench.verdicts.shapes import Assessment, Choice, Contrast, Scores, Subgroup
 
 FORMAT = 1
 TRIAL_COLUMNS = ["fold", "trial", "objective", "value", "chosen", "seconds", "error", "setting"]
+TRIAL_COLUMNS += ["inner_splits"]
 
 Setting = dict[str, Any]
 
 
 class Record(BaseModel):
-    """A skipped job writes only these fields. An `incomplete` job is repeated by the next run."""
+    """A skipped job writes only these fields. An `incomplete` job is repeated by the next run.
+
+    `cut_at` is the time limit, in seconds, that kept the job from its whole work, and `cut` says
+    what it did. A run with a longer limit repeats it.
+    """
 
     format: int = FORMAT
     key: str
     status: Literal["ok", "skipped", "incomplete"] = "ok"
     reason: str = added("")
+    cut: str = added("")
+    cut_at: float = added(0)
     files: dict[str, int] = {}
 
     def write(self, path: Path, files: Iterable[Path] = ()) -> None:
@@ -89,6 +97,11 @@ class SplitRecord(DataRecord):
     method: str
     n_inner_splits: int | None = None
     n_test: int | None = None
+    n_folds: int | None = added(None)
+
+    def why_too_large(self, recipe: Recipe) -> str | None:
+        data = self.dataset
+        return recipe.why_too_large(data["n_rows"], len(data["classes"]), len(data["columns"]))
 
 
 class SubgroupsRecord(Record):
@@ -105,6 +118,8 @@ class Trial(TypedDict):
     error: str
     seconds: float
     cpu_seconds: float
+    # The value after each inner split. Release 31bdf96 did not store it.
+    so_far: NotRequired[list[float]]
 
 
 class Journal(Record):
@@ -144,6 +159,8 @@ class RunRecord(Record):
     classes: list[str]
     seed: int
     folds: list[FoldDetails]
+    # The training rows that a time limit allowed.
+    max_rows: int | None = added(None)
     # Of an ensemble's members in the final model.
     weights: dict[str, float] = added({})
     n_trials: int
@@ -183,6 +200,8 @@ class ScoredCell(BaseModel):
     versions: list[dict[str, str]] = added([])
     assessed: dict[str, Assessment] = added({})
     folds: list[Scores] = added([])
+    # What a time limit made of the cell, as a hash. The cell's key cannot tell.
+    cut_key: str = added("")
     weights: dict[str, float] = added({})
 
 

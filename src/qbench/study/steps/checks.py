@@ -3,13 +3,12 @@
 import numpy as np
 
 from qbench.data.dataset import Dataset
-from qbench.data.description import Description
 from qbench.errors import QbenchError, blamed_on
 from qbench.metrics.risk import auroc
 from qbench.study.plan.tasks import DatasetPlan
-from qbench.study.results.records import DataRecord, Record
+from qbench.study.results.records import Record, SplitRecord
 from qbench.study.steps.preprocess import read_dataset
-from qbench.study.steps.split import draw_folds, fold_warnings
+from qbench.study.steps.split import describe_split, draw_folds
 from qbench.study.steps.subgroups import find_subgroups, size_warnings
 from qbench.study.training.folds import Fold
 from qbench.verdicts.stakes import cost_matrix, find_positive, says_yes
@@ -17,21 +16,22 @@ from qbench.verdicts.stakes import cost_matrix, find_positive, says_yes
 MAP = "Add --map-baseline (in a study, `map_baseline: true`) to turn it into a probability."
 
 
-def check_dataset(plan: DatasetPlan) -> Description:
-    """Read the data, and return how it is understood, with all warnings."""
+def check_dataset(plan: DatasetPlan) -> SplitRecord:
+    """Read the data, and return how it is understood and split, with all warnings."""
     split = plan.splits[0]
     is_checked = not plan.has_options or Record.current(plan.record, plan.key)
-    if is_checked and (record := DataRecord.current(split.record, split.key)):
-        return record.dataset
+    if is_checked and (record := SplitRecord.current(split.record, split.key)):
+        return record
     data = read_dataset(plan.data.source)
-    fold, *_ = folds = draw_folds(data, split)[1]
-    warnings, notes = data.warnings + fold_warnings(data, folds), list(data.notes)
+    method, folds = draw_folds(data, split)
+    record = describe_split(data, split, method, folds)
+    warnings, notes = record.dataset["warnings"], record.dataset["notes"]
     with blamed_on(plan.name):
         positive = find_positive(data.classes, plan.positive)
         if plan.costs:
             cost_matrix(plan.costs, data.classes, positive)
         if plan.baseline:
-            _check_baseline(data, fold, positive, plan.cells[plan.baseline][0].recipe.params)
+            _check_baseline(data, folds[0], positive, plan.cells[plan.baseline][0].recipe.params)
     if len(data.classes) == 2 and (plan.positive or plan.costs or plan.baseline):
         note = f"The event is {data.classes[positive]!r}."
         if plan.positive or says_yes(data.classes[positive]):
@@ -43,7 +43,7 @@ def check_dataset(plan: DatasetPlan) -> Description:
     if plan.has_subgroups:
         tested = np.concatenate([fold.test for fold in folds])
         warnings += size_warnings(find_subgroups(plan, tested).iloc[tested])
-    return {**data.describe(), "warnings": warnings, "notes": notes}
+    return record
 
 
 def _check_baseline(data: Dataset, fold: Fold, positive: int, params: dict) -> None:

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from qbench import metrics, progress
 from qbench.errors import blamed_on
+from qbench.forks import map_in_forks
 from qbench.metrics.inputs import check_groups
 from qbench.metrics.proper import row_brier
 from qbench.study.config.settings import Calibrator
-from qbench.study.plan.keys import derive_seed
+from qbench.study.plan.keys import derive_seed, make_key
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import CellResult, read_cell
 from qbench.study.results.predictions import FoldPredictions, Part
@@ -83,14 +84,23 @@ class _Scorer:
         self.repeats: list[_Repeat] = []
         self.losses: dict[str, dict[str, Losses]] = {}
 
-    def score(self, model: str, result: CellResult) -> ScoredCell:
-        plan, classes = self._plan, self._classes
-        stored = [result.folds(repeat) for repeat in range(len(result.runs))]
-        for repeat in range(len(self.repeats), len(stored)):
-            self.repeats.append(_Repeat.read(plan.splits[repeat], self._files, stored[repeat]))
-        self._results[model] = result
+    def score_all(self, results: dict[str, CellResult], n_processes: int) -> dict[str, ScoredCell]:
+        """`results` has the models that finished."""
+        plan, self._results, cells = self._plan, results, {}
+        for result in results.values():
+            for r in range(len(self.repeats), len(result.runs)):
+                self.repeats.append(_Repeat.read(plan.splits[r], self._files, result.folds(r)))
+        scored = map_in_forks(self._score, list(results.items()), n_processes)
+        for model, found in zip(results, scored, strict=True):
+            cells[model], self.losses[model], self._inner[model] = found
+            progress.step(f"{plan.name}: scored model {len(cells)} of {len(results)}")
+        return cells
 
-        losses, assessed = self.losses.setdefault(model, {}), {}
+    def _score(
+        self, model: str, result: CellResult
+    ) -> tuple[ScoredCell, dict[str, Losses], list[list[InnerLosses]]]:
+        plan, classes, losses, assessed = self._plan, self._classes, {}, {}
+        stored = [result.folds(repeat) for repeat in range(len(result.runs))]
         losses[RAW], assessed[RAW] = self._assess([[f.test.proba for f in r] for r in stored])
         for entry in plan.calibrators:
             with blamed_on(f"The calibrator {entry.name} failed on {model}"):
@@ -100,19 +110,21 @@ class _Scorer:
             assessed[entry.name] = {**after, "warnings": warned}
         means = [[np.mean(fold.by_inner_fit, axis=0) for fold in folds] for folds in stored]
         losses[INNER_FITS] = [row_brier(rows.y, rows.proba) for rows in self._pool(means)]
-        self._inner[model] = [
+        inner = [
             [repeat.inner_losses(fold.held_out, plan.calibrators, classes) for fold in folds]
             for repeat, folds in zip(self.repeats, stored, strict=False)
         ]
         by_fold = _add_training(assessed[RAW], result.runs, stored, plan.scoring, self.positive)
-        return ScoredCell(
+        cell = ScoredCell(
             status="ok",
-            reason="",
+            reason=result.reason,
+            cut_key=make_key([run.finished for run in result.runs]) if result.reason else "",
             versions=[run.versions for run in result.runs],
             assessed=assessed,
             folds=by_fold,
             weights=result.runs[0].weights,
         )
+        return cell, losses, inner
 
     @property
     def new_models(self) -> list[str]:
@@ -170,16 +182,13 @@ class _Scorer:
         return [row_brier(r.y, r.proba) for r in pooled], assess(pooled, self._plan.scoring)
 
 
-def evaluate(plan: DatasetPlan, files: JobFiles) -> None:
+def evaluate(plan: DatasetPlan, files: JobFiles, n_processes: int = 1) -> None:
     splits = (SplitRecord.current(split.record, split.key, files) for split in plan.splits)
     first = next(filter(None, splits), None)
-    scorer, cells = _Scorer(plan, files, first.dataset["classes"] if first else []), {}
-    for model, tasks in plan.cells.items():
-        result = read_cell(tasks, files)
-        cells[model] = ScoredCell(status=result.status, reason=result.reason)
-        if result.status == "ok":
-            cells[model] = scorer.score(model, result)
-        progress.step(f"{plan.name}: scored model {len(cells)} of {len(plan.cells)}")
+    scorer = _Scorer(plan, files, first.dataset["classes"] if first else [])
+    results = {model: read_cell(tasks, files) for model, tasks in plan.cells.items()}
+    cells = {m: ScoredCell(status=r.status, reason=r.reason) for m, r in results.items()}
+    cells |= scorer.score_all({m: r for m, r in results.items() if r.status == "ok"}, n_processes)
 
     record = ScoresRecord(
         key=plan.key,

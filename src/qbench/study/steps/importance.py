@@ -1,5 +1,7 @@
 """The importance job: how much the chosen model's test score worsens when a column is shuffled."""
 
+import math
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +14,7 @@ from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
+from qbench.study.plan.time_limit import IMPORTANCE_SHARE, OutOfTime, stopped_at
 from qbench.study.results.records import ImportanceRecord, Record, RunRecord, ScoresRecord
 from qbench.study.training.folds import Fold
 from qbench.study.training.trainer import Trainer
@@ -25,11 +28,24 @@ MAX_COLUMNS = 1000
 Predict = Callable[[NDArray], NDArray]
 
 
-def importance(plan: DatasetPlan, files: JobFiles) -> None:
+def importance(plan: DatasetPlan, files: JobFiles, time_limit: float | None = None) -> None:
+    """`time_limit` is the whole study's."""
+    try:
+        with stopped_at(time.time() + IMPORTANCE_SHARE * (time_limit or math.inf)):
+            _measure(plan, files)
+    except OutOfTime:
+        reason = "The time limit left no time for the importance of the columns."
+        skipped = Record(
+            key=plan.importance_key, status="skipped", reason=reason, cut_at=time_limit or 0
+        )
+        skipped.write(files[plan.importance_record])
+
+
+def _measure(plan: DatasetPlan, files: JobFiles) -> None:
     scored, path = ScoresRecord.read(files[plan.record]), files[plan.importance_record]
     names = list(scored.dataset["columns"]) if scored.dataset else []
     if scored.choice is None or len(names) > MAX_COLUMNS:
-        reason = f"It needs a model that has finished, and at most {MAX_COLUMNS:,} columns."
+        reason = f"Importance needs a finished model, and at most {MAX_COLUMNS:,} columns."
         return Record(key=plan.importance_key, status="skipped", reason=reason).write(path)
     model = scored.choice["model"]
     trainer = Trainer(plan.cells[plan.trained_models[0]][0], files)
@@ -79,12 +95,13 @@ def loss_rises(
 def _tested_model(plan: DatasetPlan, model: str, fold: Fold, files: JobFiles) -> Predict:
     """Fit again what the fold tested. No job stores it."""
     task = plan.cells[model][0]
-    setting = RunRecord.read(files[task.record]).folds[fold.index].setting
+    run = RunRecord.read(files[task.record])
+    setting = run.folds[fold.index].setting
     if task.recipe.is_ensemble:
         members = [_tested_model(plan, member, fold, files) for member in setting]
         weights = list(setting.values())
         return lambda X: np.average([member(X) for member in members], axis=0, weights=weights)
-    trainer = Trainer(task, files)
+    trainer = Trainer(task, files, run.max_rows)
     fit = trainer.fit_tested(fold, setting)
     trainer.clear_checkpoints()
     return lambda X: trainer.predict(fit, X)

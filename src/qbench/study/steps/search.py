@@ -1,62 +1,94 @@
 """The search job: choose a setting for each outer fold."""
 
 import json
+import math
 import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from qbench.files import atomic
 from qbench.study.plan.tasks import CellTask, JobFiles
+from qbench.study.plan.time_limit import OutOfTime, stopped_at
 from qbench.study.results.cells import skip_search
-from qbench.study.results.records import TRIAL_COLUMNS, Journal, Record, SearchRecord, SplitRecord
+from qbench.study.results.records import (
+    TRIAL_COLUMNS,
+    Journal,
+    Record,
+    SearchRecord,
+    Setting,
+    SplitRecord,
+)
 from qbench.study.results.software import peak_memory_mb
+from qbench.study.training.folds import Fold
+from qbench.study.training.reuse import forget_inner_fits, keep_inner_fits
 from qbench.study.training.trainer import Trainer
-from qbench.study.training.tuning import search_fold
+from qbench.study.training.tuning import FoldSearch, best_trial, sampler_of
 
 # Writing the whole journal can take longer than a trial. A kill costs at most this much more.
 SECONDS_BETWEEN_SAVES = 1
 
 
-def search(task: CellTask, files: JobFiles) -> None:
+def search(task: CellTask, files: JobFiles, ends: float = math.inf) -> None:
+    """A search that `ends` at a set time keeps its journal, so that a later run can go on."""
     record = files[task.search_record]
-    if reason := _reason_to_skip(task, files):
+    if reason := reason_to_skip(task, files):
         return skip_search(task, files, reason)
     # The journal is no output of the rule, so it outlives a failed or killed job.
-    journal = record.with_name(task.journal.name)
-    trials = _search_all_folds(Trainer(task, files), journal) if task.search else []
-    table = pd.DataFrame(trials, columns=TRIAL_COLUMNS)
+    path, trials, chosen, n_left = record.with_name(task.journal.name), [], [], 0
+    if task.search:
+        trainer = Trainer(task, files)
+        journal = _search_all_folds(trainer, path, ends)
+        for fold in trainer.folds:
+            own = journal.folds.get(str(fold.index), [])
+            best = best_trial(own, task.search.objective)
+            chosen.append(best["setting"] if best else first_setting(trainer, fold))
+            n_left += sampler_of(trainer, fold).n_trials - len(own)
+            for number, trial in enumerate(own):
+                row = {"fold": fold.index, "trial": number, "chosen": trial is best, **trial}
+                trials.append(row | {"inner_splits": len(trial.get("so_far", ())) or None})
+    table = pd.DataFrame(trials, columns=TRIAL_COLUMNS).astype({"inner_splits": "Int64"})
     table["objective"] = task.search and task.search.objective
     with atomic(files[task.trials]) as temporary:
         table.assign(setting=table["setting"].map(json.dumps)).to_csv(temporary, index=False)
     SearchRecord(
         key=task.key,
         search=task.search.model_dump() if task.search else None,
-        chosen=[trial["setting"] for trial in trials if trial["chosen"]],
+        chosen=chosen,
         n_trials=len({trial["trial"] for trial in trials}),
-        seconds=sum(trial["seconds"] for trial in trials),
-        cpu_seconds=sum(trial["cpu_seconds"] for trial in trials),
+        cut=f"{len(trials)} of {len(trials) + n_left} trials" if n_left else "",
+        seconds=table["seconds"].sum(),
+        cpu_seconds=pd.DataFrame(trials, columns=["cpu_seconds"])["cpu_seconds"].sum(),
         peak_memory_mb=peak_memory_mb(),
     ).write(record, [files[task.trials]])
-    # A search that is forced to run again must really do so.
-    journal.unlink(missing_ok=True)
+    if ends == math.inf:
+        # A search that is forced to run again must really do so.
+        path.unlink(missing_ok=True)
 
 
-def _reason_to_skip(task: CellTask, files: JobFiles) -> str | None:
+def first_setting(trainer: Trainer, fold: Fold) -> Setting:
+    if trainer.task.search is None:
+        return {}
+    sampler = sampler_of(trainer, fold)
+    return sampler.setting(sampler.ask())
+
+
+def reason_to_skip(task: CellTask, files: JobFiles) -> str | None:
     if reason := Record.read(files[task.split.record]).reason:
         return reason
-    n_rows = SplitRecord.read(files[task.split.record]).dataset["n_rows"]
-    if (limit := task.recipe.skip_above_rows) and n_rows > limit:
-        return f"{n_rows:,} rows are more than this model's `skip_above_rows` of {limit:,}."
+    if why := SplitRecord.read(files[task.split.record]).why_too_large(task.recipe):
+        return why
     if task.backbone and Record.read(files[task.backbone.record]).status == "skipped":
         return f"Its backbone {task.backbone.model} was skipped."
     return None
 
 
-def _search_all_folds(trainer: Trainer, path: Path) -> list[dict[str, Any]]:
+def _search_all_folds(trainer: Trainer, path: Path, ends: float) -> Journal:
     key, saved_at = trainer.task.key, time.monotonic()
-    journal = Journal.current(path, key) or Journal(key=key, n_folds=len(trainer.folds))
+    if (journal := Journal.current(path, key)) is None:
+        journal = Journal(key=key, n_folds=len(trainer.folds))
+        forget_inner_fits(trainer)
 
     def save_now_and_then() -> None:
         nonlocal saved_at
@@ -65,14 +97,15 @@ def _search_all_folds(trainer: Trainer, path: Path) -> list[dict[str, Any]]:
             trainer.clear_checkpoints()
             saved_at = time.monotonic()
 
-    rows: list[dict[str, Any]] = []
     try:
-        for fold in trainer.folds:
-            trials = journal.folds.setdefault(str(fold.index), [])
-            best = search_fold(trainer, fold, trials, save_now_and_then)
-            for number, trial in enumerate(trials):
-                rows.append({"fold": fold.index, "trial": number, "chosen": trial is best, **trial})
+        with suppress(OutOfTime), stopped_at(ends):
+            for number, fold in enumerate(trainer.folds):
+                searching = FoldSearch(trainer, fold, journal.folds.setdefault(str(fold.index), []))
+                now = time.time()
+                searching.run(save_now_and_then, now + (ends - now) / (journal.n_folds - number))
+                if searching.is_complete:
+                    keep_inner_fits(trainer, fold, searching.best_fits)
     finally:
         journal.write(path)
     trainer.clear_checkpoints()
-    return rows
+    return journal

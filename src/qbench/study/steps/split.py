@@ -26,13 +26,18 @@ def split(task: SplitTask, files: JobFiles) -> None:
     table["group"] = table["row"] if data.groups is None else data.groups[table["row"]]
     with atomic(files[task.table]) as temporary:
         table[COLUMNS].to_parquet(temporary, index=False)
-    SplitRecord(
+    describe_split(data, task, method, folds).write(files[task.record], [files[task.table]])
+
+
+def describe_split(data: Dataset, task: SplitTask, method: str, folds: list[Fold]) -> SplitRecord:
+    return SplitRecord(
         key=task.key,
-        dataset={**description, "warnings": data.warnings + fold_warnings(data, folds)},
+        dataset={**data.describe(), "warnings": data.warnings + _fold_warnings(data, folds)},
         method=method,
         n_inner_splits=sum(len(fold.inner) for fold in folds),
         n_test=sum(len(fold.test) for fold in folds),
-    ).write(files[task.record], [files[task.table]])
+        n_folds=len(folds),
+    )
 
 
 def draw_folds(data: Dataset, task: SplitTask) -> tuple[str, list[Fold]]:
@@ -71,7 +76,7 @@ def _too_few(data: Dataset, name: str) -> QbenchError:
     )
 
 
-def fold_warnings(data: Dataset, folds: list[Fold]) -> list[str]:
+def _fold_warnings(data: Dataset, folds: list[Fold]) -> list[str]:
     warnings, fold = _untrained_classes(data, folds), folds[0]
     if data.times is not None and data.groups is not None:
         tested = np.unique(data.groups[fold.test])

@@ -1,6 +1,7 @@
 """The train job: fit each fold's chosen setting, and store its held-out predictions."""
 
 import os
+import shutil
 import time
 
 import numpy as np
@@ -15,7 +16,8 @@ from qbench.study.results.records import FoldDetails, Record, RunRecord, SearchR
 from qbench.study.results.software import installed_versions, peak_memory_mb
 from qbench.study.training.estimators import is_keras_model
 from qbench.study.training.folds import Fold, subsample
-from qbench.study.training.trainer import TrainedFold, Trainer
+from qbench.study.training.reuse import forget_inner_fits, kept_inner_fits
+from qbench.study.training.trainer import Fit, Trainer
 
 # Other packages give the attribute `history_` other meanings.
 HISTORY_OWNERS = "qbench."
@@ -25,18 +27,33 @@ MAX_TRAINING_ROWS_SCORED = 50_000
 def train(task: CellTask, files: JobFiles) -> None:
     if reason := Record.read(files[task.search_record]).reason:
         return skip_training(task, files, reason)
-    searched, started = SearchRecord.read(files[task.search_record]), time.time()
-    trainer, predictions, folds = Trainer(task, files), [], []
+    train_folds(task, files, SearchRecord.read(files[task.search_record]))
+    # What a run with a time limit has left.
+    shutil.rmtree(files[task.record].with_name("kept"), ignore_errors=True)
+
+
+def train_folds(
+    task: CellTask, files: JobFiles, searched: SearchRecord, max_rows: int | None = None
+) -> None:
+    started, trainer, predictions, folds = time.time(), Trainer(task, files, max_rows), [], []
     for fold in trainer.folds:
         setting = searched.chosen[fold.index] if task.search else {}
-        trained = trainer.train_fold(fold, setting)
-        tested, details = _test(trainer, fold, trained, setting)
+        if inner := kept_inner_fits(trainer, fold):
+            last = trainer.fit_tested(fold, setting)
+        else:
+            trained = trainer.train_fold(fold, setting)
+            last, others = trained.last, [fit for fit in trained.inner if fit is not trained.last]
+            inner = (
+                trained.held_out,
+                [trainer.predict(f, trainer.data.X[fold.test]) for f in others],
+            )
+        tested, details = _test(trainer, fold, last, *inner, setting)
         predictions.append(tested)
         folds.append(details)
         progress.step(f"{task.label}: trained fold {fold.index + 1} of {len(trainer.folds)}")
 
     written, device = write_predictions(task, files, predictions), {}
-    if is_keras_model(network := trained.last.model.estimator):
+    if is_keras_model(network := last.model.estimator):
         # Images have one fold, so this is the cell's only model.
         device = network.describe_device()
         written.append(files[task.weights])
@@ -47,6 +64,7 @@ def train(task: CellTask, files: JobFiles) -> None:
         **RunRecord.describe(task, searched),
         classes=trainer.data.classes,
         folds=folds,
+        max_rows=max_rows if max_rows == max(fold.n_train for fold in folds) else None,
         started=started,
         finished=time.time(),
         peak_memory_mb=max(peak_memory_mb(), searched.peak_memory_mb),
@@ -55,20 +73,26 @@ def train(task: CellTask, files: JobFiles) -> None:
         versions=installed_versions(),
     ).write(files[task.record], written)
     trainer.clear_checkpoints()
+    forget_inner_fits(trainer)
 
 
 def _test(
-    trainer: Trainer, fold: Fold, trained: TrainedFold, setting: dict
+    trainer: Trainer,
+    fold: Fold,
+    last: Fit,
+    held_out: Part,
+    by_inner_fit: list[NDArray],
+    setting: dict,
 ) -> tuple[FoldPredictions, FoldDetails]:
     """Return the fold's predictions, and its part of run.json."""
-    X, y, (model, train, _) = trainer.data.X, trainer.data.y, trained.last
+    X, y, (model, train, _) = trainer.data.X, trainer.data.y, last
     started, cpu_started = time.perf_counter(), time.process_time()
-    proba = trainer.predict(trained.last, X[fold.test])
+    proba = trainer.predict(last, X[fold.test])
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-    by_inner_fit = [
-        proba if fit.model is model else trainer.predict(fit, X[fold.test]) for fit in trained.inner
-    ]
-    tested = FoldPredictions(trained.held_out, Part(fold.test, y[fold.test], proba), by_inner_fit)
+    # A model that is not refitted is its own inner fit.
+    tested = FoldPredictions(
+        held_out, Part(fold.test, y[fold.test], proba), by_inner_fit or [proba]
+    )
 
     def accuracy(rows: NDArray) -> float | None:
         rows = subsample(rows, y, MAX_TRAINING_ROWS_SCORED, seed=0)
@@ -82,7 +106,7 @@ def _test(
         setting=setting,
         params=trainer.arguments(fold, setting),
         n_train=len(train),
-        n_features=trained.n_features,
+        n_features=model.n_features,
         accuracy_train=accuracy(train[~apart]),
         accuracy_validation_refit=accuracy(train[apart]),
         fit_seconds=model.seconds,

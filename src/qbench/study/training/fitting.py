@@ -61,6 +61,7 @@ class Fitted:
     n_classes: int
     seconds: float = 0
     cpu_seconds: float = 0
+    n_features: int = 0
 
     def predict_proba(self, X: NDArray) -> NDArray[np.float64]:
         """X is laid out like the data set's own array."""
@@ -122,4 +123,5 @@ def fit_model(
         # A copy, since a model may overwrite its input and the sample serves many trials.
         estimator.fit(sample.X.copy(), renumber(sample.y), **extras)
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-    return Fitted(sample.encoder, estimator, known, n_classes, seconds, cpu_seconds)
+    n_features = int(np.prod(sample.X.shape[1:]))
+    return Fitted(sample.encoder, estimator, known, n_classes, seconds, cpu_seconds, n_features)

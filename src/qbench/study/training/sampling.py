@@ -6,6 +6,7 @@ uninterrupted one exactly.
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,13 @@ optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
 class Sampler:
-    def __init__(self, space: dict[str, Dimension], search: Search, seed: int) -> None:
+    def __init__(
+        self, space: dict[str, Dimension], search: Search, seed: int, start: Sequence[dict] = ()
+    ) -> None:
         self._space, self._search, self._seed = space, search, seed
         self._distributions = {name: _distribution(d) for name, d in space.items()}
         self._grid = _grid(space, search.trials, seed) if search.sampler == "grid" else []
+        self._starts = _starts(space, start) if search.sampler == "race" else []
         self._trials: list[optuna.trial.FrozenTrial] = []
         self.n_trials = len(self._grid) or search.trials
 
@@ -35,9 +39,11 @@ class Sampler:
         number = len(self._trials)
         if self._grid:
             return self._grid[number]
+        if number < len(self._starts):
+            return self._starts[number]
         seed = derive_seed(self._seed, number)
         sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
-        if self._search.sampler == "tpe":
+        if self._search.sampler in ("tpe", "race"):
             # Optuna's own ten random trials would leave a short search no guided ones.
             n_startup = min(MAX_STARTUP_TRIALS, math.ceil(self.n_trials / 2))
             sampler = optuna.samplers.TPESampler(
@@ -71,6 +77,24 @@ def _distribution(dimension: Dimension) -> distributions.BaseDistribution:
     if dimension.float:
         return distributions.FloatDistribution(*dimension.float, log=dimension.log)
     return distributions.CategoricalDistribution(range(len(dimension.choice or ())))
+
+
+def _starts(space: dict[str, Dimension], settings: Sequence[dict]) -> list[Point]:
+    """Bring each setting into the space. What it does not give, or cannot have, is the middle."""
+
+    def nearest(dimension: Dimension, setting: dict, name: str) -> Any:
+        if dimension.choice:
+            is_offered = name in setting and setting[name] in dimension.choice
+            return dimension.choice.index(setting[name]) if is_offered else 0
+        low, high = dimension.int or dimension.float or (0, 0)
+        value = setting.get(name)
+        if not isinstance(value, int | float):
+            value = math.sqrt(low * high) if dimension.log else (low + high) / 2
+        value = min(max(value, low), high)
+        return round(value) if dimension.int else float(value)
+
+    points = [{name: nearest(d, s, name) for name, d in space.items()} for s in settings or [{}]]
+    return [point for i, point in enumerate(points) if point not in points[:i]]
 
 
 def _grid(space: dict[str, Dimension], n_trials: int, seed: int) -> list[Point]:

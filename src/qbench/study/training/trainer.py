@@ -37,12 +37,12 @@ class TrainedFold:
     last: Fit
     inner: list[Fit]
     held_out: Part
-    n_features: int
 
 
 class Trainer:
-    def __init__(self, task: CellTask, files: JobFiles) -> None:
-        self.task, split = task, task.split
+    def __init__(self, task: CellTask, files: JobFiles, max_rows: int | None = None) -> None:
+        """`max_rows` is what a time limit allows."""
+        self.task, self.max_rows, split = task, max_rows, task.split
         record = SplitRecord.read(files[split.record])
         data = Dataset.load(files[split.data.arrays], record.dataset)
         self.data = data.baseline_alone() if task.recipe.is_baseline else data
@@ -50,8 +50,9 @@ class Trainer:
         self.folds = read_folds(pd.read_parquet(files[split.table]))
         self.max_indicators = indicator_limit(len(data.X) - data.n_official_test, data.columns)
         self._class = import_object(task.recipe.estimator)
+        self.folder = files[task.search_record].parent
         # Checkpoints are no outputs of a rule, so they outlive a failed or killed job.
-        self._checkpoints = files[task.search_record].with_name("checkpoints")
+        self._checkpoints = self.folder / "checkpoints"
         self._backbone = {}
         if task.backbone:
             self._backbone["backbone"] = self._class.load_model(files[task.backbone.weights])
@@ -71,7 +72,7 @@ class Trainer:
         task, y = self.task, self.data.y
         # The model's name is not in this seed: equal limits give all models the same rows.
         seed = derive_seed(task.split.seed, task.dataset, task.repeat, fold.index)
-        kept = subsample(train, y, task.row_limit(max_rows), seed)
+        kept = subsample(train, y, task.row_limit(max_rows or self.max_rows), seed)
         return kept, subsample(validation, y, max_rows, seed)
 
     def rows(self, fold: Fold, train: NDArray, validation: NDArray) -> Rows:
@@ -126,16 +127,15 @@ class Trainer:
         # final model it serves no others, and may use all rows.
         is_free = not len(fold.test) and not getattr(fit.model.estimator, "needs_validation", True)
         if self.task.recipe.refit or is_free:
-            fit, sample = self._fit_on(
-                fold, (fold.train, fold.train[:0]), setting, f"{prefix}refit"
-            )
-        n_features = int(np.prod(sample.X.shape[1:]))
-        return TrainedFold(fit, inner, Part.join(held_out), n_features)
+            fit = self._fit_on(fold, (fold.train, fold.train[:0]), setting, f"{prefix}refit")[0]
+        return TrainedFold(fit, inner, Part.join(held_out))
 
     def fit_tested(self, fold: Fold, setting: Setting) -> Fit:
         """The fold's own model, as `train_fold` gives it, without the other fits."""
         split = (fold.train, fold.train[:0]) if self.task.recipe.refit else fold.inner[0]
-        return self._fit_on(fold, split, setting, "again")[0]
+        return self._fit_on(fold, split, setting, "refit" if self.task.recipe.refit else "inner0")[
+            0
+        ]
 
     def _fit_on(
         self, fold: Fold, split: tuple[NDArray, NDArray], setting: Setting, name: str

@@ -1,0 +1,45 @@
+"""Pass the best trial's predictions from the search to the training, which would fit it again.
+
+The file is no output of a rule. Without it, the training gives the same result more slowly.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.files import atomic
+from qbench.study.results.predictions import Part
+from qbench.study.training.folds import Fold
+from qbench.study.training.trainer import Fit, Trainer
+
+
+def keep_inner_fits(trainer: Trainer, fold: Fold, fits: list[tuple[Fit, Part]]) -> None:
+    """The fold's setting is chosen by now, so the test rows can no longer affect it."""
+    wanted = [trainer.limit(fold, *split) for split in trainer.inner_splits(fold)]
+    has_all_rows = len(fits) == len(wanted) and all(
+        (len(fit.train), len(fit.validation)) == (len(train), len(validation))
+        for (fit, _), (train, validation) in zip(fits, wanted, strict=True)
+    )
+    if has_all_rows and trainer.task.recipe.refit:
+        tested = [trainer.predict(fit, trainer.data.X[fold.test]) for fit, _ in fits]
+        with atomic(_path(trainer, fold)) as temporary:
+            np.savez(temporary, tested, *Part.join([part for _, part in fits]))
+
+
+def kept_inner_fits(trainer: Trainer, fold: Fold) -> tuple[Part, list[NDArray]] | None:
+    """Return the held-out predictions, and each inner fit's for the test rows."""
+    if not (path := _path(trainer, fold)).exists():
+        return None
+    with np.load(path) as stored:
+        tested, *held_out = stored.values()
+    return Part(*held_out), list(tested)
+
+
+def forget_inner_fits(trainer: Trainer) -> None:
+    for path in trainer.folder.glob("searched-*.npz"):
+        path.unlink()
+
+
+def _path(trainer: Trainer, fold: Fold) -> Path:
+    return trainer.folder / f"searched-{trainer.task.key}-{fold.index}.npz"
