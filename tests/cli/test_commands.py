@@ -11,7 +11,8 @@ import yaml
 from support import ROOT, customers, qbench, small_plan
 
 from qbench.files import write_json
-from qbench.orchestration.watch import _share_done
+from qbench.orchestration.needs import Needs
+from qbench.orchestration.time_left import TimeLeft, Timing
 from qbench.own_code import own_files
 from qbench.study.config.home import DEFAULTS
 
@@ -172,14 +173,17 @@ def test_an_own_models_key_covers_the_files_that_it_imports():
     assert [old == new for old, new in zip(before, keys(), strict=True)] == [True, False]
 
 
-def test_progress_grows_with_a_cells_files():
-    (task,) = small_plan().tasks
-    shares = [_share_done(task, 0)]
+def test_the_time_left_falls_with_a_cells_files_and_rises_on_a_slow_run():
+    (task,) = (plan := small_plan()).tasks
+    estimate = TimeLeft(plan, Timing(Needs(plan), cores=1, slowness=1), launched=0)
+    left = [estimate.update(spent=0)]
+    assert estimate.update(spent=600) > 10 * left[0]
     for path, content in (
         (task.journal, {"n_folds": 2, "folds": {"0": [{}] * 3}}),
         (task.search_record, {}),
         (task.record, {}),
     ):
         write_json(path, {"key": task.key} | content)
-        shares.append(_share_done(task, 0))
-    assert (shares[0], 2 * shares[1], shares[3]) == (0, shares[2], 1)
+        left.append(estimate.update(spent=0))
+    assert left == sorted(set(left), reverse=True)
+    assert not estimate.pending

@@ -152,6 +152,16 @@ def test_a_cut_study_is_reported_and_a_longer_limit_completes_it():
     assert len(SavedModel.load(dataset.model_folder("lr")).training_rows) == 3000
 
 
+def test_a_search_that_was_cut_before_a_kill_does_not_pass_as_whole():
+    prepare_splits(plan := small_plan(time_limit="1m"))
+    timed.search_in_time(task := plan.tasks[0], IN_PLACE, slot(-1))
+    assert task.search_record in records_to_rebuild(plan)
+    train(task, IN_PLACE)
+    assert read_json(task.record)["cut"] == "0 of 6 trials"
+    assert task.search_record in records_to_rebuild(small_plan())
+    assert task.search_record not in records_to_rebuild(small_plan(), may_train=False)
+
+
 def test_a_fit_that_never_ends_is_stopped(tmp_path):
     code = "import time\nclass Slow:\n    def fit(self, X, y): time.sleep(3600)\n"
     (tmp_path / "endless.py").write_text(code + "    def predict_proba(self, X): ...\n")

@@ -124,6 +124,12 @@ def test_a_time_split_keeps_the_order_of_time_in_every_part():
     assert_allclose([each["scores"]["lr"]["brier"] for each in periods], expected)
 
 
+def test_a_test_period_without_events_is_named():
+    table = cohort()
+    table.loc[table["year"] > 2016, "outcome"] = "lived"
+    assert "none of the class 'died'" in check(table, time="year")["warnings"][-1]
+
+
 def test_of_two_times_the_later_is_tested():
     table = cohort().assign(year=np.repeat([2021, 2020], 200))
     prepare_splits(plan := cohort_plan(table, time="year"))

@@ -33,6 +33,8 @@ def first_run(tmp_path_factory):
             2,
             "--calibrators",
             "temperature",
+            "--time-limit",
+            "1h",
         ]
         return folder, qbench(
             "run", TABLE, "--target", "churn", "--out", OUT, *options, "--cores", 2
@@ -102,3 +104,32 @@ def test_a_report_is_built_from_the_results_alone(moved):
     statuses = pd.read_csv(RESULTS / "metrics.csv").groupby("model")["status"].first()
     assert statuses.to_dict() == {"centroids": "ok", "lr": "failed"}
     assert not (RESULTS / "cells/my_best_data_x/lr").exists()
+
+
+SLOW_AT_FIRST = """
+import time
+from pathlib import Path
+from sklearn.naive_bayes import GaussianNB
+
+class Slow(GaussianNB):
+    def fit(self, X, y):
+        time.sleep(3600 * Path({flag!r}).exists())
+        return super().fit(X, y)
+"""
+
+
+@pytest.mark.extra
+def test_a_time_limit_ends_with_a_report_and_a_longer_one_goes_on(tmp_path):
+    customers().to_csv("t.csv", index=False)
+    (flag := tmp_path / "slow").touch()
+    Path("slow.py").write_text(SLOW_AT_FIRST.format(flag=str(flag)))
+    command = "run", "t.csv", "--target", "Churn", "--models", "lr,slow.py:Slow", "--cores", 2
+    qbench(*command, "--time-limit", "1s", error="too short.* at least")
+    assert "left no time" in qbench(*command, "--time-limit", "90s")
+    qbench("report", "qbench-t")
+    qbench("predict", "qbench-t", "t.csv")
+    finished = Path("qbench-t/results/t/cells/t/lr/r0/run.json").read_bytes()
+
+    flag.unlink()
+    assert "Cells: 2 ok" in qbench(*command, "--time-limit", "1h")
+    assert Path("qbench-t/results/t/cells/t/lr/r0/run.json").read_bytes() == finished

@@ -29,7 +29,7 @@ rule first_try:
 rule search:
     input:
         training=training_files,
-        first_try=first_try_of,
+        first_try=first_try_to_search,
     output:
         record=in_cell("search.json"),
         trials=in_cell("trials.csv"),

@@ -1,6 +1,7 @@
 # Which task belongs to a job's wildcards, and which files it reads.
 from qbench.own_code import own_files
 from qbench.study.results.logs import cell_logs
+from qbench.study.results.records import Record
 
 
 def cell_files(task):
@@ -97,6 +98,16 @@ def training_files(wildcards):
 def first_try_of(wildcards):
     task = cell_of(wildcards)
     return needed([task.first_try] * is_scheduled(task))
+
+
+def first_try_to_search(wildcards):
+    """A search that a stopped run has finished must not start again for a new input."""
+    task = cell_of(wildcards)
+    if is_scheduled(task) and not (wiring.root / task.record).exists():
+        searched = Record.current(wiring.root / task.search_record, task.key)
+        if searched and not searched.cut_at:
+            return []
+    return first_try_of(wildcards)
 
 
 def results_of(dataset):

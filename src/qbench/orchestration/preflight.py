@@ -12,7 +12,7 @@ from qbench.study.steps.download import is_offline
 from qbench.tracking.destination import is_synced
 
 
-def records_to_rebuild(plan: Plan) -> list[Path]:
+def records_to_rebuild(plan: Plan, may_train: bool = True) -> list[Path]:
     """List the records that exist but are stale, damaged or incomplete."""
     rebuild = _outdated({plan.record(rule): key for rule, key in plan.keys.items()})
     rebuild += [] if is_synced(TrackRecord.find(plan.record("track"))) else [plan.record("track")]
@@ -20,7 +20,7 @@ def records_to_rebuild(plan: Plan) -> list[Path]:
         data, scored = dataset.data, {split.record: split.key for split in dataset.splits}
         for task in dataset.tasks:
             scored |= {task.search_record: task.key, task.record: task.key}
-        again = [path for task in dataset.tasks for path in _worth_more(task, plan)]
+        again = [path for task in dataset.tasks if may_train for path in _worth_more(task, plan)]
         if (changed := _outdated(scored) + again) or not all(path.exists() for path in scored):
             rebuild += [*changed, dataset.record]
         others = {data.download_record: data.key, data.record: data.key}
@@ -29,7 +29,7 @@ def records_to_rebuild(plan: Plan) -> list[Path]:
         others[dataset.importance_record] = dataset.importance_key
         others[figures_record(plan.folder, name)] = plan.keys["report"]
         rebuild += _outdated(others | {dataset.record: dataset.key})
-        if is_cut_short(Record.find(dataset.importance_record), plan):
+        if may_train and is_cut_short(Record.find(dataset.importance_record), plan):
             rebuild.append(dataset.importance_record)
         if (scores := ScoresRecord.find(dataset.record)) and scores.lacks_later_parts:
             rebuild.append(dataset.record)
@@ -52,7 +52,9 @@ def _is_outdated(path: Path, key: str) -> bool:
 def _worth_more(task: CellTask, plan: Plan) -> list[Path]:
     """The records of a cell that a limit of time or size held back, if that has been raised."""
     if (record := Record.find(task.record)) is None:
-        return []
+        # The run was stopped halfway.
+        begun = (task.first_try, task.search_record)
+        return [path for path in begun if (found := Record.find(path)) and found.cut_at]
     if is_cut_short(record, plan):
         return [task.first_try, task.search_record]
     split = SplitRecord.find(task.split.record) if "`skip_above_" in record.reason else None

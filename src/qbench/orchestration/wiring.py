@@ -74,7 +74,7 @@ class Wiring:
                 self._share_time(sizes)
         if not snakemake.is_job() and not snakemake.uses_storage() and self.root.is_dir():
             with chdir(self.root):
-                self._outdated = records_to_rebuild(self.plan)
+                self._outdated = records_to_rebuild(self.plan, not request.finished_only)
             self._outdated += [self.plan.record("plan")] * self._has_new_plan()
 
     def _share_time(self, sizes: dict[str, Size]) -> None:

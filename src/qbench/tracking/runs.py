@@ -96,13 +96,13 @@ def _cell_run(
             description=f"**{scored.status.capitalize()}:** {as_text(scored.reason)}",
         )
 
-    first = result.runs[0]
+    first, cut = result.runs[0], {"reason": scored.reason} if scored.reason else {}
     versions = {f"version.{package}": number for package, number in first.versions.items()}
     folds = [(run, fold) for run in result.runs for fold in run.folds]
     started = min(run.started - run.search_seconds * bool(task.search) for run in result.runs)
     return replace(
         cell,
-        tags=tags | versions | {"device": first.device},
+        tags=tags | versions | {"device": first.device} | cut,
         params=_given_settings(dataset, result) | _chosen_settings(result),
         metrics=[(metric, value, 0) for metric, value in logged.items()],
         standing=added,

@@ -103,8 +103,9 @@ def write_skipped(
     Record(key=key, status="skipped", reason=reason, cut_at=cut_at).write(record)
 
 
-def skip_search(task: CellTask, files: JobFiles, reason: str) -> None:
-    write_skipped(files[task.search_record], task.key, reason, {files[task.trials]: TRIAL_COLUMNS})
+def skip_search(task: CellTask, files: JobFiles, reason: str, cut_at: float = 0) -> None:
+    tables = {files[task.trials]: TRIAL_COLUMNS}
+    write_skipped(files[task.search_record], task.key, reason, tables, cut_at)
 
 
 def skip_training(task: CellTask, files: JobFiles, reason: str, cut_at: float = 0) -> None:

@@ -187,6 +187,8 @@ class RunRecord(Record):
             "seed": task.split.seed,
             "threads": task.recipe.threads,
             "n_trials": searched.n_trials,
+            "cut": searched.cut,
+            "cut_at": searched.cut_at,
             "search_seconds": searched.seconds,
             "search_cpu_seconds": searched.cpu_seconds,
         }

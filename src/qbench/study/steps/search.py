@@ -30,8 +30,8 @@ from qbench.study.training.tuning import FoldSearch, best_trial, sampler_of
 SECONDS_BETWEEN_SAVES = 1
 
 
-def search(task: CellTask, files: JobFiles, ends: float = math.inf) -> None:
-    """A search that `ends` at a set time keeps its journal, so that a later run can go on."""
+def search(task: CellTask, files: JobFiles, ends: float = math.inf, limit: float = 0) -> None:
+    """Under a time `limit`, it `ends` at a set time, and keeps its journal for a later run."""
     record = files[task.search_record]
     if reason := reason_to_skip(task, files):
         return skip_search(task, files, reason)
@@ -58,11 +58,12 @@ def search(task: CellTask, files: JobFiles, ends: float = math.inf) -> None:
         chosen=chosen,
         n_trials=len({trial["trial"] for trial in trials}),
         cut=f"{len(trials)} of {len(trials) + n_left} trials" if n_left else "",
+        cut_at=limit if n_left else 0,
         seconds=table["seconds"].sum(),
         cpu_seconds=pd.DataFrame(trials, columns=["cpu_seconds"])["cpu_seconds"].sum(),
         peak_memory_mb=peak_memory_mb(),
     ).write(record, [files[task.trials]])
-    if ends == math.inf:
+    if not limit:
         # A search that is forced to run again must really do so.
         path.unlink(missing_ok=True)
 

@@ -78,6 +78,13 @@ def _too_few(data: Dataset, name: str) -> QbenchError:
 
 def _fold_warnings(data: Dataset, folds: list[Fold]) -> list[str]:
     warnings, fold = _untrained_classes(data, folds), folds[0]
+    if data.times is not None and len(
+        absent := np.setdiff1d(data.y[fold.train], data.y[fold.test])
+    ):
+        warnings.append(
+            f"The latest rows, which are the test rows, have none of the class "
+            f"{data.classes[absent[0]]!r}, so no score says how well it is found."
+        )
     if data.times is not None and data.groups is not None:
         tested = np.unique(data.groups[fold.test])
         if n_shared := np.isin(tested, data.groups[fold.train]).sum():

@@ -6,6 +6,7 @@ The best result so far is kept in a folder that no rule declares. The train job 
 import shutil
 import time
 import traceback
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from qbench.study.plan.time_limit import OutOfTime, Slot, cancel_stop, stopped_a
 from qbench.study.results.cells import skip_search, skip_training
 from qbench.study.results.records import Record, RunRecord, SearchRecord, Setting
 from qbench.study.steps.search import first_setting, reason_to_skip, search
-from qbench.study.steps.train import MAX_TRAINING_ROWS_SCORED, train_folds
+from qbench.study.steps.train import MAX_TRAINING_ROWS_SCORED, train, train_folds
+from qbench.study.training.reuse import inner_fit_files
 from qbench.study.training.trainer import Trainer
 
 NO_TIME = "The time limit left no time for it. Run again with a longer one."
@@ -78,19 +80,19 @@ def _rows_that_fit(trainer: Trainer, setting: Setting, seconds: float, size: int
 
 
 def search_in_time(task: CellTask, files: JobFiles, slot: Slot) -> None:
-    if reason := Record.read(files[task.first_try]).reason:
-        return skip_search(task, files, reason)
+    if files.has(task.first_try) and (reason := Record.read(files[task.first_try]).reason):
+        return skip_search(task, files, reason, slot.limit)
     seconds = slot.seconds_until(slot.ends)
-    if kept := _best_so_far(task, files[task.first_try].parent):
+    if kept := _best_so_far(task, files[task.search_record].parent):
         training = MARGIN * (kept.finished - kept.started)
         rest = seconds - training
         seconds = min(rest, SEARCH_SHARE * seconds) if kept.max_rows else rest
-    search(task, files, ends=time.time() + seconds)
+    search(task, files, time.time() + seconds, slot.limit)
 
 
 def train_in_time(task: CellTask, files: JobFiles, slot: Slot) -> None:
-    if reason := Record.read(files[task.search_record]).reason:
-        return skip_training(task, files, reason, cut_at=slot.limit * (reason == NO_TIME))
+    if Record.read(files[task.search_record]).reason:
+        return train(task, files)
     searched, folder = SearchRecord.read(files[task.search_record]), files[task.first_try].parent
     kept = _best_so_far(task, folder)
     wanted = searched.chosen or [{} for _ in (kept.folds if kept else ())]
@@ -110,7 +112,8 @@ def train_in_time(task: CellTask, files: JobFiles, slot: Slot) -> None:
     run.write(files[task.record], written)
     if not cuts:
         shutil.rmtree(folder / "kept")
-        (folder / task.journal.name).unlink(missing_ok=True)
+        for path in (folder / task.journal.name, *inner_fit_files(folder)):
+            path.unlink(missing_ok=True)
 
 
 def _improve(
@@ -126,14 +129,23 @@ def _improve(
         max_rows = max_rows and max(max_rows, kept.max_rows)
         is_better |= max_rows is None or max_rows > WORTH_ANOTHER_FIT * kept.max_rows
     if is_better:
-        _attempt(task, files, folder, wanted, max_rows)
+        # The search's own fits had all rows.
+        _attempt(task, files, folder, wanted, max_rows, [] if max_rows else inner_fit_files(folder))
 
 
 def _attempt(
-    task: CellTask, files: JobFiles, folder: Path, settings: list[Setting], max_rows: int | None
+    task: CellTask,
+    files: JobFiles,
+    folder: Path,
+    settings: list[Setting],
+    max_rows: int | None,
+    reused: Sequence[Path] = (),
 ) -> None:
     """Train in a folder of its own, so that running out of time spoils nothing."""
     shutil.rmtree(attempt := folder / "attempt", ignore_errors=True)
+    attempt.mkdir()
+    for path in reused:
+        path.rename(attempt / path.name)
     nothing = dict.fromkeys(("n_trials", "seconds", "cpu_seconds", "peak_memory_mb"), 0)
     searched = SearchRecord.model_validate(
         {"key": task.key, "search": None, "chosen": settings} | nothing

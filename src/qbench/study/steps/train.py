@@ -25,8 +25,8 @@ MAX_TRAINING_ROWS_SCORED = 50_000
 
 
 def train(task: CellTask, files: JobFiles) -> None:
-    if reason := Record.read(files[task.search_record]).reason:
-        return skip_training(task, files, reason)
+    if (skipped := Record.read(files[task.search_record])).reason:
+        return skip_training(task, files, skipped.reason, skipped.cut_at)
     train_folds(task, files, SearchRecord.read(files[task.search_record]))
     # What a run with a time limit has left.
     shutil.rmtree(files[task.record].with_name("kept"), ignore_errors=True)

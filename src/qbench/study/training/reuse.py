@@ -36,8 +36,12 @@ def kept_inner_fits(trainer: Trainer, fold: Fold) -> tuple[Part, list[NDArray]] 
     return Part(*held_out), list(tested)
 
 
+def inner_fit_files(folder: Path) -> list[Path]:
+    return list(folder.glob("searched-*.npz"))
+
+
 def forget_inner_fits(trainer: Trainer) -> None:
-    for path in trainer.folder.glob("searched-*.npz"):
+    for path in inner_fit_files(trainer.folder):
         path.unlink()
 
 
