@@ -14,7 +14,7 @@ import sys
 from benchmarks.speed.timing import Row
 from qbench.orchestration.logged import limit_threads
 
-GROUPS = ("quantum", "metrics", "networks", "growth", "study", "shapes", "limits")
+GROUPS = ("quantum", "metrics", "networks", "growth", "predicting", "study", "shapes", "limits")
 HEADER = "| What | qbench | Baseline | | Result | Target | |\n|---|---|---|---|---|---|---|"
 
 
