@@ -14,6 +14,8 @@ from qbench.verdicts.shapes import Assessment, Choice, Contrast, Subgroup, Verdi
 ENOUGH_ROWS = 300
 # With fewer wrong predictions, a score hangs on single rows, however many others there are.
 ENOUGH_ERRORS = 10
+# Above this, the fits on all training rows take longer than the search.
+MANY_ROWS = 5000
 NOT_SHOWN = "not shown"
 
 Models = Mapping[str, Traits]
@@ -208,6 +210,11 @@ def _alternative(
     def costs_less(model: Traits, other: Traits) -> bool:
         if "ensemble" in (model.family, other.family):
             return model.family != "ensemble"
+        if (
+            evidence.scores(chosen).get("n_train", 0) > MANY_ROWS
+            and model.row_cost > other.row_cost
+        ):
+            return False
         return bool(model.effort and other.effort and model.effort < other.effort)
 
     bounds = [

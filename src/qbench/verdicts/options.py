@@ -20,11 +20,15 @@ POSITIVE = 1
 
 
 class Traits(NamedTuple):
-    """What a verdict knows of a model besides its scores. `effort` is its usual training time."""
+    """What a verdict knows of a model besides its scores.
+
+    `effort` is its usual training time on a small table, and `row_cost` a fit's time for more rows.
+    """
 
     title: str
     family: str | None = None
     effort: float | None = None
+    row_cost: float = 0
 
 
 class Metric(Settings):

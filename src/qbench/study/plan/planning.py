@@ -43,13 +43,13 @@ class Plan(Settings):
 
     @property
     def traits(self) -> dict[str, Traits]:
-        # The default effort says nothing about a model.
-        return {
-            name: Traits(
-                m.title, m.family, m.resources.model_dump(exclude_defaults=True).get("effort")
-            )
-            for name, m in self.model_entries.items()
-        }
+        def of(model: ModelEntry) -> Traits:
+            # The default effort says nothing about a model.
+            effort = model.resources.model_dump(exclude_defaults=True).get("effort")
+            row_cost = (model.resources.fit_seconds or (0, 0))[1]
+            return Traits(model.title, model.family, effort, row_cost)
+
+        return {name: of(model) for name, model in self.model_entries.items()}
 
     @property
     def tasks(self) -> list[CellTask]:
