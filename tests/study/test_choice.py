@@ -15,6 +15,8 @@ from qbench.metrics import brier_score
 from qbench.study.config.settings import Calibrator
 from qbench.study.results.predictions import Part
 from qbench.study.training.choice import choose, inner_losses
+from qbench.verdicts.judgement import Evidence, _alternative
+from qbench.verdicts.options import Traits
 
 ISOTONIC = Calibrator(name="isotonic", base="isotonic")
 TEMPERATURE = Calibrator(name="temperature", base="temperature")
@@ -137,6 +139,19 @@ def test_neither_an_ensemble_of_one_nor_a_useless_model_is_offered():
     verdict = verdict_of(plan)
     assert verdict["ensembles"] == {"ensemble": {"lr": 1}}
     assert (verdict["recommended"]["model"], verdict["alternative"]) == ("lr", None)
+
+
+@pytest.mark.parametrize(("n_train", "is_offered"), [(300, True), (30_000, False)])
+def test_a_model_whose_time_grows_faster_is_the_faster_one_on_few_rows_only(n_train, is_offered):
+    evidence = Evidence(
+        classes=["a", "b"],
+        assessed={"chosen": {"none": {"scores": {"n_train": n_train}}}},
+        contrasts={"choice": [{"model": "other", "at_most": 0.01}]},
+        n_independent=100,
+        n_resamples=99,
+    )
+    models = {"chosen": Traits("", effort=9, row_cost=1), "other": Traits("", effort=1, row_cost=9)}
+    assert bool(_alternative(evidence, "chosen", {"other"}, models)) == is_offered
 
 
 def test_a_lack_of_memory_rules_out_no_calibrator(monkeypatch):
