@@ -22,7 +22,7 @@ def launched(monkeypatch):
     """What `qbench run` would hand to Snakemake."""
     calls = []
 
-    def record(config, plan, options, verbose):
+    def record(config, plan, options, *_):
         calls.append({"plan": plan, "options": options, "folder": Path.cwd()})
         return 0
 

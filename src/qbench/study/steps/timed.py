@@ -94,15 +94,14 @@ def train_in_time(task: CellTask, files: JobFiles, slot: Slot) -> None:
     if Record.read(files[task.search_record]).reason:
         return train(task, files)
     searched, folder = SearchRecord.read(files[task.search_record]), files[task.first_try].parent
-    kept = _best_so_far(task, folder)
-    wanted = searched.chosen or [{} for _ in (kept.folds if kept else ())]
+    kept, wanted = _best_so_far(task, folder), searched.chosen
     with suppress(OutOfTime), stopped_at(slot.ends):
         _improve(task, files, kept, wanted, slot.seconds_until(slot.ends))
     if (kept := _best_so_far(task, folder)) is None:
         return skip_training(task, files, NO_TIME, cut_at=slot.limit)
 
     cuts = [searched.cut] * bool(searched.cut)
-    if [fold.setting for fold in kept.folds] != wanted:
+    if _has_other_settings(kept, wanted):
         cuts.append("no time to train the search's choice")
     if kept.max_rows:
         cuts.append(f"trained on {kept.max_rows:,} rows")
@@ -121,16 +120,21 @@ def _improve(
 ) -> None:
     """Train again, if the search chose another setting or there is time for many more rows."""
     folder, max_rows = files[task.first_try].parent, kept.max_rows if kept else None
-    is_better = kept is None or [fold.setting for fold in kept.folds] != wanted
+    is_better = kept is None or _has_other_settings(kept, wanted)
     if kept and kept.max_rows and seconds > kept.finished - kept.started:
         trainer = Trainer(task, _in(folder / "attempt", task, files))
         size = max(FEWEST_ROWS, kept.max_rows // STEP)
-        max_rows = _rows_that_fit(trainer, wanted[0], seconds, size)
+        max_rows = _rows_that_fit(trainer, wanted[0] if wanted else {}, seconds, size)
         max_rows = max_rows and max(max_rows, kept.max_rows)
         is_better |= max_rows is None or max_rows > WORTH_ANOTHER_FIT * kept.max_rows
     if is_better:
         # The search's own fits had all rows.
         _attempt(task, files, folder, wanted, max_rows, [] if max_rows else inner_fit_files(folder))
+
+
+def _has_other_settings(run: RunRecord, wanted: list[Setting]) -> bool:
+    """Without a search, none is wanted."""
+    return any(fold.setting != own for fold, own in zip(run.folds, wanted, strict=False))
 
 
 def _attempt(
@@ -143,7 +147,7 @@ def _attempt(
 ) -> None:
     """Train in a folder of its own, so that running out of time spoils nothing."""
     shutil.rmtree(attempt := folder / "attempt", ignore_errors=True)
-    attempt.mkdir()
+    attempt.mkdir(parents=True)
     for path in reused:
         path.rename(attempt / path.name)
     nothing = dict.fromkeys(("n_trials", "seconds", "cpu_seconds", "peak_memory_mb"), 0)
