@@ -27,7 +27,7 @@ def test_the_smoke_study_runs_to_its_report_and_then_nothing():
     network = read_json(Path("results/smoke/cells/digits/lenet5_qmdm/r0/run.json"))
     assert list(network["files"]) == ["predictions.parquet", "inner_fits.parquet", "weights.keras"]
     assert len(network["folds"][0]["history"]) == 3
-    for name, n_drawn in {"heart": 11, "digits": 11}.items():
+    for name, n_drawn in {"heart": 13, "digits": 11}.items():
         drawn = read_json(Path(f"results/smoke/figures/{name}.json"))["files"]
         assert sum(file.endswith(".png") for file in drawn) == n_drawn
     page = Path("results/smoke/report.html").read_text()
