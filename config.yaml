@@ -28,7 +28,7 @@ protocol:
   max_train_rows: null # subsample the training rows of every model
 
 search:
-  trials: 7
+  trials: null # 10, or in a race a model's `start` settings and one more
   sampler: race # from each model's `start` settings, dropping losers early; or tpe, random, grid
   objective: log_loss # or brier, accuracy
   max_rows: 4000 # a trial trains on at most so many rows, and is scored on at most so many

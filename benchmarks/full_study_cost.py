@@ -52,7 +52,7 @@ def extrapolate() -> pd.DataFrame:
             seconds = read_json(measured.record)["folds"][0]["fit_seconds"]
         minutes = seconds * growth / 60
         # The train job repeats one trial, and a refit costs about half of another.
-        trials = (task.search.trials if task.search else 0) + (1.5 if task.recipe.refit else 1)
+        trials = (task.search.n_trials if task.search else 0) + (1.5 if task.recipe.refit else 1)
         jobs.append((task.dataset, task.model, minutes, trials * minutes / 60))
     return pd.DataFrame(jobs, columns=["dataset", "model", "minutes_per_trial", "core_hours"])
 

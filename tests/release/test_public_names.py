@@ -14,7 +14,7 @@ from fixtures import record_public_names as names
 from qbench.cli.main import app
 from qbench.files import read_catalog
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
-from qbench.study.config.settings import Calibrator
+from qbench.study.config.settings import USUAL_TRIALS, Calibrator
 from qbench.study.plan.keys import RELEASED
 
 ROOT = Path(__file__).parents[2]
@@ -104,9 +104,11 @@ def test_the_default_study_keeps_its_values():
     for key, old in RELEASE["default_study"].items():
         if isinstance(old, list):
             assert [name for name in old if name not in present[key]] == [], key
-        elif key in ("search.trials", "search.sampler"):
-            # A study that began with these keeps them.
-            assert read_catalog(RELEASED)["search"][key.removeprefix("search.")] == old
+        elif key == "search.sampler":
+            # A study that began with it keeps it, and with it the number of trials.
+            assert read_catalog(RELEASED)["search"]["sampler"] == old
+        elif key == "search.trials":
+            assert (present[key], old) == (None, USUAL_TRIALS)
         else:
             assert present[key] == old, key
 

@@ -101,11 +101,26 @@ def test_the_searchs_fits_are_reused_and_change_nothing(monkeypatch):
 
 def test_a_study_keeps_the_default_search_that_it_began_with():
     prepare_splits(earlier := small_plan(search={"trials": 10, "sampler": "tpe"}))
-    assert small_plan(search={"trials": 7}).tasks[0].key != earlier.tasks[0].key
+    assert small_plan(search={"trials": None}).tasks[0].key != earlier.tasks[0].key
     search(earlier.tasks[0], IN_PLACE)
-    for trials in (7, 10):
+    for trials in (None, 10):
         assert small_plan(search={"trials": trials}).tasks[0].key == earlier.tasks[0].key
     assert small_plan(search={"trials": 8}).config.search.sampler == "race"
+
+
+@pytest.mark.parametrize(
+    ("model", "changes", "expected"),
+    [
+        ("lr", {}, 4),
+        ("lr", {"trials": 7}, 7),
+        ("lr", {"sampler": "tpe"}, 10),
+        ("c45", {}, 10),
+        ({"name": "lr", "space": {"tol": {"float": [0.001, 0.1]}}}, {}, 10),
+    ],
+)
+def test_only_a_race_from_known_settings_is_short(model, changes, expected):
+    plan = small_plan(models=[model], search={"trials": None} | changes)
+    assert plan.tasks[0].search.trials == expected
 
 
 def test_with_enough_time_a_limit_changes_nothing():

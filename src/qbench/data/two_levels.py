@@ -41,20 +41,21 @@ class TwoLevels:
 
     def average(self, predict: Callable[[NDArray], NDArray], X: NDArray) -> NDArray:
         """Fill the gaps with the training rows' levels, and weight each result by their share."""
-        gaps = self.gaps(X)
-        if not gaps.any():
-            return predict(X)
+        # All rows, in their order: rounding depends on a row's place, which no gap may change.
+        proba, gaps = predict(X), self.gaps(X)
+        if not len(gapped := np.flatnonzero(gaps.any(axis=1))):
+            return proba
         filled, owners, weights = [], [], []
-        patterns, pattern_of = np.unique(gaps, axis=0, return_inverse=True)
+        patterns, pattern_of = np.unique(gaps[gapped], axis=0, return_inverse=True)
         for number, pattern in enumerate(patterns):
-            rows = np.flatnonzero(pattern_of == number)
+            rows = gapped[pattern_of == number]
             for levels, share in zip(*self._combinations(pattern), strict=True):
                 filled.append(X[rows])
                 filled[-1][:, np.compress(pattern, self.places)] = levels
                 owners.append(rows)
                 weights.append(np.full((len(rows), 1), share))
         parts = predict(np.concatenate(filled)) * np.concatenate(weights)
-        proba = np.zeros((len(X), parts.shape[1]))
+        proba[gapped] = 0
         np.add.at(proba, np.concatenate(owners), parts)
         return proba
 

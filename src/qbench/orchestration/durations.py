@@ -53,7 +53,7 @@ def cell(task: CellTask, stated: Resources, size: Size) -> tuple[float, float]:
     searching, n_fits = 0.0, n_inner + task.recipe.refit
     if search := task.search:
         per_trial = 1 + (n_inner - 1) * (RACED if search.sampler == "race" else 1)
-        searching = n_folds * (n_inner + (search.trials - 1) * per_trial) * fit(search.max_rows)
+        searching = n_folds * (n_inner + (search.n_trials - 1) * per_trial) * fit(search.max_rows)
         if task.recipe.refit and fit(search.max_rows) == fit():
             n_fits = 1
     return JOB + searching, JOB + 1.2 * n_folds * n_fits * fit()

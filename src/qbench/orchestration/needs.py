@@ -79,7 +79,7 @@ class Needs:
     def search(self, task: CellTask) -> Need:
         if task.search is None:
             return self._trials(task, 0, None)
-        trials, max_rows = task.search.trials, task.search.max_rows
+        trials, max_rows = task.search.n_trials, task.search.max_rows
         return self._trials(task, trials, max_rows, self._average_fit(task, max_rows))
 
     def train(self, task: CellTask) -> Need:

@@ -81,4 +81,4 @@ class TimeLeft:
         if task.search is None or journal.get("key") != task.key:
             return 0
         n_trials = sum(map(len, journal["folds"].values()))
-        return searching * n_trials / (task.search.trials * journal["n_folds"])
+        return searching * n_trials / (task.search.n_trials * journal["n_folds"])

@@ -20,7 +20,6 @@ from qbench.tracking.descriptions import (
 )
 from qbench.tracking.destination import database_stamp, destination
 from qbench.tracking.failures import explain
-from qbench.tracking.models import log_saved_model, source_cell
 from qbench.tracking.ownership import claim_runs, study_id
 from qbench.tracking.pages import VIEW_TAG, runs_page, saved_view, study_artifact_page
 from qbench.tracking.published import REPORT
@@ -52,6 +51,9 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
             record.experiment_id, record.last_run_id = experiment, ids[runs[-1].key]
             _set_first_page(client, experiment, record)
             for folder in saved_models:
+                # Here, since most runs have no saved model and its imports take a second.
+                from qbench.tracking.models import log_saved_model, source_cell
+
                 cell = source_cell(folder, runs, files)
                 source_run = ids[cell.key] if cell else None
                 if uri := log_saved_model(client, experiment, study, folder, source_run):

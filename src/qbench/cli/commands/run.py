@@ -21,7 +21,7 @@ def run(
     calibrators: Annotated[
         str | None, Option(metavar="A,B", help="Names, file.py:Class, or none.")
     ] = None,
-    trials: Annotated[int | None, Option(min=1, help="Of each search.  [default: 7]")] = None,
+    trials: Annotated[int | None, Option(min=1, help="Per search.  [default: 4 or 10]")] = None,
     time_limit: Annotated[
         str | None, Option(metavar="TIME", help="End by then, such as 10m, with what fits.")
     ] = None,

@@ -48,7 +48,7 @@ protocol:
   max_train_rows: null # a number subsamples the training rows of every model
 
 search:
-  trials: 7
+  trials: null # 4 for most built-in models, which start from good settings, and else 10
   sampler: race # or tpe, random, grid
   objective: log_loss # or brier, accuracy
   max_rows: 4000 # a trial trains on at most so many rows

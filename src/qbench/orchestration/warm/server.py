@@ -116,6 +116,17 @@ def _die_with(pipe: int) -> None:
     fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
 
 
+def _exit_at_once() -> None:
+    """Taking the libraries apart would copy most of the server's memory into the fork."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    # The job's outcome is in its reply.
+    os._exit(0)
+
+
 if __name__ == "__main__":
+    # Registered first, so it runs after the libraries' and the models' own exit handlers.
+    atexit.register(_exit_at_once)
     _preload()
     _run_job(_fork_for_each_job(socket.socket(fileno=int(sys.argv[1]))))

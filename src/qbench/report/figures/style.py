@@ -11,10 +11,12 @@ from functools import cache
 from pathlib import Path
 
 import matplotlib as mpl
+import numpy as np
 from fontTools import subset
 from fontTools.ttLib import TTFont
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from qbench.files import atomic
@@ -39,9 +41,9 @@ OTHER_SCRIPTS = (
 @contextmanager
 def applied() -> Iterator[None]:
     installed = set(font_manager.get_font_names())
-    # "sans-serif" is for a browser that shows an SVG, and has none of the others.
+    # "sans-serif" is the whole DejaVu Sans here, and its own font for a browser that shows an SVG.
     others = [name for name in OTHER_SCRIPTS if name in installed]
-    fonts = [_small_font(), "DejaVu Sans", *others, "sans-serif"]
+    fonts = [_small_font(), "sans-serif", *others]
     with mpl.rc_context({"font.family": fonts}, STYLE), warnings.catch_warnings():
         # A letter that no installed font has is drawn as a box. The page's text has it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
@@ -149,6 +151,25 @@ def save(figure: Figure, paths: list[Path]) -> None:
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)
+    for axes in figure.axes:
+        _settle(axes.xaxis)
+        _settle(axes.yaxis)
     for path in paths:
         with atomic(path) as temporary:
             figure.savefig(temporary, dpi=PNG_DPI)
+
+
+def _settle(axis: Axis) -> None:
+    """Fix the ticks and the label's place, which each format would work out several times again."""
+    if axis.label.get_text():
+        axis.get_tightbbox()  # moves the label clear of the ticks
+    to_axes = axis.label.get_transform() + axis.axes.transAxes.inverted()
+    axis.set_label_coords(*to_axes.transform(axis.label.get_position()))
+    places, formatter = np.array(axis.get_majorticklocs()), axis.get_major_formatter()
+    texts = np.array(formatter.format_ticks(list(places)))
+    # A common factor, such as 1e-5, is placed by the ticks' labels.
+    if not formatter.get_offset():
+        low, high = sorted(axis.get_view_interval())
+        shown = np.abs(places - (low + high) / 2) <= (high - low) * 0.500001
+        for tick in axis.set_ticks(places[shown], texts[shown]):
+            tick.label1.set_in_layout(False)

@@ -1,6 +1,6 @@
 # Built-in models. Each is an entry like those a study may write (docs/configuration.md).
 # A leaderboard shows the part of `description` before the colon.
-# A `race` search tries the `start` settings first. benchmarks/starts.py finds them.
+# A `race` search tries the `start` settings first. benchmarks/starts.py finds those for tables.
 # Colours are from Paul Tol's schemes and Okabe and Ito's: warm for quantum, cool for classical.
 qmc:
   title: QMC
@@ -326,6 +326,7 @@ lenet5:
   estimator: qbench.neural.LeNet5
   refit: false # the validation images must stay unseen by the convolutions that others reuse
   params: {epochs: 15, batch_size: 64}
+  start: [{learning_rate: 0.003}, {learning_rate: 0.008}]
   space:
     learning_rate: {float: [0.0005, 0.02], log: true}
   resources: &network {effort: 25, fit_seconds: [3, 2]}
@@ -344,6 +345,9 @@ lenet5_qmdm:
   backbone: lenet5
   refit: false
   params: {epochs: 15, batch_size: 64}
+  start:
+    - {n_components: 512, gamma: 0.0015, rank: 128}
+    - {n_components: 512, gamma: 0.0003, rank: 256}
   space:
     n_components: {int: [256, 2048], log: true}
     gamma: {float: [0.0001, 0.02], log: true}

@@ -17,6 +17,7 @@ CALIBRATORS = {
 }
 ENSEMBLE = "qbench.ensemble.GreedyEnsemble"
 BASELINE = "qbench.classical.baseline.ExistingScore"
+USUAL_TRIALS = 10
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Folds = Annotated[int, Field(ge=2)]
@@ -50,10 +51,14 @@ class Protocol(UsedProtocol):
 
 
 class Search(Settings):
-    trials: PositiveInt
+    trials: PositiveInt | None
     sampler: Literal["race", "tpe", "random", "grid"]
     objective: Literal["log_loss", "brier", "accuracy"]
     max_rows: RowLimit | None
+
+    @property
+    def n_trials(self) -> int:
+        return self.trials or USUAL_TRIALS
 
 
 class Encoding(Settings):

@@ -74,6 +74,10 @@ def _plan_cell(
     changes: dict[str, Any] = {"params": dict(sorted(recipe.params.items()))}
     if search.sampler != "race" or not recipe.space:
         changes["start"] = []
+    elif search.trials is None and recipe.start and recipe.space.keys() <= recipe.start[0].keys():
+        # The starts leave little to find. One more trial is guided by their scores.
+        search = search.model_copy(update={"trials": len(recipe.start) + 1})
+    search = search.model_copy(update={"trials": search.n_trials})
     fields: dict[str, Any] = {
         "own_code": hash_own_code(recipe.estimator, f"{where}.estimator"),
         "model": model.name,

@@ -86,4 +86,4 @@ models:
       learning_rate: {float: [0.002, 0.3], log: true}
 
 # The keys of the default search that were different in 31bdf96. A study keeps them too.
-search: {trials: 10, sampler: tpe}
+search: {sampler: tpe}

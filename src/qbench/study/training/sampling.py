@@ -30,10 +30,10 @@ class Sampler:
     ) -> None:
         self._space, self._search, self._seed = space, search, seed
         self._distributions = {name: _distribution(d) for name, d in space.items()}
-        self._grid = _grid(space, search.trials, seed) if search.sampler == "grid" else []
+        self._grid = _grid(space, search.n_trials, seed) if search.sampler == "grid" else []
         self._starts = _starts(space, start) if search.sampler == "race" else []
         self._trials: list[optuna.trial.FrozenTrial] = []
-        self.n_trials = len(self._grid) or search.trials
+        self.n_trials = len(self._grid) or search.n_trials
 
     def ask(self) -> Point:
         number = len(self._trials)
