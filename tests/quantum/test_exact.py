@@ -4,7 +4,7 @@ import skops.io
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -12,8 +12,13 @@ from qbench.quantum import ExactQMC
 from qbench.quantum.exact import widths
 from qbench.quantum.exact.factors import ColumnFactors, MixedFactors, PureFactor
 from qbench.quantum.exact.powers import fit_concentration
+from qbench.quantum.exact.rows import scale_columns
 
 NEW = np.full(5, -1)
+
+
+def all_ratios(factor, X, own):
+    return factor.log_ratios(X, own, np.ones(len(factor.power_deviations), bool))
 
 
 def logistic(seed, n_rows, n_columns, n_useful=2):
@@ -64,7 +69,7 @@ def test_the_mixed_factor_is_the_born_rule_on_explicit_states(small):
     blocks = np.einsum("ik,ia,ib->kab", Y, states[:40], states[:40])
     q = np.einsum("ia,kab,ib->ik", states[40:], blocks, states[40:])
     expected = np.log(q / q.sum(axis=1, keepdims=True) / Y.mean(axis=0) + 0.1)
-    assert_allclose(MixedFactors(X, Y, weights, 0.1).log_ratios(new, NEW)[:, :, 0], expected)
+    assert_allclose(all_ratios(MixedFactors(X, Y, weights, 0.1), new, NEW)[:, :, 0], expected)
 
 
 @pytest.mark.parametrize("kernel", ["gauss", "laplace"])
@@ -83,7 +88,7 @@ def test_the_pure_factor_leaves_rows_out_as_refitting_kernel_ridge_does(small, k
         amplitudes = peer.predict(gram[[row]][:, rest])[0] + prior
         return np.log(((amplitudes + 0.5) ** 2 + 0.01) / ((prior + 0.5) ** 2 + 0.01))
 
-    found = factor.log_ratios(np.vstack([X[:3], new]), np.append(everyone[:3], NEW))[:, :, 0]
+    found = all_ratios(factor, np.vstack([X[:3], new]), np.append(everyone[:3], NEW))[:, :, 0]
     # Apart from the 1e-6 on the diagonal that guards against round-off.
     assert_allclose(found, [expected(row) for row in (0, 1, 2, 40, 41, 42, 43, 44)], atol=2e-3)
 
@@ -92,7 +97,7 @@ def test_a_column_factor_leaves_its_own_row_out(small):
     X, Y, _, _ = small
     prior = Y.mean(axis=0)
     sums = np.exp(-np.abs(X[1:, 2] - X[0, 2]) / 0.1) @ Y[1:] + 4 * prior
-    found = ColumnFactors(X, Y).log_ratios(X[:1], np.array([0]))
+    found = all_ratios(ColumnFactors(X, Y), X[:1], np.array([0]))
     assert_allclose(found[0, :, 3 * 2 + 1], np.log(sums / sums.sum() / prior))
 
 
@@ -181,3 +186,16 @@ def test_tiny_tables_and_distant_rows_get_probabilities(X, y, factors, dtype):
 def test_a_bad_argument_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ExactQMC(**options).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_leaving_out_the_measurements_without_a_power_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(size=(90, 3)), rng.integers(2, size=90)])
+    model = ExactQMC(random_state=0).fit(X[:60], rng.integers(3, size=60))
+    model.powers_ = rng.random(len(model.powers_)) * rng.integers(2, size=len(model.powers_))
+    rows, own = scale_columns(X[60:], model.scales_, X.dtype), np.full(30, -1)
+    ratios = np.concatenate([all_ratios(f, rows, own) for f in model.factors_], axis=2)
+    assert_allclose(
+        model.predict_proba(X[60:]), softmax(ratios @ model.powers_ + model.offsets_, 1)
+    )

@@ -20,13 +20,14 @@ from qbench.study.config.home import DEFAULTS
 Content = dict[str, Any]
 
 STUDY_FILE = "study.yaml"
-# A fifth of so many rows is enough test rows for a verdict, at a fifteenth of the fits.
+# For the default models of a study of one file. Above these sizes, each takes many minutes.
 SIZE_LIMITS = {
     "qmc_sgd": {"skip_above_classes": 100},
     "svm_rbf": {"skip_above_classes": 100},
     "rf": {"skip_above_columns": 1000},
     "boosting": {"skip_above_classes": 100, "skip_above_columns": 1000},
 }
+# A fifth of so many rows is enough test rows for a verdict, at a fifteenth of the fits.
 HOLDOUT_ABOVE = 1500
 HEADER = """\
 # Written by `qbench run`. Edit it, then give this file to `qbench run`: only what has changed

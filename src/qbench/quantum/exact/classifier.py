@@ -82,7 +82,8 @@ class ExactQMC(MeasurementClassifier):
         left_out, log_ratios = self._fit_factors(Y, order, min(self.n_left_out, max_rows))
         deviations = np.concatenate([factor.power_deviations for factor in self.factors_])
         self.powers_, self.offsets_ = fit_powers(log_ratios, Y[left_out], prior, deviations)
-        self.concentration_ = fit_concentration(self.counts_[left_out], self._combine(log_ratios))
+        proba = softmax(log_ratios @ self.powers_ + self.offsets_, axis=1)
+        self.concentration_ = fit_concentration(self.counts_[left_out], proba)
         return self
 
     def _fit_factors(self, Y: NDArray, order: NDArray, n_left_out: int) -> tuple[NDArray, NDArray]:
@@ -117,15 +118,18 @@ class ExactQMC(MeasurementClassifier):
                 log_ratios.append(_measure(factors, X[rows[-1]], rows[-1]))
         return np.concatenate(rows), np.concatenate(log_ratios)
 
-    def _combine(self, log_ratios: NDArray) -> NDArray:
-        return softmax(log_ratios @ self.powers_ + self.offsets_, axis=1)
-
     def _scores(self, X: NDArray) -> NDArray:
         rows = scale_columns(X, self.scales_, self.rows_.dtype)
         own = find_rows(rows, self.rows_)
         seen = self.counts_[own] * (own >= 0)[:, None]
-        measured = (_measure(self.factors_, rows[b], own[b]) for b in self._blocks(len(rows)))
-        return seen + self.concentration_ * np.concatenate(list(map(self._combine, measured)))
+        logits, sizes = np.zeros(seen.shape), [len(f.power_deviations) for f in self.factors_]
+        for factor, powers in zip(
+            self.factors_, np.split(self.powers_, np.cumsum(sizes)[:-1]), strict=True
+        ):
+            # The L1 penalty leaves most powers at 0, and those measurements need not be made.
+            for block in self._blocks(len(rows)) if (used := powers > 0).any() else ():
+                logits[block] += factor.log_ratios(rows[block], own[block], used) @ powers[used]
+        return seen + self.concentration_ * softmax(logits + self.offsets_, axis=1)
 
     def _cells_per_row(self) -> int:
         return len(ColumnFactors.WIDTHS) * self.n_features_in_ * len(self.classes_)
@@ -144,4 +148,5 @@ class ExactQMC(MeasurementClassifier):
 
 
 def _measure(factors: list[Factors], X: NDArray, own: NDArray) -> NDArray:
-    return np.concatenate([factor.log_ratios(X, own) for factor in factors], axis=2, dtype=X.dtype)
+    ratios = [f.log_ratios(X, own, np.ones(len(f.power_deviations), bool)) for f in factors]
+    return np.concatenate(ratios, axis=2, dtype=X.dtype)

@@ -2,8 +2,8 @@
 
 Each class here gives log ratios, shape (n_rows, n_classes, n_factors): a class's score divided by
 its score in an uninformative state. `own` holds each row's index among the
-distinct training rows, or -1, and that training row is left out of its measurement.
-`power_deviations` are the scales of the half-normal priors on the factors' powers.
+distinct training rows, or -1, and that training row is left out of its measurement. `used` marks
+the factors to measure. `power_deviations` are the scales of their powers' half-normal priors.
 """
 
 import numpy as np
@@ -32,13 +32,16 @@ class MixedFactors:
         self.squared_distances = Distances(X * weights, ROUNDING)
         self.Y, self.prior = Y.astype(X.dtype), Y.mean(axis=0)
 
-    def log_ratios(self, X: NDArray, own: NDArray) -> NDArray:
+    def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         sums = np.empty((len(X), len(self.prior), 2))
         for block in kernel_blocks(len(X), len(self.Y)):
             squares = self.squared_distances(X[block] * self.weights)
             overlaps = laplace_overlaps(np.sqrt(squares, out=squares), own[block])
-            sums[block, :, 0] = overlaps @ self.Y
-            sums[block, :, 1] = np.square(overlaps, out=overlaps) @ self.Y
+            if used[0]:
+                sums[block, :, 0] = overlaps @ self.Y
+            if used[1]:
+                sums[block, :, 1] = np.square(overlaps, out=overlaps) @ self.Y
+        sums = sums[:, :, used]
         return np.log(sums / sums.sum(axis=1, keepdims=True) / self.prior[:, None] + self.noise)
 
 
@@ -94,14 +97,17 @@ class PureFactor:
 
     def _amplitudes(self, overlaps: NDArray, own: NDArray) -> NDArray:
         amplitudes, known = overlaps @ self.filtered, own >= 0
+        if not known.any():
+            return amplitudes + self.prior
         whitened = solve_triangular(self.root, overlaps[known].T, lower=True, check_finite=False)
         leverage = np.einsum("ai,ai->i", whitened, whitened)[:, None]
         amplitudes[known] -= leverage * self.centred[own[known]]
         amplitudes[known] /= 1 - leverage
         return amplitudes + self.prior
 
-    def log_ratios(self, X: NDArray, own: NDArray) -> NDArray:
-        amplitudes = self._amplitudes(self._overlaps(X), own)
+    def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
+        blocks = kernel_blocks(len(X), len(self.filtered))
+        amplitudes = np.vstack([self._amplitudes(self._overlaps(X[b]), own[b]) for b in blocks])
         scores, flat = (
             np.square(a + self.REFERENCE) + self.NOISE for a in (amplitudes, self.prior)
         )
@@ -140,10 +146,12 @@ class ColumnFactors:
         levels = np.linspace(0, 1, self.GRID_POINTS)
         return np.union1d(*(np.quantile(v, levels, method="nearest") for v in (column, values)))
 
-    def log_ratios(self, X: NDArray, own: NDArray) -> NDArray:
+    def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         left_out = (self.Y[own] * (own >= 0)[:, None])[:, :, None]
-        found = zip(X.T, self.edges, self.sums, strict=True)
-        sums = np.concatenate([s[np.searchsorted(e, x)] for x, e, s in found], axis=2) - left_out
+        widths = np.split(used, np.cumsum([s.shape[2] for s in self.sums])[:-1])
+        found = zip(X.T, self.edges, self.sums, widths, strict=True)
+        cells = [s[:, :, w].take(np.searchsorted(e, x), axis=0) for x, e, s, w in found if w.any()]
+        sums = np.concatenate(cells, axis=2) - left_out
         return np.log(sums / sums.sum(axis=1, keepdims=True) / self.prior[:, None])
 
 
