@@ -64,6 +64,16 @@ def test_skce_matches_probcal(bandwidth):
     assert metrics.skce(Y, P, bandwidth=bandwidth) == pytest.approx(expected, abs=1e-14)
 
 
+@pytest.mark.parametrize("n_classes", [9, 200])
+def test_skce_of_many_classes_is_the_double_sum(n_classes):
+    rng = np.random.default_rng(0)
+    y, proba = rng.integers(9, size=40), rng.dirichlet(np.full(n_classes, 0.5), 40)
+    residuals = np.eye(n_classes)[y] - proba
+    terms = np.exp(-np.abs(proba[:, None] - proba).sum(axis=2) / 0.4) * (residuals @ residuals.T)
+    expected = terms[~np.eye(40, dtype=bool)].mean()
+    assert metrics.skce(y, proba, labels=range(n_classes)) == pytest.approx(expected, abs=1e-14)
+
+
 def test_skce_is_the_double_sum_and_its_blocks_are_unbiased():
     y, proba = random_predictions(0, n=60, n_classes=4)
     y = (y + 1) % 4

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg.blas import dtrmm
+from scipy.sparse import csc_array
 from scipy.spatial.distance import cdist
 
 from qbench.metrics.blocks import column_blocks
@@ -12,6 +13,7 @@ from qbench.metrics.inputs import check_inputs
 
 # Fixed, since the usual median distance collapses to 0 for a confident model.
 BANDWIDTH = 0.2
+MANY_CLASSES = 8
 
 
 def skce(
@@ -64,10 +66,22 @@ def pair_sums(labels: NDArray, proba: NDArray, bandwidth: float) -> NDArray[np.f
         residuals = ((some == k) - proba[:, k, None] for some in column_blocks(labels))
         return np.concatenate([_quadratic_forms(similarity, block) for block in residuals])
 
+    if proba.shape[1] > MANY_CLASSES:
+        # The product of two rows' residuals, multiplied out, needs no pass for each class.
+        smoothed = similarity @ proba
+        mixed = np.take_along_axis(smoothed, labels, axis=1).sum(axis=0)
+        alike = np.array([_same_label_sum(similarity, column) for column in labels.T])
+        return alike - 2 * mixed + np.vdot(smoothed, proba)
     if proba.shape[1] == 2:
         # One class's residuals are minus the other's.
         return 2 * class_sums(1)
     return np.sum([class_sums(k) for k in range(proba.shape[1])], axis=0)
+
+
+def _same_label_sum(similarity: NDArray, labels: NDArray) -> float:
+    rows = np.arange(len(labels))
+    members = csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
+    return (members @ similarity)[labels, rows].sum()
 
 
 def _quadratic_forms(symmetric: NDArray, columns: NDArray) -> NDArray[np.float64]:
