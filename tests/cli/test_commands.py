@@ -10,11 +10,12 @@ import pytest
 import yaml
 from support import ROOT, customers, qbench, small_plan
 
-from qbench.files import write_json
+from qbench.files import write_json, write_text
 from qbench.orchestration.needs import Needs
 from qbench.orchestration.time_left import TimeLeft, Timing
 from qbench.own_code import own_files
 from qbench.study.config.home import DEFAULTS
+from qbench.study.results.logs import cell_logs
 
 
 @pytest.fixture
@@ -173,17 +174,19 @@ def test_an_own_models_key_covers_the_files_that_it_imports():
     assert [old == new for old, new in zip(before, keys(), strict=True)] == [True, False]
 
 
-def test_the_time_left_falls_with_a_cells_files_and_rises_on_a_slow_run():
+@pytest.mark.parametrize(("first_fold", "expected"), [(1, 700), (2, 300)])
+def test_the_time_left_follows_a_searchs_own_pace(first_fold, expected):
     (task,) = (plan := small_plan()).tasks
-    estimate = TimeLeft(plan, Timing(Needs(plan), cores=1, slowness=1), launched=0)
-    left = [estimate.update(spent=0)]
-    assert estimate.update(spent=600) > 10 * left[0]
-    for path, content in (
-        (task.journal, {"n_folds": 2, "folds": {"0": [{}] * 3}}),
-        (task.search_record, {}),
-        (task.record, {}),
-    ):
-        write_json(path, {"key": task.key} | content)
-        left.append(estimate.update(spent=0))
-    assert left == sorted(set(left), reverse=True)
+    estimate = TimeLeft(plan, Timing(Needs(plan), cores=1, slowness=0.01), launched=0)
+    assert estimate.update(spent=0) < 1
+    write_text(log := cell_logs(task)["search"], "")
+    estimate.update(spent=0)
+    # With no sign of progress, a job that is overdue is not taken to be nearly done.
+    assert estimate.update(spent=99) >= 49
+    write_text(log, f"heart × lr: fold {first_fold} of 2, trial 1 of 4\n")
+    # The training that follows is expected to be slow too.
+    assert expected <= estimate.update(spent=100) < 1.8 * expected
+    for path in (task.search_record, task.record):
+        write_json(path, {"key": task.key})
+    assert estimate.update(spent=100) < 1
     assert not estimate.pending

@@ -1,7 +1,9 @@
 """Estimate the time that a running study still needs, from the files that its jobs leave."""
 
+import re
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from qbench.files import read_json
@@ -11,12 +13,16 @@ from qbench.orchestration.request import Schedule
 from qbench.orchestration.schedule import is_left
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import CellTask
-from qbench.study.results.logs import cell_logs, stated_cause
+from qbench.study.results.logs import cell_logs, log_path, read_log, stated_cause
 
 # The usual times count as much as this share of the run's own work does.
 PRIOR_SHARE = 0.1
-# A train job shows no progress, and is taken to be at most so far along.
-FARTHEST_GUESS = 0.8
+# A job that shows no progress is taken to need at least this share of its time so far again.
+OVERDUE_SHARE = 0.5
+# Measuring importance takes about this share of the time of all train jobs.
+IMPORTANCE_SHARE = 0.3
+# How the jobs' logs count their progress: "fold 2 of 5", perhaps followed by ", trial 1 of 4".
+COUNT = re.compile(r"fold (\d+) of (\d+)(?:, \w+ (\d+) of (\d+))?$")
 
 
 class Timing(NamedTuple):
@@ -26,59 +32,104 @@ class Timing(NamedTuple):
     schedule: Schedule | None = None
 
 
+class _Job(NamedTuple):
+    """`usual` is its usual time. `share` of it is done, and has taken `seconds`."""
+
+    usual: float
+    share: float = 0
+    seconds: float = 0
+
+    def seconds_left(self, pace: float) -> float:
+        if self.share:
+            return self.seconds * (1 - self.share) / self.share
+        return max(pace * self.usual - self.seconds, OVERDUE_SHARE * self.seconds)
+
+
 class TimeLeft:
     """Starts from the jobs' usual times, and scales them by how the run has gone so far."""
 
     def __init__(self, plan: Plan, timing: Timing, launched: float) -> None:
         self._plan, self._timing, self._launched = plan, timing, launched
-        self._slowness, self._finished, self._trained_at = timing.slowness, 0.0, 0.0
+        self._first_seen: dict[Path, float] = {}
+        self._finished, self._training, self._pace = 0.0, 0.0, timing.slowness
+        self._working, self._closing_seconds, self._updated = 0.0, 0.0, 0.0
         self.pending = [task for task in plan.tasks if is_left(task, plan)]
 
     def update(self, spent: float) -> float | None:
         """`spent` is the time since the launch. Return None once the estimate has passed."""
         seconds = self._without_limit(spent)
+        self._updated = spent
         if schedule := self._timing.schedule:
             seconds = min(seconds, schedule.deadline - time.time())
         return seconds if seconds > 0 else None
 
     def _without_limit(self, spent: float) -> float:
-        needs, cores = self._timing.needs, self._timing.cores
-        done, left = self._finished, {}
+        needs, cores, slowness = self._timing.needs, self._timing.cores, self._timing.slowness
+        cells, training = {}, self._training
         for task in self.pending:
             usual = durations.cell(task, needs.stated(task), needs.size(task.split))
-            if (own := self._done(task, *usual)) is None:
-                self._finished += sum(usual)
-                done += sum(usual)
+            training += usual[1]
+            if jobs := self._jobs(task, spent, *usual):
+                cells[task.key] = jobs
             else:
-                done, left[task.key] = done + own, sum(usual) - own
-        self.pending = [task for task in self.pending if task.key in left]
+                self._finished += sum(usual)
+                self._training += usual[1]
+        self.pending = [task for task in self.pending if task.key in cells]
 
-        shown = [(d, needs.size(d.splits[0]), len(d.cells)) for d in self._plan.datasets.values()]
-        closing = self._slowness * durations.closing(shown, cores)
-        if not left:
-            self._trained_at = self._trained_at or spent
-            return closing - (spent - self._trained_at)
-        prior, busy = PRIOR_SHARE * (done + sum(left.values())), min(cores, len(left))
-        working = max(spent - self._slowness * durations.STARTUP, 0) * busy
-        pace = (working + self._slowness * prior) / (done + prior)
-        return closing + pace * max(sum(left.values()) / cores, *left.values())
+        if jobs := [job for own in cells.values() for job in own]:
+            # Only once a cell has begun, so that reading the data does not count as slowness.
+            if self._first_seen:
+                self._working += (spent - self._updated) * min(cores, len(cells))
+            done = self._finished + sum(job.usual * job.share for job in jobs)
+            unmeasured = sum(min(j.seconds, j.usual * slowness) for j in jobs if not j.share)
+            prior = PRIOR_SHARE * (self._finished + sum(job.usual for job in jobs))
+            self._pace = (max(self._working - unmeasured, 0) + slowness * prior) / (done + prior)
+        left = [sum(job.seconds_left(self._pace) for job in own) for own in cells.values()]
+        return max([sum(left) / cores, *left]) + self._closing(spent, IMPORTANCE_SHARE * training)
 
-    def _done(self, task: CellTask, searching: float, training: float) -> float | None:
-        """The usual time of the work that the cell has done, or None if it has ended."""
-        written = {}
-        for path in (task.record, task.search_record, *(logs := cell_logs(task)).values()):
-            with suppress(FileNotFoundError):
-                if (moment := path.stat().st_mtime) > self._launched:
-                    written[path] = moment
-        if task.record in written or any(stated_cause(p) for p in logs.values() if p in written):
-            return None
-        if logs["train"] in written and task.search_record in written:
-            since = (time.time() - written[task.search_record]) / self._slowness
-            return searching + min(since, FARTHEST_GUESS * training)
+    def _closing(self, spent: float, usual_importance: float) -> float:
+        """The jobs after the cells."""
+        needs, datasets = self._timing.needs, self._plan.datasets.values()
+        importance, is_measuring = 0.0, False
+        for dataset in (each for each in datasets if each.importance):
+            if not self._is_new(dataset.importance_record):
+                log = log_path(dataset.study, f"importance/{dataset.name}")
+                job = self._running(log, usual_importance / len(datasets), spent)
+                importance += job.seconds_left(self._pace)
+                is_measuring |= job.seconds > 0
+        if not self.pending and not is_measuring:
+            self._closing_seconds += spent - self._updated
+        shown = [(d, needs.size(d.splits[0]), len(d.cells)) for d in datasets]
+        usual = self._timing.slowness * durations.closing(shown, self._timing.cores)
+        return importance + max(usual - self._closing_seconds, 0)
+
+    def _jobs(self, task: CellTask, spent: float, searching: float, training: float) -> list[_Job]:
+        """The cell's search and its training, or nothing once it has ended."""
+        logs = cell_logs(task)
+        has_failed = any(stated_cause(log) for log in logs.values() if self._is_new(log))
+        if has_failed or self._is_new(task.record):
+            return []
+        search = self._running(logs["search"], searching, spent)
         if read_json(task.search_record).get("key") == task.key:
-            return searching
-        journal = read_json(task.journal)
-        if task.search is None or journal.get("key") != task.key:
-            return 0
-        n_trials = sum(map(len, journal["folds"].values()))
-        return searching * n_trials / (task.search.n_trials * journal["n_folds"])
+            search = _Job(searching, 1)
+        return [search, self._running(logs["train"], training, spent)]
+
+    def _running(self, log: Path, usual: float, spent: float) -> _Job:
+        if not self._is_new(log):
+            return _Job(usual)
+        seconds = spent - self._first_seen.setdefault(log, (spent + self._updated) / 2)
+        if not (counts := list(filter(None, map(COUNT.search, read_log(log))))):
+            return _Job(usual, 0, seconds)
+        # A search may go on from an earlier run, whose trials took none of this one's time.
+        before, now = _share(counts[0], steps_back=1), _share(counts[-1])
+        return _Job(usual * (1 - before), (now - before) / (1 - before), seconds)
+
+    def _is_new(self, path: Path) -> bool:
+        with suppress(FileNotFoundError):
+            return path.stat().st_mtime > self._launched
+        return False
+
+
+def _share(count: re.Match[str], steps_back: int = 0) -> float:
+    fold, n_folds, step, n_steps = map(int, count.groups("1"))
+    return (fold - 1 + (step - steps_back) / n_steps) / n_folds

@@ -20,7 +20,7 @@ from qbench.study.training.folds import Fold
 from qbench.study.training.trainer import Trainer
 
 # About so many rows are predicted in all. A wide table gets fewer shuffles, and then fewer rows.
-BUDGET = 200_000
+BUDGET = 100_000
 MAX_SHUFFLES = 5
 FEWEST_ROWS, MOST_ROWS = 200, 5000
 MAX_COLUMNS = 1000
@@ -57,11 +57,11 @@ def _measure(plan: DatasetPlan, files: JobFiles) -> None:
 
     rows, rises = [], []
     for fold in trainer.folds:
+        where = f"{plan.name}: importance in fold {fold.index + 1} of {len(trainer.folds)}"
         if len(own := np.intersect1d(fold.test, sample)):
             predict = _tested_model(plan, model, fold, files)
             rows.append(own)
-            rises.append(loss_rises(predict, data.X[own], data.y[own], n_shuffles, rng))
-        progress.step(f"{plan.name}: importance in fold {fold.index + 1} of {len(trainer.folds)}")
+            rises.append(loss_rises(predict, data.X[own], data.y[own], n_shuffles, rng, where))
 
     groups = None if data.groups is None else data.groups[np.concatenate(rows)]
     bootstrap = Bootstrap(n_rows, check_groups(groups, n_rows), N_BOOTSTRAPS, rng)
@@ -78,7 +78,12 @@ def _measure(plan: DatasetPlan, files: JobFiles) -> None:
 
 
 def loss_rises(
-    predict: Predict, X: NDArray, y: NDArray, n_shuffles: int, rng: np.random.Generator
+    predict: Predict,
+    X: NDArray,
+    y: NDArray,
+    n_shuffles: int,
+    rng: np.random.Generator,
+    where: str = "",
 ) -> NDArray:
     """Each row's rise in Brier score, for each column. X is not encoded, so a category is one."""
     before, rises = row_brier(y, predict(X)), np.empty(X.shape)
@@ -89,6 +94,7 @@ def loss_rises(
         )
         after = row_brier(np.tile(y, n_shuffles), predict(shuffled))
         rises[:, column] = (after.reshape(n_shuffles, -1) - before).mean(axis=0)
+        progress.step(f"{where}, column {column + 1} of {X.shape[1]}")
     return rises
 
 
