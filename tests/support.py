@@ -18,11 +18,13 @@ from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.finished import plan_text
 from qbench.study.steps.aggregate import aggregate
 from qbench.study.steps.download import download
+from qbench.study.steps.embed import embed
 from qbench.study.steps.ensemble import ensemble
 from qbench.study.steps.evaluate import evaluate
 from qbench.study.steps.importance import importance
 from qbench.study.steps.preprocess import preprocess
 from qbench.study.steps.search import search
+from qbench.study.steps.shift import shift
 from qbench.study.steps.split import join_splits, split
 from qbench.study.steps.subgroups import subgroups
 from qbench.study.steps.train import train
@@ -61,9 +63,10 @@ def small_plan(**changes):
 
 def prepare_splits(plan):
     for dataset in plan.datasets.values():
-        if dataset.data.source.download:
-            download(dataset.data, IN_PLACE, offline=True)
-        preprocess(dataset.data, IN_PLACE)
+        for data in filter(None, (dataset.data, dataset.foreign)):
+            if data.needs_download:
+                download(data, IN_PLACE, offline=True)
+        (embed if dataset.data.source.backbone else preprocess)(dataset.data, IN_PLACE)
         for task in dataset.splits:
             split(task, IN_PLACE)
         if dataset.has_subgroups:
@@ -88,6 +91,8 @@ def score_jobs(plan):
         evaluate(dataset, IN_PLACE)
         if dataset.importance:
             importance(dataset, IN_PLACE)
+        if dataset.shift:
+            shift(dataset, IN_PLACE)
     aggregate(plan, IN_PLACE)
     plan.record("plan").write_text(plan_text(plan), encoding="utf-8")
     return pd.read_csv(plan.folder / "metrics.csv")

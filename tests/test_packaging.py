@@ -16,7 +16,7 @@ def test_the_snakefile_imports_nothing_heavy():
     assert not {"numpy", "pandas", "sklearn", "keras", "mlflow", "matplotlib"} & set(loaded)
 
 
-@pytest.mark.parametrize("name", ["cpu", "gpu"])
+@pytest.mark.parametrize("name", ["cpu", "gpu", "backbones"])
 def test_a_conda_environment_lists_every_dependency_of_the_jobs(name):
     *conda, pip = read_yaml(f"envs/{name}.yaml")["dependencies"]
     listed = {re.sub(r"-base|\[and-cuda\]", "", line) for line in conda + pip["pip"]}

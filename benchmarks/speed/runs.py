@@ -15,7 +15,12 @@ ROOT = Path(__file__).parents[2]
 class Timed:
     seconds: float
     cpu_seconds: float
-    output: str
+    # Each with the second at which it was printed.
+    lines: list[tuple[float, str]]
+
+    @property
+    def output(self) -> str:
+        return "".join(line for _, line in self.lines)
 
 
 def snakemake(tree: Path, folder: Path, *options: str | Path) -> Timed:
@@ -40,13 +45,13 @@ def _timed(command: list, tree: Path, folder: Path) -> Timed:
         "SLURM_CONF": os.devnull,
     }
     started, cpu_started = time.perf_counter(), _cpu_of_children()
-    run = subprocess.run(
-        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
-    output = run.stdout.decode(errors="replace")
+    piped: dict = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
+    with subprocess.Popen(command, cwd=folder, env=environment, **piped) as run:
+        lines = [(time.perf_counter() - started, line) for line in run.stdout or ()]
+    timed = Timed(time.perf_counter() - started, _cpu_of_children() - cpu_started, lines)
     if run.returncode:
-        raise RuntimeError(f"The run failed in {folder}:\n{output[-3000:]}")
-    return Timed(time.perf_counter() - started, _cpu_of_children() - cpu_started, output)
+        raise RuntimeError(f"The run failed in {folder}:\n{timed.output[-3000:]}")
+    return timed
 
 
 def _cpu_of_children() -> float:

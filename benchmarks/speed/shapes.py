@@ -54,10 +54,12 @@ def simulated_table(
 
 def estimate_error(run: Timed) -> float:
     """The largest factor between an estimate and the true time left, from a tenth to 80% of it."""
-    lines = re.findall(r"([\d.]+) (s|min|h) so far, about ([\d.]+) (s|min|h) left", run.output)
-    times = [(float(a) * SECONDS[u], float(b) * SECONDS[v]) for a, u, b, v in lines]
-    total = run.seconds
-    ratios = [left / (total - spent) for spent, left in times if 0.1 <= spent / total <= 0.8]
+    ratios = [
+        float(found[1]) * SECONDS[found[2]] / (run.seconds - moment)
+        for moment, line in run.lines
+        if (found := re.search(r"about ([\d.]+) (s|min|h) left", line))
+        and 0.1 <= moment / run.seconds <= 0.8
+    ]
     return max(max(ratios), 1 / min(ratios))
 
 

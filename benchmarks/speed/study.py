@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.stats import gmean
 
 from benchmarks.speed.runs import ROOT, Timed, qbench, snakemake
-from benchmarks.speed.shapes import simulated_table
+from benchmarks.speed.shapes import estimate_error, simulated_table
 from benchmarks.speed.timing import Row
 from qbench.files import read_json
 
@@ -34,6 +34,7 @@ def rows(scale: float) -> Iterator[Row]:
         options = "run", table, "--target", "y", "--cores", "2", "--out"
         runs = [qbench(tree, folder, *options, side) for side, tree in trees.items()]
         yield from _compare("`qbench run`, 600 × 20", *runs, folder, "table")
+        yield Row("Its estimate's largest error", estimate_error(runs[0]), unit="×", limit=2)
 
         runs = [
             snakemake(tree, folder / side, *_options(tree, name)) for side, tree in trees.items()

@@ -33,3 +33,5 @@ set-resources:
     where: "'--partition=gpu --gres=gpu:1'"
   train_gpu: *gpu_jobs
   first_try_gpu: *gpu_jobs
+  embed: *gpu_jobs
+  shift_gpu: *gpu_jobs

@@ -24,3 +24,5 @@ set-resources:
     slurm_partition: gpu
   train_gpu: *gpu_jobs
   first_try_gpu: *gpu_jobs
+  embed: *gpu_jobs
+  shift_gpu: *gpu_jobs

@@ -175,17 +175,17 @@ def test_an_own_models_key_covers_the_files_that_it_imports():
 
 
 @pytest.mark.parametrize(("first_fold", "expected"), [(1, 700), (2, 300)])
-def test_the_time_left_follows_a_searchs_own_pace(first_fold, expected):
+def test_the_time_left_follows_a_searchs_own_pace(monkeypatch, first_fold, expected):
+    monkeypatch.setattr("qbench.orchestration.durations.cell", lambda *_: (1, 0))
     (task,) = (plan := small_plan()).tasks
     estimate = TimeLeft(plan, Timing(Needs(plan), cores=1, slowness=0.01), launched=0)
     assert estimate.update(spent=0) < 1
     write_text(log := cell_logs(task)["search"], "")
     estimate.update(spent=0)
     # With no sign of progress, a job that is overdue is not taken to be nearly done.
-    assert estimate.update(spent=99) >= 49
+    assert estimate.update(spent=99) >= 39
     write_text(log, f"heart × lr: fold {first_fold} of 2, trial 1 of 4\n")
-    # The training that follows is expected to be slow too.
-    assert expected <= estimate.update(spent=100) < 1.8 * expected
+    assert estimate.update(spent=100) == pytest.approx(expected, abs=1)
     for path in (task.search_record, task.record):
         write_json(path, {"key": task.key})
     assert estimate.update(spent=100) < 1

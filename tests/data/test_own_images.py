@@ -1,3 +1,6 @@
+import gzip
+import hashlib
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +9,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from support import small_plan
 
-from qbench.data.images.own import read_new_images
+from qbench.data.images.own import open_new_images
 from qbench.data.sources.source import Source
 from qbench.errors import QbenchError
 from qbench.study.steps.preprocess import read_dataset
@@ -38,16 +41,18 @@ def write_folders():
         lambda X: X.astype(np.float32),
         lambda X: X.astype(np.int64).transpose(0, 3, 1, 2),
         lambda X: np.concatenate([X, np.full_like(X[..., :1], 255)], axis=3),
+        np.asfortranarray,
+        lambda X: X.astype(">i2"),
     ],
-    ids=["bytes", "0 to 1", "floats", "channels first", "RGBA"],
+    ids=["bytes", "0 to 1", "floats", "channels first", "RGBA", "by column", "big-endian"],
 )
 def test_an_npz_reads_the_same_in_any_form(change):
     data = read_npz(images=change(pixels()), labels=np.array(["dog", "cat"])[Y], ids=np.arange(10))
     assert_array_equal(data.X, pixels(), strict=True)
     assert (data.classes, data.y.tolist()) == (["cat", "dog"], (1 - Y).tolist())
-    X, names = read_new_images(Path("i.npz"), data.describe())
-    assert_array_equal(X, data.X)
-    assert names[-1] == "9"
+    images = open_new_images(Path("i.npz"))
+    assert_array_equal(images.stack(data.X.shape[1:]), data.X)
+    assert images.names[-1] == "9"
 
 
 @pytest.mark.parametrize(("size", "used"), [((8, 8), (32, 32)), ((512, 256), (128, 64))])
@@ -88,10 +93,11 @@ def test_folders_with_odd_files():
     assert [np.unique(image).tolist() for image in data.X[10:]] == [[255], [9], [9]]
     assert "left out: 1, such as 'notes.txt'" in data.warnings[0]
 
-    X, names = read_new_images(Path("pets"), data.describe())
+    images = open_new_images(Path("pets"))
+    X, names = images.stack(data.X.shape[1:]), images.names
     assert_array_equal(X, data.X)
     assert names[0] == "None/5.png"
-    assert_array_equal(read_new_images(Path("pets/None/5.png"), data.describe())[0], X[:1])
+    assert_array_equal(open_new_images(Path("pets/None/5.png")).stack(X.shape[1:]), X[:1])
 
 
 @pytest.mark.parametrize(
@@ -118,3 +124,18 @@ def test_the_key_follows_the_images_and_their_classes():
     moved = key()
     Image.new("L", (20, 16)).save("pets/None/0.png")
     assert len({first, moved, key()}) == 3
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bytes])
+def test_mnists_format_is_read_whether_or_not_it_is_packed(monkeypatch, pack):
+    images, members = pixels()[..., 0], {}
+    for name, array in {"a": images[:7], "b": Y[:7], "c": images[7:], "d": Y[7:]}.items():
+        content = struct.pack(f">3xB{array.ndim}I", array.ndim, *array.shape)
+        content += array.astype(np.uint8).tobytes()
+        Path(f"{name}.gz").write_bytes(pack(content))
+        members[f"{name}.gz"] = f"md5:{hashlib.md5(content).hexdigest()}"
+    monkeypatch.setenv("QBENCH_DATA", ".")
+    download = {"url": "http://127.0.0.1/", "members": members}
+    data = read_dataset(Source(format="idx", classes=["p", "q"], download=download))
+    assert_array_equal(data.X, images[..., None], strict=True)
+    assert (data.y.tolist(), data.n_official_test) == (Y.tolist(), 3)

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,13 +13,15 @@ from support import fixture
 from qbench import metrics
 from qbench.data.images.builtin import read_digits
 from qbench.errors import is_out_of_memory
-from qbench.neural import QMDM, LeNet5, LeNet5QMDM
+from qbench.neural import QMDM, ImageNetwork, LeNet5, LeNet5QMDM
 from qbench.neural.augmentation import augment, shift_images
+from qbench.neural.precision import describe_tf32
 from qbench.neural.training import to_probabilities
 from qbench.quantum import QMCD
 from qbench.quantum.adam import Adam
 from qbench.saved.fits import PROBE_TOLERANCE, StoredFit, save_fit
 from qbench.saved.spec import Spec
+from qbench.study.training.estimators import load_network
 from qbench.study.training.fitting import Fitted
 
 import keras  # isort: skip  (qbench.neural sets TensorFlow up first)
@@ -57,7 +60,54 @@ def test_qmdm_matches_the_reference():
 def test_qmdm_agrees_with_a_trained_qmc_d():
     X = np.random.default_rng(0).normal(size=(90, 4))
     model = QMCD(random_state=0).fit(X, X[:, :3].argmax(axis=1))
-    assert_allclose(layer_with(model.weights_)(X), model.predict_proba(X), atol=1e-5)
+    layer, trace = layer_with(model.weights_), np.abs(model.weights_["l"]).sum()
+    assert_allclose(layer(X), model.predict_proba(X), atol=1e-5)
+    assert_allclose(layer.log_density(X), model.score_samples(X) - np.log(trace), atol=1e-4)
+
+
+def test_qmdm_stays_in_full_precision():
+    import tensorflow as tf
+
+    tf.config.experimental.enable_tensor_float_32_execution(True)
+    assert describe_tf32(False) == "allowed"
+    keras.config.set_dtype_policy("mixed_float16")
+    try:
+        assert QMDM(2)(np.ones((1, 3))).dtype == "float32"
+    finally:
+        keras.config.set_dtype_policy("float32")
+    assert not tf.config.experimental.tensor_float_32_execution_enabled()
+    assert describe_tf32(True) == "off"
+
+
+@pytest.mark.parametrize(("head", "fine_tune"), [("softmax", True), ("qmdm", False)])
+def test_either_head_goes_on_a_users_backbone(digits, head, fine_tune):
+    X, y, validation = digits
+    layers = [keras.layers.Rescaling(1 / 255), keras.layers.AveragePooling2D(4)]
+    start = keras.initializers.Orthogonal(seed=0)
+    layers += [keras.layers.Flatten(), keras.layers.Dense(64, kernel_initializer=start)]
+    own = keras.Sequential([keras.Input(X.shape[1:]), *layers])
+    before, options = own.get_weights()[0], {"epochs": 6, "batch_size": 50, "max_shift": 0}
+    options |= {"learning_rate": 0.02, "gamma": 0.1, "random_state": 0}
+    model = ImageNetwork(backbone=own, head=head, fine_tune=fine_tune, **options).fit(X, y)
+    assert model.score(*validation.values()) > 0.8
+    assert np.array_equal(own.get_weights()[0], before)
+    assert np.array_equal(model.model_.get_layer("features").get_weights()[0], before) != fine_tune
+    assert hasattr(model, "score_samples") == (head == "qmdm")
+
+
+@pytest.mark.slow
+def test_the_residual_network_learns_and_lends_its_backbone(digits):
+    X, y, validation = digits
+    options = {"epochs": 8, "batch_size": 25, "learning_rate": 0.01, "random_state": 0}
+    model = ImageNetwork(**options).fit(X, y)
+    assert model.score(*validation.values()) > 0.85
+    model.save_model("trained.keras")
+    trained = ImageNetwork.load_model("trained.keras")
+    twin = ImageNetwork(backbone=trained, head="qmdm", fine_tune=False, **options).fit(X, y)
+    assert twin.score(*validation.values()) > 0.85
+    twin.save_model("twin.keras")
+    loaded = load_network(ImageNetwork, Path("twin.keras"), 10)
+    assert_allclose(loaded.score_samples(X[:20]), twin.score_samples(X[:20]), atol=1e-5)
 
 
 def test_our_adam_takes_the_steps_of_keras():

@@ -11,7 +11,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from support import ROOT, customers, random_predictions, run_jobs, score_jobs, small_plan
+from pictures import pictures, write_backbone
+from support import (
+    ROOT,
+    customers,
+    prepare_splits,
+    random_predictions,
+    run_jobs,
+    score_jobs,
+    small_plan,
+)
 
 from qbench import calibrators, classical, quantum
 from qbench.classical.baseline import ExistingScore
@@ -43,6 +52,7 @@ def check(name, version, values):
 def test_every_built_in_class_has_a_version():
     public = {*quantum.__all__, *classical.__all__, *calibrators.__all__} - {"CalibrationWarning"}
     assert set(read_catalog(VERSIONS)["classes"]) == public | {
+        "ImageNetwork",
         "LeNet5",
         "LeNet5QMDM",
         "ExistingScore",
@@ -59,7 +69,7 @@ def test_a_class_gives_the_output_of_its_version(name, version):
         model, X, y = ExistingScore(mapped=True), proba[:, 1:2], y == 1
     else:
         package, X = quantum if name in quantum.__all__ else classical, np.log(proba)
-        if name.startswith("LeNet"):
+        if name.startswith(("LeNet", "Image")):
             from qbench import neural as package
 
             X = np.tile(255 * proba[:, None, None], (1, 16, 16, 1))
@@ -82,8 +92,8 @@ def test_each_score_is_that_of_its_version():
 def test_each_step_gives_the_output_of_its_version():
     customers(60).to_csv("t.csv", index=False)
     table = {"name": "t", "path": "t.csv", "target": "Churn"}
-    table |= {"subgroups": ["age"], "importance": True}
-    holdout = table | {"name": "holdout", "protocol": {"holdout_above": 0}}
+    table |= {"subgroups": ["age"], "importance": True, "shift": {"strengths": [1]}}
+    holdout = table | {"shift": False, "name": "holdout", "protocol": {"holdout_above": 0}}
     same = {"search": {"sampler": "tpe"}}
     plan = small_plan(datasets=[table, holdout], models=["lr", "nb"], calibrators=["platt"], **same)
     metrics, dataset = run_jobs(plan), plan.datasets["t"]
@@ -97,14 +107,26 @@ def test_each_step_gives_the_output_of_its_version():
             "finalize": final["probe"][:5],
             "subgroups": pd.read_parquet(dataset.subgroups_table)["age"].cat.codes[:20],
             "importance": pd.DataFrame(read_json(dataset.importance_record)["columns"]),
+            "shift": [row["brier"] for row in read_json(dataset.shift_record)["scores"]],
         }
-    score_jobs(combined := small_plan(datasets=[table], models=["lr", "nb", "ensemble"], **same))
+    score_jobs(
+        combined := small_plan(
+            datasets=[table | {"shift": False}], models=["lr", "nb", "ensemble"], **same
+        )
+    )
     outputs["ensemble"] = pd.read_parquet(combined.tasks[-1].predictions)["p_1"].tail(5)
     outputs["split"] = [pd.read_parquet(d.all_splits)["row"][:30] for d in plan.datasets.values()]
     outputs["train"] = [pd.read_parquet(task.predictions)["p_1"].tail(5) for task in plan.tasks]
     outputs["evaluate"] = metrics.filter(regex="^(brier|ece)_(low|high|floor|pvalue)$|^accuracy_")
     outputs["aggregate"] = metrics[["brier_over_best", "brier_change", "miscalibration_pvalue"]]
-    run_jobs(raced := small_plan(name="race", datasets=[table], search={"trials": 6}))
+    np.savez("i.npz", X=pictures()[0][:, :6], y=pictures()[1])
+    images = {"name": "i", "path": "i.npz", "backbone": write_backbone()}
+    prepare_splits(embedded := small_plan(datasets=[images]))
+    with np.load(embedded.datasets["i"].data.arrays) as data:
+        outputs["embed"] = data["X"][:2]
+    run_jobs(
+        raced := small_plan(name="race", datasets=[table | {"shift": False}], search={"trials": 6})
+    )
     check(
         "race",
         read_catalog(VERSIONS)["steps"]["train"],

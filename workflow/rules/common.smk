@@ -16,7 +16,15 @@ plan, needs = wiring.plan, Needs(wiring.plan, wiring.root)
 scheduler_notes = SchedulerNotes(wiring.snakemake, wiring.root / plan.folder)
 CLOSING_PROCESSES = closing_processes(len(plan.datasets), wiring.snakemake.local_cores() or 1)
 SCHEDULE = wiring.request.schedule
-DATA_TASKS = {dataset.data.folder.name: dataset.data for dataset in plan.datasets.values()}
+DATA_TASKS = {
+    data.folder.name: data
+    for dataset in plan.datasets.values()
+    for data in filter(None, (dataset.data, dataset.foreign))
+}
+EMBEDDED = [name for name, data in DATA_TASKS.items() if data.source.backbone]
+# Nothing else can run before the features are there. A cluster's job asks for four cores.
+LOCAL_CORES = wiring.snakemake.local_cores()
+EMBEDDING_THREADS = min(16, LOCAL_CORES // (len(EMBEDDED) or 1) or 1) if LOCAL_CORES else 4
 
 # Above any cell's priority, for the short jobs that others wait for.
 AT_ONCE = 1_000_000
@@ -25,8 +33,10 @@ NOTHING = "(?!)"
 
 CPU_ENV = "../../envs/cpu.yaml"
 # The CUDA libraries take gigabytes, so they are installed only on request, as by ./run.
-WANTS_CUDA = "cuda" in os.environ.get("QBENCH_EXTRAS", "").split()
-GPU_ENV = "../../envs/gpu.yaml" if WANTS_CUDA else CPU_ENV
+EXTRAS = os.environ.get("QBENCH_EXTRAS", "").split()
+GPU_ENV = "../../envs/gpu.yaml" if "cuda" in EXTRAS else CPU_ENV
+DOWNLOAD_ENV = "../../envs/backbones.yaml" if "backbones" in EXTRAS else CPU_ENV
+BACKBONE_ENV = DOWNLOAD_ENV if "backbones" in EXTRAS else GPU_ENV
 # For envs/*.post-deploy.sh.
 os.environ.update(QBENCH_IMPORT_PATH=str(PACKAGE.parent))
 
@@ -92,11 +102,19 @@ def time_limit_of(wildcards):
     return math.ceil(60 * (needs.stated(cell_of(wildcards)).time_limit_minutes or 0))
 
 
+def any_of(names):
+    return "|".join(names) or NOTHING
+
+
+def shifted_datasets(kind):
+    return any_of(n for n, d in plan.datasets.items() if d.shift and d.data.source.kind == kind)
+
+
 def model_pattern(**wanted):
     """Match the models whose entries have these values."""
     entries = plan.model_entries.items()
     names = [name for name, entry in entries if {k: getattr(entry, k) for k in wanted} == wanted]
-    return "|".join(names) or NOTHING
+    return any_of(names)
 
 
 def trained_models(**wanted):

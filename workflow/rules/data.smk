@@ -6,7 +6,7 @@ rule download:
     priority: AT_ONCE
     localrule: True  # compute nodes may have no internet
     conda:
-        CPU_ENV
+        DOWNLOAD_ENV
     resources:
         mem_mb=200,
         runtime=30,
@@ -27,6 +27,8 @@ rule preprocess:
         arrays="cache/datasets/{data}/arrays.npz",
     log:
         in_study("logs/preprocess/{data}.log"),
+    wildcard_constraints:
+        data=any_of(name for name in DATA_TASKS if name not in EMBEDDED),
     priority: AT_ONCE
     conda:
         CPU_ENV
@@ -39,6 +41,33 @@ rule preprocess:
         "Read {wildcards.data}"
     script:
         "../scripts/preprocess.py"
+
+
+rule embed:
+    input:
+        source=source_files,
+    output:
+        record="cache/datasets/{data}/dataset.json",
+        arrays="cache/datasets/{data}/arrays.npz",
+    log:
+        in_study("logs/embed/{data}.log"),
+    wildcard_constraints:
+        data=any_of(EMBEDDED),
+    priority: AT_ONCE
+    conda:
+        BACKBONE_ENV
+    threads: EMBEDDING_THREADS
+    resources:
+        gpu=1,
+        mem_mb=memory(needs.embed, data_of),
+        runtime=minutes(needs.embed, data_of),
+    params:
+        task=as_json(data_of),
+        n_threads=unrecorded(lambda wildcards: EMBEDDING_THREADS),
+    message:
+        "Compute the features of {wildcards.data}"
+    script:
+        "../scripts/embed.py"
 
 
 rule subgroups:
@@ -69,6 +98,7 @@ if not wiring.snakemake.shares_files():
 
     localrules:
         preprocess,
+        embed,
         subgroups,
 
 

@@ -17,6 +17,7 @@ def find_absent():
             paths |= {*cell_files(task), task.inner_fits, task.weights}
     for dataset in plan.datasets.values() if wiring.request.finished_only else ():
         paths |= {dataset.subgroups_record, dataset.subgroups_table, dataset.importance_record}
+        paths.add(dataset.shift_record)
     return {str(path) for path in paths if not exists(str(path))}
 
 
@@ -71,11 +72,14 @@ def users_code(import_paths):
 
 
 def source_files(wildcards):
-    task = data_of(wildcards)
+    return files_of(data_of(wildcards))
+
+
+def files_of(task):
     own = [task.source.file] * bool(task.source.path) + [task.source.test_file] * bool(
         task.source.test
     )
-    return needed([task.download_record] if task.source.download else []) + users_files(own)
+    return needed([task.download_record] if task.needs_download else []) + users_files(own)
 
 
 def files_to_divide(wildcards):
@@ -163,9 +167,22 @@ def files_to_shuffle(wildcards):
     return data_files(wildcards) + scored_results(wildcards) + code
 
 
-def importances(wildcards):
+def files_to_shift(wildcards):
+    dataset = dataset_of(wildcards)
+    paths = files_to_shuffle(wildcards) + unless_left_out(dataset.tasks, "inner_fits")
+    paths += users_code(entry.estimator for entry in dataset.calibrators)
+    paths += source_files(wildcards) if dataset.data.source.kind == "images" else []
+    if dataset.data.source.input == "images":
+        trained = (task for task in dataset.tasks if not task.recipe.is_ensemble)
+        paths += unless_left_out(trained, "weights")
+    return paths + (files_of(dataset.foreign) if dataset.foreign else [])
+
+
+def further_scores(wildcards):
+    """The importance of the columns, and the scores under shift."""
     datasets = [dataset_of(wildcards)] if wildcards else plan.datasets.values()
-    return finished(dataset.importance_record for dataset in datasets if dataset.importance)
+    paths = [dataset.importance_record for dataset in datasets if dataset.importance]
+    return finished(paths + [dataset.shift_record for dataset in datasets if dataset.shift])
 
 
 def scored_results(wildcards):
@@ -219,4 +236,4 @@ def all_results(wildcards):
     paths = list(map(plan.record, plan.keys))
     if not wiring.request.finished_only:
         paths += [dataset.all_splits.with_suffix(".json") for dataset in plan.datasets.values()]
-    return needed(paths) + scored_results(None) + importances(None) + drawn_files(None)
+    return needed(paths) + scored_results(None) + further_scores(None) + drawn_files(None)

@@ -2,7 +2,7 @@ rule figures:
     input:
         plan=str(plan.record("plan")),
         scores=scored_results,
-        importances=importances,
+        further=further_scores,
     output:
         record=str(contents.figures_record(plan.folder, "{dataset}")),
         figures=for_report(contents.figure_files, of_dataset(contents.FIGURES), "{dataset}"),
@@ -35,7 +35,7 @@ rule report:
         aggregate=str(plan.record("aggregate")),
         verdicts=in_study("verdicts.json"),
         scores=scored_results,
-        importances=importances,
+        further=further_scores,
         figures=drawn_files,
     output:
         record=str(plan.record("report")),

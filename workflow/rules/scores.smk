@@ -65,6 +65,42 @@ rule importance:
         "../scripts/importance.py"
 
 
+rule shift:
+    input:
+        results=files_to_shift,
+    output:
+        record=in_study("shift/{dataset}.json"),
+        predictions=in_study("shift/{dataset}.parquet"),
+    log:
+        in_study("logs/shift/{dataset}.log"),
+    wildcard_constraints:
+        dataset=shifted_datasets("table"),
+    priority: AT_ONCE
+    conda:
+        CPU_ENV
+    resources:
+        mem_mb=memory(needs.shift, dataset_of),
+        runtime=minutes(needs.shift, dataset_of),
+    params:
+        key=lambda wildcards: dataset_of(wildcards).shift_key,
+        task=as_json(dataset_of),
+    message:
+        "Score the models on {wildcards.dataset} under shift"
+    script:
+        "../scripts/shift.py"
+
+
+use rule shift as shift_gpu with:
+    wildcard_constraints:
+        dataset=shifted_datasets("images"),
+    conda:
+        BACKBONE_ENV
+    resources:
+        gpu=1,
+        mem_mb=memory(needs.shift, dataset_of),
+        runtime=minutes(needs.shift, dataset_of),
+
+
 rule aggregate:
     input:
         plan=str(plan.record("plan")),

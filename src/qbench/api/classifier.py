@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
 from qbench.api.frames import as_frame
+from qbench.data.description import is_of_images
 from qbench.errors import QbenchError
 from qbench.saved.frames import predict_frame, predict_images
 from qbench.saved.model import SavedModel
@@ -46,7 +47,8 @@ class FinalModel(ClassifierMixin, BaseEstimator):
         self.classes_ = np.array(labels, object if isinstance(labels[0], str) else None)[
             self._order
         ]
-        if columns := self._saved.spec.description["columns"]:
+        if not is_of_images(description := self._saved.spec.description):
+            columns = description["columns"]
             self.feature_names_in_ = np.array(list(columns), object)
             self.n_features_in_ = len(columns)
 

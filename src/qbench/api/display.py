@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from qbench.data.description import Description, summarise
+from qbench.data.description import Description, is_of_images, summarise
 
 MAX_LISTED = 40
 
@@ -44,7 +44,7 @@ def printable(text: str) -> str:
 
 def describe_reading(title: str, description: Description) -> Iterator[str]:
     summary = summarise(description)
-    unit = "rows" if description["columns"] else "images"
+    unit = "images" if is_of_images(description) else "rows"
     yield f"{title}: {summary['n_rows']:,} {unit}. {' '.join(summary['notes'])}"
     lists = {
         "Classes": [f"{label} ({count:,})" for label, count in summary["classes"].items()],

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from qbench.api.models import choose_model
-from qbench.data.description import Description
+from qbench.data.description import Description, is_of_images
 from qbench.errors import QbenchError
 from qbench.files import read_catalog
 from qbench.monitor.checks import check
@@ -70,7 +70,7 @@ def monitor(
             # Before the model is fitted, so that a mistake in the file shows at once.
             new = read(rows)
             return check(*load(), origin, new)
-        if not description["columns"]:
+        if is_of_images(description):
             raise QbenchError("This model takes images. Name an .npz, an image or a folder.")
         saved, used = load()
         return check(saved, used, origin, read(restore_lost_levels(saved, rows)[0]))

@@ -11,12 +11,13 @@ Arguments = dict[str, Any]
 # Several names, or one text with commas between them.
 Names = str | Iterable[Any]
 
-ONE_NAME = ("target", "group", "positive", "time", "baseline")
+ONE_NAME = ("target", "group", "positive", "time", "baseline", "backbone")
 MANY_NAMES = ("drop", "keep", "categorical", "subgroups")
 READING = ("separator", "decimal", "encoding", "header", "sheet", "missing")
 OF_VALIDATION = ("positive", "test", "time", "baseline", "map_baseline", "subgroups", "costs")
 # All that go into a data set's entry.
-OF_DATASET = (*ONE_NAME, *MANY_NAMES, *READING, "test", "map_baseline", "costs", "importance")
+FLAGS = ("map_baseline", "importance", "shift")
+OF_DATASET = (*ONE_NAME, *MANY_NAMES, *READING, *FLAGS, "test", "costs")
 
 
 def split(listed: str) -> list[str]:

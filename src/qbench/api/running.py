@@ -22,6 +22,8 @@ from qbench.api.options import Arguments, Names
 from qbench.api.results import Study
 from qbench.api.sources import dataset_entry, source_of
 from qbench.api.studies import STUDY_FILE, Content
+from qbench.backbones.weights import check_installed
+from qbench.data.images.own import open_new_images
 from qbench.errors import QbenchError, suggest
 from qbench.files import bare_name
 from qbench.orchestration.durations import slowness
@@ -37,6 +39,7 @@ from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan, make_plan
 from qbench.study.results.finished import PLAN_FILE
+from qbench.study.results.records import Record
 from qbench.study.steps.checks import check_dataset
 
 Data: TypeAlias = pd.DataFrame | NDArray | str | os.PathLike[str]
@@ -67,6 +70,8 @@ def run(
     subgroups: Names | None = None,
     costs: Any = None,
     importance: bool | None = None,
+    backbone: str | os.PathLike[str] | None = None,
+    shift: bool | None = None,
     cores: int | str | None = None,
     profile: str | os.PathLike[str] | None = None,
     unlock: bool = False,
@@ -120,6 +125,11 @@ def run(
         an array in the sorted order of the classes.
     importance : bool, optional
         Measure each column's permutation importance. For a table, the default is True.
+    backbone : str or path, optional
+        For images: a pretrained network, whose features the models for tables then get. A name on
+        the Hugging Face Hub, a folder with such a model, or a .keras file.
+    shift : bool, optional
+        Also score the models on test rows with noise and other changes.
     cores, profile, unlock, verbose
         For Snakemake. By default it uses all cores of this machine, and its output is hidden.
     separator, decimal, encoding, header, sheet, missing
@@ -237,12 +247,15 @@ def _from_data(data: Data, given: Arguments, undo: ExitStack) -> tuple[Content, 
     undo.enter_context(_output_folder(shown))
     given |= {key: undo.enter_context(each.saved_in(shown)) for key, each in frames.items()}
     entry = dataset_entry(given["path"], given)
-    kind = source_of(entry).kind
-    if kind == "table" and given["importance"] is None:
+    source = source_of(entry)
+    kind = source.input
+    if source.kind == "table" and given["importance"] is None:
         entry["importance"] = True
     study = studies.study_of({"name": name, "title": title, **entry}, kind)
     if given["models"] is None:
         study["models"] = studies.with_size_limits(study["models"])
+    if source.backbone:
+        study["models"] = studies.for_features(study["models"])
     return _apply_options(study, given, kind), shown
 
 
@@ -343,6 +356,11 @@ def _check(config: Content, say: Say) -> tuple[Plan, dict[str, Size]]:
     records_to_rebuild(plan)
     check_code(plan)
     for name, dataset in plan.datasets.items():
+        if (backbone := dataset.data.source.backbone) and not dataset.record.exists():
+            check_installed(backbone)
+        foreign = dataset.foreign and dataset.foreign.source.file
+        if foreign and not Record.current(dataset.shift_record, dataset.shift_key):
+            open_new_images(foreign)
         if dataset.data.source.path or (dataset.has_options and dataset.data.source.is_at_hand):
             record = check_dataset(dataset)
             sizes[name] = read_size(dataset.splits[0], drawn=record)

@@ -31,7 +31,7 @@ def dataset_entry(file: Path, given: options.Arguments) -> dict[str, Any]:
     entry: dict[str, Any] = {"path": str(file)}
     entry |= {n: str(given[n]) for n in (*options.ONE_NAME, "test") if given[n] is not None}
     entry |= {name: options.as_names(given[name]) for name in options.MANY_NAMES}
-    entry |= {name: bool(given[name]) for name in ("map_baseline", "importance")}
+    entry |= {name: bool(given[name]) for name in options.FLAGS}
     entry |= {name: given.get(name) for name in ("classes", "levels")}
     entry["reading"] = options.reading_block(given)
     entry = {key: value for key, value in entry.items() if value}
@@ -53,7 +53,7 @@ def describe_entry(entry: dict[str, Any]) -> Description:
     if entry.keys().isdisjoint(options.OF_VALIDATION):
         return read_dataset(source).describe()
     name = studies.folder_name(bare_name(Path(entry["path"])), "data")
-    study = studies.study_of({"name": name, **entry}, source.kind)
+    study = studies.study_of({"name": name, **entry}, source.input)
     return check_dataset(make_plan(studies.with_defaults(study)).datasets[name]).dataset
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from snakemake.utils import update_config
 
+from qbench.data.sources.source import CATALOG
 from qbench.errors import QbenchError
 from qbench.files import read_catalog, spell_from, write_text
 from qbench.own_code import module_files, split_file_form
@@ -26,6 +27,13 @@ SIZE_LIMITS = {
     "svm_rbf": {"skip_above_classes": 100},
     "rf": {"skip_above_columns": 1000},
     "boosting": {"skip_above_classes": 100, "skip_above_columns": 1000},
+}
+# The catalog's range suits dozens of columns. With hundreds, no two rows would overlap.
+QMC_ON_FEATURES = {
+    "name": "qmc",
+    "params": {"n_components": 8192},
+    "start": [{"gamma": 0.004}, {"gamma": 0.008}, {"gamma": 0.001}],
+    "space": {"gamma": {"float": [0.0003, 0.03], "log": True}},
 }
 # A fifth of so many rows is enough test rows for a verdict, at a fifteenth of the fits.
 HOLDOUT_ABOVE = 1500
@@ -67,6 +75,10 @@ def with_defaults(study: Content) -> Content:
 def with_size_limits(models: list[Any]) -> list[Any]:
     """For a user who has named no models. These would take most of a large table's time."""
     return [{"name": m} | SIZE_LIMITS[m] if m in SIZE_LIMITS else m for m in models]
+
+
+def for_features(models: list[Any]) -> list[Any]:
+    return [QMC_ON_FEATURES if model == "qmc" else model for model in models]
 
 
 def study_of(entry: dict[str, Any], kind: str) -> Content:
@@ -113,6 +125,12 @@ def relocate(study: Content, sources: list[Path], folder: Path) -> None:
         dataset |= {
             k: moved(dataset[k]) for k in ("path", "test") if isinstance(dataset.get(k), str)
         }
+        # These may be names and not paths.
+        for block, key in ((dataset, "backbone"), (dataset.get("shift"), "foreign")):
+            name = block.get(key) if isinstance(block, dict) else None
+            is_built_in = key == "foreign" and str(name) in read_catalog(CATALOG)
+            if name and not is_built_in and any((s / str(name)).exists() for s in sources):
+                block[key] = moved(name)  # type: ignore[index]
     extra = study["metrics"].get("extra") if isinstance(study["metrics"], dict) else None
     for entry in entries(study["models"]) + entries(study["calibrators"]) + entries(extra):
         key = "function" if "function" in entry else "estimator"

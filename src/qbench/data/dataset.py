@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.data.description import Description
+from qbench.data.description import BackboneUsed, Description
 from qbench.files import atomic
 
 LEFT_OUT = -1
@@ -37,6 +37,8 @@ class Dataset:
         Each row's place among the distinct times, if later rows are the test rows.
     baseline, baseline_column : ndarray or None, and dict
         An existing score, which is no feature, in the form of a column of `X` and of `columns`.
+    backbone : dict or None
+        The network that made the columns, if they are the features of images.
     dates : dict
         The numeric columns that were dates, each with its order of day and month, if it had one.
     missing : list of str
@@ -67,6 +69,7 @@ class Dataset:
     times: NDArray | None = None
     baseline: NDArray | None = None
     baseline_column: dict[str, list[str] | None] = field(default_factory=dict)
+    backbone: BackboneUsed | None = None
 
     @property
     def rows(self) -> NDArray:
@@ -79,8 +82,9 @@ class Dataset:
             "class_counts": np.bincount(self.y[self.rows], minlength=len(self.classes)).tolist(),
         }
         details = {name: getattr(self, name) for name in DETAILS}
-        if not self.baseline_column:
-            del details["baseline_column"]
+        for name in ("baseline_column", "backbone"):
+            if not details[name]:
+                del details[name]
         return cast(Description, counts | details)
 
     def without_feature(self, name: str) -> Self:

@@ -6,6 +6,14 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 
+class BackboneUsed(TypedDict):
+    """`name` is that on the hub, or a whole path. `revision` is the hub's commit, or a hash."""
+
+    name: str
+    revision: str
+    device: NotRequired[str]
+
+
 class Description(TypedDict):
     """`Dataset` explains the fields. `shape` is that of one row or image."""
 
@@ -23,11 +31,17 @@ class Description(TypedDict):
     warnings: list[str]
     notes: list[str]
     baseline_column: NotRequired[dict[str, list[str] | None]]
+    backbone: NotRequired[BackboneUsed]
+
+
+def is_of_images(description: Description) -> bool:
+    """Whether new data comes as images, even if a backbone then makes columns of them."""
+    return not description["columns"] or "backbone" in description
 
 
 def summarise(description: Description) -> dict[str, Any]:
     """Return what `qbench inspect` shows. Dates count as numeric."""
-    columns = description["columns"]
+    columns = {} if is_of_images(description) else description["columns"]
     return {
         "n_rows": description["n_rows"],
         "classes": dict(zip(description["classes"], description["class_counts"], strict=True)),

@@ -179,16 +179,27 @@ def auroc(events: NDArray, risks: NDArray, groups: NDArray | None = None) -> Int
     """DeLong's (1988) interval, on the logit scale. An area of 0 or 1, or on few rows, has none."""
     if _one_class(events):
         return UNDEFINED
-    ranks, influence = stats.rankdata(risks), np.empty(len(risks))
-    for members, sign in ((~events, -1), (events, 1)):
-        n = members.sum()
-        # The share of the other class that each row outranks.
-        beaten = (ranks[members] - stats.rankdata(risks[members])) / (len(risks) - n)
-        influence[members] = sign * (beaten - beaten.mean()) / math.sqrt(n * max(n - 1, 1))
-    area = float(beaten.mean())
+    area, influence = _area_and_influence(events, risks)
     units = np.arange(len(risks)) if groups is None else groups
     n_rarer = min(len(np.unique(units[members])) for members in (events, ~events))
     if not 0 < area < 1 or n_rarer < FEWEST_FOR_AUROC:
         return Interval(area, math.nan, math.nan)
     margin = Z * math.sqrt(variance_of_sum(influence, groups)) / (area * (1 - area))
     return Interval(area, *expit(logit(area) + np.array([-margin, margin])).tolist())
+
+
+def auroc_difference(events: NDArray, first: NDArray, second: NDArray) -> Interval:
+    """The first score's area minus the second's on the same rows, with DeLong's interval."""
+    (area, influence), (other, of_other) = (_area_and_influence(events, s) for s in (first, second))
+    margin = Z * math.sqrt(variance_of_sum(influence - of_other, None))
+    return Interval(area - other, area - other - margin, area - other + margin)
+
+
+def _area_and_influence(events: NDArray, risks: NDArray) -> tuple[float, NDArray]:
+    ranks, influence = stats.rankdata(risks), np.empty(len(risks))
+    for members, sign in ((~events, -1), (events, 1)):
+        n = members.sum()
+        # The share of the other class that each row outranks.
+        beaten = (ranks[members] - stats.rankdata(risks[members])) / (len(risks) - n)
+        influence[members] = sign * (beaten - beaten.mean()) / math.sqrt(n * max(n - 1, 1))
+    return float(beaten.mean()), influence

@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.dataset import LEFT_OUT
-from qbench.data.description import Description
-from qbench.data.images.own import read_new_images, read_new_labels
+from qbench.data.description import Description, is_of_images
+from qbench.data.images.own import open_new_images, read_new_labels
 from qbench.data.tabular.new_levels import level_codes
 from qbench.errors import QbenchError
 from qbench.monitor.words import some
-from qbench.saved.predictions import table_rows
+from qbench.saved.predictions import image_rows, table_rows
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
 
@@ -43,9 +43,9 @@ def read_new_data(
     needs_target: bool,
 ) -> NewData:
     notes: list[str] = []
-    if isinstance(source, Path) and not description["columns"]:
-        X, names = read_new_images(source, description)
-        labels = read_new_labels(source, names, target)
+    if isinstance(source, Path) and is_of_images(description):
+        images = open_new_images(source)
+        X, labels = image_rows(images, description), read_new_labels(source, images.names, target)
         if labels is None and needs_target:
             raise QbenchError(f"{source} holds no labels named {target!r}. Leave out --target.")
         if labels is None:

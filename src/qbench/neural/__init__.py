@@ -11,6 +11,7 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 from qbench.neural.lenet import LeNet5, LeNet5QMDM
+from qbench.neural.network import ImageNetwork
 from qbench.neural.qmdm import QMDM
 
-__all__ = ["QMDM", "LeNet5", "LeNet5QMDM"]
+__all__ = ["QMDM", "ImageNetwork", "LeNet5", "LeNet5QMDM"]

@@ -7,6 +7,8 @@ import keras
 import numpy as np
 from keras import ops
 
+from qbench.neural.precision import full_precision
+
 TOTAL_FLOOR = 1e-10
 
 
@@ -15,7 +17,9 @@ class QMDM(keras.layers.Layer):
     """Turn feature vectors into class probabilities by a quantum measurement.
 
     This is `qbench.quantum.QMCD` as a layer, with the same weights W, b, A, B and l:
-    P(k | x) ∝ Σ_j |l_j| (ψ(x)·â_j)² β̂_j[k]², where ψ(x) ∝ cos(Wᵀx + b).
+    P(k | x) ∝ Σ_j |l_j| (ψ(x)·â_j)² β̂_j[k]², where ψ(x) ∝ cos(Wᵀx + b). It goes on any model whose
+    output is a vector. It computes in full float32; under TensorFlow, that turns TF32 off for the
+    whole process.
 
     Parameters
     ----------
@@ -44,7 +48,8 @@ class QMDM(keras.layers.Layer):
         feature_seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        # Also under a global policy of mixed precision.
+        super().__init__(**{"dtype": "float32"} | kwargs)
         if min(n_classes, n_components, rank) < 1 or gamma <= 0:
             raise ValueError(
                 "n_classes, n_components, gamma and rank must be positive: "
@@ -79,11 +84,22 @@ class QMDM(keras.layers.Layer):
 
     def call(self, inputs: Any) -> Any:
         # The factors that make ψ a unit vector and l a distribution cancel in the last line.
-        overlaps = ops.matmul(ops.cos(ops.matmul(inputs, self.W) + self.b), self.A)
-        terms = ops.square(overlaps) * (ops.abs(self.l) / ops.sum(ops.square(self.A), axis=0))
-        shares = ops.square(self.B) / ops.sum(ops.square(self.B), axis=0)
-        scores = ops.matmul(terms, ops.transpose(shares)) + TOTAL_FLOOR / self.n_classes
+        scores = self._measure(inputs)[0]
         return scores / ops.sum(scores, axis=-1, keepdims=True)
+
+    def log_density(self, inputs: Any) -> Any:
+        """Return ln ⟨ψ|ρ|ψ⟩ for each row of features: the probability of measuring its state."""
+        scores, cosines = self._measure(ops.convert_to_tensor(inputs, self.compute_dtype))
+        lengths = ops.sum(ops.square(cosines), axis=-1) * ops.sum(ops.abs(self.l))
+        return ops.log(ops.sum(scores, axis=-1) / lengths)
+
+    def _measure(self, inputs: Any) -> tuple[Any, Any]:
+        with full_precision():
+            cosines = ops.cos(ops.matmul(inputs, self.W) + self.b)
+            overlaps = ops.matmul(cosines, self.A)
+            terms = ops.square(overlaps) * (ops.abs(self.l) / ops.sum(ops.square(self.A), axis=0))
+            shares = ops.square(self.B) / ops.sum(ops.square(self.B), axis=0)
+            return ops.matmul(terms, ops.transpose(shares)) + TOTAL_FLOOR / self.n_classes, cosines
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (*input_shape[:-1], self.n_classes)

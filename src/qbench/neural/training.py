@@ -10,12 +10,15 @@ import keras
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length, check_random_state, gen_batches
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from qbench import epochs
 from qbench.classifier import Classifier
 from qbench.metrics.arguments import check_choice
 from qbench.neural.augmentation import augment
+from qbench.neural.precision import describe_tf32
+from qbench.neural.qmdm import QMDM
 
 # The history so far, and the values of the model's and the optimiser's variables.
 Checkpoint = tuple[epochs.History, list[NDArray]]
@@ -131,15 +134,22 @@ class ImageClassifier(Classifier, ABC):
         loss = float(keras.ops.convert_to_numpy(losses).mean())
         return epochs.validation_scores(one_hot.argmax(axis=1), to_probabilities(outputs), loss)
 
-    def _outputs(self, X: ArrayLike) -> NDArray:
-        images = _check_images(X)
+    def _outputs(self, X: ArrayLike, part: keras.Model | None = None) -> NDArray:
+        images, model = _check_images(X), part or self.model_
         batches = (images[batch] for batch in gen_batches(len(images), PREDICTION_BATCH))
-        return np.concatenate([self.model_.predict_on_batch(b.astype(np.float32)) for b in batches])
+        return np.concatenate([model.predict_on_batch(b.astype(np.float32)) for b in batches])
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, shape (n, n_classes)."""
         check_is_fitted(self)
         return to_probabilities(self._outputs(X))
+
+    @available_if(lambda network: isinstance(network.model_.layers[-1], QMDM))
+    def score_samples(self, X: ArrayLike) -> NDArray:
+        """Return a `QMDM` head's `log_density` of each image, shape (n,)."""
+        head = self.model_.layers[-1]
+        features = self._outputs(X, keras.Model(self.model_.input, head.input))
+        return keras.ops.convert_to_numpy(head.log_density(features))
 
     def save_model(self, path: str | Path) -> None:
         """Write the network, pixel scaling included, as a `.keras` file without its optimiser."""
@@ -156,6 +166,11 @@ class ImageClassifier(Classifier, ABC):
         """Name the Keras backend, and say whether it has a GPU."""
         has_gpu = any("gpu" in name.lower() for name in keras.distribution.list_devices())
         return {"backend": keras.backend.backend(), "device": "gpu" if has_gpu else "cpu"}
+
+    @property
+    def tf32_(self) -> str:
+        """Whether a GPU may multiply in reduced precision."""
+        return describe_tf32(hasattr(self, "score_samples"))
 
 
 def to_probabilities(outputs: NDArray) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from qbench.orchestration.lifeline import Lifeline, when_cut
@@ -15,7 +16,9 @@ from qbench.orchestration.snakemake_internals import starting_folder
 from qbench.orchestration.warm.server import start_server
 from qbench.orchestration.wiring import Wiring
 from qbench.study.plan.planning import Plan
-from qbench.study.results.records import ScoresRecord, TrackRecord
+from qbench.study.plan.tasks import DatasetPlan
+from qbench.study.results.logs import log_path, stated_cause
+from qbench.study.results.records import ScoresRecord, ShiftRecord, TrackRecord
 from qbench.tracking.destination import how_to_open
 
 STOPPED = "Stopped. Finished work is kept: run the same command to go on."
@@ -100,6 +103,17 @@ def on_success(wiring: Wiring) -> None:
         print("\n".join(lines), file=sys.stderr)
 
 
+def _further_jobs(dataset: DatasetPlan) -> Iterator[str]:
+    """What became of the jobs that are no cells, and that the report can do without."""
+    for job, is_wanted in (("importance", dataset.importance), ("shift", dataset.shift)):
+        log = log_path(dataset.study, f"{job}/{dataset.name}")
+        if is_wanted and log.exists() and (cause := stated_cause(log)):
+            yield f"  Failed: the {job} job of {dataset.name}\n    {cause} (log: {log})"
+    if dataset.shift and (shift := ShiftRecord.current(dataset.shift_record, dataset.shift_key)):
+        yield f"  The report's Shift view has the scores of {dataset.name} under shift."
+        yield from (f"    Warning: {warning}" for warning in shift.warnings)
+
+
 def describe_cells(plan: Plan) -> str:
     counts: Counter[str] = Counter()
     notes: dict[tuple[str, str], list[str]] = {}
@@ -117,6 +131,7 @@ def describe_cells(plan: Plan) -> str:
     for (status, reason), cells in notes.items():
         lines.append(f"  {status.capitalize()}: {', '.join(cells)}\n    {reason}")
     lines += cuts
+    lines += [line for dataset in plan.datasets.values() for line in _further_jobs(dataset)]
     if counts["failed"]:
         lines.append("  Fix any cause and run again: only the failed cells are retried.")
     if plan.keeps_search:

@@ -24,6 +24,7 @@ AVERAGE_TRIAL = 1 / 3
 # The catalog gives no model whose size grows with its rows more of them than this.
 MAX_ROWS_IN_A_MODEL = 100_000
 USUAL_EPOCHS = 50
+BACKBONE_MB, USUAL_IMAGES, USUAL_FEATURES = 4000, 10_000, 512
 # How much larger a file's content is than the file, roughly. Other formats count as packed.
 UNPACKING = dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".data", ".arff", ".bin"), 1)
 UNPACKING[".parquet"] = 2
@@ -60,6 +61,7 @@ class Needs:
     def __init__(self, plan: Plan, root: Path = Path(), sizes: Mapping[str, Size] = {}) -> None:
         """`sizes` has those of the data sets that were read before their jobs have run."""
         self._models, self._root, self._sizes = plan.model_entries, root, dict(sizes)
+        self._given = sizes
 
     def preprocess(self, data: DataTask) -> Need:
         megabytes = {
@@ -70,9 +72,27 @@ class Needs:
         copies = 20 if data.source.kind == "table" else 6
         return Need.of(1000 + min(copies * unpacked_mb, MAX_READING_MB), 60 + unpacked_mb)
 
+    def embed(self, data: DataTask) -> Need:
+        """The rate is that of a base-size vision transformer on one core."""
+        n_images = data.source.max_images or USUAL_IMAGES
+        if data.source.file and data.source.file.is_dir():
+            n_images = data.source.max_images or len(source_files(data))
+        return Need.of(BACKBONE_MB + n_images * 0.02, 120 + n_images)
+
+    def shift(self, dataset: DatasetPlan) -> Need:
+        assert dataset.shift is not None
+        each = [self.train(t) for t in dataset.tasks if t.model in dataset.trained_models]
+        n_inputs = (1 + 4 * len(dataset.shift.strengths)) * dataset.shift.max_rows
+        size, has_backbone = self.size(dataset.splits[0]), bool(dataset.data.source.backbone)
+        held = (
+            n_inputs * len(dataset.splits) * (16 * size.n_values + 100 * len(each) * size.n_classes)
+        )
+        megabytes = max(need.mem_mb for need in each) + BACKBONE_MB * has_backbone + held / MB
+        return Need.of(megabytes, 60 * sum(need.minutes for need in each) + n_inputs * has_backbone)
+
     def split(self, task: SplitTask) -> Need:
         size = self.size(task)
-        value_bytes = 8 if task.data.source.kind == "table" else 1
+        value_bytes = 8 if task.data.source.input == "table" else 1
         row_bytes = 1000 + 2 * value_bytes * size.n_values
         return Need.of(500 + size.n_rows * row_bytes / MB, size.n_rows * 1e-4)
 
@@ -163,7 +183,8 @@ class Needs:
     def size(self, split: SplitTask) -> Size:
         name = split.data.name
         if name not in self._sizes or not self._sizes[name].is_final:
-            self._sizes[name] = read_size(split, self._root)
+            found = read_size(split, self._root)
+            self._sizes[name] = found if found.is_final else self._given.get(name, found)
         return self._sizes[name]
 
 
@@ -199,6 +220,9 @@ def read_size(split: SplitTask, root: Path = Path(), drawn: SplitRecord | None =
     if record is None:
         return Size(n_rows, *counts)
     described, n_values = record.dataset, math.prod(record.dataset["shape"])
+    if not n_values:
+        # The images have been counted, and their features are still to come.
+        return Size(n_rows, *counts, USUAL_FEATURES, USUAL_FEATURES, len(described["classes"]))
     widths = (min(len(c or ()) + 1, MAX_INDICATORS) for c in described["columns"].values())
     width = max(n_values, min(sum(widths), MAX_ENCODED_CELLS // n_rows))
     return Size(n_rows, *counts, n_values, width, len(described["classes"]), drawn is not None)

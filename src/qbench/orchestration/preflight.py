@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from qbench import progress
+from qbench.backbones.weights import is_cached
 from qbench.orchestration.schedule import is_cut_short
 from qbench.report.contents import figures_record
 from qbench.study.plan.planning import Plan
@@ -27,14 +28,16 @@ def records_to_rebuild(plan: Plan, may_train: bool = True) -> list[Path]:
         others[dataset.all_splits.with_suffix(".json")] = dataset.splits[-1].key
         others[dataset.subgroups_record] = dataset.subgroups_key
         others[dataset.importance_record] = dataset.importance_key
+        others[dataset.shift_record] = dataset.shift_key
         others[figures_record(plan.folder, name)] = plan.keys["report"]
         rebuild += _outdated(others | {dataset.record: dataset.key})
         if may_train and is_cut_short(Record.find(dataset.importance_record), plan):
             rebuild.append(dataset.importance_record)
         if (scores := ScoresRecord.find(dataset.record)) and scores.lacks_later_parts:
             rebuild.append(dataset.record)
-        if _worth_another_try(data, plan.config.offline):
-            rebuild += [data.download_record, data.record]
+        for each in filter(None, (data, dataset.foreign)):
+            if _worth_another_try(each, plan.config.offline):
+                rebuild += [each.download_record, each.record]
     return [path for path in rebuild if path.exists()]
 
 
@@ -65,6 +68,10 @@ def _worth_more(task: CellTask, plan: Plan) -> list[Path]:
 def _worth_another_try(data: DataTask, offline: bool) -> bool:
     """Whether a skipped data set has been supplied since, or may be downloaded in this run."""
     records = filter(None, map(Record.find, (data.download_record, data.record)))
-    if data.source.download is None or all(record.status != "skipped" for record in records):
+    if not data.needs_download or all(record.status != "skipped" for record in records):
         return False
-    return not is_offline(offline) or data.source.download.find_copy() is not None
+    if not is_offline(offline):
+        return True
+    return data.source.is_at_hand and (
+        not data.backbone_on_hub or is_cached(str(data.source.backbone))
+    )

@@ -33,10 +33,25 @@ def is_left(task: CellTask, plan: Plan, root: Path = Path()) -> bool:
     return record is None or is_cut_short(record, plan)
 
 
+def _refuse_endless_jobs(plan: Plan, root: Path) -> None:
+    for name, dataset in plan.datasets.items():
+        if dataset.shift:
+            raise QbenchError(
+                f"A time limit cannot shorten the scores under shift of {name}. Leave out one of "
+                "--time-limit and --shift (in a study, `time_limit` and `shift`)."
+            )
+        if dataset.data.source.backbone and not (root / dataset.data.record).exists():
+            raise QbenchError(
+                f"A time limit cannot shorten computing the features of {name}. Run once without "
+                "it, with --models lr. The features are kept for the run with the limit."
+            )
+
+
 def make_schedule(
     plan: Plan, sizes: Mapping[str, Size], started: float, cores: int, root: Path = Path()
 ) -> Schedule:
     """Admit the cells left to do, cheapest first, while there is time to report on them."""
+    _refuse_endless_jobs(plan, root)
     limit, slow, needs = limit_of(plan), durations.slowness(), Needs(plan, root, sizes)
 
     def cost(task: CellTask) -> tuple[bool, int, float]:

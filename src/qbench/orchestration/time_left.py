@@ -17,12 +17,10 @@ from qbench.study.results.logs import cell_logs, log_path, read_log, stated_caus
 
 # The usual times count as much as this share of the run's own work does.
 PRIOR_SHARE = 0.1
-# A job that shows no progress is taken to need at least this share of its time so far again.
-OVERDUE_SHARE = 0.5
-# Measuring importance takes about this share of the time of all train jobs.
-IMPORTANCE_SHARE = 0.3
+# A job is taken to need at least this share of the time since its last sign of progress again.
+OVERDUE_SHARE = 0.4
 # How the jobs' logs count their progress: "fold 2 of 5", perhaps followed by ", trial 1 of 4".
-COUNT = re.compile(r"fold (\d+) of (\d+)(?:, \w+ (\d+) of (\d+))?$")
+COUNT = re.compile(r"(?:fold|model) (\d+) of (\d+)(?:, \w+ (\d+) of (\d+))?$")
 
 
 class Timing(NamedTuple):
@@ -33,16 +31,16 @@ class Timing(NamedTuple):
 
 
 class _Job(NamedTuple):
-    """`usual` is its usual time. `share` of it is done, and has taken `seconds`."""
+    """`usual` is its usual time. It has run for `seconds`, and had done `share` at `counted`."""
 
     usual: float
     share: float = 0
     seconds: float = 0
+    counted: float = 0
 
     def seconds_left(self, pace: float) -> float:
-        if self.share:
-            return self.seconds * (1 - self.share) / self.share
-        return max(pace * self.usual - self.seconds, OVERDUE_SHARE * self.seconds)
+        whole = self.counted / self.share if self.share else pace * self.usual
+        return max(whole - self.seconds, OVERDUE_SHARE * (self.seconds - self.counted))
 
 
 class TimeLeft:
@@ -51,9 +49,11 @@ class TimeLeft:
     def __init__(self, plan: Plan, timing: Timing, launched: float) -> None:
         self._plan, self._timing, self._launched = plan, timing, launched
         self._first_seen: dict[Path, float] = {}
+        self._counted: dict[tuple[Path, float], float] = {}
         self._finished, self._training, self._pace = 0.0, 0.0, timing.slowness
         self._working, self._closing_seconds, self._updated = 0.0, 0.0, 0.0
         self.pending = [task for task in plan.tasks if is_left(task, plan)]
+        self._to_score = [plan.datasets[name] for name in {task.dataset for task in self.pending}]
 
     def update(self, spent: float) -> float | None:
         """`spent` is the time since the launch. Return None once the estimate has passed."""
@@ -85,23 +85,28 @@ class TimeLeft:
             prior = PRIOR_SHARE * (self._finished + sum(job.usual for job in jobs))
             self._pace = (max(self._working - unmeasured, 0) + slowness * prior) / (done + prior)
         left = [sum(job.seconds_left(self._pace) for job in own) for own in cells.values()]
-        return max([sum(left) / cores, *left]) + self._closing(spent, IMPORTANCE_SHARE * training)
+        return max([sum(left) / cores, *left]) + self._closing(spent, training)
 
-    def _closing(self, spent: float, usual_importance: float) -> float:
-        """The jobs after the cells."""
-        needs, datasets = self._timing.needs, self._plan.datasets.values()
-        importance, is_measuring = 0.0, False
-        for dataset in (each for each in datasets if each.importance):
-            if not self._is_new(dataset.importance_record):
-                log = log_path(dataset.study, f"importance/{dataset.name}")
-                job = self._running(log, usual_importance / len(datasets), spent)
-                importance += job.seconds_left(self._pace)
-                is_measuring |= job.seconds > 0
-        if not self.pending and not is_measuring:
+    def _closing(self, spent: float, training: float) -> float:
+        """The jobs after the cells. `training` is the usual time of all train jobs."""
+        needs, cores, slowness = self._timing.needs, self._timing.cores, self._timing.slowness
+        shown = [(d, needs.size(d.splits[0]), len(d.cells)) for d in self._plan.datasets.values()]
+        publishing = durations.closing(shown, cores, with_scores=False)
+        n_at_once = min(cores, len(shown))
+        scoring = (durations.closing(shown, cores) - publishing) * n_at_once / len(shown)
+        left = []
+        for dataset in self._to_score:
+            jobs = {"evaluate": (dataset.record, scoring, slowness)}
+            if dataset.importance:
+                usual = durations.importance(training / len(shown))
+                jobs["importance"] = dataset.importance_record, usual, max(self._pace, slowness)
+            for rule, (record, usual, pace) in jobs.items():
+                log = log_path(dataset.study, f"{rule}/{dataset.name}")
+                if not self._is_new(record):
+                    left.append(self._running(log, usual, spent).seconds_left(pace))
+        if not self.pending and not left:
             self._closing_seconds += spent - self._updated
-        shown = [(d, needs.size(d.splits[0]), len(d.cells)) for d in datasets]
-        usual = self._timing.slowness * durations.closing(shown, self._timing.cores)
-        return importance + max(usual - self._closing_seconds, 0)
+        return sum(left) / n_at_once + max(slowness * publishing - self._closing_seconds, 0)
 
     def _jobs(self, task: CellTask, spent: float, searching: float, training: float) -> list[_Job]:
         """The cell's search and its training, or nothing once it has ended."""
@@ -122,7 +127,8 @@ class TimeLeft:
             return _Job(usual, 0, seconds)
         # A search may go on from an earlier run, whose trials took none of this one's time.
         before, now = _share(counts[0], steps_back=1), _share(counts[-1])
-        return _Job(usual * (1 - before), (now - before) / (1 - before), seconds)
+        counted = self._counted.setdefault((log, now), seconds)
+        return _Job(usual * (1 - before), (now - before) / (1 - before), seconds, counted)
 
     def _is_new(self, path: Path) -> bool:
         with suppress(FileNotFoundError):

@@ -1,5 +1,6 @@
 """Show how far a running study has come, from the files that its jobs leave."""
 
+import re
 import subprocess
 import time
 from collections import Counter
@@ -34,8 +35,25 @@ def watch(plan: Plan, timing: Timing, snakemake: subprocess.Popen, launched: flo
                 n_cells = len(plan.tasks)
                 stage = f"Finished {n_cells - len(estimate.pending)} of {n_cells} cells"
             done = spent / (spent + left) if left else 0.99
+            if embedding := _count_of_images(plan, launched):
+                # The estimate knows nothing of a backbone's speed.
+                (done, stage), left = embedding, None
             show(done, f"{stage}; {_duration(spent)} so far{_time_left(left)}")
     _pass_on_track_notes(plan, launched)
+
+
+def _count_of_images(plan: Plan, launched: float) -> tuple[float, str] | None:
+    """The share that is done and the last line, of a job that is computing features."""
+    for name, dataset in plan.datasets.items():
+        jobs = [f"embed/{dataset.data.folder.name}", f"shift/{name}"]
+        for job, record in zip(jobs, (dataset.data.record, dataset.shift_record), strict=True):
+            log = log_path(dataset.study, job)
+            if log.exists() and log.stat().st_mtime > launched and not record.exists():
+                *_, line, _ = "", *read_log(log)
+                if count := re.search(r"([\d,]+) of ([\d,]+) images$", line):
+                    n_done, n_all = (int(number.replace(",", "")) for number in count.groups())
+                    return n_done / n_all, line
+    return None
 
 
 def _pass_on_track_notes(plan: Plan, launched: float) -> None:

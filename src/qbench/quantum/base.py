@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import gen_batches
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -42,6 +43,27 @@ class MeasurementClassifier(Classifier, ABC):
                 scores[~(scores.sum(axis=1) > 0)] = self.class_prior_
                 proba[block] = scores
         return proba
+
+    def _log_density(self, X: NDArray) -> NDArray:
+        """For a block of rows. Before they are normalised, the class scores add up to it."""
+        return np.log(self._scores(X).sum(axis=1, dtype=np.float64))
+
+    def _has_density(self) -> bool:
+        return True
+
+    @available_if(lambda model: model._has_density())
+    def score_samples(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return ln ⟨ψ|ρ|ψ⟩ up to a constant, shape (n_samples,).
+
+        That is the probability of measuring the row's own state ψ. It is low far from the training
+        rows, though training on the labels alone does not aim at that.
+        """
+        check_is_fitted(self)
+        rows = self._read_new_rows(X)
+        with np.errstate(divide="ignore"):
+            return np.concatenate(
+                [self._log_density(rows[block]) for block in gen_batches(len(rows), BLOCK_ROWS)]
+            )
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return finite rows that sum to 1, shape (n_samples, n_classes).

@@ -10,7 +10,7 @@ from qbench.metrics.arguments import check_choice, check_count, check_positive
 from qbench.quantum.adam import Weights
 from qbench.quantum.kernels import KERNELS, squared_distances
 from qbench.quantum.sums import column_sums, row_sums
-from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
+from qbench.quantum.trained import TINY, Backward, TrainedClassifier, choose_generator
 
 TERM_FLOOR = 1e-10
 STARTING_ALPHA = 0.5
@@ -110,6 +110,12 @@ class KQM(TrainedClassifier):
             return 1.0
         nearest = np.sort(squared_distances(distinct, distinct), axis=1)[:, :3]
         return float(np.sqrt(nearest[:, -1]).mean()) or 1.0
+
+    def _squared_lengths(self, X: NDArray) -> NDArray:
+        """κ(x, x), which is 1 for the other kernels."""
+        if self.kernel != "polynomial":
+            return np.ones(len(X))
+        return np.square(self.weights_["sigma"] * np.vecdot(X, X) + self.weights_["alpha"]) + TINY
 
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
         B = weights["B"]

@@ -162,6 +162,10 @@ class QMC(MeasurementClassifier):
             return CoherentMap(*shared, resolve_gamma(self.gamma, X))
         return SqueezedMap(*shared, self.squeezing)
 
+    def _has_density(self) -> bool:
+        # The other maps' scores are known only up to a factor per row.
+        return self.feature_map == "fourier"
+
     def _scores(self, X: NDArray) -> NDArray:
         if self.feature_map == "fourier":
             states = fourier_states(X, **self.weights_)

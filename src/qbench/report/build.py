@@ -14,8 +14,10 @@ from qbench.report.views import CellView, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence, read_scored
-from qbench.study.results.records import AggregateRecord, ImportanceRecord, Record
+from qbench.study.results.records import AggregateRecord, ImportanceRecord, Record, ShiftRecord
 from qbench.verdicts.outputs import scored_rows, verdict_in_words
+
+NO_SHIFT = "The scores under shift are missing. They come once a run has no failed job."
 
 
 def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> None:
@@ -107,6 +109,9 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
     left_out = [measured.reason] if dataset.importance and measured and measured.reason else []
     # After a failure, it may be of a model that was chosen among fewer.
     is_chosen = importance and record.choice and importance.model == record.choice["model"]
+    shift = ShiftRecord.current(dataset.shift_record, dataset.shift_key, files)
+    if dataset.shift and evidence:
+        left_out += shift.warnings if shift else [NO_SHIFT]
     return StudyDataset(
         name=name,
         title=entry.title,
@@ -120,4 +125,5 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
         scoring=dataset.scoring,
         positive=record.positive,
         importance=importance if dataset.importance and is_chosen else None,
+        shift=shift,
     )

@@ -8,10 +8,11 @@ sections:
   subgroups: Subgroups
   periods: Periods
   importance: Importance
+  shift: Shift
   classes: Classes
   choice: Choice
   training: Training
-figures_first: [risk, decisions, subgroups, periods, importance] # the exceptions
+figures_first: [risk, decisions, subgroups, periods, importance, shift] # the exceptions
 
 # `draw` is a function in report/figures. It returns None if the data set lacks what it `needs`.
 # An audit has no figures of `training`.
@@ -96,6 +97,19 @@ figures:
     caption: >-
       With 95% intervals. This shows what the model uses, and not what causes the outcome. Columns
       that carry the same information can stand in for each other, and then all look unimportant.
+  shift:
+    draw: shift.shift
+    needs: --shift
+    section: shift
+    caption: >-
+      The models without a calibrator. A model that stays calibrated gets less confident as it gets
+      less accurate, so its ECE stays near the grey, which is the models' mean noise floor. The table
+      has the intervals.
+  shift_recalibrated:
+    draw: shift.recalibrated
+    needs: --shift and a calibrator
+    section: shift
+    caption: The same with the study's first calibrator, which was fitted on clean rows.
   confusion: {draw: comparisons.confusion_matrices, section: classes, caption: Counts of test rows.}
   time:
     draw: comparisons.brier_against_time
@@ -304,6 +318,30 @@ tables:
     columns:
       column: {heading: Column, is_name: true}
       importance: {heading: Rise in Brier, form: .4f, interval: true}
+  foreign:
+    caption: >-
+      How well each model, without a calibrator, tells its own test images from foreign ones, with
+      [95% intervals].
+    section: shift
+    rows: foreign
+    columns:
+      foreign_confidence: {heading: Mean confidence on foreign images}
+      auroc_confidence: {heading: AUROC of the confidence, interval: true}
+      auroc_density: {heading: AUROC of the density, interval: true, optional: true}
+      auroc_gain: {heading: Density minus confidence, form: +.3f, interval: true, optional: true}
+  shift:
+    caption: Scores on shifted test rows, with [95% intervals] and the ECE's (noise floor).
+    section: shift
+    rows: shift
+    featured: true
+    columns:
+      calibrator: {heading: Calibrator, is_name: true}
+      kind: {heading: Shift, is_name: true}
+      strength: {heading: Strength, form: g, is_name: true}
+      accuracy: {interval: true}
+      confidence: {heading: Mean confidence}
+      brier: {interval: true}
+      ece: {floor: true}
   choice:
     caption: The model and calibrator that the inner predictions favour.
     section: choice

@@ -6,7 +6,7 @@ from pathlib import Path
 from qbench.files import read_catalog
 from qbench.verdicts.options import Scoring
 
-TERMS, ARGUMENTS, ENCODING = read_catalog(Path(__file__).with_suffix(".yaml")).values()
+TERMS, ARGUMENTS, ENCODING, SHIFTS = read_catalog(Path(__file__).with_suffix(".yaml")).values()
 
 
 def explain(scoring: Scoring, columns: Collection[str] | None = None) -> dict[str, str]:

@@ -172,6 +172,17 @@ terms:
     text: >-
       A value matches if ours, the median over repeats, lies within its tolerance. Where the
       reference was corrected, the value as it was printed is given too.
+  Shift, strength, mean confidence:
+    columns: [kind, strength, confidence]
+    text: >-
+      A shift is a change to the test rows, with a strength from 0 to 1. “Clean” is no change. In a
+      calibrated model, the mean probability of the predicted class equals the accuracy.
+  Foreign images:
+    columns: [foreign_confidence, auroc_confidence, auroc_density, auroc_gain]
+    text: >-
+      Images of another data set. An AUROC here is the chance that a test image gets a higher value
+      than a foreign one: 1 tells them all apart, and 0.5 is a guess. The density is the probability
+      that a measurement of the model's density matrix finds the image's own state.
 
 # What the arguments of the built-in models mean.
 arguments:
@@ -187,8 +198,10 @@ arguments:
   degree: degree of the polynomial
   early_stopping: stop when held-out rows no longer improve
   epochs: passes over the training rows
+  fine_tune: train the backbone too
   flip: also train on mirrored images
   gamma: inverse squared width of the kernel
+  head: the last layer
   hidden_layer_sizes: units in each hidden layer
   kernel: measure of similarity between rows
   l2_regularization: strength of the penalty on leaves
@@ -229,3 +242,14 @@ encoding:
   categories:
     one_hot: gets an indicator column for each level of a category
     codes: gets each category as one column of codes, without indicator columns
+
+# Each kind of shift at its full strength.
+shifts:
+  table:
+    noise: each number gets normal noise with the standard deviation of its column
+    missing: half of all values are missing
+  images:
+    noise: each pixel gets normal noise with a standard deviation of 0.2, on a scale from 0 to 1
+    blur: the blur has a standard deviation of 6% of the image's shorter side
+    contrast: a tenth of the contrast is left
+    rotation: the image is turned by 60 degrees, left or right

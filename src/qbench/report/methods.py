@@ -3,7 +3,7 @@
 import statistics
 from pathlib import Path
 
-from qbench.report.glossary import ENCODING
+from qbench.report.glossary import ENCODING, SHIFTS
 from qbench.report.views import CellView, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
@@ -20,6 +20,8 @@ def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
         return ""
     shape = " × ".join(map(str, data["shape"]))
     what = f"rows of {shape} columns" if data["columns"] else f"images of {shape}"
+    if used := data.get("backbone"):
+        what = f"images, as {shape} features of {used['name']} (revision {used['revision'][:10]})"
     text = f"{data['n_rows']:,} {what}, in {len(data['classes'])} classes. "
     text += SPLITTERS[scored.method](plan.splits[0].protocol).describe()
     finished = [cell.assessed[RAW]["scores"] for cell in scored.cells.values() if cell.assessed]
@@ -52,6 +54,7 @@ def notes(plan: Plan, dataset: StudyDataset) -> dict[str, list[str]]:
         ],
         f"{dataset.anchor}/recalibration": _calibrator_warnings(dataset),
         f"{dataset.anchor}/importance": _describe_importance(dataset),
+        f"{dataset.anchor}/shift": _describe_shift(plan.datasets[dataset.name], dataset),
         f"{dataset.anchor}/choice": _describe_choice(dataset.verdict["choice"]),
     }
 
@@ -83,6 +86,19 @@ def _describe_importance(dataset: StudyDataset) -> list[str]:
         return []
     times = "once" if found.n_shuffles == 1 else f"{found.n_shuffles} times"
     return [f"Each column was shuffled {times} among {found.n_rows:,} test rows."]
+
+
+def _describe_shift(plan: DatasetPlan, dataset: StudyDataset) -> list[str]:
+    if dataset.shift is None or plan.shift is None:
+        return []
+    at_full_strength = SHIFTS[plan.data.source.kind]
+    kinds = dict.fromkeys(row["kind"] for row in dataset.shift.scores if row["strength"])
+    return [
+        f"Each point has {dataset.shift.scores[0]['n_test']:,.0f} test rows. The models and their "
+        "calibrators have learned from clean rows alone.",
+        *(f"At strength 1, {at_full_strength[kind]}." for kind in kinds),
+        *[f"The foreign images are from {plan.shift.foreign}."] * bool(dataset.shift.foreign),
+    ]
 
 
 def _calibrator_warnings(dataset: StudyDataset) -> list[str]:

@@ -57,7 +57,7 @@ class Column:
     def text(self, row: Row) -> str:
         if (value := row.get(self.key)) is None:
             return "–"
-        if self.has_words:
+        if self.has_words and not isinstance(value, float):
             return SHOWN_AS.get(self.key, {}).get(value, str(value))
         if self.form == "p":
             return "<0.001" if value < 0.001 else f"{value:.3f}"
@@ -102,6 +102,8 @@ def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str
         "subgroup": subgroup_rows(dataset, of_periods=False),
         "period": subgroup_rows(dataset, of_periods=True),
         "column": [(dataset.featured[0], {"column": c} | row) for c, row in shuffled.items()],
+        "shift": _by_rank(dataset, dataset.shift.scores if dataset.shift else []),
+        "foreign": _by_rank(dataset, dataset.shift.foreign if dataset.shift else []),
         "model": [(model, row) for model, row in variants if row["calibrator"] == RAW],
         "calibrator": variants if dataset.calibrators else [],
         "class": [
@@ -144,6 +146,10 @@ def _variant_rows(dataset: Dataset) -> list[tuple[ModelView, Row]]:
             words = {"calibrator": name, "effect": effect}
             rows.append((model, dataset.rows[model.name, name] | own | words))
     return rows
+
+
+def _by_rank(dataset: Dataset, rows: list[Row]) -> Rows:
+    return [(model, row) for model in dataset.ranked for row in rows if row["model"] == model.name]
 
 
 def _no_slope(dataset: Dataset, model: ModelView) -> Row:

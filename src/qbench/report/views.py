@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 
 from qbench.study.results.cells import CellResult
-from qbench.study.results.records import ImportanceRecord
+from qbench.study.results.records import ImportanceRecord, ShiftRecord
 from qbench.verdicts.options import POSITIVE, RAW, Scoring
 from qbench.verdicts.outputs import Row
 from qbench.verdicts.shapes import Assessment, Subgroup, Verdict
@@ -95,6 +95,7 @@ class DatasetView(Generic[M]):
     scoring: Scoring
     positive: int = POSITIVE
     importance: ImportanceRecord | None = None
+    shift: ShiftRecord | None = None
 
     @property
     def anchor(self) -> str:

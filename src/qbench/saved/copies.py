@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from qbench.data.description import is_of_images
 from qbench.errors import QbenchError
 from qbench.saved.examples import made_up_rows
 from qbench.saved.fits import PROBE_ROWS, StoredFit, save_fit
@@ -23,7 +24,7 @@ def what_it_holds(spec: Spec) -> str:
     """Say what someone who gets the model's files learns about the data."""
     if spec.has_rows:
         return "It holds the training rows: share it only as you would the data."
-    if not spec.description["columns"]:
+    if is_of_images(spec.description):
         return "It holds no training image."
     return (
         "It holds no training row. It still has the names of the columns, their categories with "

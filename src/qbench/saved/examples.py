@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench.data.description import Description
+from qbench.data.description import Description, is_of_images
 
 # A description has no range for dates. These days since 1970 are the year 2020.
 DAYS = range(18_262, 18_628)
+# A backbone resizes what it gets.
+ANY_IMAGE = [32, 32, 3]
 
 
 def made_up_rows(description: Description, n_rows: int) -> NDArray:
@@ -30,8 +32,9 @@ def made_up_rows(description: Description, n_rows: int) -> NDArray:
 
 def input_example(description: Description) -> pd.DataFrame | NDArray:
     """Made-up input as a user gives it: two rows with their names and levels, or one image."""
-    if not description["columns"]:
-        return made_up_rows(description, 1)
+    if is_of_images(description):
+        shape = ANY_IMAGE if "backbone" in description else description["shape"]
+        return np.random.default_rng(0).integers(0, 256, (1, *shape), np.uint8)
     columns = {}
     for name, values in zip(description["columns"], made_up_rows(description, 2).T, strict=True):
         if levels := description["columns"][name]:

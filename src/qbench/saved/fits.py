@@ -14,7 +14,7 @@ from qbench.own_code import import_object
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, PROBE, ROWS, Spec
 from qbench.schema import read_numbers
 from qbench.study.results.software import installed_versions
-from qbench.study.training.estimators import is_keras_model
+from qbench.study.training.estimators import is_keras_model, load_network
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
 
 # skops builds only objects of the types that it is told to trust, besides plain ones.
@@ -143,7 +143,7 @@ class StoredFit:
         if spec.members:
             return None, calibrators
         if "estimator" not in objects:
-            network = objects["estimator"] = model_class()
-            network.model_ = model_class.load_model(self.folder / NETWORK)
-            network.classes_ = np.arange(len(objects["known"]))
+            objects["estimator"] = load_network(
+                model_class, self.folder / NETWORK, len(objects["known"])
+            )
         return Fitted(**objects, n_classes=len(spec.description["classes"])), calibrators

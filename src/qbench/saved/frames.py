@@ -19,7 +19,7 @@ from qbench.data.images import pixels
 from qbench.data.tabular.new_rows import find_columns
 from qbench.errors import QbenchError
 from qbench.saved.model import SavedModel
-from qbench.saved.predictions import probability_table, table_rows
+from qbench.saved.predictions import image_rows, probability_table, table_rows
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import fold
 
@@ -66,12 +66,12 @@ def restore_lost_levels(model: SavedModel, frame: pd.DataFrame) -> tuple[pd.Data
 
 def predict_images(model: SavedModel, given: Any, calibrator: str) -> pd.DataFrame:
     """The same for an array of images."""
-    name, array, shape = Path("the array"), np.asarray(given), model.spec.description["shape"]
+    array, description = np.asarray(given), model.spec.description
     if array.dtype == object:
         array = np.array(array.tolist())
-    X = np.empty((0, *shape))
+    X = np.empty((0, *description["shape"]))
     if array.size:
-        X = pixels.stack(name, pixels.array_images(name, array)[0], len(array), tuple(shape))
+        X = image_rows(pixels.array_images(Path("the array"), array), description)
     return probability_table(model, X, calibrator)
 
 

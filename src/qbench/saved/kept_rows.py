@@ -22,6 +22,7 @@ KEEP_NONE = (
     "qbench.classical.DecisionTree",
     "qbench.classical.MLP",
     "qbench.classical.RandomForest",
+    "qbench.neural.ImageNetwork",
     "qbench.neural.LeNet5",
     "qbench.neural.LeNet5QMDM",
     "sklearn.ensemble.HistGradientBoostingClassifier",

@@ -7,11 +7,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import progress
-from qbench.data.description import Description
-from qbench.data.images.own import read_new_images
+from qbench.backbones.embedding import embed_images, load_backbone
+from qbench.data.description import Description, is_of_images
+from qbench.data.images.own import open_new_images
+from qbench.data.images.pixels import Images
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.errors import QbenchError
 from qbench.saved.model import SavedModel
+from qbench.study.steps.download import is_offline
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
 from qbench.verdicts.decisions import decide
@@ -21,17 +24,25 @@ def read_input(
     path: Path, description: Description, reading: Reading, copied: list[str]
 ) -> tuple[NDArray, pd.DataFrame]:
     """Return the array to predict, and the columns that say which row each result belongs to."""
-    if not description["columns"]:
+    if is_of_images(description):
         if copied:
             raise QbenchError("--copy applies to tables, and this model takes images.")
-        images, names = read_new_images(path, description)
-        return images, pd.DataFrame({"image": names})
+        images = open_new_images(path)
+        return image_rows(images, description), pd.DataFrame({"image": images.names})
     table = open_table(path, reading)
     labels = pd.DataFrame({"row": range(table.n_rows)})
     for name in copied:
         cells, index = table.spellings(name)
         labels[table.find(name)] = np.array(cells, object)[index]
     return table_rows(table, description), labels
+
+
+def image_rows(images: Images, description: Description) -> NDArray:
+    """The pixels in the training images' shape, or the features from the study's own backbone."""
+    if (used := description.get("backbone")) is None:
+        return images.stack(description["shape"])
+    backbone = load_backbone(used["name"], used["revision"], is_offline(False))
+    return embed_images(backbone, images, "Computing features")
 
 
 def table_rows(table: Table, description: Description) -> NDArray:

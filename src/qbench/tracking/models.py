@@ -15,6 +15,7 @@ from mlflow import MlflowClient
 from mlflow.entities import LoggedModel, LoggedModelOutput
 
 from qbench import progress
+from qbench.backbones import weights
 from qbench.saved.copies import copy_model, what_it_holds
 from qbench.saved.examples import input_example
 from qbench.saved.finalize import is_saved
@@ -149,6 +150,8 @@ def _create(
 def _upload(client: MlflowClient, model: LoggedModel, folder: Path, is_registered: bool) -> None:
     spec = Spec.read(folder)
     packages = [*REQUIRED, *(("keras", "tensorflow") if any(folder.rglob(NETWORK)) else ())]
+    if used := spec.description.get("backbone"):
+        packages += ("keras", "tensorflow") if weights.is_keras(used["name"]) else weights.PACKAGES
     members = [Spec.read(folder / MEMBERS / name).estimator for name in spec.members]
     for path in (spec.estimator, *members, *(entry.import_path for entry in spec.calibrators)):
         if not path.startswith("qbench."):

@@ -10,6 +10,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema, TensorSpec
 
+from qbench.data.description import is_of_images
 from qbench.errors import QbenchError
 from qbench.saved.frames import WARNING, predict_frame, predict_images, typed_labels
 from qbench.saved.model import Outline, SavedModel
@@ -33,10 +34,10 @@ class Served:
         """Take rows with the training table's columns, or an array of images."""
         model, spec = self._model, self._model.spec
         try:
-            if spec.description["columns"]:
-                table = predict_frame(model, _as_frame(model_input), spec.calibrator)
-            else:
+            if is_of_images(spec.description):
                 table = predict_images(model, model_input, spec.calibrator)
+            else:
+                table = predict_frame(model, _as_frame(model_input), spec.calibrator)
         except QbenchError as error:
             raise RefusedInputError.invalid_parameter_value(str(error)) from None
         classes = spec.description["classes"]
@@ -52,7 +53,8 @@ def signature(spec: Spec, with_inputs: bool = False) -> ModelSignature:
     """
     # Were an image declared as uint8, the server would round pixels from 0 to 1 down to black.
     images = TensorSpec(np.dtype(object), (-1,))
-    inputs: list = [ColSpec(AnyType(), name) for name in spec.description["columns"]] or [images]
+    inputs: list = [ColSpec(AnyType(), name) for name in spec.description["columns"]]
+    inputs = [images] if is_of_images(spec.description) else inputs
     return ModelSignature(Schema(inputs) if with_inputs else None, _outputs(spec))
 
 

@@ -41,6 +41,15 @@ def run(
     importance: Annotated[
         bool | None, Option(help="Measure each column's permutation importance.  [default: on]")
     ] = None,
+    backbone: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="For images: a pretrained network, such as timm/resnet18.a1_in1k."
+        ),
+    ] = None,
+    shift: Annotated[
+        bool | None, Option("--shift", help="Also score test rows with noise and other changes.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write.  [default: qbench-<FILE>]")
     ] = None,

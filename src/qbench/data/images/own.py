@@ -1,5 +1,6 @@
 """A user's images: an .npz, or one folder per class. Labels are checked as in tables."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.dataset import LEFT_OUT, Dataset
-from qbench.data.description import Description
 from qbench.data.images import pixels
+from qbench.data.images.arrays import Array, open_arrays
 from qbench.data.images.listing import SUFFIXES, list_files
+from qbench.data.images.pixels import Images
 from qbench.data.sources.source import Source
 from qbench.data.tabular.columns import read_category
 from qbench.data.tabular.leaks import duplicate_warnings
@@ -23,43 +25,42 @@ from qbench.tables.values.spelling import ascending
 LABEL_NAMES = ("y", "labels", "label", "target", "targets")
 
 
-def read_own_images(source: Source) -> Dataset:
+def open_own_images(source: Source) -> tuple[Dataset, Images]:
+    """Return the labels, as a data set whose `X` is empty, and the images."""
     assert source.file is not None
-    data = (_read_folders if source.file.is_dir() else _read_npz)(source.file, source)
+    return (_open_folders if source.file.is_dir() else _open_npz)(source.file, source)
+
+
+def with_pixels(data: Dataset, images: Images) -> Dataset:
+    shape = pixels.common_shape(images.shapes)
+    data = replace(data, X=images.stack(shape))
+    data.notes.append(_shape_note(images.shapes, shape))
     data.warnings.extend(duplicate_warnings(data))
     return data
 
 
-def read_new_images(path: Path, description: Description) -> tuple[NDArray, list[str]]:
-    """Return an .npz, an image file or a folder's images in the described data set's shape.
-
-    The names are the files' paths within the folder, or positions in the .npz from 0.
-    """
-    shape = description["shape"]
+def open_new_images(path: Path) -> Images:
+    """Take an .npz, an image file or a folder. None of them needs labels."""
     if path.suffix.lower() == ".npz":
-        array = _image_array(path, pixels.load_arrays(path))
-        X = pixels.stack(path, pixels.array_images(path, array)[0], len(array), shape)
-        return X, [str(i) for i in range(len(X))]
-    folder, names = (path, _list_images(path)[0]) if path.is_dir() else (path.parent, [path.name])
-    files = [folder / name for name in names]
-    for file in files:
-        pixels.file_shape(file)
-    X = pixels.stack(path, map(pixels.load_file, files), len(files), shape)
-    return X, [file.relative_to(folder).as_posix() for file in files]
+        return pixels.array_images(path, _image_array(path, open_arrays(path)))
+    if path.is_dir():
+        return pixels.file_images(path, _list_images(path)[0])
+    return pixels.file_images(path.parent, [Path(path.name)])
 
 
 def read_new_labels(path: Path, names: list[str], target: str | None) -> NDArray | None:
-    """Return the labels of what `read_new_images` read, if it is laid out as for training."""
+    """Return the labels of what `open_new_images` found, if it is laid out as for training."""
     if path.suffix.lower() != ".npz":
         parts = [name.split("/") for name in names]
         return np.array([p[0] for p in parts]) if all(len(p) == 2 for p in parts) else None
-    for name, array in pixels.load_arrays(path).items():
-        if (name == target or name.lower() in LABEL_NAMES) and array.size == len(names):
+    for name, array in open_arrays(path).items():
+        is_named = name == target or name.lower() in LABEL_NAMES
+        if is_named and isinstance(array, np.ndarray) and array.size == len(names):
             return array.ravel()
     return None
 
 
-def _read_folders(folder: Path, source: Source) -> Dataset:
+def _open_folders(folder: Path, source: Source) -> tuple[Dataset, Images]:
     images, others = _list_images(folder)
     if nested := [name for name in images if len(name.parts) > 2]:
         # Otherwise train/cat/1.png would get the class "train".
@@ -84,19 +85,17 @@ def _read_folders(folder: Path, source: Source) -> Dataset:
             f"{others[0].as_posix()!r}."
         )
 
-    files = [folder / name for name in images]
-    shapes = [pixels.file_shape(file) for file in files]
-    shape = pixels.common_shape(shapes)
-    X = pixels.stack(folder, map(pixels.load_file, files), len(files), shape)
-    notes = ["Read as one folder of images per class.", _shape_note(shapes, shape)]
-    return Dataset(X, y, classes, warnings=warnings, notes=notes)
+    notes = ["Read as one folder of images per class."]
+    data = Dataset(np.empty((len(y), 0)), y, classes, warnings=warnings, notes=notes)
+    return data, pixels.file_images(folder, images)
 
 
-def _read_npz(path: Path, source: Source) -> Dataset:
-    arrays = pixels.load_arrays(path)
+def _open_npz(path: Path, source: Source) -> tuple[Dataset, Images]:
+    arrays = open_arrays(path)
     array = _image_array(path, arrays)
     name = _label_name(path, arrays, len(array), source.target)
-    table = Table(path, read_frame(path, pd.DataFrame({name: arrays[name].ravel()})), Reading())
+    labels = np.asarray(arrays[name]).ravel()
+    table = Table(path, read_frame(path, pd.DataFrame({name: labels})), Reading())
     target = read_category(table, table.columns[0], source.classes)
     if source.classes is None:
         refuse_continuous(table, target)
@@ -105,11 +104,9 @@ def _read_npz(path: Path, source: Source) -> Dataset:
     if n_unlabelled := (y == LEFT_OUT).sum():
         warnings.append(f"Images with no label are left out: {n_unlabelled:,} of {len(y):,}.")
 
-    images, found = pixels.array_images(path, array)
-    shape = pixels.common_shape([found])
-    notes = [f"Read as an .npz, with the labels in {name!r}.", _shape_note([found], shape)]
-    X = pixels.stack(path, images, len(array), shape)
-    return Dataset(X, y, classes, warnings=warnings, notes=notes)
+    notes = [f"Read as an .npz, with the labels in {name!r}."]
+    data = Dataset(np.empty((len(y), 0)), y, classes, warnings=warnings, notes=notes)
+    return data, pixels.array_images(path, array)
 
 
 def _list_images(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -119,7 +116,7 @@ def _list_images(folder: Path) -> tuple[list[Path], list[Path]]:
     return images, others
 
 
-def _image_array(path: Path, arrays: dict[str, NDArray]) -> NDArray:
+def _image_array(path: Path, arrays: dict[str, Array]) -> Array:
     found = [array for array in arrays.values() if array.ndim >= 3]
     if len(found) != 1:
         raise QbenchError(
@@ -129,7 +126,7 @@ def _image_array(path: Path, arrays: dict[str, NDArray]) -> NDArray:
     return found[0]
 
 
-def _label_name(path: Path, arrays: dict[str, NDArray], count: int, wanted: str | None) -> str:
+def _label_name(path: Path, arrays: dict[str, Array], count: int, wanted: str | None) -> str:
     candidates = [name for name, array in arrays.items() if array.shape in ((count,), (count, 1))]
     named = [name for name in candidates if name.lower() in LABEL_NAMES]
     found = [name for name in candidates if name == wanted] if wanted else named or candidates
@@ -141,7 +138,7 @@ def _label_name(path: Path, arrays: dict[str, NDArray], count: int, wanted: str 
     return found[0]
 
 
-def _shapes(arrays: dict[str, NDArray]) -> str:
+def _shapes(arrays: dict[str, Array]) -> str:
     return ", ".join(f"{name} {array.shape}" for name, array in arrays.items()) or "nothing"
 
 

@@ -1,17 +1,18 @@
 """Convert images of any size, depth and colour mode to one array of bytes."""
 
 import warnings
-import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
+from qbench import progress
+from qbench.data.images.arrays import Array
 from qbench.errors import QbenchError, describe
 from qbench.tables.limits import check_size
 
@@ -21,8 +22,39 @@ SMALL_SIDE, ENLARGED_SIDE = 16, 32
 MAX_SIDE = 128
 # EXIF orientations from this one to 8 swap height and width.
 SIDEWAYS = 5
+MAX_NAMED = 20
 
 Shape = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Images:
+    """Images that are read one at a time, upright and at their own size.
+
+    The `names` are the files' paths within the folder, or positions in an array from 0.
+    """
+
+    path: Path
+    names: list[str]
+    shapes: list[Shape]
+    read: Callable[[int], Image.Image]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def select(self, rows: NDArray) -> "Images":
+        names, shapes = [self.names[i] for i in rows], [self.shapes[i] for i in rows]
+        return Images(self.path, names, shapes, lambda i: self.read(rows[i]))
+
+    def stack(self, shape: Sequence[int]) -> NDArray:
+        height, width, channels = shape
+        check_size(self.path, len(self) * height * width * channels)
+        X = np.empty((len(self), *shape), np.uint8)
+        for i in range(len(self)):
+            image = opaque(self.read(i)).convert("L" if channels == 1 else "RGB")
+            resized = image.resize((width, height), Image.Resampling.BILINEAR)
+            X[i] = np.asarray(resized).reshape(shape)
+        return X
 
 
 def common_shape(shapes: list[Shape]) -> Shape:
@@ -34,17 +66,11 @@ def common_shape(shapes: list[Shape]) -> Shape:
     return height, width, max(shape[2] for shape in shapes)
 
 
-def stack(path: Path, images: Iterable[Image.Image], count: int, shape: Sequence[int]) -> NDArray:
-    height, width, channels = shape
-    check_size(path, count * height * width * channels)
-    X = np.empty((count, *shape), np.uint8)
-    for i, image in enumerate(images):
-        if image.has_transparency_data:
-            white = Image.new("RGBA", image.size, "white")
-            image = Image.alpha_composite(white, image.convert("RGBA"))
-        image = image.convert("L" if channels == 1 else "RGB")
-        X[i] = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR)).reshape(shape)
-    return X
+def opaque(image: Image.Image) -> Image.Image:
+    """Lay a transparent image on white."""
+    if not image.has_transparency_data:
+        return image
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
 
 
 def file_shape(path: Path) -> Shape:
@@ -52,6 +78,10 @@ def file_shape(path: Path) -> Shape:
         width, height = image.size
         if image.getexif().get(ExifTags.Base.Orientation, 1) in range(SIDEWAYS, 9):
             width, height = height, width
+        # So that a file that is cut short shows now, and not hours into a job. A JPEG decodes
+        # quickly at a small size.
+        image.draft(None, (1, 1))
+        image.load()
         return _checked(path, (height, width, 1 if Image.getmodebase(image.mode) == "L" else 3))
 
 
@@ -62,53 +92,66 @@ def load_file(path: Path) -> Image.Image:
     if upright.mode.startswith("I;16"):
         return Image.fromarray(np.round(np.asarray(upright) / 257).astype(np.uint8))
     if upright.mode in ("I", "F"):
-        return Image.fromarray(_as_bytes(path, np.asarray(upright)))
+        values = np.asarray(upright)
+        return Image.fromarray(_as_bytes(values, _factor_to_bytes(path, values.dtype, [values])))
     return upright
 
 
-def load_arrays(path: Path) -> dict[str, NDArray]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_size(path, sum(member.file_size for member in archive.infolist()))
-        with np.load(path, allow_pickle=False) as arrays:
-            return {name: np.asarray(array) for name, array in arrays.items()}
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise QbenchError(
-            f"{path} cannot be read ({describe(error)}). Save it with numpy.savez, from arrays of "
-            "numbers or strings: Python objects are never loaded."
-        ) from error
+def file_images(folder: Path, names: list[Path]) -> Images:
+    files = [folder / name for name in names]
+    shapes, faults = [], list[QbenchError]()
+    for file in progress.bar(files, len(files), "Checking the images"):
+        try:
+            shapes.append(file_shape(file))
+        except QbenchError as error:
+            faults.append(error)
+    if faults:
+        more = [f"And {len(faults) - MAX_NAMED:,} more."] * (len(faults) > MAX_NAMED)
+        raise QbenchError("\n".join([*map(str, faults[:MAX_NAMED]), *more]))
+    return Images(folder, [n.as_posix() for n in names], shapes, lambda i: load_file(files[i]))
 
 
-def array_images(path: Path, array: NDArray) -> tuple[Iterator[Image.Image], Shape]:
+def array_images(path: Path, array: Array) -> Images:
     """Take an array of (n, height, width), with an optional channel axis last or second."""
-    pixels = array[..., None] if array.ndim == 3 else array
-    if pixels.ndim == 4 and pixels.shape[3] > 4:
-        pixels = pixels.transpose(0, 2, 3, 1)
-    if pixels.ndim != 4 or pixels.shape[3] not in (1, 3, 4) or not pixels.size:
+    shape = (*array.shape[1:], 1) if array.ndim == 3 else array.shape[1:]
+    axes = (1, 2, 0) if len(shape) == 3 and shape[2] > 4 else (0, 1, 2)
+    if len(shape) != 3 or shape[axes[2]] not in (1, 3, 4) or not all(array.shape):
         raise QbenchError(
             f"{path}: the images have the shape {array.shape}. Save them as (n, height, width), "
             "or with a last axis of 1, 3 or 4 channels."
         )
-    _, height, width, channels = pixels.shape
-    shape = _checked(path, (height, width, min(channels, 3)))
-    pixels = _as_bytes(path, pixels)
-    return map(Image.fromarray, pixels[..., 0] if channels == 1 else pixels), shape
+    height, width, channels = (shape[axis] for axis in axes)
+    found = _checked(path, (height, width, min(channels, 3)))
+    factor = _factor_to_bytes(path, array.dtype, map(array.__getitem__, range(len(array))))
+
+    def read(index: int) -> Image.Image:
+        pixels = _as_bytes(array[index], factor).reshape(shape).transpose(axes)
+        return Image.fromarray(pixels[..., 0] if channels == 1 else pixels)
+
+    return Images(path, list(map(str, range(len(array)))), [found] * len(array), read)
 
 
-def _as_bytes(path: Path, pixels: NDArray) -> NDArray:
+def _factor_to_bytes(path: Path, dtype: np.dtype, images: Iterable[NDArray]) -> int:
+    if dtype == np.uint8:
+        return 1
+    advice = "Save the pixels from 0 to 255, or from 0 to 1."
+    if dtype.kind not in "biuf":
+        raise QbenchError(f"{path}: the pixels are of type {dtype}. {advice}")
+    ends = np.array([(each.min(), each.max(), (each != np.round(each)).any()) for each in images])
+    low, high = float(ends[:, 0].min()), float(ends[:, 1].max())
+    # Resized images can be slightly outside the range from 0 to 1.
+    if dtype.kind in "bf" and low >= -0.001 and high <= 1.001:
+        return 255
+    # Small fractions, such as 0 to 3, fit neither scale. Rounding would lose most of their detail.
+    if low >= 0 and high <= 255 and (high > 16 or not ends[:, 2].any()):
+        return 1
+    raise QbenchError(f"{path}: the pixels run from {low:g} to {high:g}. {advice}")
+
+
+def _as_bytes(pixels: NDArray, factor: int) -> NDArray:
     if pixels.dtype == np.uint8:
         return pixels
-    advice = "Save the pixels from 0 to 255, or from 0 to 1."
-    if pixels.dtype.kind not in "biuf":
-        raise QbenchError(f"{path}: the pixels are of type {pixels.dtype}. {advice}")
-    low, high = float(pixels.min()), float(pixels.max())
-    # Resized images can be slightly outside the range from 0 to 1.
-    if pixels.dtype.kind in "bf" and low >= -0.001 and high <= 1.001:
-        return np.rint(pixels * np.float32(255)).astype(np.uint8)
-    # Small fractions, such as 0 to 3, fit neither scale. Rounding would lose most of their detail.
-    if low >= 0 and high <= 255 and (high > 16 or not (pixels % 1).any()):
-        return np.rint(pixels).astype(np.uint8)
-    raise QbenchError(f"{path}: the pixels run from {low:g} to {high:g}. {advice}")
+    return np.rint(pixels * np.float32(factor)).astype(np.uint8)
 
 
 def _checked(path: Path, shape: Shape) -> Shape:

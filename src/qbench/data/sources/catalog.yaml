@@ -75,6 +75,19 @@ cifar10:
       cifar-10-batches-bin/data_batch_5.bin: md5:53f37980c15c3d472c316c40844f3f0d
       cifar-10-batches-bin/test_batch.bin: md5:803d5f7f4d78ea53de84dbe85f74fb6d
 
+fashion_mnist:
+  title: Fashion-MNIST
+  credit: Xiao, Rasul and Vollgraf (2017), Zalando Research, under the MIT licence
+  format: idx
+  classes: [top, trouser, pullover, dress, coat, sandal, shirt, sneaker, bag, ankle boot]
+  download: # the checksums are of the unpacked files, since Debian has packed them again
+    url: https://storage.googleapis.com/tensorflow/tf-keras-datasets/
+    members:
+      fashion-mnist/train-images-idx3-ubyte.gz: md5:f4a8712d7a061bf5bd6d2ca38dc4d50a
+      fashion-mnist/train-labels-idx1-ubyte.gz: md5:9018921c3c673c538a1fc5bad174d6f9
+      fashion-mnist/t10k-images-idx3-ubyte.gz: md5:8181f5470baa50b63fa0f6fddb340f0a
+      fashion-mnist/t10k-labels-idx1-ubyte.gz: md5:15d484375f8d13e6eb1aabb0c3f46965
+
 # The other 19 tables of studies/suite.yaml. Columns without a name go by their number.
 sonar:
   title: Sonar

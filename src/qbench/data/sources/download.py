@@ -151,6 +151,10 @@ def read_members(download: Download, copy: Path) -> dict[str, bytes]:
         if name not in found:
             raise QbenchError(f"{copy} does not contain {name}, or is damaged. {advice}")
         if not _matches(found[name], checksum):
+            # The checksum of a .gz may be that of its content.
+            with suppress(gzip.BadGzipFile, EOFError, zlib.error):
+                found[name] = gzip.decompress(found[name])
+        if not _matches(found[name], checksum):
             raise QbenchError(f"{name} in {copy} does not have the checksum {checksum}. {advice}")
     return {name: found[name] for name in checksums}
 

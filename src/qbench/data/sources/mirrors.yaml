@@ -8,6 +8,10 @@ https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz:
   # MindSpore
   - https://mindspore-website.obs.cn-north-4.myhuaweicloud.com/notebook/datasets/cifar-10-binary.tar.gz
 
+https://storage.googleapis.com/tensorflow/tf-keras-datasets/:
+  # Zalando Research
+  - https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/
+
 # UCI's newer addresses. The host is the same, so they help only if the older ones are removed.
 https://archive.ics.uci.edu/ml/machine-learning-databases/ionosphere/:
   - https://archive.ics.uci.edu/static/public/52/ionosphere.zip

@@ -94,7 +94,7 @@ class Download(Settings):
 
 
 class Source(Settings):
-    format: Literal["table", "digits", "cifar10"] = "table"
+    format: Literal["table", "digits", "cifar10", "idx"] = "table"
     path: str | None = None
     bundled: str | None = None
     download: Download | None = None
@@ -110,6 +110,8 @@ class Source(Settings):
     test: str | None = added(None)
     time: str | None = added(None)
     baseline: str | None = added(None)
+    backbone: Annotated[str, Field(min_length=1)] | None = added(None)
+    max_images: Annotated[int, Field(ge=20)] | None = added(None)
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:
@@ -118,10 +120,12 @@ class Source(Settings):
         for field in TABLE_FIELDS if self.kind == "images" else ():
             if getattr(self, field) != Source.model_fields[field].default:
                 raise ValueError(f"`{field}` applies to tables, which need a `target`.")
+        if self.kind == "table" and (self.backbone or self.max_images):
+            raise ValueError("`backbone` and `max_images` apply to images, and this is a table.")
         if self.test and self.time:
             raise ValueError("`test` and `time` both say which rows are tested. Give one of them.")
-        if self.format == "cifar10" and not (self.download and self.classes):
-            raise ValueError("the cifar10 format needs `download` and `classes`.")
+        if self.format in ("cifar10", "idx") and not (self.download and self.classes):
+            raise ValueError(f"the {self.format} format needs `download` and `classes`.")
         if self.download and (self.file or self.format == "digits"):
             raise ValueError(
                 "give `download` or a file, not both. For a copy of a download, set QBENCH_DATA."
@@ -138,6 +142,15 @@ class Source(Settings):
         # Use only the settings: a finished study must still open after its files are deleted.
         own_images = self.path and (self.path.lower().endswith(".npz") or self.target is None)
         return "table" if self.format == "table" and not own_images else "images"
+
+    @property
+    def input(self) -> Literal["table", "images"]:
+        """What its models take. A backbone makes a table of features."""
+        return "table" if self.backbone else self.kind
+
+    @property
+    def has_official_test(self) -> bool:
+        return self.format in ("cifar10", "idx") and not self.max_images
 
     def check_file(self, where: str) -> None:
         """Refuse a `path` that does not exist, or does not agree with the other settings."""

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 from sklearn.utils import check_random_state
 
 from qbench.metrics.arguments import check_choice, check_count
@@ -14,7 +14,7 @@ from qbench.quantum.base import BLOCK_ROWS, MeasurementClassifier
 from qbench.quantum.exact.factors import ColumnFactors, Factors, MixedFactors, PureFactor
 from qbench.quantum.exact.powers import fit_concentration, fit_powers
 from qbench.quantum.exact.rows import ColumnScale, distinct_rows, find_rows, scale_columns
-from qbench.quantum.exact.widths import fit_widths
+from qbench.quantum.exact.widths import ROUNDING, Distances, fit_widths, kernel_blocks
 
 FACTORS = ("mixed", "pure", "columns")
 # Size limits of the table of log ratios that the powers are fitted on, and of one block of it.
@@ -130,6 +130,13 @@ class ExactQMC(MeasurementClassifier):
             for block in self._blocks(len(rows)) if (used := powers > 0).any() else ():
                 logits[block] += factor.log_ratios(rows[block], own[block], used) @ powers[used]
         return seen + self.concentration_ * softmax(logits + self.offsets_, axis=1)
+
+    def _log_density(self, X: NDArray) -> NDArray:
+        """That of the mixed state."""
+        rows = scale_columns(X, self.scales_, self.rows_.dtype) * self.column_weights_
+        squared = Distances(self.rows_ * self.column_weights_, ROUNDING)
+        blocks = kernel_blocks(len(rows), len(self.rows_))
+        return np.concatenate([logsumexp(-np.sqrt(squared(rows[b])), axis=1) for b in blocks])
 
     def _cells_per_row(self) -> int:
         return len(ColumnFactors.WIDTHS) * self.n_features_in_ * len(self.classes_)

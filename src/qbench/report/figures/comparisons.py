@@ -100,6 +100,8 @@ def overview(datasets: Sequence[Dataset]) -> Figure:
     first_seen = {model.name: model for dataset in datasets for model in dataset.models}
     rows = sorted(first_seen.values(), key=lambda model: not model.is_quantum)
     width = 3.8 * max(1.4, 0.41 * len(datasets)) + 1.5
+    # A long slanted name takes room to the left of each panel.
+    width += 0.2 * max(0, len(shorten(datasets[0].title, 20)) - 6)
     height = 0.25 * len(rows) + 1.6
     figure = new_figure("Test scores: darker is better within a data set", width, height)
     panels = figure.subplots(1, 3, sharey=True, width_ratios=[1, 1.8, 1])

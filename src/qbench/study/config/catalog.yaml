@@ -42,7 +42,7 @@ qmc_d:
   start:
     - {n_components: 89, gamma: 0.002, rank: 36, learning_rate: 0.0066}
     - {n_components: 83, gamma: 0.0038, rank: 69, learning_rate: 0.03}
-    - {n_components: 77, gamma: 0.0031, rank: 60, learning_rate: 0.0073}
+    - {n_components: 77, gamma: 0.0005, rank: 60, learning_rate: 0.0073} # gamma by hand, for wide tables
   space:
     n_components: {int: [48, 192], log: true}
     gamma: {float: [0.0003, 0.02], log: true}
@@ -108,7 +108,7 @@ exact_qmc:
   family: quantum
   color: "#CC3311"
   estimator: qbench.quantum.ExactQMC
-  resources: {effort: 3, fit_seconds: [0.1, 0.45]}
+  resources: {effort: 3, fit_seconds: [0.1, 0.45], width_power: 0.7}
   max_train_rows: *large # each prediction passes over all training rows
   encoding: {dtype: float32}
 
@@ -144,7 +144,7 @@ svm_linear:
   description: "Support vector machine: a linear boundary, whose margins are mapped to probabilities."
   color: "#56B4E9"
   estimator: qbench.classical.SVM
-  resources: {effort: 2, fit_seconds: [0.03, 0.015]}
+  resources: {effort: 2, fit_seconds: [0.03, 0.015], width_power: 1.2}
   params: {kernel: linear}
   max_train_rows: *large # its Platt folds hold several copies of the rows
   start:
@@ -166,7 +166,7 @@ svm_rbf:
   start:
     - {C: 3.2, gamma: 0.033}
     - {C: 84.0, gamma: 0.01}
-    - {C: 6.6, gamma: 0.015}
+    - {C: 6.6, gamma: 0.001} # set by hand, for hundreds of columns
   space:
     C: {float: [0.3, 300], log: true}
     gamma: {float: [0.0005, 1], log: true}
@@ -190,7 +190,7 @@ dt:
   description: "Decision tree: one CART tree, with smoothed class shares in its leaves."
   color: "#999933"
   estimator: qbench.classical.DecisionTree
-  resources: {effort: 2, fit_seconds: [0.006, 0.01]}
+  resources: {effort: 2, fit_seconds: [0.006, 0.01], width_power: 1}
   start:
     - {m: 3.2, curtail_below: 13, min_samples_leaf: 13, criterion: gini, ccp_alpha: 0.0033}
     - {m: 3.8, curtail_below: 16, min_samples_leaf: 20, criterion: entropy, ccp_alpha: 0.0074}
@@ -220,7 +220,7 @@ rf:
   description: "Random forest: the mean of many trees, each grown on a resample of the rows."
   color: "#117733"
   estimator: qbench.classical.RandomForest
-  resources: {effort: 11, fit_seconds: [0.14, 0.2]}
+  resources: {effort: 11, fit_seconds: [0.14, 0.2], width_power: 0.9}
   max_train_rows: *large # the trees grow with the rows, and would take gigabytes
   params: {n_estimators: 100}
   start:
@@ -237,7 +237,7 @@ boosting:
   description: "Gradient boosting: many small trees, each correcting those before it."
   color: "#225555"
   estimator: sklearn.ensemble.HistGradientBoostingClassifier
-  resources: {effort: 11, fit_seconds: [0.12, 0.02]}
+  resources: {effort: 11, fit_seconds: [0.12, 0.02], width_power: 0.9}
   encoding: {categories: codes}
   # Left to itself, it stops early only above 10,000 rows: in the refit, and not in the search.
   params: {max_iter: 100, early_stopping: false}
@@ -356,3 +356,32 @@ lenet5_qmdm:
   per_dataset:
     cifar10:
       params: {epochs: 6, batch_size: 128, flip: true}
+
+resnet8:
+  title: ResNet-8
+  description: "Residual network: eight layers with shortcuts, trained from scratch, with a softmax output."
+  color: "#117733"
+  input: images
+  gpu: true
+  estimator: qbench.neural.ImageNetwork
+  refit: false
+  params: {epochs: 15, batch_size: 64, head: softmax}
+  start: [{learning_rate: 0.01}, {learning_rate: 0.003}]
+  space:
+    learning_rate: {float: [0.001, 0.03], log: true}
+  resources: &residual {effort: 35, fit_seconds: [6, 5]}
+
+resnet8_qmdm:
+  title: ResNet-8-QMDM
+  description: "Density-matrix network: the same residual network, trained together with a quantum measurement in place of the softmax."
+  family: quantum
+  color: "#CC3311"
+  input: images
+  gpu: true
+  estimator: qbench.neural.ImageNetwork
+  refit: false
+  params: {epochs: 15, batch_size: 64, head: qmdm}
+  start: [{learning_rate: 0.01}, {learning_rate: 0.003}]
+  space:
+    learning_rate: {float: [0.001, 0.03], log: true}
+  resources: *residual

@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from qbench.data.sources import source
 from qbench.errors import QbenchError, suggest
@@ -64,6 +64,12 @@ class DatasetEntry(source.Source):
     subgroups: list[str] = added([])
     costs: Costs | None = added(None)
     importance: bool = added(False)
+    shift: settings.Shift | None = added(None)
+
+    @field_validator("shift", mode="before")
+    @classmethod
+    def _read_flag(cls, given: Any) -> Any:
+        return {} if given is True else None if given is False else given
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
@@ -71,6 +77,13 @@ class DatasetEntry(source.Source):
             raise ValueError("`map_baseline` needs `baseline`, the column of an existing score.")
         if self.kind == "images" and (self.subgroups or self.importance):
             raise ValueError("`subgroups` and `importance` apply to tables, which have columns.")
+        valid = settings.SHIFTS[self.kind]
+        if self.shift and (unknown := set(self.shift.kinds or ()) - set(valid)):
+            raise ValueError(
+                f"shift.kinds: unknown {min(unknown)!r}. {suggest(min(unknown), valid)}"
+            )
+        if self.shift and self.shift.foreign and self.kind == "table":
+            raise ValueError("shift.foreign applies to images, and this is a table.")
         return self
 
 
@@ -111,6 +124,23 @@ def resolve_datasets(config: Config) -> list[DatasetEntry]:
         fields.pop("base", None)
         entries.append(DatasetEntry.parse(fields, f"datasets.{given['name']}"))
     return entries
+
+
+def foreign_source(name: str, where: str) -> source.Source:
+    """A built-in name wins over a folder of that name, which can be written ./name."""
+    images = {k: v for k, v in read_catalog(source.CATALOG).items() if "format" in v}
+    if name in images:
+        return source.Source(
+            **{k: v for k, v in images[name].items() if k in source.Source.model_fields}
+        )
+    if not (path := Path(name).expanduser()).is_dir() and not (
+        path.suffix == ".npz" and path.exists()
+    ):
+        raise QbenchError(
+            f"{where}: {name!r} is no folder, no .npz, and no built-in set of images. "
+            + suggest(name, images)
+        )
+    return source.Source(path=name)
 
 
 def resolve_models(

@@ -18,6 +18,8 @@ CALIBRATORS = {
 ENSEMBLE = "qbench.ensemble.GreedyEnsemble"
 BASELINE = "qbench.classical.baseline.ExistingScore"
 USUAL_TRIALS = 10
+# The kinds of shift for each kind of data. data/shifts.py makes them.
+SHIFTS = {"table": ["noise", "missing"], "images": ["noise", "blur", "contrast", "rotation"]}
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Folds = Annotated[int, Field(ge=2)]
@@ -67,6 +69,20 @@ class Encoding(Settings):
     fit_on_validation: bool
     dtype: Literal["float32", "float64"]
     categories: Literal["one_hot", "codes"] = "one_hot"
+
+
+class Shift(Settings):
+    """`foreign` names other images: a built-in data set, or a file or folder."""
+
+    kinds: list[str] | None = None
+    strengths: Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1)] = [
+        0.25,
+        0.5,
+        0.75,
+        1.0,
+    ]
+    max_rows: RowLimit = 500
+    foreign: str | None = None
 
 
 class Calibrator(Settings):
@@ -145,3 +161,5 @@ class Resources(Settings):
     time_limit_minutes: PositiveFloat | None = None
     # The usual time of a fit with its predictions: at least, and for each thousand rows.
     fit_seconds: tuple[PositiveFloat, PositiveFloat] | None = added(None)
+    # The power with which that time grows with the number of columns.
+    width_power: PositiveFloat = added(0.5)

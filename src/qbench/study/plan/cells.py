@@ -25,7 +25,7 @@ def plan_cells(
     released: Mapping[str, str],
 ) -> Cells:
     wanted = [m for m in models.values() if m.datasets is None or entry.name in m.datasets]
-    suited = [model for model in wanted if model.input == entry.kind and not model.is_ensemble]
+    suited = [model for model in wanted if model.input == entry.input and not model.is_ensemble]
     cells: Cells = {}
     # Backbones first, since their keys are part of the keys of the models that use them.
     for model in sorted(suited, key=lambda model: bool(model.on(entry.name).backbone)):

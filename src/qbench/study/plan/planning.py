@@ -5,9 +5,10 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+from qbench.backbones import weights
 from qbench.data.images.listing import list_files
 from qbench.data.sources.source import Source
-from qbench.errors import QbenchError
+from qbench.errors import QbenchError, blamed_on
 from qbench.files import file_hash, read_catalog, read_json, spell_from
 from qbench.schema import Settings, added
 from qbench.study.config import entries as resolving
@@ -83,18 +84,19 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     if not datasets:
         raise QbenchError(
             "No model of this study suits any of its data sets. Tables need a model such as `lr`, "
-            "and images one such as `lenet5`."
+            "and images one such as `lenet5`, or a `backbone` to make a table of them."
         )
 
     scores = [dataset.key for dataset in datasets.values()]
     names = list(config.metrics.metrics)
     reference = read_reference(config.reference, HOME, names) if config.reference else []
-    shown = [
+    shown: list[Any] = [
         config.model_dump(exclude={"offline", "versions", "time_limit"}),
         entries,
         models,
         reference,
     ]
+    shown += [dataset.shift_key for dataset in datasets.values() if dataset.shift]
     aggregate = make_key(scores, shown, step_version("aggregate"))
     report = make_key(aggregate, step_version("report"))
     track = make_key(report, step_version("track"))
@@ -173,6 +175,8 @@ def _plan_dataset(
     place = str(root / config.name / entry.name)
     if place not in seen:
         content = _content_key(part_of(Source, entry), f"datasets.{entry.name}")
+        seen[f"{place} foreign"] = _plan_foreign(entry)
+        seen[f"{place} hub"] = bool(entry.backbone and weights.is_on_hub(entry.backbone))
         release = _release_on_disk(config, entry, content, root)
         code = read_catalog(RELEASED)["code"].get(release, {})
         if was_misread(_plan_splits(config, entry, content, code)[0].data, root):
@@ -180,7 +184,7 @@ def _plan_dataset(
         seen[place] = content, release
     content, release = seen[place]
     released = read_catalog(RELEASED)["code"].get(release, {})
-    splits = _plan_splits(config, entry, content, released)
+    splits = _plan_splits(config, entry, content, released, seen[f"{place} hub"])
     cells = plan_cells(config, entry, models, splits, released)
     cell_keys = [task.key for repeats in cells.values() for task in repeats]
     calibrators = resolving.resolve_calibrators(config)
@@ -197,6 +201,8 @@ def _plan_dataset(
         key=make_key(len(splits), cell_keys, config.metrics, calibrators, code, asked),
         **asked,
         importance=entry.importance,
+        shift=entry.shift,
+        foreign=seen[f"{place} foreign"],
         saved_model_code=saved_model_code,
         study=config.name,
         name=entry.name,
@@ -205,6 +211,14 @@ def _plan_dataset(
         splits=splits,
         cells=cells,
     )
+
+
+def _plan_foreign(entry: DatasetEntry) -> dict[str, Any] | None:
+    if not (name := entry.shift and entry.shift.foreign):
+        return None
+    source = resolving.foreign_source(name, where := f"datasets.{entry.name}.shift.foreign")
+    key = make_key(source, _content_key(source, where))
+    return DataTask(key=key, name="foreign" if source.path else name, source=source).model_dump()
 
 
 def _release_on_disk(config: Config, entry: DatasetEntry, content: str | None, root: Path) -> str:
@@ -218,7 +232,11 @@ def _release_on_disk(config: Config, entry: DatasetEntry, content: str | None, r
 
 
 def _plan_splits(
-    config: Config, entry: DatasetEntry, content: str | None, released: Mapping[str, str]
+    config: Config,
+    entry: DatasetEntry,
+    content: str | None,
+    released: Mapping[str, str],
+    backbone_on_hub: bool = False,
 ) -> list[SplitTask]:
     source, code = part_of(Source, entry), code_part(step_version("preprocess"), released)
     key = make_key(source.model_dump(exclude={"path", "test"}), content, code)
@@ -226,7 +244,7 @@ def _plan_splits(
         source = source.model_copy(update={"test": spell_from(Path.cwd(), source.test_file)})
     if source.path and source.file:
         source = source.model_copy(update={"path": spell_from(Path.cwd(), source.file)})
-    data = DataTask(key=key, name=entry.name, source=source)
+    data = DataTask(key=key, name=entry.name, source=source, backbone_on_hub=backbone_on_hub)
 
     protocol = override(config.protocol, f"datasets.{entry.name}", "protocol", entry.protocol)
     used, code = _used_protocol(protocol, source), code_part(step_version("split"), released)
@@ -246,6 +264,10 @@ def _plan_splits(
 def _content_key(source: Source, where: str) -> str | None:
     source.check_file(where)
     own = _hash_files(source.file, source.kind, f"{where}.path") if source.file else None
+    if name := source.backbone:
+        with blamed_on(f"{where}.backbone"):
+            revision = None if weights.is_on_hub(name) else weights.local_revision(name)
+        return make_key(own, revision, step_version("embed"))
     if source.test_file:
         return make_key(own, _hash_files(source.test_file, source.kind, f"{where}.test"))
     return own
@@ -266,7 +288,7 @@ def _hash_files(path: Path, kind: str, where: str) -> str:
 def _used_protocol(protocol: Protocol, source: Source) -> UsedProtocol:
     """Leave out what the splits do not depend on, so that editing it reruns nothing."""
     unused = {"repeats"}
-    if source.format == "cifar10":
+    if source.has_official_test:
         unused.add("test_size")
     # Of other tables, only the split job can tell which method applies.
     n_rows = source.known_rows

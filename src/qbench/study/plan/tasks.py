@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 from qbench.data.sources.source import Source
 from qbench.schema import Settings, added
-from qbench.study.config.settings import Calibrator, Encoding, Recipe, Search, UsedProtocol
+from qbench.study.config.settings import Calibrator, Encoding, Recipe, Search, Shift, UsedProtocol
 from qbench.study.plan.keys import make_key, step_version
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.stakes import Costs
@@ -26,10 +26,15 @@ class DataTask(Settings):
     key: str
     name: str
     source: Source
+    backbone_on_hub: bool = added(False)
 
     @property
     def folder(self) -> Path:
         return CACHE / f"{self.name}-{self.key}"
+
+    @property
+    def needs_download(self) -> bool:
+        return self.source.download is not None or self.backbone_on_hub
 
     download_record: ClassVar[Path] = _in_folder("download.json")
     record: ClassVar[Path] = _in_folder("dataset.json")
@@ -119,6 +124,8 @@ class DatasetPlan(Settings):
     costs: Costs | None = added(None)
     subgroups: list[str] = added([])
     importance: bool = added(False)
+    shift: Shift | None = added(None)
+    foreign: DataTask | None = added(None)
 
     @property
     def data(self) -> DataTask:
@@ -169,6 +176,19 @@ class DatasetPlan(Settings):
     @property
     def importance_record(self) -> Path:
         return RESULTS / self.study / "importance" / f"{self.name}.json"
+
+    @property
+    def shift_key(self) -> str:
+        foreign = self.foreign and self.foreign.key
+        return make_key(self.key, self.shift, foreign, step_version("shift"))
+
+    @property
+    def shift_record(self) -> Path:
+        return RESULTS / self.study / "shift" / f"{self.name}.json"
+
+    @property
+    def shift_table(self) -> Path:
+        return self.shift_record.with_suffix(".parquet")
 
     @property
     def record(self) -> Path:

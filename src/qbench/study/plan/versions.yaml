@@ -5,12 +5,14 @@
 # Each score has its version in verdicts/catalog.yaml.
 steps:
   preprocess: 1
+  embed: 1
   split: 1
   train: 1 # the encoder, the search and the fit
   ensemble: 1
   subgroups: 1
   evaluate: 4 # intervals, tests, comparisons and the choice of a model
   importance: 1
+  shift: 1
   aggregate: 4
   report: 4 # the figures and tables too
   finalize: 2
@@ -30,6 +32,7 @@ classes:
   ExistingScore: 1
   LeNet5: 1
   LeNet5QMDM: 1
+  ImageNetwork: 1
   Temperature: 1
   Platt: 1
   Isotonic: 1

@@ -16,9 +16,10 @@ def log_path(study: str, job: str) -> Path:
 def cell_logs(task: CellTask) -> dict[str, Path]:
     """The logs of the jobs that lead to a cell's predictions, by rule and in their order."""
     data, repeat = task.split.data, f"r{task.repeat}"
-    jobs = dict.fromkeys(["download", "preprocess"], data.folder.name)
+    jobs = dict.fromkeys(["download", "preprocess", "embed"], data.folder.name)
     jobs["split"] = f"{data.name}/{repeat}"
     jobs |= dict.fromkeys(["search", "train"], f"{data.name}/{task.model}/{repeat}")
+    del jobs["preprocess" if data.source.backbone else "embed"]
     return {rule: log_path(task.split.study, f"{rule}/{name}") for rule, name in jobs.items()}
 
 
@@ -36,7 +37,7 @@ def failure_of(task: CellTask, files: JobFiles) -> str:
     """Say why a cell has no result, from the logs of the jobs that could have given none."""
     rules = ["train" if Record.current(task.search_record, task.key, files) else "search"]
     if not Record.current(task.split.record, task.split.key, files):
-        rules = ["download", "preprocess", "split"]
+        rules = ["download", "preprocess", "embed", "split"]
     elif task.backbone and not files.has(task.backbone.record):
         return f"Its backbone {task.backbone.model} has no result."
 

@@ -84,6 +84,8 @@ def read_known_format(path: Path) -> dict[str, Any]:
 
 class DownloadRecord(Record):
     offline: bool = False
+    # Of a backbone from the hub.
+    revision: str = added("")
 
 
 class DataRecord(Record):
@@ -171,6 +173,7 @@ class RunRecord(Record):
     peak_memory_mb: int
     threads: int
     backend: str | None = added(None)
+    tf32: str | None = added(None)
     device: str = "cpu"
     cuda_visible_devices: str | None
     versions: dict[str, str]
@@ -232,6 +235,14 @@ class ImportanceRecord(Record):
     n_rows: int
     n_shuffles: int
     columns: dict[str, Scores]
+
+
+class ShiftRecord(Record):
+    """`scores` has a row for each model, calibrator and shift, and `foreign` one for each model."""
+
+    scores: list[dict[str, Any]]
+    foreign: list[dict[str, Any]]
+    warnings: list[str]
 
 
 class AggregateRecord(Record):

@@ -1,8 +1,9 @@
-"""The download job: find a data set's files, or fetch them, or say why it is skipped."""
+"""The download job: find or fetch a data set's files and its backbone, or say why it is skipped."""
 
 import os
 
 from qbench import progress
+from qbench.backbones.weights import NoWeightsError, hub_folder
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
 
@@ -13,19 +14,30 @@ def is_offline(configured: bool) -> bool:
 
 def download(task: DataTask, files: JobFiles, offline: bool) -> None:
     """The files themselves are no outputs: they may be the user's own copy, which must stay."""
+    record = DownloadRecord(key=task.key, offline=offline)
+    record.reason = _fetch_data(task, offline)
+    if task.backbone_on_hub and not record.reason:
+        try:
+            record.revision = hub_folder(str(task.source.backbone), offline).name
+        except NoWeightsError as error:
+            record.reason = str(error)
+    if record.reason:
+        record.status = "skipped"
+        progress.announce(f"Skipped: {record.reason}")
+    record.write(files[task.download_record])
+
+
+def _fetch_data(task: DataTask, offline: bool) -> str:
+    """Return why the files are not there, or nothing."""
     # Planning imports this module, and needs no HTTP libraries.
     from qbench.data.sources.download import fetch, how_to_supply
     from qbench.data.sources.transfer import UnreachableError
 
-    wanted, record = task.source.download, DownloadRecord(key=task.key, offline=offline)
-    assert wanted is not None
+    if (wanted := task.source.download) is None:
+        return ""
     cause = "is not on this machine, and the run is offline"
     try:
         copy = wanted.find_copy() or (None if offline else fetch(wanted))
     except UnreachableError as error:
         copy, cause = None, f"could not be downloaded ({error}). The next run tries again"
-    if copy is None:
-        record.status = "skipped"
-        record.reason = f"{task.name} {cause}. {how_to_supply(wanted)}"
-        progress.announce(f"Skipped: {record.reason}")
-    record.write(files[task.download_record])
+    return "" if copy else f"{task.name} {cause}. {how_to_supply(wanted)}"

@@ -1,8 +1,14 @@
 """The preprocess job: read a data set's files into arrays."""
 
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
 from qbench.data.dataset import Dataset
-from qbench.data.images.builtin import read_cifar10, read_digits
-from qbench.data.images.own import read_own_images
+from qbench.data.images import pixels
+from qbench.data.images.builtin import read_cifar10, read_digits, read_idx
+from qbench.data.images.own import open_own_images, with_pixels
 from qbench.data.sources.download import how_to_supply, read_members
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table, source_table
@@ -10,6 +16,7 @@ from qbench.errors import QbenchError
 from qbench.study.plan.rereading import READER
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DataRecord, Record
+from qbench.study.training.folds import subsample
 from qbench.tables.table import Table
 
 
@@ -26,22 +33,53 @@ def _downloaded(source: Source) -> dict[str, bytes]:
 
 
 def read_dataset(source: Source) -> Dataset:
+    """Images with a backbone come without their features, which only the embed job computes."""
+    if source.kind == "table":
+        return read_table(source, None if source.file else _downloaded(source))
+    data, images = open_images(source)
+    if source.backbone:
+        return replace(data, X=np.empty((len(images), 0)))
+    return with_pixels(data, images) if source.file else data
+
+
+def open_images(source: Source) -> tuple[Dataset, pixels.Images]:
+    """A user's own images are not read yet, so their data set has an empty `X`."""
     if source.file:
-        return read_table(source) if source.kind == "table" else read_own_images(source)
+        data, images = open_own_images(source)
+    else:
+        data = _read_built_in(source)
+        images = pixels.array_images(Path(source.format), data.X)
+    if source.max_images and source.max_images < (n_all := len(data.rows)):
+        rows = subsample(data.rows, data.y, source.max_images, seed=0)
+        notes = [*data.notes, f"A sample of the {n_all:,} images is used."]
+        data = replace(data, X=data.X[rows], y=data.y[rows], n_official_test=0, notes=notes)
+        images = images.select(rows)
+    return data, images
+
+
+def _read_built_in(source: Source) -> Dataset:
     if source.format == "digits":
         return read_digits()
-    members = _downloaded(source)
-    if source.kind == "table":
-        return read_table(source, members)
     assert source.classes is not None
-    return read_cifar10(list(members.values()), source.classes)
+    read = read_cifar10 if source.format == "cifar10" else read_idx
+    return read(list(_downloaded(source).values()), source.classes)
 
 
 def preprocess(task: DataTask, files: JobFiles) -> None:
-    if task.source.download and (reason := Record.read(files[task.download_record]).reason):
+    if not skip_if_absent(task, files):
+        write_dataset(read_dataset(task.source), task, files)
+
+
+def skip_if_absent(task: DataTask, files: JobFiles) -> bool:
+    reason = Record.read(files[task.download_record]).reason if task.needs_download else ""
+    if reason:
+        files[task.arrays].parent.mkdir(parents=True, exist_ok=True)
         files[task.arrays].touch()
-        return Record(key=task.key, status="skipped", reason=reason).write(files[task.record])
-    data = read_dataset(task.source)
+        Record(key=task.key, status="skipped", reason=reason).write(files[task.record])
+    return bool(reason)
+
+
+def write_dataset(data: Dataset, task: DataTask, files: JobFiles) -> None:
     data.save(files[task.arrays])
     record = DataRecord(key=task.key, dataset=data.describe(), reader=READER)
     record.write(files[task.record], [files[task.arrays]])

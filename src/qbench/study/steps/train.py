@@ -55,7 +55,7 @@ def train_folds(
     written, device = write_predictions(task, files, predictions), {}
     if is_keras_model(network := last.model.estimator):
         # Images have one fold, so this is the cell's only model.
-        device = network.describe_device()
+        device = network.describe_device() | {"tf32": getattr(network, "tf32_", None)}
         written.append(files[task.weights])
         with atomic(written[-1]) as temporary:
             network.save_model(temporary)

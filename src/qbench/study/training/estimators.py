@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 
@@ -30,3 +31,9 @@ def argument_names(model_class: Any) -> list[str]:
 def is_keras_model(estimator: Any) -> bool:
     """Such a model saves itself as a .keras file, and knows its device."""
     return hasattr(estimator, "describe_device")
+
+
+def load_network(model_class: Any, weights: Path, n_classes: int) -> Any:
+    network = model_class()
+    network.model_, network.classes_ = model_class.load_model(weights), list(range(n_classes))
+    return network

@@ -67,6 +67,12 @@ class Fitted:
         """X is laid out like the data set's own array."""
         return self.predict_encoded(self.encoder.transform(X) if self.encoder else X)
 
+    def log_density(self, X: NDArray) -> NDArray | None:
+        """Return None unless the estimator has scikit-learn's method for a density."""
+        if not hasattr(self.estimator, "score_samples"):
+            return None
+        return self.estimator.score_samples(self.encoder.transform(X) if self.encoder else X)
+
     def predict_encoded(self, X: NDArray) -> NDArray[np.float64]:
         """Return one column per class of the data set. A class unseen in training gets 0."""
         output, known = np.asarray(self.estimator.predict_proba(X)), self.known

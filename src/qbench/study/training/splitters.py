@@ -107,7 +107,7 @@ class Holdout(Splitter):
 
 class ExternalTest(Splitter):
     def applies(self, data: Dataset) -> bool:
-        return bool(data.n_official_test and data.columns)
+        return bool(data.n_official_test and data.columns and not data.backbone)
 
     def draw(self, data: Dataset, seed: int, inner_seed: int) -> list[Fold]:
         is_test = data.rows >= len(data.y) - data.n_official_test

@@ -2,12 +2,14 @@
 
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from qbench import progress
 from qbench.data.dataset import Dataset
 from qbench.data.encoding import indicator_limit
 from qbench.data.two_levels import TwoLevels
@@ -17,7 +19,7 @@ from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import Setting, SplitRecord
-from qbench.study.training.estimators import argument_names
+from qbench.study.training.estimators import argument_names, load_network
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
 from qbench.study.training.folds import Fold, read_folds, subsample
 from qbench.study.training.splitters import SPLITTERS
@@ -123,6 +125,9 @@ class Trainer:
             inner.append(fit)
             proba = fit.model.predict_encoded(sample.X_val)
             held_out.append(Part(fit.validation, y[fit.validation], proba))
+            if self.task.recipe.refit and len(fold.test):
+                where = f"{self.task.label}: fold {fold.index + 1} of {len(self.folds)}"
+                progress.step(f"{where}, fit {j + 1} of {len(fold.inner) + 1}")
         # A backbone goes without a refit so that others can be tuned on its validation rows. As a
         # final model it serves no others, and may use all rows.
         is_free = not len(fold.test) and not getattr(fit.model.estimator, "needs_validation", True)
@@ -132,10 +137,20 @@ class Trainer:
 
     def fit_tested(self, fold: Fold, setting: Setting) -> Fit:
         """The fold's own model, as `train_fold` gives it, without the other fits."""
-        split = (fold.train, fold.train[:0]) if self.task.recipe.refit else fold.inner[0]
-        return self._fit_on(fold, split, setting, "refit" if self.task.recipe.refit else "inner0")[
-            0
-        ]
+        if self.task.recipe.refit:
+            return self._fit_on(fold, (fold.train, fold.train[:0]), setting, "refit")[0]
+        return self._fit_on(fold, fold.inner[0], setting, "inner0")[0]
+
+    def tested_fits(self, fold: Fold, setting: Setting, weights: Path | None) -> list[Fit]:
+        """The fold's own model, then any other inner fits. Only networks store `weights`."""
+        if not self.task.recipe.refit and weights and weights.exists() and weights.stat().st_size:
+            train, validation = self.limit(fold, *fold.inner[0])
+            known = np.unique(self.data.y[train])
+            network = load_network(self._class, weights, len(known))
+            return [Fit(Fitted(None, network, known, len(self.data.classes)), train, validation)]
+        trained = self.train_fold(fold, setting)
+        self.clear_checkpoints()
+        return [trained.last, *(fit for fit in trained.inner if fit is not trained.last)]
 
     def _fit_on(
         self, fold: Fold, split: tuple[NDArray, NDArray], setting: Setting, name: str
@@ -146,8 +161,13 @@ class Trainer:
 
     def predict(self, fit: Fit, X: NDArray) -> NDArray:
         """Rows of another file or time often have new levels, and are predicted as new rows are."""
-        source, encoding = self.task.split.data.source, self.task.encoding
-        if (source.test or source.time) and encoding and encoding.binary == "one_column":
+        source = self.task.split.data.source
+        return (
+            self.predict_new(fit, X) if source.test or source.time else fit.model.predict_proba(X)
+        )
+
+    def predict_new(self, fit: Fit, X: NDArray) -> NDArray:
+        if (encoding := self.task.encoding) and encoding.binary == "one_column":
             two_levels = TwoLevels.find(self.data.columns, self.data.X[fit.train])
             return two_levels.average(fit.model.predict_proba, X)
         return fit.model.predict_proba(X)

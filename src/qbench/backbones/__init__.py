@@ -1,0 +1,1 @@
+"""Pretrained networks that turn each image into a row of features."""

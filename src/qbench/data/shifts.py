@@ -1,0 +1,81 @@
+"""Ways to move test data away from the training data. A strength runs from 0 to 1."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageEnhance, ImageFilter, ImageStat
+
+from qbench.data.dataset import Dataset
+from qbench.data.images.pixels import Images, opaque
+
+# Along the shorter side. Noise on each pixel of a photograph would average out when it is resized.
+MAX_GRAINS = 256
+
+Rng = np.random.Generator
+
+
+def _noise(image: Image.Image, strength: float, rng: Rng) -> Image.Image:
+    pixels, grain = np.asarray(image), math.ceil(min(image.size) / MAX_GRAINS)
+    rows, columns = (np.arange(side) // grain for side in pixels.shape[:2])
+    noise = rng.normal(0, 0.2 * 255 * strength, (rows[-1] + 1, columns[-1] + 1, *pixels.shape[2:]))
+    noisy = pixels + noise[rows][:, columns]
+    return Image.fromarray(np.rint(noisy.clip(0, 255)).astype(np.uint8))
+
+
+def _blur(image: Image.Image, strength: float, rng: Rng) -> Image.Image:
+    return image.filter(ImageFilter.GaussianBlur(0.06 * min(image.size) * strength))
+
+
+def _contrast(image: Image.Image, strength: float, rng: Rng) -> Image.Image:
+    return ImageEnhance.Contrast(image).enhance(1 - 0.9 * strength)
+
+
+def _rotation(image: Image.Image, strength: float, rng: Rng) -> Image.Image:
+    fill = tuple(map(round, ImageStat.Stat(image).median))
+    degrees = 60 * strength * rng.choice([-1, 1])
+    return image.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=fill)
+
+
+OF_IMAGES: dict[str, Callable[[Image.Image, float, Rng], Image.Image]] = {
+    "noise": _noise,
+    "blur": _blur,
+    "contrast": _contrast,
+    "rotation": _rotation,
+}
+
+
+def shift_images(images: Images, kind: str, strength: float, seed: int) -> Images:
+    """An image gets the same random numbers at every strength."""
+
+    def read(index: int) -> Image.Image:
+        image = opaque(images.read(index))
+        image = image.convert("L" if images.shapes[index][2] == 1 else "RGB")
+        return OF_IMAGES[kind](image, strength, np.random.default_rng([seed, index]))
+
+    return replace(images, read=read)
+
+
+def made_alike(images: Images, own: Images) -> Images:
+    """Give foreign images the own ones' usual size and colour mode, which would give them away."""
+    height, width = Counter(shape[:2] for shape in own.shapes).most_common(1)[0][0]
+    mode = "L" if all(shape[2] == 1 for shape in own.shapes) else "RGB"
+
+    def read(index: int) -> Image.Image:
+        image = opaque(images.read(index)).convert(mode)
+        return image.resize((width, height), Image.Resampling.BILINEAR)
+
+    return replace(images, read=read)
+
+
+def shift_rows(data: Dataset, rows: NDArray, kind: str, strength: float, seed: int) -> NDArray:
+    """Noise is added to the numeric columns alone. Any value can go missing."""
+    X, rng = data.X[rows], np.random.default_rng(seed)
+    if kind == "missing":
+        return np.where(rng.random(X.shape) < strength / 2, np.nan, X)
+    is_numeric = [levels is None for levels in data.columns.values()]
+    spreads = np.ma.masked_invalid(data.X[data.rows]).std(axis=0).filled(0) * is_numeric
+    return X + strength * spreads * rng.normal(size=X.shape)

@@ -1,0 +1,182 @@
+"""The shift job: predict shifted and foreign inputs with the models that the study tested.
+
+No model and no calibrator learns from such an input.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench import progress
+from qbench.files import atomic
+from qbench.metrics.inputs import check_groups
+from qbench.study.plan.keys import derive_seed
+from qbench.study.plan.tasks import DatasetPlan, JobFiles
+from qbench.study.results.cells import CellResult, read_cell
+from qbench.study.results.predictions import Part
+from qbench.study.results.records import Record, ShiftRecord
+from qbench.study.steps.shifted import CLEAN, FOREIGN, Condition, shifted_inputs
+from qbench.study.training.calibration import apply_calibrator, fit_calibrator
+from qbench.study.training.folds import Fold, subsample
+from qbench.study.training.trainer import Trainer
+from qbench.verdicts.options import RAW
+from qbench.verdicts.scoring import without_nan
+from qbench.verdicts.under_shift import ShiftScorer, score_foreign
+
+NO_LABEL = -1
+# A network that was trained on a GPU may predict on a CPU here.
+LARGEST_CHANGE = 0.01
+
+
+@dataclass(frozen=True)
+class _Outputs:
+    """Of one fold's model, for all of the fold's inputs."""
+
+    proba: NDArray
+    by_inner_fit: list[NDArray]
+    density: NDArray | None = None
+
+
+def shift(plan: DatasetPlan, files: JobFiles) -> None:
+    cells = {m: read_cell(tasks, files) for m, tasks in plan.cells.items() if m != plan.baseline}
+    # An ensemble comes after its members.
+    order = sorted(cells, key=lambda model: model not in plan.trained_models)
+    finished = {model: cells[model] for model in order if cells[model].status == "ok"}
+    path, table = files[plan.shift_record], files[plan.shift_table]
+    if not finished:
+        table.touch()
+        return Record(key=plan.shift_key, status="skipped", reason="No model finished.").write(path)
+
+    job = _Job(plan, files, finished)
+    predictions = pd.concat(job.predict_all(), ignore_index=True)
+    with atomic(table) as temporary:
+        predictions.to_parquet(temporary, index=False)
+    scores, foreign = job.score(predictions)
+    record = ShiftRecord(key=plan.shift_key, scores=scores, foreign=foreign, warnings=job.warnings)
+    record.write(path, [table])
+
+
+class _Job:
+    def __init__(self, plan: DatasetPlan, files: JobFiles, cells: dict[str, CellResult]) -> None:
+        assert plan.shift is not None
+        self._plan, self._files, self._cells = plan, files, cells
+        self._seed, self.warnings = derive_seed(plan.splits[0].seed, "shift"), list[str]()
+        self._folds: list[list[Fold]] = []
+        for task in max((cell.tasks for cell in cells.values()), key=len):
+            trainer = Trainer(task, files)
+            self._data = trainer.data
+            self._folds.append(trainer.folds)
+        tested = (np.sort(np.concatenate([f.test for f in folds])) for folds in self._folds)
+        y, limit = self._data.y, plan.shift.max_rows
+        self._samples = [subsample(rows, y, limit, self._seed) for rows in tested]
+        self._rows = np.unique(np.concatenate(self._samples))
+
+        foreign = plan.foreign
+        if foreign and foreign.needs_download:
+            reason = Record.read(files[foreign.download_record]).reason
+            self.warnings += [f"There are no foreign images: {reason}"] * bool(reason)
+            foreign = None if reason else foreign
+        cache = files[plan.data.record].with_name("shifted")
+        self._inputs = dict(shifted_inputs(plan, self._data, self._rows, foreign, cache))
+
+    def predict_all(self) -> Iterator[pd.DataFrame]:
+        for repeat, folds in enumerate(self._folds):
+            for fold in folds:
+                labels, X = self._inputs_of(repeat, fold)
+                outputs: dict[str, _Outputs] = {}
+                for model, cell in self._cells.items():
+                    if repeat < len(cell.runs) and len(X):
+                        outputs[model] = self._predict(cell, repeat, fold, X, outputs)
+                        yield from self._recalibrate(model, repeat, fold, labels, outputs[model])
+                        progress.step(f"{cell.tasks[repeat].label}: shift in fold {fold.index + 1}")
+
+    def _inputs_of(self, repeat: int, fold: Fold) -> tuple[pd.DataFrame, NDArray]:
+        """A fold predicts its own test rows, and its share of the foreign images."""
+        rows, labels, parts = np.intersect1d(self._samples[repeat], fold.test), [], []
+        for (kind, strength), X in self._inputs.items():
+            places, own = np.searchsorted(self._rows, rows), {"row": rows, "y": self._data.y[rows]}
+            if (kind, strength) == FOREIGN:
+                places = np.arange(len(X))[fold.index :: len(self._folds[repeat])]
+                own = {"row": places, "y": np.full(len(places), NO_LABEL)}
+            labels.append(pd.DataFrame({"kind": kind, "strength": strength, **own}))
+            parts.append(X[places])
+        return pd.concat(labels, ignore_index=True), np.concatenate(parts)
+
+    def _predict(
+        self, cell: CellResult, repeat: int, fold: Fold, X: NDArray, others: dict[str, _Outputs]
+    ) -> _Outputs:
+        task, run = cell.tasks[repeat], cell.runs[repeat]
+        setting = run.folds[fold.index].setting
+        if task.recipe.is_ensemble:
+            members, weights = [others[name] for name in setting], list(setting.values())
+            n_fits = len(cell.folds(repeat)[fold.index].by_inner_fit)
+            inner = [
+                [m.by_inner_fit[j % len(m.by_inner_fit)] for m in members] for j in range(n_fits)
+            ]
+            proba, *by_fit = np.average([[m.proba for m in members], *inner], 1, weights)
+            return _Outputs(proba, by_fit)
+        trainer = Trainer(task, self._files, run.max_rows)
+        last, *inner_fits = trainer.tested_fits(fold, setting, self._files.find(task.weights))
+        proba = trainer.predict_new(last, X)
+        has_inner = cell.has_inner_fits(repeat) and self._plan.calibrators
+        by_fit = [trainer.predict_new(fit, X) for fit in inner_fits if has_inner] or [proba]
+        return _Outputs(proba, by_fit, last.model.log_density(X))
+
+    def _recalibrate(
+        self, model: str, repeat: int, fold: Fold, labels: pd.DataFrame, outputs: _Outputs
+    ) -> Iterator[pd.DataFrame]:
+        stored, variants = self._cells[model].folds(repeat)[fold.index], {RAW: outputs.proba}
+        clean = labels[labels["kind"] == CLEAN[0]]
+        before = stored.test.proba[pd.Index(stored.test.rows).get_indexer(clean["row"])]
+        if np.abs(outputs.proba[clean.index] - before).max(initial=0) > LARGEST_CHANGE:
+            warning = (
+                f"{model} does not give its stored predictions again, so its scores under shift "
+                "are of another fit. Give it a `random_state`, or train it again."
+            )
+            self.warnings += [warning] * (warning not in self.warnings)
+        for entry in self._plan.calibrators:
+            calibrator = fit_calibrator(entry, *stored.held_out[1:], self._data.classes)[0]
+            variants[entry.name] = apply_calibrator(calibrator, *outputs.by_inner_fit)
+        for name, proba in variants.items():
+            head = {"model": model, "calibrator": name, "repeat": repeat, "fold": fold.index}
+            density = np.nan if outputs.density is None else outputs.density
+            columns = {f"p_{k}": column for k, column in enumerate(proba.T)}
+            yield pd.DataFrame({**head, **labels, "log_density": density, **columns})
+
+    def score(self, predictions: pd.DataFrame) -> tuple[list[dict], list[dict]]:
+        """Score each repeat on its pooled rows, and average."""
+        shifted, foreign, groups = [], [], self._data.groups
+        for repeat, own in predictions.groupby("repeat"):
+            rows = self._samples[repeat]
+            units = check_groups(None if groups is None else groups[rows], len(rows))
+            scorer = ShiftScorer(self._data.y[rows], units, self._plan.scoring, self._seed)
+            for (model, calibrator), variant in own.groupby(["model", "calibrator"], sort=False):
+                names = {"model": model, "calibrator": calibrator}
+                parts: dict[Condition, pd.DataFrame] = {
+                    condition: part.sort_values("row")
+                    for condition, part in variant.groupby(["kind", "strength"], sort=False)
+                }
+                if (others := parts.pop(FOREIGN, None)) is not None and calibrator == RAW:
+                    _, y, proba = Part.whole(both := pd.concat([parts[CLEAN], others]))
+                    density = both["log_density"].to_numpy()
+                    known = None if np.isnan(density).any() else density
+                    foreign.append({"model": model} | score_foreign(y != NO_LABEL, proba, known))
+                for (kind, strength), part in parts.items():
+                    scores = scorer.score(Part.whole(part).proba) | {"n_test": len(rows)}
+                    shifted.append(names | {"kind": kind, "strength": strength} | scores)
+        keys = ["model", "calibrator", "kind", "strength"]
+        return _mean_over_repeats(shifted, keys), _mean_over_repeats(foreign, keys[:1])
+
+
+def _mean_over_repeats(rows: list[dict[str, Any]], keys: list[str]) -> list[dict[str, Any]]:
+    if not rows:
+        return []
+    means = pd.DataFrame(rows).groupby(keys, sort=False).mean(skipna=False)
+    names = means.index.to_frame().to_dict("records")
+    return [
+        own | without_nan(row) for own, row in zip(names, means.to_dict("records"), strict=True)
+    ]

@@ -1,0 +1,51 @@
+"""Score predictions for shifted rows, and how well a model tells foreign inputs from its own."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.metrics.consistency import CalibrationTest
+from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap, Interval
+from qbench.metrics.proper import row_brier
+from qbench.metrics.redraws import ConfidenceError, redraw
+from qbench.metrics.risk import auroc, auroc_difference
+from qbench.verdicts.options import Scoring
+from qbench.verdicts.shapes import Scores
+
+# Their mean is all that a noise floor needs.
+FLOOR_DRAWS = 50
+
+
+class ShiftScorer:
+    """All models and shifts get the same resamples of these rows."""
+
+    def __init__(self, y: NDArray, groups: NDArray | None, options: Scoring, seed: int) -> None:
+        self._y, self._groups, self._options, self._seed = y, groups, options, seed
+        self._bootstrap = Bootstrap(len(y), groups, N_BOOTSTRAPS, np.random.default_rng(seed))
+
+    def score(self, proba: NDArray) -> Scores:
+        y, options = self._y, self._options
+        error = ConfidenceError(proba, options.n_bins, closed=options.ece_closed)
+        redraw([error], y, proba, self._groups, FLOOR_DRAWS, np.random.default_rng(self._seed))
+        test, correct = CalibrationTest.from_draws(error.values()), proba.argmax(axis=1) == y
+        return {
+            **_spread("accuracy", self._bootstrap.share_interval(1.0 * correct)),
+            **_spread("brier", self._bootstrap.mean_interval(row_brier(y, proba))),
+            "ece": test.statistic,
+            "ece_floor": test.noise_floor,
+            "confidence": float(proba.max(axis=1).mean()),
+        }
+
+
+def score_foreign(is_own: NDArray, proba: NDArray, density: NDArray | None) -> Scores:
+    """Each AUROC is the chance that an own test row scores higher than a foreign one."""
+    confidence = proba.max(axis=1)
+    scores = {"foreign_confidence": float(confidence[~is_own].mean())}
+    scores |= _spread("auroc_confidence", auroc(is_own, confidence))
+    if density is not None:
+        scores |= _spread("auroc_density", auroc(is_own, density))
+        scores |= _spread("auroc_gain", auroc_difference(is_own, density, confidence))
+    return scores
+
+
+def _spread(name: str, found: Interval) -> Scores:
+    return {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
