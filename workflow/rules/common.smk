@@ -14,7 +14,8 @@ from qbench.study.steps.download import is_offline
 wiring = Wiring(config, workflow)
 plan, needs = wiring.plan, Needs(wiring.plan, wiring.root)
 scheduler_notes = SchedulerNotes(wiring.snakemake, wiring.root / plan.folder)
-CLOSING_PROCESSES = closing_processes(len(plan.datasets), wiring.snakemake.local_cores() or 1)
+LOCAL_CORES = wiring.snakemake.local_cores()
+CLOSING_PROCESSES = closing_processes(len(plan.datasets), LOCAL_CORES or 1)
 SCHEDULE = wiring.request.schedule
 DATA_TASKS = {
     data.folder.name: data
@@ -23,7 +24,6 @@ DATA_TASKS = {
 }
 EMBEDDED = [name for name, data in DATA_TASKS.items() if data.source.backbone]
 # Nothing else can run before the features are there. A cluster's job asks for four cores.
-LOCAL_CORES = wiring.snakemake.local_cores()
 EMBEDDING_THREADS = min(16, LOCAL_CORES // (len(EMBEDDED) or 1) or 1) if LOCAL_CORES else 4
 
 # Above any cell's priority, for the short jobs that others wait for.

@@ -52,7 +52,9 @@ class ImageNetwork(ImageClassifier):
         """Return a model from images of this shape, with pixels in 0..255, to their features."""
         rng = np.random.RandomState(seed)
 
-        def convolve(maps: keras.KerasTensor, width: int, size: int, stride: int = 1) -> NDArray:
+        def convolve(
+            maps: keras.KerasTensor, width: int, size: int, stride: int = 1
+        ) -> keras.KerasTensor:
             start = keras.initializers.HeNormal(int(rng.randint(2**31 - 1)))
             layer = layers.Conv2D(
                 width, size, stride, "same", use_bias=False, kernel_initializer=start
@@ -60,7 +62,7 @@ class ImageNetwork(ImageClassifier):
             return layers.BatchNormalization(momentum=MOMENTUM)(layer(maps))
 
         pixels = keras.Input(shape)
-        # Halving the size at once makes it four times as fast, which a CPU needs.
+        # Halving the size at once leaves a quarter of the work, which suits a CPU.
         maps = layers.ReLU()(convolve(layers.Rescaling(1 / 127.5, -1)(pixels), WIDTHS[0], 3, 2))
         for width in WIDTHS:
             stride = 1 if width == WIDTHS[0] else 2

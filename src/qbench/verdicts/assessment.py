@@ -18,7 +18,7 @@ from qbench.metrics.redraws import ClasswiseError, ConfidenceError, KernelError,
 from qbench.verdicts import decisions
 from qbench.verdicts.options import POSITIVE, Scoring
 from qbench.verdicts.risk_view import risk_diagrams, risk_scores
-from qbench.verdicts.scoring import class_scores, measure, score, without_nan
+from qbench.verdicts.scoring import class_scores, measure, score, with_ends, without_nan
 from qbench.verdicts.shapes import Assessment, Scores
 from qbench.verdicts.stakes import Matrix
 
@@ -150,7 +150,7 @@ def _assess_use(rows: Predictions, bootstrap: Bootstrap) -> tuple[Scores, dict[s
         intervals |= risk_scores(*viewed)
         diagrams["risk"] = risk_diagrams(*viewed, scores.get("threshold", 0))
     for name, found in intervals.items():
-        scores |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+        scores |= with_ends(name, found)
     return scores, diagrams
 
 

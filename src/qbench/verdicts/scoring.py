@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from qbench import metrics
 from qbench.errors import QbenchError, blamed_on
 from qbench.metrics.binning import Closed
+from qbench.metrics.intervals import Interval
 from qbench.metrics.proper import LOG_FLOOR
 from qbench.own_code import import_object
 from qbench.verdicts.options import POSITIVE, Metric, Scoring
@@ -73,3 +74,8 @@ def count_floored(y: NDArray, proba: NDArray, clip: float | None) -> int:
 def count_in_worst_bin(y: NDArray, proba: NDArray, n_bins: int, closed: Closed) -> int:
     bins = metrics.bin_table(y, proba, n_bins=n_bins, closed=closed)
     return bins.count[bins.worst_bin]
+
+
+def with_ends(name: str, found: Interval) -> dict[str, float]:
+    """A score and its interval, under the names of metrics.csv."""
+    return {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}

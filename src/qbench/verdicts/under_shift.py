@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.metrics.consistency import CalibrationTest
-from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap, Interval
+from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier
 from qbench.metrics.redraws import ConfidenceError, redraw
 from qbench.metrics.risk import auroc, auroc_difference
 from qbench.verdicts.options import Scoring
+from qbench.verdicts.scoring import with_ends
 from qbench.verdicts.shapes import Scores
 
 # Their mean is all that a noise floor needs.
@@ -28,8 +29,8 @@ class ShiftScorer:
         redraw([error], y, proba, self._groups, FLOOR_DRAWS, np.random.default_rng(self._seed))
         test, correct = CalibrationTest.from_draws(error.values()), proba.argmax(axis=1) == y
         return {
-            **_spread("accuracy", self._bootstrap.share_interval(1.0 * correct)),
-            **_spread("brier", self._bootstrap.mean_interval(row_brier(y, proba))),
+            **with_ends("accuracy", self._bootstrap.share_interval(1.0 * correct)),
+            **with_ends("brier", self._bootstrap.mean_interval(row_brier(y, proba))),
             "ece": test.statistic,
             "ece_floor": test.noise_floor,
             "confidence": float(proba.max(axis=1).mean()),
@@ -40,12 +41,8 @@ def score_foreign(is_own: NDArray, proba: NDArray, density: NDArray | None) -> S
     """Each AUROC is the chance that an own test row scores higher than a foreign one."""
     confidence = proba.max(axis=1)
     scores = {"foreign_confidence": float(confidence[~is_own].mean())}
-    scores |= _spread("auroc_confidence", auroc(is_own, confidence))
+    scores |= with_ends("auroc_confidence", auroc(is_own, confidence))
     if density is not None:
-        scores |= _spread("auroc_density", auroc(is_own, density))
-        scores |= _spread("auroc_gain", auroc_difference(is_own, density, confidence))
+        scores |= with_ends("auroc_density", auroc(is_own, density))
+        scores |= with_ends("auroc_gain", auroc_difference(is_own, density, confidence))
     return scores
-
-
-def _spread(name: str, found: Interval) -> Scores:
-    return {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}

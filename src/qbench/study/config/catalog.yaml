@@ -20,7 +20,7 @@ qmc:
     gamma: &qmc_gamma {float: [0.02, 3], log: true}
   per_dataset:
     breast: &few_rows
-      start: [{n_components: 8192, gamma: 0.24}, {gamma: 0.05}, {gamma: 0.7}]
+      start: [{n_components: 8192, gamma: 0.24}, {gamma: 0.05}, {gamma: 0.7}] # size by hand
       space:
         n_components: {int: [2048, 16384], log: true}
         gamma: *qmc_gamma

@@ -16,10 +16,10 @@ def log_path(study: str, job: str) -> Path:
 def cell_logs(task: CellTask) -> dict[str, Path]:
     """The logs of the jobs that lead to a cell's predictions, by rule and in their order."""
     data, repeat = task.split.data, f"r{task.repeat}"
-    jobs = dict.fromkeys(["download", "preprocess", "embed"], data.folder.name)
+    reading = "embed" if data.source.backbone else "preprocess"
+    jobs = dict.fromkeys(["download", reading], data.folder.name)
     jobs["split"] = f"{data.name}/{repeat}"
     jobs |= dict.fromkeys(["search", "train"], f"{data.name}/{task.model}/{repeat}")
-    del jobs["preprocess" if data.source.backbone else "embed"]
     return {rule: log_path(task.split.study, f"{rule}/{name}") for rule, name in jobs.items()}
 
 

@@ -4,7 +4,7 @@ No model and no calibrator learns from such an input.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,10 @@ from qbench.metrics.inputs import check_groups
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import CellResult, read_cell
-from qbench.study.results.predictions import Part
+from qbench.study.results.predictions import FoldPredictions, Part
 from qbench.study.results.records import Record, ShiftRecord
 from qbench.study.steps.shifted import CLEAN, FOREIGN, Condition, shifted_inputs
-from qbench.study.training.calibration import apply_calibrator, fit_calibrator
+from qbench.study.training.calibration import recalibrate
 from qbench.study.training.folds import Fold, subsample
 from qbench.study.training.trainer import Trainer
 from qbench.verdicts.options import RAW
@@ -86,13 +86,21 @@ class _Job:
     def predict_all(self) -> Iterator[pd.DataFrame]:
         for repeat, folds in enumerate(self._folds):
             for fold in folds:
-                labels, X = self._inputs_of(repeat, fold)
-                outputs: dict[str, _Outputs] = {}
-                for model, cell in self._cells.items():
-                    if repeat < len(cell.runs) and len(X):
-                        outputs[model] = self._predict(cell, repeat, fold, X, outputs)
-                        yield from self._recalibrate(model, repeat, fold, labels, outputs[model])
-                        progress.step(f"{cell.tasks[repeat].label}: shift in fold {fold.index + 1}")
+                yield from self._predict_fold(repeat, fold)
+
+    def _predict_fold(self, repeat: int, fold: Fold) -> Iterator[pd.DataFrame]:
+        labels, X = self._inputs_of(repeat, fold)
+        outputs: dict[str, _Outputs] = {}
+        for model, cell in self._cells.items():
+            if repeat < len(cell.runs) and len(X):
+                stored = cell.folds(repeat)[fold.index]
+                if cell.tasks[repeat].recipe.is_ensemble:
+                    weights = cell.runs[repeat].folds[fold.index].setting
+                    outputs[model] = _average(outputs, weights, len(stored.by_inner_fit))
+                else:
+                    outputs[model] = self._predict(cell, repeat, fold, X)
+                yield from self._recalibrate(model, repeat, fold, labels, outputs[model], stored)
+                progress.step(f"{cell.tasks[repeat].label}: shift in fold {fold.index + 1}")
 
     def _inputs_of(self, repeat: int, fold: Fold) -> tuple[pd.DataFrame, NDArray]:
         """A fold predicts its own test rows, and its share of the foreign images."""
@@ -106,19 +114,9 @@ class _Job:
             parts.append(X[places])
         return pd.concat(labels, ignore_index=True), np.concatenate(parts)
 
-    def _predict(
-        self, cell: CellResult, repeat: int, fold: Fold, X: NDArray, others: dict[str, _Outputs]
-    ) -> _Outputs:
+    def _predict(self, cell: CellResult, repeat: int, fold: Fold, X: NDArray) -> _Outputs:
         task, run = cell.tasks[repeat], cell.runs[repeat]
         setting = run.folds[fold.index].setting
-        if task.recipe.is_ensemble:
-            members, weights = [others[name] for name in setting], list(setting.values())
-            n_fits = len(cell.folds(repeat)[fold.index].by_inner_fit)
-            inner = [
-                [m.by_inner_fit[j % len(m.by_inner_fit)] for m in members] for j in range(n_fits)
-            ]
-            proba, *by_fit = np.average([[m.proba for m in members], *inner], 1, weights)
-            return _Outputs(proba, by_fit)
         trainer = Trainer(task, self._files, run.max_rows)
         last, *inner_fits = trainer.tested_fits(fold, setting, self._files.find(task.weights))
         proba = trainer.predict_new(last, X)
@@ -127,9 +125,14 @@ class _Job:
         return _Outputs(proba, by_fit, last.model.log_density(X))
 
     def _recalibrate(
-        self, model: str, repeat: int, fold: Fold, labels: pd.DataFrame, outputs: _Outputs
+        self,
+        model: str,
+        repeat: int,
+        fold: Fold,
+        labels: pd.DataFrame,
+        outputs: _Outputs,
+        stored: FoldPredictions,
     ) -> Iterator[pd.DataFrame]:
-        stored, variants = self._cells[model].folds(repeat)[fold.index], {RAW: outputs.proba}
         clean = labels[labels["kind"] == CLEAN[0]]
         before = stored.test.proba[pd.Index(stored.test.rows).get_indexer(clean["row"])]
         if np.abs(outputs.proba[clean.index] - before).max(initial=0) > LARGEST_CHANGE:
@@ -138,9 +141,9 @@ class _Job:
                 "are of another fit. Give it a `random_state`, or train it again."
             )
             self.warnings += [warning] * (warning not in self.warnings)
+        variants, moved = {RAW: outputs.proba}, replace(stored, by_inner_fit=outputs.by_inner_fit)
         for entry in self._plan.calibrators:
-            calibrator = fit_calibrator(entry, *stored.held_out[1:], self._data.classes)[0]
-            variants[entry.name] = apply_calibrator(calibrator, *outputs.by_inner_fit)
+            variants[entry.name] = recalibrate(entry, moved, self._data.classes)[0]
         for name, proba in variants.items():
             head = {"model": model, "calibrator": name, "repeat": repeat, "fold": fold.index}
             density = np.nan if outputs.density is None else outputs.density
@@ -170,6 +173,14 @@ class _Job:
                     shifted.append(names | {"kind": kind, "strength": strength} | scores)
         keys = ["model", "calibrator", "kind", "strength"]
         return _mean_over_repeats(shifted, keys), _mean_over_repeats(foreign, keys[:1])
+
+
+def _average(outputs: dict[str, _Outputs], weights: dict[str, float], n_fits: int) -> _Outputs:
+    """An ensemble's. A member with a single fit goes into each of its `n_fits` inner fits."""
+    members = [outputs[name] for name in weights]
+    inner = [[m.by_inner_fit[j % len(m.by_inner_fit)] for m in members] for j in range(n_fits)]
+    proba, *by_fit = np.average([[m.proba for m in members], *inner], 1, list(weights.values()))
+    return _Outputs(proba, by_fit)
 
 
 def _mean_over_repeats(rows: list[dict[str, Any]], keys: list[str]) -> list[dict[str, Any]]:
