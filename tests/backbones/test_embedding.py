@@ -176,5 +176,5 @@ def test_wrong_options_are_refused_before_the_run(given, monkeypatch):
         small_plan(datasets=[{"name": "heart", "backbone": "tiny.keras"}])
     with pytest.raises(QbenchError, match="cannot shorten computing the features"):
         make_schedule(plan_of(), {}, 0, 1)
-    monkeypatch.setattr(weights, "find_spec", lambda name: None)
+    monkeypatch.setattr("qbench.extras.find_spec", lambda name: None)
     qbench("run", "i.npz", "--backbone", "timm/resnet18.a1_in1k", error="QBENCH_EXTRAS=backbones")

@@ -5,16 +5,15 @@ Planning uses this module, so it imports no large library until it needs one.
 
 import hashlib
 import re
-from importlib.util import find_spec
 from pathlib import Path
 
 from qbench.errors import QbenchError, describe
+from qbench.extras import require
 from qbench.files import file_hash
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
 # Only files that hold no code and no pickles.
 SUFFIXES = (".json", ".safetensors")
-PACKAGES = ("torch", "torchvision", "timm", "transformers")
 HOW_TO_SUPPLY = (
     "To supply them, run `hf download {}` on a machine with internet, with `--local-dir FOLDER`, "
     "and name that folder as the backbone."
@@ -48,11 +47,8 @@ def local_revision(name: str) -> str:
 
 
 def check_installed(name: str) -> None:
-    if not is_keras(name) and (absent := [each for each in PACKAGES if not find_spec(each)]):
-        raise QbenchError(
-            f"The backbone {name} needs {', '.join(absent)}. Put QBENCH_EXTRAS=backbones in front "
-            'of ./run, or in a clone of qbench run: pip install ".[backbones]"'
-        )
+    if not is_keras(name):
+        require("backbones", f"The backbone {name}")
 
 
 def hub_folder(name: str, offline: bool) -> Path:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
 from qbench.data.encoding import Columns, indicator_limit
+from qbench.data.sources.r_tables import read_r_table
 from qbench.data.sources.source import Source
 from qbench.data.tabular.columns import Column, read_category, read_feature, spelling_remarks
 from qbench.data.tabular.external import add_test_rows, open_test_table
@@ -29,6 +30,8 @@ def source_table(source: Source, parts: dict[str, bytes] | None = None) -> Table
     """Open the source's file, or the `parts` of its download."""
     if source.download and parts:
         return join_parts(parts, source.download.labels_in, source.reading)
+    if source.rdatasets:
+        return Table.from_frame(read_r_table(source.rdatasets), source.reading, source.rdatasets)
     assert source.file is not None
     return open_table(source.file, source.reading)
 

@@ -114,10 +114,11 @@ class ModelEntry(ModelSettings):
 def resolve_datasets(config: Config) -> list[DatasetEntry]:
     entries, catalog = [], read_catalog(source.CATALOG)
     for given in _named(config.datasets, "datasets"):
-        inherited = _inherit(given, catalog, "datasets", own=("path", "download", "format"))
+        own = ("path", "download", "format", "rdatasets")
+        inherited = _inherit(given, catalog, "datasets", own)
         download = given.get("download")
         has_own_files = given.get("path") or (isinstance(download, dict) and "members" in download)
-        if has_own_files and "base" not in given:
+        if (has_own_files or given.get("rdatasets")) and "base" not in given:
             # The user's own data, even if it has a built-in name.
             inherited = {}
         fields = _layer({"title": given["name"]}, inherited, given)

@@ -21,7 +21,7 @@ from qbench.tables.table import Table
 
 
 def open_source(source: Source) -> Table:
-    return source_table(source, None if source.file else _downloaded(source))
+    return source_table(source, _downloaded(source) if source.download else None)
 
 
 def _downloaded(source: Source) -> dict[str, bytes]:
@@ -35,7 +35,7 @@ def _downloaded(source: Source) -> dict[str, bytes]:
 def read_dataset(source: Source) -> Dataset:
     """Images with a backbone come without their features, which only the embed job computes."""
     if source.kind == "table":
-        return read_table(source, None if source.file else _downloaded(source))
+        return read_table(source, _downloaded(source) if source.download else None)
     data, images = open_images(source)
     if source.backbone:
         return replace(data, X=np.empty((len(images), 0)))
