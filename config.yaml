@@ -39,6 +39,7 @@ encoding:
   fit_on_validation: true # false: a holdout's refit keeps the scaling of the training part
   dtype: float64 # or float32
   categories: one_hot # or codes, for a model that splits on categories itself
+  missing_numbers: median # or keep, for a model that takes NaN
 
 metrics:
   n_bins: 15

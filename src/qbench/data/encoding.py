@@ -39,9 +39,11 @@ class Encoder:
         In a column with more levels, only the most frequent ones get an indicator.
     as_codes : bool
         Use ordinal encoding: one column with the codes 0, 1, ..., and NaN for any other level.
+    keep_missing : bool
+        Leave a missing number as NaN.
     """
 
-    _as_codes = False  # for encoders that were saved without it
+    _as_codes = _keep_missing = False  # for encoders that were saved without them
 
     def __init__(
         self,
@@ -51,10 +53,11 @@ class Encoder:
         dtype: str,
         max_indicators: int = MAX_INDICATORS,
         as_codes: bool = False,
+        keep_missing: bool = False,
     ) -> None:
         self._is_numeric = np.array([levels is None for levels in columns.values()])
         self._split_binary = split_binary or as_codes
-        self._as_codes = as_codes
+        self._as_codes, self._keep_missing = as_codes, keep_missing
         self._dtype = dtype
         self._max_indicators = max_indicators
 
@@ -76,7 +79,8 @@ class Encoder:
         blocks = [column[:, None] == levels for column, levels in pairs]
         if self._as_codes:
             blocks = [np.where(b.any(axis=1), b.argmax(axis=1), np.nan)[:, None] for b in blocks]
-        numbers = self._imputed(X[:, self._is_numeric])
+        numbers = X[:, self._is_numeric]
+        numbers = numbers if self._keep_missing else self._imputed(numbers)
         numbers -= self._means
         numbers /= self._scales
         return np.hstack([*blocks, numbers], dtype=self._dtype)

@@ -252,6 +252,56 @@ boosting:
     l2_regularization: {float: [0.01, 10], log: true}
     max_features: {float: [0.1, 1], log: true}
 
+# These two spaces are TabArena's (Erickson et al. 2025). Their starts were set by hand, on the
+# suite's development tables.
+catboost:
+  title: CatBoost
+  description: "Gradient boosting: CatBoost's trees, stopped early, with its own handling of categories and missing values."
+  color: "#004488"
+  estimator: qbench.classical.CatBoost
+  resources: {effort: 30, fit_seconds: [0.5, 0.4], width_power: 0.9}
+  encoding: &native {categories: codes, missing_numbers: keep}
+  start:
+    - {learning_rate: 0.1, depth: 4, grow_policy: SymmetricTree, l2_leaf_reg: 3, colsample_bylevel: 1, <<: &cat {subsample: 0.85, leaf_estimation_iterations: 1, one_hot_max_size: 20, model_size_reg: 0.5, max_ctr_complexity: 2}}
+    - {learning_rate: 0.08, depth: 6, grow_policy: SymmetricTree, l2_leaf_reg: 1, colsample_bylevel: 1, <<: *cat}
+    - {learning_rate: 0.1, depth: 5, grow_policy: Depthwise, l2_leaf_reg: 0.3, colsample_bylevel: 0.85, <<: *cat}
+  space:
+    learning_rate: &boosting_rate {float: [0.005, 0.1], log: true}
+    depth: {int: [4, 8]}
+    grow_policy: {choice: [SymmetricTree, Depthwise]}
+    l2_leaf_reg: {float: [0.0001, 5], log: true}
+    colsample_bylevel: {float: [0.85, 1]}
+    subsample: {float: [0.7, 1]}
+    leaf_estimation_iterations: {int: [1, 20], log: true}
+    one_hot_max_size: {int: [8, 100], log: true}
+    model_size_reg: {float: [0.1, 1.5], log: true}
+    max_ctr_complexity: {int: [2, 5]}
+
+lightgbm:
+  title: LightGBM
+  description: "Gradient boosting: LightGBM's trees, stopped early, with its own handling of categories and missing values."
+  color: "#55AA55"
+  estimator: qbench.classical.LightGBM
+  resources: {effort: 20, fit_seconds: [0.2, 0.2], width_power: 0.9}
+  encoding: *native
+  start:
+    - {learning_rate: 0.08, num_leaves: 8, min_data_in_leaf: 3, extra_trees: true, feature_fraction: 0.7, lambda_l2: 0.5, <<: &light {bagging_fraction: 0.85, lambda_l1: 0.001, min_data_per_group: 20, cat_l2: 1, cat_smooth: 20, max_cat_to_onehot: 12}}
+    - {learning_rate: 0.05, num_leaves: 31, min_data_in_leaf: 10, extra_trees: false, feature_fraction: 0.5, lambda_l2: 0.1, <<: *light}
+    - {learning_rate: 0.06, num_leaves: 40, min_data_in_leaf: 3, extra_trees: true, feature_fraction: 0.8, lambda_l2: 0.1, <<: *light}
+  space:
+    learning_rate: *boosting_rate
+    num_leaves: {int: [2, 200], log: true}
+    min_data_in_leaf: {int: [1, 64], log: true}
+    extra_trees: {choice: [false, true]}
+    feature_fraction: {float: [0.4, 1]}
+    lambda_l2: {float: [0.0001, 2]}
+    bagging_fraction: {float: [0.7, 1]}
+    lambda_l1: {float: [0.0001, 1]}
+    min_data_per_group: {int: [2, 100], log: true}
+    cat_l2: {float: [0.005, 2], log: true}
+    cat_smooth: {float: [0.001, 100], log: true}
+    max_cat_to_onehot: {int: [8, 100], log: true}
+
 knn:
   title: kNN
   description: "Nearest neighbours: the class shares among the closest training rows."

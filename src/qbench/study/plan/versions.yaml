@@ -29,6 +29,8 @@ classes:
   C45: 1
   RandomForest: 1
   MLP: 1
+  CatBoost: 1
+  LightGBM: 1
   ExistingScore: 1
   LeNet5: 1
   LeNet5QMDM: 1

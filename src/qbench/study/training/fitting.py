@@ -46,6 +46,7 @@ class Sample:
             dtype=options.dtype,
             max_indicators=limit,
             as_codes=options.categories == "codes",
+            keep_missing=options.missing_numbers == "keep",
         ).fit(X[rows.get("encoder_rows", ...)], rows.get("levels_from"))
         encoded = encoder.transform(np.concatenate([X, X_val]))
         return cls(encoder, encoded[: len(y)], y, encoded[len(y) :], y_val)

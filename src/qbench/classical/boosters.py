@@ -1,0 +1,250 @@
+"""CatBoost and LightGBM, with early stopping on their own training rows."""
+
+import math
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qbench.classifier import Classifier
+from qbench.extras import require
+from qbench.metrics.arguments import check_count, check_positive
+
+Rows = tuple[NDArray, NDArray]
+
+N_FOLDS = 5
+# In rounds × learning rate, so that a lower rate gets more rounds.
+MAX_LENGTH, PATIENCE = 100, 5
+# A fit on all rows can use more rounds than one on four fifths of them.
+REFIT_LENGTH = 1.1
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Booster(Classifier, ABC):
+    """Subclasses add their library's arguments as fields."""
+
+    learning_rate: float = 0.05
+    bag_up_to: int = 2000
+    categorical_features: Sequence[bool] | None = None
+    n_jobs: int = 1
+    random_state: int | np.random.RandomState | None = None
+
+    @abstractmethod
+    def _train(self, rows: Rows, n_rounds: int, seed: int, validation: Rows | None) -> Any:
+        """Return the library's model. With `validation`, it ends at its best round."""
+
+    @abstractmethod
+    def _n_rounds(self, model: Any) -> int: ...
+
+    @abstractmethod
+    def _predict(self, model: Any, X: NDArray) -> NDArray: ...
+
+    @abstractmethod
+    def _dump(self, model: Any) -> bytes: ...
+
+    @abstractmethod
+    def _load(self, content: bytes) -> Any: ...
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train on X, shape (n_samples, n_features), and labels y. NaN is a missing value."""
+        require("boosters", type(self).__name__)
+        check_count("bag_up_to", self.bag_up_to, minimum=0)
+        check_positive("learning_rate", self.learning_rate)
+        rows, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
+        check_classification_targets(labels)
+        self.classes_, indices, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        if len(counts) < 2 or counts.max() < 2:
+            raise ValueError("Early stopping needs more than one class, and two rows of one class.")
+        self.categories_ = np.flatnonzero(self.categorical_features).tolist()
+
+        rng = check_random_state(self.random_state)
+        folds, is_bagged = _deal(indices, rng), len(rows) <= self.bag_up_to
+        n_rounds, self.models_ = math.ceil(MAX_LENGTH / self.learning_rate), []
+        for fold in np.unique(folds[folds >= 0])[: N_FOLDS if is_bagged else 1]:
+            kept, out = ((rows[part], indices[part]) for part in (folds != fold, folds == fold))
+            self.models_.append(self._train(kept, n_rounds, seed := rng.randint(2**31), out))
+        if not is_bagged:
+            n_rounds = math.ceil(REFIT_LENGTH * self._n_rounds(self.models_[0]))
+            self.models_ = [self._train((rows, indices), n_rounds, seed, None)]
+        self.n_rounds_ = list(map(self._n_rounds, self.models_))
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return the mean of the models' probabilities, shape (n_samples, n_classes)."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False)
+        return np.mean([self._predict(model, rows) for model in self.models_], axis=0)
+
+    @property
+    def _patience(self) -> int:
+        return math.ceil(PATIENCE / self.learning_rate)
+
+    def _library_arguments(self) -> dict[str, Any]:
+        shared = {field.name for field in fields(Booster)} - {"learning_rate"}
+        return {name: value for name, value in self.get_params().items() if name not in shared}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    # skops cannot store the libraries' objects, so they are saved in their own formats.
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "models_" in state:
+            state["models_"] = list(map(self._dump, self.models_))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "models_" in state:
+            require("boosters", type(self).__name__)
+            self.models_ = list(map(self._load, self.models_))
+
+
+def _deal(y: NDArray, rng: np.random.RandomState) -> NDArray:
+    """Give each row a fold, class by class. A class's only row gets -1, and always trains."""
+    shuffled = rng.permutation(len(y))
+    folds = np.empty(len(y), int)
+    folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % N_FOLDS
+    return np.where(np.bincount(y)[y] > 1, folds, -1)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CatBoost(Booster):
+    """CatBoost, stopped early. It needs the extra `boosters`.
+
+    Parameters
+    ----------
+    learning_rate : float
+        It trains for at most 100 / rate rounds, and stops after 5 / rate without a gain.
+    bag_up_to : int
+        Up to so many rows, it averages five models, each stopped on another fifth of the rows.
+        With more, one fifth finds the number of rounds, and one model is trained on all rows.
+    categorical_features : sequence of bool, optional
+        Marks the columns that hold the codes 0, 1, ... of a category.
+    n_jobs, random_state
+        The threads, and the seed of the folds and of the library.
+    border_count : int, optional
+        By default one for every 32 rows, from 32 to CatBoost's usual 254.
+
+    The other arguments are CatBoost's own.
+    """
+
+    depth: int = 6
+    grow_policy: str = "SymmetricTree"
+    subsample: float = 0.85
+    colsample_bylevel: float = 1.0
+    l2_leaf_reg: float = 3.0
+    leaf_estimation_iterations: int = 1
+    one_hot_max_size: int = 20
+    model_size_reg: float = 0.5
+    max_ctr_complexity: int = 2
+    border_count: int | None = None
+
+    def _train(self, rows: Rows, n_rounds: int, seed: int, validation: Rows | None) -> Any:
+        import catboost
+
+        borders = self.border_count or min(max(len(rows[1]) // 32, 32), 254)
+        model = catboost.CatBoostClassifier(
+            **self._library_arguments() | {"border_count": borders},
+            iterations=n_rounds,
+            boosting_type="Plain",
+            bootstrap_type="Bernoulli",
+            cat_features=self.categories_,
+            random_seed=seed,
+            thread_count=self.n_jobs,
+            allow_writing_files=False,
+            logging_level="Silent",
+        )
+        return model.fit(
+            self._frame(rows[0]),
+            rows[1],
+            eval_set=validation and (self._frame(validation[0]), validation[1]),
+            early_stopping_rounds=validation and self._patience,
+        )
+
+    def _frame(self, X: NDArray) -> pd.DataFrame:
+        """CatBoost takes categories only as integers, so a missing one becomes a level."""
+        frame = pd.DataFrame(X).fillna(dict.fromkeys(self.categories_, -1))
+        return frame.astype(dict.fromkeys(self.categories_, int))
+
+    def _n_rounds(self, model: Any) -> int:
+        return model.tree_count_
+
+    def _predict(self, model: Any, X: NDArray) -> NDArray:
+        return model.predict_proba(self._frame(X), thread_count=self.n_jobs)
+
+    def _dump(self, model: Any) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            model.save_model(str(file := Path(folder, "model.cbm")))
+            return file.read_bytes()
+
+    def _load(self, content: bytes) -> Any:
+        import catboost
+
+        return catboost.CatBoostClassifier().load_model(blob=content)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LightGBM(Booster):
+    """LightGBM, stopped early. It needs the extra `boosters`.
+
+    It shares its first five arguments with `CatBoost`. The others are LightGBM's own.
+    """
+
+    num_leaves: int = 31
+    min_data_in_leaf: int = 20
+    extra_trees: bool = False
+    feature_fraction: float = 1.0
+    bagging_fraction: float = 1.0
+    lambda_l1: float = 0.0
+    lambda_l2: float = 0.0
+    min_data_per_group: int = 100
+    cat_l2: float = 10.0
+    cat_smooth: float = 10.0
+    max_cat_to_onehot: int = 4
+
+    def _train(self, rows: Rows, n_rounds: int, seed: int, validation: Rows | None) -> Any:
+        import lightgbm
+
+        n_classes = len(self.classes_)
+        arguments = self._library_arguments() | {
+            "objective": "multiclass" if n_classes > 2 else "binary",
+            "num_class": n_classes if n_classes > 2 else 1,
+            "early_stopping_round": self._patience if validation else 0,
+            "bagging_freq": 1,
+            "seed": seed,
+            "num_threads": self.n_jobs,
+            # Otherwise it times two methods, and takes the faster.
+            "force_col_wise": True,
+            "deterministic": True,
+            "verbosity": -1,
+        }
+        training = lightgbm.Dataset(*rows, categorical_feature=self.categories_)
+        watched = validation and [training.create_valid(*validation)]
+        return lightgbm.train(arguments, training, n_rounds, watched)
+
+    def _n_rounds(self, model: Any) -> int:
+        return model.current_iteration()
+
+    def _predict(self, model: Any, X: NDArray) -> NDArray:
+        proba = model.predict(X, num_threads=self.n_jobs)
+        return proba if proba.ndim == 2 else np.column_stack([1 - proba, proba])
+
+    def _dump(self, model: Any) -> bytes:
+        return model.model_to_string().encode()
+
+    def _load(self, content: bytes) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=content.decode())
