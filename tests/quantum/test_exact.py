@@ -5,14 +5,19 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
+from scipy.stats import multivariate_normal
+from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from qbench.quantum import ExactQMC
-from qbench.quantum.exact import widths
+from qbench.quantum.exact import evidence, widths
 from qbench.quantum.exact.factors import ColumnFactors, MixedFactors, PureFactor
+from qbench.quantum.exact.learned import LearnedFactor
+from qbench.quantum.exact.linear import LinearFactors
 from qbench.quantum.exact.powers import fit_concentration
-from qbench.quantum.exact.rows import scale_columns
+from qbench.quantum.exact.rows import row_weights, scale_columns
 
 NEW = np.full(5, -1)
 
@@ -97,8 +102,89 @@ def test_a_column_factor_leaves_its_own_row_out(small):
     X, Y, _, _ = small
     prior = Y.mean(axis=0)
     sums = np.exp(-np.abs(X[1:, 2] - X[0, 2]) / 0.1) @ Y[1:] + 4 * prior
-    found = all_ratios(ColumnFactors(X, Y), X[:1], np.array([0]))
+    found = all_ratios(ColumnFactors(X, Y, 0.5), X[:1], np.array([0]))
     assert_allclose(found[0, :, 3 * 2 + 1], np.log(sums / sums.sum() / prior))
+
+
+def test_a_row_of_weight_three_counts_as_three_rows_and_leaves_as_one(small):
+    X, Y, weights, new = small
+    copies, everyone = 1 + 2 * (np.arange(40) % 4 == 0), np.arange(40)
+    factor = PureFactor(X, Y * copies[:, None], weights / 3, "matern", everyone, everyone, [0.1])
+    prior, kernel = np.average(Y, axis=0, weights=copies), Matern(np.sqrt(3), nu=1.5)
+
+    def expected(point, without):
+        rows = everyone.repeat(copies * (everyone != without))
+        peer = KernelRidge(alpha=0.1, kernel="precomputed")
+        peer.fit(kernel(X[rows] * weights / 3), Y[rows] - prior)
+        amplitudes = peer.predict(kernel([point * weights / 3], X[rows] * weights / 3))[0] + prior
+        return np.log(((amplitudes + 0.5) ** 2 + 0.01) / ((prior + 0.5) ** 2 + 0.01))
+
+    found = all_ratios(factor, np.vstack([X[:2], new[:1]]), np.array([0, 1, -1]))[:, :, 0]
+    assert_allclose(found, [expected(X[0], 0), expected(X[1], 1), expected(new[0], -1)], atol=2e-3)
+
+
+def test_copies_are_worth_what_the_correlation_of_their_labels_allows():
+    rng = np.random.default_rng(0)
+    # In a beta-binomial with a + b = 3, that correlation is 1 / 4.
+    events = rng.binomial(5, rng.beta(1, 2, 20_000))
+    weights = row_weights(np.column_stack([events, 5 - events]).astype(float))
+    assert_allclose(weights, 5 / (1 + 4 / 4), rtol=0.02)
+
+
+def test_the_linear_factor_is_a_logistic_regression_on_the_other_folds(small):
+    X, Y, _, _ = small
+    # Equal class shares, so that the peer needs no offsets.
+    X, Y = X[:39], Y[:39]
+    factor, rest = LinearFactors(X, Y, np.arange(39)), np.arange(39) % 6 != 1
+    rows = np.column_stack([X, np.full(39, 3)])
+    found = softmax(all_ratios(factor, X[[1, 7]], np.array([1, 7])), axis=1)
+    for i, penalty in enumerate(factor.PENALTIES):
+        peer = LogisticRegression(C=1 / penalty, fit_intercept=False, tol=1e-8)
+        expected = peer.fit(rows[rest], Y[rest].argmax(axis=1)).predict_proba(rows[[1, 7]])
+        assert_allclose(found[:, :, i], expected, atol=2e-3)
+
+
+def test_the_evidence_has_the_gradient_of_a_gaussian_density(small):
+    X, Y, _, _ = small
+    rng, start = np.random.default_rng(1), evidence.FeatureMap.on_quantiles(X)
+    shapes, weights = [(3,), (4,), (4, 16), (4, 4)], rng.uniform(1, 3, 40)
+
+    def unpack(flat):
+        parts = np.split(flat, [3, 7, 71])
+        return evidence.Parameters(*(p.reshape(s) for p, s in zip(parts, shapes, strict=True)))
+
+    def loss(flat):
+        t = unpack(flat)
+        kernel = Matern(np.sqrt(3), nu=1.5)(start.moved_by(t)(X))
+        noise = (0.3 * np.exp(t.shared[2]) + 0.003) / weights
+        density = multivariate_normal(cov=np.exp(t.shared[1]) * kernel + np.diag(noise))
+        return -2 / 3 * density.logpdf(Y.T).sum()
+
+    flat = rng.normal(0, 0.2, 87)
+    found = evidence.evidence_gradient(unpack(flat), start, *start.locate(X), Y, weights)
+    assert_allclose(
+        np.concatenate([p.ravel() for p in found]), approx_fprime(flat, loss), atol=1e-3
+    )
+
+
+def test_the_learned_factor_of_a_row_does_not_see_that_rows_label():
+    X, y, _ = logistic(0, 60, 3)
+    Y, rows = np.eye(2)[y], np.arange(60)
+    # Two labels of one half change places, so the class shares stay.
+    other = next(i for i in rows[::2] if y[i] != y[0])
+    swapped = Y[np.select([rows == 0, rows == other], [other, 0], rows)]
+    first, second = (LearnedFactor(X, A, rows, 100, np.random.RandomState(0)) for A in (Y, swapped))
+    assert not np.allclose(first.maps[0](X), second.maps[0](X))
+    second.maps[1], second.states[1] = first.maps[1], first.states[1]
+    assert_allclose(*(all_ratios(f, X[:1], rows[:1]) for f in (first, second)))
+    again = LearnedFactor(X, swapped, rows, 100, np.random.RandomState(0))
+    assert_allclose(again.maps[1](X), first.maps[1](X))
+
+
+def test_it_finds_a_rule_of_two_columns_among_twenty():
+    X = np.random.default_rng(0).normal(size=(1500, 20))
+    y = (X[:, 0] > 0.3) ^ (X[:, 1] > -0.2)
+    assert ExactQMC(random_state=0).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.95
 
 
 def test_the_concentration_of_a_dirichlet_is_recovered():
@@ -169,7 +255,9 @@ def test_the_columns_units_do_not_matter():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("factors", [["mixed"], ["pure"], ["columns"], ("mixed", "pure")])
+@pytest.mark.parametrize(
+    "factors", [["mixed"], ["pure"], ["columns"], ["linear"], ["learned"], ("mixed", "pure")]
+)
 @pytest.mark.parametrize(
     ("X", "y"),
     [([[1, 1]] * 3, [0, 0, 1]), ([[0, 1], [1, 1]], [0, 1]), ([[0, 0], [1, 0], [9, 0]], [0, 1, 2])],
@@ -182,7 +270,16 @@ def test_tiny_tables_and_distant_rows_get_probabilities(X, y, factors, dtype):
     assert_allclose(proba.sum(axis=1), 1)
 
 
-@pytest.mark.parametrize("options", [{"factors": "mixed"}, {"factors": ["mix"]}, {"n_left_out": 0}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"factors": "mixed"},
+        {"factors": ["mix"]},
+        {"n_left_out": 0},
+        {"version": 3},
+        {"version": 1, "factors": ["linear"]},
+    ],
+)
 def test_a_bad_argument_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ExactQMC(**options).fit([[0], [1]], [0, 1])

@@ -75,6 +75,15 @@ def test_a_class_gives_the_output_of_its_version(name, version):
             X = np.tile(255 * proba[:, None, None], (1, 16, 16, 1))
         kind = getattr(package, name)
         model = kind(**{k: v for k, v in OPTIONS.items() if k in argument_names(kind)})
+        if name == "ExactQMC":
+            # An argument has its version, so that the earlier model stays at hand.
+            for own in (1, 2):
+                check(
+                    name,
+                    own,
+                    model.set_params(version=own).fit(X[:80], y[:80]).predict_proba(X[80:85]),
+                )
+            return
     check(name, version, model.fit(X[:80], y[:80]).predict_proba(X[80:85]))
 
 

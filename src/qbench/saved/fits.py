@@ -13,6 +13,7 @@ from qbench.files import atomic
 from qbench.own_code import import_object
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, PROBE, ROWS, Spec
 from qbench.schema import read_numbers
+from qbench.study.plan.keys import earlier_defaults
 from qbench.study.results.software import installed_versions
 from qbench.study.training.estimators import is_keras_model, load_network
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
@@ -126,7 +127,8 @@ class StoredFit:
 
     def _fit_again(self, model_class: Any, rows: Rows) -> Fitted:
         spec = self.spec
-        arguments, described = read_numbers(spec.arguments), spec.description
+        arguments = earlier_defaults(spec.estimator) | read_numbers(spec.arguments)
+        described = spec.description
         if (self.model_folder / BACKBONE).exists():
             arguments["backbone"] = model_class.load_model(self.model_folder / BACKBONE)
         sample = Sample.encode(rows, described["columns"], spec.encoding, spec.max_indicators)

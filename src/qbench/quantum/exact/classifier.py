@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,14 +12,43 @@ from sklearn.utils import check_random_state
 from qbench.metrics.arguments import check_choice, check_count
 from qbench.quantum.base import BLOCK_ROWS, MeasurementClassifier
 from qbench.quantum.exact.factors import ColumnFactors, Factors, MixedFactors, PureFactor
+from qbench.quantum.exact.learned import LearnedFactor
+from qbench.quantum.exact.linear import LinearFactors
 from qbench.quantum.exact.powers import fit_concentration, fit_powers
-from qbench.quantum.exact.rows import ColumnScale, distinct_rows, find_rows, scale_columns
-from qbench.quantum.exact.widths import ROUNDING, Distances, fit_widths, kernel_blocks
+from qbench.quantum.exact.rows import (
+    ColumnScale,
+    class_shares,
+    distinct_rows,
+    find_rows,
+    row_weights,
+    scale_columns,
+)
+from qbench.quantum.exact.widths import (
+    ROUNDING,
+    Distances,
+    fit_widths,
+    kernel_blocks,
+    typical_distance,
+)
 
-FACTORS = ("mixed", "pure", "columns")
+FACTORS = ("mixed", "pure", "columns", "linear", "learned")
 # Size limits of the table of log ratios that the powers are fitted on, and of one block of it.
 MAX_CELLS, MAX_BLOCK_CELLS = 40_000_000, 4_000_000
 MIN_LEFT_OUT = 500
+
+
+class Constants(NamedTuple):
+    factors: tuple[str, ...]
+    weights_copies: bool
+    column_power_deviation: float
+    # In standard errors: with no powers per row, and with one or more.
+    power_thresholds: tuple[float, float]
+
+
+VERSIONS = {
+    1: Constants(FACTORS[:3], False, 0.25, (1.5, 1.5)),
+    2: Constants(FACTORS, True, 0.5, (1.0, 2.0)),
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -32,22 +61,26 @@ class ExactQMC(MeasurementClassifier):
 
     Parameters
     ----------
-    factors : sequence of {"mixed", "pure", "columns"}
-        The density matrices: QMC's mixed state, its pure state after a whitening filter, and a
-        mixed state for each column alone.
+    factors : sequence of {"mixed", "pure", "columns", "linear", "learned"}
+        The density matrices: QMC's mixed state, its pure state after a whitening filter, a mixed
+        state for each column alone, a thermal state that is linear in the columns, and a pure
+        state with a learned feature map.
     n_landmarks : int
         The pure state lies in the span of at most this many training rows. It learns from all.
     n_left_out : int
         At most this many rows are left out in turn to fit the powers β.
+    version : {1, 2}
+        1 is the earlier model, for repeating its results. It has only the first three factors.
     random_state : int, RandomState or None
-        Draws those rows, and the two halves on which the columns are weighted.
+        Draws those rows, and the two halves on which the column weights and the map are learned.
 
     Attributes
     ----------
     column_weights_ : ndarray of shape (n_features,)
         What each scaled column is multiplied by before distances are taken.
     powers_ : ndarray
-        β: two for "mixed", two for "pure", then three per column, or one if it is binary.
+        β: two for "mixed", two for "pure", three per column or one if it is binary, two for
+        "linear", and one for "learned".
     concentration_ : float
         α. A row that occurred n times in training, n_k in class k, gets (n_k + α P_k) / (n + α).
 
@@ -61,50 +94,65 @@ class ExactQMC(MeasurementClassifier):
     factors: Sequence[str] = FACTORS
     n_landmarks: int = 1000
     n_left_out: int = 5000
+    version: int = 2
     random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on X, shape (n_samples, n_features), and labels y."""
-        self._check_options()
+        constants = self._check_options()
         rows, indices = self._read_training_rows(X, y)
         self.scales_ = [ColumnScale(column) for column in distinct_rows(rows)[0].T]
         self.rows_, places = distinct_rows(scale_columns(rows, self.scales_, rows.dtype))
         self.counts_ = np.zeros((len(self.rows_), len(self.classes_)))
         np.add.at(self.counts_, (places, indices), 1)
-        # Each distinct row counts once, so that copies change nothing for a new row.
         Y = self.counts_ / self.counts_.sum(axis=1, keepdims=True)
-        prior = Y.mean(axis=0)
+        if constants.weights_copies:
+            Y *= row_weights(self.counts_)[:, None]
+        prior, rng = class_shares(Y), check_random_state(self.random_state)
 
         # Shuffle the order of first appearance. The order of `rows_` changes with rounding errors.
         appearance = np.argsort(np.unique(places, return_index=True)[1])
-        order = check_random_state(self.random_state).permutation(appearance)
+        order = rng.permutation(appearance)
         max_rows = max(MIN_LEFT_OUT, MAX_CELLS // self._cells_per_row())
-        left_out, log_ratios = self._fit_factors(Y, order, min(self.n_left_out, max_rows))
+        left_out, log_ratios = self._fit_factors(Y, order, min(self.n_left_out, max_rows), rng)
         deviations = np.concatenate([factor.power_deviations for factor in self.factors_])
-        self.powers_, self.offsets_ = fit_powers(log_ratios, Y[left_out], prior, deviations)
+        crowding = np.sqrt(len(deviations) / len(left_out))
+        threshold = float(np.interp(crowding, (0, 1), constants.power_thresholds))
+        self.powers_, self.offsets_ = fit_powers(
+            log_ratios, Y[left_out], prior, deviations, threshold
+        )
         proba = softmax(log_ratios @ self.powers_ + self.offsets_, axis=1)
         self.concentration_ = fit_concentration(self.counts_[left_out], proba)
         return self
 
-    def _fit_factors(self, Y: NDArray, order: NDArray, n_left_out: int) -> tuple[NDArray, NDArray]:
+    def _fit_factors(
+        self, Y: NDArray, order: NDArray, n_left_out: int, rng: np.random.RandomState
+    ) -> tuple[NDArray, NDArray]:
         """Return the rows that were left out in turn, and their log ratios."""
-        X, left_out = self.rows_, order[:n_left_out]
+        X, left_out, constants = self.rows_, order[:n_left_out], VERSIONS[self.version]
         # With a single distinct row, there are no distances.
-        wanted = self.factors if len(X) > 1 else ["columns"]
+        wanted = {*self.factors} & {*constants.factors} if len(X) > 1 else {"columns"}
         # Each half of the rows gives column weights, and is scored with those of the other half.
         # Otherwise, many weights could overfit even random labels.
-        fits = [fit_widths(X, Y, order[half::2]) for half in (0, 1)]
+        shares = Y / Y.sum(axis=1, keepdims=True)
+        fits = [fit_widths(X, shares, order[half::2]) for half in (0, 1)]
         weights, noise = (np.sqrt(first * second) for first, second in zip(*fits, strict=True))
         self.column_weights_ = weights
 
         others: list[Factors] = []
         if "pure" in wanted:
             # The weights were fitted for a Laplace kernel, so the Gaussian uses their roots.
-            metrics = {"gauss": np.sqrt(weights), "laplace": weights}
-            landmarks = order[-self.n_landmarks :]
-            others += [PureFactor(X, Y, w, k, landmarks, left_out) for k, w in metrics.items()]
+            for kernel, metric in {"gauss": np.sqrt(weights), "laplace": weights}.items():
+                scaled = metric.astype(float) / typical_distance(X * metric)
+                others.append(
+                    PureFactor(X, Y, scaled, kernel, order[-self.n_landmarks :], left_out)
+                )
         if "columns" in wanted:
-            others.append(ColumnFactors(X, Y))
+            others.append(ColumnFactors(X, Y, constants.column_power_deviation))
+        if "linear" in wanted:
+            others.append(LinearFactors(X, Y, order))
+        if "learned" in wanted:
+            others.append(LearnedFactor(X, Y, order, self.n_landmarks, rng))
 
         def factors_under(weights: NDArray, noise: float) -> list[Factors]:
             return [MixedFactors(X, Y, weights, noise), *others] if "mixed" in wanted else others
@@ -145,13 +193,17 @@ class ExactQMC(MeasurementClassifier):
         size = min(BLOCK_ROWS, max(1, MAX_BLOCK_CELLS // self._cells_per_row()))
         return [slice(start, start + size) for start in range(0, n_rows, size)]
 
-    def _check_options(self) -> None:
+    def _check_options(self) -> Constants:
         check_count("n_landmarks", self.n_landmarks)
         check_count("n_left_out", self.n_left_out)
+        check_choice("version", self.version, VERSIONS)
         if isinstance(self.factors, str) or not self.factors:
             raise ValueError(f"factors must be a list from {FACTORS}, got {self.factors!r}.")
         for factor in self.factors:
             check_choice("Each of factors", factor, FACTORS)
+        if not {*self.factors} & {*VERSIONS[self.version].factors}:
+            raise ValueError(f"version {self.version} has none of the factors {self.factors!r}.")
+        return VERSIONS[self.version]
 
 
 def _measure(factors: list[Factors], X: NDArray, own: NDArray) -> NDArray:

@@ -4,7 +4,11 @@ Each class here gives log ratios, shape (n_rows, n_classes, n_factors): a class'
 its score in an uninformative state. `own` holds each row's index among the
 distinct training rows, or -1, and that training row is left out of its measurement. `used` marks
 the factors to measure. `power_deviations` are the scales of their powers' half-normal priors.
+A row of `Y` has a distinct row's class shares, times that row's weight.
 """
+
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +16,21 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.utils import gen_batches
 
 from qbench.quantum.base import BLOCK_ROWS
+from qbench.quantum.exact.rows import class_shares
 from qbench.quantum.exact.widths import (
     LOWEST_EXPONENT,
     ROUNDING,
     Distances,
     kernel_blocks,
     laplace_overlaps,
-    typical_distance,
 )
+
+
+class Factors(Protocol):
+    @property
+    def power_deviations(self) -> Sequence[float] | NDArray: ...
+
+    def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray: ...
 
 
 class MixedFactors:
@@ -30,7 +41,7 @@ class MixedFactors:
     def __init__(self, X: NDArray, Y: NDArray, weights: NDArray, noise: float) -> None:
         self.weights, self.noise = weights, noise
         self.squared_distances = Distances(X * weights, ROUNDING)
-        self.Y, self.prior = Y.astype(X.dtype), Y.mean(axis=0)
+        self.Y, self.prior = Y.astype(X.dtype), class_shares(Y)
 
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         sums = np.empty((len(X), len(self.prior), 2))
@@ -56,6 +67,7 @@ class PureFactor:
     ROWS_PER_RIDGE = 1000
     # A constant added to each amplitude, so that a negative one does not get a large square.
     REFERENCE, NOISE = 0.5, 0.01
+    row_weights: NDArray | None = None  # for models that were saved without them
 
     def __init__(
         self,
@@ -65,35 +77,39 @@ class PureFactor:
         kernel: str,
         landmarks: NDArray,
         left_out: NDArray,
+        ridges: Sequence[float] = RIDGES,
     ) -> None:
-        self.kernel, self.prior = kernel, Y.mean(axis=0)
-        self.weights = weights.astype(float) / typical_distance(X * weights)
+        self.kernel, self.prior, self.weights = kernel, class_shares(Y), weights
         self.squared_distances = Distances(X[landmarks] * self.weights, ROUNDING**2)
-        self.centred = Y - self.prior
+        self.row_weights = Y.sum(axis=1, keepdims=True)
+        self.centred, roots = Y / self.row_weights - self.prior, np.sqrt(self.row_weights)
         density, state = np.zeros((len(landmarks),) * 2), np.zeros((len(landmarks), Y.shape[1]))
         for block in gen_batches(len(X), BLOCK_ROWS):
-            overlaps = self._overlaps(X[block])
+            overlaps = self._overlaps(X[block]) * roots[block]
             density += overlaps.T @ overlaps
-            state += overlaps.T @ self.centred[block]
+            state += overlaps.T @ (self.centred[block] * roots[block])
         # Jitter against round-off: a Gaussian kernel's matrix is nearly singular.
         density[np.diag_indices_from(density)] += 1e-6 + 1e-14 * density.trace()
 
         left_out = left_out[: self.ROWS_PER_RIDGE]
         gram, overlaps = self._overlaps(X[landmarks]), self._overlaps(X[left_out])
         candidates = []
-        for ridge in self.RIDGES:
+        for ridge in ridges:
             self.root = cholesky(density + ridge * gram, lower=True, check_finite=False)
             self.filtered = cho_solve((self.root, True), state, check_finite=False)
-            error = np.square(self._amplitudes(overlaps, left_out) - Y[left_out]).sum()
+            errors = self._amplitudes(overlaps, left_out) - self.prior - self.centred[left_out]
+            error = np.square(errors * roots[left_out]).sum()
             candidates.append((error, ridge, self.root, self.filtered))
         _, self.ridge, self.root, self.filtered = min(candidates, key=lambda each: each[0])
 
     def _overlaps(self, X: NDArray) -> NDArray:
         values = self.squared_distances(X * self.weights)
-        if self.kernel == "laplace":
+        if self.kernel != "gauss":
             np.sqrt(values, out=values)
-        np.negative(values, out=values)
-        return np.exp(np.maximum(values, LOWEST_EXPONENT, out=values), out=values)
+        np.maximum(np.negative(values, out=values), LOWEST_EXPONENT, out=values)
+        if self.kernel == "matern":
+            return np.exp(values) * np.subtract(1, values, out=values)
+        return np.exp(values, out=values)
 
     def _amplitudes(self, overlaps: NDArray, own: NDArray) -> NDArray:
         amplitudes, known = overlaps @ self.filtered, own >= 0
@@ -101,6 +117,8 @@ class PureFactor:
             return amplitudes + self.prior
         whitened = solve_triangular(self.root, overlaps[known].T, lower=True, check_finite=False)
         leverage = np.einsum("ai,ai->i", whitened, whitened)[:, None]
+        if self.row_weights is not None:
+            leverage *= self.row_weights[own[known]]
         amplitudes[known] -= leverage * self.centred[own[known]]
         amplitudes[known] /= 1 - leverage
         return amplitudes + self.prior
@@ -117,14 +135,13 @@ class PureFactor:
 class ColumnFactors:
     """A mixed state of each column alone, at three widths, with the column rounded to a grid."""
 
-    POWER_DEVIATION = 0.25
     WIDTHS = (0.01, 0.1, 0.6)
     GRID_POINTS = 128
     # Depolarising noise, as a pseudo-count that is divided in the class shares.
     NOISE_ROWS = 4
 
-    def __init__(self, X: NDArray, Y: NDArray) -> None:
-        self.Y, self.prior = Y, Y.mean(axis=0)
+    def __init__(self, X: NDArray, Y: NDArray, power_deviation: float) -> None:
+        self.Y, self.prior = Y, class_shares(Y)
         self.edges, self.sums = [], []
         for column in X.T:
             grid = self._grid(column.astype(float))
@@ -136,7 +153,7 @@ class ColumnFactors:
             widths = self.WIDTHS if len(grid) > 2 else self.WIDTHS[:1]
             sums = [np.exp(np.maximum(-gaps / w, LOWEST_EXPONENT)) @ counts for w in widths]
             self.sums.append(np.stack(sums, axis=2) + self.NOISE_ROWS * self.prior[:, None])
-        self.power_deviations = np.full(sum(s.shape[2] for s in self.sums), self.POWER_DEVIATION)
+        self.power_deviations = np.full(sum(s.shape[2] for s in self.sums), power_deviation)
 
     def _grid(self, column: NDArray) -> NDArray:
         values = np.unique(column)
@@ -153,6 +170,3 @@ class ColumnFactors:
         cells = [s[:, :, w].take(np.searchsorted(e, x), axis=0) for x, e, s, w in found if w.any()]
         sums = np.concatenate(cells, axis=2) - left_out
         return np.log(sums / sums.sum(axis=1, keepdims=True) / self.prior[:, None])
-
-
-Factors = MixedFactors | PureFactor | ColumnFactors

@@ -7,22 +7,21 @@ from scipy.special import log_softmax
 
 OFFSET_DEVIATION = 0.5
 ROUGH_STEPS, MAX_STEPS = 30, 100
-# An L1 penalty keeps a power at 0 unless the likelihood's slope exceeds this many standard errors.
-# Without it, some of many useless columns would get a power by chance, and cause overconfidence.
-L1_STANDARD_ERRORS = 1.5
 # The standard deviation of the normal prior on ln α.
 CONCENTRATION_DEVIATION = 1.5
 
 
 def fit_powers(
-    log_ratios: NDArray, Y: NDArray, prior: NDArray, deviations: NDArray
+    log_ratios: NDArray, Y: NDArray, prior: NDArray, deviations: NDArray, threshold: float
 ) -> tuple[NDArray, NDArray]:
     """Return each factor's power β ≥ 0, and each class's offset b + ln π. The problem is convex.
 
     A negative power could exploit a bias: leaving a row out lowers the share of its own class.
+    An L1 penalty keeps a power at 0 unless the likelihood's slope exceeds `threshold` standard
+    errors. Without it, some of many useless columns would get a power, and cause overconfidence.
     """
     n_rows, n_classes, n_factors = log_ratios.shape
-    flat = log_ratios.reshape(-1, n_factors)
+    flat, weights = log_ratios.reshape(-1, n_factors), Y.sum(axis=1, keepdims=True)
     scales = np.append(deviations, np.full(n_classes, OFFSET_DEVIATION))
 
     def unpack(t: NDArray) -> tuple[NDArray, NDArray]:
@@ -36,7 +35,7 @@ def fit_powers(
 
     def penalised_loss(t: NDArray, l1: NDArray) -> tuple[float, NDArray]:
         log_proba = log_probabilities(t)
-        d_logits = np.exp(log_proba) - Y
+        d_logits = np.exp(log_proba) * weights - Y
         gradient = np.append(d_logits.ravel().astype(flat.dtype) @ flat, d_logits.sum(axis=0))
         return t @ (t / 2 + l1) - np.vdot(Y, log_proba), gradient * scales + t + l1
 
@@ -49,17 +48,15 @@ def fit_powers(
 
     zeros = np.zeros(len(scales))
     rough = solve(zeros, zeros, ROUGH_STEPS)
-    errors = _standard_errors(log_ratios, np.exp(log_probabilities(rough)))
-    return unpack(
-        solve(rough, L1_STANDARD_ERRORS * np.pad(errors, (0, n_classes)) * scales, MAX_STEPS)
-    )
+    errors = _standard_errors(log_ratios, np.exp(log_probabilities(rough)), weights)
+    return unpack(solve(rough, threshold * np.pad(errors, (0, n_classes)) * scales, MAX_STEPS))
 
 
-def _standard_errors(log_ratios: NDArray, proba: NDArray) -> NDArray:
+def _standard_errors(log_ratios: NDArray, proba: NDArray, weights: NDArray) -> NDArray:
     """The standard error of the likelihood's slope in each power, if the labels follow `proba`."""
-    weights = proba.astype(log_ratios.dtype)[:, None, :]
-    deviations = log_ratios - weights @ log_ratios
-    return np.sqrt((weights @ np.square(deviations, out=deviations)).sum(axis=(0, 1)))
+    chances, counts = (p.astype(log_ratios.dtype)[:, None, :] for p in (proba, proba * weights))
+    deviations = log_ratios - chances @ log_ratios
+    return np.sqrt((counts @ np.square(deviations, out=deviations)).sum(axis=(0, 1)))
 
 
 def fit_concentration(counts: NDArray, proba: NDArray) -> float:

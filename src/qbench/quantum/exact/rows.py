@@ -49,6 +49,25 @@ def distinct_rows(X: NDArray) -> tuple[NDArray, NDArray]:
     return X[first] + 0, places
 
 
+def class_shares(Y: NDArray) -> NDArray:
+    return Y.sum(axis=0) / Y.sum()
+
+
+def row_weights(counts: NDArray) -> NDArray:
+    """How many independent rows the n copies of each distinct row are worth: n / (1 + (n − 1) c).
+
+    c is the correlation of the copies' labels. It is 1 if they never differ, as after oversampling.
+    """
+    n = counts.sum(axis=1)
+    shares, is_repeated = counts / n[:, None], n > 1
+    # The chance that two labels differ: of two copies of a row, and of any two rows.
+    within = (1 - np.square(shares).sum(axis=1))[is_repeated] / (1 - 1 / n[is_repeated])
+    overall = 1 - np.square(shares.mean(axis=0)).sum()
+    if not within.any():
+        return np.ones(len(n))
+    return n / (1 + (n - 1) * max(0, 1 - within.mean() / overall))
+
+
 def find_rows(X: NDArray, distinct: NDArray) -> NDArray:
     """Return each row's index among the distinct rows, or -1."""
     keys, known = _as_keys(X), _bytes_of(distinct)

@@ -8,7 +8,7 @@ from qbench.own_code import own_code_hashes
 from qbench.schema import Settings
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
 from qbench.study.config.settings import Recipe
-from qbench.study.plan.keys import class_version, code_part, make_key, step_version
+from qbench.study.plan.keys import class_version, code_part, make_key, params_to_store, step_version
 from qbench.study.plan.tasks import CellTask, SplitTask
 from qbench.verdicts.options import built_in_metrics
 
@@ -71,7 +71,7 @@ def _plan_cell(
     search = override(search, where, "search", settings.search)
     encoding = override(config.encoding, here, "encoding", dataset.encoding)
     encoding = override(encoding, where, "encoding", settings.encoding)
-    changes: dict[str, Any] = {"params": dict(sorted(recipe.params.items()))}
+    changes: dict[str, Any] = {"params": params_to_store(recipe.estimator, recipe.params)}
     if search.sampler != "race" or not recipe.space:
         changes["start"] = []
     elif search.trials is None and recipe.start and recipe.space.keys() <= recipe.start[0].keys():

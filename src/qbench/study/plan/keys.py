@@ -30,6 +30,18 @@ def class_version(import_path: str) -> dict[str, int]:
     return {name: versions[name]} if import_path.startswith("qbench.") and name in versions else {}
 
 
+def earlier_defaults(import_path: str) -> dict[str, Any]:
+    """What a stored plan or model means by an argument that it does not state."""
+    return read_catalog(RELEASED)["defaults"].get(import_path, {}).get("then", {})
+
+
+def params_to_store(import_path: str, params: dict[str, Any]) -> dict[str, Any]:
+    """State each default that has changed, so that the key differs from an earlier release's."""
+    now = read_catalog(RELEASED)["defaults"].get(import_path, {}).get("now", {})
+    then = earlier_defaults(import_path).items()
+    return dict(sorted(item for item in (now | params).items() if item not in then))
+
+
 def code_part(versions: dict[str, int], released: Mapping[str, str]) -> dict[str, int] | str:
     """What a key holds of the code: the versions, or the hash that an earlier release used."""
     hashes = [released[name] for name in versions if name in released]

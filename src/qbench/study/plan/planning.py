@@ -17,7 +17,14 @@ from qbench.study.config.home import DEFAULTS, HOME
 from qbench.study.config.reference import ReferenceValue, read_reference
 from qbench.study.config.settings import Protocol, UsedProtocol
 from qbench.study.plan.cells import hash_own_code, override, part_of, plan_cells
-from qbench.study.plan.keys import RELEASED, class_version, code_part, make_key, step_version
+from qbench.study.plan.keys import (
+    RELEASED,
+    class_version,
+    code_part,
+    earlier_defaults,
+    make_key,
+    step_version,
+)
 from qbench.study.plan.rereading import READER, was_misread
 from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
 from qbench.tables.limits import check_size
@@ -112,6 +119,21 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     )
 
 
+def _as_released(config: Config, dataset_names: list[str]) -> list[ModelEntry]:
+    """The study's models, with the catalog's settings and the defaults of an earlier release."""
+
+    def with_defaults(own: Any) -> Any:
+        return own.model_copy(update={"params": earlier_defaults(own.estimator) | own.params})
+
+    models = resolving.resolve_models(config, dataset_names, read_catalog(RELEASED)["models"])
+    return [
+        with_defaults(model).model_copy(
+            update={"per_dataset": {k: with_defaults(v) for k, v in model.per_dataset.items()}}
+        )
+        for model in models
+    ]
+
+
 def _n_begun(
     config: Config,
     entries: dict[str, DatasetEntry],
@@ -146,7 +168,7 @@ def _with_kept_search(
 
     def n_begun(number: int) -> int:
         own, names = configs[number], list(entries)
-        catalogs = (resolving.resolve_models(own, names, each) for each in ({}, released["models"]))
+        catalogs = (resolving.resolve_models(own, names), _as_released(own, names))
         return sum(_n_begun(own, entries, models, seen, root) for models in catalogs)
 
     if (place := str(root / config.name / "kept search")) not in seen:
@@ -160,7 +182,7 @@ def _kept_models(
 ) -> dict[str, ModelEntry]:
     """An upgrade retrains nothing, even where the catalog has better settings now."""
     latest = resolving.resolve_models(config, list(entries))
-    earlier = resolving.resolve_models(config, list(entries), read_catalog(RELEASED)["models"])
+    earlier = _as_released(config, list(entries))
 
     # No data set's name has a space.
     if (place := str(root / config.name / "kept models")) not in seen:

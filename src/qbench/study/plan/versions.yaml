@@ -23,7 +23,7 @@ classes:
   QMCSGD: 1
   KQM: 1
   DMKDC: 1
-  ExactQMC: 1
+  ExactQMC: 1 # its argument `version` is in the key too
   SVM: 1
   DecisionTree: 1
   C45: 1

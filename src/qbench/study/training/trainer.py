@@ -15,7 +15,7 @@ from qbench.data.encoding import indicator_limit
 from qbench.data.two_levels import TwoLevels
 from qbench.own_code import import_object
 from qbench.schema import read_numbers
-from qbench.study.plan.keys import derive_seed
+from qbench.study.plan.keys import derive_seed, earlier_defaults
 from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import Setting, SplitRecord
@@ -102,7 +102,8 @@ class Trainer:
             is_category = [levels is not None for levels in self.data.columns.values()]
             offered["categorical_features"] = sorted(is_category, reverse=True)
         taken = {k: v for k, v in offered.items() if k in argument_names(self._class)}
-        return taken | self.task.recipe.params | read_numbers(setting)
+        recipe = self.task.recipe
+        return taken | earlier_defaults(recipe.estimator) | recipe.params | read_numbers(setting)
 
     def fit(self, fold: Fold, sample: Sample, setting: Setting, name: str) -> Fitted:
         """`name` tells this fit's checkpoint from those of the cell's other fits."""
