@@ -50,3 +50,4 @@ metrics:
 
 reference: null # a CSV of values to compare the results with (docs/reproduction.md)
 # time_limit: 10m # the best study that fits in this time (docs/time-limit.md)
+# against: suite # set the models beside the stored scores of the built-in ones (docs/suite.md)

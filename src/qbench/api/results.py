@@ -137,6 +137,8 @@ class Study(Results):
         The folder with report.html and the other result files.
     verdicts : dict
         For each data set's name, its part of verdicts.json. `sentences` has it in words.
+    against : dict or None
+        The comparison with the suite's stored scores, if the study asked for it.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -145,8 +147,9 @@ class Study(Results):
             self._key = plan.keys["aggregate"]
             self._require(plan, "aggregate")
             remarks = {name: _remarks(data.record) for name, data in plan.datasets.items()}
-        verdicts = read_json(self.folder / "verdicts.json")["datasets"]
-        super().__init__(read_table(self.folder / "metrics.csv"), verdicts, remarks)
+        verdicts = read_json(self.folder / "verdicts.json")
+        self.against = verdicts.get("against")
+        super().__init__(read_table(self.folder / "metrics.csv"), verdicts["datasets"], remarks)
 
     def predictions(
         self, model: str | None = None, *, calibrator: str = RAW, dataset: str | None = None

@@ -40,11 +40,13 @@ from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan, make_plan
 from qbench.study.results.finished import PLAN_FILE
 from qbench.study.results.records import Record
+from qbench.study.steps.against import check_comparable
 from qbench.study.steps.checks import check_dataset
 
 Data: TypeAlias = pd.DataFrame | NDArray | str | os.PathLike[str]
 # Shows one line of text to the user.
 Say = Callable[[str], None]
+AGAINST_EXAMPLE = "qbench run suite-quick --models mine.py:Mine --against suite"
 
 
 def run(
@@ -72,6 +74,7 @@ def run(
     importance: bool | None = None,
     backbone: str | os.PathLike[str] | None = None,
     shift: bool | None = None,
+    against: str | None = None,
     cores: int | str | None = None,
     profile: str | os.PathLike[str] | None = None,
     unlock: bool = False,
@@ -130,6 +133,9 @@ def run(
         the Hugging Face Hub, a folder with such a model, or a .keras file.
     shift : bool, optional
         Also score the models on test rows with noise and other changes.
+    against : "suite", optional
+        For a study of the suite's tables: set the models beside the stored scores of the built-in
+        ones. The result is in `Study.against`.
     cores, profile, unlock, verbose
         For Snakemake. By default it uses all cores of this machine, and its output is hidden.
     separator, decimal, encoding, header, sheet, missing
@@ -225,6 +231,8 @@ def _output_folder(shown: Path) -> Iterator[None]:
 def _from_data(data: Data, given: Arguments, undo: ExitStack) -> tuple[Content, Path]:
     """Return the study of a file or a frame, and its output folder."""
     frames = {}
+    if given["against"]:
+        raise QbenchError(f"--against applies to the suite's own tables, as in: {AGAINST_EXAMPLE}")
     if isinstance(test := given["test"], str | os.PathLike):
         given = given | {"test": Path(test).expanduser()}
     elif test is not None:
@@ -271,7 +279,16 @@ def _from_study(file: Path, given: Arguments) -> tuple[Content, Path, Path]:
     elif file.with_name(PLAN_FILE).exists():
         # The copy among a study's results.
         folder = start = file.resolve().parents[2]
-    study = studies.with_defaults(studies.read_study(file))
+    study = studies.read_study(file)
+    if (against := given["against"] or study.get("against")) is not None:
+        if against != "suite":
+            raise QbenchError(f"--against takes only suite, got {against!r}: {AGAINST_EXAMPLE}")
+        is_bundled = file.resolve() in bundled_studies().values()
+        if given["models"] is None and (is_bundled or "models" not in study):
+            raise QbenchError(f"--against needs your models, as in: {AGAINST_EXAMPLE}")
+        # So a user's study needs only its models.
+        study = studies.with_defaults(study | {"against": against}, bundled_studies()["suite"])
+    study = studies.with_defaults(study)
     return _apply_options(study, given, "table"), given["out"] or folder, start
 
 
@@ -355,6 +372,8 @@ def _check(config: Content, say: Say) -> tuple[Plan, dict[str, Size]]:
         say(f"Not run, since no data set suits them: {', '.join(idle)}.")
     records_to_rebuild(plan)
     check_code(plan)
+    if plan.config.against:
+        check_comparable(plan)
     for name, dataset in plan.datasets.items():
         if (backbone := dataset.data.source.backbone) and not dataset.record.exists():
             check_installed(backbone)

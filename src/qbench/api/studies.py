@@ -66,8 +66,8 @@ def read_study(path: Path) -> Content:
     return study
 
 
-def with_defaults(study: Content) -> Content:
-    config = read_study(DEFAULTS)
+def with_defaults(study: Content, defaults: Path = DEFAULTS) -> Content:
+    config = read_study(defaults)
     update_config(config, study)
     return config
 

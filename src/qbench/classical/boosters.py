@@ -64,7 +64,7 @@ class Booster(Classifier, ABC):
         self.classes_, indices, counts = np.unique(labels, return_inverse=True, return_counts=True)
         if len(counts) < 2 or counts.max() < 2:
             raise ValueError("Early stopping needs more than one class, and two rows of one class.")
-        self.categories_ = np.flatnonzero(self.categorical_features).tolist()
+        self.categories_ = np.flatnonzero(np.asarray(self.categorical_features)).tolist()
 
         rng = check_random_state(self.random_state)
         folds, is_bagged = _deal(indices, rng), len(rows) <= self.bag_up_to

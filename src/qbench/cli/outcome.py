@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 from qbench.cli.output import print_sentences, print_wrapped
 from qbench.files import read_json
@@ -14,7 +15,10 @@ def print_outcome(plan: Plan, shown: Path) -> None:
     if not Record.current(plan.record("report"), plan.keys["report"]):
         return
     print("\n" + describe_cells(plan))
-    verdicts = read_json(plan.folder / "verdicts.json")["datasets"]
+    content = read_json(plan.folder / "verdicts.json")
+    if against := content.get("against"):
+        _print_standings(plan, against)
+    verdicts = {} if against else content["datasets"]
     for name, verdict in verdicts.items():
         print(f"\n{plan.dataset_entries[name].title}")
         print_sentences(verdict["sentences"], indent="  ")
@@ -30,3 +34,14 @@ def print_outcome(plan: Plan, shown: Path) -> None:
     else:
         print(f"MLflow:   not up to date. Nothing is lost: try `qbench track {folder}`.")
     print(f"Report:   {(plan.folder / 'report.html').absolute()}")
+
+
+def _print_standings(plan: Plan, against: dict[str, Any]) -> None:
+    for group, found in against["groups"].items():
+        print()
+        for sentence in found["sentences"]:
+            print_wrapped(sentence)
+        print(f"Table:    {(plan.folder / f'tables/against_{group}.md').absolute()}")
+    print()
+    for note in against["notes"]:
+        print_wrapped(note)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qbench.files import read_json, write_text
 from qbench.report import contents, methods
+from qbench.report.against import looks, standings_figure, standings_table
 from qbench.report.figures import comparisons, ranks, style
 from qbench.report.page import Drawing, dataset_drawings, write_figures, write_page
 from qbench.report.study_tables import rank_table, reference_table, training_rows
@@ -37,7 +38,8 @@ def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> Non
 
 def report(plan: Plan, files: JobFiles) -> None:
     datasets = [gather(plan, name, files) for name in plan.datasets]
-    across = read_json(files[plan.folder / "verdicts.json"])["across"]
+    verdicts = read_json(files[plan.folder / "verdicts.json"])
+    across, against = verdicts["across"], verdicts.get("against")
     aggregated = AggregateRecord.read(files[plan.record("aggregate")])
     models = {model.name: model for dataset in datasets for model in dataset.models}
     drawings: dict[str, Drawing] = {}
@@ -47,10 +49,14 @@ def report(plan: Plan, files: JobFiles) -> None:
     for kind, ranking in across.items():
         drawings[f"ranks_{kind}"] = partial(ranks.critical_difference, ranking, models)
         tables[f"ranks_{kind}"] = rank_table(ranking, models, datasets)
+    for group, found in against["groups"].items() if against else ():
+        drawings[f"against_{group}"] = partial(standings_figure, group, found, looks(models))
+        tables[f"against_{group}"] = standings_table(group, found, looks(models))
     if compared := aggregated.comparison:
         tables["reference"] = reference_table(plan, compared, models)
     written = write_figures(plan.folder, drawings, tables, files)
     needs = dict.fromkeys(contents.rankings(plan), "two models that finished on two data sets")
+    needs |= dict.fromkeys(contents.standings(plan), "tables that match the stored scores")
     _fill_gaps(plan, needs, list(needs), written, files)
 
     shown, notes = list(written), dict[str, list[str]]()
@@ -62,6 +68,7 @@ def report(plan: Plan, files: JobFiles) -> None:
         shown += [files[record.parent / name] for name in drawn if name.endswith(".svg")]
     page = files[plan.folder / "report.html"]
     context = {"plan": plan, "across": across, "versions": aggregated.versions, "notes": notes}
+    context["against"] = against
     write_page(page, "study.html", shown, tables, datasets, methods=methods, **context)
     # The files of a data set that has left the study must not stay behind.
     kept = [*plan.datasets, *contents.study_figures(plan), *contents.study_tables(plan)]

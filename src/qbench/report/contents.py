@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qbench.files import read_catalog
 from qbench.study.plan.planning import Plan
+from qbench.suite.stored import groups
 
 CATALOG = Path(__file__).with_name("contents.yaml")
 SECTIONS, FIGURES_FIRST, FIGURES, MODEL_FIGURES, TABLES = read_catalog(CATALOG).values()
@@ -34,9 +35,14 @@ def rankings(plan: Plan) -> list[str]:
     return [f"ranks_{kind}" for kind, count in kinds.items() if count > 1]
 
 
+def standings(plan: Plan) -> list[str]:
+    """A figure and a table set the models beside the stored ones, on each group of tables."""
+    return [f"against_{group}" for group in groups(list(plan.datasets)) if plan.config.against]
+
+
 def study_figures(plan: Plan) -> list[str]:
-    return ["overview"] * (len(plan.datasets) > 1) + rankings(plan)
+    return ["overview"] * (len(plan.datasets) > 1) + rankings(plan) + standings(plan)
 
 
 def study_tables(plan: Plan) -> list[str]:
-    return ["reference"] * bool(plan.reference) + rankings(plan)
+    return ["reference"] * bool(plan.reference) + rankings(plan) + standings(plan)

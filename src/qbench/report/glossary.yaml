@@ -167,6 +167,19 @@ terms:
   Mean rank:
     columns: [mean_rank]
     text: A model's place by Brier score, averaged over the data sets. 1 is best.
+  Brier ÷ CatBoost's:
+    columns: [brier_ratio]
+    text: >-
+      The geometric mean, over the tables, of a model's Brier score divided by tuned CatBoost's.
+      Below 1 is better. Here and in the ranks, a score below 0.001 counts as 0.001.
+  ECE above floor:
+    columns: [excess_ece, excess_ece_scaled]
+    text: The mean over the tables of the ECE minus its noise floor. A calibrated model has about 0.
+  Search and fit, predicting:
+    columns: [cpu_seconds]
+    text: >-
+      Processor seconds for one outer fold, as a mean over the tables. The stored models were timed
+      on another machine.
   Reference:
     columns: [verdict]
     text: >-
@@ -188,43 +201,64 @@ terms:
 arguments:
   activation: function after each hidden layer
   alpha: strength of the weight penalty
+  bagging_fraction: share of the rows that a tree may use
   batch_size: rows in each training step
   C: inverse strength of the penalty
+  cat_l2: strength of the penalty on splits of categories
+  cat_smooth: smoothing of rare levels
   ccp_alpha: strength of pruning
   coef0: constant term of the kernel
+  colsample_bylevel: share of the columns that a split may use
   confidence: smaller values prune more
   criterion: measure of a split's quality
   curtail_below: fewest rows in a node that may predict
   degree: degree of the polynomial
+  depth: greatest depth of a tree
   early_stopping: stop when held-out rows no longer improve
   epochs: passes over the training rows
+  extra_trees: draw each column's threshold at random
+  feature_fraction: share of the columns that a tree may use
   fine_tune: train the backbone too
   flip: also train on mirrored images
   gamma: inverse squared width of the kernel
+  grow_policy: one split for a whole level of a tree, or one for each leaf
   head: the last layer
   hidden_layer_sizes: units in each hidden layer
   kernel: measure of similarity between rows
+  l2_leaf_reg: strength of the penalty on leaves
   l2_regularization: strength of the penalty on leaves
+  lambda_l1: strength of the L1 penalty on leaves
+  lambda_l2: strength of the L2 penalty on leaves
+  leaf_estimation_iterations: Newton steps for a leaf's value
   learning_rate: size of a training step
   learning_rate_init: size of a training step
   m: smoothing of leaves towards the class shares
+  max_cat_to_onehot: most levels that are split off one by one
+  max_ctr_complexity: most categories that are combined
   max_depth: greatest depth of a tree
   max_features: share of the columns that a split may use
   max_gradient_norm: limit on a gradient's length
   max_iter: greatest number of training rounds
   max_leaf_nodes: most leaves in a tree
   min_cases: fewest rows in two branches of a split
+  min_data_in_leaf: fewest rows in a leaf
+  min_data_per_group: fewest rows in a group of levels
   min_samples_leaf: fewest rows in a leaf
+  model_size_reg: penalty on categories with many levels
   n_components: number of Fourier features
   n_estimators: number of trees
   n_neighbors: number of neighbours
   n_prototypes: number of prototypes
+  num_leaves: most leaves in a tree
+  one_hot_max_size: most levels that are split off one by one
   p: power of the distance; 2 is Euclidean
   priors: source of the class weights
   rank: number of components of the density matrix
   relative_steps: scale each step to its parameter's size
   schedule: how the learning rate changes
+  subsample: share of the rows that a tree may use
   var_smoothing: variance added to each column
+  version: version of the model
   warmup: share of the training in which the rate rises
   weights: how the neighbours are weighted
 
@@ -242,6 +276,9 @@ encoding:
   categories:
     one_hot: gets an indicator column for each level of a category
     codes: gets each category as one column of codes, without indicator columns
+  missing_numbers:
+    median: gets the median in place of a missing number
+    keep: gets missing numbers as they are
 
 # Each kind of shift at its full strength.
 shifts:

@@ -19,7 +19,9 @@ QMCD = "qbench.quantum.QMCD"
 SPECTRAL = (QMCD, "qbench.quantum.QMCSGD", "qbench.quantum.DMKDC")
 KEEP_NONE = (
     "qbench.classical.C45",
+    "qbench.classical.CatBoost",
     "qbench.classical.DecisionTree",
+    "qbench.classical.LightGBM",
     "qbench.classical.MLP",
     "qbench.classical.RandomForest",
     "qbench.neural.ImageNetwork",

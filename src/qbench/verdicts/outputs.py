@@ -44,7 +44,11 @@ def verdict_in_words(evidence: Evidence, models: Models) -> Verdict:
 
 
 def write_verdicts(
-    path: Path, datasets: dict[str, Evidence], comparable: dict[str, list[str]], models: Models
+    path: Path,
+    datasets: dict[str, Evidence],
+    comparable: dict[str, list[str]],
+    models: Models,
+    **more: Any,
 ) -> dict[str, Any]:
     """`comparable` names the groups of data sets that share their models: tables, and images."""
     verdicts = {name: verdict_in_words(e, models) for name, e in datasets.items()}
@@ -54,6 +58,6 @@ def write_verdicts(
         for kind, names in comparable.items()
         if (ranking := rank_across({name: datasets[name] for name in names}))
     }
-    content = {"format": FORMAT, "datasets": verdicts, "across": across}
+    content = {"format": FORMAT, "datasets": verdicts, "across": across, **more}
     write_json(path, content)
     return content

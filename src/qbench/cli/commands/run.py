@@ -50,6 +50,9 @@ def run(
     shift: Annotated[
         bool | None, Option("--shift", help="Also score test rows with noise and other changes.")
     ] = None,
+    against: Annotated[
+        str | None, Option(metavar="suite", help="Set the models beside the suite's stored scores.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write.  [default: qbench-<FILE>]")
     ] = None,

@@ -48,6 +48,7 @@ class Config(Settings):
     metrics: Scoring
     reference: str | None
     time_limit: Duration | None = added(None)
+    against: Literal["suite"] | None = added(None)
     # Written into a result folder's study.yaml, which can then be run again as it is.
     versions: dict[str, str] = {}
 

@@ -27,6 +27,7 @@ from qbench.study.plan.keys import (
 )
 from qbench.study.plan.rereading import READER, was_misread
 from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
+from qbench.suite.stored import Origin
 from qbench.tables.limits import check_size
 from qbench.verdicts.options import Traits
 
@@ -104,6 +105,7 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
         reference,
     ]
     shown += [dataset.shift_key for dataset in datasets.values() if dataset.shift]
+    shown += [Origin.read()] if config.against else []
     aggregate = make_key(scores, shown, step_version("aggregate"))
     report = make_key(aggregate, step_version("report"))
     track = make_key(report, step_version("track"))

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from qbench.data.sources.source import Source
 from qbench.schema import Settings, added
 from qbench.study.config.settings import Calibrator, Encoding, Recipe, Search, Shift, UsedProtocol
-from qbench.study.plan.keys import make_key, step_version
+from qbench.study.plan.keys import derive_seed, make_key, step_version
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.stakes import Costs
 
@@ -58,6 +58,10 @@ class SplitTask(Settings):
     @property
     def table(self) -> Path:
         return self.record.with_suffix(".parquet")
+
+    def sample_seed(self, fold: int) -> int:
+        """No model's name is in it: equal limits on the rows give all models the same ones."""
+        return derive_seed(self.seed, self.data.name, self.repeat, fold)
 
 
 class CellTask(Settings):

@@ -100,6 +100,8 @@ class SplitRecord(DataRecord):
     n_inner_splits: int | None = None
     n_test: int | None = None
     n_folds: int | None = added(None)
+    # Of a built-in table's data and splits, to compare with stored scores.
+    hashes: dict[str, str] = added({})
 
     def why_too_large(self, recipe: Recipe) -> str | None:
         data = self.dataset
@@ -221,6 +223,7 @@ class ScoresRecord(Record):
     costs: list[list[float]] | None = added(None)
     baseline: str | None = added(None)
     subgroups: list[Subgroup] = added([])
+    hashes: dict[str, str] = added({})
 
     @property
     def lacks_later_parts(self) -> bool:

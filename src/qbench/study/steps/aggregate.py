@@ -12,6 +12,7 @@ from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import AggregateRecord, ScoresRecord
 from qbench.study.results.software import merge_versions
+from qbench.study.steps.against import against_suite
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row, scored_rows, write_metrics, write_verdicts
@@ -22,12 +23,15 @@ def aggregate(plan: Plan, files: JobFiles) -> None:
     records = {name: ScoresRecord.read(files[d.record]) for name, d in plan.datasets.items()}
     evidence = {n: found for n, r in records.items() if (found := gather_evidence(r, options))}
     written = [files[plan.folder / name] for name in ("metrics.csv", "verdicts.json", "study.yaml")]
-    write_metrics(written[0], _rows(plan, records, evidence), options)
+    write_metrics(written[0], rows := _rows(plan, records, evidence), options)
 
     comparable: dict[str, list[str]] = {}
     for name in evidence:
         comparable.setdefault(plan.dataset_entries[name].kind, []).append(name)
-    write_verdicts(written[1], evidence, comparable, plan.traits)
+    more = {}
+    if plan.config.against:
+        more["against"] = against_suite(plan, records, pd.DataFrame(rows, columns=options.columns))
+    write_verdicts(written[1], evidence, comparable, plan.traits, **more)
 
     cells = {(d, m): cell for d, record in records.items() for m, cell in record.cells.items()}
     versions = merge_versions([run for cell in cells.values() for run in cell.versions])

@@ -201,6 +201,7 @@ def evaluate(plan: DatasetPlan, files: JobFiles, n_processes: int = 1) -> None:
         positive=scorer.positive,
         costs=scorer.costs,
         baseline=plan.baseline,
+        hashes=first.hashes if first else {},
     )
     if rows := [repeat.rows for repeat in scorer.repeats]:
         record.choice, chosen = scorer.choose() if scorer.new_models else (None, None)

@@ -1,16 +1,19 @@
 """The split job: which rows each fold tests on, tunes on and trains on. All models share them."""
 
+import hashlib
+
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from qbench.data.dataset import Dataset
 from qbench.errors import QbenchError
 from qbench.files import atomic
-from qbench.study.plan.keys import derive_seed
+from qbench.study.plan.keys import derive_seed, make_key
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import DataRecord, Record, SplitRecord
-from qbench.study.training.folds import Fold, fold_table
+from qbench.study.training.folds import Fold, fold_table, subsample
 from qbench.study.training.splitters import SPLITTERS
 
 COLUMNS = ["repeat", "fold", "part", "row", "group"]
@@ -37,7 +40,25 @@ def describe_split(data: Dataset, task: SplitTask, method: str, folds: list[Fold
         n_inner_splits=sum(len(fold.inner) for fold in folds),
         n_test=sum(len(fold.test) for fold in folds),
         n_folds=len(folds),
+        hashes={} if task.data.source.path or not data.columns else _hashes(data, task, folds),
     )
+
+
+def _hashes(data: Dataset, task: SplitTask, folds: list[Fold]) -> dict[str, str]:
+    """The same on any machine, and with any version of the file formats."""
+
+    def digest(*arrays: ArrayLike) -> str:
+        # NaN has many bit patterns.
+        plain = (np.nan_to_num(np.asarray(each, "<f8"), nan=np.inf) for each in arrays)
+        return make_key([(a.shape, hashlib.sha256(a.tobytes()).hexdigest()) for a in plain])
+
+    rows = []
+    for fold in folds:
+        seed = task.sample_seed(fold.index)
+        rows += [fold.test, subsample(fold.train, data.y, task.protocol.max_train_rows, seed)]
+        rows += [validation for _, validation in fold.inner]
+    is_category = [levels is not None for levels in data.columns.values()]
+    return {"data": digest(data.X, data.y, is_category), "splits": digest(*rows)}
 
 
 def draw_folds(data: Dataset, task: SplitTask) -> tuple[str, list[Fold]]:

@@ -71,9 +71,7 @@ class Trainer:
         self, fold: Fold, train: NDArray, validation: NDArray, max_rows: int | None = None
     ) -> tuple[NDArray, NDArray]:
         """Apply the limits on training rows. `max_rows` limits the validation rows as well."""
-        task, y = self.task, self.data.y
-        # The model's name is not in this seed: equal limits give all models the same rows.
-        seed = derive_seed(task.split.seed, task.dataset, task.repeat, fold.index)
+        task, y, seed = self.task, self.data.y, self.task.split.sample_seed(fold.index)
         kept = subsample(train, y, task.row_limit(max_rows or self.max_rows), seed)
         return kept, subsample(validation, y, max_rows, seed)
 

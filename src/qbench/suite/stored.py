@@ -1,0 +1,66 @@
+"""The stored scores of the built-in models, and what they were made with.
+
+Planning uses this module, so it imports no large library until it needs one.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import BaseModel, ValidationError
+
+from qbench.errors import QbenchError
+from qbench.files import file_hash, read_catalog, read_json, write_json, write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TABLES = Path(__file__).with_name("tables.yaml")
+SCORES = Path(__file__).with_name("scores.csv")
+ORIGIN = Path(__file__).with_name("origin.json")
+# Of metrics.csv.
+COLUMNS = [
+    "dataset", "model", "calibrator", "n_test", "accuracy", "brier", "log_loss", "ece", "ece_floor",
+    "classwise_ece", "classwise_ece_floor", "miscalibration_pvalue", "n_folds",
+    "search_cpu_seconds", "fit_cpu_seconds", "predict_cpu_seconds",
+]  # fmt: skip
+
+
+class Origin(BaseModel):
+    """`hashes` has those of each table's data and splits. `versions` are qbench's own numbers."""
+
+    settings: dict[str, Any]
+    versions: dict[str, int]
+    libraries: dict[str, str]
+    processor: str
+    hashes: dict[str, dict[str, str]]
+    scores_hash: str = ""
+
+    @classmethod
+    def read(cls) -> Self:
+        try:
+            origin = cls.model_validate(read_json(ORIGIN))
+        except ValidationError:
+            origin = None
+        if origin is None or not SCORES.exists() or origin.scores_hash != file_hash(SCORES):
+            raise QbenchError(
+                f"The stored scores in {SCORES.parent} are damaged or edited. Install qbench again."
+            )
+        return origin
+
+
+def groups(names: list[str]) -> dict[str, list[str]]:
+    """The final and the development tables among these, if there are any."""
+    listed = read_catalog(TABLES)
+    found = {group: [n for n in names if n in listed[group]] for group in ("final", "development")}
+    return {group: own for group, own in found.items() if own}
+
+
+def read_scores() -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.read_csv(SCORES)
+
+
+def store(metrics: "pd.DataFrame", origin: Origin) -> None:
+    write_text(SCORES, metrics[COLUMNS].to_csv(index=False, float_format="%.7g"))
+    write_json(ORIGIN, origin.model_dump() | {"scores_hash": file_hash(SCORES)})

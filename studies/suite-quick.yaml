@@ -1,0 +1,40 @@
+# Twelve of the suite's development tables, which need no download (docs/suite.md).
+name: suite-quick
+seed: 0
+offline: false
+
+datasets:
+  [glass, adult, college, titanic, british_election, kakadu, suicide_attempts, wilms_tumor, benefits,
+   stack_overflow, alcohol, car_crashes]
+
+models:
+  [exact_qmc, qmc, qmc_d, qmc_sgd, kqm, dmkdc, lr, nb, svm_linear, svm_rbf, svm_poly, dt, c45, rf,
+   boosting, knn, mlp1, mlp2,
+   # Their three start settings. A fourth trial, at a low learning rate, could cost ten times those.
+   {name: catboost, search: {trials: 3}}, {name: lightgbm, search: {trials: 3}},
+   ensemble]
+
+calibrators: [temperature, isotonic]
+
+protocol:
+  outer_folds: 5
+  inner_folds: 3
+  repeats: 1
+  holdout_above: 1000
+  test_size: 0.2
+  validation_size: 0.15
+  stratify: true
+  split_seed: null
+  validation_seed: null
+  max_train_rows: 10000
+
+search: {trials: null, sampler: race, objective: log_loss, max_rows: 4000}
+encoding:
+  levels: training
+  binary: one_column
+  fit_on_validation: true
+  dtype: float64
+  categories: one_hot
+  missing_numbers: median
+metrics: {n_bins: 15, ece_closed: right, log_loss_clip: null, n_resamples: 999}
+reference: null
