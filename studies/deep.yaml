@@ -35,7 +35,7 @@ models:
       rank: {int: [16, 128], log: true}
       learning_rate: {float: [0.0005, 0.03], log: true}
   - kqm
-  - exact_qmc # it has nothing to search
+  - {name: exact_qmc, params: {version: 1}} # as in the findings; it has nothing to search
 
 calibrators: [temperature]
 

@@ -1,12 +1,10 @@
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
-from support import read_yaml
 
 from benchmarks.findings.estimates import typical_difference
 from benchmarks.findings.pages import BLOCK, PAGES, filled
-from benchmarks.findings.suite import DEVELOPMENT, METRICS, Suite
+from benchmarks.findings.suite import Suite
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -14,13 +12,6 @@ def test_the_page_says_what_the_committed_scores_say(page):
     text = page.read_text(encoding="utf-8")
     assert BLOCK.search(text)
     assert filled(page, Suite()) == text
-
-
-def test_the_committed_scores_are_those_of_the_whole_suite():
-    study, suite = read_yaml("studies/suite.yaml"), Suite()
-    assert (suite.datasets, list(suite.models)) == (study["datasets"], study["models"])
-    assert study["datasets"][:12] == DEVELOPMENT
-    assert pd.read_csv(METRICS)["brier"].notna().all()
 
 
 @pytest.mark.parametrize("n", [12, 24])

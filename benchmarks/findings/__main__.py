@@ -2,12 +2,12 @@
 
 ./run python -m benchmarks.findings
 
-It reads docs/findings/metrics.csv alone. To report a new run, copy its metrics.csv there.
+It reads the stored scores, which rebuild.py makes.
 """
 
 from benchmarks.findings.figures import all_figures
 from benchmarks.findings.pages import PAGES, filled
-from benchmarks.findings.suite import METRICS, Suite
+from benchmarks.findings.suite import REFERENCES, Suite
 from qbench.report.figures import style
 
 suite = Suite()
@@ -16,5 +16,5 @@ for page in PAGES:
     print(f"Wrote {page}")
 with style.applied():
     for name, figure in all_figures(suite):
-        figure.savefig(path := METRICS.with_name(f"{name}.png"), dpi=style.PNG_DPI)
+        figure.savefig(path := REFERENCES.with_name(f"{name}.png"), dpi=style.PNG_DPI)
         print(f"Wrote {path}")

@@ -22,10 +22,3 @@ def typical_difference(differences: ArrayLike) -> Difference:
     cut = np.searchsorted(np.cumsum(chances), LEVEL / 2)
     low, high = pair_means[cut - 1], pair_means[-cut]
     return Difference(np.median(pair_means), low, high, stats.wilcoxon(values).pvalue)
-
-
-def mean_with_interval(values: ArrayLike) -> tuple[float, float, float]:
-    """The mean, and its 95% percentile bootstrap interval."""
-    rng = np.random.default_rng(0)
-    drawn = stats.bootstrap([np.asarray(values, float)], np.mean, method="percentile", rng=rng)
-    return float(np.mean(values)), *drawn.confidence_interval

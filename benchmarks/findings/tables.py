@@ -1,19 +1,15 @@
 """The tables and sentences of docs/findings.md, as Markdown."""
 
+import numpy as np
 import pandas as pd
 
-from benchmarks.findings.estimates import mean_with_interval, typical_difference
-from benchmarks.findings.suite import (
-    CALIBRATORS,
-    DEVELOPMENT,
-    EXACT,
-    PLANNED_CONTRASTS,
-    SCORES,
-    THESIS,
-    Suite,
-)
+from benchmarks.findings.estimates import typical_difference
+from benchmarks.findings.suite import CALIBRATORS, EXACT, SCORES, Suite
 from qbench.metrics.comparison import LEVEL, Difference, holm
 from qbench.report.figures.style import label
+from qbench.suite.standings import REFERENCE, duels, mean_with_interval, standings
+
+DEFAULT = "default_catboost"
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:
@@ -32,10 +28,6 @@ def interval(found: Difference) -> str:
 def pvalue(value: float) -> str:
     text = "< 0.001" if value < 0.001 else f"{value:.3f}"
     return f"**{text}**" if value <= LEVEL else text
-
-
-def rank(values: pd.Series) -> str:
-    return "{:.1f} ({:.1f} to {:.1f})".format(*mean_with_interval(values))
 
 
 def family_contrasts(suite: Suite, summary: str) -> dict[tuple[str, str], tuple]:
@@ -60,59 +52,64 @@ def families(suite: Suite) -> str:
     return markdown([*header, "Family means' difference", "p"], rows)
 
 
+def with_ends(row: pd.Series, key: str, digits: int) -> str:
+    value, low, high = (f"{row[key + end]:.{digits}f}" for end in ("", "_low", "_high"))
+    return f"{value} ({low} to {high})"
+
+
+def geometric_mean(ratios: pd.Series) -> str:
+    return "{:.3f} ({:.3f} to {:.3f})".format(*np.exp(mean_with_interval(np.log(ratios))))
+
+
 def models(suite: Suite) -> str:
+    final, developed = (standings(suite.of(group)) for group in ("final", "development"))
+    against = duels(suite.of("final"), EXACT, [name for name in suite.models if name != EXACT])
+    flagged = suite.table("flagged").loc[suite.groups["final"]].sum()
     rows = []
-    for name in suite.by_rank():
-        flagged = [str(suite.table("flagged", c)[name].sum()) for c in CALIBRATORS]
-        cost, predicting = (suite.table(c)[name].sum() for c in ("cost", "predict_cpu_seconds"))
-        row = [label(suite.models[name]), rank(suite.ranks()[name])]
-        row += [f"{suite.ranks('temperature')[name].mean():.1f}", " / ".join(flagged)]
-        rows.append([*row, f"{cost:.0f}", f"{predicting:.1f}"])
-    header = ["Model", "Mean Brier rank", "After temperature"]
-    header += ["Found miscalibrated: " + " / ".join(CALIBRATORS.values())]
-    return markdown([*header, "Search and fit, s", "Predicting, s"], rows)
+    for name, row in final.iterrows():
+        duel = against.get(name)
+        rows.append(
+            [
+                label(suite.models[name]),
+                with_ends(row, "mean_rank", 1),
+                with_ends(row, "brier_ratio", 3),
+                f"{duel['win_rate']:.0%}" if duel else "",
+                pvalue(duel["pvalue"]) if duel else "",
+                f"{flagged[name]:.0f}",
+                f"{row['cpu_seconds']:.2f}",
+                f"{row['predict_cpu_seconds']:.3f}",
+                f"{developed.loc[name, 'mean_rank']:.1f}",
+            ]
+        )
+    header = ["Model", "Mean rank", "Brier ÷ CatBoost's", "ExactQMC wins on", "p"]
+    header += ["Found miscalibrated", "Search and fit, s", "Predicting, s"]
+    return markdown([*header, "Mean rank on the development tables"], rows)
 
 
-def _contrasts(suite: Suite, datasets: list[str]) -> str:
-    brier, ranks = suite.table("brier").loc[datasets], suite.ranks().loc[datasets]
-    searches = suite.table("search_cost").loc[datasets].sum()
-    own_cost = suite.table("cost").loc[datasets, EXACT].sum()
-    places = ranks.mean().rank(method="min").astype(int)
-    found = {name: typical_difference(brier[EXACT] - brier[name]) for name in PLANNED_CONTRASTS}
-    rows = [[label(suite.models[EXACT]), rank(ranks[EXACT]), str(places[EXACT]), "", "", "", ""]]
-    for name, p in zip(found, holm([each.pvalue for each in found.values()]), strict=True):
-        row = [label(suite.models[name]), rank(ranks[name]), str(places[name])]
-        row += [str((brier[EXACT] < brier[name]).sum()), interval(found[name]), pvalue(p)]
-        rows.append([*row, f"{own_cost / searches[name]:.2f}"])
-    header = ["Model", "Mean rank", "Place", f"ExactQMC better on, of {len(datasets)}"]
-    header += ["ExactQMC's Brier minus the model's", "p", "ExactQMC's fit ÷ the model's search"]
-    together = searches[THESIS].sum()
-    return (
-        f"{markdown(header, rows)}\n\nExactQMC's fits took {own_cost:.0f} s, which is "
-        f"{own_cost / together:.2f} of the {together:.0f} s that the four thesis models' searches "
-        "took together."
-    )
-
-
-def unseen(suite: Suite) -> str:
-    return _contrasts(suite, suite.unseen)
-
-
-def development(suite: Suite) -> str:
-    return _contrasts(suite, DEVELOPMENT)
+def against_default(suite: Suite) -> str:
+    brier, seconds = (suite.with_references(c) for c in ("brier", "fit_cpu_seconds"))
+    names = [EXACT, "ensemble", REFERENCE, "lightgbm", "lr"]
+    titles = {name: label(suite.models[name]) for name in names}
+    rows = []
+    for name, title in (titles | {"exact_qmc_1": f"{titles[EXACT]}, version 1"}).items():
+        ratios, shares = (each[name] / each[DEFAULT] for each in (brier, seconds))
+        row = [title, geometric_mean(ratios), f"{ratios.median():.3f}"]
+        row += [f"{np.exp(np.log(ratios.sort_values().iloc[2:]).mean()):.3f}"]
+        row += [f"{ratios.max():.3f}, {suite.dataset_titles[ratios.idxmax()]}"]
+        rows.append([*row, f"{np.exp(np.log(shares).mean()):.2f}", f"{(shares < 1).sum()}"])
+    header = ["Model", "Brier ÷ default CatBoost's", "Median", "Without its two best tables"]
+    return markdown([*header, "Worst table", "Time of one fit ÷ its", "Faster on"], rows)
 
 
 def datasets(suite: Suite) -> str:
-    brier, ranks, rows = suite.table("brier"), suite.ranks(), []
-    columns = (suite.table(c)[EXACT] for c in ("n_test", "brier_low", "brier_high", "flagged"))
-    for name, n_test, low, high, flagged in zip(suite.datasets, *columns, strict=True):
-        best = brier.loc[name].drop(EXACT).idxmin()
-        row = [suite.dataset_titles[name], "development" if name in DEVELOPMENT else "unseen"]
-        row += [f"{n_test:,.0f}", f"{brier.loc[name, EXACT]:.4f} ({low:.4f} to {high:.4f})"]
-        row += [f"{ranks.loc[name, EXACT]:g}", "yes" if flagged else "no"]
-        rows.append([*row, f"{label(suite.models[best])}, {brier.loc[name, best]:.4f}"])
-    header = ["Data set", "Group", "Test rows", "ExactQMC's Brier", "Its rank"]
-    return markdown([*header, "Found miscalibrated", "Best other model"], rows)
+    brier, n_test, rows = suite.with_references("brier"), suite.table("n_test")[EXACT], []
+    for name, own in brier.iterrows():
+        best = own[[m for m in suite.models if m not in (EXACT, "ensemble")]].idxmin()
+        row = [suite.dataset_titles[name], f"{n_test[name]:,.0f}"]
+        row += [f"{own[model]:.4f}" for model in (EXACT, REFERENCE, DEFAULT, "ensemble")]
+        rows.append([*row, f"{label(suite.models[best])}, {own[best]:.4f}"])
+    header = ["Table", "Test rows", "◆ ExactQMC", "CatBoost", "Default CatBoost", "Ensemble"]
+    return markdown([*header, "Best single model besides ExactQMC"], rows)
 
 
 def headline(suite: Suite) -> str:
@@ -123,24 +120,25 @@ def headline(suite: Suite) -> str:
         shown = "better" if difference.mean < 0 else "worse"
         return shown if p <= LEVEL else "not measurably better or worse"
 
-    before, after = (interval(contrasts["excess_ece", c][2]) for c in ("none", "temperature"))
-    ranks = suite.ranks().loc[suite.unseen].mean()
-    rival = ranks.drop(EXACT).idxmin()
-    brier = suite.table("brier").loc[suite.unseen]
-    is_shown = typical_difference(brier[EXACT] - brier[rival]).pvalue <= LEVEL
+    before = interval(contrasts["excess_ece", "none"][2])
+    final = standings(suite.of("final"))
+    places = final["mean_rank"].rank(method="min").astype(int)
+    tuned = places[suite.quantum].idxmin()
+    own, rival = final.loc[EXACT], final.loc[REFERENCE]
     return (
-        f"On {len(suite.datasets)} tables, tuned density-matrix classifiers are "
-        f"**{verdict('none')} calibrated** than classical ones: "
-        "the median models' ECE above the noise floor differs "
-        f"by {before}. After temperature scaling they are {verdict('temperature')}, at {after}. "
-        f"qbench's own ExactQMC needs no search, and takes **place "
-        f"{ranks.rank(method='min')[EXACT]:.0f} of {len(ranks)}** by Brier score on the "
-        f"{len(suite.unseen)} tables that it was not developed on. Its mean rank is "
-        f"{ranks[EXACT]:.1f}, and that of the best other model, {suite.models[rival].title}, is "
-        f"{ranks[rival]:.1f}" + ("." if is_shown else ": a gap that may be chance.")
+        f"**Calibration.** On {len(suite.datasets)} tables, tuned density-matrix classifiers are "
+        f"**{verdict('none')} calibrated** than classical ones: the median models' ECE above the "
+        f"noise floor differs by {before}. After temperature scaling they are "
+        f"{verdict('temperature')}.\n\n"
+        f"**Brier score.** On the {len(suite.groups['final'])} tables that no model was developed "
+        f"on, qbench's own ExactQMC takes **place {places[EXACT]} of {len(places)}**, the ensemble "
+        f"of all models place {places['ensemble']}, and tuned CatBoost place {places[REFERENCE]}. "
+        f"ExactQMC's score is {with_ends(own, 'brier_ratio', 3)} times CatBoost's. The best other "
+        f"density-matrix model, {suite.models[tuned].title}, takes place {places[tuned]}.\n\n"
+        f"**Cost.** ExactQMC needs no search. Its fit takes {own['cpu_seconds']:.1f} processor "
+        f"seconds per table, and CatBoost's search and fit take {rival['cpu_seconds']:.0f}. It is "
+        f"{own['predict_cpu_seconds'] / rival['predict_cpu_seconds']:.0f} times as slow to predict."
     )
 
 
-BLOCKS = {
-    each.__name__: each for each in (headline, families, models, unseen, development, datasets)
-}
+BLOCKS = {each.__name__: each for each in (headline, families, models, against_default, datasets)}

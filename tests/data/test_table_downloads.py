@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from numpy.testing import assert_array_equal
-from support import ROOT, read_yaml, small_plan
+from support import read_yaml, small_plan
 
 from qbench.errors import QbenchError
 from qbench.files import read_json
@@ -124,11 +124,8 @@ def test_an_invalid_entry_is_refused(changes, message):
         task("http://127.0.0.1/", **changes)
 
 
-def test_the_suite_has_every_table_model_and_19_downloads_with_their_credits():
+def test_the_suites_downloads_have_their_credits():
     plan = small_plan(**read_yaml("studies/suite.yaml"))
-    catalog = read_yaml(ROOT / "src/qbench/study/config/catalog.yaml")
-    trained = {name for name in catalog if "input" not in catalog[name]} - {"ensemble"}
-    assert set(plan.model_entries) == trained
     downloaded = [entry for entry in plan.dataset_entries.values() if entry.download]
-    assert (len(plan.datasets), len(downloaded)) == (24, 19)
+    assert len(downloaded) == 19
     assert all("doi:" in entry.credit for entry in downloaded)

@@ -255,9 +255,7 @@ def test_the_columns_units_do_not_matter():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(
-    "factors", [["mixed"], ["pure"], ["columns"], ["linear"], ["learned"], ("mixed", "pure")]
-)
+@pytest.mark.parametrize("factors", [["mixed"], ["pure"], ["columns"], ("mixed", "pure")])
 @pytest.mark.parametrize(
     ("X", "y"),
     [([[1, 1]] * 3, [0, 0, 1]), ([[0, 1], [1, 1]], [0, 1]), ([[0, 0], [1, 0], [9, 0]], [0, 1, 2])],
@@ -272,13 +270,7 @@ def test_tiny_tables_and_distant_rows_get_probabilities(X, y, factors, dtype):
 
 @pytest.mark.parametrize(
     "options",
-    [
-        {"factors": "mixed"},
-        {"factors": ["mix"]},
-        {"n_left_out": 0},
-        {"version": 3},
-        {"version": 1, "factors": ["linear"]},
-    ],
+    [{"factors": "mixed"}, {"factors": ["mix"]}, {"n_left_out": 0}, {"version": 3}],
 )
 def test_a_bad_argument_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -403,7 +403,7 @@ def test_a_model_takes_the_catalogs_new_settings_once_its_cells_are_deleted(tmp_
     shutil.rmtree(project / RESULTS / "cells/customers/kqm")
     snakemake(project, "finished.yaml", "--until", "plan")
     plan = read_json(project / RESULTS / "plan.json")["plan"]
-    assert plan["kept_models"] == ["qmc_d", "qmc_sgd"]
+    assert plan["kept_models"] == ["qmc_d", "qmc_sgd", "exact_qmc"]
     assert ["warmup" in plan["model_entries"][m]["params"] for m in ("kqm", "qmc_d")] == [
         True,
         False,

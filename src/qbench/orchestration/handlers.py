@@ -141,7 +141,7 @@ def describe_cells(plan: Plan) -> str:
         )
     if plan.kept_models:
         lines.append(
-            f"  {', '.join(plan.kept_models)}: kept with the less stable settings of an earlier "
+            f"  {', '.join(plan.kept_models)}: kept with the settings of an earlier "
             f"qbench. For the new ones, delete their folders in {plan.folder}/cells/*/."
         )
     return "\n".join(lines)

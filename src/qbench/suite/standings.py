@@ -51,7 +51,7 @@ def standings(scores: pd.DataFrame) -> pd.DataFrame:
         with_ends("mean_rank", ranks)
         .clip(1, brier.shape[1])
         .join(np.exp(with_ends("brier_ratio", ratios)))
-        .assign(worst_brier_ratio=np.exp(ratios.max()), n_scored=brier.count(), **seconds)
+        .assign(n_scored=brier.count(), **seconds)
         .assign(excess_ece=excess[RAW], excess_ece_scaled=excess[SCALED])
         .sort_values("mean_rank", kind="stable")
     )

@@ -16,6 +16,7 @@ from mlflow.entities import LoggedModel, LoggedModelOutput
 
 from qbench import progress
 from qbench.backbones import weights
+from qbench.extras import BOOSTERS, EXTRAS
 from qbench.saved.copies import copy_model, what_it_holds
 from qbench.saved.examples import input_example
 from qbench.saved.finalize import is_saved
@@ -151,10 +152,14 @@ def _upload(client: MlflowClient, model: LoggedModel, folder: Path, is_registere
     spec = Spec.read(folder)
     packages = [*REQUIRED, *(("keras", "tensorflow") if any(folder.rglob(NETWORK)) else ())]
     if used := spec.description.get("backbone"):
-        packages += ("keras", "tensorflow") if weights.is_keras(used["name"]) else weights.PACKAGES
+        packages += (
+            ("keras", "tensorflow") if weights.is_keras(used["name"]) else EXTRAS["backbones"]
+        )
     members = [Spec.read(folder / MEMBERS / name).estimator for name in spec.members]
     for path in (spec.estimator, *members, *(entry.import_path for entry in spec.calibrators)):
-        if not path.startswith("qbench."):
+        if path in BOOSTERS:
+            packages += EXTRAS["boosters"]
+        elif not path.startswith("qbench."):
             packages += packages_distributions().get(path.partition(".")[0], [])
     pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
     python = f"python={platform.python_version()}"

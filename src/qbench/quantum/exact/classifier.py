@@ -31,14 +31,14 @@ from qbench.quantum.exact.widths import (
     typical_distance,
 )
 
-FACTORS = ("mixed", "pure", "columns", "linear", "learned")
+FACTORS = ("mixed", "pure", "columns")
 # Size limits of the table of log ratios that the powers are fitted on, and of one block of it.
 MAX_CELLS, MAX_BLOCK_CELLS = 40_000_000, 4_000_000
 MIN_LEFT_OUT = 500
 
 
 class Constants(NamedTuple):
-    factors: tuple[str, ...]
+    has_linear_and_learned: bool
     weights_copies: bool
     column_power_deviation: float
     # In standard errors: with no powers per row, and with one or more.
@@ -46,8 +46,8 @@ class Constants(NamedTuple):
 
 
 VERSIONS = {
-    1: Constants(FACTORS[:3], False, 0.25, (1.5, 1.5)),
-    2: Constants(FACTORS, True, 0.5, (1.0, 2.0)),
+    1: Constants(False, False, 0.25, (1.5, 1.5)),
+    2: Constants(True, True, 0.5, (1.0, 2.0)),
 }
 
 
@@ -61,16 +61,17 @@ class ExactQMC(MeasurementClassifier):
 
     Parameters
     ----------
-    factors : sequence of {"mixed", "pure", "columns", "linear", "learned"}
-        The density matrices: QMC's mixed state, its pure state after a whitening filter, a mixed
-        state for each column alone, a thermal state that is linear in the columns, and a pure
-        state with a learned feature map.
+    factors : sequence of {"mixed", "pure", "columns"}
+        The density matrices. "mixed" is QMC's mixed state. "pure" has its pure state after a
+        whitening filter, also with a learned feature map. "columns" has a mixed state for each
+        column alone, and a thermal state that is linear in the columns.
     n_landmarks : int
         The pure state lies in the span of at most this many training rows. It learns from all.
     n_left_out : int
         At most this many rows are left out in turn to fit the powers β.
     version : {1, 2}
-        1 is the earlier model, for repeating its results. It has only the first three factors.
+        1 is the earlier model, for repeating its results. It lacks the learned feature map
+        and the thermal state.
     random_state : int, RandomState or None
         Draws those rows, and the two halves on which the column weights and the map are learned.
 
@@ -80,7 +81,7 @@ class ExactQMC(MeasurementClassifier):
         What each scaled column is multiplied by before distances are taken.
     powers_ : ndarray
         β: two for "mixed", two for "pure", three per column or one if it is binary, two for
-        "linear", and one for "learned".
+        the thermal state, and one for the learned feature map.
     concentration_ : float
         α. A row that occurred n times in training, n_k in class k, gets (n_k + α P_k) / (n + α).
 
@@ -99,7 +100,8 @@ class ExactQMC(MeasurementClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on X, shape (n_samples, n_features), and labels y."""
-        constants = self._check_options()
+        self._check_options()
+        constants = VERSIONS[self.version]
         rows, indices = self._read_training_rows(X, y)
         self.scales_ = [ColumnScale(column) for column in distinct_rows(rows)[0].T]
         self.rows_, places = distinct_rows(scale_columns(rows, self.scales_, rows.dtype))
@@ -131,7 +133,7 @@ class ExactQMC(MeasurementClassifier):
         """Return the rows that were left out in turn, and their log ratios."""
         X, left_out, constants = self.rows_, order[:n_left_out], VERSIONS[self.version]
         # With a single distinct row, there are no distances.
-        wanted = {*self.factors} & {*constants.factors} if len(X) > 1 else {"columns"}
+        wanted = self.factors if len(X) > 1 else ["columns"]
         # Each half of the rows gives column weights, and is scored with those of the other half.
         # Otherwise, many weights could overfit even random labels.
         shares = Y / Y.sum(axis=1, keepdims=True)
@@ -149,9 +151,9 @@ class ExactQMC(MeasurementClassifier):
                 )
         if "columns" in wanted:
             others.append(ColumnFactors(X, Y, constants.column_power_deviation))
-        if "linear" in wanted:
+        if "columns" in wanted and constants.has_linear_and_learned:
             others.append(LinearFactors(X, Y, order))
-        if "learned" in wanted:
+        if "pure" in wanted and constants.has_linear_and_learned:
             others.append(LearnedFactor(X, Y, order, self.n_landmarks, rng))
 
         def factors_under(weights: NDArray, noise: float) -> list[Factors]:
@@ -193,7 +195,7 @@ class ExactQMC(MeasurementClassifier):
         size = min(BLOCK_ROWS, max(1, MAX_BLOCK_CELLS // self._cells_per_row()))
         return [slice(start, start + size) for start in range(0, n_rows, size)]
 
-    def _check_options(self) -> Constants:
+    def _check_options(self) -> None:
         check_count("n_landmarks", self.n_landmarks)
         check_count("n_left_out", self.n_left_out)
         check_choice("version", self.version, VERSIONS)
@@ -201,9 +203,6 @@ class ExactQMC(MeasurementClassifier):
             raise ValueError(f"factors must be a list from {FACTORS}, got {self.factors!r}.")
         for factor in self.factors:
             check_choice("Each of factors", factor, FACTORS)
-        if not {*self.factors} & {*VERSIONS[self.version].factors}:
-            raise ValueError(f"version {self.version} has none of the factors {self.factors!r}.")
-        return VERSIONS[self.version]
 
 
 def _measure(factors: list[Factors], X: NDArray, own: NDArray) -> NDArray:

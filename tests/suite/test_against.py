@@ -1,0 +1,144 @@
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import ROOT, overlay, qbench, read_yaml, report_jobs, run_jobs
+
+import qbench as package
+from qbench.errors import QbenchError
+from qbench.files import read_catalog, read_json
+from qbench.study.plan.planning import make_plan
+from qbench.study.steps import against
+from qbench.study.steps.checks import check_dataset
+from qbench.suite import stored
+
+SUITE, QUICK = read_yaml("studies/suite.yaml"), read_yaml("studies/suite-quick.yaml")
+TABLES = read_catalog(stored.TABLES)
+
+
+def plan_of(**changes):
+    study = SUITE | {"datasets": ["titanic"], "models": ["lr"], "against": "suite"}
+    return make_plan(overlay(overlay(read_yaml("config.yaml"), study), changes))
+
+
+def test_the_stored_scores_are_those_of_the_whole_suite_and_of_this_code():
+    plan, origin, scores = make_plan(SUITE), stored.Origin.read(), stored.read_scores()
+    assert list(plan.datasets) == TABLES["development"] + TABLES["final"] == list(origin.hashes)
+    catalog = read_yaml("src/qbench/study/config/catalog.yaml")
+    assert set(plan.model_entries) == {name for name in catalog if "input" not in catalog[name]}
+    cells = set(zip(scores["dataset"], scores["model"], strict=True))
+    assert cells == {(task.dataset, task.model) for task in plan.tasks}
+    assert scores["brier"].notna().all()
+    assert origin.settings == against.deciding_settings(plan)
+    assert origin.versions == against.deciding_versions(), "Rebuild them (docs/suite.md)."
+    assert stored.SCORES.stat().st_size + stored.ORIGIN.stat().st_size < 5e6
+
+
+def test_the_quick_suite_differs_only_in_its_tables_and_downloads_none():
+    assert QUICK | {"name": "suite", "datasets": SUITE["datasets"]} == SUITE
+    assert set(QUICK["datasets"]) < set(TABLES["development"])
+    assert not any(d.data.needs_download for d in make_plan(QUICK).datasets.values())
+
+
+@pytest.mark.slow
+def test_each_table_that_needs_no_download_has_its_stored_hashes_and_no_leak():
+    origin = stored.Origin.read()
+    for name, dataset in make_plan(SUITE).datasets.items():
+        if not dataset.data.needs_download:
+            record = check_dataset(dataset)
+            assert record.hashes == origin.hashes[name]
+            # A hawk's size does tell its species.
+            assert name == "hawks" or "may leak" not in " ".join(record.dataset["warnings"])
+
+
+def test_a_stored_model_that_is_trained_again_ties_with_itself():
+    skipped = {"name": "small", "base": "nb", "skip_above_rows": 1400}
+    plan = plan_of(datasets=["titanic", "wilms_tumor", "wells", "sonar"], models=["lr", skipped])
+    run_jobs(plan)
+    found = read_json(plan.folder / "verdicts.json")["against"]
+    groups = found["groups"]
+    assert [own["datasets"] for own in groups.values()] == [["wells"], ["titanic", "wilms_tumor"]]
+    ranked = groups["development"]["standings"]
+    for key in ("brier_ratio", "excess_ece", "excess_ece_scaled"):
+        assert ranked["new:lr"][key] == pytest.approx(ranked["lr"][key], abs=1e-4)
+    assert "small has no score on the 1 final table." in groups["final"]["sentences"]
+    assert "It has no score on 1 of them." in " ".join(groups["development"]["sentences"])
+    assert "could not be had: sonar" in found["notes"][0]
+    json.loads((plan.folder / "verdicts.json").read_text(), parse_constant=pytest.fail)
+
+    report_jobs(plan)
+    table = pd.read_csv(plan.folder / "tables/against_development.csv")
+    assert len(table) == len(SUITE["models"]) + 2
+    assert 'id="figure-against_final"' in (plan.folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"seed": 1}, "`seed` is 1, and they were made with 0"),
+        ({"protocol": {"repeats": 2}}, "`protocol.repeats` is 2"),
+        ({"protocol": {"max_train_rows": None}}, "`protocol.max_train_rows` is None"),
+        ({"metrics": {"n_bins": 10}}, "`metrics.n_bins` is 10"),
+        ({"calibrators": []}, "must have temperature"),
+        ({"datasets": ["glass_with_id"]}, "glass_with_id is not a table of the suite"),
+        ({"datasets": [{"name": "titanic", "drop": ["age"]}]}, "hash of the data of titanic"),
+        ({"datasets": [{"name": "titanic", "protocol": {"repeats": 2}}]}, "has 2 repeats"),
+        *(
+            ({"datasets": [{"name": "titanic", "protocol": own}]}, "hash of the splits of titanic")
+            for own in ({"split_seed": 1}, {"validation_seed": 1}, {"max_train_rows": 500})
+        ),
+    ],
+)
+def test_other_settings_data_or_splits_are_refused(changes, cause):
+    against.check_comparable(plan_of())
+    with pytest.raises(QbenchError, match=cause):
+        against.check_comparable(plan_of(**changes))
+
+
+def test_another_version_is_refused(monkeypatch):
+    raised = against.deciding_versions() | {"brier": 99}
+    monkeypatch.setattr(against, "deciding_versions", lambda: raised)
+    with pytest.raises(QbenchError, match="of brier, and this qbench has version 99"):
+        against.check_comparable(plan_of())
+
+
+def test_edited_scores_are_refused(monkeypatch):
+    Path("scores.csv").write_text(stored.SCORES.read_text().replace("0.2", "0.3"))
+    monkeypatch.setattr(stored, "SCORES", Path("scores.csv"))
+    with pytest.raises(QbenchError, match="damaged or edited"):
+        plan_of()
+
+
+def test_a_table_that_turns_out_to_differ_gets_no_comparison():
+    plan = plan_of(datasets=[{"name": "titanic", "drop": ["age"]}], models=["nb"])
+    run_jobs(plan)
+    found = read_json(plan.folder / "verdicts.json")["against"]
+    assert (found["groups"], found["is_refused"]) == ({}, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error"),
+    [
+        (["suite", "--against", "suite"], "needs your models"),
+        (["suite", "--models", "lr", "--against", "quick"], "takes only suite"),
+        (["suite-quick", "--models", "lr", "--against", "suite", "--seed", 1], "`seed` is 1"),
+        ([ROOT / "README.md", "--target", "a", "--against", "suite"], "the suite's own tables"),
+    ],
+)
+def test_a_wrong_command_is_refused(arguments, error):
+    qbench("run", *arguments, error=error)
+    assert not Path("results").exists()
+
+
+@pytest.mark.slow
+def test_a_study_of_ones_own_trains_only_its_model():
+    shutil.copy(ROOT / "tests/own_model.py", "mine.py")
+    Path("mine.yaml").write_text("datasets: [titanic, wilms_tumor]")
+    printed = qbench("run", "mine.yaml", "--models", "mine.py:Centroids", "--against", "suite")
+    assert "On 2 development tables, Centroids takes place" in printed
+    assert {path.name for path in Path("results/suite/cells").glob("*/*")} == {"centroids"}
+    study = package.load(".")
+    assert len(study.table("against_development")) == len(SUITE["models"]) + 1
+    assert not study.against["is_refused"]
