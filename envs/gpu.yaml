@@ -19,7 +19,7 @@ dependencies:
   - requests>=2.32
   - rich>=14
   - scikit-learn>=1.9,<1.10
-  - scipy>=1.15
+  - scipy>=1.17
   - sqlalchemy>=2
   - tqdm>=4.66
   - typer>=0.20

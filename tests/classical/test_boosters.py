@@ -43,7 +43,7 @@ def test_a_missing_number_and_a_category_are_used_as_such(kind):
     codes, is_missing = rng.integers(12, size=1200), rng.random(1200) < 0.5
     X = np.column_stack([codes, np.where(is_missing, np.nan, rng.normal(size=1200))])
     y = 2 * (codes % 2) + is_missing
-    model = kind(learning_rate=0.5, categorical_features=[True, False], random_state=0).fit(X, y)
+    model = kind(learning_rate=0.5, categorical_features=[0], random_state=0).fit(X, y)
     assert model.score(X, y) == 1
     # Between two levels, a number would be taken for the lower one.
     unseen = model.predict_proba([[np.nan, 0], [99, 0]])

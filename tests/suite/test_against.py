@@ -55,6 +55,7 @@ def test_each_table_that_needs_no_download_has_its_stored_hashes_and_no_leak():
 
 def test_a_stored_model_that_is_trained_again_ties_with_itself():
     skipped = {"name": "small", "base": "nb", "skip_above_rows": 1400}
+    skipped["datasets"] = ["titanic", "wilms_tumor"]
     plan = plan_of(datasets=["titanic", "wilms_tumor", "wells", "sonar"], models=["lr", skipped])
     run_jobs(plan)
     found = read_json(plan.folder / "verdicts.json")["against"]

@@ -3,7 +3,6 @@
 import math
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qbench.classical.categories import categorical_mask
 from qbench.classifier import Classifier
 from qbench.extras import require
 from qbench.metrics.arguments import check_count, check_positive
@@ -34,7 +34,7 @@ class Booster(Classifier, ABC):
 
     learning_rate: float = 0.05
     bag_up_to: int = 2000
-    categorical_features: Sequence[bool] | None = None
+    categorical_features: ArrayLike | None = None
     n_jobs: int = 1
     random_state: int | np.random.RandomState | None = None
 
@@ -64,7 +64,8 @@ class Booster(Classifier, ABC):
         self.classes_, indices, counts = np.unique(labels, return_inverse=True, return_counts=True)
         if len(counts) < 2 or counts.max() < 2:
             raise ValueError("Early stopping needs more than one class, and two rows of one class.")
-        self.categories_ = np.flatnonzero(np.asarray(self.categorical_features)).tolist()
+        mask = categorical_mask(self.categorical_features, self.n_features_in_)
+        self.categories_ = np.flatnonzero(mask).tolist()
 
         rng = check_random_state(self.random_state)
         folds, is_bagged = _deal(indices, rng), len(rows) <= self.bag_up_to
@@ -130,8 +131,8 @@ class CatBoost(Booster):
     bag_up_to : int
         Up to so many rows, it averages five models, each stopped on another fifth of the rows.
         With more, one fifth finds the number of rounds, and one model is trained on all rows.
-    categorical_features : sequence of bool, optional
-        Marks the columns that hold the codes 0, 1, ... of a category.
+    categorical_features : array-like, optional
+        A mask or the indices of the columns that hold the codes 0, 1, ... of a category.
     n_jobs, random_state
         The threads, and the seed of the folds and of the library.
     border_count : int, optional

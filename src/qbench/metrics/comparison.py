@@ -113,7 +113,7 @@ def rank_models(losses: NDArray) -> Ranking:
     n_datasets, n_models = losses.shape
     pairs = list(itertools.combinations(range(n_models), 2))
     pvalues = np.ones((n_models, n_models))
-    adjusted = holm([_wilcoxon(losses[:, a] - losses[:, b]) for a, b in pairs])
+    adjusted = holm([wilcoxon_pvalue(losses[:, a] - losses[:, b]) for a, b in pairs])
     for (a, b), pvalue in zip(pairs, adjusted, strict=True):
         pvalues[a, b] = pvalues[b, a] = pvalue
 
@@ -132,6 +132,6 @@ def rank_models(losses: NDArray) -> Ranking:
     )
 
 
-def _wilcoxon(differences: NDArray) -> float:
+def wilcoxon_pvalue(differences: NDArray) -> float:
     nonzero = differences[differences != 0]
     return float(stats.wilcoxon(nonzero).pvalue) if len(nonzero) > 1 else 1.0

@@ -11,6 +11,7 @@ from qbench.suite.standings import REFERENCE, duels, standings
 
 # In front of the name of a study's model, which may be that of a stored one. No name has a colon.
 NEW = "new:"
+LABELS = ["dataset", "model", "calibrator"]
 
 Row = dict[str, Any]
 
@@ -23,6 +24,9 @@ def compare(metrics: pd.DataFrame, tables: list[str], titles: Mapping[str, str])
     old = stored.read_scores()
     new = metrics[stored.COLUMNS].assign(model=NEW + metrics["model"])
     numbers = dict.fromkeys(old.select_dtypes("number"), float)
+    # A model that a study runs on only some tables has no score on the others.
+    cells = pd.MultiIndex.from_product([new[key].unique() for key in LABELS], names=LABELS)
+    new = new.set_index(LABELS).reindex(cells).reset_index()
     scores, found = pd.concat([old, new.astype(numbers)]), {}
     for group, names in stored.groups(tables).items():
         own = scores[scores["dataset"].isin(names)]
@@ -70,7 +74,7 @@ def _describe(
     if n_missing := n_tables - row["n_scored"]:
         sentences.append(
             f"It has no score on {n_missing} of them. There it is ranked last and loses, and its "
-            "ratio, calibration and cost leave them out."
+            "ratio, calibration and cost leave them out. The stored models' figures cover all."
         )
     outcomes = {
         side: [titles[name] for name, duel in against.items() if duel["outcome"] == side]

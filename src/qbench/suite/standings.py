@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from qbench.metrics.comparison import LEVEL, Difference, holm
+from qbench.metrics.comparison import LEVEL, Difference, holm, wilcoxon_pvalue
 
 REFERENCE, RAW, SCALED = "catboost", "none", "temperature"
 # Lower scores count as this one. Among nearly perfect models, a ratio or a rank says nothing.
@@ -65,10 +64,10 @@ def duels(scores: pd.DataFrame, model: str, rivals: list[str]) -> dict[str, dict
     """
     logs = np.log(by_table(scores, "brier"))
     gains = logs[rivals].sub(logs[model], axis=0).fillna(-np.inf)
-    untied = [gain[gain != 0] for _, gain in gains.items()]
-    pvalues = holm([stats.wilcoxon(gain).pvalue if len(gain) > 1 else 1 for gain in untied])
+    pvalues = holm([wilcoxon_pvalue(gains[rival].to_numpy()) for rival in rivals])
     found = {}
-    for rival, gain, pvalue in zip(rivals, untied, pvalues, strict=True):
+    for rival, pvalue in zip(rivals, pvalues, strict=True):
+        gain = gains[rival][gains[rival] != 0]
         side = "better" if gain.abs().rank() @ np.sign(gain) > 0 else "worse"
         found[rival] = {
             "win_rate": float((np.sign(gains[rival]).mean() + 1) / 2),

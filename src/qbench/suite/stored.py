@@ -62,5 +62,5 @@ def read_scores() -> "pd.DataFrame":
 
 
 def store(metrics: "pd.DataFrame", origin: Origin) -> None:
-    write_text(SCORES, metrics[COLUMNS].to_csv(index=False, float_format="%.7g"))
+    write_text(SCORES, metrics[COLUMNS].to_csv(index=False, float_format="%.12g"))
     write_json(ORIGIN, origin.model_dump() | {"scores_hash": file_hash(SCORES)})

@@ -15,6 +15,7 @@ from qbench.classical.c45.arrays import Tree
 from qbench.classical.c45.cases import TrainingSet
 from qbench.classical.c45.growing import grow
 from qbench.classical.c45.pruning import prune
+from qbench.classical.categories import categorical_mask
 from qbench.classifier import Classifier
 from qbench.metrics.arguments import check_at_least, check_flag
 
@@ -71,7 +72,11 @@ class C45(Classifier):
         self.classes_, indices = np.unique(labels, return_inverse=True)
         self.levels_ = [
             np.unique(column[~np.isnan(column) & is_categorical])
-            for column, is_categorical in zip(rows.T, self._categorical_mask(), strict=True)
+            for column, is_categorical in zip(
+                rows.T,
+                categorical_mask(self.categorical_features, self.n_features_in_),
+                strict=True,
+            )
         ]
         n_levels = np.array([len(levels) for levels in self.levels_])
         data = TrainingSet(self._number_levels(rows), indices, len(self.classes_), n_levels)
@@ -89,19 +94,6 @@ class C45(Classifier):
         if not (value is None or (isinstance(value, Real) and 0 < value <= 0.5)):
             raise ValueError(f"confidence must be in (0, 0.5] or None, got {value!r}.")
         check_flag("subtree_raising", self.subtree_raising)
-
-    def _categorical_mask(self) -> NDArray[np.bool_]:
-        given = np.asarray([] if self.categorical_features is None else self.categorical_features)
-        columns = np.arange(self.n_features_in_)
-        if given.dtype == bool and given.shape == columns.shape:
-            return given
-        are_indices = given.dtype.kind in "iu" and np.isin(given, columns).all()
-        if given.ndim == 1 and (are_indices or len(given) == 0):
-            return np.isin(columns, given)
-        raise ValueError(
-            f"categorical_features must be {len(columns)} booleans, or indices from 0 to "
-            f"{columns[-1]}, or None, got {self.categorical_features!r}."
-        )
 
     def _number_levels(self, rows: NDArray) -> NDArray[np.float64]:
         """Replace each category code by the number of its branch, or NaN if it has none."""

@@ -252,8 +252,8 @@ boosting:
     l2_regularization: {float: [0.01, 10], log: true}
     max_features: {float: [0.1, 1], log: true}
 
-# These two spaces are TabArena's (Erickson et al. 2025). Their starts were set by hand, on the
-# suite's development tables.
+# These two spaces are TabArena's (Erickson et al. 2025). Their starts were chosen without a search,
+# and checked on the suite's development tables.
 catboost:
   title: CatBoost
   description: "Gradient boosting: CatBoost's trees, stopped early, with its own handling of categories and missing values."
