@@ -53,6 +53,7 @@ def test_each_table_that_needs_no_download_has_its_stored_hashes_and_no_leak():
             assert name == "hawks" or "may leak" not in " ".join(record.dataset["warnings"])
 
 
+@pytest.mark.slow
 def test_a_stored_model_that_is_trained_again_ties_with_itself():
     skipped = {"name": "small", "base": "nb", "skip_above_rows": 1400}
     skipped["datasets"] = ["titanic", "wilms_tumor"]
