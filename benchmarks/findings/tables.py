@@ -61,6 +61,10 @@ def geometric_mean(ratios: pd.Series) -> str:
     return "{:.3f} ({:.3f} to {:.3f})".format(*np.exp(mean_with_interval(np.log(ratios))))
 
 
+def without_two_best(ratios: pd.Series) -> str:
+    return f"{np.exp(np.log(ratios.sort_values().iloc[2:]).mean()):.3f}"
+
+
 def models(suite: Suite) -> str:
     final, developed = (standings(suite.of(group)) for group in ("final", "development"))
     against = duels(suite.of("final"), EXACT, [name for name in suite.models if name != EXACT])
@@ -72,7 +76,7 @@ def models(suite: Suite) -> str:
             [
                 label(suite.models[name]),
                 with_ends(row, "mean_rank", 1),
-                with_ends(row, "brier_ratio", 3),
+                "1" if name == REFERENCE else with_ends(row, "brier_ratio", 3),
                 f"{duel['win_rate']:.0%}" if duel else "",
                 pvalue(duel["pvalue"]) if duel else "",
                 f"{flagged[name]:.0f}",
@@ -94,11 +98,15 @@ def against_default(suite: Suite) -> str:
     for name, title in (titles | {"exact_qmc_1": f"{titles[EXACT]}, version 1"}).items():
         ratios, shares = (each[name] / each[DEFAULT] for each in (brier, seconds))
         row = [title, geometric_mean(ratios), f"{ratios.median():.3f}"]
-        row += [f"{np.exp(np.log(ratios.sort_values().iloc[2:]).mean()):.3f}"]
+        row += [without_two_best(ratios)]
         row += [f"{ratios.max():.3f}, {suite.dataset_titles[ratios.idxmax()]}"]
-        rows.append([*row, f"{np.exp(np.log(shares).mean()):.2f}", f"{(shares < 1).sum()}"])
+        speed = [f"{np.exp(np.log(shares).mean()):.2g}", f"{(shares < 1).sum()}"]
+        # An ensemble has no fit of its own.
+        rows.append(row + (["", ""] if name == "ensemble" else speed))
     header = ["Model", "Brier ÷ default CatBoost's", "Median", "Without its two best tables"]
-    return markdown([*header, "Worst table", "Time of one fit ÷ its", "Faster on"], rows)
+    return markdown(
+        [*header, "Worst table", "One fit's time ÷ default CatBoost's", "Faster on"], rows
+    )
 
 
 def datasets(suite: Suite) -> str:
@@ -115,29 +123,37 @@ def datasets(suite: Suite) -> str:
 def headline(suite: Suite) -> str:
     contrasts = family_contrasts(suite, "median")
 
-    def verdict(calibrator: str) -> str:
-        *_, difference, p = contrasts["excess_ece", calibrator]
-        shown = "better" if difference.mean < 0 else "worse"
-        return shown if p <= LEVEL else "not measurably better or worse"
+    def verdict(score: str, calibrator: str) -> str:
+        *_, difference, p = contrasts[score, calibrator]
+        side = "better" if difference.mean < 0 else "worse"
+        return f"{abs(difference.mean):.3f} {side}" if p <= LEVEL else "not significantly different"
 
-    before = interval(contrasts["excess_ece", "none"][2])
-    final = standings(suite.of("final"))
+    is_better = any(
+        p <= LEVEL and d.mean < 0 for (s, _), (*_, d, p) in contrasts.items() if "ece" in s
+    )
+    final, brier = standings(suite.of("final")), suite.with_references("brier")
     places = final["mean_rank"].rank(method="min").astype(int)
     tuned = places[suite.quantum].idxmin()
     own, rival = final.loc[EXACT], final.loc[REFERENCE]
+    outcome = duels(suite.of("final"), EXACT, [REFERENCE])[REFERENCE]["outcome"]
     return (
-        f"**Calibration.** On {len(suite.datasets)} tables, tuned density-matrix classifiers are "
-        f"**{verdict('none')} calibrated** than classical ones: the median models' ECE above the "
-        f"noise floor differs by {before}. After temperature scaling they are "
-        f"{verdict('temperature')}.\n\n"
-        f"**Brier score.** On the {len(suite.groups['final'])} tables that no model was developed "
-        f"on, qbench's own ExactQMC takes **place {places[EXACT]} of {len(places)}**, the ensemble "
-        f"of all models place {places['ensemble']}, and tuned CatBoost place {places[REFERENCE]}. "
-        f"ExactQMC's score is {with_ends(own, 'brier_ratio', 3)} times CatBoost's. The best other "
-        f"density-matrix model, {suite.models[tuned].title}, takes place {places[tuned]}.\n\n"
-        f"**Cost.** ExactQMC needs no search. Its fit takes {own['cpu_seconds']:.1f} processor "
-        f"seconds per table, and CatBoost's search and fit take {rival['cpu_seconds']:.0f}. It is "
-        f"{own['predict_cpu_seconds'] / rival['predict_cpu_seconds']:.0f} times as slow to predict."
+        f"**Better calibrated? {'In part' if is_better else 'No'}.** On {len(suite.datasets)} "
+        "tables, the median tuned density-matrix classifier's class-wise calibration error is "
+        f"{verdict('excess_classwise_ece', 'none')} than the median classical one's. Its "
+        f"top-label error is {verdict('excess_ece', 'none')}. After temperature scaling, the class-wise "
+        f"error is {verdict('excess_classwise_ece', 'temperature')}.\n\n"
+        f"**Better?** On the {len(brier)} tables that no model was developed on, qbench's own "
+        f"ExactQMC takes **place {places[EXACT]} of {len(places)}** by Brier score, and tuned "
+        f"CatBoost place {places[REFERENCE]}. ExactQMC's score is "
+        f"{with_ends(own, 'brier_ratio', 3)} times CatBoost's, which is "
+        f"**{'not significant' if outcome == 'no evidence' else 'significant'}**, and "
+        f"{without_two_best(brier[EXACT] / brier[REFERENCE])} times without its two best tables. "
+        f"The next density-matrix model, {suite.models[tuned].title}, takes place "
+        f"{places[tuned]}.\n\n"
+        f"**At what cost?** ExactQMC needs no search. Its fit takes {own['cpu_seconds']:.1f} "
+        f"processor seconds per table, and CatBoost's search and fit take "
+        f"{rival['cpu_seconds']:.0f}. It takes "
+        f"{own['predict_cpu_seconds'] / rival['predict_cpu_seconds']:.0f} times as long to predict."
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from qbench.files import read_catalog
 from qbench.report.figures.style import BAND, GUIDE, label, marker, new_figure
@@ -65,6 +66,7 @@ def standings_figure(group: str, found: dict[str, Any], models: Mapping[str, Mod
     panels[0].set(xlabel="Mean rank (1 is best)", ylim=(len(ranked) - 0.5, -0.5))
     panels[1].axvline(1, color=GUIDE, lw=0.8)
     panels[1].set(xlabel="Ratio to CatBoost's (lower is better)", xscale="log")
-    for set_formatter in (panels[1].xaxis.set_major_formatter, panels[1].xaxis.set_minor_formatter):
-        set_formatter("{x:g}")
+    panels[0].xaxis.set_major_locator(MaxNLocator(integer=True))
+    panels[1].xaxis.set(major_locator=MaxNLocator(7, steps=[1, 2, 5]), major_formatter="{x:g}")
+    panels[1].minorticks_off()
     return figure
