@@ -59,6 +59,11 @@ protocol:
 
 search: {trials: 100, sampler: tpe, objective: log_loss, max_rows: null}
 encoding:
-  {levels: training, binary: one_column, fit_on_validation: true, dtype: float64, categories: one_hot}
+  levels: training
+  binary: one_column
+  fit_on_validation: true
+  dtype: float64
+  categories: one_hot
+  missing_numbers: median
 metrics: {n_bins: 15, ece_closed: right, log_loss_clip: null, n_resamples: 999}
 reference: null

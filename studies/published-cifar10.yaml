@@ -61,6 +61,11 @@ protocol:
 
 search: {trials: 25, sampler: random, objective: accuracy, max_rows: null}
 encoding:
-  {levels: training, binary: one_column, fit_on_validation: true, dtype: float64, categories: one_hot}
+  levels: training
+  binary: one_column
+  fit_on_validation: true
+  dtype: float64
+  categories: one_hot
+  missing_numbers: median
 metrics: {n_bins: 15, ece_closed: left, log_loss_clip: 1.0e-15, n_resamples: 999}
 reference: studies/published-cifar10.csv # Table 5-9

@@ -187,6 +187,11 @@ protocol:
 
 search: {trials: 10, sampler: grid, objective: accuracy, max_rows: null}
 encoding:
-  {levels: dataset, binary: one_column, fit_on_validation: false, dtype: float64, categories: one_hot}
+  levels: dataset
+  binary: one_column
+  fit_on_validation: false
+  dtype: float64
+  categories: one_hot
+  missing_numbers: median
 metrics: {n_bins: 15, ece_closed: left, log_loss_clip: 1.0e-15, n_resamples: 999}
 reference: studies/published.csv # Tables 5-4 to 5-8
