@@ -20,7 +20,7 @@ COLUMNS = [
     Column("brier_ratio", "Brier ÷ CatBoost's", interval=True),
     Column("excess_ece", "ECE above floor", ".4f"),
     Column("excess_ece_scaled", "After temperature scaling", ".4f"),
-    Column("cpu_seconds", "Search and fit, s", ",.2f"),
+    Column("cpu_seconds", "Search and fit, s", ",.3f"),
     Column("predict_cpu_seconds", "Predicting, s", ",.3f"),
 ]
 

@@ -87,6 +87,6 @@ def _describe(
         f"Its mean ECE above the noise floor is {row['excess_ece']:z.4f}, and "
         f"{row['excess_ece_scaled']:z.4f} after temperature scaling. {titles[REFERENCE]}'s are "
         f"{rival['excess_ece']:z.4f} and {rival['excess_ece_scaled']:z.4f}.",
-        f"Its search and fit take {row['cpu_seconds']:,.2f} processor seconds per table, and "
-        f"{titles[REFERENCE]}'s took {rival['cpu_seconds']:,.2f} on the stored scores' machine.",
+        f"Its search and fit take {row['cpu_seconds']:,.3f} processor seconds per table, and "
+        f"{titles[REFERENCE]}'s took {rival['cpu_seconds']:,.3f} on the stored scores' machine.",
     ]
