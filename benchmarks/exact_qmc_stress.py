@@ -1,6 +1,6 @@
 """ExactQMC against default CatBoost on development tables that are made harder on purpose.
 
-./run python -m benchmarks.exact_qmc_stress    # about 5 minutes; it prints a table for exact-qmc.md
+./run python -m benchmarks.exact_qmc_stress    # about 3 minutes; it prints a table for exact-qmc.md
 """
 
 from collections.abc import Callable
