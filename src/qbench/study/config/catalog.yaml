@@ -108,7 +108,7 @@ exact_qmc:
   family: quantum
   color: "#CC3311"
   estimator: qbench.quantum.ExactQMC
-  resources: {effort: 5, fit_seconds: [0.25, 0.6], width_power: 0.7}
+  resources: {effort: 6, fit_seconds: [0.25, 0.6], width_power: 0.7}
   max_train_rows: *large # each prediction passes over all training rows
   encoding: {dtype: float32}
 
