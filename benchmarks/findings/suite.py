@@ -32,7 +32,8 @@ class Suite:
         self.datasets = list(rows["dataset"].unique())
         self.groups = stored.groups(self.datasets)
         self.dataset_titles = {name: e["title"] for name, e in read_catalog(CATALOG).items()}
-        self.models = {name: looks({})[name] for name in rows["model"].unique()}
+        built_in = looks({})
+        self.models = {name: built_in[name] for name in rows["model"].unique()}
         self.classical = [name for name, model in self.models.items() if model.family is None]
         # Without ExactQMC, which was developed on over half of these tables.
         self.quantum = [n for n, model in self.models.items() if model.is_quantum and n != EXACT]

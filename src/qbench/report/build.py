@@ -50,8 +50,9 @@ def report(plan: Plan, files: JobFiles) -> None:
         drawings[f"ranks_{kind}"] = partial(ranks.critical_difference, ranking, models)
         tables[f"ranks_{kind}"] = rank_table(ranking, models, datasets)
     for group, found in against["groups"].items() if against else ():
-        drawings[f"against_{group}"] = partial(standings_figure, group, found, looks(models))
-        tables[f"against_{group}"] = standings_table(group, found, looks(models))
+        ranked = looks(models)
+        drawings[f"against_{group}"] = partial(standings_figure, group, found, ranked)
+        tables[f"against_{group}"] = standings_table(group, found, ranked)
     if compared := aggregated.comparison:
         tables["reference"] = reference_table(plan, compared, models)
     written = write_figures(plan.folder, drawings, tables, files)

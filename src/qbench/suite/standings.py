@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from qbench.metrics.comparison import LEVEL, Difference, holm, wilcoxon_pvalue
+from qbench.verdicts.options import RAW
 
-REFERENCE, RAW, SCALED = "catboost", "none", "temperature"
+REFERENCE, SCALED = "catboost", "temperature"
 # Lower scores count as this one. Among nearly perfect models, a ratio or a rank says nothing.
 LEAST_BRIER = 0.001
 # Scores that agree to so many decimals are tied. The stored ones are rounded.
