@@ -20,7 +20,8 @@ def photos():
 
 
 def features(name, photos, revision=""):
-    return load_backbone(*identify(name, revision).values(), offline=True).features(photos)
+    used = identify(name, revision)
+    return load_backbone(used["name"], used["revision"], offline=True).features(photos)
 
 
 def timm_features(model, photos):

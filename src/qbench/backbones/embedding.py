@@ -18,6 +18,8 @@ from qbench.errors import QbenchError, blamed_on
 from qbench.files import atomic
 
 BATCH = 16
+# Raise this when a network gives other features, and keep the earlier way for saved models.
+VERSION = 2
 
 
 class Backbone(Protocol):
@@ -30,13 +32,17 @@ class Backbone(Protocol):
 def identify(name: str, hub_revision: str = "") -> BackboneUsed:
     """Say which weights a name stands for now."""
     if weights.is_on_hub(name):
-        return BackboneUsed(name=name.partition("@")[0], revision=hub_revision)
+        return BackboneUsed(name=name.partition("@")[0], revision=hub_revision, version=VERSION)
     path = Path(name).expanduser().resolve()
-    return BackboneUsed(name=str(path), revision=weights.local_revision(name))
+    return BackboneUsed(name=str(path), revision=weights.local_revision(name), version=VERSION)
+
+
+def version_of(used: BackboneUsed) -> int:
+    return used.get("version", 1)
 
 
 @lru_cache(maxsize=1)
-def load_backbone(name: str, revision: str, offline: bool) -> Backbone:
+def load_backbone(name: str, revision: str, offline: bool, version: int = VERSION) -> Backbone:
     """Load these very weights. Others would give features that no trained model knows."""
     weights.check_installed(name)
     if not (path := Path(name)).is_absolute():
@@ -55,7 +61,7 @@ def load_backbone(name: str, revision: str, offline: bool) -> Backbone:
             return FrozenNetwork(path)
         from qbench.backbones.pretrained import Pretrained
 
-        return Pretrained(path)
+        return Pretrained(path, version)
 
 
 def embed_images(

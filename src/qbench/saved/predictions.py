@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import progress
-from qbench.backbones.embedding import embed_images, load_backbone
+from qbench.backbones.embedding import embed_images, load_backbone, version_of
 from qbench.data.description import Description, is_of_images
 from qbench.data.images.own import open_new_images
 from qbench.data.images.pixels import Images
@@ -41,7 +41,7 @@ def image_rows(images: Images, description: Description) -> NDArray:
     """The pixels in the training images' shape, or the features from the study's own backbone."""
     if (used := description.get("backbone")) is None:
         return images.stack(description["shape"])
-    backbone = load_backbone(used["name"], used["revision"], is_offline(False))
+    backbone = load_backbone(used["name"], used["revision"], is_offline(False), version_of(used))
     return embed_images(backbone, images, "Computing features")
 
 

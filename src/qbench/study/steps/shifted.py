@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.backbones.embedding import embed_images, load_backbone
+from qbench.backbones.embedding import embed_images, load_backbone, version_of
 from qbench.data.dataset import Dataset
 from qbench.data.images.own import open_new_images
 from qbench.data.images.pixels import Images
@@ -38,8 +38,9 @@ def shifted_inputs(
     def as_input(images: Images, label: str, *made_from: object) -> NDArray:
         if (used := data.backbone) is None:
             return images.stack(data.X.shape[1:])
-        key = make_key(used["revision"], seed, made_from, step_version("shift"))
-        backbone = load_backbone(used["name"], used["revision"], offline=True)
+        version = version_of(used)
+        key = make_key(used["revision"], version, seed, made_from, step_version("shift"))
+        backbone = load_backbone(used["name"], used["revision"], offline=True, version=version)
         return embed_images(backbone, images, f"{plan.name}, {label}", cache / key)
 
     own = open_images(source)[1].select(rows)
