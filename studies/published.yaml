@@ -37,7 +37,12 @@ models:
   - name: qmc_d
     estimator: qbench.quantum.QMCD
     refit: false
-    params: {feature_seed: 5, epochs: 20, batch_size: 32, learning_rate: 0.005}
+    params:
+      <<: &plain_adam {schedule: constant, warmup: 0, max_gradient_norm: null}
+      feature_seed: 5
+      epochs: 20
+      batch_size: 32
+      learning_rate: 0.005
     per_dataset:
       adult: {params: {<<: *adult_features, rank: 90}}
       breast: {params: {<<: *breast_features, rank: 9}}
@@ -49,7 +54,9 @@ models:
   - name: qmc_sgd
     estimator: qbench.quantum.QMCSGD
     refit: false
-    params: {feature_seed: 5, gamma: 0.0001, batch_size: 32, learning_rate: 0.01}
+    params:
+      {<<: *plain_adam, relative_steps: false, feature_seed: 5, gamma: 0.0001, batch_size: 32,
+       learning_rate: 0.01}
     per_dataset:
       adult: {params: {n_components: 15, gamma: 0.2222777778, epochs: 15}}
       breast: {params: {n_components: 15, epochs: 10}}
@@ -64,7 +71,9 @@ models:
   - name: kqm
     estimator: qbench.quantum.KQM
     refit: false
-    params: {batch_size: 256, schedule: plateau, patience: 30, monitor: accuracy, init: balanced}
+    params:
+      {<<: *plain_adam, batch_size: 256, schedule: plateau, patience: 30, monitor: accuracy,
+       init: balanced}
     per_dataset:
       adult: {params: {n_prototypes: 128, sigma: 1.3, learning_rate: 0.01, epochs: 500}}
       breast:

@@ -21,6 +21,7 @@ protocol:
   inner_folds: 3
   repeats: 1
   holdout_above: 1000
+  by_rarest_class: false # each table is one observation, and one split of it is enough
   test_size: 0.2
   validation_size: 0.15
   stratify: true

@@ -56,7 +56,8 @@ def _measure(model: str, task: CellTask) -> dict:
 def measure_references(plan: Plan) -> pd.DataFrame:
     jobs = [
         (model, plan.datasets[name].cells[like][0])
-        for name in groups(list(plan.datasets))["final"]
+        for name in groups(list(plan.datasets)).get("final", [])
         for model, like in MODELS.items()
     ]
-    return pd.DataFrame(map_in_forks(_measure, jobs, os.cpu_count() or 1))
+    columns = ["dataset", "model", "brier", "fit_cpu_seconds"]
+    return pd.DataFrame(map_in_forks(_measure, jobs, os.cpu_count() or 1), columns=columns)

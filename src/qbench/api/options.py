@@ -15,7 +15,7 @@ ONE_NAME = ("target", "group", "positive", "time", "baseline", "backbone")
 MANY_NAMES = ("drop", "keep", "categorical", "subgroups")
 READING = ("separator", "decimal", "encoding", "header", "sheet", "missing")
 OF_VALIDATION = ("positive", "test", "time", "baseline", "map_baseline", "subgroups", "costs")
-FLAGS = ("map_baseline", "importance", "shift")
+FLAGS = ("no_group", "map_baseline", "importance", "shift")
 # All that go into a data set's entry.
 OF_DATASET = (*ONE_NAME, *MANY_NAMES, *READING, *FLAGS, "test", "costs")
 

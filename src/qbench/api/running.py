@@ -64,6 +64,7 @@ def run(
     keep: Names | None = None,
     categorical: Names | None = None,
     group: str | int | None = None,
+    no_group: bool | None = None,
     positive: Any = None,
     test: Data | None = None,
     time: str | int | None = None,
@@ -109,7 +110,10 @@ def run(
     drop, keep, categorical : list of column names, or text with commas
         Columns to leave out, columns that qbench would drop, and numbers that are codes.
     group : column name, optional
-        Rows with one value stay in one fold.
+        Rows with one value stay in one fold. By default, those of an identifier that repeats do,
+        and so do copies.
+    no_group : bool, optional
+        Split by row, whatever repeats.
     positive : label, optional
         Of two classes, the event.
     test : DataFrame or path, optional

@@ -5,7 +5,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qbench.classical.categories import categorical_mask
 from qbench.classifier import Classifier
 from qbench.extras import require
+from qbench.grouping.codes import deal, read_groups
 from qbench.metrics.arguments import check_count, check_positive
 
 Rows = tuple[NDArray, NDArray]
@@ -26,11 +27,18 @@ N_FOLDS = 5
 MAX_LENGTH, PATIENCE = 100, 5
 # A fit on all rows can use more rounds than one on four fifths of them.
 REFIT_LENGTH = 1.1
+# From fewer gaps in a column, the trees learn nothing about them. CatBoost would then read a gap as
+# the lowest value, and LightGBM as 0.
+FEWEST_GAPS = 5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Booster(Classifier, ABC):
     """Subclasses add their library's arguments as fields."""
+
+    # The most levels of a category that a study gives it.
+    max_levels: ClassVar[int] = 2**31
+    fill_values_ = np.array(np.nan)  # for models that were saved without them
 
     learning_rate: float = 0.05
     bag_up_to: int = 2000
@@ -54,8 +62,11 @@ class Booster(Classifier, ABC):
     @abstractmethod
     def _load(self, content: bytes) -> Any: ...
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Train on X, shape (n_samples, n_features), and labels y. NaN is a missing value."""
+    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
+        """Train on X, shape (n_samples, n_features), and labels y. NaN is a missing value.
+
+        Rows with the same value in `groups` are held out together for the early stopping.
+        """
         require("boosters", type(self).__name__)
         check_count("bag_up_to", self.bag_up_to, minimum=0)
         check_positive("learning_rate", self.learning_rate)
@@ -66,9 +77,15 @@ class Booster(Classifier, ABC):
             raise ValueError("Early stopping needs more than one class, and two rows of one class.")
         mask = categorical_mask(self.categorical_features, self.n_features_in_)
         self.categories_ = np.flatnonzero(mask).tolist()
+        n_gaps = np.isnan(rows).sum(axis=0)
+        is_filled = ~mask & (n_gaps < min(FEWEST_GAPS, len(rows)))
+        self.fill_values_ = np.full(len(mask), np.nan)
+        self.fill_values_[is_filled] = np.nanmedian(rows[:, is_filled], axis=0)
+        rows = self._filled(rows)
 
         rng = check_random_state(self.random_state)
-        folds, is_bagged = _deal(indices, rng), len(rows) <= self.bag_up_to
+        folds = deal(indices, read_groups(groups, len(rows)), N_FOLDS, rng)
+        is_bagged = len(rows) <= self.bag_up_to
         n_rounds, self.models_ = math.ceil(MAX_LENGTH / self.learning_rate), []
         for fold in np.unique(folds[folds >= 0])[: N_FOLDS if is_bagged else 1]:
             kept, out = ((rows[part], indices[part]) for part in (folds != fold, folds == fold))
@@ -83,7 +100,11 @@ class Booster(Classifier, ABC):
         """Return the mean of the models' probabilities, shape (n_samples, n_classes)."""
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False)
+        rows = self._filled(rows)
         return np.mean([self._predict(model, rows) for model in self.models_], axis=0)
+
+    def _filled(self, X: NDArray) -> NDArray:
+        return np.where(np.isnan(X), self.fill_values_, X)
 
     @property
     def _patience(self) -> int:
@@ -110,14 +131,6 @@ class Booster(Classifier, ABC):
         if "models_" in state:
             require("boosters", type(self).__name__)
             self.models_ = list(map(self._load, self.models_))
-
-
-def _deal(y: NDArray, rng: np.random.RandomState) -> NDArray:
-    """Give each row a fold, class by class. A class's only row gets -1, and always trains."""
-    shuffled = rng.permutation(len(y))
-    folds = np.empty(len(y), int)
-    folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % N_FOLDS
-    return np.where(np.bincount(y)[y] > 1, folds, -1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

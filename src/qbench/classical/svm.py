@@ -10,10 +10,12 @@ from scipy.special import softmax
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC, LinearSVC
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qbench.classifier import Classifier
+from qbench.grouping.codes import ALWAYS_TRAINS, deal, is_grouped, read_groups
 from qbench.metrics.arguments import check_choice
 
 PLATT_FOLDS = 5
@@ -44,8 +46,11 @@ class SVM(Classifier):
     probability: str = "platt"
     random_state: int | np.random.RandomState | None = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Train on X, shape (n_samples, n_features), and labels y."""
+    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
+        """Train on X, shape (n_samples, n_features), and labels y.
+
+        Rows with the same value in `groups` are held out together for the Platt fit.
+        """
         rows, labels = validate_data(self, X, y)
         check_classification_targets(labels)
         self.classes_, indices = np.unique(labels, return_inverse=True)
@@ -62,8 +67,14 @@ class SVM(Classifier):
         if self.probability == "platt":
             # A class's only row is duplicated, so that it can be both trained on and held out.
             copies = np.where(np.bincount(indices)[indices] == 1, 2, 1)
+            codes = read_groups(groups, len(rows))
             rows, indices = rows.repeat(copies, axis=0), indices.repeat(copies)
-            machine = CalibratedClassifierCV(machine, cv=self._folds(indices), ensemble=False)
+            folds = (
+                self._group_folds(indices, codes.repeat(copies))
+                if is_grouped(codes)
+                else self._folds(indices)
+            )
+            machine = CalibratedClassifierCV(machine, cv=folds, ensemble=False)
         self.machine_ = machine.fit(rows, indices)
         return self
 
@@ -74,6 +85,13 @@ class SVM(Classifier):
             # With two rows of a class, every training fold has at least one.
             warnings.filterwarnings("ignore", "The least populated class")
             return list(splitter.split(y, y))
+
+    def _group_folds(self, y: NDArray, groups: NDArray) -> list[tuple[NDArray, NDArray]]:
+        folds = deal(y, groups, PLATT_FOLDS, check_random_state(self.random_state))
+        # Every row must be held out once, so the only group of a class is parted.
+        parted = np.flatnonzero(folds == ALWAYS_TRAINS)
+        folds[parted[np.argsort(y[parted], kind="stable")]] = np.arange(len(parted)) % PLATT_FOLDS
+        return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, shape (n_samples, n_classes)."""

@@ -17,6 +17,9 @@ Drop = Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave 
 Keep = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that qbench would drop.")]
 Categorical = Annotated[list[str] | None, Option(metavar="A,B", help="Numbers that are codes.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value stay together.")]
+NoGroup = Annotated[
+    bool | None, Option("--no-group", help="Split by row, also if an identifier or a row repeats.")
+]
 Positive = Annotated[str | None, Option(metavar="LABEL", help="Of two classes, the event.")]
 Test = Annotated[Path | None, Option(metavar="FILE", help="A second file, with the test rows.")]
 Time = Annotated[str | None, Option(metavar="COLUMN", help="Develop on early rows, test on late.")]

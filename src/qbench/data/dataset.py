@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.description import BackboneUsed, Description
@@ -13,7 +14,7 @@ from qbench.files import atomic
 LEFT_OUT = -1
 # The fields that are stored in the description, and not with the arrays.
 DETAILS = [n for n in Description.__annotations__ if n not in ("n_rows", "shape", "class_counts")]
-OPTIONAL_ARRAYS = ("groups", "times", "baseline")
+OPTIONAL_ARRAYS = ("groups", "kin", "times", "baseline")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ class Dataset:
     n_official_test : int
         The last so many rows are a test set that came with the data.
     groups : ndarray or None
-        Rows with the same integer here stay in one fold.
+        Rows with the same integer here stay in one fold. `group` names their column, if any.
+    kin : ndarray or None
+        The same for all rows that belong together, even if the split may part them.
     times : ndarray or None
         Each row's place among the distinct times, if later rows are the test rows.
     baseline, baseline_column : ndarray or None, and dict
@@ -70,10 +73,21 @@ class Dataset:
     baseline: NDArray | None = None
     baseline_column: dict[str, list[str] | None] = field(default_factory=dict)
     backbone: BackboneUsed | None = None
+    kin: NDArray | None = None
+    group: str | None = None
 
     @property
     def rows(self) -> NDArray:
         return np.flatnonzero(self.y != LEFT_OUT)
+
+    def balanced_size(self, rows: NDArray) -> int:
+        """The size of a table with even classes that has as many cases of its rarest class.
+
+        A group is one case.
+        """
+        cases = pd.Series(rows if self.groups is None else self.groups[rows])
+        counts = cases.groupby(self.y[rows]).nunique()
+        return int(len(counts) * counts.min())
 
     def describe(self) -> Description:
         counts = {
@@ -82,7 +96,7 @@ class Dataset:
             "class_counts": np.bincount(self.y[self.rows], minlength=len(self.classes)).tolist(),
         }
         details = {name: getattr(self, name) for name in DETAILS}
-        for name in ("baseline_column", "backbone"):
+        for name in ("baseline_column", "backbone", "group"):
             if not details[name]:
                 del details[name]
         return cast(Description, counts | details)

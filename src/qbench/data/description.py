@@ -7,10 +7,14 @@ from typing_extensions import TypedDict
 
 
 class BackboneUsed(TypedDict):
-    """`name` is that on the hub, or a whole path. `revision` is the hub's commit, or a hash."""
+    """`name` is that on the hub, or a whole path. `revision` is the hub's commit, or a hash.
+
+    `version` is that of the way from the network's output to the features. It is 1 if absent.
+    """
 
     name: str
     revision: str
+    version: NotRequired[int]
     device: NotRequired[str]
 
 
@@ -32,6 +36,7 @@ class Description(TypedDict):
     notes: list[str]
     baseline_column: NotRequired[dict[str, list[str] | None]]
     backbone: NotRequired[BackboneUsed]
+    group: NotRequired[str]
 
 
 def is_of_images(description: Description) -> bool:

@@ -76,9 +76,7 @@ class Encoder:
 
     def transform(self, X: NDArray) -> NDArray:
         pairs = zip(self._codes(X).T, self._levels, strict=True)
-        blocks = [column[:, None] == levels for column, levels in pairs]
-        if self._as_codes:
-            blocks = [np.where(b.any(axis=1), b.argmax(axis=1), np.nan)[:, None] for b in blocks]
+        blocks = [_positions(c, own) if self._as_codes else c[:, None] == own for c, own in pairs]
         numbers = X[:, self._is_numeric]
         numbers = numbers if self._keep_missing else self._imputed(numbers)
         numbers -= self._means
@@ -98,6 +96,10 @@ class Encoder:
     def _imputed(self, numbers: NDArray) -> NDArray:
         np.copyto(numbers, self._medians, where=np.isnan(numbers))
         return numbers
+
+
+def _positions(column: NDArray, levels: NDArray) -> NDArray:
+    return np.where(np.isin(column, levels), np.searchsorted(levels, column), np.nan)[:, None]
 
 
 def _median(column: NDArray) -> float:

@@ -41,6 +41,8 @@ class TwoLevels:
 
     def average(self, predict: Callable[[NDArray], NDArray], X: NDArray) -> NDArray:
         """Fill the gaps with the training rows' levels, and weight each result by their share."""
+        if not self.places:
+            return predict(X)
         # All rows, in their order: rounding depends on a row's place, which no gap may change.
         proba, gaps = predict(X), self.gaps(X)
         if not len(gapped := np.flatnonzero(gaps.any(axis=1))):

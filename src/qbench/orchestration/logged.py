@@ -17,7 +17,7 @@ from qbench.orchestration.lifeline import when_cut
 from qbench.study.results.logs import FAILURE_MARK
 
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
-THREAD_VARIABLES += ["VECLIB_MAXIMUM_THREADS", "TF_NUM_INTRAOP_THREADS"]
+THREAD_VARIABLES += ["VECLIB_MAXIMUM_THREADS", "TF_NUM_INTRAOP_THREADS", "LOKY_MAX_CPU_COUNT"]
 
 
 def limit_threads(threads: int) -> None:

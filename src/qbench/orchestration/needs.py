@@ -212,7 +212,7 @@ def read_size(split: SplitTask, root: Path = Path(), drawn: SplitRecord | None =
     """Guess what is not known yet. Snakemake asks again once a job's inputs exist."""
     drawn, protocol = drawn or SplitRecord.current(root / split.record, split.key), split.protocol
     record = drawn or DataRecord.current(root / split.data.record, split.data.key)
-    n_rows = record.dataset["n_rows"] if record else split.data.source.known_rows or 10_000
+    n_rows = record.dataset["n_rows"] if record else (split.data.source.known_sizes or [10_000])[0]
     most_splits = (protocol.outer_folds or 1) * (protocol.inner_folds or 1)
     n_inner_splits = (drawn and drawn.n_inner_splits) or most_splits
     n_folds = (drawn and drawn.n_folds) or min(protocol.outer_folds or 1, n_inner_splits)

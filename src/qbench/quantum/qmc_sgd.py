@@ -48,7 +48,7 @@ class QMCSGD(TrainedClassifier):
     n_components: int = 32
     gamma: float | str = "scale"
     rank: int | None = None
-    relative_steps: bool = False
+    relative_steps: bool = True
     feature_seed: int | None = None
 
     def _step_sizes(self, start: Weights) -> Weights:

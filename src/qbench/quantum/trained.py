@@ -31,9 +31,9 @@ class TrainedClassifier(MeasurementClassifier):
     epochs: int = 20
     batch_size: int = 32
     learning_rate: float = 0.005
-    schedule: str = "constant"
-    warmup: float = 0.0
-    max_gradient_norm: float | None = None
+    schedule: str = "cosine"
+    warmup: float = 0.4
+    max_gradient_norm: float | None = 1.0
     patience: int | None = None
     monitor: str = "loss"
     random_state: int | np.random.RandomState | None = None

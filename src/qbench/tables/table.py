@@ -91,6 +91,12 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self._cells.unit} {self._cells.places[row]}"
 
+    def has(self, name: str) -> bool:
+        try:
+            return bool(self.find(name))
+        except QbenchError:
+            return False
+
     def is_numeric(self, name: str) -> bool:
         """Whether the column is numeric. `numbers` can still refuse an invalid cell in it."""
         return self._numbers.is_numeric(self.find(name))

@@ -31,6 +31,7 @@ def run(
     keep: options.Keep = None,
     categorical: options.Categorical = None,
     group: options.Group = None,
+    no_group: options.NoGroup = None,
     positive: options.Positive = None,
     test: options.Test = None,
     time: options.Time = None,

@@ -8,13 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.dataset import LEFT_OUT, Dataset
+from qbench.data.groups import with_copies_grouped
 from qbench.data.images import pixels
 from qbench.data.images.arrays import Array, open_arrays
 from qbench.data.images.listing import SUFFIXES, list_files
 from qbench.data.images.pixels import Images
 from qbench.data.sources.source import Source
 from qbench.data.tabular.columns import read_category
-from qbench.data.tabular.leaks import duplicate_warnings
 from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
 from qbench.errors import QbenchError, suggest
 from qbench.tables.formats.typed import read_frame
@@ -31,12 +31,11 @@ def open_own_images(source: Source) -> tuple[Dataset, Images]:
     return (_open_folders if source.file.is_dir() else _open_npz)(source.file, source)
 
 
-def with_pixels(data: Dataset, images: Images) -> Dataset:
+def with_pixels(data: Dataset, images: Images, source: Source) -> Dataset:
     shape = pixels.common_shape(images.shapes)
     data = replace(data, X=images.stack(shape))
     data.notes.append(_shape_note(images.shapes, shape))
-    data.warnings.extend(duplicate_warnings(data))
-    return data
+    return with_copies_grouped(data, str(source.file), source.no_group)
 
 
 def open_new_images(path: Path) -> Images:

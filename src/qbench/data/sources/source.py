@@ -15,13 +15,14 @@ from qbench.tables.reading import Reading
 BUNDLED = Path(__file__).with_name("bundled")
 CATALOG = Path(__file__).with_name("catalog.yaml")
 DOWNLOADS = Path("cache/downloads")
-# The number of labelled rows for each bundled file and target, so that planning reads no table.
+# For each bundled file and target: its labelled rows, and its balanced size. So planning reads no
+# table.
 BUNDLED_ROWS = {
-    ("adult.csv.gz", "income"): 32_561,
-    ("breast.csv.gz", "diagnosis"): 569,
-    ("heart.csv.gz", "disease"): 303,
-    ("dermatology.csv.gz", "disease"): 358,
-    ("glass.csv.gz", "glass_type"): 214,
+    ("adult.csv.gz", "income"): (32_561, 15_682),
+    ("breast.csv.gz", "diagnosis"): (569, 424),
+    ("heart.csv.gz", "disease"): (303, 278),
+    ("dermatology.csv.gz", "disease"): (358, 120),
+    ("glass.csv.gz", "glass_type"): (214, 54),
 }
 TABLE_FIELDS = (
     "reading", "drop", "keep", "group", "categorical", "levels", "drop_incomplete", "test", "time",
@@ -104,6 +105,7 @@ class Source(Settings):
     drop: list[str] = []
     keep: list[str] = []
     group: str | None = None
+    no_group: bool = added(False)
     categorical: list[str] = []
     levels: dict[str, list[str]] = {}
     drop_incomplete: bool = False
@@ -126,6 +128,8 @@ class Source(Settings):
                 raise ValueError(f"`{field}` applies to tables, which need a `target`.")
         if self.kind == "table" and (self.backbone or self.max_images):
             raise ValueError("`backbone` and `max_images` apply to images, and this is a table.")
+        if self.group and self.no_group:
+            raise ValueError("`group` and `no_group` contradict each other. Give one of them.")
         if self.test and self.time:
             raise ValueError("`test` and `time` both say which rows are tested. Give one of them.")
         if self.format in ("cifar10", "idx") and not (self.download and self.classes):
@@ -183,8 +187,8 @@ class Source(Settings):
         return Path(self.test).expanduser() if self.test else None
 
     @property
-    def known_rows(self) -> int | None:
-        """The number of labelled rows, if it is known without reading the table."""
-        if self.path or self.test or self.time or self.reading != Reading():
+    def known_sizes(self) -> tuple[int, int] | None:
+        """The labelled rows and the balanced size, if they are known without reading the table."""
+        if self.path or self.test or self.time or self.group or self.reading != Reading():
             return None
         return BUNDLED_ROWS.get((str(self.bundled), str(self.target)))

@@ -3,14 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.dataset import LEFT_OUT, Dataset
+from qbench.data.groups import find_copies, spread
 from qbench.data.sources.source import Source
-from qbench.data.tabular.leaks import row_hashes
 from qbench.data.tabular.new_levels import level_codes
 from qbench.data.tabular.new_rows import find_columns, read_new_rows
 from qbench.errors import QbenchError
+from qbench.grouping.codes import is_grouped, joined, only
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
 
@@ -23,10 +25,12 @@ def open_test_table(source: Source) -> Table:
     return open_table(source.test_file, reading)
 
 
-def add_test_rows(data: Dataset, table: Table, source: Source, developed: Table) -> Dataset:
-    """`developed` is the table that `data` was read from."""
+def add_test_rows(
+    data: Dataset, table: Table, source: Source, developed: Table, identifiers: list[str]
+) -> Dataset:
+    """`developed` is the table that `data` was read from. `identifiers` are columns of it."""
     needed = [developed.find(name) for name in (source.target, source.group) if name]
-    target, *group = find_columns(table, needed, "The test needs it.").values()
+    target, *_ = find_columns(table, needed, "The test needs it.").values()
     X, warnings = read_new_rows(table, data.describe())
     y = _labels(table, target, data.classes, warnings)
     if source.drop_incomplete:
@@ -57,32 +61,34 @@ def add_test_rows(data: Dataset, table: Table, source: Source, developed: Table)
                 f"{table.path}: no row has {known} in the baseline {name!r}, so there is nothing "
                 "to compare with. Fill it in, or leave out --baseline (in a study, `baseline`)."
             )
-    seen = set(zip(row_hashes(data.X[data.rows]), data.y[data.rows], strict=True))
-    if n_copies := sum(row in seen for row in zip(row_hashes(X[used]), y[used], strict=True)):
-        warnings.append(
-            f"{n_copies:,} of its {used.sum():,} rows equal a training row. If they are copies, "
-            "remove them: they make scores look too good."
-        )
-    groups = None
-    if data.groups is not None:
-        labels, codes = table.labels(group[0])
-        own = np.where(codes < 0, len(labels) + np.arange(len(codes)), codes)
-        groups = np.concatenate([data.groups, data.groups.max() + 1 + own])
-        if shared := set(labels) & set(developed.labels(needed[1])[0]):
-            warnings.append(
-                f"{len(shared):,} of its {len(labels):,} values of {group[0]!r} are in the "
-                "training file too. If they are the same groups, scores look too good."
-            )
-    return replace(
+    both = replace(
         data,
         X=np.concatenate([data.X, X]),
         y=np.concatenate([data.y, y]),
-        groups=groups,
         n_official_test=len(y),
         # Lines without a row matter only to the numbers of `predict`'s output.
         warnings=data.warnings + [f"Test file: {w}" for w in warnings if "`row`" not in w],
         notes=[*data.notes, f"{used.sum():,} of the rows are the test file's."],
     )
+    shared = [_values(developed, table, name) for name in identifiers if table.has(name)]
+    copies = [spread(groups, both) for groups in find_copies(both)[0].values()]
+    kin = joined(np.arange(len(both.y)), *shared, *copies)
+    # The test rows' own groups serve the intervals. The training rows keep theirs.
+    own = joined((shared[0] if source.group else kin)[len(data.y) :])
+    if source.no_group or (data.groups is None and not is_grouped(own)):
+        return replace(both, kin=kin)
+    earlier = np.arange(len(data.y)) if data.groups is None else data.groups
+    return replace(both, kin=kin, groups=np.concatenate([earlier, earlier.max() + 1 + own]))
+
+
+def _values(developed: Table, table: Table, name: str) -> NDArray:
+    """The groups that a column forms in both files together."""
+    texts = []
+    for each in (developed, table):
+        labels, codes = each.labels(name)
+        texts.append(np.array([*labels, None], object)[codes])
+    codes = pd.factorize(np.concatenate(texts))[0]
+    return only(codes, codes >= 0)
 
 
 def _labels(table: Table, target: str, classes: list[str], warnings: list[str]) -> NDArray:

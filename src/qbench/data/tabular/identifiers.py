@@ -8,14 +8,25 @@ from numpy.typing import NDArray
 from qbench.data.tabular.columns import Column
 from qbench.tables.cells import UNNAMED
 
+# However few of these a table has, the model is meant for new ones.
+SUBJECTS = (
+    "animal|child|client|customer|employee|household|individual|participant|patient|person|"
+    "respondent|speaker|student|subj|subject|user"
+)
 ENTITIES = (
-    "account|case|client|customer|employee|invoice|member|order|passenger|patient|person|phone|"
-    "record|row|sample|serial|student|subject|transaction|user"
+    f"{SUBJECTS}|account|case|invoice|member|order|passenger|phone|record|row|sample|serial|"
+    "transaction"
+)
+SUFFIXES = "id|no|nr|num|number|code|key"
+SUBJECT_NAME = re.compile(
+    rf"\b({SUBJECTS}) ?({SUFFIXES}|uid|uuid|identifier|name)$|^(mrn|u?subjid|pati?d|ptid)$"
 )
 ID_NAME = re.compile(
-    rf"\b(id|uid|uuid|guid|identifier)\b"
-    rf"|\b({ENTITIES}) ?(id|no|nr|num|number|code|key)$|^(index|key)$"
+    rf"\b(id|uid|uuid|guid|identifier)\b|\b({ENTITIES}) ?({SUFFIXES})$|^(index|key)$"
+    rf"|{SUBJECT_NAME.pattern}"
 )
+# Such a column may also hold a flag, a count or a topic.
+BARE_SUBJECT = re.compile(SUBJECTS)
 # In fewer rows, any column may be all distinct or count up by chance.
 MIN_ROWS = 10
 # A few rows may have been entered twice.
@@ -41,18 +52,32 @@ def why_useless(column: Column, used: NDArray) -> str | None:
         return None
     if column.levels is None and all_differ and _counts_rows(column.values, distinct):
         return "row number: it counts the rows"
-    if has_id_name(column.name):
+    if is_identifier(column, used):
         if all_differ:
             return "identifier: it is named like one, and its values hardly repeat"
-        # With few values it names a shop or a ward, which is a valid feature.
-        if len(distinct) > max(20, len(filled) / 50):
-            return "identifier that repeats: it is named like one, and has many values"
+        return "identifier that repeats: it is named like one"
     if column.levels is None or column.holds_amounts:
         return None
     n_words = np.mean([len(level.split()) for level in column.levels[:1000]])
     if (n_words >= 4 and 2 * len(distinct) > len(filled)) or (n_words >= 7 and len(distinct) > 30):
         return "free text: its values are many different phrases"
     return "identifier: nearly every row has its own text" if all_differ else None
+
+
+def is_identifier(column: Column, used: NDArray) -> bool:
+    """Whether its name and its values both say so."""
+    filled = column.values[used & ~np.isnan(column.values)]
+    distinct, words = np.unique(filled), _words(column.name)
+    if column.is_date or (distinct % 1).any() or len(filled) < MIN_ROWS or len(distinct) < 2:
+        return False
+    if BARE_SUBJECT.fullmatch(words):
+        is_code = all(re.search(r"\d", level) for level in (column.levels or [])[:1000])
+        # Counts are mostly small, whereas each subject has about as many rows.
+        is_even = np.unique(filled, return_counts=True)[1].max() <= len(filled) / 8
+        return is_code and is_even and len(distinct) >= MIN_ROWS
+    # With few values, another name stands for a shop or a ward, which is a valid feature.
+    has_many = len(distinct) > min(max(20, len(filled) / 50), NEARLY_ALL * len(filled) - 1)
+    return bool(SUBJECT_NAME.search(words) or (ID_NAME.search(words) and has_many))
 
 
 def may_be_identifier(column: Column, used: NDArray) -> bool:
@@ -72,5 +97,8 @@ def _counts_rows(values: NDArray, distinct: NDArray) -> bool:
 
 
 def has_id_name(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name)
-    return ID_NAME.search(words.lower().strip()) is not None
+    return bool(ID_NAME.search(_words(name)) or BARE_SUBJECT.fullmatch(_words(name)))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()

@@ -1,8 +1,5 @@
 """Warn of data leakage, which makes test scores too good. No model uses what is fitted here."""
 
-import hashlib
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -35,27 +32,6 @@ def leak_warnings(data: Dataset) -> list[str]:
                 f"{name!r} predicts the label almost alone, so it may leak it. {ADVICE}"
             )
     return warnings
-
-
-def row_hashes(X: Iterable[NDArray]) -> list[bytes]:
-    # Adding 0 makes -0.0 and 0.0 the same bytes.
-    return [hashlib.blake2b((row + 0).tobytes(), digest_size=12).digest() for row in X]
-
-
-def duplicate_warnings(data: Dataset) -> list[str]:
-    """Count the rows that repeat the features and label of a row outside their group."""
-    rows = data.rows
-    hashes = row_hashes(data.X[row] for row in rows)
-    groups = rows if data.groups is None else data.groups[rows]
-    copies = pd.DataFrame({"X": hashes, "y": data.y[rows], "group": groups}).drop_duplicates()
-    count = int(copies.duplicated(["X", "y"]).sum())
-    if not count:
-        return []
-    grouping = ", or name a column that ties them together as `group`" if data.columns else ""
-    return [
-        f"Duplicate rows: {count:,} of {len(rows):,} repeat an earlier one and may fall in another "
-        f"fold, which makes scores look too good. If they are copies, remove them{grouping}."
-    ]
 
 
 def _sample(data: Dataset) -> NDArray:

@@ -8,16 +8,19 @@ from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
 from qbench.data.encoding import Columns, indicator_limit
+from qbench.data.groups import NO_GROUP, with_copies_grouped
 from qbench.data.sources.r_tables import read_r_table
 from qbench.data.sources.source import Source
+from qbench.data.tabular import subjects
 from qbench.data.tabular.columns import Column, read_category, read_feature, spelling_remarks
 from qbench.data.tabular.external import add_test_rows, open_test_table
 from qbench.data.tabular.identifiers import may_be_identifier, why_useless
-from qbench.data.tabular.leaks import duplicate_warnings, leak_warnings
+from qbench.data.tabular.leaks import leak_warnings
 from qbench.data.tabular.parts import join_parts
 from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
 from qbench.data.tabular.times import read_times
 from qbench.errors import QbenchError
+from qbench.grouping.codes import joined
 from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table, open_table
 from qbench.tables.values.notation import FEW
@@ -38,16 +41,16 @@ def source_table(source: Source, parts: dict[str, bytes] | None = None) -> Table
 
 def read_table(source: Source, parts: dict[str, bytes] | None = None) -> Dataset:
     table = source_table(source, parts)
-    data = developed = _Builder(table, source).build()
+    builder = _Builder(table, source)
+    data = developed = with_copies_grouped(builder.build(), str(table.path), source.no_group)
     if source.test:
-        data = add_test_rows(developed, open_test_table(source), source, table)
+        data = add_test_rows(developed, open_test_table(source), source, table, builder.identifiers)
     if source.baseline:
         # Up to here it was a feature, so that a test file's is read in the same way.
         name = table.find(source.baseline)
         data, developed = _set_baseline_apart(data, name), developed.without_feature(name)
-    del table  # frees memory for the checks
-    found = leak_warnings(developed) + duplicate_warnings(developed)
-    return replace(data, warnings=found + data.warnings)
+    del table, builder  # frees memory for the checks
+    return replace(data, warnings=leak_warnings(developed) + data.warnings)
 
 
 def _set_baseline_apart(data: Dataset, name: str) -> Dataset:
@@ -83,6 +86,7 @@ class _Builder:
         self.dropped = {table.find(name): "left out on request." for name in source.drop}
         self.warnings = list(table.warnings)
         self.notes = list(table.notes)
+        self.identifiers = [self.group] if self.group else []
         for name, role in ((self.target, "the target"), *((name, "kept") for name in self.keep)):
             if name in self.dropped:
                 raise QbenchError(f"{table.path}: {name!r} is both {role} and dropped. Choose one.")
@@ -128,12 +132,15 @@ class _Builder:
         X[~used] = np.nan
         columns = {column.name: column.levels for column in features}
         self._warn_of_many_levels(len(X), columns)
+        kin = self._read_groups(y, used)
         return Dataset(
             X,
             y,
             classes,
             columns,
-            groups=self._read_groups(used),
+            groups=kin if self.group else None,
+            kin=kin,
+            group=self.group,
             times=times,
             dates={column.name: column.date_order for column in features if column.is_date},
             missing=self.source.reading.missing,
@@ -223,11 +230,6 @@ class _Builder:
             )
         if name not in self.keep and (reason := why_useless(column, used)):
             self.dropped[name] = f"{reason}. {HOW_TO_KEEP}"
-            if reason.startswith("identifier that repeats") and not self.group:
-                self.warnings.append(
-                    f"{name!r} repeats, so one subject's rows may fall in different folds and make "
-                    "scores look too good. Name it as `group` to keep them together."
-                )
             return None
         self._add_notes(column, used)
         return column
@@ -258,20 +260,33 @@ class _Builder:
     def _warn_of_many_levels(self, n_rows: int, columns: Columns) -> None:
         limit = indicator_limit(n_rows, columns)
         self.warnings += [
-            f"{name!r} has {len(levels):,} categories. Only the {limit} most frequent in each "
-            "fit's training rows are told apart."
+            f"{name!r} has {len(levels):,} categories. Models that need one-hot columns tell only "
+            f"the {limit} most frequent apart. `catboost` and `lightgbm` use all."
             for name, levels in columns.items()
             if levels and len(levels) > limit
         ]
 
-    def _read_groups(self, used: NDArray) -> NDArray | None:
-        if self.group is None:
-            return None
-        labels, codes = self.table.labels(self.group)
-        if n_alone := int((used & (codes < 0)).sum()):
+    def _read_groups(self, y: NDArray, used: NDArray) -> NDArray | None:
+        """By the column that the user named, or else by the identifiers that repeat."""
+        if self.group:
+            groups, why = subjects.column_groups(self.table, self.group), "."
+        else:
+            taken = {self.target, self.time, self.baseline, *self.keep, *self.categorical}
+            names = [name for name in self.table.columns if name not in taken]
+            self.identifiers = subjects.identifiers(self.table, names, used)
+            if not (found := subjects.repeating(self.table, self.identifiers, used)):
+                return None
+            groups = joined(*found.values())
+            if self.source.no_group:
+                return groups
+            subjects.refuse_if_ambiguous(self.table, found, y, used)
+            self.group, *others = found
+            why = "".join(f", together with {name!r}" for name in others)
+            why += f". It is an identifier that repeats, so its rows stay in one fold. {NO_GROUP} "
+            why += "turns this off."
+        if n_alone := int((used & (self.table.labels(self.group)[1] < 0)).sum()):
             self.warnings.append(
                 f"Rows with no {self.group!r} are each a group of their own: {n_alone:,} in all."
             )
-        groups = np.where(codes < 0, len(labels) + np.cumsum(codes < 0) - 1, codes)
-        self.notes.append(f"{self.group!r} forms {len(np.unique(groups[used])):,} groups.")
+        self.notes.append(f"{self.group!r} forms {len(np.unique(groups[used])):,} groups{why}")
         return groups

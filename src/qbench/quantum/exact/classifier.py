@@ -9,9 +9,19 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, softmax
 from sklearn.utils import check_random_state
 
+from qbench.grouping.codes import joined, read_groups
+from qbench.grouping.copies import partial_copies
+from qbench.grouping.near import near_copies
 from qbench.metrics.arguments import check_choice, check_count
 from qbench.quantum.base import BLOCK_ROWS, MeasurementClassifier
-from qbench.quantum.exact.factors import ColumnFactors, Factors, MixedFactors, PureFactor
+from qbench.quantum.exact.factors import (
+    ColumnFactors,
+    Factors,
+    MixedFactors,
+    PureFactor,
+    Refittable,
+)
+from qbench.quantum.exact.layout import Layout
 from qbench.quantum.exact.learned import LearnedFactor
 from qbench.quantum.exact.linear import LinearFactors
 from qbench.quantum.exact.powers import fit_concentration, fit_powers
@@ -22,6 +32,7 @@ from qbench.quantum.exact.rows import (
     find_rows,
     row_weights,
     scale_columns,
+    without_gaps,
 )
 from qbench.quantum.exact.widths import (
     ROUNDING,
@@ -56,8 +67,8 @@ class ExactQMC(MeasurementClassifier):
     """A density-matrix classifier that needs no search, fitted by leave-one-out likelihood.
 
     P(k | x) ∝ π_k e^(b_k) Π_m r_mk(x)^(β_m). Each r_mk is the score of class k when one density
-    matrix is measured at x, divided by its score in an uninformative state. Identical rows are
-    left out together. The columns need no scaling.
+    matrix is measured at x, divided by its score in an uninformative state. Identical rows, near
+    copies and the rows of a group are left out together. The columns need no scaling.
 
     Parameters
     ----------
@@ -98,25 +109,34 @@ class ExactQMC(MeasurementClassifier):
     version: int = 2
     random_state: int | np.random.RandomState | None = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit on X, shape (n_samples, n_features), and labels y."""
+    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
+        """Fit on X, shape (n_samples, n_features), and labels y.
+
+        Rows with the same value in `groups` are left out together, so the probabilities hold for
+        new groups. Without it, the groups are the near copies that chance does not explain.
+        """
         self._check_options()
         constants = VERSIONS[self.version]
         rows, indices = self._read_training_rows(X, y)
+        if groups is None and self.version > 1:
+            groups = joined(near_copies(rows, indices), partial_copies(rows, indices)[0])
+        codes = read_groups(groups, len(rows))
         self.scales_ = [ColumnScale(column) for column in distinct_rows(rows)[0].T]
         self.rows_, places = distinct_rows(scale_columns(rows, self.scales_, rows.dtype))
         self.counts_ = np.zeros((len(self.rows_), len(self.classes_)))
-        np.add.at(self.counts_, (places, indices), 1)
+        # Copies within a group are one case.
+        np.add.at(self.counts_, tuple(np.unique([places, indices, codes], axis=1)[:2]), 1)
         Y = self.counts_ / self.counts_.sum(axis=1, keepdims=True)
         if constants.weights_copies:
             Y *= row_weights(self.counts_)[:, None]
         prior, rng = class_shares(Y), check_random_state(self.random_state)
 
         # Shuffle the order of first appearance. The order of `rows_` changes with rounding errors.
-        appearance = np.argsort(np.unique(places, return_index=True)[1])
-        order = rng.permutation(appearance)
+        first = np.unique(places, return_index=True)[1]
+        layout = Layout.of(self.rows_, Y, codes[first], rng.permutation(np.argsort(first)))
+        Y *= layout.weight
         max_rows = max(MIN_LEFT_OUT, MAX_CELLS // self._cells_per_row())
-        left_out, log_ratios = self._fit_factors(Y, order, min(self.n_left_out, max_rows), rng)
+        left_out, log_ratios = self._fit_factors(Y, layout, min(self.n_left_out, max_rows), rng)
         deviations = np.concatenate([factor.power_deviations for factor in self.factors_])
         crowding = np.sqrt(len(deviations) / len(left_out))
         threshold = float(np.interp(crowding, (0, 1), constants.power_thresholds))
@@ -128,45 +148,65 @@ class ExactQMC(MeasurementClassifier):
         return self
 
     def _fit_factors(
-        self, Y: NDArray, order: NDArray, n_left_out: int, rng: np.random.RandomState
+        self, Y: NDArray, layout: Layout, n_left_out: int, rng: np.random.RandomState
     ) -> tuple[NDArray, NDArray]:
         """Return the rows that were left out in turn, and their log ratios."""
-        X, left_out, constants = self.rows_, order[:n_left_out], VERSIONS[self.version]
+        X, left_out, constants = self.rows_, layout.order[:n_left_out], VERSIONS[self.version]
         # With a single distinct row, there are no distances.
         wanted = self.factors if len(X) > 1 else ["columns"]
         # Each half of the rows gives column weights, and is scored with those of the other half.
         # Otherwise, many weights could overfit even random labels.
         shares = Y / Y.sum(axis=1, keepdims=True)
-        fits = [fit_widths(X, shares, order[half::2]) for half in (0, 1)]
+        fits = [fit_widths(X, shares, layout.half(half)) for half in (0, 1)]
         weights, noise = (np.sqrt(first * second) for first, second in zip(*fits, strict=True))
         self.column_weights_ = weights
 
-        others: list[Factors] = []
+        others: list[Refittable] = []
         if "pure" in wanted:
             # The weights were fitted for a Laplace kernel, so the Gaussian uses their roots.
             for kernel, metric in {"gauss": np.sqrt(weights), "laplace": weights}.items():
                 scaled = metric.astype(float) / typical_distance(X * metric)
-                others.append(
-                    PureFactor(X, Y, scaled, kernel, order[-self.n_landmarks :], left_out)
-                )
+                others.append(self._pure_factor(Y, scaled, kernel, layout, left_out))
         if "columns" in wanted:
             others.append(ColumnFactors(X, Y, constants.column_power_deviation))
         if "columns" in wanted and constants.has_linear_and_learned:
-            others.append(LinearFactors(X, Y, order))
+            others.append(LinearFactors(X, Y, layout))
         if "pure" in wanted and constants.has_linear_and_learned:
-            others.append(LearnedFactor(X, Y, order, self.n_landmarks, rng))
+            others.append(LearnedFactor(X, Y, layout, self.n_landmarks, rng))
 
-        def factors_under(weights: NDArray, noise: float) -> list[Factors]:
-            return [MixedFactors(X, Y, weights, noise), *others] if "mixed" in wanted else others
+        def with_mixed(factors: Sequence[Factors], kept: NDArray | slice, widths: tuple) -> list:
+            mixed = [MixedFactors(X[kept], without_gaps(Y[kept]), *widths)]
+            return [*mixed * ("mixed" in wanted), *factors]
 
-        self.factors_ = factors_under(weights, noise)
+        self.factors_ = with_mixed(others, slice(None), (weights, noise))
         rows, log_ratios = [], []
-        for half, other_fit in enumerate(reversed(fits)):
-            scored, factors = left_out[half::2], factors_under(*other_fit)
+        # One row can be left out in closed form. A group is left out by a fit without its fold.
+        parts = layout.folds if layout.has_groups else layout.folds % 2
+        for part in np.unique(parts[left_out]):
+            scored, other_fit = left_out[parts[left_out] == part], fits[1 - part % 2]
+            if layout.has_groups:
+                refitted = [factor.without(X, Y, layout, part) for factor in others]
+                factors = with_mixed(refitted, parts != part, other_fit)
+            else:
+                factors = with_mixed(others, slice(None), other_fit)
             for block in self._blocks(len(scored)):
                 rows.append(scored[block])
-                log_ratios.append(_measure(factors, X[rows[-1]], rows[-1]))
+                own = np.full(len(rows[-1]), -1) if layout.has_groups else rows[-1]
+                log_ratios.append(_measure(factors, X[rows[-1]], own))
         return np.concatenate(rows), np.concatenate(log_ratios)
+
+    def _pure_factor(
+        self, Y: NDArray, weights: NDArray, kernel: str, layout: Layout, left_out: NDArray
+    ) -> PureFactor:
+        X, landmarks = self.rows_, layout.order[-self.n_landmarks :]
+        if not layout.has_groups:
+            return PureFactor(X, Y, weights, kernel, landmarks, left_out)
+        # Beside its near copies, a row would always prefer the smallest ridge.
+        rows, places = layout.unrelated, np.arange(len(layout.unrelated))
+        ridge = PureFactor(
+            X[rows], Y[rows] / layout.weight, weights, kernel, places[-self.n_landmarks :], places
+        ).ridge
+        return PureFactor(X, Y, weights, kernel, landmarks, left_out[:1], [ridge])
 
     def _scores(self, X: NDArray) -> NDArray:
         rows = scale_columns(X, self.scales_, self.rows_.dtype)

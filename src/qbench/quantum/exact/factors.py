@@ -16,7 +16,8 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.utils import gen_batches
 
 from qbench.quantum.base import BLOCK_ROWS
-from qbench.quantum.exact.rows import class_shares
+from qbench.quantum.exact.layout import Layout
+from qbench.quantum.exact.rows import class_shares, without_gaps
 from qbench.quantum.exact.widths import (
     LOWEST_EXPONENT,
     ROUNDING,
@@ -31,6 +32,11 @@ class Factors(Protocol):
     def power_deviations(self) -> Sequence[float] | NDArray: ...
 
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray: ...
+
+
+class Refittable(Factors, Protocol):
+    def without(self, X: NDArray, Y: NDArray, layout: Layout, fold: int) -> Factors:
+        """The same measurements, of states that have not seen the labels of one fold."""
 
 
 class MixedFactors:
@@ -102,6 +108,12 @@ class PureFactor:
             candidates.append((error, ridge, self.root, self.filtered))
         _, self.ridge, self.root, self.filtered = min(candidates, key=lambda each: each[0])
 
+    def without(self, X: NDArray, Y: NDArray, layout: Layout, fold: int) -> "PureFactor":
+        kept = layout.order[layout.folds[layout.order] != fold]
+        places, n_landmarks = np.arange(len(kept)), len(self.filtered)
+        states = X[kept], without_gaps(Y[kept]), self.weights, self.kernel
+        return PureFactor(*states, places[-n_landmarks:], places[:1], [self.ridge])
+
     def _overlaps(self, X: NDArray) -> NDArray:
         values = self.squared_distances(X * self.weights)
         if self.kernel != "gauss":
@@ -154,6 +166,11 @@ class ColumnFactors:
             sums = [np.exp(np.maximum(-gaps / w, LOWEST_EXPONENT)) @ counts for w in widths]
             self.sums.append(np.stack(sums, axis=2) + self.NOISE_ROWS * self.prior[:, None])
         self.power_deviations = np.full(sum(s.shape[2] for s in self.sums), power_deviation)
+
+    def without(self, X: NDArray, Y: NDArray, layout: Layout, fold: int) -> "ColumnFactors":
+        # All rows stay, with no weight, so that each column keeps its grid and its widths.
+        kept = without_gaps(Y * (layout.folds != fold)[:, None])
+        return ColumnFactors(X, kept, self.power_deviations[0])
 
     def _grid(self, column: NDArray) -> NDArray:
         values = np.unique(column)

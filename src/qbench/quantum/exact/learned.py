@@ -1,10 +1,14 @@
 """Pure states with a learned feature map. See factors.py for the methods."""
 
+import copy
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
 from qbench.quantum.exact.evidence import fit_feature_map
 from qbench.quantum.exact.factors import PureFactor
+from qbench.quantum.exact.layout import Layout
 from qbench.quantum.exact.rows import class_shares
 
 
@@ -18,23 +22,28 @@ class LearnedFactor:
     LANDMARK_SHARE = 0.6
 
     def __init__(
-        self, X: NDArray, Y: NDArray, order: NDArray, n_landmarks: int, rng: np.random.RandomState
+        self, X: NDArray, Y: NDArray, layout: Layout, n_landmarks: int, rng: np.random.RandomState
     ) -> None:
-        self.halves = np.empty(len(X), np.int8)
-        self.halves[order] = np.arange(len(X)) % 2
+        self.halves, order = layout.folds.astype(np.int8) % 2, layout.order
         landmarks = order[-int(np.ceil(self.LANDMARK_SHARE * n_landmarks)) :]
         self.maps, self.states, self.prior = [], [], class_shares(Y)
         for half in (0, 1):
-            feature_map, ridge = fit_feature_map(X, Y, order[half::2], rng)
+            feature_map, ridge = fit_feature_map(X, Y / layout.weight, layout.half(half), rng)
             points, unweighted = feature_map(X), np.ones(X.shape[1])
             self.maps.append(feature_map)
             self.states.append(
                 PureFactor(points, Y, unweighted, "matern", landmarks, order[:1], [ridge])
             )
 
+    def without(self, X: NDArray, Y: NDArray, layout: Layout, fold: int) -> Self:
+        other, half = copy.copy(self), 1 - fold % 2
+        other.maps = [self.maps[half]]
+        other.states = [self.states[half].without(self.maps[half](X), Y, layout, fold)]
+        return other
+
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         total = np.zeros((len(X), len(self.prior), used.sum()))
         for half, (feature_map, state) in enumerate(zip(self.maps, self.states, strict=True)):
             if (unseen := (own < 0) | (self.halves[own] != half)).any():
                 total[unseen] += state.log_ratios(feature_map(X[unseen]), own[unseen], used)
-        return total / np.where(own < 0, 2, 1)[:, None, None]
+        return total / np.where(own < 0, len(self.maps), 1)[:, None, None]

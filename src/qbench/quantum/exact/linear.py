@@ -1,10 +1,14 @@
 """A thermal state whose Hamiltonian is linear in the columns. See factors.py for the methods."""
 
+import copy
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from qbench.quantum.exact.layout import N_FOLDS, Layout
 from qbench.quantum.exact.rows import class_shares
 
 
@@ -17,21 +21,25 @@ class LinearFactors:
 
     PENALTIES = (1, 20)
     power_deviations = (0.5, 0.5)
-    N_FOLDS, MAX_ROWS, MAX_STEPS = 6, 20_000, 60
+    MAX_ROWS, MAX_STEPS = 20_000, 60
     # The value of the constant column. A large one makes the offsets nearly free of the penalty.
     CONSTANT = 3
 
-    def __init__(self, X: NDArray, Y: NDArray, order: NDArray) -> None:
-        self.folds = np.empty(len(X), np.int8)
-        self.folds[order] = np.arange(len(X)) % self.N_FOLDS
-        rows, log_prior = order[: self.MAX_ROWS], np.log(class_shares(Y))
+    def __init__(self, X: NDArray, Y: NDArray, layout: Layout) -> None:
+        self.folds = layout.folds.astype(np.int8)
+        rows, log_prior = layout.order[: self.MAX_ROWS], np.log(class_shares(Y))
         fits = []
-        for fold in range(self.N_FOLDS):
+        for fold in range(N_FOLDS):
             kept = rows[self.folds[rows] != fold]
             data = self._with_constant(X[kept]), Y[kept]
             fits.append([self._fit(*data, log_prior, penalty) for penalty in self.PENALTIES])
         # Shape (fit, penalty, column, class). The last fit is the mean, which `own` = -1 selects.
         self.couplings = np.concatenate([fits, np.mean(fits, axis=0, keepdims=True)])
+
+    def without(self, X: NDArray, Y: NDArray, layout: Layout, fold: int) -> Self:
+        other = copy.copy(self)
+        other.couplings = self.couplings[[fold]]
+        return other
 
     def _with_constant(self, X: NDArray) -> NDArray:
         return np.pad(X, [(0, 0), (0, 1)], constant_values=self.CONSTANT)

@@ -53,6 +53,11 @@ def class_shares(Y: NDArray) -> NDArray:
     return Y.sum(axis=0) / Y.sum()
 
 
+def without_gaps(Y: NDArray) -> NDArray:
+    """Give a class that these rows lack a trace in each, so that its ratios are 1 and not 0/0."""
+    return Y + 1e-6 * ~Y.any(axis=0)
+
+
 def row_weights(counts: NDArray) -> NDArray:
     """How many independent rows the n copies of each distinct row are worth: n / (1 + (n − 1) c).
 

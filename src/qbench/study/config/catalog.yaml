@@ -37,8 +37,7 @@ qmc_d:
   resources: {effort: 4, fit_seconds: [0.02, 0.11]}
   max_train_rows: *large
   encoding: {dtype: float32}
-  # These keep training stable (docs/density-matrices.md).
-  params: {epochs: 20, <<: &stable {schedule: cosine, warmup: 0.4, max_gradient_norm: 1}}
+  params: {epochs: 20}
   start:
     - {n_components: 89, gamma: 0.002, rank: 36, learning_rate: 0.0066}
     - {n_components: 83, gamma: 0.0038, rank: 69, learning_rate: 0.03}
@@ -58,7 +57,7 @@ qmc_sgd:
   resources: {effort: 4, fit_seconds: [0.02, 0.11]}
   max_train_rows: *large
   encoding: {dtype: float32}
-  params: {epochs: 20, rank: 32, relative_steps: true, <<: *stable}
+  params: {epochs: 20, rank: 32}
   start:
     - {n_components: 150, gamma: 0.0016, learning_rate: 0.022}
     - {n_components: 120, gamma: 0.00065, learning_rate: 0.0073}
@@ -77,7 +76,7 @@ kqm:
   resources: {effort: 6, fit_seconds: [0.02, 0.08]}
   max_train_rows: *large
   encoding: {dtype: float32}
-  params: {epochs: 50, batch_size: 128, <<: *stable}
+  params: {epochs: 50, batch_size: 128}
   start:
     - {kernel: polynomial, n_prototypes: 120, learning_rate: 0.12}
     - {kernel: rbf, n_prototypes: 25, learning_rate: 0.16}
@@ -96,7 +95,9 @@ dmkdc:
   resources: {effort: 4, fit_seconds: [0.02, 0.12]}
   max_train_rows: *large
   encoding: {dtype: float32}
-  params: {priors: empirical, rank: 4, epochs: 20, schedule: cosine} # the rank is per class
+  # The rank is per class. The suite's scores are without warmup and clipping, and the search
+  # discards the rates that then fail.
+  params: {priors: empirical, rank: 4, epochs: 20, warmup: 0, max_gradient_norm: null}
   space:
     n_components: {int: [16, 256], log: true}
     gamma: {float: [0.00001, 0.1], log: true}

@@ -1,5 +1,6 @@
 """The blocks of settings that reach a job. config.yaml holds their defaults, and explains them."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -18,6 +19,8 @@ CALIBRATORS = {
 ENSEMBLE = "qbench.ensemble.GreedyEnsemble"
 BASELINE = "qbench.classical.baseline.ExistingScore"
 USUAL_TRIALS = 10
+# Of two classes, this gives a trial 100 events in 4,000 rows. They grow at most fivefold for it.
+LEAST_BALANCE, MOST_GROWTH = 0.05, 5
 # The kinds of shift for each kind of data. data/shifts.py makes them.
 SHIFTS = {"table": ["noise", "missing"], "images": ["noise", "blur", "contrast", "rotation"]}
 
@@ -41,6 +44,7 @@ class UsedProtocol(Settings):
     split_seed: Seed | None
     validation_seed: Seed | None
     max_train_rows: RowLimit | None
+    by_rarest_class: bool = added(True)
 
 
 class Protocol(UsedProtocol):
@@ -61,6 +65,12 @@ class Search(Settings):
     @property
     def n_trials(self) -> int:
         return self.trials or USUAL_TRIALS
+
+    def rows_for(self, class_counts: Collection[int]) -> int | None:
+        """`max_rows`, raised where so many rows would hold too few of the rarest class."""
+        balance = len(class_counts) * min(class_counts) / sum(class_counts)
+        factor = min(max(LEAST_BALANCE / balance, 1), MOST_GROWTH)
+        return self.max_rows and int(self.max_rows * factor)
 
 
 class Encoding(Settings):

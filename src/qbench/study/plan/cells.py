@@ -71,7 +71,9 @@ def _plan_cell(
     search = override(search, where, "search", settings.search)
     encoding = override(config.encoding, here, "encoding", dataset.encoding)
     encoding = override(encoding, where, "encoding", settings.encoding)
-    changes: dict[str, Any] = {"params": params_to_store(recipe.estimator, recipe.params)}
+    changes: dict[str, Any] = {
+        "params": params_to_store(recipe.estimator, recipe.params, recipe.space)
+    }
     if search.sampler != "race" or not recipe.space:
         changes["start"] = []
     elif search.trials is None and recipe.start and recipe.space.keys() <= recipe.start[0].keys():

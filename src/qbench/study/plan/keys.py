@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +35,12 @@ def earlier_defaults(import_path: str) -> dict[str, Any]:
     return read_catalog(RELEASED)["defaults"].get(import_path, {}).get("then", {})
 
 
-def params_to_store(import_path: str, params: dict[str, Any]) -> dict[str, Any]:
+def params_to_store(
+    import_path: str, params: dict[str, Any], searched: Collection[str]
+) -> dict[str, Any]:
     """State each default that has changed, so that the key differs from an earlier release's."""
     now = read_catalog(RELEASED)["defaults"].get(import_path, {}).get("now", {})
+    now = {name: value for name, value in now.items() if name not in searched}
     then = earlier_defaults(import_path).items()
     return dict(sorted(item for item in (now | params).items() if item not in then))
 

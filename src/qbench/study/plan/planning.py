@@ -25,7 +25,8 @@ from qbench.study.plan.keys import (
     make_key,
     step_version,
 )
-from qbench.study.plan.rereading import READER, was_misread
+from qbench.study.plan.rereading import SECOND_READER, was_misread
+from qbench.study.plan.superseded import READER, is_superseded
 from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
 from qbench.suite.stored import Origin
 from qbench.tables.limits import check_size
@@ -125,7 +126,8 @@ def _as_released(config: Config, dataset_names: list[str]) -> list[ModelEntry]:
     """The study's models, with the catalog's settings and the defaults of an earlier release."""
 
     def with_defaults(own: Any) -> Any:
-        return own.model_copy(update={"params": earlier_defaults(own.estimator) | own.params})
+        defaults = {k: v for k, v in earlier_defaults(own.estimator).items() if k not in own.space}
+        return own.model_copy(update={"params": defaults | own.params})
 
     models = resolving.resolve_models(config, dataset_names, read_catalog(RELEASED)["models"])
     return [
@@ -204,7 +206,10 @@ def _plan_dataset(
         release = _release_on_disk(config, entry, content, root)
         code = read_catalog(RELEASED)["code"].get(release, {})
         if was_misread(_plan_splits(config, entry, content, code)[0].data, root):
-            content = make_key(content, READER)
+            content = make_key(content, SECOND_READER)
+        contents = content, make_key(content, READER)
+        same, renewed = (_plan_splits(config, entry, each, code)[0] for each in contents)
+        content = contents[is_superseded(same, renewed, config, root)]
         seen[place] = content, release
     content, release = seen[place]
     released = read_catalog(RELEASED)["code"].get(release, {})
@@ -291,7 +296,8 @@ def _content_key(source: Source, where: str) -> str | None:
     if name := source.backbone:
         with blamed_on(f"{where}.backbone"):
             revision = None if weights.is_on_hub(name) else weights.local_revision(name)
-        return make_key(own, revision, step_version("embed"))
+        versions = step_version("embed") | ({} if weights.is_keras(name) else step_version("pool"))
+        return make_key(own, revision, versions)
     if source.test_file:
         return make_key(own, _hash_files(source.test_file, source.kind, f"{where}.test"))
     return own
@@ -315,9 +321,10 @@ def _used_protocol(protocol: Protocol, source: Source) -> UsedProtocol:
     if source.has_official_test:
         unused.add("test_size")
     # Of other tables, only the split job can tell which method applies.
-    n_rows = source.known_rows
-    if n_rows and n_rows <= protocol.holdout_above:
+    n_rows, balanced = source.known_sizes or (0, 0)
+    size = balanced if protocol.by_rarest_class else n_rows
+    if size and size <= protocol.holdout_above:
         unused |= {"holdout_above", "test_size", "validation_size"}
-    elif source.kind == "images" or (n_rows and not source.drop_incomplete):
+    elif source.kind == "images" or (size and not source.drop_incomplete):
         unused |= {"holdout_above", "outer_folds", "inner_folds"}
     return UsedProtocol(**protocol.model_dump(exclude=unused))

@@ -85,10 +85,18 @@ models:
       n_prototypes: {int: [8, 1024], log: true}
       learning_rate: {float: [0.002, 0.3], log: true}
 
-# Arguments whose default was different in 31bdf96. A plan or a saved model that does not state one
+# Arguments whose default was different in an earlier release. A plan or a saved model that does not state one
 # means `then`. So a new plan states `now`, and a study that began with `then` keeps it.
 defaults:
   qbench.quantum.ExactQMC: {then: {version: 1}, now: {version: 2}}
+  qbench.quantum.QMCD: &training
+    then: &unstable {schedule: constant, warmup: 0, max_gradient_norm: null}
+    now: &stable {schedule: cosine, warmup: 0.4, max_gradient_norm: 1}
+  qbench.quantum.KQM: *training
+  qbench.quantum.DMKDC: *training
+  qbench.quantum.QMCSGD:
+    then: {<<: *unstable, relative_steps: false}
+    now: {<<: *stable, relative_steps: true}
 
 # The keys of the default search that were different in 31bdf96. A study keeps them too.
 search: {sampler: tpe}

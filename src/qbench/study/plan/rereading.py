@@ -9,14 +9,14 @@ from qbench.files import read_json, write_json
 from qbench.study.plan.tasks import DataTask
 
 # Records without this number are from the reader of release 31bdf96.
-READER = 2
+SECOND_READER = 2
 
 
 def was_misread(task: DataTask, root: Path) -> bool:
     """Whether the cached arrays differ from what the file gives now. That is worked out once."""
     record, answer = read_json(root / task.record), root / task.folder / "reread.json"
     is_own_table = task.source.path and task.source.kind == "table"
-    if not is_own_table or "dataset" not in record or record.get("reader") == READER:
+    if not is_own_table or "dataset" not in record or record.get("reader", 1) >= SECOND_READER:
         return False
     if (differs := read_json(answer).get("differs")) is None:
         differs = _differs(task, root, record)

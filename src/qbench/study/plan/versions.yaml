@@ -6,15 +6,16 @@
 steps:
   preprocess: 1
   embed: 1
+  pool: 2 # from the output of a model of transformers or timm to its features
   split: 1
   train: 1 # the encoder, the search and the fit
   ensemble: 1
   subgroups: 1
-  evaluate: 4 # intervals, tests, comparisons and the choice of a model
+  evaluate: 5 # intervals, tests, comparisons and the choice of a model
   importance: 1
   shift: 1
-  aggregate: 4
-  report: 4 # the figures and tables too
+  aggregate: 5
+  report: 5 # the figures and tables too
   finalize: 2
   track: 4
 classes:
@@ -29,8 +30,8 @@ classes:
   C45: 1
   RandomForest: 1
   MLP: 1
-  CatBoost: 1
-  LightGBM: 1
+  CatBoost: 2
+  LightGBM: 2
   ExistingScore: 1
   LeNet5: 1
   LeNet5QMDM: 1

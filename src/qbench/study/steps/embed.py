@@ -4,7 +4,7 @@ import shutil
 from dataclasses import replace
 
 from qbench.backbones.embedding import embed_images, identify, load_backbone
-from qbench.data.tabular.leaks import duplicate_warnings
+from qbench.data.groups import with_copies_grouped
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
 from qbench.study.steps.preprocess import open_images, skip_if_absent, write_dataset
@@ -19,10 +19,11 @@ def embed(task: DataTask, files: JobFiles) -> None:
     data, images = open_images(task.source)
     backbone = load_backbone(used["name"], used["revision"], offline=True)
     # No output of the rule, so it outlives a failed or killed job.
-    kept = files[task.record].with_name(f"batches-{used['revision']}")
+    kept = files[task.record].with_name(f"batches-{used['revision']}-{used['version']}")
     X = embed_images(backbone, images, f"{task.name}: features", kept)
     data = replace(data, X=X, backbone=used | {"device": backbone.device})
-    data.warnings.extend(duplicate_warnings(data))
+    if task.source.file:
+        data = with_copies_grouped(data, str(task.source.file), task.source.no_group)
     data.columns.update(dict.fromkeys(f"feature_{i}" for i in range(X.shape[1])))
     write_dataset(data, task, files)
     shutil.rmtree(kept)

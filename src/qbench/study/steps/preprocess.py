@@ -13,7 +13,7 @@ from qbench.data.sources.download import how_to_supply, read_members
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table, source_table
 from qbench.errors import QbenchError
-from qbench.study.plan.rereading import READER
+from qbench.study.plan.superseded import READER
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DataRecord, Record
 from qbench.study.training.folds import subsample
@@ -39,7 +39,7 @@ def read_dataset(source: Source) -> Dataset:
     data, images = open_images(source)
     if source.backbone:
         return replace(data, X=np.empty((len(images), 0)))
-    return with_pixels(data, images) if source.file else data
+    return with_pixels(data, images, source) if source.file else data
 
 
 def open_images(source: Source) -> tuple[Dataset, pixels.Images]:

@@ -7,9 +7,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from qbench.data.dataset import Dataset
+from qbench.data.groups import LEAST_SHARE, NO_GROUP
 from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.study.plan.keys import derive_seed, make_key
+from qbench.study.plan.superseded import READER
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import DataRecord, Record, SplitRecord
@@ -33,9 +35,13 @@ def split(task: SplitTask, files: JobFiles) -> None:
 
 
 def describe_split(data: Dataset, task: SplitTask, method: str, folds: list[Fold]) -> SplitRecord:
+    is_given = method in ("external", "time") or task.protocol.split_seed is not None
+    warnings, notes = _kin_in_training(data, folds, is_given and bool(data.columns))
+    warnings = data.warnings + _fold_warnings(data, folds) + warnings
     return SplitRecord(
         key=task.key,
-        dataset={**data.describe(), "warnings": data.warnings + _fold_warnings(data, folds)},
+        reader=READER,
+        dataset={**data.describe(), "warnings": warnings, "notes": data.notes + notes},
         method=method,
         n_inner_splits=sum(len(fold.inner) for fold in folds),
         n_test=sum(len(fold.test) for fold in folds),
@@ -94,6 +100,8 @@ def _too_few(data: Dataset, name: str) -> QbenchError:
         f"{name} has too few {unit} to split: {members.nunique()} in all, and {counts.min()} of "
         f"class {data.classes[counts.idxmin()]!r}. Add {unit}, merge rare classes, or lower the "
         "folds under `protocol`."
+        + f" If the rows of a group are separate cases, use {NO_GROUP}."
+        * (unit == "groups")
     )
 
 
@@ -106,14 +114,20 @@ def _fold_warnings(data: Dataset, folds: list[Fold]) -> list[str]:
             f"The latest rows, which are the test rows, have none of the class "
             f"{data.classes[absent[0]]!r}, so no score says how well it is found."
         )
-    if data.times is not None and data.groups is not None:
-        tested = np.unique(data.groups[fold.test])
-        if n_shared := np.isin(tested, data.groups[fold.train]).sum():
-            warnings.append(
-                f"{n_shared:,} of the {len(tested):,} groups among the test rows have earlier rows "
-                "in training, since time decides the split. New groups may score worse."
-            )
     return warnings
+
+
+def _kin_in_training(data: Dataset, folds: list[Fold], is_given: bool) -> tuple[list, list]:
+    """Return a warning or a note on the test rows that are no new cases."""
+    kin, n_test = data.kin, sum(len(fold.test) for fold in folds)
+    count = 0 if kin is None else sum(np.isin(kin[f.test], kin[f.train]).sum() for f in folds)
+    relation = "a copy, a near copy or a row with the same identifier in training"
+    if not count:
+        return [], [f"No test row was found to have {relation}."] * is_given
+    text = f"{count:,} of the {n_test:,} test rows have {relation}."
+    if count < 2 * LEAST_SHARE * n_test:
+        return [], [text]
+    return [f"{text} The scores hold for such rows, and new cases may score worse."], []
 
 
 def _untrained_classes(data: Dataset, folds: list[Fold]) -> list[str]:

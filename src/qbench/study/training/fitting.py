@@ -19,7 +19,8 @@ from qbench.study.training.checkpoints import load_checkpoint, save_checkpoint
 from qbench.study.training.estimators import accepts
 
 # The arrays of one fit, before encoding: X and y, and perhaps X_val and y_val. The encoder learns
-# from the rows of X that `encoder_rows` marks, and adds the levels in `levels_from`.
+# from the rows of X that `encoder_rows` marks, and adds the levels in `levels_from`. If rows belong
+# together, `groups` and `groups_val` say which.
 Rows = dict[str, NDArray]
 
 
@@ -32,14 +33,16 @@ class Sample:
     y: NDArray
     X_val: NDArray
     y_val: NDArray
+    groups: NDArray
 
     @classmethod
     def encode(cls, rows: Rows, columns: Columns, options: Encoding | None, limit: int) -> Self:
         """`limit` is the largest number of indicators for one column."""
         X, y = rows["X"], rows["y"]
         X_val, y_val = rows.get("X_val", X[:0]), rows.get("y_val", y[:0])
+        groups = rows.get("groups", np.arange(len(y)))
         if options is None:
-            return cls(None, X, y, X_val, y_val)
+            return cls(None, X, y, X_val, y_val, groups)
         encoder = Encoder(
             columns,
             split_binary=options.binary == "two_columns",
@@ -49,7 +52,7 @@ class Sample:
             keep_missing=options.missing_numbers == "keep",
         ).fit(X[rows.get("encoder_rows", ...)], rows.get("levels_from"))
         encoded = encoder.transform(np.concatenate([X, X_val]))
-        return cls(encoder, encoded[: len(y)], y, encoded[len(y) :], y_val)
+        return cls(encoder, encoded[: len(y)], y, encoded[len(y) :], y_val, groups)
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,9 @@ def fit_model(
 
     if may_validate and len(sample.y_val) and accepts(estimator.fit, "X_val"):
         extras |= {"X_val": sample.X_val, "y_val": renumber(sample.y_val)}
+    if accepts(estimator.fit, "groups"):
+        # Also if each row is alone, since the study has settled that.
+        extras["groups"] = sample.groups.copy()
     started, cpu_started = time.perf_counter(), time.process_time()
     if accepts(estimator.fit, "resume"):
         state, earlier_seconds = load_checkpoint(checkpoint) if checkpoint else (None, 0)

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from sklearn import model_selection as sk
 
 from qbench.data.dataset import Dataset
+from qbench.grouping.codes import deal, joined
 from qbench.study.config.settings import UsedProtocol
 from qbench.study.training.folds import Fold
 
 Pair = tuple[NDArray, NDArray]
+# scikit-learn balances the folds one group at a time. With more, that is slow and needless.
+MANY_GROUPS = 10_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class Splitter(ABC):
         if data.groups is not None:
             kind = sk.StratifiedGroupKFold if self.protocol.stratify else sk.GroupKFold
         groups = None if data.groups is None else data.groups[rows]
+        if groups is not None and n_folds and len(np.unique(groups)) > MANY_GROUPS:
+            strata = data.y[rows] * bool(self.protocol.stratify)
+            folds = deal(strata, joined(groups), n_folds, np.random.RandomState(seed)) % n_folds
+            return [(rows[folds != k], rows[folds == k]) for k in range(n_folds)]
         with warnings.catch_warnings():
             # A fold may lack a rare class. Its model then gives that class probability 0.
             warnings.filterwarnings("ignore", "The least populated class")
@@ -55,8 +62,16 @@ class Splitter(ABC):
         kept, held = sk.train_test_split(rows, test_size=share, random_state=seed, stratify=labels)
         return kept, held
 
+    def _is_large(self, data: Dataset, rows: NDArray, n_folds: int | None) -> bool:
+        """Whether one split will do in place of folds."""
+        limit = self.protocol.holdout_above or 0
+        n_groups = len(rows if data.groups is None else np.unique(data.groups[rows]))
+        if self.protocol.by_rarest_class and n_groups >= (n_folds or 0):
+            return data.balanced_size(rows) > limit
+        return len(rows) > limit
+
     def _inner_at_random(self, data: Dataset, rows: NDArray, seed: int) -> list[Pair]:
-        if len(rows) <= (self.protocol.holdout_above or 0):
+        if not self._is_large(data, rows, self.protocol.inner_folds):
             return self._k_fold(data, rows, self.protocol.inner_folds, seed)
         return [self._cut(data, rows, self.protocol.validation_size, seed)]
 
@@ -80,7 +95,7 @@ class Holdout(Splitter):
     def applies(self, data: Dataset) -> bool:
         if self.protocol.holdout_above is None:
             return self.protocol.outer_folds is None
-        return len(data.rows) > self.protocol.holdout_above
+        return self._is_large(data, data.rows, self.protocol.outer_folds)
 
     def draw(self, data: Dataset, seed: int, inner_seed: int) -> list[Fold]:
         protocol = self.protocol

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from qbench import progress
 from qbench.data.dataset import Dataset
 from qbench.data.encoding import indicator_limit
+from qbench.data.limits import MAX_CODES
 from qbench.data.two_levels import TwoLevels
 from qbench.own_code import import_object
 from qbench.schema import read_numbers
@@ -50,8 +51,10 @@ class Trainer:
         self.data = data.baseline_alone() if task.recipe.is_baseline else data
         self.splitter = SPLITTERS[record.method](split.protocol)
         self.folds = read_folds(pd.read_parquet(files[split.table]))
-        self.max_indicators = indicator_limit(len(data.X) - data.n_official_test, data.columns)
         self._class = import_object(task.recipe.estimator)
+        self.max_indicators = indicator_limit(len(data.X) - data.n_official_test, data.columns)
+        if task.encoding and task.encoding.categories == "codes":
+            self.max_indicators = getattr(self._class, "max_levels", MAX_CODES)
         self.folder = files[task.search_record].parent
         # Checkpoints are no outputs of a rule, so they outlive a failed or killed job.
         self._checkpoints = self.folder / "checkpoints"
@@ -78,6 +81,8 @@ class Trainer:
     def rows(self, fold: Fold, train: NDArray, validation: NDArray) -> Rows:
         X, y, options = self.data.X, self.data.y, self.task.encoding
         rows = {"X": X[train], "y": y[train], "X_val": X[validation], "y_val": y[validation]}
+        if (groups := self.data.groups) is not None:
+            rows |= {"groups": groups[train], "groups_val": groups[validation]}
         if options and not options.fit_on_validation:
             rows["encoder_rows"] = ~np.isin(train, fold.validation_only)
         if options and options.levels == "dataset":
@@ -95,6 +100,9 @@ class Trainer:
             positive = find_positive(self.data.classes, params.get("positive"))
             return params | {"positive": positive, "is_category": levels is not None}
         offered: dict[str, Any] = {"random_state": self.seed(fold)}
+        if not self._class.__module__.startswith(("sklearn.", "qbench.")):
+            # LightGBM's and CatBoost's own classes would take all cores in each job.
+            offered |= dict.fromkeys(("n_jobs", "thread_count"), self.task.recipe.threads)
         if self.task.encoding and self.task.encoding.categories == "codes":
             # The encoder puts the categories first.
             is_category = [levels is not None for levels in self.data.columns.values()]
@@ -122,7 +130,7 @@ class Trainer:
         for j, split in enumerate(self.inner_splits(fold)):
             fit, sample = self._fit_on(fold, split, setting, f"{prefix}inner{j}")
             inner.append(fit)
-            proba = fit.model.predict_encoded(sample.X_val)
+            proba = self.predict_held_out(fit, sample)
             held_out.append(Part(fit.validation, y[fit.validation], proba))
             if self.task.recipe.refit and len(fold.test):
                 where = f"{self.task.label}: fold {fold.index + 1} of {len(self.folds)}"
@@ -159,17 +167,22 @@ class Trainer:
         return Fit(self.fit(fold, sample, setting, name), train, validation), sample
 
     def predict(self, fit: Fit, X: NDArray) -> NDArray:
-        """Rows of another file or time often have new levels, and are predicted as new rows are."""
-        source = self.task.split.data.source
-        return (
-            self.predict_new(fit, X) if source.test or source.time else fit.model.predict_proba(X)
-        )
+        """As the saved model predicts new rows."""
+        return self._two_levels(fit).average(fit.model.predict_proba, X)
 
-    def predict_new(self, fit: Fit, X: NDArray) -> NDArray:
-        if (encoding := self.task.encoding) and encoding.binary == "one_column":
-            two_levels = TwoLevels.find(self.data.columns, self.data.X[fit.train])
-            return two_levels.average(fit.model.predict_proba, X)
-        return fit.model.predict_proba(X)
+    def predict_held_out(self, fit: Fit, sample: Sample) -> NDArray:
+        """The same for the validation rows, which need not be encoded again in most tables."""
+        two_levels, X = self._two_levels(fit), self.data.X
+        if two_levels.places and two_levels.gaps(X[fit.validation]).any():
+            return two_levels.average(fit.model.predict_proba, X[fit.validation])
+        return fit.model.predict_encoded(sample.X_val)
+
+    def _two_levels(self, fit: Fit) -> TwoLevels:
+        encoding, columns = self.task.encoding, self.data.columns
+        if encoding and encoding.binary == "one_column" and any(columns.values()):
+            known = self.data.rows if encoding.levels == "dataset" else fit.train
+            return TwoLevels.find(columns, self.data.X[known])
+        return TwoLevels([], [], np.empty((1, 0)))
 
     def clear_checkpoints(self) -> None:
         shutil.rmtree(self._checkpoints, ignore_errors=True)

@@ -45,9 +45,10 @@ class FoldSearch:
         self._sampler, self._is_race = sampler_of(trainer, fold), search.sampler == "race"
         self._objective = built_in_metrics()[search.objective]
         self._sign = -1 if self._objective.better == "higher" else 1
-        self._splits = [
-            trainer.limit(fold, *s, search.max_rows) for s in trainer.inner_splits(fold)
-        ]
+        max_rows = search.max_rows
+        if trainer.task.split.protocol.by_rarest_class:
+            max_rows = search.rows_for(np.unique(trainer.data.y[fold.train], return_counts=True)[1])
+        self._splits = [trainer.limit(fold, *s, max_rows) for s in trainer.inner_splits(fold)]
         self._samples = [trainer.sample(fold, *split) for split in self._splits]
         self.best_fits: list[tuple[Fit, Part]] = []
 
@@ -106,9 +107,9 @@ class FoldSearch:
         """
         best, fits, so_far = self.best, [], []
         for j, (split, sample) in enumerate(zip(self._splits, self._samples, strict=True)):
-            model = self._trainer.fit(self._fold, sample, setting, f"{name}-inner{j}")
-            proba = model.predict_encoded(sample.X_val)
-            fits.append((Fit(model, *split), Part(split[1], sample.y_val, proba)))
+            fit = Fit(self._trainer.fit(self._fold, sample, setting, f"{name}-inner{j}"), *split)
+            proba = self._trainer.predict_held_out(fit, sample)
+            fits.append((fit, Part(split[1], sample.y_val, proba)))
             _, y, proba = Part.join([part for _, part in fits])
             so_far.append(float(np.mean(measure(self._objective, y, proba))))
             if self._is_race and best and j + 1 < len(self._samples):

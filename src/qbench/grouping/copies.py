@@ -1,0 +1,151 @@
+"""Find rows that are equal, wholly or in part, more often than chance explains.
+
+docs/groups.md gives the rules in words.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qbench.grouping.codes import has_kin, only
+from qbench.grouping.near import sampled_columns
+
+# How many times as many rows must repeat as chance could explain. Less is enough if a large share
+# of a class repeats, as after oversampling.
+SURE, SURE_IF_WIDESPREAD, DOUBTFUL_IF_WIDESPREAD = 30, 5, 2
+WIDESPREAD = 0.3
+SURE_WHATEVER_THE_LABELS = 1000
+# A copy has its original's label. They may differ this often, as a share of what chance gives.
+MIXED_LABELS = 0.1
+# Columns depend on each other, so a value is taken to be this much likelier than its share.
+DEPENDENCE = 10
+MANY_VALUES = 20
+FEWEST_SETS = 20
+N_CANDIDATES = 10
+
+
+class Copies(NamedTuple):
+    """`doubt` says why further equal rows may be copies, or may be different cases."""
+
+    groups: NDArray
+    doubt: str = ""
+
+
+def row_hashes(X: Iterable[NDArray]) -> list[bytes]:
+    # Adding 0 makes -0.0 and 0.0 the same bytes.
+    return [hashlib.blake2b((row + 0).tobytes(), digest_size=12).digest() for row in X]
+
+
+def exact_copies(X: NDArray, y: NDArray) -> Copies:
+    """Each class is judged alone, since oversampling copies only some."""
+    sets = pd.factorize(np.array(row_hashes(X), object))[0]
+    first, sizes = np.unique(sets, return_index=True, return_counts=True)[1:]
+    if len(sizes) == len(y):
+        return Copies(sets)
+    chance = _chance_of_a_copy(sampled_columns(X[first]), len(y))
+    is_unexplained = (sizes > 1) & (chance < 1) & ~_is_default(sizes)
+    members = pd.DataFrame({"set": sets, "label": y}).value_counts().reset_index()
+    is_mixed = np.bincount(members["set"]) > 1
+
+    is_copy, doubt = np.zeros(len(sizes), bool), ""
+    for label, own in members.groupby("label")["set"]:
+        if not len(repeated := own[is_unexplained[own]].to_numpy()):
+            continue
+        # Chance also joins some copies with a row of another class.
+        allowed = (MIXED_LABELS + chance[repeated].mean()) * np.mean(y != label)
+        excess = len(repeated) / (chance[own].sum() + 1e-9)
+        if is_mixed[repeated].mean() > allowed and excess < SURE_WHATEVER_THE_LABELS:
+            continue
+        is_widespread = len(repeated) >= WIDESPREAD * len(own)
+        if excess > (SURE_IF_WIDESPREAD if is_widespread else SURE):
+            is_copy[repeated] = True
+        elif excess > DOUBTFUL_IF_WIDESPREAD and is_widespread and len(repeated) >= FEWEST_SETS:
+            doubt = "more rows are equal, label included, than chance would usually give"
+    if (times := np.gcd.reduce(members["count"])) > 1 and len(members) >= FEWEST_SETS:
+        doubt = f"every row occurs {times} times, or a multiple of that"
+    is_settled = is_copy.sum() > is_unexplained.sum() / 2
+    return Copies(only(sets, is_copy[sets]), "" if is_settled else doubt)
+
+
+def _codes(column: NDArray) -> NDArray:
+    return pd.factorize(column, use_na_sentinel=False)[0]
+
+
+def _chance_of_a_copy(distinct: NDArray, n_rows: int) -> NDArray:
+    """For each distinct row, a generous estimate of the chance that another case equals it.
+
+    Where rows are equal by chance, many more differ in just one column. Those near misses show the
+    chance also if columns depend on each other. The product of the values' shares shows it also if
+    the near misses are few.
+    """
+    n_distinct, columns = len(distinct), _without_one_hot(distinct)
+    factors = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64)
+    parts = [_codes(c).astype(np.uint64) * f for c, f in zip(columns, factors, strict=True)]
+    whole = np.sum(parts, axis=0, dtype=np.uint64)
+    near_misses, log_share, n_ways = np.zeros(n_distinct), np.zeros(n_distinct), 0.0
+    for column, part in zip(columns, parts, strict=True):
+        if len(counts := np.bincount(codes := _codes(column))) == 1:
+            continue
+        # Rounding lets two cases share even a value that only one distinct row has.
+        steps = np.diff(np.unique(column[~np.isnan(column)]))
+        rounding = steps.min() / (steps.min() + steps.sum()) if len(steps) else 0.5
+        share, others = np.maximum((counts[codes] - 1) / n_distinct, rounding), _codes(whole - part)
+        near_misses += (np.bincount(others)[others] - 1) * np.minimum(DEPENDENCE * share, 1)
+        log_share += np.log(share)
+        # A column that seldom varies offers few ways to differ.
+        n_ways += min(n_distinct**2 / int(counts @ counts) - 1, 1)
+    return np.maximum(near_misses / (n_ways or 1), n_rows * np.exp(log_share)).clip(max=1)
+
+
+def _without_one_hot(X: NDArray) -> list[NDArray]:
+    """Make one column of adjacent flags that exclude each other, since none can differ alone."""
+    columns, is_open = list[NDArray](), False
+    for column in X.T:
+        is_flag = bool(np.isin(column, (0, 1)).all())
+        if is_open and is_flag and not (columns[-1] * column).any():
+            columns[-1] += column * (columns[-1].max() + 1)
+        else:
+            columns.append(column.astype(float))
+            is_open = is_flag
+    return columns
+
+
+def _is_default(sizes: NDArray) -> NDArray:
+    """A few sets that dwarf all others are a common state, such as an unused account's zeros."""
+    return sizes > max(3 * np.sort(sizes)[-5:][0], 10)
+
+
+def partial_copies(X: NDArray, y: NDArray) -> tuple[NDArray, list[int]]:
+    """Find rows with the same values in some columns of measurements, and the same label.
+
+    Those columns, which are returned too, act as an identifier: one subject's height and date of
+    birth stay the same, while other columns change. X has only numbers and dates.
+    """
+    codes = [_codes(column) for column in X.T]
+    rich = [j for j, own in enumerate(codes) if MANY_VALUES <= own.max() < len(y) - FEWEST_SETS]
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    for j in sorted(rich, key=lambda j: -codes[j].max())[:N_CANDIDATES]:
+        order = shuffled[np.argsort(X[shuffled, j], kind="stable")]
+        fixed = [k for k in rich if _goes_with(codes[k][order], codes[j][order])]
+        if len(fixed) < 2:
+            continue
+        sets = pd.DataFrame({k: codes[k] for k in fixed}).groupby(fixed).ngroup().to_numpy()
+        sets = only(sets, ~_is_default(np.bincount(sets))[sets])
+        order = shuffled[np.lexsort((sets[shuffled], X[shuffled, j]))]
+        is_kin, differs = np.diff(sets[order]) == 0, np.diff(y[order]) != 0
+        # The next set has nearly the same value, so it shows what the value itself says.
+        is_next = ~is_kin & has_kin(sets)[order][1:]
+        expected = is_kin.sum() * differs[is_next].mean() if is_next.any() else 0
+        if expected >= FEWEST_SETS and differs[is_kin].sum() <= MIXED_LABELS * expected:
+            return sets, fixed
+    return np.arange(len(y)), []
+
+
+def _goes_with(column: NDArray, sorted_column: NDArray) -> bool:
+    """Whether neighbours that are equal in the sorted column are mostly equal in this one too."""
+    differs, is_tied = np.diff(column) != 0, np.diff(sorted_column) == 0
+    return bool(differs[is_tied].mean() < differs[~is_tied].mean() / 2)

@@ -1,0 +1,146 @@
+"""Find rows that are far closer to each other than to any other row, such as repeated measurements.
+
+If rows lie at random in m dimensions, the k-th nearest is within r times the distance of the next
+with probability r^(k·m). So a wide gap in a row's distances is no chance.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils import gen_batches
+
+from qbench import progress
+from qbench.grouping.codes import has_kin, linked, only
+
+# A column with fewer values, such as the number of a visit, is no measurement.
+FEWEST_VALUES = 15
+COMMON_SHARE = 0.2
+MAX_COLUMNS = 300
+MAX_NEIGHBOURS = 100
+# The ratio of two distances that proves a gap, and its chance. Less is enough to link two rows once
+# the table has such gaps.
+CLEAR_GAP, CHANCE, LIKELY_GAP = 0.5, 0.003, 0.75
+# So many rows are looked at first, and all only if enough of these have a gap.
+SAMPLE_ROWS, FEWEST_ROWS, LEAST_SHARE = 600, 10, 0.04
+# Fewer sets in a class, or in all, are the clusters that the classes consist of.
+FEWEST_SETS_IN_CLASS, FEWEST_SETS = 5, 8
+BATCH_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class _Gaps:
+    """Each row's widest gap. `neighbours` are those before it, padded with the row itself."""
+
+    neighbours: NDArray
+    radius: NDArray
+    ratio: NDArray
+    is_clear: NDArray
+
+
+def sampled_columns(X: NDArray) -> NDArray:
+    """Flatten images. Some hundred columns show as well as all whether two rows are close."""
+    flat = X.reshape(len(X), -1)
+    if flat.shape[1] <= MAX_COLUMNS:
+        return flat
+    return flat[:, np.random.default_rng(0).choice(flat.shape[1], MAX_COLUMNS, replace=False)]
+
+
+def near_copies(X: NDArray, y: NDArray) -> NDArray:
+    """X has numbers, and NaN where one is missing. Equal rows alone make no group here."""
+    alone = np.arange(len(y))
+    points, resolution = _measurements(sampled_columns(X))
+    if not points.size:
+        return alone
+    places = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(points), index=False))[0]
+    first = np.unique(places, return_index=True)[1]
+    points, labels = points[first], y[first]
+    if (n_neighbours := min(MAX_NEIGHBOURS, len(points) // 3)) < FEWEST_SETS:
+        return alone
+    search = NearestNeighbors(n_neighbors=n_neighbours + 1, algorithm="brute").fit(points)
+
+    # A row with zeros in most columns lies among others like it, in few dimensions.
+    n_free = np.sum([~_is_common(column) for column in points.T], axis=0)
+
+    def gaps_of(rows: NDArray) -> _Gaps:
+        distances, nearest = search.kneighbors(points[rows])
+        return _find_gaps(distances, nearest, resolution, n_free[rows])
+
+    sample = _sample(labels)
+    seen = gaps_of(sample)
+    if not _are_common(seen.is_clear, labels[sample]):
+        return alone
+    # A row whose own gap is less clear is linked if it is as close as those with a clear one.
+    reach, pairs = 2.5 * np.median(seen.radius[seen.is_clear]), []
+    for batch in gen_batches(len(points), BATCH_ROWS):
+        gaps = gaps_of(rows := np.arange(batch.start, batch.stop))
+        kept = gaps.is_clear | ((gaps.ratio <= LIKELY_GAP) & (gaps.radius <= reach))
+        row, place = np.nonzero(kept[:, None] & (gaps.neighbours != rows[:, None]))
+        pairs.append([rows[row], gaps.neighbours[row, place]])
+        progress.step(f"Finding near copies: {batch.stop:,} of {len(points):,} rows")
+    sets = linked(len(points), *np.hstack(pairs))
+    groups = only(sets[places], has_kin(sets)[places])
+    return alone if _are_clusters(groups, y) else groups
+
+
+def _measurements(X: NDArray) -> tuple[NDArray, float]:
+    """Return the columns as ranks from 0 to 1, and the distance that rounding can hide.
+
+    In the values themselves, the long tail of a column would be full of gaps.
+    """
+    columns, steps = [], []
+    for column in X.T:
+        is_filled = ~np.isnan(column)
+        values, ranks = np.unique(column, return_inverse=True)
+        if (n_values := (~np.isnan(values)).sum()) >= FEWEST_VALUES:
+            columns.append(np.where(is_filled, ranks, np.median(ranks[is_filled])) / n_values)
+            steps.append(1 / n_values)
+    return np.ascontiguousarray(np.transpose(columns)), float(np.linalg.norm(steps))
+
+
+def _is_common(column: NDArray) -> NDArray:
+    codes = pd.factorize(column)[0]
+    return np.bincount(codes)[codes] > COMMON_SHARE * len(codes)
+
+
+def _sample(y: NDArray) -> NDArray:
+    rows = np.random.default_rng(0).permutation(len(y))
+    rank_in_class = pd.Series(rows).groupby(y[rows]).cumcount().to_numpy()
+    return rows[rank_in_class < max(SAMPLE_ROWS // len(np.unique(y)), 1)]
+
+
+def _find_gaps(distances: NDArray, nearest: NDArray, resolution: float, n_free: NDArray) -> _Gaps:
+    """The first column of both arrays is the row itself. `n_free` bounds each row's dimension."""
+    logs = np.log(np.hypot(distances[:, 1:], resolution))
+    # The last third is kept to estimate the dimension.
+    n_places, rows = 2 * logs.shape[1] // 3, np.arange(len(logs))
+    n_kin = 1 + np.diff(logs[:, : n_places + 1]).argmax(axis=1)
+    log_ratio = logs[rows, n_kin - 1] - logs[rows, n_kin]
+    is_beyond = np.arange(logs.shape[1]) >= n_kin[:, None]
+    # Levina and Bickel's (2004) estimate, from the neighbours beyond the gap.
+    spread = ((logs[:, -1:] - logs) * is_beyond).sum(axis=1) / (is_beyond.sum(axis=1) - 1)
+    log_chance = log_ratio * n_kin * np.minimum(1 / np.maximum(spread, 1e-9), n_free)
+    return _Gaps(
+        neighbours=np.where(is_beyond, nearest[:, :1], nearest[:, 1:]),
+        radius=np.exp(logs[rows, n_kin - 1]),
+        ratio=np.exp(log_ratio),
+        is_clear=(log_ratio <= np.log(CLEAR_GAP)) & (log_chance <= np.log(CHANCE)),
+    )
+
+
+def _are_common(has_gap: NDArray, y: NDArray) -> bool:
+    """In any one class, or in all together."""
+    found = np.append(np.bincount(y, has_gap), has_gap.sum())
+    sizes = np.append(np.bincount(y), len(y))
+    return bool(((found >= FEWEST_ROWS) & (found >= LEAST_SHARE * sizes)).any())
+
+
+def _are_clusters(groups: NDArray, y: NDArray) -> bool:
+    rows = has_kin(groups)
+    in_class = pd.Series(y).groupby([groups, y]).transform("size").to_numpy() / np.bincount(y)[y]
+    return bool(
+        len(np.unique(groups[rows])) < FEWEST_SETS
+        or np.median(in_class[rows]) > 1 / FEWEST_SETS_IN_CLASS
+    )

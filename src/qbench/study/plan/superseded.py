@@ -1,0 +1,99 @@
+"""Find the data sets whose results an earlier release got wrong. Only those are trained again."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qbench import progress
+from qbench.errors import QbenchError
+from qbench.files import read_json, write_json
+from qbench.study.config.entries import Config
+from qbench.study.plan.tasks import RESULTS, SplitTask
+
+if TYPE_CHECKING:
+    from qbench.data.dataset import Dataset
+
+# Records of data and splits with a lower `reader` were made without the rules below.
+READER = 3
+HOLD_OUT_GROUPS = ("qbench.quantum.ExactQMC", "qbench.classical.SVM")
+
+
+def is_superseded(split: SplitTask, renewed: SplitTask, config: Config, root: Path) -> bool:
+    """`renewed` is the same task, with the keys of a data set that is trained again."""
+    stored, cached = read_json(root / split.record), read_json(root / split.data.record)
+    if stored.get("key") == renewed.key:
+        return True
+    stored = stored if stored.get("key") == split.key and _is_earlier(stored) else {}
+    if not stored and not _is_earlier(cached):
+        return False
+    answer = root / split.data.folder / f"superseded-{split.study}-{split.key}.json"
+    if (cause := read_json(answer).get("cause")) is None:
+        cause = _cause(split, config, stored, cached, root)
+        with suppress(OSError):  # a colleague's cache
+            write_json(answer, {"cause": cause})
+        if cause and stored:
+            progress.announce(f"{split.data.name} is trained again: {cause}.")
+    return bool(cause)
+
+
+def _is_earlier(record: dict[str, Any]) -> bool:
+    return "dataset" in record and record.get("reader", 1) < READER
+
+
+def _cause(split: SplitTask, config: Config, stored: dict, cached: dict, root: Path) -> str:
+    # Not above: the Snakefile imports this module.
+    from qbench.data.dataset import Dataset
+    from qbench.data.groups import NO_GROUP, with_copies_grouped
+    from qbench.data.tabular.reader import read_table
+
+    source = split.data.source
+    try:
+        if source.kind == "table" and not source.download:
+            data = read_table(source)
+        elif "dataset" in cached and (source.kind == "table" or source.file):
+            data = Dataset.load(root / split.data.arrays, cached["dataset"])
+            data = with_copies_grouped(data, split.data.name, source.no_group)
+        else:
+            return ""
+    except (QbenchError, OSError, ValueError):
+        return "its file must be read anew"  # the preprocess job says why
+    is_regrouped = not source.group or any(NO_GROUP in note for note in data.notes)
+    if data.groups is not None and is_regrouped:
+        return "its rows that belong together now stay in one fold"
+    return _cause_in_training(data, split, config, stored["method"], root) if stored else ""
+
+
+def _cause_in_training(
+    data: "Dataset", split: SplitTask, config: Config, method: str, root: Path
+) -> str:
+    cells = root / RESULTS / split.study / "cells" / split.data.name
+    runs = [run for file in cells.glob("*/r0/run.json") if (run := read_json(file)).get("folds")]
+    if data.groups is not None and any(run["estimator"] in HOLD_OUT_GROUPS for run in runs):
+        return "its groups now reach the splits inside the models"
+    has_codes = any("categorical_features" in run["folds"][0]["params"] for run in runs)
+    if has_codes and any(len(levels or ()) > 100 for levels in data.columns.values()):
+        return "its trees now get more than 100 levels of a category"
+    if split.protocol.by_rarest_class:
+        n_rows, limit = len(data.rows), split.protocol.holdout_above or 0
+        if method in ("holdout", "external") and data.balanced_size(data.rows) <= limit < n_rows:
+            return "its rarest class is too small for one split"
+        wanted = config.search.rows_for(list(filter(None, data.describe()["class_counts"])))
+        if wanted and (config.search.max_rows or 0) < min(wanted, n_rows):
+            return "its search saw too few rows of the rarest class"
+    if config.encoding.levels == "training" and _has_unseen_levels(data, root / split.table):
+        return "a value that a fold has not seen is now predicted as in new rows"
+    return ""
+
+
+def _has_unseen_levels(data: "Dataset", table: Path) -> bool:
+    import pandas as pd
+
+    from qbench.data.two_levels import TwoLevels
+
+    for _, fold in pd.read_parquet(table).groupby("fold") if table.exists() else ():
+        for part in set(fold["part"]) - {"train"}:
+            train = fold["row"][~fold["part"].isin([part, "test"])]
+            held_out = data.X[fold["row"][fold["part"] == part]]
+            if data.columns and TwoLevels.find(data.columns, data.X[train]).gaps(held_out).any():
+                return True
+    return False
