@@ -65,14 +65,14 @@ class Design:
         return [self.kinds[i % len(self.kinds)] for i in range(self.n_columns)]
 
     def draw(self, n: int, rng: np.random.Generator) -> Sample:
-        uniform, size = rng.random((n, self.n_columns)), 1.0
+        uniform, size, groups = rng.random((n, self.n_columns)), 1.0, None
         if self.groups:
             sizes = GROUPS[self.groups](rng, n)
             groups = np.repeat(np.arange(n), sizes)[:n]
             uniform, size = (uniform ** (2 / sizes[:, None]))[groups], group_size(groups)
         uniform = uniform.clip(1e-12, 1 - 1e-12)
         values = [KINDS[kind][0](u) for kind, u in zip(self.columns, uniform.T, strict=True)]
-        return Sample(np.column_stack(values), size)
+        return Sample(np.column_stack(values), size, groups)
 
     def named(self, rng: np.random.Generator, move=None) -> list[bool]:
         """Whether each column is named, in one file. `move` changes the first column."""

@@ -16,8 +16,9 @@ def find_absent():
         if not task.recipe.is_ensemble:
             paths |= {*cell_files(task), task.inner_fits, task.weights}
     for dataset in plan.datasets.values() if wiring.request.finished_only else ():
-        paths |= {dataset.subgroups_record, dataset.subgroups_table, dataset.importance_record}
-        paths.add(dataset.shift_record)
+        paths |= {dataset.subgroups_record, dataset.subgroups_table}
+        if not wiring.request.may_refit:
+            paths |= {dataset.importance_record, dataset.shift_record}
     return {str(path) for path in paths if not exists(str(path))}
 
 

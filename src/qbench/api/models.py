@@ -17,6 +17,7 @@ from qbench.study.results.finished import choose
 from qbench.study.results.records import Record, ScoresRecord
 from qbench.verdicts.judgement import Evidence, is_useless, shown_fault
 from qbench.verdicts.options import RAW
+from qbench.verdicts.sentences import no_model_is_useful
 from qbench.verdicts.words import direction_in_words, name_variant
 
 
@@ -40,8 +41,8 @@ class Chosen:
     def warn_of_faults(self) -> None:
         if is_useless(self.evidence):
             progress.announce(
-                "Warning: the study recommends no model, since none is shown to beat always "
-                "predicting the class shares. These probabilities may tell you nothing."
+                f"Warning: {no_model_is_useful(self.evidence)} These probabilities may tell you "
+                "nothing."
             )
         if fault := shown_fault(self.evidence, self.model, self.calibrator):
             shown, kind = name_variant(self.model, self.calibrator), direction_in_words(fault)

@@ -64,7 +64,9 @@ class Results:
         finished = self._metrics.query("status == 'ok' and calibrator == @RAW")
         boards = []
         for name, verdict in self.verdicts.items():
-            standing = dict.fromkeys(verdict["tied_with_best"], "not significantly different")
+            # An earlier release's verdict has no such key.
+            tie = verdict.get("untested", {}).get("differences", "not significantly different")
+            standing = dict.fromkeys(verdict["tied_with_best"], tie)
             standing |= dict.fromkeys(verdict["worse_than_best"], "worse") | {
                 verdict["best"]: "best"
             }

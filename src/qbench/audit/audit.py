@@ -14,7 +14,6 @@ from qbench.errors import QbenchError
 from qbench.files import bare_name
 from qbench.metrics.inputs import check_groups
 from qbench.metrics.proper import row_brier
-from qbench.metrics.redraws import one_per_group
 from qbench.tables.values.spelling import ascending
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import ScoredRows, contrast
@@ -71,7 +70,9 @@ def audit_files(
         _check_same_rows(first, file, y, _labels(file, classes, key))
     numbered = [file.original_rows for file in files.values() if file.original_rows is not None]
     if numbered:
-        kept &= np.isin(np.arange(len(y)), one_per_group(numbered[0], np.random.default_rng(seed)))
+        order = np.random.default_rng(seed).permutation(len(y))
+        one_of_each = order[np.unique(numbered[0][order], return_index=True)[1]]
+        kept &= np.isin(np.arange(len(y)), one_of_each)
     groups = None if first.groups is None else check_groups(first.groups[kept], kept.sum())
 
     predictions, notes = {}, []

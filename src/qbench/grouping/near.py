@@ -20,8 +20,8 @@ FEWEST_VALUES = 15
 COMMON_SHARE = 0.2
 MAX_COLUMNS = 300
 MAX_NEIGHBOURS = 100
-# The ratio of two distances that proves a gap, and its chance. Less is enough to link two rows once
-# the table has such gaps.
+# The ratio of two distances that proves a gap, and its chance. Less is enough if most rows have such
+# a gap, or to link two rows once the table is known to have near copies.
 CLEAR_GAP, CHANCE, LIKELY_GAP = 0.5, 0.003, 0.75
 # So many rows are looked at first, and all only if enough of these have a gap.
 SAMPLE_ROWS, FEWEST_ROWS, LEAST_SHARE = 600, 10, 0.04
@@ -32,12 +32,18 @@ BATCH_ROWS = 5000
 
 @dataclass(frozen=True)
 class _Gaps:
-    """Each row's widest gap. `neighbours` are those before it, padded with the row itself."""
+    """Each row's widest gap. `neighbours` are those before it, padded with the row itself.
+
+    `is_rare` says that chance seldom makes such a gap.
+    """
 
     neighbours: NDArray
     radius: NDArray
     ratio: NDArray
-    is_clear: NDArray
+    is_rare: NDArray
+
+    def proven(self, ratio: float) -> NDArray:
+        return self.is_rare & (self.ratio <= ratio)
 
 
 def sampled_columns(X: NDArray) -> NDArray:
@@ -70,16 +76,18 @@ def near_copies(X: NDArray, y: NDArray) -> NDArray:
 
     sample = _sample(labels)
     seen = gaps_of(sample)
-    if not _are_common(seen.is_clear, labels[sample]):
+    bar = LIKELY_GAP if seen.proven(LIKELY_GAP).mean() > 0.5 else CLEAR_GAP
+    if not _are_common(seen.proven(bar), labels[sample]):
         return alone
     # A row whose own gap is less clear is linked if it is as close as those with a clear one.
-    reach, pairs = 2.5 * np.median(seen.radius[seen.is_clear]), []
+    reach, pairs = 2.5 * np.median(seen.radius[seen.proven(bar)]), []
     for batch in gen_batches(len(points), BATCH_ROWS):
         gaps = gaps_of(rows := np.arange(batch.start, batch.stop))
-        kept = gaps.is_clear | ((gaps.ratio <= LIKELY_GAP) & (gaps.radius <= reach))
+        kept = gaps.proven(bar) | ((gaps.ratio <= LIKELY_GAP) & (gaps.radius <= reach))
         row, place = np.nonzero(kept[:, None] & (gaps.neighbours != rows[:, None]))
         pairs.append([rows[row], gaps.neighbours[row, place]])
-        progress.step(f"Finding near copies: {batch.stop:,} of {len(points):,} rows")
+        if batch.start:
+            progress.step(f"Finding near copies: {batch.stop:,} of {len(points):,} rows")
     sets = linked(len(points), *np.hstack(pairs))
     groups = only(sets[places], has_kin(sets)[places])
     return alone if _are_clusters(groups, y) else groups
@@ -126,7 +134,7 @@ def _find_gaps(distances: NDArray, nearest: NDArray, resolution: float, n_free: 
         neighbours=np.where(is_beyond, nearest[:, :1], nearest[:, 1:]),
         radius=np.exp(logs[rows, n_kin - 1]),
         ratio=np.exp(log_ratio),
-        is_clear=(log_ratio <= np.log(CLEAR_GAP)) & (log_chance <= np.log(CHANCE)),
+        is_rare=log_chance <= np.log(CHANCE),
     )
 
 

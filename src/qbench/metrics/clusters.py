@@ -12,13 +12,15 @@ from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
 
 # With fewer groups, a t test on their sums finds almost nothing.
 FEWEST_GROUPS = 3
+FEW_GROUPS = 20
+LEAST_VARIANCE = 1e-4
 # The mean error, its slope, and its curvature.
 N_SHAPES = 3
 # Of the whole vector, the errors of so many classes are set against each other's probabilities.
 N_CROSSED = 4
 
 
-class ClusterTest(NamedTuple):
+class CalibrationTests(NamedTuple):
     """p-values of the three notions of calibration, of all together, and of the mean errors.
 
     `excess` has z-scores of mean probability minus frequency: the confidence's, then each class's.
@@ -56,12 +58,12 @@ def correlation_within(values: NDArray, groups: NDArray) -> float:
 def critical_value(groups: NDArray | None) -> float:
     """The half-width of a 95% interval in standard errors. It is wider for few groups."""
     if groups is None:
-        return float(stats.norm.isf(LEVEL / 2))
+        return float(stats.norm.ppf(1 - LEVEL / 2))
     sizes = np.unique(groups, return_counts=True)[1]
     return float(stats.t.isf(LEVEL / 2, max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1)))
 
 
-def cluster_test(y: NDArray, proba: NDArray, groups: NDArray) -> ClusterTest:
+def cluster_test(y: NDArray, proba: NDArray, groups: NDArray) -> CalibrationTests:
     """Test, on all rows, whether the errors have a mean, a slope or a curvature.
 
     This is Neyman's smooth test, with a t test on the groups' sums for each shape.
@@ -69,14 +71,17 @@ def cluster_test(y: NDArray, proba: NDArray, groups: NDArray) -> ClusterTest:
     confidence, n_classes = proba.max(axis=1), proba.shape[1]
 
     def test(events: NDArray, p: NDArray, along: NDArray) -> NDArray:
-        return _t_tests(events - p, p * (1 - p), _shapes(along, p * (1 - p)), groups)
+        errors, variances = events - p, p * (1 - p)
+        weights = _group_weights(errors, groups)
+        shapes = _shapes(along, (variances + LEAST_VARIANCE) * weights[groups])
+        return _t_tests(errors, variances, shapes, groups, weights)
 
     top = test(proba.argmax(axis=1) == y, confidence, confidence)
     by_class = [test(y == k, p, p) for k, p in enumerate(proba.T)]
     # Of two classes, one's error is minus the other's.
     distinct = by_class[n_classes == 2 :]
     crossed = [test(y == k, proba[:, k], proba[:, j])[:, 1:2] for k, j in _crossed(proba)]
-    return ClusterTest(
+    return CalibrationTests(
         confidence=_simes([top]),
         classwise=_simes(distinct),
         vector=_simes(distinct + crossed),
@@ -92,12 +97,22 @@ def _crossed(proba: NDArray) -> Iterator[tuple[int, int]]:
     return ((k, j) for k in common for j in common if k != j)
 
 
-def _shapes(along: NDArray, variances: NDArray) -> NDArray:
+def _group_weights(errors: NDArray, groups: NDArray) -> NDArray:
+    """Of each group's rows. A few groups must all count, however uneven they are.
+
+    Among many, each row counts the same: there a group's size often depends on its class.
+    """
+    sizes = np.bincount(groups)
+    correlation = correlation_within(errors, groups) if len(sizes) <= FEW_GROUPS else 0
+    weights = 1 / (1 + (sizes - 1) * correlation)
+    return weights / weights.max()
+
+
+def _shapes(along: NDArray, weights: NDArray) -> NDArray:
     """Polynomials in the rows' rank, shape (n, up to N_SHAPES), whose sums are uncorrelated.
 
-    A row counts by its variance, so that many certain rows do not crowd the others together.
+    The weights hold the variances, so that many certain rows do not crowd the others together.
     """
-    weights = variances + 1e-4
     places = np.unique(along.round(9), return_inverse=True)[1]
     mass = np.bincount(places, weights)
     ranks = ((mass.cumsum() - mass / 2) / mass.sum())[places]
@@ -107,26 +122,31 @@ def _shapes(along: NDArray, variances: NDArray) -> NDArray:
     return q * np.where(np.diag(r) < 0, -1, 1) / roots
 
 
-def _t_tests(errors: NDArray, variances: NDArray, shapes: NDArray, groups: NDArray) -> NDArray:
+def _t_tests(
+    errors: NDArray, variances: NDArray, shapes: NDArray, groups: NDArray, weights: NDArray
+) -> NDArray:
     """Return the t statistic of each shape, and below it the p-value.
 
     The groups' sums give only the design effect (Rao and Scott 1981). Their own variance would be
     far too small in a sample that happens to have few events.
     """
     if groups.max() + 1 < FEWEST_GROUPS:
-        return np.array([np.zeros(shapes.shape[1]), np.ones(shapes.shape[1])])
-    terms, expected = errors[:, None] * shapes, variances[:, None] * shapes**2
-    totals, row_shares = terms.sum(axis=0), shapes**2 * (variances[:, None] + 1e-4)
+        return np.array([np.zeros(shapes.shape[1]), np.full(shapes.shape[1], np.nan)])
+    factors = shapes * weights[groups, None]
+    terms, expected = errors[:, None] * factors, variances[:, None] * factors**2
+    totals, row_shares = terms.sum(axis=0), shapes * factors * (variances[:, None] + LEAST_VARIANCE)
     centred, shares = terms - row_shares * totals, group_sums(row_shares, groups)
     # Dividing by 1 − share removes the bias of centring.
     between = np.sum(group_sums(centred, groups) ** 2 / np.maximum(1 - shares, NEGLIGIBLE), axis=0)
-    alone, size = np.square(centred).sum(axis=0), typical_size(groups)
+    alone, sizes = np.square(centred).sum(axis=0), np.bincount(groups)[:, None]
+    parts = shares * weights[:, None]
+    size = (parts * sizes).sum(axis=0) / parts.sum(axis=0)
     # If no error varies, the rows of a group may be all alike.
     effect = np.where(alone > NEGLIGIBLE, between / np.maximum(alone, NEGLIGIBLE), size)
     variance = effect * np.maximum(alone, expected.sum(axis=0))
     statistics = totals / np.sqrt(np.maximum(variance, NEGLIGIBLE))
     # Satterthwaite's degrees of freedom. The more alike the rows, the more the large groups count.
-    parts = shares * (1 + np.maximum(effect - 1, 0) * np.bincount(groups)[:, None] / size)
+    parts *= 1 + np.maximum(effect - 1, 0) * sizes / size
     freedom = np.maximum(parts.sum(axis=0) ** 2 / np.square(parts).sum(axis=0) - 1, 1)
     return np.array([statistics, 2 * stats.t.sf(np.abs(statistics), freedom)])
 
@@ -134,4 +154,6 @@ def _t_tests(errors: NDArray, variances: NDArray, shapes: NDArray, groups: NDArr
 def _simes(tests: list[NDArray]) -> float:
     """One p-value for the claim that any of the tests has found something (Simes 1986)."""
     pvalues = np.concatenate([each[1] for each in tests])
-    return float(stats.false_discovery_control(pvalues).min())
+    return (
+        np.nan if np.isnan(pvalues).any() else float(stats.false_discovery_control(pvalues).min())
+    )

@@ -127,9 +127,14 @@ def rank_models(losses: NDArray) -> Ranking:
         friedman_pvalue=friedman,
         pvalues=pvalues,
         differ=(pvalues <= LEVEL) & (friedman is None or friedman <= LEVEL),
-        can_differ=len(pairs) * 2.0 ** (1 - n_datasets) <= LEVEL,
+        can_differ=can_reject(n_datasets, len(pairs)),
         critical_difference=float(q * math.sqrt(n_models * (n_models + 1) / (12 * n_datasets))),
     )
+
+
+def can_reject(n_observations: int, n_tests: int = 1) -> bool:
+    """Whether a test of signs or ranks is significant if all observations are on one side."""
+    return n_tests * 2.0 ** (1 - n_observations) <= LEVEL
 
 
 def wilcoxon_pvalue(differences: NDArray) -> float:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from qbench.metrics import redraws
 from qbench.metrics.arguments import check_choice, check_count
 from qbench.metrics.binning import Binning
+from qbench.metrics.clusters import cluster_test
 from qbench.metrics.inputs import check_groups, check_inputs
-from qbench.metrics.redraws import ClasswiseError, ConfidenceError, one_per_group, redraw
+from qbench.metrics.redraws import ClasswiseError, ConfidenceError, redraw
 
 TIE = 1e-12
 
@@ -58,9 +59,9 @@ def calibration_test(
         As in `bin_table`.
     groups : array of shape (n,), optional
         Rows with the same value, such as one patient's, may depend on each other. The p-value
-        then uses one random row of each group.
+        then comes from t tests on the groups' summed errors. It is NaN with under three groups.
     n_resamples : int
-        The smallest possible p-value is 1 / (n_resamples + 1).
+        Without groups, the smallest possible p-value is 1 / (n_resamples + 1).
     random_state : int, Generator or None
         Seeds the draws.
 
@@ -75,20 +76,16 @@ def calibration_test(
     check_choice("notion", notion, ("confidence", "classwise", "vector"))
     codes, rng = check_groups(groups, len(y)), np.random.default_rng(random_state)
 
-    def test(y: NDArray, proba: NDArray, codes: NDArray | None) -> CalibrationTest:
-        binned = ConfidenceError if notion == "confidence" else ClasswiseError
-        error = redraws.KernelError(proba) if notion == "vector" else binned(proba, n_bins, binning)
-        redraw([error], y, proba, codes, n_resamples, rng)
-        return CalibrationTest.from_draws(error.values())
-
+    if codes is not None and notion == "vector":
+        statistic = redraws.kernel_error_between(y, proba, codes, rng)
+        return CalibrationTest(statistic, 0.0, cluster_test(y, proba, codes).vector)
+    binned = ConfidenceError if notion == "confidence" else ClasswiseError
+    error = redraws.KernelError(proba) if notion == "vector" else binned(proba, n_bins, binning)
+    redraw([error], y, proba, codes, n_resamples, rng)
+    test = CalibrationTest.from_draws(error.values())
     if codes is None:
-        return test(y, proba, None)
-    picked = one_per_group(codes, rng)
-    independent = test(y[picked], proba[picked], None)
-    if notion == "vector":
-        # Pairs of rows from one group would bias it.
-        return independent
-    return replace(test(y, proba, codes), pvalue=independent.pvalue)
+        return test
+    return replace(test, pvalue=getattr(cluster_test(y, proba, codes), notion))
 
 
 def joint_pvalue(statistics: Sequence[NDArray] | NDArray) -> float:

@@ -101,6 +101,12 @@ def check_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | No
     return codes if len(distinct) < n_rows else None
 
 
+def resampled_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | None:
+    """As `check_groups`. Within a single group, such as one site, the rows are all that varies."""
+    codes = check_groups(groups, n_rows)
+    return codes if codes is not None and codes.max() > 0 else None
+
+
 def _column_indices(y: NDArray, n_classes: int, labels: ArrayLike | None) -> NDArray[np.intp]:
     if labels is None and y.dtype.kind in "biuf":
         in_range = y.min() >= 0 and y.max() < n_classes

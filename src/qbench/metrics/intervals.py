@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from qbench.metrics.arguments import check_choice, check_count
 from qbench.metrics.blocks import row_blocks
+from qbench.metrics.clusters import critical_value
 from qbench.metrics.consistency import TIE
 from qbench.metrics.inputs import check_groups, check_inputs
 from qbench.metrics.proper import row_brier, row_log_loss
@@ -90,6 +91,7 @@ class Bootstrap:
         self, n_rows: int, groups: NDArray | None, n_resamples: int, rng: np.random.Generator
     ) -> None:
         self._groups = np.arange(n_rows) if groups is None else groups
+        self._t = None if groups is None else critical_value(groups)
         n_groups = int(self._groups.max()) + 1
         # Above MAX_UNITS, groups are merged at random into units, which are still independent.
         n_units = min(n_groups, MAX_UNITS)
@@ -109,11 +111,15 @@ class Bootstrap:
         return totals @ self._counts / self._n_drawn_rows
 
     def mean_interval(self, values: NDArray) -> Interval:
-        """Efron's (1987) bias-corrected and accelerated interval."""
+        """Efron's (1987) bias-corrected and accelerated interval.
+
+        Few groups give it too little to resample, so with groups it also holds the t interval.
+        """
         mean, totals = float(values.mean()), np.bincount(self._units, values)
         influence = totals - mean * self._sizes
         if np.abs(influence).max() <= TIE * abs(mean):
             return Interval(mean, mean, mean)
+        unbiased = influence**2 / np.maximum(1 - self._sizes / len(values), TIE)
         influence /= np.abs(influence).max()
         resampled = self._resampled_means(totals)
         ties = np.abs(resampled - mean) <= TIE * abs(mean)
@@ -122,7 +128,12 @@ class Bootstrap:
         acceleration = np.sum(influence**3) / (6 * np.sum(influence**2) ** 1.5)
         shifted = bias + np.array([-Z, Z])
         levels = ndtr(bias + shifted / (1 - acceleration * shifted))
-        return Interval(mean, *np.quantile(resampled, levels).tolist())
+        low, high = np.quantile(resampled, levels).tolist()
+        if self._t:
+            margin = self._t * float(np.sqrt(unbiased.sum())) / len(values)
+            low = min(low, max(mean - margin, float(values.min())))
+            high = max(high, min(mean + margin, float(values.max())))
+        return Interval(mean, low, high)
 
     def share_interval(self, outcomes: NDArray) -> Interval:
         """Widen to Wilson's interval: the bootstrap is too narrow if nearly all rows are right."""

@@ -57,10 +57,14 @@ def skce(
     return float(total / sum(len(rows) * (len(rows) - 1) for rows in blocks))
 
 
-def pair_sums(labels: NDArray, proba: NDArray, bandwidth: float) -> NDArray[np.float64]:
-    """Sum the terms of all ordered pairs of rows, once for each column of labels."""
+def pair_sums(
+    labels: NDArray, proba: NDArray, bandwidth: float, groups: NDArray | None = None
+) -> NDArray[np.float64]:
+    """Sum the terms of all ordered pairs from different groups, once for each column of labels."""
     similarity = np.exp(cdist(proba, proba, "cityblock") / (-2 * bandwidth))
     np.fill_diagonal(similarity, 0)
+    if groups is not None:
+        similarity[groups[:, None] == groups] = 0
 
     def class_sums(k: int) -> NDArray[np.float64]:
         residuals = ((some == k) - proba[:, k, None] for some in column_blocks(labels))

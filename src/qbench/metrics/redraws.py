@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from qbench import progress
 from qbench.metrics.binning import Binning, Closed, assign_bins
 from qbench.metrics.blocks import column_blocks
+from qbench.metrics.clusters import correlation_within
 from qbench.metrics.kernel import BANDWIDTH, pair_sums
 from qbench.metrics.smooth import smooth_errors
 
@@ -42,7 +43,10 @@ def redraw(
     n_resamples: int,
     rng: np.random.Generator,
 ) -> None:
-    blocks = _blocks(len(y), groups, 1 + n_resamples, rng)
+    correlation = 0.0
+    if groups is not None:
+        correlation = correlation_within((y[:, None] == np.arange(proba.shape[1])) - proba, groups)
+    blocks = _blocks(len(y), groups, correlation, 1 + n_resamples, rng)
     for rows, uniform in progress.bar(blocks, _count_blocks(len(y)), "Redrawing the labels"):
         limits = proba[rows].cumsum(axis=1)
         limits = (limits / limits[:, -1:]).astype(np.float32)
@@ -54,10 +58,14 @@ def redraw(
             statistic.add(rows, labels)
 
 
-def one_per_group(groups: NDArray, rng: np.random.Generator) -> NDArray:
-    """Pick a random row of each group. These are independent, even if a group's rows are not."""
-    order = rng.permutation(len(groups))
-    return np.sort(order[np.unique(groups[order], return_index=True)[1]])
+def kernel_error_between(
+    y: NDArray, proba: NDArray, groups: NDArray, rng: np.random.Generator
+) -> float:
+    """SKCE over the pairs of rows from different groups. Those of one group would bias it."""
+    error = KernelError(proba, groups)
+    for rows in np.array_split(rng.permutation(len(y)), _count_blocks(len(y))):
+        error.add(rows, y[rows, None])
+    return float(error.values()[0])
 
 
 def _count_blocks(n_rows: int) -> int:
@@ -65,12 +73,12 @@ def _count_blocks(n_rows: int) -> int:
 
 
 def _blocks(
-    n_rows: int, groups: NDArray | None, n_draws: int, rng: np.random.Generator
+    n_rows: int, groups: NDArray | None, correlation: float, n_draws: int, rng: np.random.Generator
 ) -> Iterator[tuple[NDArray, NDArray]]:
     """Yield random blocks of rows, with a uniform number per row and draw.
 
-    The rows of a group share their numbers, which mimics labels that depend on each other. That is
-    close enough for a noise floor, but not for a test: see `one_per_group`.
+    Two rows of a group have the same number as often as `correlation` says, which mimics labels
+    that depend on each other. That is close enough for a noise floor, but not for a test.
     """
     n_blocks = _count_blocks(n_rows)
     if groups is None:
@@ -85,7 +93,8 @@ def _blocks(
         if shuffled[rows[0]] == last_group:
             numbers[0] = last_numbers
         last_group, last_numbers = shuffled[rows[-1]], numbers[-1]
-        yield rows, numbers[members]
+        own, chance = rng.random((2, len(rows), n_draws), np.float32)
+        yield rows, np.where(chance < correlation**0.5, numbers[members], own)
 
 
 class Binned:
@@ -174,15 +183,18 @@ class ClasswiseError(Binned):
 class KernelError:
     """SKCE, on the first blocks if there are many."""
 
-    def __init__(self, proba: NDArray) -> None:
-        self._proba = proba
+    def __init__(self, proba: NDArray, groups: NDArray | None = None) -> None:
+        self._proba, self._groups = proba, groups
         self._rows_left = int(np.clip(KERNEL_CELLS // proba.shape[1], *KERNEL_ROWS))
         self._sums, self._n_pairs = np.zeros(1), 0
 
     def add(self, rows: NDArray, labels: NDArray) -> None:
         if used := min(len(rows), self._rows_left):
-            self._sums = self._sums + pair_sums(labels[:used], self._proba[rows[:used]], BANDWIDTH)
-            self._n_pairs += used * (used - 1)
+            groups = None if self._groups is None else self._groups[rows[:used]]
+            sums = pair_sums(labels[:used], self._proba[rows[:used]], BANDWIDTH, groups)
+            self._sums = self._sums + sums
+            within = used if groups is None else int(np.square(np.bincount(groups)).sum())
+            self._n_pairs += used**2 - within
             self._rows_left -= used
 
     def values(self) -> NDArray:

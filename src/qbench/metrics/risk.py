@@ -12,6 +12,7 @@ from scipy import optimize, stats
 from scipy.special import expit, logit
 from sklearn.exceptions import UndefinedMetricWarning
 
+from qbench.metrics.clusters import critical_value
 from qbench.metrics.inputs import check_inputs, view_pairs
 from qbench.metrics.intervals import UNSEEN_EVENTS, Interval, Z, variance_of_sum
 from qbench.metrics.proper import LOG_FLOOR
@@ -154,7 +155,7 @@ def _wald_margin(design: NDArray, y: NDArray, fitted: NDArray, groups: NDArray |
     """
     inverse = np.linalg.pinv(design.T * (fitted * (1 - fitted)) @ design)[-1]
     sandwich = variance_of_sum(design @ inverse * (y - fitted), groups)
-    return Z * math.sqrt(max(inverse[-1], sandwich))
+    return critical_value(groups) * math.sqrt(max(inverse[-1], sandwich))
 
 
 def observed_to_expected(
@@ -171,7 +172,7 @@ def observed_to_expected(
     scaled = np.minimum(risks * ratio, 1)
     usual = (scaled * (1 - scaled)).sum() / observed**2
     variance = max(usual, variance_of_sum(events / observed - risks / expected, groups))
-    factor = math.exp(Z * math.sqrt(variance))
+    factor = math.exp(critical_value(groups) * math.sqrt(variance))
     return Interval(ratio, ratio / factor, ratio * factor)
 
 
@@ -184,7 +185,8 @@ def auroc(events: NDArray, risks: NDArray, groups: NDArray | None = None) -> Int
     n_rarer = min(len(np.unique(units[members])) for members in (events, ~events))
     if not 0 < area < 1 or n_rarer < FEWEST_FOR_AUROC:
         return Interval(area, math.nan, math.nan)
-    margin = Z * math.sqrt(variance_of_sum(influence, groups)) / (area * (1 - area))
+    error = math.sqrt(variance_of_sum(influence, groups))
+    margin = critical_value(groups) * error / (area * (1 - area))
     return Interval(area, *expit(logit(area) + np.array([-margin, margin])).tolist())
 
 

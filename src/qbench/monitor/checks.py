@@ -1,5 +1,7 @@
 """Run the three checks on a saved model: its columns, its predictions, and its scores."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,7 @@ from qbench.study.training.calibration import apply_calibrator
 from qbench.study.training.fitting import Rows
 from qbench.verdicts.options import RAW
 
-# With fewer independent observations on either side, even a large move is often missed.
+# With fewer rows on either side, even a large move is often missed.
 FEW = 30
 MAX_IN_SAMPLE = 20_000
 # If so much more of the file repeats training rows than they repeat each other, it is not fresh.
@@ -33,20 +35,21 @@ def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> M
     description, classes = model.spec.description, model.spec.description["classes"]
     with np.load(model.folder / ROWS) as stored:
         rows = dict(stored)
-    training = Sample(_training_rows(model, rows), origin.group_size)
+    training = _training_sample(model, origin.group_size)
     size = origin.group_size if new.groups is None else group_size(new.groups)
-    columns = _check_columns(description, training, Sample(new.values, size), new.levels)
+    sample = Sample(new.X, size, new.groups)
+    columns = _check_columns(description, training, replace(sample, values=new.values), new.levels)
 
     proba = model.predict_proba(new.X, calibrator)
-    predictions = _check_predictions(model, calibrator, rows, training, Sample(new.X, size), proba)
-    labelled, notes = check_labelled(new, proba, classes, origin, calibrator)
+    predictions = _check_predictions(model, calibrator, rows, training, sample, proba)
+    labelled, notes = check_labelled(new, proba, description, origin, calibrator)
 
     unit = "row" if columns else "image"
     how = "with no calibrator" if calibrator == RAW else f"calibrated by {calibrator}"
     sentences = {
         "rows": f"{words.counted(len(new.X), f'new {unit}')} against the "
         f"{len(training.values):,} that {model.spec.model} was made on, {how}.",
-        "columns": words.describe_columns(columns),
+        "columns": words.describe_columns(columns, _can_be_tested(training, sample)),
         "predictions": words.describe_predictions(
             predictions, classes[origin.positive] if len(classes) == 2 else None
         ),
@@ -62,14 +65,32 @@ def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> M
         predictions=predictions,
         labelled=labelled,
         sentences=sentences,
-        notes=new.notes + _notes(training, new, size, origin) + notes,
+        notes=new.notes + _notes(training, new, origin) + notes,
     )
 
 
-def _training_rows(model: SavedModel, rows: Rows) -> NDArray:
+def _training_sample(model: SavedModel, size: float) -> Sample:
     """With the rows that a model keeps out to stop its training, which may be the latest ones."""
-    validation = rows.get("X_val", ())
-    return np.concatenate([rows["X"], validation]) if len(validation) else model.training_rows
+    if model.members:
+        samples = (_training_sample(member, size) for member in model.members)
+        return max(samples, key=lambda sample: len(sample.values))
+    with np.load(model.folder / ROWS) as stored:
+        X, groups = (
+            [stored[key] for key in (name, f"{name}_val") if key in stored]
+            for name in ("X", "groups")
+        )
+    return Sample(np.concatenate(X), size, np.concatenate(groups) if groups else None)
+
+
+def _can_be_tested(training: Sample, new: Sample) -> bool:
+    """Whether a column would be named if all of its new values lay above all of the old."""
+    has_groups = training.groups is not None or new.groups is not None
+    n_old, n_new = (
+        math.ceil(len(each.values) / (1 if has_groups else each.group_size))
+        for each in (training, new)
+    )
+    n_ways = math.comb(n_old + min(n_new, FEW), min(n_new, FEW))
+    return n_ways * LEVEL >= 2 * training.values.shape[1]
 
 
 def _check_columns(
@@ -132,20 +153,23 @@ def _check_predictions(
     def calibrated(raw: NDArray) -> NDArray:
         return raw if calibrator == RAW else apply_calibrator(model.calibrators[calibrator], raw)
 
-    held_out, confidence = Sample(rows["held_out_proba"], training.group_size), None
+    held_out, confidence = (
+        Sample(rows["held_out_proba"], training.group_size, rows.get("held_out_groups")),
+        None,
+    )
     expected, rng = calibrated(held_out.values), np.random.default_rng(0)
     if n_fits := _n_held_out_fits(model):
         raw, fit_of = np.empty_like(proba), rng.permutation(len(proba)) % n_fits
         for j in np.unique(fit_of):
             raw[fit_of == j] = model.predict_by_fit(new.values[fit_of == j], j)
         # Before the calibrator, which was fitted on the held-out predictions.
-        pvalue = same_fits_pvalue(held_out, Sample(raw, new.group_size))
+        pvalue = same_fits_pvalue(held_out, replace(new, values=raw))
         confidence = _means(expected.max(axis=1), calibrated(raw).max(axis=1))
     else:
-        seen = training.values[rng.permutation(len(training.values))[:MAX_IN_SAMPLE]]
+        seen = training.select(rng.permutation(len(training.values))[:MAX_IN_SAMPLE])
         raw = proba if calibrator == RAW else model.predict_proba(new.values)
-        in_sample = Sample(model.predict_proba(seen), training.group_size)
-        pvalue = means_pvalue(held_out, Sample(raw, new.group_size), in_sample)
+        in_sample = replace(seen, values=model.predict_proba(seen.values))
+        pvalue = means_pvalue(held_out, replace(new, values=raw), in_sample)
     by_class = zip(model.spec.description["classes"], expected.T, proba.T, strict=True)
     means = {label: _means(before, now) for label, before, now in by_class}
     size = max(abs(pair["now"] - pair["before"]) for pair in (*means.values(), confidence) if pair)
@@ -183,17 +207,15 @@ def _why_unscored(new: NewData, origin: Origin) -> str:
     return "To check calibration, name the column of true classes with --target."
 
 
-def _notes(training: Sample, new: NewData, size: float, origin: Origin) -> list[str]:
+def _notes(training: Sample, new: NewData, origin: Origin) -> list[str]:
     notes = []
-    n_old, n_new = int(len(training.values) / training.group_size), max(int(len(new.X) / size), 1)
-    if max(training.group_size, size) > 1:
+    if origin.group_size > 1 and origin.group:
         notes.append(
-            f"Rows with the same {origin.group!r} may be alike, so the training rows count as "
-            f"{n_old:,} independent ones, and the new rows as {n_new:,}."
+            f"The tests use all rows, and allow for rows of one {origin.group!r} being alike."
         )
         if new.groups is None:
             notes[-1] += " The new rows lack that column, and are taken to have groups as large."
-    if min(n_old, n_new) < FEW:
+    if min(len(training.values), len(new.X)) < FEW:
         notes.append("With so few rows, even a large move may not be shown.")
     old, fresh = _fingerprints(training.values), _fingerprints(new.X)
     if (share := fresh.isin(old).mean()) > old.duplicated(keep=False).mean() + REPEATED:

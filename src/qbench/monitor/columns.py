@@ -10,10 +10,11 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from qbench import progress
 from qbench.metrics.comparison import LEVEL, holm
-from qbench.monitor.shares import Counts, share_pvalues
+from qbench.monitor.shares import Counts, Spread, share_pvalues
 
 # The outer ones find a few wild values, which Kolmogorov and Smirnov's test would miss.
 CUTS = np.array([0.002, 0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 0.998])
@@ -27,19 +28,29 @@ Kind = Literal["at_most", "level", "many_levels", "missing"]
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows × columns, with NaN where a value is missing. `group_size` is as in `Counts`."""
+    """Rows × columns, with NaN where a value is missing. `group_size` is as in `Counts`.
+
+    `groups` has each row's group, if that is known.
+    """
 
     values: NDArray
     group_size: float = 1.0
+    groups: NDArray | None = None
 
     def column(self, index: int) -> "Sample":
         return replace(self, values=np.ascontiguousarray(self.values[:, index]))
 
-    def filled(self) -> "Sample":
-        return replace(self, values=self.values[~np.isnan(self.values)])
+    def select(self, rows: NDArray) -> "Sample":
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, values=self.values[rows], groups=groups)
 
-    def counts(self, hits: NDArray) -> Counts:
-        return Counts(hits, len(self.values), self.group_size)
+    def filled(self) -> "Sample":
+        return self.select(~np.isnan(self.values))
+
+    def counts(self, members: NDArray | csr_array) -> Counts:
+        """`members` says which rows are of each kind, in one column for each."""
+        spread = None if self.groups is None else Spread.of(members, self.groups)
+        return Counts(members.sum(axis=0), len(self.values), self.group_size, spread)
 
 
 @dataclass(frozen=True)
@@ -76,19 +87,19 @@ def _compare(before: Sample, now: Sample, is_category: bool) -> list[Change]:
     old, new, changes = before.filled(), now.filled(), []
     if len(old.values) and len(new.values):
         changes += _levels(old, new) if is_category else _numbers(old, new)
-    missing = [each.counts(np.isnan(each.values).sum(keepdims=True)) for each in (before, now)]
+    missing = [each.counts(np.isnan(each.values)[:, None]) for each in (before, now)]
     return changes + _largest("missing", np.array([np.nan]), *missing)
 
 
 def _numbers(before: Sample, now: Sample) -> list[Change]:
-    old, new = map(np.sort, _in_one_precision(before.values, now.values))
+    old, new = _in_one_precision(before.values, now.values)
     values, counts = np.unique(np.concatenate([old, new]), return_counts=True)
     if len(values) == 1:
         return []
     reached = counts.cumsum()[:-1] / counts.sum()
     nearest = np.searchsorted((reached[:-1] + reached[1:]) / 2, CUTS)
     limits = values[np.unique(nearest)]
-    hits = [np.searchsorted(each, limits, side="right") for each in (old, new)]
+    hits = [(each <= limits[:, None]).T for each in (old, new)]
     return _largest("at_most", limits, before.counts(hits[0]), now.counts(hits[1]))
 
 
@@ -103,10 +114,13 @@ def _in_one_precision(*samples: NDArray) -> Sequence[NDArray]:
 def _levels(before: Sample, now: Sample) -> list[Change]:
     levels, codes = np.unique(np.concatenate([before.values, now.values]), return_inverse=True)
     old, new = np.split(codes, [len(before.values)])
-    hits = [np.bincount(each, minlength=len(levels)) for each in (old, new)]
+    hits = [
+        csr_array((np.ones(len(own), int), own, np.arange(len(own) + 1)), (len(own), len(levels)))
+        for own in (old, new)
+    ]
     # Of two levels, one's gain is the other's loss.
     tested = slice(1 if len(levels) == 2 else 0, None)
-    counts = before.counts(hits[0][tested]), now.counts(hits[1][tested])
+    counts = before.counts(hits[0][:, tested]), now.counts(hits[1][:, tested])
     changes = _largest("level", levels[tested], *counts)
     # A group's rows would fall in both halves there, and so seem to confirm each other.
     if len(levels) > MANY_LEVELS and before.group_size == now.group_size == 1:

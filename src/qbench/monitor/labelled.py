@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.data.dataset import LEFT_OUT
+from qbench.data.dataset import LEFT_OUT, Dataset
+from qbench.data.description import Description
+from qbench.data.groups import find_copies
+from qbench.grouping.codes import joined
 from qbench.metrics.comparison import LEVEL
-from qbench.metrics.inputs import check_groups
+from qbench.metrics.inputs import resampled_groups
 from qbench.monitor.new_data import NewData
 from qbench.monitor.result import TITLES
 from qbench.saved.origin import Origin
@@ -23,17 +26,24 @@ Estimate = dict[str, Any]
 
 
 def check_labelled(
-    new: NewData, proba: NDArray, classes: list[str], origin: Origin, calibrator: str
+    new: NewData, proba: NDArray, description: Description, origin: Origin, calibrator: str
 ) -> tuple[dict[str, Any] | None, list[str]]:
     """Return the findings, or None if no row has a label; and notes on them."""
     if new.y is None or not (used := new.y != LEFT_OUT).any():
         return None, []
-    y = new.y[used]
-    groups = None if new.groups is None else check_groups(new.groups[used], len(y))
+    y, classes = new.y[used], description["classes"]
+    groups = None if new.groups is None else new.groups[used]
+    if groups is None and origin.group_size > 1:
+        # No column names the groups, so they are found as a study finds them.
+        rows = Dataset(
+            new.values[used], y, classes, description["columns"], dates=description["dates"]
+        )
+        groups = joined(np.arange(len(y)), *find_copies(rows)[0].values())
+    groups = resampled_groups(groups, len(y))
     assessed = assess([Predictions(y, proba[used], 0, groups, origin.positive)], origin.scoring)
     now, expected = assessed["scores"], origin.scores.get(calibrator, {})
     n_independent = len(y) if groups is None else len(np.unique(groups))
-    if n_independent < FEWEST:
+    if len(y) < FEWEST:
         now = {k: v for k, v in now.items() if not k.endswith("_low") or k == "ece_low"}
     scores = {
         name: {"now": _estimate(now, name), "expected": _estimate(expected, name)}
@@ -48,11 +58,11 @@ def check_labelled(
             "mean_probability": float(proba[used, k].mean()),
             "share": float(np.mean(y == k)),
         }
-    is_shown = bool(now["calibration_pvalue"] <= LEVEL)
+    is_shown = bool(now.get("calibration_pvalue", 1) <= LEVEL)
     found = {
         "n_rows": len(y),
         "miscalibrated": is_shown,
-        "pvalue": now["calibration_pvalue"],
+        "pvalue": now.get("calibration_pvalue"),
         "direction": direction_in_words(direction) if is_shown else None,
         "bias": bias if is_shown else None,
         "ece_floor": now["ece_floor"],
@@ -65,8 +75,8 @@ def check_labelled(
         "label, as when one outcome is known sooner, the scores are biased.": not used.all(),
         f"With under {ENOUGH_ROWS} independent labelled rows, the intervals may be too "
         "narrow.": n_independent < ENOUGH_ROWS,
-        f"The scores treat the rows as independent. Add {origin.group!r}, or chance may pass for "
-        "miscalibration.": origin.group_size > 1 and new.groups is None,
+        f"Without {origin.group!r}, only rows that are nearly equal count as a group. Add that "
+        "column, or chance may pass for miscalibration.": bool(origin.group) and new.groups is None,
         "An earlier release saved this model without its scores. To see them too, give the "
         "study's folder.": not expected,
     }

@@ -11,6 +11,7 @@ from qbench.data.dataset import LEFT_OUT
 from qbench.data.description import Description, is_of_images
 from qbench.data.images.own import open_new_images, read_new_labels
 from qbench.data.tabular.new_levels import level_codes
+from qbench.data.tabular.subjects import column_groups
 from qbench.errors import QbenchError
 from qbench.monitor.words import some
 from qbench.saved.predictions import image_rows, table_rows
@@ -62,20 +63,11 @@ def read_new_data(
     table = table.read_like(description["missing"], description["decimal_marks"])
     values, levels = _tell_unseen_apart(table, X, description)
     y = groups = None
-    if target and (needs_target or _has(table, target)):
+    if target and (needs_target or table.has(target)):
         y = _labels(table, table.find(target), description["classes"], notes)
-    if group and _has(table, group):
-        names, codes = table.labels(group)
-        # As in training, a row with no group is a group of its own.
-        groups = np.where(codes < 0, len(names) + np.arange(len(codes)), codes)
+    if group and table.has(group):
+        groups = column_groups(table, group)
     return NewData(X, values, levels, y, groups, notes)
-
-
-def _has(table: Table, name: str) -> bool:
-    try:
-        return bool(table.find(name))
-    except QbenchError:
-        return False
 
 
 def _tell_unseen_apart(

@@ -4,6 +4,8 @@ The final model is not the one that made the held-out predictions. It has seen m
 be sharper, or have other ties. A direct comparison would find that, and not a change in the data.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +18,7 @@ DECIMALS = 5
 
 def same_fits_pvalue(held_out: Sample, new: Sample) -> float:
     """Compare whole distributions. The fits that predicted `held_out` must have predicted `new`."""
-    before, now = (Sample(_views(each.values), each.group_size) for each in (held_out, new))
+    before, now = (replace(each, values=_views(each.values)) for each in (held_out, new))
     found = compare_columns(before, now, [False] * before.values.shape[1])
     return min((change.pvalue for changes in found for change in changes), default=1.0)
 
@@ -27,9 +29,7 @@ def means_pvalue(held_out: Sample, new: Sample, in_sample: Sample) -> float:
     A mean is tested as a share of rows, which varies at least as much. `in_sample` can only take an
     alarm back: an offset that the final model shows on its own training rows is not the data's.
     """
-    *references, now = (
-        each.counts(_classes(each.values).sum(axis=0)) for each in (held_out, in_sample, new)
-    )
+    *references, now = (each.counts(_classes(each.values)) for each in (held_out, in_sample, new))
     pvalues = np.max([share_pvalues(before, now) for before in references], axis=0)
     is_between = np.prod([now.shares - before.shares for before in references], axis=0) <= 0
     return float(min(np.where(is_between, 1, pvalues).min() * len(pvalues), 1))

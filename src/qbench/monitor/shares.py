@@ -2,27 +2,63 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
+from scipy.sparse import csr_array
+
+from qbench.metrics.clusters import group_sums
+
+# Beyond this, a normal tail is 0 in floating point, and a t tail must not be.
+LARGEST_Z = 38
+
+
+class Spread(NamedTuple):
+    """How each kind's count varies between the groups of a sample.
+
+    `size` is the mean size of a row's group.
+    """
+
+    variance: NDArray
+    size: float
+    degrees_of_freedom: float
+
+    @classmethod
+    def of(cls, members: NDArray | csr_array, groups: NDArray) -> Self | None:
+        """`members` has a column for each kind. One group alone shows no spread."""
+        codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)[1:]
+        if len(sizes) == 1:
+            return None
+        hits = csr_array(group_sums(csr_array(members, dtype=float), codes))
+        # These weights remove the bias of centring.
+        shares, weights = hits.sum(axis=0) / len(groups), 1 / (1 - sizes / len(groups))
+        variance = weights @ hits.power(2) - 2 * shares * ((weights * sizes) @ hits)
+        size = float(sizes @ sizes) / len(groups)
+        return cls(variance + shares**2 * (weights @ sizes**2), size, len(groups) / size - 1)
 
 
 @dataclass(frozen=True)
 class Counts:
-    """How many of `n_rows` rows are of each kind. `group_size` rows count as one observation."""
+    """How many of `n_rows` rows are of each kind. At worst, `group_size` rows count as one."""
 
     hits: NDArray
     n_rows: int
     group_size: float = 1.0
+    spread: Spread | None = None
 
     @property
     def shares(self) -> NDArray:
         return self.hits / self.n_rows
 
-    def independent(self, upwards: NDArray) -> tuple[NDArray, int]:
+    def independent(self, upwards: NDArray, correlation: NDArray | None) -> tuple[NDArray, NDArray]:
         """Scale the counts to independent observations, and round them in the given direction."""
-        n = max(int(self.n_rows / self.group_size), 1)
+        effect = np.full(len(self.hits), float(self.group_size))
+        if correlation is not None:
+            size = self.spread.size if self.spread else self.group_size
+            effect = (1 + (size - 1) * correlation).clip(1, self.group_size)
+        n = np.maximum(self.n_rows / effect, 1).astype(int)
         scaled = self.hits * n / self.n_rows
         return np.where(upwards, np.ceil(scaled), np.floor(scaled)).clip(0, n), n
 
@@ -30,17 +66,37 @@ class Counts:
 def share_pvalues(before: Counts, now: Counts) -> NDArray:
     """Fisher's exact test for each kind of row: twice its one-sided p-value.
 
+    With groups, the counts are divided by the design effect (Rao and Scott 1992), and Student's t
+    pays for its estimate. The test that takes a group's rows to be all alike needs no estimate.
+
     Examples
     --------
     >>> share_pvalues(Counts(np.array([0, 2]), 4), Counts(np.array([4, 2]), 4)).round(4)
     array([0.0286, 1.    ])
     """
+    at_worst = _fisher(before, now, None)
+    excess, most, freedom = np.zeros(len(at_worst)), np.zeros(len(at_worst)), 0.0
+    for counts in (before, now):
+        if spread := counts.spread:
+            independent = counts.hits * (1 - counts.shares)
+            excess += spread.variance - independent
+            most += independent * (spread.size - 1)
+            freedom += spread.degrees_of_freedom
+    if not freedom:
+        return at_worst
+    correlation = np.divide(excess, most, out=np.full(len(most), np.inf), where=most > 1e-9)
+    z = stats.norm.isf(_fisher(before, now, correlation.clip(max=1e9)) / 2).clip(max=LARGEST_Z)
+    return np.minimum(at_worst, 2 * stats.t.sf(z, max(freedom, 1)))
+
+
+def _fisher(before: Counts, now: Counts, correlation: NDArray | None) -> NDArray:
     rose = now.shares > before.shares
     # Both are rounded towards no change.
-    (old, n_old), (new, n_new) = before.independent(rose), now.independent(~rose)
+    old, n_old = before.independent(rose, correlation)
+    new, n_new = now.independent(~rose, correlation)
     old, new = np.where(rose, old, n_old - old), np.where(rose, new, n_new - new)
-    pairs = zip(old.astype(int).tolist(), new.astype(int).tolist(), strict=True)
-    return np.minimum([2 * _rise_pvalue(was, n_old, is_now, n_new) for was, is_now in pairs], 1)
+    tables = np.column_stack([old, n_old, new, n_new]).astype(int).tolist()
+    return np.minimum([2 * _rise_pvalue(*table) for table in tables], 1)
 
 
 # Thousands of rare categories have only a few different counts.

@@ -80,10 +80,12 @@ def describe_unseen(unseen: list[str], share: float) -> str:
     return f"new categories in {shown} of rows ({some(map(repr, unseen))})"
 
 
-def describe_columns(columns: list[dict[str, Any]]) -> str:
+def describe_columns(columns: list[dict[str, Any]], can_be_tested: bool) -> str:
     if not columns:
         return "Images have no columns to compare."
     moved = [column for column in columns if column["drifted"]]
+    if not moved and not can_be_tested:
+        return "There are too few rows to test whether a column has moved."
     if not moved:
         return f"There is no evidence that any column has moved ({len(columns):,} compared)."
     verb = "has" if len(moved) == 1 else "have"
@@ -116,6 +118,8 @@ def describe_labelled(found: dict[str, Any]) -> str:
             )
         text += "."
         text += " The study had shown that too." * bool(found["miscalibrated_in_study"])
+    elif found["pvalue"] is None:
+        text = f"The {rows} are in too few groups to test the calibration."
     else:
         text = (
             f"On {rows}, the model is not shown to be miscalibrated, but an ECE of up to "

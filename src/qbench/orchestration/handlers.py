@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from qbench.orchestration.lifeline import Lifeline, when_cut
-from qbench.orchestration.request import CLOSING_RULES, Request
+from qbench.orchestration.request import CLOSING_RULES, REFITTING_RULES, Request
 from qbench.orchestration.snakemake_internals import starting_folder
 from qbench.orchestration.warm.server import start_server
 from qbench.orchestration.wiring import Wiring
@@ -74,24 +74,35 @@ def on_error(wiring: Wiring) -> None:
         print("Some jobs failed. Writing the report for those that finished.", file=sys.stderr)
         # The stored plan, since the user may have edited the study in the meantime.
         stored = None if wiring.snakemake.uses_storage() else str(wiring.plan.record("plan"))
-        request = Request(finished_only=True, stored_plan=stored, seen=wiring.request.seen)
-        options = ["--allowed-rules", *CLOSING_RULES, "--nolock"]
         # A program that uses Snakemake's API has no arguments to repeat.
-        if "snakemake" in Path(sys.argv[0]).parts[-2:]:
-            command = [sys.executable, "-P", "-m", "snakemake", *options, *sys.argv[1:]]
-            _run_to_its_end(command, os.environ | request.environment)
-        else:
+        if "snakemake" not in Path(sys.argv[0]).parts[-2:]:
             print(f"For that, run: qbench report {wiring.plan.folder.absolute()}", file=sys.stderr)
+            return
+        request = Request(finished_only=True, stored_plan=stored, seen=wiring.request.seen)
+        # These jobs have waited for a failed cell. If they fail too, the report does without them.
+        if pending & {*REFITTING_RULES} and pending - {*CLOSING_RULES, *REFITTING_RULES}:
+            refitting = request.model_copy(update={"may_refit": True})
+            if _run_again(refitting, CLOSING_RULES + REFITTING_RULES):
+                return
+        _run_again(request, CLOSING_RULES)
 
 
-def _run_to_its_end(command: list[str], environment: dict[str, str]) -> None:
-    """After a stop, `subprocess.run` would kill Snakemake before it has cancelled its jobs."""
-    snakemake = subprocess.Popen(command, env=environment, cwd=starting_folder())
+def _run_again(request: Request, rules: list[str]) -> bool:
+    """Return whether nothing is left to try.
+
+    After a stop, `subprocess.run` would kill Snakemake before it has cancelled its jobs.
+    """
+    options = ["--allowed-rules", *rules, "--nolock"]
+    command = [sys.executable, "-P", "-m", "snakemake", *options, *sys.argv[1:]]
+    snakemake = subprocess.Popen(
+        command, env=os.environ | request.environment, cwd=starting_folder()
+    )
     try:
-        snakemake.wait()
+        return snakemake.wait() == 0 or _interrupted.is_set()
     except KeyboardInterrupt:
         snakemake.terminate()
         snakemake.wait()
+        return True
 
 
 def on_success(wiring: Wiring) -> None:

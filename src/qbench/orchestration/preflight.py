@@ -7,8 +7,14 @@ from qbench.backbones.weights import is_cached
 from qbench.orchestration.schedule import is_cut_short
 from qbench.report.contents import figures_record
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import CellTask, DataTask
-from qbench.study.results.records import Record, ScoresRecord, SplitRecord, TrackRecord
+from qbench.study.plan.tasks import CellTask, DatasetPlan, DataTask
+from qbench.study.results.records import (
+    DownloadRecord,
+    Record,
+    ScoresRecord,
+    SplitRecord,
+    TrackRecord,
+)
 from qbench.study.steps.download import is_offline
 from qbench.tracking.destination import is_synced
 
@@ -38,6 +44,8 @@ def records_to_rebuild(plan: Plan, may_train: bool = True) -> list[Path]:
         for each in filter(None, (data, dataset.foreign)):
             if _worth_another_try(each, plan.config.offline):
                 rebuild += [each.download_record, each.record]
+        if may_train and _lacks_its_backbone(dataset):
+            rebuild.append(data.download_record)
     return [path for path in rebuild if path.exists()]
 
 
@@ -63,6 +71,16 @@ def _worth_more(task: CellTask, plan: Plan) -> list[Path]:
     split = SplitRecord.find(task.split.record) if "`skip_above_" in record.reason else None
     is_lifted = split and not task.recipe.is_ensemble and not split.why_too_large(task.recipe)
     return [task.search_record] if is_lifted else []
+
+
+def _lacks_its_backbone(dataset: DatasetPlan) -> bool:
+    """Whether downloaded weights that a job still needs have been damaged or deleted since."""
+    data = dataset.data
+    is_needed = not data.record.exists() or (dataset.shift and not dataset.shift_record.exists())
+    record = DownloadRecord.find(data.download_record) if is_needed else None
+    if record is None or not record.revision:
+        return False
+    return not is_cached(f"{str(data.source.backbone).partition('@')[0]}@{record.revision}")
 
 
 def _worth_another_try(data: DataTask, offline: bool) -> bool:

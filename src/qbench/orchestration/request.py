@@ -11,6 +11,7 @@ from qbench.study.plan.time_limit import Slot
 VARIABLE = "QBENCH_REQUEST"
 # They train nothing, and can work with whatever has finished.
 CLOSING_RULES = ["ensemble", "evaluate", "aggregate", "figures", "report", "track", "all"]
+REFITTING_RULES = ["importance", "shift", "shift_gpu"]
 
 
 class Schedule(BaseModel):
@@ -32,6 +33,8 @@ class Schedule(BaseModel):
 
 class Request(BaseModel):
     finished_only: bool = False
+    # With it, also measure the importance and the scores under shift, which fit models again.
+    may_refit: bool = False
     # For `qbench track`, which copies a report but does not wait for one.
     tracks_only: bool = False
     # The caller has read the data sets, and checked their options.

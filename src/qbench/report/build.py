@@ -18,7 +18,8 @@ from qbench.study.results.cells import gather_evidence, read_scored
 from qbench.study.results.records import AggregateRecord, ImportanceRecord, Record, ShiftRecord
 from qbench.verdicts.outputs import scored_rows, verdict_in_words
 
-NO_SHIFT = "The scores under shift are missing. They come once a run has no failed job."
+NO_SHIFT = "The job for the scores under shift has not finished. Run the study again."
+NO_IMPORTANCE = "The job for the columns' importance has not finished. Run the study again."
 
 
 def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> None:
@@ -31,6 +32,10 @@ def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> Non
         f"{name}/{figure}": entry.get("needs") if drawings else "a model that has finished"
         for figure, entry in contents.FIGURES.items()
     }
+    # The user has asked for these already.
+    for figure in ("importance", "shift"):
+        if getattr(plan.datasets[name], figure):
+            needs[f"{name}/{figure}"] = f"the {figure} job to finish: see the report's warnings"
     _fill_gaps(plan, needs, [f"{name}/{table}" for table in contents.TABLES], written, files)
     record = files[contents.figures_record(plan.folder, name)]
     Record(key=plan.keys["report"]).write(record, written)
@@ -117,6 +122,8 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
     left_out = [measured.reason] if dataset.importance and measured and measured.reason else []
     # After a failure, it may be of a model that was chosen among fewer.
     is_chosen = importance and record.choice and importance.model == record.choice["model"]
+    if dataset.importance and evidence and not is_chosen and not left_out:
+        left_out.append(NO_IMPORTANCE)
     shift = ShiftRecord.current(dataset.shift_record, dataset.shift_key, files)
     if dataset.shift and evidence:
         left_out += shift.warnings if shift else [NO_SHIFT]

@@ -20,6 +20,7 @@ from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import merge_versions
 from qbench.verdicts.judgement import NOT_SHOWN, Evidence, shown_fault
 from qbench.verdicts.outputs import Row
+from qbench.verdicts.sentences import no_model_is_useful
 from qbench.verdicts.shapes import Scores, Verdict
 from qbench.verdicts.use_sentences import decisions
 from qbench.verdicts.words import direction_in_words, listing, name_variant, rounded_up
@@ -170,7 +171,9 @@ class Card:
         sentences, name = self.verdict["sentences"], self.model.name
         limits = []
         if self.verdict["recommended"]["model"] is None:
-            limits.append("The study recommends no model: none is shown to beat the class shares.")
+            limits.append(no_model_is_useful(self.evidence))
+        elif "differences" in self.verdict["untested"]:
+            limits.append(sentences["undecided"])
         elif not self.is_chosen and name not in self.verdict["beat_class_shares"]:
             limits.append(f"{self.model.title} is not shown to beat the class shares.")
         if name in self.verdict["worse_than_best"]:

@@ -45,7 +45,9 @@ def dataset_claims(dataset: Dataset, verdict: Verdict) -> Iterator[Claim]:
     if len(models) > 1:
         best = models[verdict["best"]]
         yield Claim("Best test score", [Link(best.title, best.anchor, _brier(best))])
-    if verdict["tied_with_best"]:
+    if "differences" in verdict["untested"]:
+        yield Claim("Differences", text=sentences["undecided"])
+    elif verdict["tied_with_best"]:
         bounds = [b for m in verdict["tied_with_best"] if (b := verdict["at_most_worse"][m])]
         tied = [models[name].title for name in verdict["tied_with_best"]]
         who = listing(tied) if len(tied) <= MAX_NAMED else f"{len(tied)} models"
@@ -64,7 +66,7 @@ def dataset_claims(dataset: Dataset, verdict: Verdict) -> Iterator[Claim]:
     yield from (Claim(label, links) for label, links in faults.items())
     if rest := [model for name, model in models.items() if name not in verdict["miscalibrated"]]:
         who = f"{len(rest)} models" if len(rest) > 1 else rest[0].title
-        yield _no_fault(rest, who, f"figure-{dataset.name}/reliability")
+        yield _no_fault(verdict, rest, who, f"figure-{dataset.name}/reliability")
     yield from _effects(dataset, verdict, dataset.ranked)
 
     for topic in ("decisions", "subgroups", "periods"):
@@ -73,7 +75,8 @@ def dataset_claims(dataset: Dataset, verdict: Verdict) -> Iterator[Claim]:
             yield Claim(topic.capitalize(), [link], sentences[topic])
     if "families" in sentences:
         yield Claim("Quantum or classical", [Link("Leaderboard", board)], sentences["families"])
-    yield Claim("Against no model", text=sentences["class_shares"])
+    if "class_shares" in sentences:
+        yield Claim("Against no model", text=sentences["class_shares"])
 
 
 def model_claims(dataset: Dataset, verdict: Verdict, model: ModelView) -> Iterator[Claim]:
@@ -81,21 +84,23 @@ def model_claims(dataset: Dataset, verdict: Verdict, model: ModelView) -> Iterat
     place = f"place {dataset.ranked.index(model) + 1} of {len(dataset.ranked)}"
     interval = f"95% interval {model.scores['brier_low']:.3f} to {model.scores['brier_high']:.3f}"
     yield Claim("Test score", [Link(place, board, f"{_brier(model)}, {interval}")])
-    if model.name in verdict["worse_than_best"]:
+    if is_untested := "differences" in verdict["untested"]:
+        yield Claim("Differences", text=verdict["sentences"]["undecided"])
+    elif model.name in verdict["worse_than_best"]:
         link = Link(f"{_gap(dataset, model)} behind {best.title}", f"table-{dataset.name}/tests")
         yield Claim("Shown to be worse", [link])
     elif model is not best:
         bound = verdict["at_most_worse"][model.name]
         at_most = "" if bound is None else f"at most {rounded_up(bound)} worse"
         yield Claim("Not significantly different from the best", [Link(best.title, board, at_most)])
-    if model.name not in verdict["beat_class_shares"]:
+    if model.name not in verdict["beat_class_shares"] and not is_untested:
         brier = f"Brier {model.scores['brier_uncertainty']:.3f}"
         link = Link("always predicting the class shares", "reading", brier)
         yield Claim("Not shown to beat", [link])
     if found := verdict["miscalibrated"].get(model.name):
         yield Claim(_fault_label(found), [fault_link(model)])
     else:
-        yield _no_fault([model], model.title, f"figure-{model.place}/reliability")
+        yield _no_fault(verdict, [model], model.title, f"figure-{model.place}/reliability")
     yield from _effects(dataset, verdict, [model])
     if model.name in verdict["ensembles"]:
         titles = {other.name: other for other in dataset.finished}
@@ -132,7 +137,9 @@ def _fault_label(found: dict[str, str]) -> str:
     return words[0].upper() + words[1:]
 
 
-def _no_fault(models: list[ModelView], who: str, anchor: str) -> Claim:
+def _no_fault(verdict: Verdict, models: list[ModelView], who: str, anchor: str) -> Claim:
+    if "calibration" in verdict["untested"]:
+        return Claim("Calibration", text=verdict["sentences"]["calibration"])
     bound = rounded_up(max(model.scores["ece_high"] for model in models))
     link = Link(who, anchor, f"an ECE of up to {bound} is not ruled out")
     return Claim("No evidence of miscalibration", [link])
@@ -154,7 +161,7 @@ def _effects(dataset: Dataset, verdict: Verdict, models: list[ModelView]) -> lis
                 )
         if links:
             claims.append(Claim(f"Recalibration {verb}", links))
-    if dataset.calibrators and not claims:
+    if dataset.calibrators and not claims and "differences" not in verdict["untested"]:
         link = Link("not shown to help or harm", f"table-{dataset.name}/recalibration")
         claims.append(Claim("Recalibration", [link]))
     return claims

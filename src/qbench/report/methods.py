@@ -1,10 +1,12 @@
 """How a study treated its models, as plain values for the page's template."""
 
+import re
 import statistics
 from pathlib import Path
 
 from qbench.report.glossary import ENCODING, SHIFTS
 from qbench.report.views import CellView, StudyDataset
+from qbench.study.config.settings import MOST_GROWTH
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.logs import cell_logs
@@ -13,6 +15,8 @@ from qbench.study.training.splitters import SPLITTERS
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Choice
 from qbench.verdicts.words import listing
+
+ABOUT_GROUPS = re.compile(r"\d groups\b|identifier in training\.$")
 
 
 def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
@@ -27,6 +31,7 @@ def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
     finished = [cell.assessed[RAW]["scores"] for cell in scored.cells.values() if cell.assessed]
     if finished and (plan.data.source.test or plan.data.source.time):
         text += f" {finished[0]['n_test']:,.0f} of the rows are test rows."
+    text += "".join(f" {note}" for note in data["notes"] if ABOUT_GROUPS.search(note))
     if len(plan.splits) > 1:
         text += f" Scores are means over {len(plan.splits)} repeats; diagrams show the first."
     return text
@@ -192,4 +197,8 @@ def describe_search(model: CellView) -> str:
     trials = "1 trial" if scores["n_trials"] == 1 else f"{scores['n_trials']:g} trials"
     text = f"{trials} of {sampler} search for the best {search.objective}"
     limit = f", on at most {search.max_rows:,} rows" if search.max_rows else ""
+    shares = [own["share"] for own in model.assessed[RAW]["classes"] if own["share"]]
+    is_raised = search.rows_for(shares) != search.max_rows
+    if is_raised and model.result.tasks[0].split.protocol.by_rarest_class:
+        limit += f", or up to {MOST_GROWTH} times that since a class is rare"
     return text.replace("log_loss", "log-loss") + limit

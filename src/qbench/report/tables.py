@@ -130,7 +130,8 @@ def _variant_rows(dataset: Dataset) -> list[tuple[ModelView, Row]]:
     """A row for each model and calibrator."""
     verdict = dataset.verdict
     assert verdict is not None
-    standing = dict.fromkeys(verdict["tied_with_best"], NOT_TOLD_APART)
+    untested = verdict["untested"].get("differences")
+    standing = dict.fromkeys(verdict["tied_with_best"], untested or NOT_TOLD_APART)
     standing |= dict.fromkeys(verdict["worse_than_best"], "worse")
     standing |= {verdict["best"]: "best"} if standing else {}
     effects = {
@@ -142,7 +143,7 @@ def _variant_rows(dataset: Dataset) -> list[tuple[ModelView, Row]]:
     for model in dataset.ranked:
         own = {"against_best": standing.get(model.name), "training_seconds": model.training_seconds}
         for name in (RAW, *dataset.calibrators):
-            effect = None if name == RAW else effects.get((model.name, name), NOT_SHOWN)
+            effect = None if name == RAW else effects.get((model.name, name), untested or NOT_SHOWN)
             words = {"calibrator": name, "effect": effect}
             rows.append((model, dataset.rows[model.name, name] | own | words))
     return rows

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qbench import progress
 from qbench.errors import QbenchError
@@ -65,6 +66,7 @@ class _Final:
     fits: list[tuple[Fitted | None, Rows]]
     members: list["_Final"]
     backbone: Path | None = None
+    groups: NDArray | None = None
 
 
 def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
@@ -137,7 +139,7 @@ def _train(plan: DatasetPlan, model: str, files: JobFiles) -> _Final:
     )
     fits = [(f.model, trainer.rows(fold, f.train, f.validation)) for f in (trained.last, *inner)]
     backbone = files[task.backbone.weights] if task.backbone else None
-    return _Final(spec, trained.held_out, list(fits), [], backbone)
+    return _Final(spec, trained.held_out, list(fits), [], backbone, data.groups)
 
 
 def _combine(task: CellTask, members: list[_Final], weights: dict[str, float]) -> _Final:
@@ -155,7 +157,8 @@ def _combine(task: CellTask, members: list[_Final], weights: dict[str, float]) -
         "members": weights,
         "n_inner_fits": n_inner,
     }
-    return _Final(members[0].spec.model_copy(update=own), held_out, [(None, {})], members)
+    spec = members[0].spec.model_copy(update=own)
+    return _Final(spec, held_out, [(None, {})], members, groups=members[0].groups)
 
 
 def _save(
@@ -187,6 +190,8 @@ def _save(
 
     (fitted, rows), *inner = final.fits
     rows = rows | {"held_out_y": final.held_out.y, "held_out_proba": final.held_out.proba}
+    if final.groups is not None:
+        rows["held_out_groups"] = final.groups[final.held_out.rows]
     written = [*copies, *save_fit(folder, fitted, rows, fit_calibrators(spec, rows, folder))]
     for j, fit in enumerate(inner):
         written += save_fit(folder / INNER / str(j), *fit, {})

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from qbench.schema import Settings
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
+from qbench.study.results.records import SplitRecord
 from qbench.verdicts.judgement import Evidence, shown_fault
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.shapes import Scores
@@ -26,16 +27,14 @@ class Origin(Settings):
 
     @classmethod
     def of(cls, plan: DatasetPlan, model: str, evidence: Evidence, files: JobFiles) -> Self:
-        source, size, names = plan.data.source, 1.0, evidence.assessed[model]
-        if source.group:
-            rows = pd.read_parquet(files[plan.splits[0].table], columns=["row", "part", "group"])
-            size = group_size(
-                rows.query("part != 'test'").drop_duplicates("row")["group"].to_numpy()
-            )
+        source, names = plan.data.source, evidence.assessed[model]
+        split = plan.splits[0]
+        rows = pd.read_parquet(files[split.table], columns=["row", "part", "group"])
+        groups = rows.query("part != 'test'").drop_duplicates("row")["group"].to_numpy()
         return cls(
             target=source.target,
-            group=source.group,
-            group_size=size,
+            group=source.group or SplitRecord.read(files[split.record]).dataset.get("group"),
+            group_size=group_size(groups),
             positive=evidence.positive,
             # A user's own metrics need code that a saved model does not hold.
             scoring=plan.scoring.model_copy(update={"extra": []}),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qbench.suite import stored
-from qbench.suite.standings import REFERENCE, duels, standings
+from qbench.suite.standings import REFERENCE, TOO_FEW_TABLES, duels, standings
 
 # In front of the name of a study's model, which may be that of a stored one. No name has a colon.
 NEW = "new:"
@@ -81,6 +81,8 @@ def _describe(
         for side in ("better", "worse")
     }
     shown = [f"It is significantly {s} than {', '.join(t)}." for s, t in outcomes.items() if t]
+    if against[REFERENCE]["outcome"] == TOO_FEW_TABLES:
+        shown = [f"These are {TOO_FEW_TABLES} whether it is better or worse than a stored model."]
     return [
         *sentences,
         *(shown or ["It is not significantly different from any stored model."]),

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qbench.metrics.comparison import LEVEL, Difference, holm, wilcoxon_pvalue
+from qbench.metrics.comparison import LEVEL, Difference, can_reject, holm, wilcoxon_pvalue
 from qbench.verdicts.options import RAW
 
 REFERENCE, SCALED = "catboost", "temperature"
+TOO_FEW_TABLES = "too few tables to test"
 # Lower scores count as this one. Among nearly perfect models, a ratio or a rank says nothing.
 LEAST_BRIER = 0.001
 # Scores that agree to so many decimals are tied. The stored ones are rounded.
@@ -66,13 +67,13 @@ def duels(scores: pd.DataFrame, model: str, rivals: list[str]) -> dict[str, dict
     logs = np.log(by_table(scores, "brier"))
     gains = logs[rivals].sub(logs[model], axis=0).fillna(-np.inf)
     pvalues = holm([wilcoxon_pvalue(gains[rival].to_numpy()) for rival in rivals])
-    found = {}
+    found, undecided = {}, "no evidence" if can_reject(len(logs), len(rivals)) else TOO_FEW_TABLES
     for rival, pvalue in zip(rivals, pvalues, strict=True):
         gain = gains[rival][gains[rival] != 0]
         side = "better" if gain.abs().rank() @ np.sign(gain) > 0 else "worse"
         found[rival] = {
             "win_rate": float((np.sign(gains[rival]).mean() + 1) / 2),
             "pvalue": float(pvalue),
-            "outcome": side if pvalue <= LEVEL else "no evidence",
+            "outcome": side if pvalue <= LEVEL else undecided,
         }
     return found

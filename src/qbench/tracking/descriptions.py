@@ -37,11 +37,13 @@ def as_text(words: str) -> str:
 
 def verdict_tags(model: str, verdict: Verdict) -> dict[str, str]:
     is_worse = model in verdict["worse_than_best"]
-    standing = "worse than the best" if is_worse else "not significantly different"
+    tie = verdict["untested"].get("differences", "not significantly different")
+    no_fault = verdict["untested"].get("calibration", "no evidence")
+    standing = "worse than the best" if is_worse else tie
     fault = verdict["miscalibrated"].get(model)
     return {
         "verdict": "best score" if model == verdict["best"] else standing,
-        "miscalibration": direction_in_words(fault) if fault else "no evidence",
+        "miscalibration": direction_in_words(fault) if fault else no_fault,
         "recommended": str(model == verdict["recommended"]["model"]).lower(),
     }
 
@@ -56,7 +58,7 @@ def describe_cell(model: str, cell: ScoredCell, verdict: Verdict, pvalue: float)
     }
     lines = [
         f"**Brier score:** {scores['brier']:.3f} ({scores['brier_low']:.3f} to "
-        f"{scores['brier_high']:.3f}), {standing[tags['verdict']]}.",
+        f"{scores['brier_high']:.3f}), {standing.get(tags['verdict'], tags['verdict'])}.",
         f"**Miscalibration:** {as_text(tags['miscalibration'])} (p = {pvalue:.2g}). This is "
         f"`{ADJUSTED_PVALUE}`: `calibration_pvalue` is not adjusted for the number of models.",
     ]

@@ -63,8 +63,7 @@ def _conclusion(ranking: dict[str, Any], first: str, titles: Titles) -> str:
     beaten = [p["other"] for p in ranking["pairs"] if p["differ"] and p["model"] == first]
     if beaten:
         return f"{titles[first]} is shown to be better than {list_titles(beaten, titles)}."
-    finding = f"No model is shown to be worse than {titles[first]}"
     if not ranking["can_differ"]:
         n_datasets, n_models = len(ranking["datasets"]), len(ranking["mean_ranks"])
-        return f"{finding}: {n_datasets} data sets are too few to separate {n_models} models."
-    return f"{finding}."
+        return f"For {n_models} models, {n_datasets} are too few data sets to test any difference."
+    return f"No model is shown to be worse than {titles[first]}."

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from qbench import metrics
 from qbench.metrics import redraws
+from qbench.metrics.clusters import CalibrationTests, cluster_test
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.consistency import TIE, CalibrationTest, joint_pvalue
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
@@ -47,7 +48,7 @@ def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
     merged["debiased_ce"] = max(merged["debiased_ce_squared"], 0) ** 0.5
     for name in table.filter(like="_pvalue"):
         # Twice the median is a p-value, however much the repeats depend on each other.
-        merged[name] = min(1.0, table[name].median() * (2 if len(repeats) > 1 else 1))
+        merged[name] = min(table[name].median() * (2 if len(repeats) > 1 else 1), 1.0)
     direction, by_class = _direction(merged, np.mean(excess, axis=0)), diagrams[0]["classes"]
     worst = direction.get("class", _worst_class(by_class, repeats[0].positive))
     classes = pd.concat([class_scores(rows.y, rows.proba, options) for rows in repeats])
@@ -79,9 +80,10 @@ class _Redrawn:
             "ece_equal_mass": ConfidenceError(proba, options.n_bins, "equal_mass"),
             "ece_adaptive": ConfidenceError(proba, options.n_bins, "adaptive"),
             "classwise_ece": self.classwise,
-            "skce": KernelError(proba),
             "smooth_ece": SmoothError(proba),
         }
+        if groups is None:
+            statistics["skce"] = KernelError(proba)
         redraws.redraw(list(statistics.values()), y, proba, groups, options.n_resamples, rng)
         self.draws = {name: statistic.values() for name, statistic in statistics.items()}
         self.draws["mce"] = self.confidence.largest_gaps()
@@ -90,14 +92,29 @@ class _Redrawn:
         surplus = [error.surplus().sum(axis=1) for error in (self.confidence, self.classwise)]
         self.gaps = -np.vstack(surplus) / len(y)
 
+    def test(self) -> CalibrationTests:
+        """Exact, if the rows are independent."""
+        confidence, classwise, vector = (self.tests[name].pvalue for name in TESTED)
+        return CalibrationTests(
+            confidence,
+            classwise,
+            vector,
+            joint=joint_pvalue([self.draws[name] for name in TESTED]),
+            confidence_gap=joint_pvalue(np.abs(self.gaps[:1])),
+            class_gap=joint_pvalue(np.abs(self.gaps[1:])),
+            excess=self.gaps[:, 0] / np.maximum(self.gaps[:, 1:].std(axis=1), TIE),
+        )
+
 
 def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[str, Any]]:
     y, proba, rng = rows.y, rows.proba, np.random.default_rng(rows.seed)
-    whole = tested = _Redrawn(y, proba, rows.groups, options, rng)
-    if rows.groups is not None:
-        picked = redraws.one_per_group(rows.groups, rng)
-        tested = _Redrawn(y[picked], proba[picked], None, options, rng)
-    confidence, classwise, gaps = whole.confidence, whole.classwise, tested.gaps
+    whole = _Redrawn(y, proba, rows.groups, options, rng)
+    confidence, classwise = whole.confidence, whole.classwise
+    if rows.groups is None:
+        tests, skce = whole.test(), whole.tests["skce"].statistic
+    else:
+        tests = cluster_test(y, proba, rows.groups)
+        skce = redraws.kernel_error_between(y, proba, rows.groups, rng)
 
     bootstrap = _shared_bootstrap(pickle.dumps((len(y), rows.groups, N_BOOTSTRAPS, rng)))
     methods = {"mean": bootstrap.mean_interval, "share": bootstrap.share_interval}
@@ -114,7 +131,7 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
         **for_use,
         **score(y, proba, options, rows.positive),
         "smooth_ece": whole.tests["smooth_ece"].statistic,
-        "skce": tested.tests["skce"].statistic,
+        "skce": skce,
         "debiased_ce": max(square, 0) ** 0.5,
         "debiased_ce_squared": square,
         "confidence_gap": float(whole.gaps[0, 0]),
@@ -124,10 +141,12 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
         **{f"{name}_low": interval.low for name, interval in intervals.items()},
         **{f"{name}_high": interval.high for name, interval in intervals.items()},
         **{f"{name}_floor": whole.tests[name].noise_floor for name in WITH_FLOOR},
-        **{f"{name}_pvalue": tested.tests[name].pvalue for name in TESTED},
-        "calibration_pvalue": joint_pvalue([tested.draws[name] for name in TESTED]),
-        "confidence_gap_pvalue": joint_pvalue(np.abs(gaps[:1])),
-        "class_gap_pvalue": joint_pvalue(np.abs(gaps[1:])),
+        "ece_pvalue": tests.confidence,
+        "classwise_ece_pvalue": tests.classwise,
+        "skce_pvalue": tests.vector,
+        "calibration_pvalue": tests.joint,
+        "confidence_gap_pvalue": tests.confidence_gap,
+        "class_gap_pvalue": tests.class_gap,
     }
     diagrams = {
         "confidence": _diagrams(confidence)[0],
@@ -135,7 +154,7 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
         "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
         **of_risk,
     }
-    return scores, gaps[:, 0] / np.maximum(gaps[:, 1:].std(axis=1), TIE), diagrams
+    return scores, tests.excess, diagrams
 
 
 def _assess_use(rows: Predictions, bootstrap: Bootstrap) -> tuple[Scores, dict[str, Any]]:

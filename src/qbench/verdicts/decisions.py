@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from qbench.metrics.clusters import critical_value
 from qbench.metrics.intervals import UNSEEN_EVENTS, Bootstrap, Interval, variance_of_sum, wilson
 from qbench.metrics.risk import UNDEFINED
 from qbench.verdicts.stakes import Matrix
@@ -68,5 +69,6 @@ def _share(hits: NDArray, groups: NDArray | None) -> Interval:
     if groups is not None:
         variance = variance_of_sum((hits - share) / len(hits), groups)
         alike = share * (1 - share) / variance if variance > 1e-15 else len(np.unique(groups))
-        n_rows = min(n_rows, alike)
+        # Korn and Graubard's (1998) allowance for a variance from few groups.
+        n_rows = min(n_rows, alike * (critical_value(None) / critical_value(groups)) ** 2)
     return Interval(share, *wilson(share, n_rows))

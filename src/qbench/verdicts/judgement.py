@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from qbench.metrics.comparison import LEVEL, holm
+from qbench.metrics.clusters import FEWEST_GROUPS
+from qbench.metrics.comparison import LEVEL, can_reject, holm
 from qbench.verdicts.contrasts import reverse
 from qbench.verdicts.options import POSITIVE, RAW, Traits
 from qbench.verdicts.shapes import Assessment, Choice, Contrast, Subgroup, Verdict
@@ -17,6 +18,7 @@ ENOUGH_ERRORS = 10
 # Above this, the fits on all training rows take longer than the search.
 MANY_ROWS = 5000
 NOT_SHOWN = "not shown"
+TOO_FEW_RESAMPLES = "too few resamples to test"
 
 Models = Mapping[str, Traits]
 
@@ -51,6 +53,20 @@ class Evidence:
     @property
     def is_repeated(self) -> bool:
         return any(len(variants[RAW]["repeats"]) > 1 for variants in self.assessed.values())
+
+    @property
+    def untested(self) -> dict[str, str]:
+        """Why "differences" or "calibration" cannot be tested, where a test could never reject."""
+        is_grouped = self.n_independent < round(self.scores(self.ranked[0])["n_test"])
+        too_few, found = f"too few {'groups' if is_grouped else 'rows'} to test", {}
+        if not can_reject(self.n_independent):
+            found["differences"] = too_few
+        smallest_pvalue = (2 if self.is_repeated else 1) / (self.n_resamples + 1)
+        if is_grouped and self.n_independent < FEWEST_GROUPS:
+            found["calibration"] = too_few
+        elif not is_grouped and smallest_pvalue * len(self.assessed) > LEVEL:
+            found["calibration"] = TOO_FEW_RESAMPLES
+        return found
 
     @cached_property
     def gaps(self) -> dict[str, dict[str, Contrast]]:
@@ -87,9 +103,8 @@ def judge(evidence: Evidence, models: Models) -> Verdict:
     best, *others = ranked = evidence.ranked
     worse = [model for model in others if evidence.worse_pvalue(model, ranked) <= LEVEL]
     changes = evidence.contrasts["recalibration"]
-    smallest_pvalue = (2 if evidence.is_repeated else 1) / (evidence.n_resamples + 1)
     n_errors = round(evidence.scores(best)["n_test"] * (1 - evidence.scores(best)["accuracy"]))
-    useful = {c["other"] for c in evidence.contrasts["class_shares"] if _is_shown(c, 1)}
+    useful = beating_class_shares(evidence)
     model, calibrator = (None, None) if is_useless(evidence) else evidence.chosen()
     baseline = {"model": evidence.baseline, "better": baseline_winner(evidence)}
     return {
@@ -98,7 +113,8 @@ def judge(evidence: Evidence, models: Models) -> Verdict:
         "n_independent": evidence.n_independent,
         "n_errors": n_errors,
         "small_sample": evidence.n_independent < ENOUGH_ROWS or n_errors < ENOUGH_ERRORS,
-        "too_few_resamples": smallest_pvalue * len(evidence.assessed) > LEVEL,
+        "too_few_resamples": evidence.untested.get("calibration") == TOO_FEW_RESAMPLES,
+        "untested": evidence.untested,
         "test": "step_down",
         "best": best,
         "tied_with_best": [model for model in others if model not in worse],
@@ -125,9 +141,10 @@ def standings(evidence: Evidence) -> dict[tuple[str, str], dict[str, Any]]:
     """The columns of metrics.csv that set each model and calibrator against the others."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     best, *others = ranked = evidence.ranked
+    no_fault = evidence.untested.get("calibration", NOT_SHOWN)
     for calibrator in evidence.assessed[best]:
         for model, (found, pvalue) in _miscalibration(evidence, calibrator).items():
-            kind = " ".join(found.values()) if found else NOT_SHOWN
+            kind = " ".join(found.values()) if found else no_fault
             rows[model, calibrator] = {"miscalibration": kind, "miscalibration_pvalue": pvalue}
     rows[best, RAW]["brier_over_best"] = 0.0
     for model in others:
@@ -152,9 +169,13 @@ def baseline_winner(evidence: Evidence) -> str | None:
     return None
 
 
+def beating_class_shares(evidence: Evidence) -> set[str]:
+    return {c["other"] for c in evidence.contrasts["class_shares"] if _is_shown(c, 1)}
+
+
 def is_useless(evidence: Evidence) -> bool:
     """Whether the models were tested against the class shares, and no new one beats them."""
-    tests = evidence.contrasts.get("class_shares", [])
+    tests = [] if "differences" in evidence.untested else evidence.contrasts.get("class_shares", [])
     return bool(tests) and not any(
         _is_shown(c, 1) for c in tests if c["other"] != evidence.baseline
     )
@@ -176,7 +197,7 @@ def _variant(contrast: Contrast) -> dict[str, str]:
 def _miscalibration(evidence: Evidence, calibrator: str) -> dict[str, tuple[dict | None, float]]:
     """Return each model's direction of error if one is shown, and its adjusted p-value."""
     models = evidence.ranked
-    pvalues = holm([evidence.scores(model, calibrator)["calibration_pvalue"] for model in models])
+    pvalues = holm([evidence.scores(m, calibrator).get("calibration_pvalue", 1) for m in models])
     found = {}
     for model, pvalue in zip(models, pvalues.tolist(), strict=True):
         direction = dict(evidence.assessed[model][calibrator]["direction"])

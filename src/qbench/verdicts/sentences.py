@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from qbench.metrics.comparison import NEGLIGIBLE
 from qbench.metrics.intervals import UNSEEN_EVENTS
 from qbench.verdicts import use_sentences
-from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence, Models
+from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence, Models, beating_class_shares
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
 from qbench.verdicts.words import direction_in_words, listing, name_variant, rounded_up
@@ -39,6 +39,15 @@ def describe(verdict: Verdict, evidence: Evidence, models: Models) -> dict[str, 
         "disagreement": _disagreement(verdict, evidence, titles),
         "recommendation": _recommendation(verdict, evidence, models),
     }
+    if why := verdict["untested"].get("differences"):
+        sentences |= dict.fromkeys(("class_shares", "recalibration", "families"), "")
+        sentences["undecided"] = (
+            f"There are {why} any difference between models, or from the class shares: it takes "
+            f"{FEWEST_TO_DECIDE}, and there are {verdict['n_independent']}."
+        )
+    if why := verdict["untested"].get("calibration"):
+        remedy = " Raise `metrics.n_resamples`, or --resamples." * verdict["too_few_resamples"]
+        sentences["calibration"] = f"There are {why} the calibration.{remedy}"
     return {topic: text for topic, text in sentences.items() if text}
 
 
@@ -80,7 +89,7 @@ def _undecided(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     # More rows in the same groups would settle little.
     share = verdict["n_independent"] / verdict["n_test"]
     count = float(f"{needed[(len(needed) - 1) // 2] * share:.2g}")
-    count = max(count, verdict["n_independent"] + 1, FEWEST_TO_DECIDE)
+    count = max(count, verdict["n_independent"] + 1)
     rows = f"about {count:,.0f}" if count <= MAX_ROWS_NAMED else f"more than {MAX_ROWS_NAMED:,}"
     rows += " groups" if share < 1 else " test rows"
     if len(tied) == 1:
@@ -103,6 +112,15 @@ def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     if len(useful) <= len(rest):
         return f"Only {list_titles(useful, titles)} {_is(useful)} {claim}"
     return f"All models{f' but {list_titles(rest, titles)}' if rest else ''} are {claim}"
+
+
+def no_model_is_useful(evidence: Evidence) -> str:
+    """For a page or a message without the verdict. The baseline may be useful all the same."""
+    new = "new " * bool(evidence.baseline)
+    text = f"The study recommends no {new}model: no {new}model is shown to beat always predicting "
+    text += "the class shares"
+    is_useful = evidence.baseline in beating_class_shares(evidence)
+    return text + (f", and only the baseline {evidence.baseline} does." if is_useful else ".")
 
 
 def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str:
@@ -221,8 +239,6 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
             f"The data are too small for firm verdicts: with {verdict['n_independent']} {unit}, "
             "large faults can go unseen and intervals can be too narrow."
         )
-        if verdict["n_independent"] < FEWEST_TO_DECIDE:
-            notes.append(f"No difference can be shown with fewer than {FEWEST_TO_DECIDE}.")
     elif verdict["small_sample"]:
         notes.append(
             f"The data are too small for firm verdicts: the best model gets {verdict['n_errors']} "
@@ -235,6 +251,4 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
             f"The time limit cut the work on {len(evidence.cuts)} of the {len(evidence.assessed)} "
             "models, which may do better with a longer one."
         )
-    if verdict["too_few_resamples"]:
-        notes.append("Among so many models, the resamples are too few to show miscalibration.")
     return " ".join(notes)

@@ -69,6 +69,7 @@ class Verdict(TypedDict):
     n_errors: int
     small_sample: bool
     too_few_resamples: bool
+    untested: dict[str, str]
     test: str
     best: str
     tied_with_best: list[str]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from qbench.metrics.clusters import FEWEST_GROUPS
 from qbench.metrics.comparison import LEVEL, holm
 from qbench.metrics.inputs import check_groups
 from qbench.verdicts.assessment import Predictions, assess
@@ -14,7 +15,7 @@ from qbench.verdicts.options import Scoring
 from qbench.verdicts.scoring import score, without_nan
 from qbench.verdicts.shapes import Scores, Subgroup
 
-# With fewer independent test rows, a subgroup gets its scores, but no interval and no test.
+# With fewer test rows, a subgroup gets its scores, but no interval and no test.
 FEWEST_ROWS = 30
 # The smallest p-value must stay well below the level, after the correction for many subgroups.
 RESAMPLES_PER_SUBGROUP = 200
@@ -53,7 +54,7 @@ class Subgroups:
                 own = [_part(*pair, by_group) for pair in zip(repeats, members, strict=False)]
                 if not (own := [rows for rows in own if len(rows.y)]):
                     continue
-                if min(map(_n_independent, own)) < FEWEST_ROWS:
+                if not all(map(_can_be_tested, own)):
                     scores = [score(r.y, r.proba, options, r.positive) for r in own]
                     subgroup["scores"][model] = _mean(scores) | _count_events(own)
                 else:
@@ -75,8 +76,9 @@ def _part(rows: Predictions, members: NDArray, by_group: bool) -> Predictions:
     return replace(rows, y=rows.y[members], proba=rows.proba[members], groups=groups)
 
 
-def _n_independent(rows: Predictions) -> int:
-    return len(rows.y) if rows.groups is None else int(rows.groups.max()) + 1
+def _can_be_tested(rows: Predictions) -> bool:
+    has_groups = rows.groups is None or rows.groups.max() + 1 >= FEWEST_GROUPS
+    return len(rows.y) >= FEWEST_ROWS and bool(has_groups)
 
 
 def _count_events(repeats: list[Predictions]) -> Scores:

@@ -17,6 +17,11 @@ def against_baseline(evidence: Evidence, titles: Titles) -> str:
         return ""
     gap, title = gaps[0], titles[gaps[0]["other"]]
     brier = evidence.scores(gap["other"])["brier"]
+    if why := evidence.untested.get("differences"):
+        return (
+            f"Against the baseline {title} (Brier {brier:.3f}), the Brier score changes by "
+            f"{_signed(gap['mean'])}. There are {why} that."
+        )
     relation = {"new": "beats", "baseline": "loses to", None: "is not significantly different from"}
     text = f"The new model {relation[baseline_winner(evidence)]} the baseline {title} "
     text += f"(Brier {brier:.3f}): the Brier score changes by {_signed(gap['mean'])}"

@@ -53,5 +53,8 @@ def critical_difference(
     axes.xaxis.set_major_locator(MaxNLocator(20, integer=True))
     axes.spines[:].set_visible(False)
     axes.spines["top"].set_visible(True)
-    figure.supxlabel("A bar joins models that are not significantly different")
+    joined = "A bar joins models that are not significantly different"
+    figure.supxlabel(
+        joined if ranking["can_differ"] else "Too few data sets to test any difference"
+    )
     return figure

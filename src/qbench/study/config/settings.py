@@ -66,7 +66,7 @@ class Search(Settings):
     def n_trials(self) -> int:
         return self.trials or USUAL_TRIALS
 
-    def rows_for(self, class_counts: Collection[int]) -> int | None:
+    def rows_for(self, class_counts: Collection[float]) -> int | None:
         """`max_rows`, raised where so many rows would hold too few of the rarest class."""
         balance = len(class_counts) * min(class_counts) / sum(class_counts)
         factor = min(max(LEAST_BALANCE / balance, 1), MOST_GROWTH)

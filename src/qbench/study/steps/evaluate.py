@@ -59,7 +59,9 @@ class _Repeat:
         numbers = np.repeat(range(len(folds)), [len(fold.test.y) for fold in folds])
         # Without the model's name: all models get the same resamples.
         seed = derive_seed(split.seed, split.data.name, split.repeat, "resamples")
-        return cls(ScoredRows(y, numbers, groups.loc[tested].to_numpy()), groups, seed, tested)
+        units = groups.loc[tested].to_numpy()
+        units = tested if np.ptp(units) == 0 else units  # within one group, only the rows vary
+        return cls(ScoredRows(y, numbers, units), groups, seed, tested)
 
     def pool(self, by_fold: list[NDArray], positive: int, costs: Matrix | None) -> Predictions:
         y, groups = self.rows.y, check_groups(self.rows.groups, len(self.tested))

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import progress
-from qbench.metrics.inputs import check_groups
+from qbench.metrics.inputs import resampled_groups
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier
 from qbench.study.plan.keys import derive_seed
@@ -48,7 +48,8 @@ def _measure(plan: DatasetPlan, files: JobFiles) -> None:
         reason = f"Importance needs a finished model, and at most {MAX_COLUMNS:,} columns."
         return Record(key=plan.importance_key, status="skipped", reason=reason).write(path)
     model = scored.choice["model"]
-    trainer = Trainer(plan.cells[plan.trained_models[0]][0], files)
+    finished = next(name for name in plan.trained_models if scored.cells[name].status == "ok")
+    trainer = Trainer(plan.cells[finished][0], files)
     data, tested = trainer.data, np.concatenate([fold.test for fold in trainer.folds])
     rng = np.random.default_rng(derive_seed(plan.splits[0].seed, plan.name, "importance"))
     n_rows = min(len(tested), int(np.clip(BUDGET // len(names), FEWEST_ROWS, MOST_ROWS)))
@@ -64,7 +65,7 @@ def _measure(plan: DatasetPlan, files: JobFiles) -> None:
             rises.append(loss_rises(predict, data.X[own], data.y[own], n_shuffles, rng, where))
 
     groups = None if data.groups is None else data.groups[np.concatenate(rows)]
-    bootstrap = Bootstrap(n_rows, check_groups(groups, n_rows), N_BOOTSTRAPS, rng)
+    bootstrap = Bootstrap(n_rows, resampled_groups(groups, n_rows), N_BOOTSTRAPS, rng)
     intervals = map(bootstrap.mean_interval, np.concatenate(rises).T)
     table = pd.DataFrame(map(vars, intervals), names).sort_values("value", ascending=False)
     table.columns = ["importance", "importance_low", "importance_high"]

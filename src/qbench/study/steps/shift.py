@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from qbench import progress
 from qbench.files import atomic
-from qbench.metrics.inputs import check_groups
+from qbench.metrics.inputs import resampled_groups
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import CellResult, read_cell
@@ -155,7 +155,7 @@ class _Job:
         shifted, foreign, groups = [], [], self._data.groups
         for repeat, own in predictions.groupby("repeat"):
             rows = self._samples[repeat]
-            units = check_groups(None if groups is None else groups[rows], len(rows))
+            units = resampled_groups(None if groups is None else groups[rows], len(rows))
             scorer = ShiftScorer(self._data.y[rows], units, self._plan.scoring, self._seed)
             for (model, calibrator), variant in own.groupby(["model", "calibrator"], sort=False):
                 names = {"model": model, "calibrator": calibrator}

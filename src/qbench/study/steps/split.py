@@ -114,6 +114,10 @@ def _fold_warnings(data: Dataset, folds: list[Fold]) -> list[str]:
             f"The latest rows, which are the test rows, have none of the class "
             f"{data.classes[absent[0]]!r}, so no score says how well it is found."
         )
+    if data.groups is not None and len(folds) == 1 and np.ptp(data.groups[fold.test]) == 0:
+        warnings.append(
+            "All test rows are of one group, so the intervals and tests hold for that group alone."
+        )
     return warnings
 
 
