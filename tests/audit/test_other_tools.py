@@ -71,19 +71,27 @@ def test_a_tuning_grid_is_not_scored_as_one_model(read, number, setting):
 
 
 @pytest.mark.parametrize(
-    ("table", "warning"),
+    ("table", "sign", "n_groups"),
     [
-        (ONCE.assign(patient_id=np.arange(N) // 2), "add --group 'patient_id'"),
-        (stacked(None, seed=[1, 2, 3]).sample(frac=1, random_state=0), "Each 'seed' may hold"),
+        (ONCE.assign(patient_id=np.arange(N) // 2), "'patient_id' repeats", N // 2),
         # These may also be stratified folds of sorted rows, each numbered from 0.
-        (ONCE.assign(y=np.tile(DRINKS.repeat(15), 4), index=np.arange(N) % 30), "'index' repeats"),
-        (ONCE.loc[np.arange(N).repeat(4)], "there 4 times"),
+        (ONCE.assign(y=np.tile(DRINKS.repeat(15), 4), index=np.arange(N) % 30), "'index'", 30),
+        (ONCE.loc[np.arange(N).repeat(4)], "there 4 times", N),
     ],
 )
-def test_rows_that_only_may_repeat_get_a_warning(read, table, warning):
+def test_rows_that_may_be_of_one_case_are_grouped(read, table, sign, n_groups):
     file = read(table)
     assert file.original_rows is None
-    assert warning in file.warnings[0]
+    assert sign in file.notes[-1]
+    assert np.bincount(file.groups).tolist() == [len(table) // n_groups] * n_groups
+    assert read(table, no_group=True).groups is None
+
+
+def test_seeds_that_may_hold_the_same_rows_need_a_choice(read):
+    table = stacked(None, seed=[1, 2, 3]).sample(frac=1, random_state=0)
+    with pytest.raises(QbenchError, match=r"each 'seed' may hold .*rowIndex.*--no-group"):
+        read(table)
+    assert len(read(table, no_group=True).y) == 3 * N
 
 
 @pytest.mark.parametrize(

@@ -81,3 +81,15 @@ def test_a_missing_extra_is_named_before_any_job(study, extra, monkeypatch):
     monkeypatch.setattr("qbench.extras.find_spec", lambda name: None)
     with pytest.raises(QbenchError, match=rf'pip install "\.\[{extra}\]"'):
         check_code(small_plan(**study))
+
+
+@pytest.mark.parametrize("kind", [CatBoost, LightGBM])
+@pytest.mark.parametrize("n_gaps", [0, 2])
+def test_a_gap_that_training_says_nothing_about_is_the_median(kind, n_gaps):
+    rng = np.random.default_rng(0)
+    X = rng.normal(100, 10, size=(300, 1))
+    y = X[:, 0] + 5 * rng.logistic(size=300) > 100
+    X[:n_gaps] = np.nan
+    model = kind(learning_rate=0.3, random_state=0).fit(X, y)
+    gap, median, lowest = model.predict_proba([[np.nan], [np.nanmedian(X)], [0]])[:, 1]
+    assert gap == median > 2 * lowest

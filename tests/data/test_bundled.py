@@ -31,7 +31,10 @@ def test_bundled_tables(name, shape, class_counts, n_categorical, n_incomplete):
     assert sum(levels is not None for levels in data.columns.values()) == n_categorical
     assert np.isnan(data.X).any(axis=1).sum() == n_incomplete
     assert list(data.dropped) == ["id"] * (name == "glass")
-    assert small_plan(datasets=[name]).datasets[name].data.source.known_rows == len(data.rows)
+    assert small_plan(datasets=[name]).datasets[name].data.source.known_sizes == (
+        len(data.rows),
+        len(data.classes) * min(data.describe()["class_counts"]),
+    )
     assert ("id" in data.columns) == (name == "glass_with_id")
 
 

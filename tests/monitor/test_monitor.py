@@ -149,16 +149,41 @@ def test_without_the_inner_fits_the_mean_predictions_are_compared():
     ]
 
 
-def test_the_rows_of_a_group_count_as_one():
+def test_copies_in_a_group_raise_no_alarm():
     def visits(n, seed):
         return rows(n, seed).loc[np.repeat(np.arange(n), 20)]
 
-    folder = finished(visits(60, 0), [LR], {"group": "customer_id"})
-    new = visits(40, 1)
-    found = monitor(folder, new)
-    assert found.drifted == []
-    assert "count as 60 independent ones, and the new rows as 40" in found.notes[0]
-    assert "lack that column" in monitor(folder, new.drop(columns="customer_id")).notes[0]
+    # The study finds the identifier by itself, and the saved model remembers it.
+    folder, new = finished(visits(60, 0), [LR]), visits(40, 1)
+    for table, note in ((new, "'customer_id'"), (new.drop(columns="customer_id"), "lack that")):
+        found = monitor(folder, table)
+        assert (found.drifted, found.labelled["miscalibrated"]) == ([], False)
+        assert note in found.notes[0]
+
+
+def test_a_few_large_groups_do_not_hide_a_move():
+    def loans(seed, factor=1):
+        rng, region = np.random.default_rng(seed), np.arange(2700) % 9
+        sizes = np.exp(rng.normal(size=(2700, 3)) / 2 + rng.normal(size=(9, 3))[region] / 10)
+        failed = rng.random(2700) < sizes[:, 0] / 20
+        columns = dict(zip(["debt", "income", "age"], (sizes * [factor, factor, 1]).T, strict=True))
+        return pd.DataFrame(columns | {"region": region, "Churn": failed})
+
+    folder = finished(loans(0), [LR], {"group": "region"})
+    assert monitor(folder, loans(1)).drifted == []
+    for new in (loans(1, 2), loans(1, 2).drop(columns="region"), loans(1, 2).query("region == 3")):
+        found = monitor(folder, new)
+        assert sorted(found.drifted) == ["debt", "income"]
+        assert found.predictions["moved"]
+    assert monitor(folder, loans(1, 2)).labelled["direction"] == "biased towards “True”"
+    assert "too few groups to test" in str(monitor(folder, loans(1).query("region < 2")))
+
+
+def test_training_rows_in_the_new_file_are_not_scored():
+    folder, fresh = finished(rows(120, 0), [FOREST]), rows(100, 1)
+    found = monitor(folder, pd.concat([rows(120, 0), fresh], ignore_index=True))
+    assert found.labelled["scores"] == monitor(folder, fresh).labelled["scores"]
+    assert "too few rows to test" in monitor(folder, fresh[:1]).sentences["columns"]
 
 
 @pytest.mark.parametrize(

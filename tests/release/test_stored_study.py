@@ -1,4 +1,4 @@
-"""A working folder that the release left behind still works, and nothing in it is trained again.
+"""A working folder that release 31bdf96 left behind still works, and nothing in it is trained again.
 
 These tests use only what a user has: the commands, Snakemake, MLflow and the files.
 tests/fixtures/record_format1_study.py says what the folder holds.
@@ -11,26 +11,34 @@ import shutil
 import subprocess
 import sys
 import tarfile
-from contextlib import redirect_stdout
 from functools import wraps
 from importlib import import_module
-from importlib.metadata import entry_points, version
+from importlib.metadata import version
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 from fixtures.record_format1_study import ARCHIVE, CALIBRATORS, NEW_ROWS, SAVED
 from pandas.testing import assert_frame_equal
+from stored import (
+    TOLERANCE,
+    assert_same_table,
+    assert_untouched,
+    fingerprints,
+    mlflow_client,
+    predict,
+    qbench,
+    read_json,
+    run,
+    unpack,
+)
 
 from qbench import calibrators
 
 ROOT = Path(__file__).parents[2]
 MODELS = [(dataset, entry["name"]) for dataset, entries in SAVED.items() for entry in entries]
 RESULTS = Path("results/finished")
-# Another processor may change the last digits, and several models compute in float32.
-TOLERANCE = 1e-5
 # The release compared models by other tests.
 RETESTED = "^brier_(over_best|change)_"
 
@@ -38,31 +46,10 @@ RETESTED = "^brier_(over_best|change)_"
 pytestmark = pytest.mark.filterwarnings("ignore:.*Any type hint")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _stay_on_this_machine():
-    settings = {
-        "QBENCH_OFFLINE": "1",
-        "MLFLOW_DISABLE_TELEMETRY": "true",
-        "MLFLOW_MODEL_CATALOG_URI": "",
-        "SLURM_CONF": os.devnull,
-    }
-    with patch.dict(os.environ, settings):
-        yield
-
-
-def unpack(folder, for_serving=False):
-    """Most files are the logged models' copies of qbench, which only serving needs."""
-    with tarfile.open(ARCHIVE) as archive:
-        members = (m for m in archive if for_serving or "/artifacts/code/" not in m.name)
-        # The files keep their times, which Snakemake compares.
-        archive.extractall(folder, members, filter="data")
-    return folder / "project"
-
-
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     """The folder as the release left it. Tests only read it."""
-    return unpack(tmp_path_factory.mktemp("stored"))
+    return unpack(ARCHIVE, tmp_path_factory.mktemp("stored"))
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +60,7 @@ def expected(stored):
 @pytest.fixture(scope="module")
 def rerun(tmp_path_factory):
     """A copy in which the finished study has run again."""
-    project = unpack(tmp_path_factory.mktemp("rerun"))
+    project = unpack(ARCHIVE, tmp_path_factory.mktemp("rerun"))
     run(project, "qbench", "run", "finished.yaml", "--cores", "1")
     return project
 
@@ -81,7 +68,7 @@ def rerun(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tracked(tmp_path_factory):
     """A copy after `qbench track`, which points MLflow's absolute paths at a moved folder."""
-    project = unpack(tmp_path_factory.mktemp("tracked"), for_serving=True)
+    project = unpack(ARCHIVE, tmp_path_factory.mktemp("tracked"), for_serving=True)
     qbench("track", project)
     return project
 
@@ -117,61 +104,10 @@ def fits(stored, tmp_path, monkeypatch):
     return lambda: fitted | ({"Centroids"} if own_log.exists() else set())
 
 
-def qbench(*arguments):
-    """Run the command in this process, which imports the libraries only once. Return its output."""
-    (command,) = entry_points(group="console_scripts", name="qbench")
-    output = io.StringIO()
-    with patch.object(sys, "argv", ["qbench", *map(str, arguments)]), redirect_stdout(output):
-        try:
-            status = command.load()()
-        except SystemExit as end:
-            status = end.code
-    assert not status
-    return output.getvalue()
-
-
-def run(folder, module, *arguments, **variables):
-    command = [sys.executable, "-m", module, *arguments]
-    done = subprocess.run(
-        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
 def snakemake(project, study, *options, **variables):
     """Run a study as from a clone."""
     place = ["--configfile", project / study, "--directory", project]
     run(ROOT, "snakemake", "--cores", "1", *place, *options, **variables)
-
-
-def read_json(file):
-    return json.loads(file.read_text(encoding="utf-8"))
-
-
-def predict(*arguments):
-    return pd.read_csv(io.StringIO(qbench("predict", *arguments, "--out", "-")))
-
-
-def assert_same_table(table, file, without=None):
-    """The table has the columns and values of the CSV file. It may have further columns."""
-    old = pd.read_csv(file)
-    old = old.drop(columns=old.filter(regex=without).columns) if without else old
-    assert_frame_equal(table[old.columns], old, rtol=0, atol=TOLERANCE)
-
-
-def fingerprints(project, *patterns):
-    """The bytes and the time of each file. Training again could give the same bytes."""
-    found = {}
-    for pattern in patterns:
-        files = [f for f in project.glob(pattern) if f.is_file() and f.suffix != ".pyc"]
-        assert files, pattern
-        found |= {f.relative_to(project): (f.read_bytes(), f.stat().st_mtime_ns) for f in files}
-    return found
-
-
-def assert_untouched(project, stored, *patterns):
-    before, after = fingerprints(stored, *patterns), fingerprints(project, *patterns)
-    assert [str(file) for file in before if after.get(file) != before[file]] == []
 
 
 def assert_nothing_was_trained(project, stored):
@@ -180,13 +116,6 @@ def assert_nothing_was_trained(project, stored):
     assert_untouched(
         project, stored, f"{RESULTS}/models/**/*", "results/unfinished/**/journal.json"
     )
-
-
-def mlflow_client(project):
-    # Not above: MLflow reads its telemetry setting when it is imported.
-    from mlflow import MlflowClient
-
-    return MlflowClient(f"sqlite:///{project / 'mlflow.db'}")
 
 
 def mlflow_contents(project, study):
@@ -288,7 +217,7 @@ def test_tracking_again_adds_no_run_and_no_model(tracked, stored):
 
 @pytest.mark.extra
 def test_in_a_shared_database_a_study_adopts_its_own_runs_and_models(tmp_path, stored, monkeypatch):
-    project = unpack(tmp_path)
+    project = unpack(ARCHIVE, tmp_path)
     shared = (project / "mlflow.db").rename(project / "team.db")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shared}")
     qbench("track", project / RESULTS)
@@ -399,7 +328,7 @@ def test_saved_models_stay_current_after_the_study_ran_again(rerun, stored, expe
 
 
 def test_a_model_takes_the_catalogs_new_settings_once_its_cells_are_deleted(tmp_path):
-    project = unpack(tmp_path)
+    project = unpack(ARCHIVE, tmp_path)
     shutil.rmtree(project / RESULTS / "cells/customers/kqm")
     snakemake(project, "finished.yaml", "--until", "plan")
     plan = read_json(project / RESULTS / "plan.json")["plan"]
@@ -412,7 +341,7 @@ def test_a_model_takes_the_catalogs_new_settings_once_its_cells_are_deleted(tmp_
 
 @pytest.mark.extra
 def test_snakemake_scores_the_stored_predictions_the_same(stored, tmp_path):
-    project = unpack(tmp_path)
+    project = unpack(ARCHIVE, tmp_path)
     shutil.rmtree(project / RESULTS / "scores")
     (project / RESULTS / "metrics.csv").unlink()
     snakemake(project, "finished.yaml", "--until", "aggregate")
@@ -427,7 +356,7 @@ def test_a_stopped_search_goes_on_to_the_uninterrupted_result(stored, expected, 
     folds = read_json(stored / cell / "journal.json")["folds"]
     assert [len(trials) for trials in folds.values()] == [6, 4]
 
-    project, log = unpack(tmp_path), tmp_path / "fits.txt"
+    project, log = unpack(ARCHIVE, tmp_path), tmp_path / "fits.txt"
     # The report and MLflow would double the time.
     snakemake(project, "unfinished.yaml", "--until", "aggregate", CENTROIDS_LOG=str(log))
 

@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+import pandas as pd
 import psutil
 import pytest
 from fault_drill import drill, mlflow_runs
@@ -26,6 +27,18 @@ CAUSES = {
 
 def moody(fault, **fields):
     return {"name": fault, "estimator": "faulty.Moody", "params": {"fault": fault}, **fields}
+
+
+@pytest.mark.slow
+def test_a_failed_cell_costs_neither_the_importance_nor_the_scores_under_shift():
+    heart = {"name": "heart", "importance": True, "shift": {"strengths": [1]}}
+    write_study(datasets=[heart], models=[moody("raises"), "lr"])
+    Path("raises").touch()
+    snakemake(expect=1)
+    tables = Path("results/small/tables/heart")
+    assert len(pd.read_csv(tables / "importance.csv")) == 13
+    assert set(pd.read_csv(tables / "shift.csv")["model"]) == {"lr"}
+    assert "has not finished" not in Path("results/small/report.html").read_text()
 
 
 def cell_runs():

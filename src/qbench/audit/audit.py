@@ -73,7 +73,8 @@ def audit_files(
         order = np.random.default_rng(seed).permutation(len(y))
         one_of_each = order[np.unique(numbered[0][order], return_index=True)[1]]
         kept &= np.isin(np.arange(len(y)), one_of_each)
-    groups = None if first.groups is None else check_groups(first.groups[kept], kept.sum())
+    grouped = [file.groups for file in files.values() if file.groups is not None]
+    groups = check_groups(grouped[0][kept], kept.sum()) if grouped else None
 
     predictions, notes = {}, []
     for name in list(files):
@@ -128,7 +129,7 @@ def _check_same_rows(first: ScoredFile, file: ScoredFile, y: np.ndarray, own: np
         n for n, ids in file.identifiers.items() if first.identifiers.get(n, ids) != ids
     ]:
         difference = f"has other values of {unlike[0]!r} than {first.path}"
-    elif not np.array_equal(first.groups, file.groups):  # type: ignore[arg-type]
+    elif not (first.groups is None or file.groups is None or (first.groups == file.groups).all()):
         difference = f"has other groups than {first.path}"
     else:
         return

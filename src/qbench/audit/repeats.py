@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from qbench.data.tabular.identifiers import has_id_name
 from qbench.errors import QbenchError
+from qbench.grouping.codes import joined
 from qbench.tables.table import Table
 
 # Names are compared in lower case, with only their letters and digits.
@@ -22,21 +23,18 @@ RESAMPLE = re.compile(
 )
 # With fewer different values, a column names folds or sites, and a pattern may be chance.
 MANY = 20
-TOO_SURE = "Counted as independent, they make the intervals too narrow and the tests too strict."
 
 
 def find_repeats(
-    table: Table, others: list[str], y: NDArray, proba: NDArray, grouped: bool, warnings: list[str]
+    table: Table, others: list[str], y: NDArray, grouped: bool, warnings: list[str]
 ) -> NDArray | None:
-    """Number the original rows, if the file shows that it repeats them. Warn if it only may.
+    """Number the original rows, if the file shows that it repeats them.
 
     `others` are the columns that hold neither the true class nor a probability.
     """
     resamples = [name for name in others if RESAMPLE.fullmatch(_plain(name))]
     found = next(_original_rows(table, others, resamples, y), None)
     if found is None:
-        if not grouped and (doubt := next(_doubts(table, others, y, proba), None)):
-            warnings.append(doubt)
         return None
 
     sign, rows = found
@@ -89,27 +87,39 @@ def _original_rows(
         yield f"The labels repeat every {period:,} rows", np.arange(len(y)) % period
 
 
-def _doubts(table: Table, others: list[str], y: NDArray, proba: NDArray) -> Iterator[str]:
+def find_groups(
+    table: Table, others: list[str], y: NDArray, proba: NDArray, notes: list[str]
+) -> NDArray | None:
+    """Group the lines that may be of one case. If they are not, that costs only a little power."""
+    found = {}
     for name in others:
         if INDEX.fullmatch(_plain(name)) or ROW_NUMBER.fullmatch(_plain(name)):
-            names_subjects = not _varies(_identities(table, name), y).any()
+            is_identifier = not _varies(_identities(table, name), y).any()
         else:
-            names_subjects = has_id_name(name)
-        if names_subjects and MANY < _identities(table, name).max() + 1 < len(y):
-            yield (
-                f"{name!r} repeats, so some rows may be of the same subject. {TOO_SURE} If so, add "
-                f"--group {name!r}. If they are of several models, save one file for each."
-            )
+            is_identifier = has_id_name(name)
+        if is_identifier and MANY < (rows := _identities(table, name)).max() + 1 < len(y):
+            found[f"{name!r} repeats"] = rows
+    lines = pd.factorize(2 * y + proba[:, 0])[0]
+    if lines.max() >= MANY and (times := np.gcd.reduce(np.bincount(lines))) > 1:
+        rounds = pd.Series(lines).groupby(lines).cumcount().to_numpy() // times
+        found[f"Every row is there {times} times"] = joined(lines + len(y) * rounds)
+    if found:
+        sign = min(found, key=lambda sign: found[sign].max())
+        notes.append(
+            f"{sign}, so the rows count as {found[sign].max() + 1:,} groups. --no-group turns "
+            "this off."
+        )
+        return found[sign]
+    for name in others:
         if re.fullmatch(rf"({REPEAT})(id|no|index|number)?", _plain(name)):
             counts = pd.crosstab(_codes(table, name), y)
             if len(counts) > 1 and len(counts.drop_duplicates()) == 1:
-                yield (
-                    f"Each {name!r} may hold the same rows. {TOO_SURE} If so, add a column "
-                    "'rowIndex' that numbers the original rows."
+                raise QbenchError(
+                    f"{table.path}: each {name!r} may hold the same rows, which would make the "
+                    "tests too strict. If so, add a column 'rowIndex' that numbers the original "
+                    "rows. If they are different rows, add --no-group."
                 )
-    copies = np.unique(2 * y + proba[:, 0], return_counts=True)[1]
-    if len(copies) > MANY and (times := np.gcd.reduce(copies)) > 1:
-        yield f"Every row seems to be there {times} times. {TOO_SURE} If so, keep one copy of each."
+    return None
 
 
 def _plain(name: str) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from qbench.audit import matching, probabilities
 from qbench.audit.confidence import Confidence, declared_confidence, find_confidence
 from qbench.audit.numbered import refuse_positions
-from qbench.audit.repeats import find_repeats
+from qbench.audit.repeats import find_groups, find_repeats
 from qbench.data.limits import MAX_CLASSES
 from qbench.data.tabular.identifiers import has_id_name
 from qbench.errors import QbenchError, suggest
@@ -31,6 +31,7 @@ class Layout:
     predicted: str | None = None
     columns: list[str] = field(default_factory=list)
     group: str | None = None
+    no_group: bool = False
     reading: Reading = field(default_factory=Reading)
 
 
@@ -101,8 +102,10 @@ def read_scored_table(table: Table, layout: Layout) -> ScoredFile:
     else:
         proba = values[:, np.argsort(owners)]
     others = [name for name in table.columns if name not in {target, *names}]
-    rows = find_repeats(table, others, y, proba, group is not None, warnings)
+    rows = find_repeats(table, others, y, group is not None, warnings)
     groups, identifiers = _groups(table, group), _identifiers(table, others)
+    if groups is None and rows is None and not layout.no_group:
+        groups = find_groups(table, others, y, proba, notes)
     alone = next(iter(found)) if isinstance(found, dict) and len(found) == 1 else None
     event = _positive(layout.positive, labels) or alone
     return ScoredFile(path, classes, y, proba, groups, identifiers, rows, notes, warnings, event)

@@ -18,7 +18,7 @@ Keep = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that qben
 Categorical = Annotated[list[str] | None, Option(metavar="A,B", help="Numbers that are codes.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value stay together.")]
 NoGroup = Annotated[
-    bool | None, Option("--no-group", help="Split by row, also if an identifier or a row repeats.")
+    bool | None, Option("--no-group", help="Treat all rows as separate cases, whatever repeats.")
 ]
 Positive = Annotated[str | None, Option(metavar="LABEL", help="Of two classes, the event.")]
 Test = Annotated[Path | None, Option(metavar="FILE", help="A second file, with the test rows.")]

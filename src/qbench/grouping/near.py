@@ -20,8 +20,8 @@ FEWEST_VALUES = 15
 COMMON_SHARE = 0.2
 MAX_COLUMNS = 300
 MAX_NEIGHBOURS = 100
-# The ratio of two distances that proves a gap, and its chance. Less is enough if most rows have such
-# a gap, or to link two rows once the table is known to have near copies.
+# The ratio of two distances that proves a gap, and its chance. Less is enough if most rows have
+# such a gap, or to link two rows once the table is known to have near copies.
 CLEAR_GAP, CHANCE, LIKELY_GAP = 0.5, 0.003, 0.75
 # So many rows are looked at first, and all only if enough of these have a gap.
 SAMPLE_ROWS, FEWEST_ROWS, LEAST_SHARE = 600, 10, 0.04

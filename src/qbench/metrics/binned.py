@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from qbench.metrics.binning import Binning, Closed, assign_bins
@@ -163,6 +164,16 @@ def debiased_ce(
     count, outcome = table.count[used], table.mean_outcome[used]
     square = float(count @ (table.gap[used] ** 2 - outcome * (1 - outcome) / (count - 1)) / len(y))
     return square if squared else max(square, 0.0) ** 0.5
+
+
+def squared_ce_between(y: NDArray, proba: NDArray, groups: NDArray, n_bins: int) -> float:
+    """The square of `debiased_ce`, from the pairs of rows in a bin that are of different groups."""
+    values, outcomes = view_pairs(y, proba, "top_label")
+    bins = assign_bins(values, n_bins, "equal_mass", "right")[0]
+    rows = pd.DataFrame({"gap": values - outcomes, "n": 1.0})
+    in_bin, in_group = rows.groupby(bins).sum(), rows.groupby([bins, groups]).sum()
+    pairs = in_bin**2 - (in_group**2).groupby(level=0).sum()
+    return float((in_bin["n"] * pairs["gap"] / pairs["n"])[pairs["n"] > 0].sum() / len(y))
 
 
 def _tabulate(

@@ -89,8 +89,13 @@ def corp_band(
         counts = sizes[sizes > 0]
         points = (np.bincount(pools, values)[sizes > 0] / counts).clip(0, 1)
     redrawn = rng.binomial(counts, points, (n_resamples, len(points)))
-    low, high = np.quantile([_fit(counts, hits) for hits in redrawn], [0.025, 0.975], axis=0)
+    low, high = band_of_draws(counts, redrawn)
     return points, low, high
+
+
+def band_of_draws(counts: NDArray, redrawn: NDArray) -> NDArray:
+    """`redrawn` has a row for each draw, with the events among each point's `counts` rows."""
+    return np.quantile([_fit(counts, hits) for hits in redrawn], [0.025, 0.975], axis=0)
 
 
 def _pool_ties(values: NDArray, outcomes: NDArray) -> tuple[NDArray, NDArray, NDArray]:

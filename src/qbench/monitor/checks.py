@@ -42,7 +42,8 @@ def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> M
 
     proba = model.predict_proba(new.X, calibrator)
     predictions = _check_predictions(model, calibrator, rows, training, sample, proba)
-    labelled, notes = check_labelled(new, proba, description, origin, calibrator)
+    is_seen = _training_rows_among(new, training)
+    labelled, notes = check_labelled(new, ~is_seen, proba, description, origin, calibrator)
 
     unit = "row" if columns else "image"
     how = "with no calibrator" if calibrator == RAW else f"calibrated by {calibrator}"
@@ -65,7 +66,7 @@ def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> M
         predictions=predictions,
         labelled=labelled,
         sentences=sentences,
-        notes=new.notes + _notes(training, new, origin) + notes,
+        notes=new.notes + _notes(training, new, is_seen, origin) + notes,
     )
 
 
@@ -200,6 +201,8 @@ def _means(before: NDArray, now: NDArray) -> dict[str, float]:
 def _why_unscored(new: NewData, origin: Origin) -> str:
     if new.y is not None and (new.y == LEFT_OUT).all():
         return "No row has a known label, so calibration is not checked."
+    if new.y is not None:
+        return "All labelled rows are training rows, so calibration is not checked."
     if new.X.ndim > 2:
         return "To check calibration, give one folder for each class, or an .npz with labels `y`."
     if origin.target:
@@ -207,7 +210,7 @@ def _why_unscored(new: NewData, origin: Origin) -> str:
     return "To check calibration, name the column of true classes with --target."
 
 
-def _notes(training: Sample, new: NewData, origin: Origin) -> list[str]:
+def _notes(training: Sample, new: NewData, is_seen: NDArray, origin: Origin) -> list[str]:
     notes = []
     if origin.group_size > 1 and origin.group:
         notes.append(
@@ -217,13 +220,18 @@ def _notes(training: Sample, new: NewData, origin: Origin) -> list[str]:
             notes[-1] += " The new rows lack that column, and are taken to have groups as large."
     if min(len(training.values), len(new.X)) < FEW:
         notes.append("With so few rows, even a large move may not be shown.")
-    old, fresh = _fingerprints(training.values), _fingerprints(new.X)
-    if (share := fresh.isin(old).mean()) > old.duplicated(keep=False).mean() + REPEATED:
+    if is_seen.any():
         notes.append(
-            f"{share:.0%} of the new rows equal a training row. If the model was trained on them, "
-            "its scores here are too good, and its predictions may seem to have moved."
+            f"{is_seen.mean():.0%} of the new rows equal a training row. They are not scored, "
+            "since the model has seen their labels. Their predictions may seem to have moved."
         )
     return notes
+
+
+def _training_rows_among(new: NewData, training: Sample) -> NDArray:
+    old = _fingerprints(training.values)
+    is_equal = _fingerprints(new.X).isin(old).to_numpy()
+    return is_equal & (is_equal.mean() > old.duplicated(keep=False).mean() + REPEATED)
 
 
 def _fingerprints(X: NDArray) -> pd.Series:

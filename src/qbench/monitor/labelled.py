@@ -26,10 +26,15 @@ Estimate = dict[str, Any]
 
 
 def check_labelled(
-    new: NewData, proba: NDArray, description: Description, origin: Origin, calibrator: str
+    new: NewData,
+    is_fresh: NDArray,
+    proba: NDArray,
+    description: Description,
+    origin: Origin,
+    calibrator: str,
 ) -> tuple[dict[str, Any] | None, list[str]]:
     """Return the findings, or None if no row has a label; and notes on them."""
-    if new.y is None or not (used := new.y != LEFT_OUT).any():
+    if new.y is None or not (used := is_fresh & (new.y != LEFT_OUT)).any():
         return None, []
     y, classes = new.y[used], description["classes"]
     groups = None if new.groups is None else new.groups[used]
@@ -71,8 +76,9 @@ def check_labelled(
         "scores": scores,
     }
     notes = {
-        f"{len(y):,} of {len(used):,} rows are scored. If it is not chance which rows have a "
-        "label, as when one outcome is known sooner, the scores are biased.": not used.all(),
+        f"{len(y):,} of {is_fresh.sum():,} rows are scored. If it is not chance which rows have a "
+        "label, as when one outcome is known sooner, the scores are biased.": len(y)
+        < is_fresh.sum(),
         f"With under {ENOUGH_ROWS} independent labelled rows, the intervals may be too "
         "narrow.": n_independent < ENOUGH_ROWS,
         f"Without {origin.group!r}, only rows that are nearly equal count as a group. Add that "

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from qbench import metrics
 from qbench.metrics import redraws
+from qbench.metrics.binned import squared_ce_between
 from qbench.metrics.clusters import CalibrationTests, cluster_test
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.consistency import TIE, CalibrationTest, joint_pvalue
+from qbench.metrics.corp import band_of_draws
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.redraws import ClasswiseError, ConfidenceError, KernelError, SmoothError
 from qbench.verdicts import decisions
@@ -24,6 +26,7 @@ from qbench.verdicts.shapes import Assessment, Scores
 from qbench.verdicts.stakes import Matrix
 
 MAX_CLASS_DIAGRAMS = 30
+BAND_POINTS, BAND_DRAWS = 50, 399
 WITH_FLOOR = ["ece", "ece_adaptive", "ece_equal_mass", "classwise_ece", "mce", "smooth_ece"]
 TESTED = ["ece", "classwise_ece", "skce"]
 
@@ -112,9 +115,11 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
     confidence, classwise = whole.confidence, whole.classwise
     if rows.groups is None:
         tests, skce = whole.test(), whole.tests["skce"].statistic
+        square = metrics.debiased_ce(y, proba, n_bins=options.n_bins, squared=True)
     else:
         tests = cluster_test(y, proba, rows.groups)
         skce = redraws.kernel_error_between(y, proba, rows.groups, rng)
+        square = squared_ce_between(y, proba, rows.groups, options.n_bins)
 
     bootstrap = _shared_bootstrap(pickle.dumps((len(y), rows.groups, N_BOOTSTRAPS, rng)))
     methods = {"mean": bootstrap.mean_interval, "share": bootstrap.share_interval}
@@ -126,7 +131,6 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
     intervals["classwise_ece"] = bootstrap.binned_interval(classwise, y)
     for_use, of_risk = _assess_use(rows, bootstrap)
     parts = metrics.corp_decomposition(y, proba)
-    square = metrics.debiased_ce(y, proba, n_bins=options.n_bins, squared=True)
     scores = {
         **for_use,
         **score(y, proba, options, rows.positive),
@@ -154,7 +158,23 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
         "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
         **of_risk,
     }
+    if rows.groups is not None:
+        diagrams["corp_band"] = _corp_band(rows, rng)
     return scores, tests.excess, diagrams
+
+
+def _corp_band(rows: Predictions, rng: np.random.Generator) -> list[list[float]]:
+    """The report draws this band itself if the rows are independent. It does not know groups."""
+    is_binary = rows.proba.shape[1] == 2
+    error = (ClasswiseError if is_binary else ConfidenceError)(
+        rows.proba, BAND_POINTS, "equal_mass"
+    )
+    redraws.redraw([error], rows.y, rows.proba, rows.groups, BAND_DRAWS, rng)
+    view = rows.positive if is_binary else 0
+    filled = error.counts[view] > 0
+    counts, hits = error.counts[view, filled], error.hits[view, filled, 1:]
+    points = error.promised[view, filled] / counts
+    return np.round([points, *band_of_draws(counts, hits.T)], 6).tolist()
 
 
 def _assess_use(rows: Predictions, bootstrap: Bootstrap) -> tuple[Scores, dict[str, Any]]:

@@ -31,6 +31,7 @@ def audit(
         Option(metavar="LABEL=COLUMN", help="A class's column, if no name says it. Repeatable."),
     ] = None,
     group: options.Group = None,
+    no_group: options.NoGroup = None,
     costs: options.Costs = None,
     bins: Annotated[int, Option(min=1, max=1000, help="The number of bins of the ECE.")] = 15,
     resamples: Annotated[int, Option(min=99, max=100_000, help="For floors and tests.")] = 999,
@@ -71,6 +72,7 @@ def audit(
         predicted=predicted,
         columns=column or [],
         group=group,
+        no_group=bool(no_group),
         reading=Reading.parse(options.reading_block(context.params)),
     )
     scoring = Scoring(n_bins=bins, ece_closed="right", log_loss_clip=None, n_resamples=resamples)

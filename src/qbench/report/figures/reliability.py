@@ -101,7 +101,8 @@ def corp(dataset: Dataset) -> Figure:
     for panel, model in zip(panels, dataset.finished, strict=True):
         view: Any = dataset.positive if is_binary else "top_label"
         values, outcomes = view_pairs(*model.predictions(), view)
-        points, low, high = corp_band(values, np.random.default_rng(0))
+        band = model.diagrams.get("corp_band") or corp_band(values, np.random.default_rng(0))
+        points, low, high = band
         panel.fill_between(points, low, high, color=BAND, linewidth=2 if len(points) == 1 else 0)
         draw_diagonal(panel, 0 if is_binary else lowest_confidence(diagrams))
         # A line through one point would be invisible.
