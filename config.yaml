@@ -20,7 +20,7 @@ protocol:
   inner_folds: 3
   repeats: 1
   holdout_above: 10000 # larger tables, and all images, get one split in place of folds
-  by_rarest_class: true # a table's size is its rarest class times its classes; false: its rows
+  by_rarest_class: true # a table with a rare class counts as smaller (docs/configuration.md)
   test_size: 0.2 # of all rows, in a holdout
   validation_size: 0.15 # of the rows that are not test rows, in a holdout
   stratify: true # or false, or per_class: split each class on its own

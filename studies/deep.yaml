@@ -43,7 +43,8 @@ calibrators: [temperature]
 # models and of their searches.
 protocol:
   {repeats: 3, split_seed: 0, test_size: 0.3, validation_size: 0.2, outer_folds: 5, inner_folds: 3,
-   holdout_above: 10000, stratify: true, validation_seed: null, max_train_rows: null}
+   holdout_above: 10000, by_rarest_class: true, stratify: true, validation_seed: null,
+   max_train_rows: null}
 
 # The same budget for each head, and no start from known settings.
 search: {trials: 10, sampler: tpe, objective: log_loss, max_rows: 4000}

@@ -50,6 +50,7 @@ protocol:
   inner_folds: 3
   repeats: 5
   holdout_above: 100000 # so that Adult is cross-validated too
+  by_rarest_class: true
   test_size: 0.2
   validation_size: 0.15
   stratify: true

@@ -52,6 +52,7 @@ protocol:
   inner_folds: 3
   repeats: 1
   holdout_above: 0
+  by_rarest_class: true
   test_size: 0.1
   validation_size: 0.1
   stratify: false

@@ -187,6 +187,7 @@ protocol:
   inner_folds: 3
   repeats: 3
   holdout_above: 0
+  by_rarest_class: true
   test_size: 0.1
   validation_size: 0.15
   stratify: false

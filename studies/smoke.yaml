@@ -28,6 +28,7 @@ protocol:
   inner_folds: 2
   repeats: 1
   holdout_above: 10000
+  by_rarest_class: true
   test_size: 0.2
   validation_size: 0.15
   stratify: true

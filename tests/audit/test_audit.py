@@ -157,7 +157,8 @@ def test_files_must_have_the_same_rows(order, message):
 
 def test_groups_widen_the_interval():
     table = pd.DataFrame(trees(patient=range(90))).loc[np.arange(90).repeat(9)]
-    (alone,), (grouped,) = audited(save(table)), audited("model.csv", "--group", "patient")
+    (alone,), (grouped,) = audited(save(table), "--no-group"), audited("model.csv")
+    assert [grouped] == audited("model.csv", "--group", "patient")
     widths = [row["brier_high"] - row["brier_low"] for row in (alone, grouped)]
     assert widths[1] / widths[0] == pytest.approx(3, rel=0.15)
 

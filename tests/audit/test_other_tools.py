@@ -89,6 +89,8 @@ def test_rows_that_may_be_of_one_case_are_grouped(read, table, sign, n_groups):
 
 def test_seeds_that_may_hold_the_same_rows_need_a_choice(read):
     table = stacked(None, seed=[1, 2, 3]).sample(frac=1, random_state=0)
+    table["tea"] *= 1 - table["seed"] / 100
+    table["coffee"] = 1 - table["tea"]
     with pytest.raises(QbenchError, match=r"each 'seed' may hold .*rowIndex.*--no-group"):
         read(table)
     assert len(read(table, no_group=True).y) == 3 * N

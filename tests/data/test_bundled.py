@@ -33,7 +33,7 @@ def test_bundled_tables(name, shape, class_counts, n_categorical, n_incomplete):
     assert list(data.dropped) == ["id"] * (name == "glass")
     assert small_plan(datasets=[name]).datasets[name].data.source.known_sizes == (
         len(data.rows),
-        len(data.classes) * min(data.describe()["class_counts"]),
+        data.effective_size(data.rows),
     )
     assert ("id" in data.columns) == (name == "glass_with_id")
 

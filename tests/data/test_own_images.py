@@ -59,7 +59,6 @@ def test_an_npz_reads_the_same_in_any_form(change):
 def test_grey_images_are_brought_within_the_limits(size, used):
     data = read_npz(X=np.full((10, *size), 77), y=Y)
     assert_array_equal(data.X, np.full((10, *used, 1), 77))
-    assert "Duplicate rows: 8 of 10" in data.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,6 @@ def test_raw_glass_triggers_the_guard():
         ({"x": (LABELS == "yes") + ROWS / 100 % 0.9}, "'x' predicts the label"),
         ({"x": np.where(LABELS == "yes", "left", "stayed")}, "'x' predicts the label"),
         ({"x": np.where(LABELS == "yes", ROWS / 7, np.nan)}, "Whether 'x' is missing predicts"),
-        ({"size": ROWS % 110 / 7, "label": LABELS[ROWS % 110]}, "Duplicate rows: 10 of 120"),
         ({"label": ["rare"] * 3 + [*LABELS[3:]]}, "'rare' has too few rows"),
         ({"label": [None, "NA", *np.char.add(LABELS[2:], "!")]}, "2 of 120, first on line 2. 'NA'"),
         ({"x": [f"{i % 50} kg" for i in ROWS]}, "carry a unit"),

@@ -56,3 +56,10 @@ def test_faulty_groups_are_refused():
         read_groups([1, 2], 3)
     with pytest.raises(ValueError, match="no value in row 1"):
         read_groups(["a", None], 2)
+
+
+def test_columns_that_decide_the_label_are_no_identifier():
+    rng = np.random.default_rng(0)
+    first = rng.integers(100, size=5000)
+    X = np.column_stack([first, first + rng.integers(3, size=5000), rng.normal(size=5000)])
+    assert not is_grouped(partial_copies(X, (first // 25 + X[:, 1] // 70).astype(int) % 2)[0])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy import stats
 from scipy.special import expit, logit
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import roc_auc_score
@@ -50,7 +51,8 @@ def test_copies_of_rows_in_one_group_do_not_narrow_the_intervals():
         once, grouped = measure(events, risks), measure(*copied)
         assert grouped.high - grouped.low == pytest.approx(once.high - once.low, rel=0.1)
     robust = glm(*copied[:2], True, cov_type="cluster", cov_kwds={"groups": copied[2]})
-    assert risk.slope(*copied).low == pytest.approx(robust.conf_int()[1, 0], abs=1e-4)
+    margin = stats.t.ppf(0.975, len(events) - 1) * robust.bse[1]
+    assert risk.slope(*copied).low == pytest.approx(robust.params[1] - margin, abs=1e-4)
 
 
 def test_risks_of_0_and_1_are_cut():

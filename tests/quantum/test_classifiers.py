@@ -111,7 +111,8 @@ def test_a_small_model_loses_no_class(model):
 
 def test_early_stopping_restores_the_first_best_epoch():
     X, y = blobs(spread=8)
-    options = {"learning_rate": 0.05, "random_state": 0}
+    # These two would depend on the number of epochs.
+    options = {"learning_rate": 0.05, "random_state": 0, "schedule": "constant", "warmup": 0}
     stopped = QMCD(epochs=100, patience=3, **options).fit(
         X[:60], y[:60], X_val=X[60:], y_val=y[60:]
     )

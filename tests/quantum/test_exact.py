@@ -14,12 +14,17 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from qbench.quantum import ExactQMC
 from qbench.quantum.exact import evidence, widths
 from qbench.quantum.exact.factors import ColumnFactors, MixedFactors, PureFactor
+from qbench.quantum.exact.layout import Layout
 from qbench.quantum.exact.learned import LearnedFactor
 from qbench.quantum.exact.linear import LinearFactors
 from qbench.quantum.exact.powers import fit_concentration
 from qbench.quantum.exact.rows import row_weights, scale_columns
 
 NEW = np.full(5, -1)
+
+
+def in_order(n):
+    return Layout(np.arange(n), np.arange(n), np.arange(n) % 6)
 
 
 def all_ratios(factor, X, own):
@@ -135,7 +140,7 @@ def test_the_linear_factor_is_a_logistic_regression_on_the_other_folds(small):
     X, Y, _, _ = small
     # Equal class shares, so that the peer needs no offsets.
     X, Y = X[:39], Y[:39]
-    factor, rest = LinearFactors(X, Y, np.arange(39)), np.arange(39) % 6 != 1
+    factor, rest = LinearFactors(X, Y, in_order(39)), np.arange(39) % 6 != 1
     rows = np.column_stack([X, np.full(39, 3)])
     found = softmax(all_ratios(factor, X[[1, 7]], np.array([1, 7])), axis=1)
     for i, penalty in enumerate(factor.PENALTIES):
@@ -173,11 +178,13 @@ def test_the_learned_factor_of_a_row_does_not_see_that_rows_label():
     # Two labels of one half change places, so the class shares stay.
     other = next(i for i in rows[::2] if y[i] != y[0])
     swapped = Y[np.select([rows == 0, rows == other], [other, 0], rows)]
-    first, second = (LearnedFactor(X, A, rows, 100, np.random.RandomState(0)) for A in (Y, swapped))
+    first, second = (
+        LearnedFactor(X, A, in_order(len(X)), 100, np.random.RandomState(0)) for A in (Y, swapped)
+    )
     assert not np.allclose(first.maps[0](X), second.maps[0](X))
     second.maps[1], second.states[1] = first.maps[1], first.states[1]
     assert_allclose(*(all_ratios(f, X[:1], rows[:1]) for f in (first, second)))
-    again = LearnedFactor(X, swapped, rows, 100, np.random.RandomState(0))
+    again = LearnedFactor(X, swapped, in_order(len(X)), 100, np.random.RandomState(0))
     assert_allclose(again.maps[1](X), first.maps[1](X))
 
 

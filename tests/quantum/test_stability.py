@@ -22,9 +22,9 @@ from qbench.study.config.entries import MODEL_CATALOG
 def test_at_the_catalogs_highest_rate_rounding_does_not_matter(name, kind, setting):
     X, y = load_breast_cancer(return_X_y=True)
     X, entry = scale(X).astype(np.float32), read_catalog(MODEL_CATALOG)[name]
-    setting = (
-        setting | entry["params"] | {"learning_rate": entry["space"]["learning_rate"]["float"][1]}
-    )
+    setting = setting | {"learning_rate": entry["space"]["learning_rate"]["float"][1]}
+    # The classes' defaults give the stability. The catalog only sets sizes.
+    setting |= {k: v for k, v in entry["params"].items() if k in ("rank", "batch_size")}
     briers = []
     for seed in range(5):
         rows = X * (1 + 1e-7 * np.random.default_rng(seed).normal(size=X.shape)).astype(X.dtype)
@@ -43,6 +43,7 @@ def test_the_first_step_has_the_stated_size():
             "batch_size": 40,
             "epochs": 1,
             "learning_rate": 0.01,
+            "relative_steps": False,
         } | options
         return QMCSGD(**options, random_state=0).fit(X, y).weights_
 
@@ -56,7 +57,7 @@ def test_the_rate_rises_over_the_warmup_and_a_long_gradient_is_clipped(monkeypat
     rates, step = [], Adam.step
     monkeypatch.setattr(Adam, "step", lambda *given: (rates.append(given[2]), step(*given)))
     X, y = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 2
-    QMCD(epochs=4, batch_size=20, learning_rate=0.1, warmup=0.5).fit(X, y)
+    QMCD(epochs=4, batch_size=20, learning_rate=0.1, warmup=0.5, schedule="constant").fit(X, y)
     assert rates == pytest.approx([0.025, 0.05, 0.075] + [0.1] * 5)
 
     clipped, plain = (Adam({"w": np.zeros(2)}, float, max_norm=norm) for norm in (1, None))

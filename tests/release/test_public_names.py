@@ -66,7 +66,9 @@ def test_python_names_take_the_same_calls():
         assert (old is None) == (new is None), name
         if found := broken_calls(old or [], new or []):
             faults[name] = found
-    assert faults == {}
+    # CHANGELOG.md has the upgrade step.
+    trained = (f"qbench.quantum.{name}" for name in ("DMKDC", "KQM", "QMCD", "QMCSGD"))
+    assert faults == {name: ["schedule has another default"] for name in trained}
 
 
 def assert_takes_the_same(old, new, name):

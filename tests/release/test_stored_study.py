@@ -1,4 +1,4 @@
-"""A working folder that release 31bdf96 left behind still works, and nothing in it is trained again.
+"""A working folder that release 31bdf96 left still works, and nothing is trained again.
 
 These tests use only what a user has: the commands, Snakemake, MLflow and the files.
 tests/fixtures/record_format1_study.py says what the folder holds.
@@ -333,10 +333,7 @@ def test_a_model_takes_the_catalogs_new_settings_once_its_cells_are_deleted(tmp_
     snakemake(project, "finished.yaml", "--until", "plan")
     plan = read_json(project / RESULTS / "plan.json")["plan"]
     assert plan["kept_models"] == ["qmc_d", "qmc_sgd", "exact_qmc"]
-    assert ["warmup" in plan["model_entries"][m]["params"] for m in ("kqm", "qmc_d")] == [
-        True,
-        False,
-    ]
+    assert [plan["model_entries"][m]["params"].get("warmup") for m in ("kqm", "qmc_d")] == [None, 0]
 
 
 @pytest.mark.extra

@@ -26,7 +26,7 @@ from qbench import calibrators, classical, quantum
 from qbench.classical.baseline import ExistingScore
 from qbench.files import read_catalog, read_json
 from qbench.saved.finalize import finalize
-from qbench.study.plan.keys import VERSIONS
+from qbench.study.plan.keys import VERSIONS, earlier_defaults
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.estimators import argument_names
 from qbench.verdicts.assessment import Predictions, assess
@@ -75,6 +75,9 @@ def test_a_class_gives_the_output_of_its_version(name, version):
             X = np.tile(255 * proba[:, None, None], (1, 16, 16, 1))
         kind = getattr(package, name)
         model = kind(**{k: v for k, v in OPTIONS.items() if k in argument_names(kind)})
+        # A default that has changed is in the key, as an argument.
+        if earlier := earlier_defaults(f"qbench.quantum.{name}"):
+            model.set_params(**earlier)
         if name == "ExactQMC":
             # An argument has its version, so that the earlier model stays at hand.
             for own in (1, 2):

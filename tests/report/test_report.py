@@ -100,7 +100,7 @@ def test_the_page_holds_the_scores_the_exceptions_and_the_reference(finished):
         "Naive Bayes",
         "1 miss, 1 not run",
         "a slip",
-        "2 data sets are too few to separate 2 models",
+        "too few tables to test: 2 data sets cannot separate 2 models",
     ):
         assert text in words
     assert not re.search(r"`|-0\.0+\b|= (True|False)|\braw\b|Nemenyi", words)

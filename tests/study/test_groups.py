@@ -20,7 +20,7 @@ SUBJECT = np.arange(100).repeat(4)
 
 
 def subjects(noise=0.02, seed=0):
-    """Each subject's label is drawn at random, so no Brier score below 0.5 can be right."""
+    """Each subject's label is drawn at random, so no model can beat the class shares."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(100, 6))[SUBJECT] + noise * rng.normal(size=(400, 6))
     return pd.DataFrame(X.round(4), columns=list("abcdef")).assign(
@@ -58,7 +58,9 @@ def parts_per_case(plan, cases):
 def test_near_copies_do_not_pass_for_a_perfect_model():
     models = {"models": ["exact_qmc", "knn"]}
     plan = plan_of(subjects(), models)
-    assert run_jobs(plan)["brier"].between(0.48, 0.65).all()
+    scores = run_jobs(plan)
+    # The class shares are the best that any model can do, and luck moves a score by about 0.02.
+    assert (scores["brier"] - scores["brier_uncertainty"]).between(-0.04, 0.15).all()
     dataset = plan.datasets["t"]
     said = describe_protocol(dataset, ScoresRecord.read(dataset.record))
     assert "400 rows are near copies" in said
@@ -83,7 +85,7 @@ SHUFFLED = np.random.default_rng(0).permutation(400)
         (pd.concat([ONCE, ONCE]), np.tile(range(100), 2)),
         (subjects().assign(visit=VISIT, day=DAY[SHUFFLED]).loc[SHUFFLED], SUBJECT[SHUFFLED]),
         (subjects(0).round(1).assign(exported=DAY[VISIT]), SUBJECT),
-        (subjects(5).assign(a=ONCE["a"].to_numpy()[SUBJECT], b=ONCE["b"].to_numpy()[SUBJECT]), SUBJECT),
+        (subjects(5).assign(**subjects(0)[["a", "b"]]), SUBJECT),
         (pd.concat([survey(200, 14)] * 2), np.tile(range(200), 2)),
         (subjects(5).assign(patient_id=[f"P{s}" for s in SUBJECT]), SUBJECT),
         (subjects(5).assign(PatientID=SUBJECT // 8), SUBJECT // 8),
@@ -203,7 +205,8 @@ def events(n_rows, n_events):
     [
         (events(6383, 129), {}, "nested_cv"),
         (events(6383, 129), {"protocol": {"by_rarest_class": False}}, "holdout"),
-        (events(6383, 751), {}, "holdout"),
+        (events(6383, 500), {}, "nested_cv"),
+        (events(6383, 501), {}, "holdout"),
         (events(4500, 2000).assign(site=np.arange(4500) % 9), {"group": "site"}, "nested_cv"),
     ],
 )

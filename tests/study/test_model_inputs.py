@@ -27,7 +27,7 @@ def fixed(name, **params):
 
 
 def test_the_groups_reach_the_splits_inside_the_models():
-    """The rows are too unlike to be found as copies, and the labels are each patient's at random."""
+    """The rows are too unlike to count as copies, and the labels say nothing of new patients."""
     rng, patient = np.random.default_rng(0), np.arange(100).repeat(8)
     X = rng.normal(size=(100, 10))[patient] + 0.5 * rng.normal(size=(800, 10))
     table = pd.DataFrame(X).add_prefix("x").assign(patient_id=patient, y=patient % 2)
@@ -39,10 +39,8 @@ def test_the_groups_reach_the_splits_inside_the_models():
     ("model", "n_levels"), [("catboost", 400), ("lightgbm", 400), ("boosting", 255)]
 )
 def test_trees_get_as_many_levels_as_they_can_take(model, n_levels):
-    town = np.arange(8000) % 400
-    table = pd.DataFrame(
-        {"town": [f"t{t}" for t in town], "y": np.random.default_rng(0).random(8000) < 0.5}
-    )
+    town, y = np.arange(8000) % 400, np.random.default_rng(0).random(8000) < 0.5
+    table = pd.DataFrame({"town": [f"t{t}" for t in town], "y": y})
     trainer, fit = first_fit(plan_of(table, [fixed(model, learning_rate=1)]))
     codes = fit.model.encoder.transform(trainer.data.X)
     assert len(np.unique(codes[~np.isnan(codes)])) == n_levels
@@ -52,7 +50,7 @@ def test_trees_get_as_many_levels_as_they_can_take(model, n_levels):
     ("estimator", "argument", "params"),
     [
         ("lightgbm.LGBMClassifier", "n_jobs", {"verbosity": -1}),
-        ("catboost.CatBoostClassifier", "thread_count", {"silent": True, "allow_writing_files": False}),
+        ("catboost.CatBoostClassifier", "thread_count", {"silent": True}),
     ],
 )  # fmt: skip
 def test_a_library_that_would_take_all_cores_gets_the_jobs_threads(estimator, argument, params):

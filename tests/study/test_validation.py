@@ -8,6 +8,7 @@ from cohorts import cohort, cohort_entry, cohort_plan
 from numpy.testing import assert_allclose, assert_array_equal
 from support import prepare_splits, run_jobs, small_plan
 
+from qbench.api.models import choose_model
 from qbench.classical.baseline import ExistingScore
 from qbench.data.tabular.times import read_times
 from qbench.errors import QbenchError
@@ -92,9 +93,8 @@ def test_a_bad_test_file_is_refused(change, message):
 
 def test_copies_and_shared_groups_in_a_test_file_are_named():
     second = pd.concat([cohort(50, seed=1), cohort().head(7)])
-    warnings = " ".join(check(test=second, group="year")["warnings"])
-    assert "7 of its 57 rows equal a training row" in warnings
-    assert "10 of its 10 values of 'year'" in warnings
+    assert "7 of the 57 test rows have a copy" in check(test=second)["warnings"][-1]
+    assert "57 of the 57 test rows have" in check(test=second, group="year")["warnings"][-1]
 
 
 def test_a_changed_test_file_changes_the_keys_and_a_moved_one_does_not(tmp_path):
@@ -234,13 +234,25 @@ def test_the_baselines_sentence_says_why_it_differs_from_the_ranking(among_all, 
 
     evidence = Evidence(
         ["no", "yes"],
-        {name: {"none": {"scores": {"brier": 0.3}}} for name in ("new", "old")},
+        {
+            name: {"none": {"scores": {"brier": 0.3, "n_test": 400}, "repeats": []}}
+            for name in ("new", "old")
+        },
         {"between_models": gap("new", among_all), "baseline": gap("(choice)", planned)},
         400,
         999,
         choice={"model": "new", "calibrators": {"new": "platt"}},
     )
     assert ("the ranking differs" in against_baseline(evidence, {"old": "Old"})) == differ
+
+
+def test_a_warning_does_not_say_that_no_model_is_useful_if_the_baseline_is(capsys):
+    table = cohort()[["true risk", "outcome"]].assign(noise=np.random.default_rng(1).random(400))
+    plan = cohort_plan(table, baseline="true risk")
+    run_jobs(plan)
+    assert verdict_of(plan)["sentences"]["class_shares"].startswith("Only true risk is shown")
+    choose_model(plan, None, None, None).warn_of_faults()
+    assert "no new model, since only the baseline true_risk is shown" in capsys.readouterr().err
 
 
 def test_a_baseline_is_mapped_on_training_rows_alone():

@@ -52,3 +52,11 @@ def test_the_interval_of_a_mean_rank_covers_its_truth():
     rng = np.random.default_rng(0)
     ends = [mean_with_interval(pd.Series(rng.integers(1, 23, 12)))[1:] for _ in range(1000)]
     assert np.mean([low <= 11.5 <= high for low, high in ends]) == pytest.approx(0.95, abs=0.02)
+
+
+@pytest.mark.parametrize(("n_tables", "outcome"), [(9, "too few tables to test"), (10, "worse")])
+def test_among_21_rivals_it_takes_ten_tables_to_lose_to_any(n_tables, outcome):
+    briers = np.linspace(0.1, 0.2, n_tables)
+    rivals = {f"r{i}": briers for i in range(21)}
+    found = duels(scores(a=briers + 0.1, **rivals), "a", list(rivals))
+    assert {duel["outcome"] for duel in found.values()} == {outcome}

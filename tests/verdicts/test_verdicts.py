@@ -159,7 +159,7 @@ def test_the_ranking_leaves_out_a_model_that_missed_a_data_set():
     assert (ranking["mean_ranks"], ranking["left_out"]) == ({"good": 1, "poor": 2}, ["rare"])
     assert "Good is shown to be better than Poor." in ranking["sentences"]
     del datasets["d0"]
-    assert "5 data sets are too few" in verdicts_of(datasets)["across"]["table"]["sentences"][-1]
+    assert "too few tables to test" in verdicts_of(datasets)["across"]["table"]["sentences"][-1]
 
 
 def test_an_assessment_does_not_depend_on_the_one_before_it():
@@ -194,6 +194,13 @@ def test_with_five_groups_it_asks_for_groups():
     losses = {m: {"none": [row_brier(y, variants["none"])]} for m, variants in models.items()}
     contrasts = contrast(losses, [ScoredRows(y, np.zeros_like(y), np.arange(200) % 5)], 0)
     evidence = replace(evidence_of(y, models), contrasts=contrasts, n_independent=5)
-    sentences = verdicts_of({"d": evidence})["datasets"]["d"]["sentences"]
-    assert sentences["undecided"].endswith("about 6 groups to show it.")
-    assert "No difference can be shown with fewer than 6." in sentences["caution"]
+    verdict = verdicts_of({"d": evidence})["datasets"]["d"]
+    assert verdict["untested"] == {"differences": "too few groups to test"}
+    assert verdict["sentences"]["undecided"].endswith("it takes 6, and there are 5.")
+    said = " ".join(verdict["sentences"].values())
+    assert "not significantly" not in said
+    assert "shown to beat" not in said
+    assert verdict["recommended"]["model"] == "a"
+
+    sentences = verdicts_of({"d": replace(evidence, n_independent=2)})["datasets"]["d"]["sentences"]
+    assert sentences["calibration"] == "There are too few groups to test the calibration."

@@ -12,6 +12,8 @@ from qbench.data.description import BackboneUsed, Description
 from qbench.files import atomic
 
 LEFT_OUT = -1
+# For each class. With two classes, 1,500 rows then need 500 events, of which a holdout tests 100.
+ROWS_PER_RAREST = 1.5
 # The fields that are stored in the description, and not with the arrays.
 DETAILS = [n for n in Description.__annotations__ if n not in ("n_rows", "shape", "class_counts")]
 OPTIONAL_ARRAYS = ("groups", "kin", "times", "baseline")
@@ -80,14 +82,11 @@ class Dataset:
     def rows(self) -> NDArray:
         return np.flatnonzero(self.y != LEFT_OUT)
 
-    def balanced_size(self, rows: NDArray) -> int:
-        """The size of a table with even classes that has as many cases of its rarest class.
-
-        A group is one case.
-        """
+    def effective_size(self, rows: NDArray) -> int:
+        """The number of rows, or less if the rarest class has few cases. A group is one case."""
         cases = pd.Series(rows if self.groups is None else self.groups[rows])
         counts = cases.groupby(self.y[rows]).nunique()
-        return int(len(counts) * counts.min())
+        return min(len(rows), int(ROWS_PER_RAREST * len(counts) * counts.min()))
 
     def describe(self) -> Description:
         counts = {

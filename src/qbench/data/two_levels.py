@@ -15,6 +15,7 @@ from qbench.data.encoding import Columns
 
 # Five columns have so many combinations of levels. More would make a row slow to predict.
 MAX_COMBINATIONS = 32
+MAX_CALLS = 8
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,20 @@ class TwoLevels:
         proba, gaps = predict(X), self.gaps(X)
         if not len(gapped := np.flatnonzero(gaps.any(axis=1))):
             return proba
-        filled, owners, weights = [], [], []
         patterns, pattern_of = np.unique(gaps[gapped], axis=0, return_inverse=True)
-        for number, pattern in enumerate(patterns):
-            rows = gapped[pattern_of == number]
-            for levels, share in zip(*self._combinations(pattern), strict=True):
-                filled.append(X[rows])
-                filled[-1][:, np.compress(pattern, self.places)] = levels
-                owners.append(rows)
-                weights.append(np.full((len(rows), 1), share))
-        parts = predict(np.concatenate(filled)) * np.concatenate(weights)
         proba[gapped] = 0
-        np.add.at(proba, np.concatenate(owners), parts)
+        # For the same reason, each pattern of gaps has a call of its own, unless they are many.
+        for numbers in np.array_split(range(len(patterns)), min(len(patterns), MAX_CALLS)):
+            filled, owners, weights = [], [], []
+            for number in numbers:
+                rows, pattern = gapped[pattern_of == number], patterns[number]
+                for levels, share in zip(*self._combinations(pattern), strict=True):
+                    filled.append(X[rows])
+                    filled[-1][:, np.compress(pattern, self.places)] = levels
+                    owners.append(rows)
+                    weights.append(np.full((len(rows), 1), share))
+            parts = predict(np.concatenate(filled)) * np.concatenate(weights)
+            np.add.at(proba, np.concatenate(owners), parts)
         return proba
 
     def _combinations(self, pattern: NDArray) -> tuple[NDArray, NDArray]:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.neighbors import NearestNeighbors
 
-from qbench.grouping.codes import has_kin, only
-from qbench.grouping.near import sampled_columns
+from qbench.grouping.codes import only
+from qbench.grouping.near import SAMPLE_ROWS, sampled_columns
 
 # How many times as many rows must repeat as chance could explain. Less is enough if a large share
 # of a class repeats, as after oversampling.
-SURE, SURE_IF_WIDESPREAD, DOUBTFUL_IF_WIDESPREAD = 30, 5, 2
+SURE, LIKELY, DOUBTFUL = 30, 5, 2
 WIDESPREAD = 0.3
 SURE_WHATEVER_THE_LABELS = 1000
 # A copy has its original's label. They may differ this often, as a share of what chance gives.
@@ -26,6 +27,8 @@ DEPENDENCE = 10
 MANY_VALUES = 20
 FEWEST_SETS = 20
 N_CANDIDATES = 10
+# Several subjects may share a rounded value, so far from all of its rows agree in other columns.
+OFTEN = 0.15
 
 
 class Copies(NamedTuple):
@@ -51,20 +54,22 @@ def exact_copies(X: NDArray, y: NDArray) -> Copies:
     members = pd.DataFrame({"set": sets, "label": y}).value_counts().reset_index()
     is_mixed = np.bincount(members["set"]) > 1
 
-    is_copy, doubt = np.zeros(len(sizes), bool), ""
+    is_likely, is_proven, doubt = np.zeros(len(sizes), bool), False, ""
     for label, own in members.groupby("label")["set"]:
         if not len(repeated := own[is_unexplained[own]].to_numpy()):
             continue
+        excess = len(repeated) / (chance[own].sum() + 1e-9)
+        is_likely[repeated] |= excess > LIKELY
         # Chance also joins some copies with a row of another class.
         allowed = (MIXED_LABELS + chance[repeated].mean()) * np.mean(y != label)
-        excess = len(repeated) / (chance[own].sum() + 1e-9)
         if is_mixed[repeated].mean() > allowed and excess < SURE_WHATEVER_THE_LABELS:
             continue
         is_widespread = len(repeated) >= WIDESPREAD * len(own)
-        if excess > (SURE_IF_WIDESPREAD if is_widespread else SURE):
-            is_copy[repeated] = True
-        elif excess > DOUBTFUL_IF_WIDESPREAD and is_widespread and len(repeated) >= FEWEST_SETS:
+        is_proven |= excess > (LIKELY if is_widespread else SURE)
+        if excess > DOUBTFUL and is_widespread and len(repeated) >= FEWEST_SETS:
             doubt = "more rows are equal, label included, than chance would usually give"
+    # Once one class is known to have copies, less evidence is enough in the others.
+    is_copy = is_likely & is_proven
     if (times := np.gcd.reduce(members["count"])) > 1 and len(members) >= FEWEST_SETS:
         doubt = f"every row occurs {times} times, or a multiple of that"
     is_settled = is_copy.sum() > is_unexplained.sum() / 2
@@ -135,17 +140,32 @@ def partial_copies(X: NDArray, y: NDArray) -> tuple[NDArray, list[int]]:
             continue
         sets = pd.DataFrame({k: codes[k] for k in fixed}).groupby(fixed).ngroup().to_numpy()
         sets = only(sets, ~_is_default(np.bincount(sets))[sets])
-        order = shuffled[np.lexsort((sets[shuffled], X[shuffled, j]))]
-        is_kin, differs = np.diff(sets[order]) == 0, np.diff(y[order]) != 0
-        # The next set has nearly the same value, so it shows what the value itself says.
-        is_next = ~is_kin & has_kin(sets)[order][1:]
-        expected = is_kin.sum() * differs[is_next].mean() if is_next.any() else 0
-        if expected >= FEWEST_SETS and differs[is_kin].sum() <= MIXED_LABELS * expected:
+        if _label_is_each_sets_own(sets, X[:, fixed], y):
             return sets, fixed
     return np.arange(len(y)), []
 
 
+def _label_is_each_sets_own(sets: NDArray, X: NDArray, y: NDArray) -> bool:
+    """Whether a set's rows share a label that the most similar other set often lacks.
+
+    If that one has it too, the columns simply predict the label.
+    """
+    first = np.unique(sets, return_index=True)[1]
+    repeated = np.flatnonzero(np.bincount(sets) > 1)
+    if len(repeated) < FEWEST_SETS:
+        return False
+    sample = np.random.default_rng(0).permutation(repeated)[:SAMPLE_ROWS]
+    ranks = pd.DataFrame(X[first]).rank(pct=True).fillna(0.5).to_numpy()
+    search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(ranks)
+    nearest = search.kneighbors(ranks[sample], return_distance=False)[:, 1]
+    labels, n_kin = y[first], len(y) - len(first)
+    of_nearest = np.mean(labels[sample] != labels[nearest])
+    by_chance = 1 - np.mean(np.bincount(labels)[labels[sample]]) / len(labels)
+    is_telling = of_nearest >= by_chance / 3 and of_nearest * n_kin >= FEWEST_SETS
+    return bool(is_telling and np.sum(y != labels[sets]) <= MIXED_LABELS * of_nearest * n_kin)
+
+
 def _goes_with(column: NDArray, sorted_column: NDArray) -> bool:
-    """Whether neighbours that are equal in the sorted column are mostly equal in this one too."""
+    """Whether neighbours that are equal in the sorted column are often equal in this one too."""
     differs, is_tied = np.diff(column) != 0, np.diff(sorted_column) == 0
-    return bool(differs[is_tied].mean() < differs[~is_tied].mean() / 2)
+    return bool(differs[is_tied].mean() < (1 - OFTEN) * differs[~is_tied].mean())

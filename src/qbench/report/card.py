@@ -171,7 +171,7 @@ class Card:
         sentences, name = self.verdict["sentences"], self.model.name
         limits = []
         if self.verdict["recommended"]["model"] is None:
-            limits.append(no_model_is_useful(self.evidence))
+            limits.append(f"Note that {no_model_is_useful(self.evidence)}")
         elif "differences" in self.verdict["untested"]:
             limits.append(sentences["undecided"])
         elif not self.is_chosen and name not in self.verdict["beat_class_shares"]:

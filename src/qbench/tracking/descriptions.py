@@ -37,8 +37,9 @@ def as_text(words: str) -> str:
 
 def verdict_tags(model: str, verdict: Verdict) -> dict[str, str]:
     is_worse = model in verdict["worse_than_best"]
-    tie = verdict["untested"].get("differences", "not significantly different")
-    no_fault = verdict["untested"].get("calibration", "no evidence")
+    untested = verdict.get("untested", {})  # an earlier release's verdict has no such key
+    tie = untested.get("differences", "not significantly different")
+    no_fault = untested.get("calibration", "no evidence")
     standing = "worse than the best" if is_worse else tie
     fault = verdict["miscalibrated"].get(model)
     return {

@@ -44,7 +44,7 @@ def rank_losses(losses: NDArray, datasets: list[str], models: list[str]) -> dict
     }
 
 
-def describe_ranking(ranking: dict[str, Any], titles: Titles) -> list[str]:
+def describe_ranking(ranking: dict[str, Any], titles: Titles, noun: str = "tables") -> list[str]:
     n_datasets, (first, rank) = len(ranking["datasets"]), next(iter(ranking["mean_ranks"].items()))
     leaders = [model for model, other in ranking["mean_ranks"].items() if other == rank]
     sentences = [
@@ -52,18 +52,21 @@ def describe_ranking(ranking: dict[str, Any], titles: Titles) -> list[str]:
         f"{'has' if len(leaders) == 1 else 'have'} the best mean rank by Brier score "
         f"({rank:.1f} of {len(ranking['mean_ranks'])})."
     ]
-    sentences.append(_conclusion(ranking, first, titles))
+    sentences.append(_conclusion(ranking, first, titles, noun))
     if ranking["left_out"]:
         left_out = list_titles(ranking["left_out"], titles)
         sentences.append(f"Left out for lack of a score on every data set: {left_out}.")
     return sentences
 
 
-def _conclusion(ranking: dict[str, Any], first: str, titles: Titles) -> str:
+def _conclusion(ranking: dict[str, Any], first: str, titles: Titles, noun: str) -> str:
     beaten = [p["other"] for p in ranking["pairs"] if p["differ"] and p["model"] == first]
     if beaten:
         return f"{titles[first]} is shown to be better than {list_titles(beaten, titles)}."
     if not ranking["can_differ"]:
         n_datasets, n_models = len(ranking["datasets"]), len(ranking["mean_ranks"])
-        return f"For {n_models} models, {n_datasets} are too few data sets to test any difference."
+        return (
+            f"There are too few {noun} to test: {n_datasets} data sets cannot separate "
+            f"{n_models} models."
+        )
     return f"No model is shown to be worse than {titles[first]}."

@@ -13,6 +13,7 @@ from qbench.verdicts.sentences import describe
 from qbench.verdicts.shapes import Verdict
 
 FORMAT = 1
+NOUNS = {"table": "tables", "images": "image sets"}
 
 Row = dict[str, Any]
 
@@ -54,7 +55,7 @@ def write_verdicts(
     verdicts = {name: verdict_in_words(e, models) for name, e in datasets.items()}
     titles = {name: model.title for name, model in models.items()}
     across = {
-        kind: {"sentences": describe_ranking(ranking, titles), **ranking}
+        kind: {"sentences": describe_ranking(ranking, titles, NOUNS[kind]), **ranking}
         for kind, names in comparable.items()
         if (ranking := rank_across({name: datasets[name] for name in names}))
     }

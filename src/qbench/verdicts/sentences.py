@@ -116,11 +116,13 @@ def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
 
 def no_model_is_useful(evidence: Evidence) -> str:
     """For a page or a message without the verdict. The baseline may be useful all the same."""
-    new = "new " * bool(evidence.baseline)
-    text = f"The study recommends no {new}model: no {new}model is shown to beat always predicting "
-    text += "the class shares"
-    is_useful = evidence.baseline in beating_class_shares(evidence)
-    return text + (f", and only the baseline {evidence.baseline} does." if is_useful else ".")
+    who = "none"
+    if evidence.baseline in beating_class_shares(evidence):
+        who = f"only the baseline {evidence.baseline}"
+    return (
+        f"the study recommends no {'new ' * bool(evidence.baseline)}model, since {who} is shown to "
+        "beat always predicting the class shares."
+    )
 
 
 def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str:

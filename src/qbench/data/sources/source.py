@@ -15,14 +15,14 @@ from qbench.tables.reading import Reading
 BUNDLED = Path(__file__).with_name("bundled")
 CATALOG = Path(__file__).with_name("catalog.yaml")
 DOWNLOADS = Path("cache/downloads")
-# For each bundled file and target: its labelled rows, and its balanced size. So planning reads no
+# For each bundled file and target: its labelled rows, and its effective size. So planning reads no
 # table.
 BUNDLED_ROWS = {
-    ("adult.csv.gz", "income"): (32_561, 15_682),
-    ("breast.csv.gz", "diagnosis"): (569, 424),
-    ("heart.csv.gz", "disease"): (303, 278),
-    ("dermatology.csv.gz", "disease"): (358, 120),
-    ("glass.csv.gz", "glass_type"): (214, 54),
+    ("adult.csv.gz", "income"): (32_561, 23_523),
+    ("breast.csv.gz", "diagnosis"): (569, 569),
+    ("heart.csv.gz", "disease"): (303, 303),
+    ("dermatology.csv.gz", "disease"): (358, 180),
+    ("glass.csv.gz", "glass_type"): (214, 81),
 }
 TABLE_FIELDS = (
     "reading", "drop", "keep", "group", "categorical", "levels", "drop_incomplete", "test", "time",
@@ -188,7 +188,7 @@ class Source(Settings):
 
     @property
     def known_sizes(self) -> tuple[int, int] | None:
-        """The labelled rows and the balanced size, if they are known without reading the table."""
+        """The labelled rows and the effective size, if they are known without reading the table."""
         if self.path or self.test or self.time or self.group or self.reading != Reading():
             return None
         return BUNDLED_ROWS.get((str(self.bundled), str(self.target)))

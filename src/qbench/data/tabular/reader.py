@@ -260,8 +260,8 @@ class _Builder:
     def _warn_of_many_levels(self, n_rows: int, columns: Columns) -> None:
         limit = indicator_limit(n_rows, columns)
         self.warnings += [
-            f"{name!r} has {len(levels):,} categories. Models that need one-hot columns tell only "
-            f"the {limit} most frequent apart. `catboost` and `lightgbm` use all."
+            f"{name!r} has {len(levels):,} categories. Only the {limit} most frequent in each "
+            "fit's training rows get a one-hot column. `catboost` and `lightgbm` use all."
             for name, levels in columns.items()
             if levels and len(levels) > limit
         ]

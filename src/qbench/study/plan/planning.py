@@ -321,8 +321,8 @@ def _used_protocol(protocol: Protocol, source: Source) -> UsedProtocol:
     if source.has_official_test:
         unused.add("test_size")
     # Of other tables, only the split job can tell which method applies.
-    n_rows, balanced = source.known_sizes or (0, 0)
-    size = balanced if protocol.by_rarest_class else n_rows
+    n_rows, effective = source.known_sizes or (0, 0)
+    size = effective if protocol.by_rarest_class else n_rows
     if size and size <= protocol.holdout_above:
         unused |= {"holdout_above", "test_size", "validation_size"}
     elif source.kind == "images" or (size and not source.drop_incomplete):

@@ -75,7 +75,7 @@ def _cause_in_training(
         return "its trees now get more than 100 levels of a category"
     if split.protocol.by_rarest_class:
         n_rows, limit = len(data.rows), split.protocol.holdout_above or 0
-        if method in ("holdout", "external") and data.balanced_size(data.rows) <= limit < n_rows:
+        if method in ("holdout", "external") and data.effective_size(data.rows) <= limit < n_rows:
             return "its rarest class is too small for one split"
         wanted = config.search.rows_for(list(filter(None, data.describe()["class_counts"])))
         if wanted and (config.search.max_rows or 0) < min(wanted, n_rows):

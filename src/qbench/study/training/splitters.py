@@ -67,7 +67,7 @@ class Splitter(ABC):
         limit = self.protocol.holdout_above or 0
         n_groups = len(rows if data.groups is None else np.unique(data.groups[rows]))
         if self.protocol.by_rarest_class and n_groups >= (n_folds or 0):
-            return data.balanced_size(rows) > limit
+            return data.effective_size(rows) > limit
         return len(rows) > limit
 
     def _inner_at_random(self, data: Dataset, rows: NDArray, seed: int) -> list[Pair]:

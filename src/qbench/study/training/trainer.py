@@ -26,6 +26,9 @@ from qbench.study.training.folds import Fold, read_folds, subsample
 from qbench.study.training.splitters import SPLITTERS
 from qbench.verdicts.stakes import find_positive
 
+# The classes of these libraries would take all cores in each job.
+BOOSTERS = ("lightgbm.", "catboost.", "xgboost.")
+
 
 class Fit(NamedTuple):
     model: Fitted
@@ -100,8 +103,9 @@ class Trainer:
             positive = find_positive(self.data.classes, params.get("positive"))
             return params | {"positive": positive, "is_category": levels is not None}
         offered: dict[str, Any] = {"random_state": self.seed(fold)}
-        if not self._class.__module__.startswith(("sklearn.", "qbench.")):
-            # LightGBM's and CatBoost's own classes would take all cores in each job.
+        if any(
+            each.__module__.startswith(BOOSTERS) for each in getattr(self._class, "__mro__", ())
+        ):
             offered |= dict.fromkeys(("n_jobs", "thread_count"), self.task.recipe.threads)
         if self.task.encoding and self.task.encoding.categories == "codes":
             # The encoder puts the categories first.
