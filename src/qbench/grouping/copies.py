@@ -59,7 +59,7 @@ def exact_copies(X: NDArray, y: NDArray) -> Copies:
         if not len(repeated := own[is_unexplained[own]].to_numpy()):
             continue
         excess = len(repeated) / (chance[own].sum() + 1e-9)
-        is_likely[repeated] |= excess > LIKELY
+        is_likely[repeated] |= excess > DOUBTFUL
         # Chance also joins some copies with a row of another class.
         allowed = (MIXED_LABELS + chance[repeated].mean()) * np.mean(y != label)
         if is_mixed[repeated].mean() > allowed and excess < SURE_WHATEVER_THE_LABELS:
@@ -69,7 +69,7 @@ def exact_copies(X: NDArray, y: NDArray) -> Copies:
         if excess > DOUBTFUL and is_widespread and len(repeated) >= FEWEST_SETS:
             doubt = "more rows are equal, label included, than chance would usually give"
     # Once one class is known to have copies, less evidence is enough in the others.
-    is_copy = is_likely & is_proven
+    is_copy, doubt = is_likely & is_proven, "" if is_proven else doubt
     if (times := np.gcd.reduce(members["count"])) > 1 and len(members) >= FEWEST_SETS:
         doubt = f"every row occurs {times} times, or a multiple of that"
     is_settled = is_copy.sum() > is_unexplained.sum() / 2

@@ -68,7 +68,7 @@ terms:
     columns: [level, n_test, n_events]
     text: >-
       The test rows that have one value of a column. With repeats, the counts are means. A subgroup
-      with fewer than 30 rows, or groups, is too small for an interval or a test.
+      with fewer than 30 rows, or three groups, is too small for an interval or a test.
   Permutation importance:
     columns: [importance]
     text: >-

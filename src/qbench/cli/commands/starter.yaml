@@ -18,7 +18,7 @@ datasets:
   #   drop: [closing_date] # columns to leave out
   #   keep: [postcode] # columns that qbench would drop
   #   categorical: [region] # numbers that are codes
-  #   group: household # rows that must stay in one fold
+  #   group: household # rows that must stay in one fold; by default, identifiers and copies
   #   reading: {separator: ";", decimal: ","} # only if the file is ambiguous
   #   importance: true # measure each column's permutation importance
   #   subgroups: [plan] # score the rows of each value apart
