@@ -93,3 +93,13 @@ def test_a_gap_that_training_says_nothing_about_is_the_median(kind, n_gaps):
     model = kind(learning_rate=0.3, random_state=0).fit(X, y)
     gap, median, lowest = model.predict_proba([[np.nan], [np.nanmedian(X)], [0]])[:, 1]
     assert gap == median > 2 * lowest
+
+
+@pytest.mark.parametrize("kind", [CatBoost, LightGBM])
+def test_400_levels_of_a_few_rows_each_are_learned(kind):
+    rng = np.random.default_rng(0)
+    X = rng.integers(400, size=(6000, 1))
+    y = (X[:, 0] % 2) ^ (rng.random(6000) < 0.1)
+    options = {"cat_smooth": 20} if kind is LightGBM else {}
+    model = kind(learning_rate=0.3, categorical_features=[0], random_state=0, **options)
+    assert model.fit(X[:4000], y[:4000]).score(X[4000:], y[4000:]) > 0.85

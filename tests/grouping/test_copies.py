@@ -63,3 +63,10 @@ def test_columns_that_decide_the_label_are_no_identifier():
     first = rng.integers(100, size=5000)
     X = np.column_stack([first, first + rng.integers(3, size=5000), rng.normal(size=5000)])
     assert not is_grouped(partial_copies(X, (first // 25 + X[:, 1] // 70).astype(int) % 2)[0])
+
+
+@pytest.mark.parametrize(("n_subjects", "n_each"), [(30, 70), (12, 700), (40, [20, 150] * 20)])
+def test_subjects_with_many_rows_are_found(n_subjects, n_each):
+    rng, subjects = np.random.default_rng(0), np.arange(n_subjects).repeat(n_each)
+    X = rng.normal(size=(n_subjects, 8))[subjects] + 0.02 * rng.normal(size=(len(subjects), 8))
+    assert near_copies(X, subjects % 2).tolist() == subjects.tolist()

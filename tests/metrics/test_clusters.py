@@ -17,7 +17,7 @@ DESIGNS = [
     "500 groups of 4",
     "100 groups of 4, all alike",
     "9 groups of 500",
-    "9 groups of 50 to 1,500",
+    "3,700 and 8 groups of 100",
 ]
 
 

@@ -34,6 +34,20 @@ def survey(n=600, n_columns=4, seed=0):
     return table.assign(y=rng.random(n) < 0.1 + 0.3 * (table["q0"] == "high"))
 
 
+def loans():
+    """No row differs from another in just one column, since the instalment follows from all."""
+    rng = np.random.default_rng(0)
+    amount, rate, term = (
+        rng.integers(1, 40, 3000),
+        rng.integers(5, 25, 3000),
+        rng.integers(3, 6, 3000),
+    )
+    columns = {"amount": amount, "rate": rate, "term": term, "y": rng.random(3000) < rate / 60}
+    return pd.DataFrame(columns).assign(
+        instalment=(amount * (1 + rate / 100) ** term / term).round(4)
+    )
+
+
 def plan_of(table, study=None, **entry):
     table.to_csv("t.csv", index=False)
     return small_plan(
@@ -76,6 +90,7 @@ ONCE = subjects()[::4].reset_index(drop=True)
 OVERSAMPLED = np.r_[range(100), np.flatnonzero(ONCE["y"])[:30].repeat(3)]
 VISIT, DAY = np.tile(range(4), 100), pd.date_range("2020-01-01", periods=400)
 SHUFFLED = np.random.default_rng(0).permutation(400)
+FLIPPED = subjects()["y"] ^ (SHUFFLED < 20)
 
 
 @pytest.mark.parametrize(
@@ -92,10 +107,15 @@ SHUFFLED = np.random.default_rng(0).permutation(400)
         (subjects(5).assign(subject=SUBJECT // 4 + 1), SUBJECT // 4),
         (subjects(5).assign(id=np.r_[range(380), range(20)] + 500), np.r_[range(380), range(20)]),
         (subjects(5).assign(visit_id=np.arange(400) // 2, mrn=SUBJECT), SUBJECT),
+        (subjects(5).assign(ID=SUBJECT // 5), SUBJECT // 5),
+        (subjects(5).assign(patient_nbr=[*SUBJECT[:-4], *["unknown"] * 4]), SUBJECT),
+        (pd.concat([survey(200, 14).assign(wave=k) for k in (1, 2)]), np.tile(range(200), 2)),
+        (subjects(5).assign(**subjects(0)[[*"abc"]], y=FLIPPED), SUBJECT),
     ],
     ids=[
         "oversampled", "exported twice", "visits", "exported on four days", "two fixed columns",
         "wide survey twice", "patient_id", "few patients", "bare name", "few repeats", "nested",
+        "plain ID", "a word among numbers", "two waves", "some labels change",
     ],
 )  # fmt: skip
 @pytest.mark.parametrize("holdout_above", [0, 10_000])
@@ -115,6 +135,23 @@ def test_an_identifier_groups_also_if_dropped_and_copies_join_a_named_group():
     )
 
 
+def test_an_identifier_that_the_groups_cannot_hold_is_counted():
+    table = subjects(5).assign(patient_id=SUBJECT, ward=SHUFFLED % 10)
+    for entry in ({"group": "ward"}, {"categorical": ["patient_id"]}):
+        warnings = check_dataset(plan_of(table, **entry).datasets["t"]).dataset["warnings"]
+        assert (
+            "test rows have a copy, a near copy or a row with the same identifier" in warnings[-1]
+        )
+    assert (
+        parts_per_case(plan_of(table.assign(ward=np.arange(400) // 2), group="ward"), SUBJECT) == 1
+    )
+
+    table.drop(columns="patient_id")[:50].assign(a=0.5).to_csv("late.csv", index=False)
+    found = check_dataset(plan_of(table, test="late.csv").datasets["t"]).dataset
+    assert "no column 'patient_id'" in " ".join(found["warnings"])
+    assert "No test row" not in " ".join(found["notes"])
+
+
 def test_copied_images_stay_together():
     (X, y), cases = pictures(), np.tile(range(60), 2)
     np.savez("t.npz", X=X[cases], y=y[cases])
@@ -132,8 +169,20 @@ def test_copied_images_stay_together():
         survey().assign(age=np.random.default_rng(0).integers(18, 80, 600)),
         survey().assign(store_id=np.arange(600) % 8, child=np.arange(600) % 3),
         ONCE.loc[np.tile(range(100), 2)] * (np.arange(200) < 100)[:, None],
+        survey().assign(child_number=np.arange(600) % 6, has_patient_id=np.arange(600) % 2),
+        loans(),
     ],
-    ids=["survey", "sparse", "one-hot", "exact label", "age", "shops", "unused accounts"],
+    ids=[
+        "survey",
+        "sparse",
+        "one-hot",
+        "exact label",
+        "age",
+        "shops",
+        "unused accounts",
+        "names",
+        "loans",
+    ],
 )
 def test_rows_that_are_rightly_equal_are_split_as_without_grouping(table):
     data = read(table)

@@ -30,6 +30,7 @@ REFIT_LENGTH = 1.1
 # From fewer gaps in a column, the trees learn nothing about them. CatBoost would then read a gap as
 # the lowest value, and LightGBM as 0.
 FEWEST_GAPS = 5
+MANY_LEVELS = 100
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -244,9 +245,16 @@ class LightGBM(Booster):
             "deterministic": True,
             "verbosity": -1,
         }
+        arguments |= self._limits_for_rare_levels(rows[0])
         training = lightgbm.Dataset(*rows, categorical_feature=self.categories_)
         watched = validation and [training.create_valid(*validation)]
         return lightgbm.train(arguments, training, n_rounds, watched)
+
+    def _limits_for_rare_levels(self, X: NDArray) -> dict[str, float]:
+        """LightGBM ignores a level with fewer rows than `cat_smooth`, and so all of many levels."""
+        counts = (np.unique(X[:, j], return_counts=True)[1] for j in self.categories_)
+        typical = [np.median(own.repeat(own)) for own in counts if len(own) > MANY_LEVELS]
+        return {"cat_smooth": min(self.cat_smooth, min(typical) / 3)} if typical else {}
 
     def _n_rounds(self, model: Any) -> int:
         return model.current_iteration()

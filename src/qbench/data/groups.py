@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from qbench.data.dataset import Dataset
 from qbench.errors import QbenchError
 from qbench.grouping.codes import has_kin, is_grouped, joined
-from qbench.grouping.copies import exact_copies, partial_copies
+from qbench.grouping.copies import column_that_hides_copies, exact_copies, partial_copies
 from qbench.grouping.near import near_copies
 
 NO_GROUP = "--no-group (in a study, `no_group: true`)"
+NEAR = "near copies, as repeated measurements are"
 # Copies of a smaller share of each class cannot lower a score by more than that share.
 LEAST_SHARE = 0.02
 # A larger group is a fold or more by itself.
@@ -24,6 +25,12 @@ def find_copies(data: Dataset) -> tuple[dict[str, NDArray], str]:
     exact = exact_copies(X, y)
     found = {"exact copies": exact.groups}
     if data.columns:
+        undated = [j for j, name in enumerate(data.columns) if name not in data.dates]
+        if (j := column_that_hides_copies(X[:, undated])) is not None:
+            del undated[j]
+        if 0 < len(undated) < X.shape[1]:
+            ignored = (repr(name) for j, name in enumerate(data.columns) if j not in undated)
+            found[f"copies but for {', '.join(ignored)}"] = exact_copies(X[:, undated], y).groups
         names = [name for name, levels in data.columns.items() if levels is None]
         numbers = X[:, [levels is None for levels in data.columns.values()]]
         partial, fixed = partial_copies(numbers, y)
@@ -31,7 +38,7 @@ def find_copies(data: Dataset) -> tuple[dict[str, NDArray], str]:
         found[f"equal in their label and in {shown}"] = partial
         # Repeated measurements differ in their dates.
         X = numbers[:, [name not in data.dates for name in names]]
-    found["near copies, as repeated measurements are"] = near_copies(X, y)
+    found[NEAR] = near_copies(X, y)
     return {what: groups for what, groups in found.items() if is_grouped(groups)}, exact.doubt
 
 
@@ -51,9 +58,13 @@ def with_copies_grouped(data: Dataset, where: str, no_group: bool) -> Dataset:
     reasons = []
     for what, own in {} if no_group else found.items():
         together = joined(groups, own)
-        # Copies in different centres would chain them all together.
-        limit = max(LARGEST_SHARE * len(rows), np.bincount(groups).max())
-        if _adds_enough(groups, own, y) and np.bincount(together).max() <= limit:
+        # Some near copies are different subjects by chance. A column that names them knows better.
+        is_known = (
+            what == NEAR
+            and data.group
+            and _repeats(groups, own).sum() < _repeats(rows, own).sum() / 2
+        )
+        if _adds_enough(groups, own, y) and can_join(groups, together) and not is_known:
             groups = together
             reasons.append(f"{has_kin(own).sum():,} rows are {what}")
     if not reasons:
@@ -65,6 +76,12 @@ def with_copies_grouped(data: Dataset, where: str, no_group: bool) -> Dataset:
     return replace(data, groups=spread(groups, data), notes=[*data.notes, note])
 
 
+def can_join(groups: NDArray, together: NDArray) -> bool:
+    """Rows that link different centres would chain them all together."""
+    limit = max(LARGEST_SHARE * len(groups), np.bincount(groups).max())
+    return bool(np.bincount(together).max() <= limit)
+
+
 def spread(groups: NDArray, data: Dataset) -> NDArray:
     """From the groups of `data.rows` to those of all rows. A row that is left out is alone."""
     everyone = groups.max() + 1 + np.arange(len(data.y))
@@ -72,8 +89,11 @@ def spread(groups: NDArray, data: Dataset) -> NDArray:
     return everyone
 
 
+def _repeats(groups: NDArray, copies: NDArray) -> NDArray:
+    """Mark the rows that repeat an earlier row of another group."""
+    return groups != groups[np.unique(copies, return_index=True)[1][copies]]
+
+
 def _adds_enough(groups: NDArray, copies: NDArray, y: NDArray) -> bool:
-    """Whether many rows of some class repeat an earlier row of another group."""
-    first = np.unique(copies, return_index=True)[1][copies]
-    repeats = groups != groups[first]
-    return bool((np.bincount(y, repeats) >= LEAST_SHARE * np.bincount(y).clip(1)).any())
+    by_class = np.bincount(y, _repeats(groups, copies))
+    return bool((by_class >= LEAST_SHARE * np.bincount(y).clip(1)).any())

@@ -4,7 +4,7 @@ docs/groups.md gives the rules in words.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +13,14 @@ from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 
 from qbench.grouping.codes import only
-from qbench.grouping.near import SAMPLE_ROWS, sampled_columns
+from qbench.grouping.near import MAX_COLUMNS, SAMPLE_ROWS, sampled_columns
 
 # How many times as many rows must repeat as chance could explain. Less is enough if a large share
 # of a class repeats, as after oversampling.
-SURE, LIKELY, DOUBTFUL = 30, 5, 2
+CERTAIN, SURE, LIKELY, DOUBTFUL = 1000, 30, 5, 2
 WIDESPREAD = 0.3
-SURE_WHATEVER_THE_LABELS = 1000
 # A copy has its original's label. They may differ this often, as a share of what chance gives.
-MIXED_LABELS = 0.1
+MIXED, MIXED_IF_CERTAIN = 0.1, 0.4
 # Columns depend on each other, so a value is taken to be this much likelier than its share.
 DEPENDENCE = 10
 MANY_VALUES = 20
@@ -61,8 +60,8 @@ def exact_copies(X: NDArray, y: NDArray) -> Copies:
         excess = len(repeated) / (chance[own].sum() + 1e-9)
         is_likely[repeated] |= excess > DOUBTFUL
         # Chance also joins some copies with a row of another class.
-        allowed = (MIXED_LABELS + chance[repeated].mean()) * np.mean(y != label)
-        if is_mixed[repeated].mean() > allowed and excess < SURE_WHATEVER_THE_LABELS:
+        allowed = (MIXED_IF_CERTAIN if excess > CERTAIN else MIXED) + chance[repeated].mean()
+        if is_mixed[repeated].mean() > allowed * np.mean(y != label):
             continue
         is_widespread = len(repeated) >= WIDESPREAD * len(own)
         is_proven |= excess > (LIKELY if is_widespread else SURE)
@@ -88,22 +87,36 @@ def _chance_of_a_copy(distinct: NDArray, n_rows: int) -> NDArray:
     the near misses are few.
     """
     n_distinct, columns = len(distinct), _without_one_hot(distinct)
-    factors = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64)
-    parts = [_codes(c).astype(np.uint64) * f for c, f in zip(columns, factors, strict=True)]
-    whole = np.sum(parts, axis=0, dtype=np.uint64)
     near_misses, log_share, n_ways = np.zeros(n_distinct), np.zeros(n_distinct), 0.0
-    for column, part in zip(columns, parts, strict=True):
+    for column, others in zip(columns, _without_each(columns), strict=True):
         if len(counts := np.bincount(codes := _codes(column))) == 1:
             continue
         # Rounding lets two cases share even a value that only one distinct row has.
         steps = np.diff(np.unique(column[~np.isnan(column)]))
         rounding = steps.min() / (steps.min() + steps.sum()) if len(steps) else 0.5
-        share, others = np.maximum((counts[codes] - 1) / n_distinct, rounding), _codes(whole - part)
+        share = np.maximum((counts[codes] - 1) / n_distinct, rounding)
         near_misses += (np.bincount(others)[others] - 1) * np.minimum(DEPENDENCE * share, 1)
         log_share += np.log(share)
         # A column that seldom varies offers few ways to differ.
         n_ways += min(n_distinct**2 / int(counts @ counts) - 1, 1)
     return np.maximum(near_misses / (n_ways or 1), n_rows * np.exp(log_share)).clip(max=1)
+
+
+def _without_each(columns: Sequence[NDArray]) -> Iterator[NDArray]:
+    """For each column, number the rows by their values in all other columns."""
+    factors = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64)
+    parts = [_codes(c).astype(np.uint64) * f for c, f in zip(columns, factors, strict=True)]
+    whole = sum(parts, np.uint64(0))
+    return (_codes(whole - part) for part in parts)
+
+
+def column_that_hides_copies(X: NDArray) -> int | None:
+    """Find a column, such as the number of an export, in which alone many rows differ."""
+    if not 2 < X.shape[1] <= MAX_COLUMNS:
+        return None
+    n_distinct = np.array([own.max() + 1 for own in _without_each(list(X.T))])
+    fewest, second = np.sort(n_distinct)[:2]
+    return int(n_distinct.argmin()) if fewest < (1 - OFTEN) * second else None
 
 
 def _without_one_hot(X: NDArray) -> list[NDArray]:
@@ -158,11 +171,13 @@ def _label_is_each_sets_own(sets: NDArray, X: NDArray, y: NDArray) -> bool:
     ranks = pd.DataFrame(X[first]).rank(pct=True).fillna(0.5).to_numpy()
     search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(ranks)
     nearest = search.kneighbors(ranks[sample], return_distance=False)[:, 1]
-    labels, n_kin = y[first], len(y) - len(first)
-    of_nearest = np.mean(labels[sample] != labels[nearest])
-    by_chance = 1 - np.mean(np.bincount(labels)[labels[sample]]) / len(labels)
-    is_telling = of_nearest >= by_chance / 3 and of_nearest * n_kin >= FEWEST_SETS
-    return bool(is_telling and np.sum(y != labels[sets]) <= MIXED_LABELS * of_nearest * n_kin)
+    # Each further row of these sets, against its own set's first row and against the nearest's.
+    rows = np.setdiff1d(np.flatnonzero(np.isin(sets, sample)), first)
+    nearest_of = pd.Series(nearest, sample)[sets[rows]].to_numpy()
+    within, between = (np.sum(y[rows] != y[first[own]]) for own in (sets[rows], nearest_of))
+    by_chance = np.sum(1 - np.bincount(y)[y[rows]] / len(y))
+    allowed = MIXED_IF_CERTAIN if X.shape[1] > 2 else MIXED
+    return bool(between >= max(by_chance / 3, FEWEST_SETS) and within <= allowed * between)
 
 
 def _goes_with(column: NDArray, sorted_column: NDArray) -> bool:

@@ -13,13 +13,13 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import gen_batches
 
 from qbench import progress
-from qbench.grouping.codes import has_kin, linked, only
+from qbench.grouping.codes import has_kin, joined, linked, only
 
 # A column with fewer values, such as the number of a visit, is no measurement.
 FEWEST_VALUES = 15
 COMMON_SHARE = 0.2
 MAX_COLUMNS = 300
-MAX_NEIGHBOURS = 100
+MAX_NEIGHBOURS, THINNING = 100, 8
 # The ratio of two distances that proves a gap, and its chance. Less is enough if most rows have
 # such a gap, or to link two rows once the table is known to have near copies.
 CLEAR_GAP, CHANCE, LIKELY_GAP = 0.5, 0.003, 0.75
@@ -62,7 +62,13 @@ def near_copies(X: NDArray, y: NDArray) -> NDArray:
         return alone
     places = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(points), index=False))[0]
     first = np.unique(places, return_index=True)[1]
-    points, labels = points[first], y[first]
+    sets = _close_sets(points[first], y[first], resolution)
+    groups = only(sets[places], has_kin(sets)[places])
+    return alone if _are_clusters(groups, y) else groups
+
+
+def _close_sets(points: NDArray, labels: NDArray, resolution: float) -> NDArray:
+    alone = np.arange(len(points))
     if (n_neighbours := min(MAX_NEIGHBOURS, len(points) // 3)) < FEWEST_SETS:
         return alone
     search = NearestNeighbors(n_neighbors=n_neighbours + 1, algorithm="brute").fit(points)
@@ -78,7 +84,7 @@ def near_copies(X: NDArray, y: NDArray) -> NDArray:
     seen = gaps_of(sample)
     bar = LIKELY_GAP if seen.proven(LIKELY_GAP).mean() > 0.5 else CLEAR_GAP
     if not _are_common(seen.proven(bar), labels[sample]):
-        return alone
+        return _with_large_sets(alone, points, labels, resolution)
     # A row whose own gap is less clear is linked if it is as close as those with a clear one.
     reach, pairs = 2.5 * np.median(seen.radius[seen.proven(bar)]), []
     for batch in gen_batches(len(points), BATCH_ROWS):
@@ -88,9 +94,22 @@ def near_copies(X: NDArray, y: NDArray) -> NDArray:
         pairs.append([rows[row], gaps.neighbours[row, place]])
         if batch.start:
             progress.step(f"Finding near copies: {batch.stop:,} of {len(points):,} rows")
-    sets = linked(len(points), *np.hstack(pairs))
-    groups = only(sets[places], has_kin(sets)[places])
-    return alone if _are_clusters(groups, y) else groups
+    return _with_large_sets(linked(len(points), *np.hstack(pairs)), points, labels, resolution)
+
+
+def _with_large_sets(sets: NDArray, points: NDArray, labels: NDArray, resolution: float) -> NDArray:
+    """Sets with more rows than there are neighbours show among a share of the rows."""
+    kept = np.random.default_rng(0).permutation(len(points))[: len(points) // THINNING]
+    if len(points) <= 3 * MAX_NEIGHBOURS:
+        return sets
+    thinned = _close_sets(points[kept], labels[kept], resolution)
+    is_large = np.bincount(thinned)[thinned] > MAX_NEIGHBOURS / THINNING / 3
+    if is_large.mean() <= 0.5:
+        return sets
+    distances, nearest = NearestNeighbors(n_neighbors=1).fit(points[kept]).kneighbors(points)
+    # The share may have no row of a small set, which must not join the next one.
+    is_member = has_kin(thinned)[nearest] & (distances <= 3 * np.median(distances))
+    return joined(sets, only(thinned[nearest[:, 0]], is_member[:, 0]))
 
 
 def _measurements(X: NDArray) -> tuple[NDArray, float]:

@@ -13,7 +13,7 @@ from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
 # With fewer groups, a t test on their sums finds almost nothing.
 FEWEST_GROUPS = 3
 FEW_GROUPS = 20
-LEAST_VARIANCE = 1e-4
+LEAST_VARIANCE, LEAST_CORRELATION = 1e-4, 0.01
 # The mean error, its slope, and its curvature.
 N_SHAPES = 3
 # Of the whole vector, the errors of so many classes are set against each other's probabilities.
@@ -103,7 +103,10 @@ def _group_weights(errors: NDArray, groups: NDArray) -> NDArray:
     Among many, each row counts the same: there a group's size often depends on its class.
     """
     sizes = np.bincount(groups)
-    correlation = correlation_within(errors, groups) if len(sizes) <= FEW_GROUPS else 0
+    if len(groups) / typical_size(groups) > FEW_GROUPS:
+        return np.ones(len(sizes))
+    # A group that holds most rows hides the correlation, since it sets the mean.
+    correlation = max(correlation_within(errors, groups), LEAST_CORRELATION)
     weights = 1 / (1 + (sizes - 1) * correlation)
     return weights / weights.max()
 

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from qbench.metrics.blocks import row_blocks
@@ -97,7 +98,9 @@ def check_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | No
         return None
     if np.shape(groups) != (n_rows,):
         raise ValueError(f"groups must have shape ({n_rows},), got {np.shape(groups)}.")
-    distinct, codes = np.unique(groups, return_inverse=True)
+    codes, distinct = pd.factorize(np.asarray(groups), sort=True)
+    if codes.min(initial=0) < 0:
+        raise ValueError(f"groups has no value in row {codes.argmin()}.")
     return codes if len(distinct) < n_rows else None
 
 

@@ -9,6 +9,7 @@ from qbench.data.dataset import LEFT_OUT, Dataset
 from qbench.data.description import Description
 from qbench.data.groups import find_copies
 from qbench.grouping.codes import joined
+from qbench.metrics.clusters import FEWEST_GROUPS
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.inputs import resampled_groups
 from qbench.monitor.new_data import NewData
@@ -21,6 +22,7 @@ from qbench.verdicts.shapes import Scores
 
 # With fewer rows, only the ECE's interval holds. The bootstrap's of one row is a point.
 FEWEST = 30
+FEW_GROUPS = 5
 
 Estimate = dict[str, Any]
 
@@ -72,13 +74,15 @@ def check_labelled(
         "bias": bias if is_shown else None,
         "ece_floor": now["ece_floor"],
         "miscalibrated_in_study": calibrator in origin.miscalibrated if expected else None,
-        "brier_against_study": _against(scores["brier"]),
+        "brier_against_study": _against(scores["brier"]) if "calibration_pvalue" in now else None,
         "scores": scores,
     }
     notes = {
         f"{len(y):,} of {is_fresh.sum():,} rows are scored. If it is not chance which rows have a "
         "label, as when one outcome is known sooner, the scores are biased.": len(y)
         < is_fresh.sum(),
+        f"With {n_independent} groups, the test of calibration finds only very large faults. Read "
+        "the intervals too.": groups is not None and FEWEST_GROUPS <= n_independent < FEW_GROUPS,
         f"With under {ENOUGH_ROWS} independent labelled rows, the intervals may be too "
         "narrow.": n_independent < ENOUGH_ROWS,
         f"Without {origin.group!r}, only rows that are nearly equal count as a group. Add that "

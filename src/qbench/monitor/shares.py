@@ -85,6 +85,10 @@ def share_pvalues(before: Counts, now: Counts) -> NDArray:
     if not freedom:
         return at_worst
     correlation = np.divide(excess, most, out=np.full(len(most), np.inf), where=most > 1e-9)
+    is_unknown = any(each.spread is None and each.group_size > 1 for each in (before, now))
+    if is_unknown and np.isfinite(correlation).any():
+        # A kind that single rows had in one sample may be a large group's in the other.
+        correlation = correlation.clip(min=correlation[np.isfinite(correlation)].max())
     z = stats.norm.isf(_fisher(before, now, correlation.clip(max=1e9)) / 2).clip(max=LARGEST_Z)
     return np.minimum(at_worst, 2 * stats.t.sf(z, max(freedom, 1)))
 

@@ -16,6 +16,8 @@ from qbench.grouping.codes import is_grouped, joined, only
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
 
+UNCHECKED = "nothing shows whether its subjects are in the training file too"
+
 
 def open_test_table(source: Source) -> Table:
     assert source.test_file is not None
@@ -61,6 +63,8 @@ def add_test_rows(
                 f"{table.path}: no row has {known} in the baseline {name!r}, so there is nothing "
                 "to compare with. Fill it in, or leave out --baseline (in a study, `baseline`)."
             )
+    if absent := [name for name in identifiers if not table.has(name)]:
+        warnings.append(f"It has no column {absent[0]!r}, so {UNCHECKED}.")
     both = replace(
         data,
         X=np.concatenate([data.X, X]),
@@ -70,7 +74,8 @@ def add_test_rows(
         warnings=data.warnings + [f"Test file: {w}" for w in warnings if "`row`" not in w],
         notes=[*data.notes, f"{used.sum():,} of the rows are the test file's."],
     )
-    shared = [_values(developed, table, name) for name in identifiers if table.has(name)]
+    names = [*needed[1:], *identifiers]
+    shared = [_values(developed, table, name) for name in names if table.has(name)]
     copies = [spread(groups, both) for groups in find_copies(both)[0].values()]
     kin = joined(np.arange(len(both.y)), *shared, *copies)
     # The test rows' own groups serve the intervals. The training rows keep theirs.

@@ -5,28 +5,32 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.data.tabular.columns import Column
+from qbench.data.tabular.columns import Column, read_category, read_feature
+from qbench.errors import QbenchError
 from qbench.tables.cells import UNNAMED
+from qbench.tables.table import Table
 
+PEOPLE = (
+    "animal|client|customer|employee|participant|patient|person|respondent|speaker|student|subj|"
+    "subject|user"
+)
 # However few of these a table has, the model is meant for new ones.
-SUBJECTS = (
-    "animal|child|client|customer|employee|household|individual|participant|patient|person|"
-    "respondent|speaker|student|subj|subject|user"
-)
+SUBJECTS = f"{PEOPLE}|child|cust|emp|family|hh|household|individual|pat|pt|resp"
 ENTITIES = (
-    f"{SUBJECTS}|account|case|invoice|member|order|passenger|phone|record|row|sample|serial|"
-    "transaction"
+    f"{SUBJECTS}|account|acct|admission|case|encounter|hadm|icustay|invoice|member|nhs|order|"
+    "passenger|phone|record|row|sample|serial|stay|transaction|visit"
 )
-SUFFIXES = "id|no|nr|num|number|code|key"
-SUBJECT_NAME = re.compile(
-    rf"\b({SUBJECTS}) ?({SUFFIXES}|uid|uuid|identifier|name)$|^(mrn|u?subjid|pati?d|ptid)$"
+NUMBERS = "code|idx|key|nbr|no|nr|num|number"
+SUBJECT_ID = re.compile(
+    rf"\b({SUBJECTS}) ?(id|uid|uuid|identifier)$|^id ({SUBJECTS})$|\bmrn$|^(pid|ssn|usubjid)$"
 )
+# Such a column may also hold a count, a birth order or a topic.
+PERHAPS_SUBJECT = re.compile(rf"^(id|{PEOPLE})$|\b({PEOPLE}) ?({NUMBERS})$")
 ID_NAME = re.compile(
-    rf"\b(id|uid|uuid|guid|identifier)\b|\b({ENTITIES}) ?({SUFFIXES})$|^(index|key)$"
-    rf"|{SUBJECT_NAME.pattern}"
+    rf"^id\b|\bid( \d+)?$|\b(uid|uuid|guid|identifier)\b|\b({ENTITIES}) ?(id|{NUMBERS})$"
+    rf"|\b({PEOPLE}) name$|^(index|key)$|{SUBJECT_ID.pattern}"
 )
-# Such a column may also hold a flag, a count or a topic.
-BARE_SUBJECT = re.compile(SUBJECTS)
+FEWEST_SUBJECTS = 5
 # In fewer rows, any column may be all distinct or count up by chance.
 MIN_ROWS = 10
 # A few rows may have been entered twice.
@@ -68,16 +72,25 @@ def is_identifier(column: Column, used: NDArray) -> bool:
     """Whether its name and its values both say so."""
     filled = column.values[used & ~np.isnan(column.values)]
     distinct, words = np.unique(filled), _words(column.name)
-    if column.is_date or (distinct % 1).any() or len(filled) < MIN_ROWS or len(distinct) < 2:
+    if column.is_date or (distinct % 1).any() or len(filled) < MIN_ROWS or len(distinct) <= 2:
         return False
-    if BARE_SUBJECT.fullmatch(words):
-        is_code = all(re.search(r"\d", level) for level in (column.levels or [])[:1000])
-        # Counts are mostly small, whereas each subject has about as many rows.
-        is_even = np.unique(filled, return_counts=True)[1].max() <= len(filled) / 8
-        return is_code and is_even and len(distinct) >= MIN_ROWS
-    # With few values, another name stands for a shop or a ward, which is a valid feature.
+    # With few values, the name stands for a shop or a ward, which is a valid feature.
     has_many = len(distinct) > min(max(20, len(filled) / 50), NEARLY_ALL * len(filled) - 1)
-    return bool(SUBJECT_NAME.search(words) or (ID_NAME.search(words) and has_many))
+    if SUBJECT_ID.search(words) or (ID_NAME.search(words) and has_many):
+        return True
+    is_code = all(re.search(r"\d", level) for level in (column.levels or [])[:1000])
+    # Counts are mostly small, whereas no subject has a large share of the rows.
+    largest = np.unique(filled, return_counts=True)[1].max() / len(filled)
+    is_even = len(distinct) >= FEWEST_SUBJECTS and largest <= max(1.5 / len(distinct), 0.1)
+    return bool(PERHAPS_SUBJECT.search(words) and is_code and is_even)
+
+
+def read_identifier(table: Table, name: str) -> Column:
+    """An identifier of numbers may also hold words, such as “unknown”."""
+    try:
+        return read_feature(table, name)
+    except QbenchError:
+        return read_category(table, name)
 
 
 def may_be_identifier(column: Column, used: NDArray) -> bool:
@@ -97,7 +110,7 @@ def _counts_rows(values: NDArray, distinct: NDArray) -> bool:
 
 
 def has_id_name(name: str) -> bool:
-    return bool(ID_NAME.search(_words(name)) or BARE_SUBJECT.fullmatch(_words(name)))
+    return bool(ID_NAME.search(_words(name)) or PERHAPS_SUBJECT.search(_words(name)))
 
 
 def _words(name: str) -> str:

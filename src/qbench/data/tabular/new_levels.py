@@ -31,7 +31,9 @@ def level_codes(table: Table, name: str, levels: list[str], warnings: list[str])
         n_rows = (codes == len(levels)).sum()
         warnings.append(
             f"{name!r} has categories that training did not see, in {n_rows:,} of "
-            f"{len(codes):,} rows: {_some(unseen)}. They count as none of the known ones."
+            f"{len(codes):,} rows: {_some(unseen)}."
+            + " They count as none of the known ones."
+            * (len(levels) != 2)
         )
     if not is_boolean and (loose := _loose_matches(table, name, levels, codes)):
         warnings.append(

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
 from qbench.data.encoding import Columns, indicator_limit
-from qbench.data.groups import NO_GROUP, with_copies_grouped
+from qbench.data.groups import NO_GROUP, can_join, with_copies_grouped
 from qbench.data.sources.r_tables import read_r_table
 from qbench.data.sources.source import Source
 from qbench.data.tabular import subjects
 from qbench.data.tabular.columns import Column, read_category, read_feature, spelling_remarks
 from qbench.data.tabular.external import add_test_rows, open_test_table
-from qbench.data.tabular.identifiers import may_be_identifier, why_useless
+from qbench.data.tabular.identifiers import may_be_identifier, read_identifier, why_useless
 from qbench.data.tabular.leaks import leak_warnings
 from qbench.data.tabular.parts import join_parts
 from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
@@ -86,7 +86,7 @@ class _Builder:
         self.dropped = {table.find(name): "left out on request." for name in source.drop}
         self.warnings = list(table.warnings)
         self.notes = list(table.notes)
-        self.identifiers = [self.group] if self.group else []
+        self.identifiers: list[str] = []
         for name, role in ((self.target, "the target"), *((name, "kept") for name in self.keep)):
             if name in self.dropped:
                 raise QbenchError(f"{table.path}: {name!r} is both {role} and dropped. Choose one.")
@@ -110,6 +110,9 @@ class _Builder:
         times = self._read_times(used)
         if times is not None:
             used &= ~np.isnan(times)
+        roles = (self.target, self.time, self.baseline, self.group)
+        others = [name for name in self.table.columns if name not in roles]
+        self.identifiers = subjects.identifiers(self.table, others, used)
         names = [n for n in self.table.columns if n != self.target and n not in self.dropped]
         features = [column for name in names if (column := self._read_feature(name, used))]
         if all(column.name == self.baseline for column in features):
@@ -132,13 +135,13 @@ class _Builder:
         X[~used] = np.nan
         columns = {column.name: column.levels for column in features}
         self._warn_of_many_levels(len(X), columns)
-        kin = self._read_groups(y, used)
+        groups, kin = self._read_groups(y, used)
         return Dataset(
             X,
             y,
             classes,
             columns,
-            groups=kin if self.group else None,
+            groups=groups,
             kin=kin,
             group=self.group,
             times=times,
@@ -210,7 +213,9 @@ class _Builder:
             self._remark_on_spellings(column)
             return column
         try:
-            column = read_feature(self.table, name)
+            column = (read_identifier if name in self.identifiers else read_feature)(
+                self.table, name
+            )
         except AmbiguousDatesError as error:
             if name in self.keep:
                 raise QbenchError(f"{self.table.path}, {error}") from error
@@ -266,27 +271,34 @@ class _Builder:
             if levels and len(levels) > limit
         ]
 
-    def _read_groups(self, y: NDArray, used: NDArray) -> NDArray | None:
-        """By the column that the user named, or else by the identifiers that repeat."""
+    def _read_groups(self, y: NDArray, used: NDArray) -> tuple[NDArray | None, NDArray | None]:
+        """Return the groups, and the kin: those too, and the identifiers that make no group."""
+        found = subjects.repeating(self.table, self.identifiers, used)
+        free = {n: own for n, own in found.items() if n not in self.keep | self.categorical}
+        others: list[str] = []
         if self.group:
-            groups, why = subjects.column_groups(self.table, self.group), "."
+            groups, why = subjects.column_groups(self.table, self.group), ""
+            for name, own in free.items():
+                together = joined(groups, own)
+                is_new = len(np.unique(together[used])) < len(np.unique(groups[used]))
+                if is_new and can_join(groups[used], together[used]):
+                    groups, others = together, [*others, name]
+        elif free and not self.source.no_group:
+            subjects.refuse_if_ambiguous(self.table, free, y, used)
+            (self.group, *others), groups = free, joined(*free.values())
+            why = " It is an identifier that repeats, so its rows stay in one fold. "
+            why += f"{NO_GROUP} turns this off."
         else:
-            taken = {self.target, self.time, self.baseline, *self.keep, *self.categorical}
-            names = [name for name in self.table.columns if name not in taken]
-            self.identifiers = subjects.identifiers(self.table, names, used)
-            if not (found := subjects.repeating(self.table, self.identifiers, used)):
-                return None
-            groups = joined(*found.values())
-            if self.source.no_group:
-                return groups
-            subjects.refuse_if_ambiguous(self.table, found, y, used)
-            self.group, *others = found
-            why = "".join(f", together with {name!r}" for name in others)
-            why += f". It is an identifier that repeats, so its rows stay in one fold. {NO_GROUP} "
-            why += "turns this off."
+            return None, joined(*found.values()) if found else None
         if n_alone := int((used & (self.table.labels(self.group)[1] < 0)).sum()):
             self.warnings.append(
                 f"Rows with no {self.group!r} are each a group of their own: {n_alone:,} in all."
             )
-        self.notes.append(f"{self.group!r} forms {len(np.unique(groups[used])):,} groups{why}")
-        return groups
+        partners = "".join(f", together with {name!r}" for name in others)
+        n_groups = len(np.unique(groups[used]))
+        self.notes.append(f"{self.group!r} forms {n_groups:,} groups{partners}.{why}")
+        # An identifier that crosses the groups is what a split can part.
+        crossing = [
+            own for own in found.values() if joined(own, groups).max() < joined(groups).max()
+        ]
+        return groups, joined(*crossing) if crossing else groups

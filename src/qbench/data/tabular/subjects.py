@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.groups import LARGEST_SHARE, NO_GROUP
-from qbench.data.tabular.columns import read_feature
-from qbench.data.tabular.identifiers import has_id_name, is_identifier
+from qbench.data.tabular.identifiers import has_id_name, is_identifier, read_identifier
 from qbench.errors import QbenchError
 from qbench.grouping.codes import joined
 from qbench.tables.dates import AmbiguousDatesError
@@ -23,9 +22,8 @@ def column_groups(table: Table, name: str) -> NDArray:
 def identifiers(table: Table, names: list[str], used: NDArray) -> list[str]:
     found = []
     for name in filter(has_id_name, names):
-        # A column that cannot be read is one that the user has dropped, or is refused later.
-        with suppress(QbenchError, AmbiguousDatesError):
-            column = read_feature(table, name)
+        with suppress(AmbiguousDatesError):
+            column = read_identifier(table, name)
             # Two files that each count their rows from 1 share no subject.
             is_counter = column.levels is None and (np.diff(column.values) == 1).all()
             if is_identifier(column, used) and not is_counter:
@@ -61,5 +59,6 @@ def refuse_if_ambiguous(table: Table, found: dict[str, NDArray], y: NDArray, use
         return
     raise QbenchError(
         f"{table.path}: {problem}. Choose what is new in the rows that the model will predict: "
-        f"{choices} (in a study, `group`), or {NO_GROUP} to split by row."
+        f"{choices} (in a study, `group`), or {NO_GROUP} to split by row. If {name!r} is a "
+        "feature, name it with --keep."
     )

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from qbench.data.dataset import Dataset
 from qbench.data.groups import LEAST_SHARE, NO_GROUP
+from qbench.data.tabular.external import UNCHECKED
 from qbench.errors import QbenchError
 from qbench.files import atomic
 from qbench.study.plan.keys import derive_seed, make_key
@@ -36,7 +37,8 @@ def split(task: SplitTask, files: JobFiles) -> None:
 
 def describe_split(data: Dataset, task: SplitTask, method: str, folds: list[Fold]) -> SplitRecord:
     is_given = method in ("external", "time") or task.protocol.split_seed is not None
-    warnings, notes = _kin_in_training(data, folds, is_given and bool(data.columns))
+    is_checked = bool(data.columns) and not any(UNCHECKED in each for each in data.warnings)
+    warnings, notes = _kin_in_training(data, folds, is_given and is_checked)
     warnings = data.warnings + _fold_warnings(data, folds) + warnings
     return SplitRecord(
         key=task.key,
@@ -96,12 +98,14 @@ def _too_few(data: Dataset, name: str) -> QbenchError:
     members = pd.Series(rows if data.groups is None else data.groups[rows])
     counts = members.groupby(data.y[rows]).nunique()
     unit = "rows" if data.groups is None else "groups"
+    remedy = ""
+    if data.groups is not None:
+        remedy = f" If the rows of a group are separate cases, use {NO_GROUP}."
+        remedy += f" The groups are those of {data.group!r}." * bool(data.group)
     return QbenchError(
         f"{name} has too few {unit} to split: {members.nunique()} in all, and {counts.min()} of "
         f"class {data.classes[counts.idxmin()]!r}. Add {unit}, merge rare classes, or lower the "
-        "folds under `protocol`."
-        + f" If the rows of a group are separate cases, use {NO_GROUP}."
-        * (unit == "groups")
+        f"folds under `protocol`.{remedy}"
     )
 
 
