@@ -71,6 +71,8 @@ class Results:
                 verdict["best"]: "best"
             }
             rows = finished[finished["dataset"] == name].sort_values(["brier", "model"])
+            if why := verdict.get("untested", {}).get("calibration"):
+                rows = rows.assign(miscalibration=why)
             boards.append(rows.assign(against_best=rows["model"].map(standing)))
         board = pd.concat(boards or [finished], ignore_index=True).reindex(columns=LEADERBOARD)
         return board.replace({"miscalibration": {NOT_SHOWN: "no evidence"}})

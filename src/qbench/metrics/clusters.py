@@ -72,7 +72,7 @@ def cluster_test(y: NDArray, proba: NDArray, groups: NDArray) -> CalibrationTest
 
     def test(events: NDArray, p: NDArray, along: NDArray) -> NDArray:
         errors, variances = events - p, p * (1 - p)
-        weights = _group_weights(errors, groups)
+        weights = group_weights(groups, errors)
         shapes = _shapes(along, (variances + LEAST_VARIANCE) * weights[groups])
         return _t_tests(errors, variances, shapes, groups, weights)
 
@@ -97,7 +97,7 @@ def _crossed(proba: NDArray) -> Iterator[tuple[int, int]]:
     return ((k, j) for k in common for j in common if k != j)
 
 
-def _group_weights(errors: NDArray, groups: NDArray) -> NDArray:
+def group_weights(groups: NDArray, errors: NDArray | None = None) -> NDArray:
     """Of each group's rows. A few groups must all count, however uneven they are.
 
     Among many, each row counts the same: there a group's size often depends on its class.
@@ -106,7 +106,9 @@ def _group_weights(errors: NDArray, groups: NDArray) -> NDArray:
     if len(groups) / typical_size(groups) > FEW_GROUPS:
         return np.ones(len(sizes))
     # A group that holds most rows hides the correlation, since it sets the mean.
-    correlation = max(correlation_within(errors, groups), LEAST_CORRELATION)
+    correlation = max(
+        0 if errors is None else correlation_within(errors, groups), LEAST_CORRELATION
+    )
     weights = 1 / (1 + (sizes - 1) * correlation)
     return weights / weights.max()
 

@@ -1,6 +1,6 @@
 """The one test behind every alarm: is some kind of row more or less common than it was?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -9,18 +9,19 @@ from numpy.typing import NDArray
 from scipy import stats
 from scipy.sparse import csr_array
 
-from qbench.metrics.clusters import group_sums
+from qbench.metrics.clusters import group_sums, group_weights
 
 # Beyond this, a normal tail is 0 in floating point, and a t tail must not be.
 LARGEST_Z = 38
 
 
 class Spread(NamedTuple):
-    """How each kind's count varies between the groups of a sample.
+    """How each kind's count varies between the groups of a sample, whose rows are weighted.
 
     `size` is the mean size of a row's group.
     """
 
+    weighted: "Counts"
     variance: NDArray
     size: float
     degrees_of_freedom: float
@@ -31,12 +32,16 @@ class Spread(NamedTuple):
         codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)[1:]
         if len(sizes) == 1:
             return None
-        hits = csr_array(group_sums(csr_array(members, dtype=float), codes))
-        # These weights remove the bias of centring.
-        shares, weights = hits.sum(axis=0) / len(groups), 1 / (1 - sizes / len(groups))
-        variance = weights @ hits.power(2) - 2 * shares * ((weights * sizes) @ hits)
-        size = float(sizes @ sizes) / len(groups)
-        return cls(variance + shares**2 * (weights @ sizes**2), size, len(groups) / size - 1)
+        weights = group_weights(codes)
+        hits = csr_array(group_sums(csr_array(members, dtype=float), codes) * weights[:, None])
+        sizes = sizes * weights
+        n_rows, totals = float(sizes.sum()), hits.sum(axis=0)
+        # These factors remove the bias of centring.
+        shares, factors = totals / n_rows, 1 / (1 - sizes / n_rows)
+        variance = factors @ hits.power(2) - 2 * shares * ((factors * sizes) @ hits)
+        variance += shares**2 * (factors @ sizes**2)
+        size, at_worst = float(sizes @ sizes) / n_rows, float(sizes**2 @ sizes / (sizes @ sizes))
+        return cls(Counts(totals, n_rows, at_worst), variance, size, n_rows / size - 1)
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,13 @@ class Counts:
     """How many of `n_rows` rows are of each kind. At worst, `group_size` rows count as one."""
 
     hits: NDArray
-    n_rows: int
+    n_rows: float
     group_size: float = 1.0
     spread: Spread | None = None
+
+    @property
+    def weighted(self) -> "Counts":
+        return replace(self.spread.weighted, spread=self.spread) if self.spread else self
 
     @property
     def shares(self) -> NDArray:
@@ -75,6 +84,7 @@ def share_pvalues(before: Counts, now: Counts) -> NDArray:
     array([0.0286, 1.    ])
     """
     at_worst = _fisher(before, now, None)
+    before, now = before.weighted, now.weighted
     excess, most, freedom = np.zeros(len(at_worst)), np.zeros(len(at_worst)), 0.0
     for counts in (before, now):
         if spread := counts.spread:

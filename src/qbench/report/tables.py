@@ -145,6 +145,8 @@ def _variant_rows(dataset: Dataset) -> list[tuple[ModelView, Row]]:
         for name in (RAW, *dataset.calibrators):
             effect = None if name == RAW else effects.get((model.name, name), untested or NOT_SHOWN)
             words = {"calibrator": name, "effect": effect}
+            if why := verdict["untested"].get("calibration"):
+                words["miscalibration"] = why
             rows.append((model, dataset.rows[model.name, name] | own | words))
     return rows
 

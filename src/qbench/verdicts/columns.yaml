@@ -35,3 +35,5 @@ decisions:
    sensitivity_at_threshold, sensitivity_at_threshold_low, sensitivity_at_threshold_high,
    specificity_at_threshold, specificity_at_threshold_low, specificity_at_threshold_high, ppv,
    ppv_low, ppv_high, npv, npv_low, npv_high]
+untested:
+  [calibration_untested]

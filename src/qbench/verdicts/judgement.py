@@ -141,11 +141,12 @@ def standings(evidence: Evidence) -> dict[tuple[str, str], dict[str, Any]]:
     """The columns of metrics.csv that set each model and calibrator against the others."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     best, *others = ranked = evidence.ranked
-    no_fault = evidence.untested.get("calibration", NOT_SHOWN)
+    untested = evidence.untested.get("calibration")
     for calibrator in evidence.assessed[best]:
         for model, (found, pvalue) in _miscalibration(evidence, calibrator).items():
-            kind = " ".join(found.values()) if found else no_fault
+            kind = " ".join(found.values()) if found else NOT_SHOWN
             rows[model, calibrator] = {"miscalibration": kind, "miscalibration_pvalue": pvalue}
+            rows[model, calibrator] |= {"calibration_untested": untested} if untested else {}
     rows[best, RAW]["brier_over_best"] = 0.0
     for model in others:
         gap, pvalue = evidence.gaps[model][best], evidence.worse_pvalue(model, ranked)
