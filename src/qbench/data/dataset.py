@@ -46,6 +46,8 @@ class Dataset:
         The network that made the columns, if they are the features of images.
     dates : dict
         The numeric columns that were dates, each with its order of day and month, if it had one.
+    last_years : dict
+        For each of those, the last of the hundred years that a two-digit year can mean.
     missing : list of str
         The user's own markers of a missing value, which hold for new rows too.
     decimal_marks : list of str
@@ -77,6 +79,7 @@ class Dataset:
     backbone: BackboneUsed | None = None
     kin: NDArray | None = None
     group: str | None = None
+    last_years: dict[str, int] = field(default_factory=dict)
 
     @property
     def rows(self) -> NDArray:
@@ -95,7 +98,7 @@ class Dataset:
             "class_counts": np.bincount(self.y[self.rows], minlength=len(self.classes)).tolist(),
         }
         details = {name: getattr(self, name) for name in DETAILS}
-        for name in ("baseline_column", "backbone", "group"):
+        for name in ("baseline_column", "backbone", "group", "last_years"):
             if not details[name]:
                 del details[name]
         return cast(Description, counts | details)

@@ -37,6 +37,7 @@ class Description(TypedDict):
     baseline_column: NotRequired[dict[str, list[str] | None]]
     backbone: NotRequired[BackboneUsed]
     group: NotRequired[str]
+    last_years: NotRequired[dict[str, int]]
 
 
 def is_of_images(description: Description) -> bool:

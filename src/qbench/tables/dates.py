@@ -1,6 +1,8 @@
 """Convert a column of dates to the number of days since 1970."""
 
 import re
+from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,15 @@ from numpy.typing import NDArray
 from qbench.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS, fold
+from qbench.tables.values.zones import zone_offsets
 
 # A time of day, with any zone. Oracle writes it with points, and SAS puts a colon before it.
 CLOCK = r"\d\d?[:.]\d\d(?:[:.]\d\d(?:[.,:]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt))?(?: ?[-+][\d:]+)?"
-PARTS = rf"^(.*?)(?:[t ,:]+({CLOCK})( \d{{4}})?)?$"
+ZONE = r"[a-z]{1,4}t|msk|wib|[a-z]+/[a-z_/-]+"
+# JavaScript and Java add the zone's name in brackets, after its offset.
+PARTS = rf"^(.*?)(?:[-t ,:_]+({CLOCK})(?: ?({ZONE})|(?<=[-+]\d{{4}}) \(.*\)|\[.*\])?( \d{{4}})?)?$"
+# As in the names of files and in photos: 2024-05-26_19-17-56, 20240526T191756, 2024:05:26 19:17:56.
+STAMP = r"^(\d{4})([-:]?)(\d\d)\2(\d\d)[-_t ](\d\d)([-_:]?)(\d\d)\6(\d\d)(?!\d)"
 # These bring every date to one form, with hyphens between its parts, and every time to another.
 TIDY_DATE = {r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*": "", r"([a-z]{3})[a-z]*": r"-\1-"}
 TIDY_DATE |= {r"[-/., ]+": "-", "^-": ""}
@@ -20,7 +27,11 @@ TIDY_TIME = {r"^(\d+)[:.](\d\d)[:.](\d\d)[.,:]?(\d*)": r"\1:\2:\3.\g<4>0", r"^(\
 TIDY_TIME |= {"utc|gmt|z": "", "^": "1970-01-01 "}
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
-# Two-digit years are 1969 to 2068, as in POSIX.
+# The format %y reads two-digit years as 1969 to 2068.
+POSIX_LAST_YEAR, CENTURY = 2068, 36_525
+BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])|geb|naiss|nacim|nasc")
+# So many dates are not all early, or all late, in their months by chance.
+MANY_DATES = 20
 FORMATS = {
     "plain": ["%Y-%m-%d", "%Y-%b-%d", "%d-%b-%y", "%d-%b-%Y", "%b-%d-%y", "%b-%d-%Y"],
     DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y"],
@@ -32,22 +43,42 @@ class AmbiguousDatesError(QbenchError):
     """The column does not show whether 01/02/2024 is in January or in February."""
 
 
+class Dates(NamedTuple):
+    """`order` is that of day and month, if the year comes last.
+
+    `last_year` ends the hundred years in which further two-digit years are to be read.
+    """
+
+    days: NDArray
+    order: str | None
+    last_year: int
+
+
 def holds_dates(table: Table, name: str) -> bool:
     cells = [cell for cell in table.spellings(name)[0][:200] if not _is_missing(table, cell)]
-    return 2 * _read_each_way(cells).notna().any(axis=1).sum() > len(cells)
+    return 2 * _read_each_way(_split(cells)).notna().any(axis=1).sum() > len(cells)
 
 
-def read_dates(table: Table, name: str, usual: str | None = None) -> tuple[NDArray, str | None]:
-    """Return the days, and the order of day and month if the year comes last.
+def read_dates(
+    table: Table,
+    name: str,
+    usual: str | None = None,
+    *,
+    last_year: int | None = None,
+    is_past: bool = False,
+    doubts: list[str] | None = None,
+) -> Dates:
+    """`usual` is the order to assume if the column does not show it.
 
-    `usual` is the order to assume if the column does not show it.
+    Without a `last_year`, the column decides the century of two-digit years. Dates that Excel has
+    half converted are refused, unless `doubts` is there to take a warning.
     """
     cells, index = table.spellings(name)
 
     def where(i: int) -> str:
         return f"{table.place(int(np.argmax(index == i)))}: {cells[i]!r} in {name!r}"
 
-    read = _read_each_way(cells)
+    read = _read_each_way(parts := _split(cells))
     days, order, counts = read["plain"], None, read[[DAY_FIRST, MONTH_FIRST]].count()
     if counts.any():
         year_last = np.flatnonzero(read[counts.index].notna().any(axis=1))
@@ -58,6 +89,20 @@ def read_dates(table: Table, name: str, usual: str | None = None) -> tuple[NDArr
                 f"{where(year_last[0])} could have the day or the month first. Write the dates "
                 "like 2024-01-31."
             )
+        if (swapped := _find_swapped(parts, read[order])) is not None:
+            doubt = (
+                f"{where(swapped)} may have its day and month swapped. Excel seems to have converted "
+                "only the dates with a day up to 12, and to have left others as text, such as "
+                f"{cells[year_last[0]]!r}. Import the original file again, with the {order}."
+            )
+            if doubts is None:
+                raise AmbiguousDatesError(doubt)
+            doubts += [doubt] * (doubt not in doubts)
+        if last_year is None and _may_have_year_first(parts["date"].iloc[year_last]):
+            raise AmbiguousDatesError(
+                f"{where(year_last[0])} seems to have a two-digit year first. Write the dates like "
+                "2024-01-31."
+            )
         days = days.fillna(read[order])
     for i in np.flatnonzero(days.isna()):
         if not _is_missing(table, cells[i]):
@@ -65,14 +110,81 @@ def read_dates(table: Table, name: str, usual: str | None = None) -> tuple[NDArr
                 f"{table.path}, {where(int(i))} is not a date like the others. Write it like "
                 "2024-01-31, or leave it empty."
             )
-    return days.to_numpy()[index], order
+    if unknown := parts["unknown_zone"].dropna().index.tolist():
+        raise QbenchError(
+            f"{table.path}, {where(unknown[0])} has the time zone "
+            f"{parts['unknown_zone'][unknown[0]].upper()}, which may mean several offsets, and "
+            "other rows have another zone. Write the offset, as in 2024-01-31 10:00+05:30."
+        )
+    is_short = (days.notna() & ~parts["date"].str.contains(r"\d{4}")).to_numpy()
+    years = (days.fillna(0) // 1).to_numpy(int).astype("M8[D]").astype("M8[Y]").astype(int) + 1970.0
+    years[days.isna()] = np.nan
+    if last_year is None:
+        last_year = _last_year(years, is_short, is_past or bool(BIRTH.search(name)))
+    centuries = np.where(is_short, (last_year - years) // 100, 0)
+    return Dates((days.to_numpy() + CENTURY * centuries)[index], order, last_year)
+
+
+def _last_year(years: NDArray, is_short: NDArray, is_past: bool) -> int:
+    """Take the century that keeps the column's years closest together, and not all far ahead."""
+    # 1900 and 9999 often stand for "unknown" and "never".
+    full = np.unique(years[~is_short & (years > 1900) & (years <= POSIX_LAST_YEAR)])
+    short, now = np.unique(years[is_short]), date.today().year
+    if not len(full) + len(short):
+        return POSIX_LAST_YEAR
+
+    def badness(last: int) -> tuple[bool, float]:
+        read = np.r_[full, last - (last - short) % 100]
+        return read.min() > now + 10, np.ptp(read)
+
+    last = min(range(now + 1 if is_past else POSIX_LAST_YEAR, 1999, -1), key=badness)
+    short = last - (last - short) % 100
+    # For new rows, leave as much room before the column's years as after them.
+    low, high = min([*full, *short]), max([*full, *short])
+    return int(min(max((low + high) // 2 + 50, high, 2000), *(short + 99), 2099))
+
+
+def _find_swapped(parts: pd.DataFrame, year_last: pd.Series) -> int | None:
+    """Excel with the other order converts 05/01/2023 to 1 May, and leaves 20/01/2023 as text."""
+    converted = (
+        parts["date"].drop_duplicates().str.extract(r"^\d{4}-(\d\d)-(\d\d)$").dropna().astype(int)
+    )
+    month, day = converted[0], converted[1]
+    if not (is_swappable := (day <= 12) & (day != month)).any():
+        return None
+    texts = parts["date"][year_last.notna()].drop_duplicates()
+    is_left = texts.str.extract(r"(\d+)\D+(\d+)").astype(float).max(axis=1) > 12
+    all_early, all_left = (day <= 12).all(), is_left.all()
+    # Some rows may have been typed in or corrected later.
+    many_early = all_early and len(converted) >= MANY_DATES
+    many_left = all_left and len(texts) >= MANY_DATES
+    is_half = is_left.any() and ((all_early and all_left) or many_early or many_left)
+    return int(is_swappable.idxmax()) if is_half else None
+
+
+def _may_have_year_first(dates: pd.Series) -> bool:
+    """In 24-01-31 and its like, the supposed years run from 1 to 31, and the days hardly vary."""
+    numbers = dates.drop_duplicates().str.extract(r"^(\d\d)\D(\d\d)\D(\d\d)$").astype(float)
+    first, middle, last = (numbers[place] for place in range(3))
+    is_valid = middle.between(1, 12).all() and last.between(1, 31).all()
+    return bool(is_valid and last.max() >= 28 and last.nunique() > max(first.nunique(), 12))
 
 
 def _is_missing(table: Table, cell: str) -> bool:
     return cell.lower() in MISSING_AMONG_NUMBERS or fold(cell) in table.markers
 
 
-def _read_each_way(cells: list[str]) -> pd.DataFrame:
+def _split(cells: list[str]) -> pd.DataFrame:
+    """Each cell's date and time as text, and the hours by which its zone's name shifts it."""
+    texts = pd.Series(cells, dtype=object).str.lower()
+    texts = texts.str.replace(STAMP, r"\1-\3-\4 \5:\7:\8", regex=True)
+    parts = texts.str.extract(PARTS, flags=re.DOTALL)
+    day, time = parts[0] + parts[3].fillna(""), parts[1].fillna("0:00")
+    hours, unknown = zone_offsets(time, parts[2])
+    return pd.DataFrame({"date": day, "time": time, "hours": hours, "unknown_zone": unknown})
+
+
+def _read_each_way(parts: pd.DataFrame) -> pd.DataFrame:
     """The days under each order's formats. pandas is given the format, so that it never guesses."""
 
     def seconds(texts: pd.Series, changes: dict[str, str], forms: list[str]) -> NDArray:
@@ -82,11 +194,6 @@ def _read_each_way(cells: list[str]) -> pd.DataFrame:
         tries = (pd.to_datetime(distinct, format=form, utc=True, errors="coerce") for form in forms)
         return np.fmax.reduce([(each - EPOCH).total_seconds() for each in tries])[index]
 
-    parts = pd.Series(cells, dtype=object).str.lower().str.extract(PARTS, flags=re.DOTALL)
-    date, time = (
-        parts[0] + parts[2].fillna(""),
-        seconds(parts[1].fillna("0:00"), TIDY_TIME, ["mixed"]),
-    )
-    return (
-        pd.DataFrame({k: seconds(date, TIDY_DATE, v) + time for k, v in FORMATS.items()}) / 86_400
-    )
+    time = seconds(parts["time"], TIDY_TIME, ["mixed"]) - 3600 * parts["hours"].to_numpy()
+    read = {order: seconds(parts["date"], TIDY_DATE, forms) for order, forms in FORMATS.items()}
+    return pd.DataFrame({order: (day + time) / 86_400 for order, day in read.items()})

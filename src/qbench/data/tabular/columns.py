@@ -29,6 +29,7 @@ class Column:
     levels: list[str] | None = None
     is_date: bool = False
     date_order: str | None = None
+    last_year: int | None = None
 
     def without_unused_levels(self, used: NDArray) -> Self:
         """Keep the levels of the rows where `used` is true. The other rows become missing."""
@@ -58,8 +59,8 @@ def read_feature(table: Table, name: str) -> Column:
         if not is_flag:
             return Column(name, values)
     elif declared != "category" and holds_dates(table, name):
-        days, order = read_dates(table, name)
-        return Column(name, days, is_date=True, date_order=order)
+        days, order, last_year = read_dates(table, name)
+        return Column(name, days, is_date=True, date_order=order, last_year=last_year)
     return read_category(table, name)
 
 

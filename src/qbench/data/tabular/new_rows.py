@@ -1,12 +1,15 @@
 """Put new rows in the layout of the data set that a model was trained on."""
 
+from contextlib import suppress
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.description import Description
 from qbench.data.tabular.new_levels import booleans_as_numbers, level_codes
 from qbench.errors import QbenchError
-from qbench.tables.dates import AmbiguousDatesError, read_dates
+from qbench.tables.dates import POSIX_LAST_YEAR, AmbiguousDatesError, read_dates
 from qbench.tables.table import Table
 
 # In widths of the training range. Farther out, a scaled value's square may overflow a float32.
@@ -24,7 +27,8 @@ def read_new_rows(table: Table, description: Description) -> tuple[NDArray, list
         if levels is not None:
             X[:, i] = level_codes(table, found[name], levels, warnings)
         elif name in description["dates"]:
-            X[:, i] = _days(table, found[name], description["dates"][name], warnings)
+            trained = description["dates"][name], description.get("last_years", {}).get(name)
+            X[:, i] = _days(table, found[name], *trained, warnings)
         else:
             seen = description["ranges"].get(name)
             X[:, i] = _numbers(table, found[name], seen or [0, 1])
@@ -102,15 +106,20 @@ def _position_warnings(table: Table, description: Description) -> list[str]:
     ]
 
 
-def _days(table: Table, name: str, trained_order: str | None, warnings: list[str]) -> NDArray:
-    try:
-        days, order = read_dates(table, name)
+def _days(
+    table: Table, name: str, trained_order: str | None, last_year: int | None, warnings: list[str]
+) -> NDArray:
+    # A model without a `last_year` is from an earlier release, and reads dates as it did then.
+    doubts = None if last_year else warnings
+    read = partial(read_dates, table, name, last_year=last_year or POSIX_LAST_YEAR, doubts=doubts)
+    with suppress(AmbiguousDatesError):
+        days, order, _ = read()
         if order is None or trained_order in (None, order):
             return days
+    try:
+        days, order, _ = read(trained_order)
     except AmbiguousDatesError as error:
-        if trained_order is None:
-            raise QbenchError(f"{table.path}, {error}") from error
-    days, order = read_dates(table, name, trained_order)
+        raise QbenchError(f"{table.path}, {error}") from error
     compared = "as" if order == trained_order else "unlike those"
     warnings.append(f"The dates in {name!r} are read with the {order}, {compared} in training.")
     return days

@@ -146,6 +146,7 @@ class _Builder:
             group=self.group,
             times=times,
             dates={column.name: column.date_order for column in features if column.is_date},
+            last_years={column.name: column.last_year for column in features if column.last_year},
             missing=self.source.reading.missing,
             decimal_marks=self.table.decimal_marks,
             ranges={

@@ -9,7 +9,7 @@ from qbench.data.tabular.columns import Column
 from qbench.errors import QbenchError
 from qbench.tables.dates import AmbiguousDatesError, holds_dates, read_dates
 from qbench.tables.table import Table
-from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS
+from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS, fold
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # A month, quarter, half-year or week: 2024-03, Mar 2024, 2024Q1, H2 2024, 2024-W07.
@@ -17,9 +17,17 @@ PART = rf"(?P<unit>[qhwm]?)(?P<number>\d\d?)|(?P<month>{'|'.join(MONTHS)})[a-z]*
 YEAR = r"(?P<year>\d{4})"
 PERIODS = [re.compile(rf"{YEAR}[-/_ ]?(?:{PART})"), re.compile(rf"(?:{PART})[-/_., ]*{YEAR}")]
 # These pass for numbers, whose order is not that of the times: 09.2023, 2023.9 and 31122023.
-MONTH_DOT_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
+# As a number, 09.2020 loses its last digit.
+MONTH_DOT_YEAR = re.compile(r"(0?[1-9]|[1-4]\d|5[0-3])\.(19|20)\d\d?")
 YEAR_DOT_MONTH = re.compile(r"(19|20)\d\d\.([1-9]|1[0-2])")
+YEAR_DOT_WEEK = re.compile(r"(19|20)\d\d\.([1-9]|[1-4]\d|5[0-3])")
 YEAR_LAST = re.compile(r"(0?[1-9]|1[0-2]|(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01]))(19|20)\d\d")
+ANY_THEN_YEAR = re.compile(r"\d{1,4}(19|20)\d\d")
+# Without leading zeros: 20227 beside 202210, 202311 beside 20231231, and 227 beside 2210.
+YEAR_THEN_PERIOD = re.compile(r"(19|20)\d\d(0?[1-9]|[1-4]\d|5[0-3])")
+YEAR_THEN_ANY = re.compile(r"(19|20)\d{3,6}")
+SHORT_YEAR_THEN_MONTH = re.compile(r"\d\d([1-9]|1[0-2])")
+SHORT_YEAR_LAST = re.compile(r"(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01])\d\d")
 REMEDY = "Write times as numbers, or like 2024-01-31, 2024-01 or 2024Q1."
 
 
@@ -39,7 +47,7 @@ def read_times(table: Table, name: str, listed: list[str] | None = None) -> Colu
         values = _numbers(table, name)
     elif holds_dates(table, name):
         try:
-            values = read_dates(table, name)[0]
+            values = read_dates(table, name, is_past=True).days
         except AmbiguousDatesError as error:
             raise QbenchError(f"{table.path}, {error}") from error
     else:
@@ -58,18 +66,41 @@ def read_times(table: Table, name: str, listed: list[str] | None = None) -> Colu
 
 def _numbers(table: Table, name: str) -> NDArray:
     values, (cells, index) = table.numbers(name).astype(np.float64), table.spellings(name)
-    texts = [cells[i].strip() for i in np.unique(index[~np.isnan(values)])]
-
-    def all_match(form: re.Pattern) -> bool:
-        return len(texts) > 1 and all(map(form.fullmatch, texts))
-
-    is_unpadded = all_match(YEAR_DOT_MONTH) and len(set(map(len, texts))) > 1
-    if is_unpadded or all_match(MONTH_DOT_YEAR) or all_match(YEAR_LAST):
+    # A workbook's 2023.9 comes as 20239e-1.
+    written = (cells[i].strip() for i in np.unique(index[~np.isnan(values)]))
+    texts = [(fold(t) if "e" in t else t).replace(",", ".").removesuffix(".0") for t in written]
+    is_uneven = len(set(map(len, texts))) > 1
+    if is_uneven and all(map(YEAR_THEN_PERIOD.fullmatch, texts)):
+        return np.where(values < 100_000, values // 10 * 100 + values % 10, values)
+    if len(texts) > 1 and _are_out_of_order(texts, is_uneven):
         raise QbenchError(
             f"{table.path}: {name!r} seems to hold months or dates, such as {texts[0]!r}. As "
             "numbers, they would be in the wrong order. Write them like 2024-01 or 2024-01-31."
         )
     return values
+
+
+def _are_out_of_order(texts: list[str], is_uneven: bool) -> bool:
+    def all_match(form: re.Pattern) -> bool:
+        return all(map(form.fullmatch, texts))
+
+    def n_distinct(start: int | None, stop: int | None) -> int:
+        return len({text[start:stop] for text in texts})
+
+    if all_match(MONTH_DOT_YEAR) or all_match(YEAR_LAST):
+        return True
+    if all_match(YEAR_THEN_ANY):
+        return is_uneven
+    # Other numbers can have these forms by chance, so they count only if there are enough.
+    is_unpadded = (
+        all_match(YEAR_DOT_MONTH)
+        or (all_match(YEAR_DOT_WEEK) and n_distinct(5, None) > 12)
+        or (all_match(SHORT_YEAR_THEN_MONTH) and n_distinct(2, None) > 5)
+    )
+    # In 310124, the days vary more than the years do.
+    has_few_years = n_distinct(None, -4) > max(n_distinct(-2, None), 11)
+    ends_in_year = all_match(ANY_THEN_YEAR) or (all_match(SHORT_YEAR_LAST) and has_few_years)
+    return (is_uneven and is_unpadded) or ends_in_year
 
 
 def _periods(table: Table, name: str) -> NDArray:
