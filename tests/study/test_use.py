@@ -19,7 +19,7 @@ from qbench.study.steps.subgroups import find_subgroups
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.decisions import decide
 from qbench.verdicts.options import Scoring
-from qbench.verdicts.stakes import check_costs, cost_matrix, find_positive
+from qbench.verdicts.stakes import check_costs, cost_matrix
 from qbench.verdicts.subgroups import Subgroups
 
 SCORING = Scoring(n_bins=15, ece_closed="right", log_loss_clip=None, n_resamples=99)
@@ -43,8 +43,6 @@ def test_all_forms_of_costs_mean_the_same(given):
 
 def test_the_event_decides_which_error_is_which():
     assert cost_matrix([1, 4], ["died", "lived"], 0) == [[0, 4], [1, 0]]
-    assert [find_positive(["yes", "no"], label) for label in (None, "NO", "True")] == [0, 1, 0]
-    assert find_positive(["0", "1"], "1.0") == 1
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,11 @@ from qbench.api.options import costs_entry, is_bare_matrix
 from qbench.api.results import Results
 from qbench.audit.audit import DATASET, Audit, audit_files
 from qbench.audit.folder import UNSEEN_ROWS, check_folder, write_folder
+from qbench.audit.matching import class_in_name, is_negated, labels_in_names
 from qbench.audit.scored_file import Layout, ScoredFile, read_scored_table
 from qbench.errors import QbenchError
 from qbench.tables.table import Table
+from qbench.verdicts.event import find_event
 from qbench.verdicts.options import Scoring, Traits
 from qbench.verdicts.outputs import verdict_in_words
 
@@ -67,12 +70,13 @@ def compare(
         The classes of rows that no model was trained or tuned on.
     y_probas : dict
         For each model's name, an array of shape (n, K), or a frame whose columns name the classes.
-        Shape (n,) gives the probability of `positive`, or else of the second of two classes. Rows
-        are matched by position.
+        Shape (n,) gives the probability of the class that a Series' name holds, or else of
+        `positive`. Rows are matched by position, so pandas objects need the same index.
     labels : array of shape (K,), optional
         The class of each column of an array. By default the sorted classes, as in scikit-learn.
     positive : label, optional
-        Of two classes, the event.
+        Of two classes, the event. Shape (n,) and two costs need it, unless the labels are such as
+        0 and 1, or no and yes.
     groups : array of shape (n,), optional
         Rows with one value, such as one patient's, are not independent.
     costs : pair, text or matrix, optional
@@ -97,6 +101,7 @@ def compare(
     known = pd.DataFrame({TARGET: _column(TARGET, y_true)})
     if groups is not None:
         known[GROUP] = _column(GROUP, groups, len(known))
+    _check_indexes([(TARGET, y_true), (GROUP, groups), *y_probas.items()], len(known))
     layout = Layout(
         target=TARGET,
         logits=logits,
@@ -124,24 +129,92 @@ def _column(name: str, values: Any, n_rows: int | None = None) -> pd.Series:
     return pd.Series(values).reset_index(drop=True)
 
 
+def _check_indexes(given: list[tuple[Any, Any]], n_rows: int) -> None:
+    """Refuse indexes that contradict the positions. One that only counts rows may be new."""
+    counted = pd.RangeIndex(n_rows)
+    indexes = [
+        (name, values.index)
+        for name, values in given
+        if isinstance(values, pd.Series | pd.DataFrame) and len(values) == n_rows
+    ]
+    for (first, one), (second, other) in combinations(indexes, 2):
+        if one.equals(other):
+            continue
+        is_reordered = set(one) == set(other)
+        if is_reordered or not (one.equals(counted) or other.equals(counted)):
+            raise QbenchError(
+                f"{second} has {'another order of the' if is_reordered else 'another'} index than "
+                f"{first}, so their rows may not belong together. Match them by index with "
+                ".loc[y_true.index], or by position with .to_numpy()."
+            )
+
+
 def _read(name: str, proba: Any, known: pd.DataFrame, labels: Any, layout: Layout) -> ScoredFile:
     if np.ndim(proba) not in (1, 2) or len(proba) != len(known):
         raise QbenchError(
             f"{name}: expected probabilities for the {len(known):,} rows of y_true, got shape "
             f"{np.shape(proba)}."
         )
-    has_names = isinstance(proba, pd.DataFrame) and not isinstance(proba.columns, pd.RangeIndex)
-    if has_names and labels is None:
-        frame = proba.drop(columns=list(known), errors="ignore").reset_index(drop=True)
+    frame = _with_telling_names(proba, known[TARGET], labels)
+    if frame is not None:
+        frame = frame.drop(columns=list(known), errors="ignore").reset_index(drop=True)
     else:
         frame = pd.DataFrame(np.asarray(proba).reshape(len(known), -1))
         classes = _classes_of_columns(name, known[TARGET], max(frame.shape[1], 2), labels)
+        classes = list(map(str, classes))
         if frame.shape[1] == 1:
-            classes = [layout.positive or classes[1]]
+            classes = [layout.positive or _class_of_one_column(name, classes)]
+        elif isinstance(proba, pd.DataFrame) and labels is not None:
+            _check_names(name, list(map(str, proba.columns)), classes)
         frame.columns = [f"column {place}" for place in frame]
         declared = [f"{label}={column}" for label, column in zip(classes, frame, strict=True)]
         layout = replace(layout, columns=declared)
-    return read_scored_table(Table.from_frame(known.join(frame), name=name), layout)
+    try:
+        return read_scored_table(Table.from_frame(known.join(frame), name=name), layout)
+    except QbenchError as error:
+        hint = " In Python, `labels` takes the place of --column." * ("--column" in str(error))
+        raise QbenchError(f"{error}{hint}") from None
+
+
+def _with_telling_names(proba: Any, y: pd.Series, labels: Any) -> pd.DataFrame | None:
+    """Return the probabilities as a frame, if its names are to decide each column's class."""
+    if not isinstance(proba, pd.Series | pd.DataFrame):
+        return None
+    frame = proba.to_frame(proba.name) if isinstance(proba, pd.Series) else proba
+    names = frame.columns
+    if len(names) == 1:
+        name, classes = str(names[0]), list(map(str, y.dropna().unique()))
+        if name == "0":
+            # pandas' default name, or the class 0. An audit stops unless it rises with the event.
+            return frame.set_axis(["score"], axis=1)
+        if class_in_name(name, classes) or is_negated(name):
+            return frame
+    # pandas also holds names such as 1, 0 as a range. Only 0, 1, 2 are its default.
+    is_default = isinstance(names, pd.RangeIndex) and names.equals(pd.RangeIndex(len(names)))
+    return None if is_default or labels is not None or frame is not proba else frame
+
+
+def _class_of_one_column(name: str, classes: list[str]) -> str:
+    """Some give the event's probability, and others the second class's. Both must be the same."""
+    event = find_event(classes)
+    if event.is_guess or event.place != 1:
+        raise QbenchError(
+            f"{name} has one probability for each row, which may be that of {classes[0]!r} or of "
+            f"{classes[1]!r}. Name its class with `positive`, or give a column for each class."
+        )
+    return classes[1]
+
+
+def _check_names(name: str, columns: list[str], classes: list[str]) -> None:
+    for column, held, label in zip(
+        columns, labels_in_names(columns, classes), classes, strict=True
+    ):
+        if held not in (None, label):
+            raise QbenchError(
+                f"{name}: the column {column!r} is named for {held!r}, but `labels` says that it "
+                f"is {label!r}. Put the columns in the order of `labels`, or leave `labels` out. "
+                "If the names mean nothing, give .to_numpy()."
+            )
 
 
 def _classes_of_columns(name: str, y: pd.Series, n_columns: int, labels: Any) -> list[Any]:

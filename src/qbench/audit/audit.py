@@ -17,10 +17,11 @@ from qbench.metrics.proper import row_brier
 from qbench.tables.values.spelling import ascending
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import ScoredRows, contrast
+from qbench.verdicts.event import find_event
 from qbench.verdicts.judgement import Evidence
-from qbench.verdicts.options import POSITIVE, RAW, Scoring
+from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.outputs import Row, scored_rows
-from qbench.verdicts.stakes import check_costs, cost_matrix
+from qbench.verdicts.stakes import check_costs, check_stakes
 
 DATASET = "audit"
 SAME_ROWS = "Files are compared row by row: give them the same order, or audit each alone."
@@ -60,9 +61,10 @@ def audit_files(
     classes = ascending(list(spellings.values()))
     first = next(iter(files.values()))
     y = _labels(first, classes, key)
-    named = [i for i, c in enumerate(classes) if first.positive and key(c) == key(first.positive)]
-    positive = named[0] if named else POSITIVE
-    matrix = None if costs is None else cost_matrix(check_costs(costs), classes, positive)
+    alone = {spellings[key(file.only)] for file in files.values() if file.only is not None}
+    event = find_event(classes, layout.positive, alone.pop() if len(alone) == 1 else None)
+    positive = event.place
+    matrix = None if costs is None else check_stakes(check_costs(costs), event)
     kept, warnings = y >= 0, []
     if not kept.all():
         warnings.append(f"Rows without a label were left out: {(~kept).sum():,} of {len(y):,}.")

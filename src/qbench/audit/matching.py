@@ -9,17 +9,13 @@ from numpy.typing import NDArray
 from qbench.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import fold
+from qbench.verdicts.event import CONVENTIONAL, find_event
 
-# Pairs of labels in which the second is the positive class by convention.
-CONVENTIONAL = (
-    ("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"),
-    ("negative", "positive"), ("neg", "pos"),
-)  # fmt: skip
 SCORE_WORDS = re.compile(
     r"p|pr|probs?|probas?|probability|pred|predicted|score|logits?|risk|conf|confidence"
 )
 FILLER_WORDS = {"y", "hat", "of", "is", "class", "label", "prediction"}
-NEGATIONS = {"not", "non", *(pair[0] for pair in CONVENTIONAL)} - {"n"}
+NEGATIONS = {"not", "non", *(pair[0] for pair in CONVENTIONAL)} - {"n", "f", "off"}
 SHOWN = 12
 ADVICE = "Name them with --column LABEL=COLUMN, once for each class."
 
@@ -74,9 +70,27 @@ def match_by_name(
     return columns, family
 
 
+def labels_in_names(names: list[str], labels: list[str]) -> list[str | None]:
+    """Return the label that each name holds. Numbers count only if all labels have a name."""
+    key = label_key(labels)
+    by_name = {key(name): name for name in names}
+    for pattern in _patterns(by_name, key(labels[0])):
+        family = _family(by_name, key, *pattern)
+        if all(key(label) in family for label in labels):
+            label_of = {family[key(label)]: label for label in labels}
+            return [label_of.get(name) for name in names]
+    words = [label for label in labels if not fold(label).isdecimal()]
+    return [class_in_name(name, words) for name in names]
+
+
 def is_score_name(name: str, label: str = "") -> bool:
     """Whether the name has a word such as "prob" or "score" that is not part of the label."""
     return any(SCORE_WORDS.fullmatch(word) for word in _words(name) if word not in _words(label))
+
+
+def is_negated(name: str, label: str = "") -> bool:
+    """Whether the name has a word such as "not" or "negative" that is not part of the label."""
+    return any(word.isalpha() for word in NEGATIONS & ({*_words(name)} - {*_words(label)}))
 
 
 def has_fractions(table: Table, name: str) -> bool:
@@ -135,8 +149,6 @@ def match_single(
     (column,) = columns
     pair = conventional_pair(labels)
     choices = labels if len(labels) == 2 else pair or labels
-    if positive:
-        return {positive: column}
     values = table.numbers(column)
 
     def is_lower_for(label: str) -> bool:
@@ -151,14 +163,21 @@ def match_single(
         if pair or label not in ("0", "1", "2") or not is_lower_for(label):
             return {label: column}
         problem = f"it is lower for {label!r}, so its number may be a position"
-    elif may_be_confidence(values):
+    if positive:
+        if is_negated(column, positive) and {*_words(positive)} <= {*_words(column)}:
+            raise QbenchError(
+                f"{table.path}: by its name, {column!r} is not the score of {positive!r}. Rename "
+                "it to p_<label>, with the label of its own class."
+            )
+        return {positive: column}
+    if not problem and may_be_confidence(values):
         raise QbenchError(
             f"{table.path}: {column!r} is never below 0.5, so it may be the confidence in the "
             "predicted class. If so, name the column of predicted classes with --predicted COLUMN. "
             "Only if it is the same class's probability in every row, rename it to p_<label>."
         )
-    elif pair is None or NEGATIONS & set(_words(column)) or pair[1] in _words(column):
-        problem = "it is not clear which class it belongs to"
+    if pair is None or NEGATIONS & set(_words(column)) or pair[1] in _words(column):
+        problem = problem or "it is not clear which class it belongs to"
     elif is_lower_for(pair[1]):
         problem = f"it is lower for {pair[1]!r} than for {pair[0]!r}"
     if problem or pair is None:
@@ -184,9 +203,12 @@ def class_in_name(column: str, labels: list[str]) -> str | None:
 
 def conventional_pair(labels: list[str]) -> list[str] | None:
     """Return the negative and the positive label, in the file's spelling where it has them."""
-    spelling = {label_key(labels)(label): label for label in labels}
-    pair = next((pair for pair in CONVENTIONAL if spelling.keys() <= set(pair)), None)
-    return [spelling.get(label, label) for label in pair] if pair else None
+    if len(labels) == 1:
+        pair = next((pair for pair in CONVENTIONAL if fold(labels[0]) in pair), None)
+        return [as_spelled(label, labels) for label in pair] if pair else None
+    event = find_event(labels)
+    is_known = len(labels) == 2 and not event.is_guess
+    return [labels[1 - event.place], labels[event.place]] if is_known else None
 
 
 def match_declared(table: Table, declared: list[str], labels: list[str]) -> dict[str, str]:

@@ -40,7 +40,7 @@ class ScoredFile:
     """`y` is -1 for a row with no label. `identifiers` has a digest of each column of ids.
 
     `original_rows` has the same number on lines that predict the same row, if there are any.
-    `positive` is the class that the user names, or the only one that has a column.
+    `only` is the class of the file's one column of scores, if it has just one.
     """
 
     path: Path
@@ -52,7 +52,7 @@ class ScoredFile:
     original_rows: NDArray | None
     notes: list[str]
     warnings: list[str]
-    positive: str | None
+    only: str | None
 
 
 def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
@@ -107,8 +107,7 @@ def read_scored_table(table: Table, layout: Layout) -> ScoredFile:
     if groups is None and rows is None and not layout.no_group:
         groups = find_groups(table, others, y, proba, notes)
     alone = next(iter(found)) if isinstance(found, dict) and len(found) == 1 else None
-    event = _positive(layout.positive, labels) or alone
-    return ScoredFile(path, classes, y, proba, groups, identifiers, rows, notes, warnings, event)
+    return ScoredFile(path, classes, y, proba, groups, identifiers, rows, notes, warnings, alone)
 
 
 def _describe(columns: dict[str, str], logits: bool) -> str:
@@ -132,8 +131,6 @@ def _find_columns(
         if found := matching.match_by_name(table, candidates, labels):
             return _with_absent_classes(table, *found, layout.logits)
         if not layout.logits and (confidence := find_confidence(table, candidates, layout.target)):
-            if positive:
-                warnings.append(f"--positive is not used: {confidence.score!r} has no one class.")
             return confidence
         columns = matching.match_single(table, candidates, layout.target, positive)
     (label, name), *more = columns.items()

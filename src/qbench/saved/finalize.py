@@ -53,6 +53,9 @@ def is_saved(plan: DatasetPlan, model: str, evidence: Evidence, folder: Path) ->
     record = ModelRecord.find(folder / SPEC)
     if record is None or record.damaged(folder / SPEC):
         return False
+    origin = record.spec.origin
+    if record.spec.costs and origin and origin.positive != evidence.positive:
+        return False  # the study has been scored again, and its decisions are for the other class
     released = _key(plan, model, record.spec.calibrator, [])
     return record.key in (model_key(plan, model, evidence), released)
 

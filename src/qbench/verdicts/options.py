@@ -15,7 +15,7 @@ COLUMN_BLOCKS = read_catalog(CATALOG.with_name("columns.yaml"))
 FIRST_COLUMNS = list(chain(*COLUMN_BLOCKS.values()))
 # The calibrator's name for a model's own probabilities.
 RAW = "none"
-# Of two classes, the one that is scored as the event, unless the user names one.
+# Of two classes, the one that is scored as the event, unless `find_event` finds the other.
 POSITIVE = 1
 
 

@@ -1,4 +1,4 @@
-"""Which class is the event, and what each decision costs. The Snakefile imports this module."""
+"""What each decision costs. The Snakefile imports this module."""
 
 import math
 import re
@@ -8,8 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from qbench.errors import QbenchError
-from qbench.tables.values.spelling import TRUTH, fold
-from qbench.verdicts.options import POSITIVE
+from qbench.verdicts.event import Event, find_class
 
 # A row for each true class, and a column for each decision.
 Matrix = list[list[float]]
@@ -69,29 +68,12 @@ def check_costs(given: Any) -> Any:
         raise QbenchError(f"costs: {error}") from None
 
 
-def find_class(classes: Sequence[str], label: str, key: str) -> int:
-    """Match as the reader of tables does: exactly, then loosely, then as true or false."""
-    for form in (str, fold, lambda text: TRUTH.get(fold(text), text)):
-        if len(found := [k for k, name in enumerate(classes) if form(name) == form(label)]) == 1:
-            return found[0]
-    shown = ", ".join(map(repr, classes[:20]))
-    raise QbenchError(f"{key}: there is no class {label!r}. The classes are {shown}.")
-
-
-def says_yes(label: str) -> bool:
-    return TRUTH.get(fold(label)) == 1
-
-
-def find_positive(classes: Sequence[str], label: str | None) -> int:
-    """Without a label: of two classes the one that says yes, or else the second."""
-    if label is None:
-        return 0 if len(classes) == 2 and says_yes(classes[0]) else POSITIVE
-    if len(classes) != 2:
-        raise QbenchError(
-            f"--positive (in a study, `positive`) applies to two classes, and there are "
-            f"{len(classes)}. Leave it out, or merge classes."
-        )
-    return find_class(classes, label, "--positive (in a study, `positive`)")
+def check_stakes(costs: Any, event: Event) -> Matrix:
+    """Return the matrix, unless a wrong guess of the event would swap the two costs."""
+    matrix = cost_matrix(costs, event.classes, event.place)
+    if event.is_guess and matrix != cost_matrix(costs, event.classes, 1 - event.place):
+        event.refuse_guess("The costs of a false positive and a false negative depend on the event")
+    return matrix
 
 
 def cost_matrix(costs: Any, classes: Sequence[str], positive: int) -> Matrix:

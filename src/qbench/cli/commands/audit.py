@@ -20,7 +20,8 @@ def audit(
     target: options.Target,
     logits: Annotated[bool, Option("--logits", help="The columns hold logits.")] = False,
     positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The event. A single column is its probability.")
+        str | None,
+        Option(metavar="LABEL", help="The event, and the class of a single score."),
     ] = None,
     predicted: Annotated[
         str | None,
@@ -60,8 +61,8 @@ def audit(
     from qbench.tables.reading import Reading
     from qbench.verdicts.options import Scoring
 
-    if predicted and (positive or column):
-        raise QbenchError("--predicted gives each row its own class. Omit --positive and --column.")
+    if predicted and column:
+        raise QbenchError("--predicted gives each row its own class. Omit --column.")
     folder = out or (None if as_json else DEFAULT_FOLDER)
     if folder:
         check_folder(folder)

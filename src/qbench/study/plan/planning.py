@@ -229,6 +229,7 @@ def _plan_dataset(
     return DatasetPlan(
         key=make_key(len(splits), cell_keys, config.metrics, calibrators, code, asked),
         **asked,
+        finds_event=True,
         importance=entry.importance,
         shift=entry.shift,
         foreign=seen[f"{place} foreign"],

@@ -130,6 +130,8 @@ class DatasetPlan(Settings):
     importance: bool = added(False)
     shift: Shift | None = added(None)
     foreign: DataTask | None = added(None)
+    # False in a plan that an earlier release stored, whose scores keep the event that they have.
+    finds_event: bool = added(False)
 
     @property
     def data(self) -> DataTask:

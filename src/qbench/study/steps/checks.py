@@ -11,7 +11,8 @@ from qbench.study.steps.preprocess import read_dataset
 from qbench.study.steps.split import describe_split, draw_folds
 from qbench.study.steps.subgroups import find_subgroups, size_warnings
 from qbench.study.training.folds import Fold
-from qbench.verdicts.stakes import cost_matrix, find_positive, says_yes
+from qbench.verdicts.event import OPTION, Event, find_event
+from qbench.verdicts.stakes import check_stakes
 
 MAP = "Add --map-baseline (in a study, `map_baseline: true`) to turn it into a probability."
 
@@ -27,26 +28,24 @@ def check_dataset(plan: DatasetPlan) -> SplitRecord:
     record = describe_split(data, split, method, folds)
     warnings, notes = record.dataset["warnings"], record.dataset["notes"]
     with blamed_on(plan.name):
-        positive = find_positive(data.classes, plan.positive)
+        event = find_event(data.classes, plan.positive)
         if plan.costs:
-            cost_matrix(plan.costs, data.classes, positive)
+            check_stakes(plan.costs, event)
         if plan.baseline:
-            _check_baseline(data, folds[0], positive, plan.cells[plan.baseline][0].recipe.params)
+            _check_baseline(data, folds[0], event, plan.cells[plan.baseline][0].recipe.params)
     if len(data.classes) == 2 and (plan.positive or plan.costs or plan.baseline):
-        note = f"The event is {data.classes[positive]!r}."
-        if plan.positive or says_yes(data.classes[positive]):
-            notes.append(note)
+        note = f"The event is {data.classes[event.place]!r}."
+        if event.is_guess:
+            warnings.append(f"{note} If it is not, name it with {OPTION}.")
         else:
-            warnings.append(
-                f"{note} If it is not, name it with --positive (in a study, `positive`)."
-            )
+            notes.append(note)
     if plan.has_subgroups:
         tested = np.concatenate([fold.test for fold in folds])
         warnings += size_warnings(find_subgroups(plan, tested).iloc[tested])
     return record
 
 
-def _check_baseline(data: Dataset, fold: Fold, positive: int, params: dict) -> None:
+def _check_baseline(data: Dataset, fold: Fold, event: Event, params: dict) -> None:
     ((name, levels),), column = data.baseline_column.items(), data.baseline
     assert column is not None
     if len(data.classes) != 2:
@@ -72,10 +71,11 @@ def _check_baseline(data: Dataset, fold: Fold, positive: int, params: dict) -> N
         )
     if np.isin(values, (0, 1)).all():
         raise QbenchError(f"the baseline {name!r} holds decisions, not probabilities. {MAP}")
-    separation = auroc(data.y[fold.train] == positive, column[fold.train])
+    event.refuse_guess(f"the baseline {name!r} must be the probability of the event")
+    separation = auroc(data.y[fold.train] == event.place, column[fold.train])
     if separation.value == 0 or separation.high < 0.5:
         raise QbenchError(
-            f"the baseline {name!r} is lower for {data.classes[positive]!r} than for the other "
-            f"class (AUROC {separation.value:.2f} on training rows). Name the class whose "
+            f"the baseline {name!r} is lower for {data.classes[event.place]!r} than for the "
+            f"other class (AUROC {separation.value:.2f} on training rows). Name the class whose "
             "probability it is with --positive (in a study, `positive`), or add --map-baseline."
         )

@@ -28,10 +28,11 @@ from qbench.study.training.calibration import recalibrate
 from qbench.study.training.choice import InnerLosses, choose, inner_losses
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import INNER_FITS, Losses, ScoredRows, contrast
-from qbench.verdicts.options import POSITIVE, RAW, Scoring
+from qbench.verdicts.event import earlier_event, find_event
+from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.scoring import score, without_nan
 from qbench.verdicts.shapes import Assessment, Choice, Scores, Subgroup
-from qbench.verdicts.stakes import Matrix, cost_matrix, find_positive
+from qbench.verdicts.stakes import Matrix, check_stakes
 from qbench.verdicts.subgroups import Subgroups
 
 # All other details of a fold are numbers, which metrics.csv averages.
@@ -78,9 +79,10 @@ class _Scorer:
 
     def __init__(self, plan: DatasetPlan, files: JobFiles, classes: list[str]) -> None:
         self._plan, self._files, self._classes = plan, files, classes
-        self.positive = find_positive(classes, plan.positive) if classes else POSITIVE
-        has_costs = plan.costs and classes
-        self.costs = cost_matrix(plan.costs, classes, self.positive) if has_costs else None
+        find = find_event if plan.finds_event else earlier_event
+        event = find(classes, plan.positive if classes else None)
+        self.positive = event.place
+        self.costs = check_stakes(plan.costs, event) if plan.costs and classes else None
         self._results: dict[str, CellResult] = {}
         self._inner: dict[str, list[list[InnerLosses]]] = {}
         self.repeats: list[_Repeat] = []

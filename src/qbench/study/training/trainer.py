@@ -24,7 +24,7 @@ from qbench.study.training.estimators import argument_names, load_network
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
 from qbench.study.training.folds import Fold, read_folds, subsample
 from qbench.study.training.splitters import SPLITTERS
-from qbench.verdicts.stakes import find_positive
+from qbench.verdicts.event import find_event
 
 # The classes of these libraries would take all cores in each job.
 BOOSTERS = ("lightgbm.", "catboost.", "xgboost.")
@@ -100,7 +100,7 @@ class Trainer:
         """Return the estimator's arguments. A `random_state` among the params wins."""
         if self.task.recipe.is_baseline:
             params, (levels,) = self.task.recipe.params, self.data.columns.values()
-            positive = find_positive(self.data.classes, params.get("positive"))
+            positive = find_event(self.data.classes, params.get("positive")).place
             return params | {"positive": positive, "is_category": levels is not None}
         offered: dict[str, Any] = {"random_state": self.seed(fold)}
         if any(
