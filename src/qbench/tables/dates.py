@@ -91,9 +91,9 @@ def read_dates(
             )
         if (swapped := _find_swapped(parts, read[order])) is not None:
             doubt = (
-                f"{where(swapped)} may have its day and month swapped. Excel seems to have converted "
-                "only the dates with a day up to 12, and to have left others as text, such as "
-                f"{cells[year_last[0]]!r}. Import the original file again, with the {order}."
+                f"{where(swapped)} may have its day and month swapped. Excel seems to have "
+                "converted only the dates with a day up to 12, and to have left others as text, "
+                f"such as {cells[year_last[0]]!r}. Import the original again, with the {order}."
             )
             if doubts is None:
                 raise AmbiguousDatesError(doubt)
