@@ -4,7 +4,6 @@ channels:
 dependencies:
   - python=3.11
   - alembic>=1.13
-  - charset-normalizer>=3.4
   - filelock>=3.16
   - fonttools>=4.22
   - jinja2>=3.1

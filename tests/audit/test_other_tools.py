@@ -191,11 +191,6 @@ def test_labels_that_look_alike_stay_apart(labels):
         assert audited(table, *options)["brier"] == pytest.approx(expected)
 
 
-def test_a_guessed_encoding_is_shown(tmp_path):
-    ONCE.assign(note="Größe für Bäckerei Müller").to_csv("m.csv", encoding="cp1252", index=False)
-    assert "--encoding" in read_scored_file(tmp_path / "m.csv", Layout(target="y")).warnings[0]
-
-
 def test_other_scores_are_not_passed_off_as_logits(read):
     def table(values):
         return {"y": Y} | {f"p_{i}": column for i, column in enumerate(values.T)}

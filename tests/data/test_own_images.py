@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import struct
 from pathlib import Path
+from zlib import compress, crc32
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from support import small_plan
 from qbench.data.images.own import open_new_images
 from qbench.data.sources.source import Source
 from qbench.errors import QbenchError
+from qbench.saved.predictions import image_rows
 from qbench.study.steps.preprocess import read_dataset
 
 Y = np.arange(10) % 2
@@ -138,3 +140,50 @@ def test_mnists_format_is_read_whether_or_not_it_is_packed(monkeypatch, pack):
     data = read_dataset(Source(format="idx", classes=["p", "q"], download=download))
     assert_array_equal(data.X, images[..., None], strict=True)
     assert (data.y.tolist(), data.n_official_test) == (Y.tolist(), 3)
+
+
+def write_scans(folder, top):
+    scans = np.random.default_rng(0).integers(0, top + 1, (10, 16, 16)).astype(np.uint16)
+    scans[:5] //= 2
+    for i, scan in enumerate(scans):
+        Path(folder, "ab"[i // 5]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(scan).save(f"{folder}/{'ab'[i // 5]}/{i}.png")
+    return scans
+
+
+@pytest.mark.parametrize(("top", "white"), [(119, 255), (3_000, 4_095), (50_000, 65_535)])
+def test_16_bit_images_share_one_scale_also_with_new_ones(top, white, capfd):
+    scans, data = write_scans("scans", top), read_dataset(Source(path="scans"))
+    assert_array_equal(data.X[..., 0], np.round(scans / white * 255))
+    # By itself, this image would fit into fewer bits.
+    new = open_new_images(Path("scans/a/0.png"))
+    assert_array_equal(image_rows(new, data.describe()), data.X[:1])
+    assert (data.warnings, capfd.readouterr().err.count("Warning")) == ([], 0)
+
+
+def test_16_bit_images_do_not_turn_black_or_white_silently(capfd):
+    write_scans("scans", 119)
+    description = read_dataset(Source(path="scans")).describe()
+    Image.new("I;16", (16, 16), 65_535).save("scans/a/glare.png")
+    assert image_rows(open_new_images(Path("scans/a/glare.png")), description).min() == 255
+    assert "takes 255 for white" in capfd.readouterr().err
+    with pytest.raises(QbenchError, match="16-bit images would turn black"):
+        read_dataset(Source(path="scans"))
+
+
+def test_dim_16_bit_colours_are_refused():
+    def chunk(content):
+        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", crc32(content))
+
+    # Pillow cannot write them.
+    rows = (b"\0" + struct.pack(">H", 119) * 3 * 16) * 16
+    parts = (
+        b"IHDR" + struct.pack(">II5B", 16, 16, 16, 2, 0, 0, 0),
+        b"IDAT" + compress(rows),
+        b"IEND",
+    )
+    write_scans("scans", 119)
+    for file in Path("scans").glob("*/*"):
+        file.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, parts)))
+    with pytest.raises(QbenchError, match="16-bit images would turn black"):
+        read_dataset(Source(path="scans"))

@@ -36,7 +36,7 @@ from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.preprocess import read_dataset
-from qbench.tables.table import Table, open_table
+from qbench.tables.table import Table
 from qbench.tracking.models import log_saved_model
 from qbench.tracking.served import Served
 
@@ -190,13 +190,6 @@ def test_what_pandas_has_made_ambiguous_is_refused():
         served.predict(through_csv(rows, dtype=str))
     as_advised = served.predict(through_csv(rows, dtype=str, keep_default_na=False))
     assert_allclose(as_advised["p_1"], command(models / "lr", rows)["p_1"])
-
-
-def test_a_guessed_encoding_is_shown(models):
-    rows = NEW.assign(note="Größe für Bäckerei Müller").to_csv(index=False)
-    Path("new.csv").write_text(rows, encoding="cp1252")
-    description = SavedModel.load(models / "lr").spec.description
-    assert "--encoding" in read_new_rows(open_table(Path("new.csv")), description)[1][0]
 
 
 def test_a_value_that_only_looks_like_a_level_gets_a_warning():

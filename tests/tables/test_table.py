@@ -54,6 +54,13 @@ def saved(method, **options):
     return save
 
 
+def qualtrics_rows(width):
+    questions = ",".join(f'"Question {i}, on\ntwo lines?"' for i in range(width))
+    return (
+        questions + "\n" + ",".join(f'"{{""ImportId"":""QID{i}""}}"' for i in range(width)) + "\n"
+    )
+
+
 def arff_rows(sample):
     rows = zip(*sample.values(), strict=True)
     return [["?" if pd.isna(value) else repr(value) for value in row] for row in rows]
@@ -99,7 +106,7 @@ VARIANTS = {
     "thousands spaces": lambda s: text(s, grouped("\u202f", ","), delimiter="\t"),
     "BOM": lambda s: text(s).encode("utf-8-sig"),
     "UTF-16": lambda s: text(s, delimiter="\t").encode("utf-16"),
-    "Windows-1252": lambda s: text(s).encode("cp1252"),
+    "UTF-16, big-endian": lambda s: ("\ufeff" + text(s)).encode("utf-16-be"),
     "CRLF": lambda s: text(s, lineterminator="\r\n"),
     "CR": lambda s: text(s, lineterminator="\r"),
     "all quoted": lambda s: text(s, quoting=csv.QUOTE_ALL),
@@ -144,6 +151,8 @@ VARIANTS = {
         ).removeprefix(f'""{mark}')
         for mark in " \t,"
     },
+    "SAS XPORT": lambda s: through_file(partial(pyreadstat.write_xport, pd.DataFrame(s))),
+    "Qualtrics": lambda s: text(s).replace("\n", "\n" + qualtrics_rows(len(s)), 1),
     "UTF-32": lambda s: text(s).encode("utf-32"),
 }
 
@@ -219,6 +228,8 @@ def test_numbers(content, options, expected):
         ("", "is empty"),
         ("x,é\n1,".encode() + b"\x8d\n", "line 2 is not UTF-8.*--encoding"),
         ("x,y\n1,a\n".encode("utf-16-le"), "is not a table.*--encoding"),
+        (b"ARROW1\0\0\xff\xff", "is not a table in a format that qbench reads"),
+        (bytes(12) + b"\xc2\xea\x81\x60 and no more", "not a valid SAS file"),
         (gzip.compress(b"x,y\n1,a\n")[:-6], "damaged gzip"),
         (saved("to_excel")({"x": [1]})[:-30], "not a valid workbook"),
         (saved("to_parquet")({"x": [1]})[:-30], "not valid Parquet"),
@@ -297,8 +308,8 @@ def test_an_invalid_cell_does_not_turn_measurements_into_categories():
 
 
 def test_the_notes_say_how_a_file_was_read():
-    notes = " ".join(read('Größen\nx;y\n1,5;"a\nb"\n2;c\n'.encode("cp1252")).notes)
-    for fact in ("semicolons", "Windows-1252", "is a comma", "header is on line 2", "from line 3"):
+    notes = " ".join(read('Größen\nx;y\n1,5;"a\nb"\n2;c\n'.encode("utf-16")).notes)
+    for fact in ("semicolons", "UTF-16", "is a comma", "header is on line 2", "from line 3"):
         assert fact in notes
 
 
@@ -331,6 +342,16 @@ def test_limits(variant, limit, value, monkeypatch):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(QbenchError, match="which is the limit"):
         read(content)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_ROWS", 1_000), ("MAX_CELLS", 2_000)])
+def test_too_many_rows_are_refused_before_they_are_split(limit, value, monkeypatch):
+    monkeypatch.setattr(limits, limit, value)
+    # Neither empty rows nor further lines of a cell count.
+    assert read("Title\nx,y\n" + '1,"a\nb"\n\n,\n' * 1_000).n_rows == 1_000
+    monkeypatch.delattr("qbench.tables.formats.delimited.arrange")
+    with pytest.raises(QbenchError, match=f"more than {value:,}"):
+        read("Title\nx,y\n" + "1,a\n" * 1_001)
 
 
 @pytest.mark.parametrize("option", [{"separator": "::"}, {"encoding": "utf-9"}, {"header": -1}])

@@ -10,10 +10,12 @@ import pandas as pd
 import pyreadstat
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from openpyxl.worksheet.table import Table as ExcelTable
 from support import prepare_splits, small_plan
 
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table
+from qbench.errors import QbenchError
 from qbench.study.results.records import DataRecord
 from qbench.tables.dates import holds_dates, read_dates
 from qbench.tables.reading import Reading
@@ -53,8 +55,8 @@ def test_parquet_keeps_its_strings_and_categories():
     assert_array_equal(data.X[:3, 1], [0, 1, np.nan])
 
 
-def test_numbers_that_are_declared_as_text_are_pointed_out():
-    frame = pd.DataFrame({"x": [str(i / 4) for i in range(12)] * 2, "y": LABELS})
+def test_digits_that_are_text_beside_numbers_are_categories_and_pointed_out():
+    frame = pd.DataFrame({"x": [str(10115 + i) for i in range(12)] * 2, "y": [0, 1] * 12})
     frame.to_parquet("t.parquet")
     assert any("declares it as text" in warning for warning in data_of("t.parquet").warnings)
 
@@ -66,6 +68,41 @@ def test_a_partitioned_parquet_folder_is_one_table():
     data = data_of("parts")
     read = sorted(zip(data.X[:, 0], data.X[:, 1], data.y, strict=True))
     assert read == [(x, site == "s", y == "b") for x, y, site in frame.to_numpy()]
+
+
+@pytest.mark.parametrize("names", [("a", "b"), ("site=n/a", "site=s/a")])
+def test_a_parquet_folder_has_the_columns_of_all_its_parts(names):
+    first = pd.DataFrame({"age": [30, 40], "note": None, "y": ["a", "b"]})
+    second = pd.DataFrame({"y": ["b"], "bmi": [22.5], "age": [50.5], "note": ["late"]})
+    for name, part in zip(names, (first, second), strict=True):
+        (file := Path("parts", f"{name}.parquet")).parent.mkdir(parents=True, exist_ok=True)
+        part.to_parquet(file)
+    table = open_table(Path("parts"))
+    assert_array_equal(table.numbers("age"), [30, 40, 50.5])
+    assert_array_equal(table.numbers("bmi"), [np.nan, np.nan, 22.5])
+    assert table.labels("note")[1].tolist() == [-1, -1, 0]
+    assert "=" not in names[0] or table.labels("site")[1].tolist() == [0, 0, 1]
+
+    second.assign(age="old").to_parquet(file)
+    with pytest.raises(QbenchError, match=r"age.*one type in all parts"):
+        open_table(Path("parts"))
+
+
+@pytest.mark.parametrize(
+    ("log", "given", "kind"),
+    [
+        ("_delta_log/00000000000000000000.json", "t", "Delta Lake"),
+        ("metadata/v1.metadata.json", "t/data", "Iceberg"),
+        (".hoodie/hoodie.properties", "t", "Hudi"),
+    ],
+)
+def test_a_table_that_keeps_its_removed_rows_is_refused_by_name(log, given, kind):
+    for file in (Path("t", log), Path(given, "part-0.parquet")):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    pd.DataFrame({"y": LABELS}).to_parquet(file)
+    with pytest.raises(QbenchError, match=f"{kind}.*Export its current rows"):
+        open_table(Path(given))
 
 
 def test_arff_declares_levels_classes_and_dates():
@@ -134,6 +171,23 @@ def test_merged_cells_escapes_times_and_formulas_in_a_workbook():
     assert "row 3" in warning
 
 
+def test_the_totals_of_an_excel_table_are_no_row():
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("plain")):
+        for row in (["x", "n", "y"], [1.5, 1, "a"], [2, 2, "b"], [3.5, "=SUM(B2:B3)", 2]):
+            sheet.append(row)
+    book.active.add_table(ExcelTable(displayName="T", ref="A1:C4", totalsRowCount=1))
+    book.save("t.xlsx")
+    table = open_table(Path("t.xlsx"), Reading(sheet="Sheet"))
+    assert (table.numbers("x").tolist(), table.warnings) == ([1.5, 2], [])
+    assert open_table(Path("t.xlsx"), Reading(sheet="plain")).n_rows == 3
+
+
+def test_the_questions_in_a_qualtrics_workbook_are_no_row():
+    rows = [["ResponseId", "Q1"], ["Response ID", "How old are you?"], ["R_1", 30], ["R_2", 41]]
+    assert open_table(workbook(rows)).numbers("Q1").tolist() == [30, 41]
+
+
 def test_a_strict_workbook():
     names = {
         b"schemas.openxmlformats.org/spreadsheetml/2006": b"purl.oclc.org/ooxml/spreadsheetml",
@@ -196,15 +250,17 @@ def test_a_time_zone_moves_the_moment():
     assert_allclose(read_dates(table, "x")[0], expected, rtol=0, atol=1e-9)
 
 
-def test_a_code_page_is_a_guess_unless_it_is_named():
+def test_a_code_page_must_be_named_and_a_byte_order_mark_overrides_it():
     Path("t.csv").write_bytes("x,y\nŁódź,a\nGdańsk,b\n".encode("cp1250"))
-    [warning] = open_table(Path("t.csv")).warnings
-    assert all(part in warning for part in ("Windows-1252 is a guess", "'£ódŸ'", "--encoding"))
-    table = open_table(Path("t.csv"), Reading(encoding="cp1250"))
-    assert (table.labels("x")[0], table.warnings) == (["Gdańsk", "Łódź"], [])
+    with pytest.raises(QbenchError, match=r"line 2 is not UTF-8.*--encoding"):
+        open_table(Path("t.csv"))
+    for encoding in ("cp1250", "utf-8-sig"):
+        Path("t.csv").write_bytes("x,y\nŁódź,a\nGdańsk,b\n".encode(encoding))
+        table = open_table(Path("t.csv"), Reading(encoding="cp1250"))
+        assert (table.labels("x")[0], table.warnings) == (["Gdańsk", "Łódź"], [])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_western_letters_and_signs_survive_in_any_mix(encoding):
     rng = np.random.default_rng(0)
     for n_rows in rng.integers(2, 60, 15):
@@ -213,7 +269,6 @@ def test_western_letters_and_signs_survive_in_any_mix(encoding):
         table = open_table(Path("t.csv"), Reading(header=1))
         spellings, index = table.spellings("x")
         assert [spellings[i] for i in index] == cells
-        assert bool(table.warnings) == (encoding == "cp1252")
 
 
 @pytest.mark.parametrize(("cells", "is_kept"), [(["AA", "Aa"], False), (["AA", "Bb"], True)])

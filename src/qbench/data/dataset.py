@@ -17,6 +17,7 @@ ROWS_PER_RAREST = 1.5
 # The fields that are stored in the description, and not with the arrays.
 DETAILS = [n for n in Description.__annotations__ if n not in ("n_rows", "shape", "class_counts")]
 OPTIONAL_ARRAYS = ("groups", "kin", "times", "baseline")
+TRAINED_ON = ("X", "y", "groups", "times", "baseline")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Dataset:
         The user's own markers of a missing value, which hold for new rows too.
     decimal_marks : list of str
         Those that the source showed, by which new rows' ambiguous numbers are read.
+    value_labels : dict
+        For the target and the categories, the label of each code. New rows may hold either.
+    white : int or None
+        The pixel value that is white in 16-bit images, if they use fewer bits. New images share it.
     ranges : dict
         Each column of measurements, with its lowest and highest value.
     dropped : dict
@@ -77,6 +82,8 @@ class Dataset:
     backbone: BackboneUsed | None = None
     kin: NDArray | None = None
     group: str | None = None
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    white: int | None = None
 
     @property
     def rows(self) -> NDArray:
@@ -95,7 +102,7 @@ class Dataset:
             "class_counts": np.bincount(self.y[self.rows], minlength=len(self.classes)).tolist(),
         }
         details = {name: getattr(self, name) for name in DETAILS}
-        for name in ("baseline_column", "backbone", "group"):
+        for name in ("baseline_column", "backbone", "group", "value_labels", "white"):
             if not details[name]:
                 del details[name]
         return cast(Description, counts | details)
@@ -114,11 +121,8 @@ class Dataset:
     def has_the_values_of(self, other: "Dataset") -> bool:
         """Whether training gives the same on both. Labels may be spelled in another way."""
         kinds = [[(n, v is None) for n, v in data.columns.items()] for data in (self, other)]
-        return (
-            kinds[0] == kinds[1]
-            and np.array_equal(self.X, other.X, equal_nan=True)
-            and np.array_equal(self.y, other.y)
-            and np.array_equal(self.groups, other.groups)  # type: ignore[arg-type]
+        return kinds[0] == kinds[1] and all(
+            _are_same(getattr(self, n), getattr(other, n)) for n in TRAINED_ON
         )
 
     def save(self, path: Path) -> None:
@@ -131,3 +135,9 @@ class Dataset:
         details: dict[str, Any] = {k: v for k, v in description.items() if k in DETAILS}
         with np.load(path) as arrays:
             return cls(**arrays, **details)
+
+
+def _are_same(one: NDArray | None, other: NDArray | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return np.array_equal(one, other, equal_nan=True)

@@ -37,6 +37,8 @@ class Description(TypedDict):
     baseline_column: NotRequired[dict[str, list[str] | None]]
     backbone: NotRequired[BackboneUsed]
     group: NotRequired[str]
+    value_labels: NotRequired[dict[str, dict[str, str]]]
+    white: NotRequired[int]
 
 
 def is_of_images(description: Description) -> bool:

@@ -56,7 +56,7 @@ def shift_images(images: Images, kind: str, strength: float, seed: int) -> Image
         image = image.convert("L" if images.shapes[index][2] == 1 else "RGB")
         return OF_IMAGES[kind](image, strength, np.random.default_rng([seed, index]))
 
-    return replace(images, read=read)
+    return replace(images, load=read)
 
 
 def made_alike(images: Images, own: Images) -> Images:
@@ -68,7 +68,7 @@ def made_alike(images: Images, own: Images) -> Images:
         image = opaque(images.read(index)).convert(mode)
         return image.resize((width, height), Image.Resampling.BILINEAR)
 
-    return replace(images, read=read)
+    return replace(images, load=read)
 
 
 def shift_rows(data: Dataset, rows: NDArray, kind: str, strength: float, seed: int) -> NDArray:

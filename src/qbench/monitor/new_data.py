@@ -52,7 +52,7 @@ def read_new_data(
         if labels is None:
             return NewData(X, X)
         table = Table.from_frame(pd.DataFrame({"label": labels}))
-        return NewData(X, X, y=_labels(table, "label", description["classes"], notes), notes=notes)
+        return NewData(X, X, y=_labels(table, "label", description, notes), notes=notes)
 
     table = (
         open_table(source, reading)
@@ -64,7 +64,7 @@ def read_new_data(
     values, levels = _tell_unseen_apart(table, X, description)
     y = groups = None
     if target and (needs_target or table.has(target)):
-        y = _labels(table, table.find(target), description["classes"], notes)
+        y = _labels(table, table.find(target), description, notes)
     if group and table.has(group):
         groups = column_groups(table, group)
     return NewData(X, values, levels, y, groups, notes)
@@ -94,8 +94,9 @@ def _number_unseen(
     return codes, [labels[i] for i in found]
 
 
-def _labels(table: Table, name: str, classes: list[str], notes: list[str]) -> NDArray:
-    codes = level_codes(table, name, classes, [])
+def _labels(table: Table, name: str, description: Description, notes: list[str]) -> NDArray:
+    classes = description["classes"]
+    codes = level_codes(table, name, classes, [], description.get("value_labels", {}).get(name))
     if unseen := _number_unseen(table, name, classes, codes)[1]:
         notes.append(
             f"{name!r} has labels that training did not see, in {(codes == len(classes)).sum():,} "

@@ -10,7 +10,7 @@ from qbench import progress
 from qbench.backbones.embedding import embed_images, load_backbone, version_of
 from qbench.data.description import Description, is_of_images
 from qbench.data.images.own import open_new_images
-from qbench.data.images.pixels import Images
+from qbench.data.images.pixels import WHITE_16, Images
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.errors import QbenchError
 from qbench.saved.model import SavedModel
@@ -39,6 +39,7 @@ def read_input(
 
 def image_rows(images: Images, description: Description) -> NDArray:
     """The pixels in the training images' shape, or the features from the study's own backbone."""
+    images = images.scaled_as_in_training(description.get("white", WHITE_16))
     if (used := description.get("backbone")) is None:
         return images.stack(description["shape"])
     backbone = load_backbone(used["name"], used["revision"], is_offline(False), version_of(used))

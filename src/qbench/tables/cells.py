@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 UNNAMED = "Unnamed: "
 
 Grid = list[pa.ChunkedArray]
-Declared = Literal["category", "text", "number"]
+Declared = Literal["category", "labelled", "text", "untyped", "number"]
+CATEGORIES = ("category", "labelled")
 
 
 @dataclass
@@ -26,7 +27,10 @@ class Cells:
     usual_decimal : str or None
         The decimal mark to assume when no number in the file shows it.
     declared : dict
-        The type that the file itself gives a column of text. Its cells are then taken as they are.
+        The type that the file itself gives a column of text. Its cells are then taken as they are,
+        unless they are "untyped": text that may only be so because a program could not read it.
+    value_labels : dict
+        For a column of codes, the label of each code. They replace the codes if it is "labelled".
     """
 
     columns: dict[str, pa.ChunkedArray]
@@ -36,3 +40,4 @@ class Cells:
     usual_decimal: str | None = None
     declared: dict[str, Declared] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)

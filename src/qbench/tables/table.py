@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from qbench.errors import QbenchError
-from qbench.tables.cells import Cells
+from qbench.tables.cells import CATEGORIES, Cells
 from qbench.tables.formats.detection import read_cells
 from qbench.tables.formats.typed import read_frame
 from qbench.tables.limits import check_shape
@@ -21,6 +21,7 @@ from qbench.tables.values.numbers import NumberReader
 from qbench.tables.values.spelling import ascending, fold, merge_spellings, missing_among_words
 
 NAMES_SHOWN = 30
+UNKNOWN_TO_PANDAS = ("?", "n.a.", r"\n")
 
 
 class Table:
@@ -30,8 +31,8 @@ class Table:
     ----------
     notes, warnings : list of str
         Sentences on how the file was read, and on what may have been misread.
-    declared : dict
-        The type that the file itself gives a column, as in `Cells`.
+    declared, value_labels : dict
+        What the file itself says of a column, as in `Cells`.
     markers : set of str
         The user's own markers of a missing value, normalised with `fold`.
     """
@@ -41,6 +42,7 @@ class Table:
         self.n_rows = len(cells.places)
         self.columns = list(cells.columns)
         self.declared, self.warnings = cells.declared, cells.warnings
+        self.value_labels = cells.value_labels
         if not self.n_rows:
             raise QbenchError(f"{path} has no rows below its header. Add the data.")
         check_shape(path, self.n_rows, len(self.columns))
@@ -112,10 +114,13 @@ class Table:
         """
         name = self.find(name)
         spellings, index = self.spellings(name)
-        exact = self.declared.get(name) in ("category", "text")
+        exact = self.declared.get(name) in (*CATEGORIES, "text")
         texts = None if exact else self._numbers.plain_spellings(name, spellings)
         if texts is None:
-            markers = () if exact else missing_among_words(spellings)
+            markers = set() if exact else missing_among_words(spellings)
+            if self.declared.get(name) == "untyped":
+                # pandas reads NA or null as missing by itself, so one that is left is a value.
+                markers = {each for each in markers if each.lower() in UNKNOWN_TO_PANDAS}
             texts = [None if spelling in markers else spelling for spelling in spellings]
         if folded_listed := set(map(fold, listed)):
             pairs = zip(spellings, texts, strict=True)
@@ -133,12 +138,14 @@ class Table:
 
     def spellings(self, name: str) -> tuple[list[str], NDArray]:
         """Return the distinct cells just as they are written, and each row's index among them."""
-        column = self._cells.columns[self.find(name)]
+        column = self._cells.columns[name := self.find(name)]
         if pa.types.is_float16(column.type):
             column = column.cast(pa.float32())
         text = column.cast(pa.string()).fill_null("")
         distinct = pc.unique(text)
-        return distinct.to_pylist(), pc.index_in(text, distinct).to_numpy()
+        labels = self.value_labels[name] if self.declared.get(name) == "labelled" else {}
+        cells = [labels.get(cell, cell) for cell in distinct.to_pylist()]
+        return cells, pc.index_in(text, distinct).to_numpy()
 
 
 def open_table(path: Path, reading: Reading = Reading()) -> Table:  # noqa: B008

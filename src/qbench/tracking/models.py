@@ -34,7 +34,7 @@ from qbench.tracking.writer import KEY_TAG
 # qbench's code travels with the model: its name on PyPI belongs to another project.
 REQUIRED = (
     "numpy", "scipy", "scikit-learn", "skops", "pandas", "pyarrow", "pydantic", "pyyaml", "pillow",
-    "charset-normalizer", "tqdm",
+    "tqdm",
 )  # fmt: skip
 ROWS_TAG = "holds_training_rows"
 

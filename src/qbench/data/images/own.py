@@ -84,9 +84,17 @@ def _open_folders(folder: Path, source: Source) -> tuple[Dataset, Images]:
             f"{others[0].as_posix()!r}."
         )
 
-    notes = ["Read as one folder of images per class."]
+    notes, files = ["Read as one folder of images per class."], pixels.file_images(folder, images)
+    if files.are_nearly_black:
+        raise QbenchError(
+            f"{folder}: most of its 16-bit images would turn black, since {files.white:,} counts "
+            "as white. Scale them to the range that matters, and save them with 8 bits."
+        )
     data = Dataset(np.empty((len(y), 0)), y, classes, warnings=warnings, notes=notes)
-    return data, pixels.file_images(folder, images)
+    if files.white < pixels.WHITE_16:
+        notes.append(f"The images use {files.white.bit_length()} of their 16 bits.")
+        data = replace(data, white=files.white)
+    return data, files
 
 
 def _open_npz(path: Path, source: Source) -> tuple[Dataset, Images]:

@@ -1,15 +1,16 @@
 """Convert images of any size, depth and colour mode to one array of bytes."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from qbench import progress
 from qbench.data.images.arrays import Array
@@ -23,6 +24,11 @@ MAX_SIDE = 128
 # EXIF orientations from this one to 8 swap height and width.
 SIDEWAYS = 5
 MAX_NAMED = 20
+WHITE_16 = 65_535
+# An image with fewer of the 256 grey levels has lost its content.
+FEWEST_LEVELS = 8
+# How Pillow names colours of 16 bits each in a file. It reads only their upper 8 bits.
+DEEP = re.compile(r"(RGB|A|X);16[BLN]")
 
 Shape = tuple[int, int, int]
 
@@ -32,19 +38,45 @@ class Images:
     """Images that are read one at a time, upright and at their own size.
 
     The `names` are the files' paths within the folder, or positions in an array from 0.
+    `peaks` has the brightest value of each 16-bit image, by name. In those, `white` becomes 255.
     """
 
     path: Path
     names: list[str]
     shapes: list[Shape]
-    read: Callable[[int], Image.Image]
+    load: Callable[[int], Image.Image]
+    peaks: dict[str, int] = field(default_factory=dict)
+    white: int = WHITE_16
 
     def __len__(self) -> int:
         return len(self.names)
 
+    def read(self, index: int) -> Image.Image:
+        if not (image := self.load(index)).mode.startswith("I;16"):
+            return image
+        # Pillow would clip the pixels at 255.
+        scaled = np.round(np.asarray(image) / (self.white / 255))
+        return Image.fromarray(scaled.clip(max=255).astype(np.uint8))
+
     def select(self, rows: NDArray) -> "Images":
         names, shapes = [self.names[i] for i in rows], [self.shapes[i] for i in rows]
-        return Images(self.path, names, shapes, lambda i: self.read(rows[i]))
+        return replace(self, names=names, shapes=shapes, load=lambda i: self.load(rows[i]))
+
+    @property
+    def are_nearly_black(self) -> bool:
+        """Whether most 16-bit images lose their content as bytes."""
+        peaks = list(self.peaks.values())
+        return bool(peaks and 0 < np.median(peaks) * 255 / self.white < FEWEST_LEVELS)
+
+    def scaled_as_in_training(self, white: int) -> "Images":
+        images = replace(self, white=white)
+        if images.are_nearly_black or max(self.peaks.values(), default=0) > white:
+            progress.announce(
+                f"Warning: the 16-bit images in {self.path} reach {max(self.peaks.values()):,}, "
+                f"and this model takes {white:,} for white. Check that they have the training "
+                "images' depth."
+            )
+        return images
 
     def stack(self, shape: Sequence[int]) -> NDArray:
         height, width, channels = shape
@@ -73,8 +105,10 @@ def opaque(image: Image.Image) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
 
 
-def file_shape(path: Path) -> Shape:
+def _measure(path: Path) -> tuple[Shape, int | None, bool]:
+    """Return the shape, a 16-bit image's brightest value, and whether Pillow keeps all its bits."""
     with _opened(path) as image:
+        is_cut = Image.getmodebase(image.mode) == "RGB" and bool(DEEP.search(str(image.tile)))
         width, height = image.size
         if image.getexif().get(ExifTags.Base.Orientation, 1) in range(SIDEWAYS, 9):
             width, height = height, width
@@ -82,15 +116,17 @@ def file_shape(path: Path) -> Shape:
         # quickly at a small size.
         image.draft(None, (1, 1))
         image.load()
-        return _checked(path, (height, width, 1 if Image.getmodebase(image.mode) == "L" else 3))
+        shape = _checked(path, (height, width, 1 if Image.getmodebase(image.mode) == "L" else 3))
+        if is_cut:
+            return shape, int(np.asarray(image.convert("RGB")).max()) * 256 + 255, False
+        is_deep = image.mode.startswith("I;16")
+        return shape, int(np.asarray(image).max()) if is_deep else None, is_deep
 
 
 def load_file(path: Path) -> Image.Image:
     with _opened(path) as image:
         upright = ImageOps.exif_transpose(image)
-    # Pillow would clip 16-bit and 32-bit pixels at 255.
-    if upright.mode.startswith("I;16"):
-        return Image.fromarray(np.round(np.asarray(upright) / 257).astype(np.uint8))
+    # Pillow would clip 32-bit pixels at 255.
     if upright.mode in ("I", "F"):
         values = np.asarray(upright)
         return Image.fromarray(_as_bytes(values, _factor_to_bytes(path, values.dtype, [values])))
@@ -99,16 +135,20 @@ def load_file(path: Path) -> Image.Image:
 
 def file_images(folder: Path, names: list[Path]) -> Images:
     files = [folder / name for name in names]
-    shapes, faults = [], list[QbenchError]()
+    measured, faults = [], list[QbenchError]()
     for file in progress.bar(files, len(files), "Checking the images"):
         try:
-            shapes.append(file_shape(file))
+            measured.append(_measure(file))
         except QbenchError as error:
             faults.append(error)
     if faults:
         more = [f"And {len(faults) - MAX_NAMED:,} more."] * (len(faults) > MAX_NAMED)
         raise QbenchError("\n".join([*map(str, faults[:MAX_NAMED]), *more]))
-    return Images(folder, [n.as_posix() for n in names], shapes, lambda i: load_file(files[i]))
+    texts, (shapes, tops, are_deep) = [n.as_posix() for n in names], zip(*measured, strict=True)
+    peaks = {text: top for text, top in zip(texts, tops, strict=True) if top is not None}
+    # Cameras and scanners fill 8 to 16 of the bits. One scale for all keeps dark and bright apart.
+    white = 2 ** max(8, max(peaks.values()).bit_length()) - 1 if all(are_deep) else WHITE_16
+    return Images(folder, texts, list(shapes), lambda i: load_file(files[i]), peaks, white)
 
 
 def array_images(path: Path, array: Array) -> Images:
@@ -163,7 +203,7 @@ def _checked(path: Path, shape: Shape) -> Shape:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     too_large = (Image.DecompressionBombWarning, Image.DecompressionBombError)
     try:
         with warnings.catch_warnings():

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.errors import QbenchError, suggest
+from qbench.tables.cells import CATEGORIES
 from qbench.tables.dates import holds_dates, read_dates
 from qbench.tables.table import Table
 from qbench.tables.values.notation import FEW
@@ -50,14 +51,14 @@ class Column:
 
 def read_feature(table: Table, name: str) -> Column:
     declared = table.declared.get(name)
-    if declared in (None, "number") and table.is_numeric(name):
+    if declared in (None, "untyped", "number") and table.is_numeric(name):
         values = table.numbers(name).astype(np.float64)
         missing = np.isnan(values)
         # One value among blanks is a yes/no flag. As a number, it would be constant after imputing.
         is_flag = missing.any() and not missing.all() and np.ptp(values[~missing]) == 0
         if not is_flag:
             return Column(name, values)
-    elif declared != "category" and holds_dates(table, name):
+    elif declared not in CATEGORIES and holds_dates(table, name):
         days, order = read_dates(table, name)
         return Column(name, days, is_date=True, date_order=order)
     return read_category(table, name)
@@ -84,7 +85,7 @@ def spelling_remarks(table: Table, column: Column) -> tuple[list[str], list[str]
     """Return notes on what was read as missing, and warnings of spellings that look alike."""
     # Among a few numbers, "None" may be a grade, and 3.10 a version. Among measurements, neither.
     is_measured = column.levels is None and len(np.unique(column.values)) > 2 * FEW
-    if is_measured or table.declared.get(column.name) == "category":
+    if is_measured or table.declared.get(column.name) in CATEGORIES:
         return [], []
     name, (spellings, index) = column.name, table.spellings(column.name)
     codes = np.empty(len(spellings))

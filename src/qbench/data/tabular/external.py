@@ -34,7 +34,7 @@ def add_test_rows(
     needed = [developed.find(name) for name in (source.target, source.group) if name]
     target, *_ = find_columns(table, needed, "The test needs it.").values()
     X, warnings = read_new_rows(table, data.describe())
-    y = _labels(table, target, data.classes, warnings)
+    y = _labels(table, target, data.classes, data.value_labels.get(needed[0]), warnings)
     if source.drop_incomplete:
         y[np.isnan(X).any(axis=1)] = LEFT_OUT
     if not (used := y != LEFT_OUT).any():
@@ -96,8 +96,14 @@ def _values(developed: Table, table: Table, name: str) -> NDArray:
     return only(codes, codes >= 0)
 
 
-def _labels(table: Table, target: str, classes: list[str], warnings: list[str]) -> NDArray:
-    codes = level_codes(table, target, classes, own := list[str]())
+def _labels(
+    table: Table,
+    target: str,
+    classes: list[str],
+    value_labels: dict[str, str] | None,
+    warnings: list[str],
+) -> NDArray:
+    codes = level_codes(table, target, classes, own := list[str](), value_labels)
     if (is_new := codes == len(classes)).any():
         row, (cells, index) = int(is_new.argmax()), table.spellings(target)
         raise QbenchError(

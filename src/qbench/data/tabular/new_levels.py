@@ -16,8 +16,14 @@ from qbench.tables.values.spelling import (
 SHOWN = 5
 
 
-def level_codes(table: Table, name: str, levels: list[str], warnings: list[str]) -> NDArray:
-    """An unseen category gets an index past the levels."""
+def level_codes(
+    table: Table,
+    name: str,
+    levels: list[str],
+    warnings: list[str],
+    value_labels: dict[str, str] | None = None,
+) -> NDArray:
+    """An unseen category gets an index past the levels. `value_labels` are those of training."""
     labels, index = table.labels(name, levels)
     markers = MISSING_AMONG_NUMBERS if all(map(PLAIN_NUMBER.fullmatch, levels)) else MISSING
     code_of = {label: np.nan for label in labels if label.lower() in markers}
@@ -25,7 +31,16 @@ def level_codes(table: Table, name: str, levels: list[str], warnings: list[str])
     if is_boolean := None not in by_truth and len(by_truth) == len(levels):
         truths = {label: TRUTH.get(fold(label)) for label in labels}
         code_of |= {label: by_truth[truth] for label, truth in truths.items() if truth in by_truth}
-    code_of |= {level: float(i) for i, level in enumerate(levels)}
+    position = {level: float(i) for i, level in enumerate(levels)}
+    # One table may hold a code where the other holds its label.
+    own = table.value_labels.get(table.find(name), {})
+    trained = (value_labels or {}).items()
+    for code, label in [*(pair for pair in trained if pair[0] not in own), *own.items()]:
+        if label in position:
+            code_of[code] = position[label]
+        elif code in position:
+            code_of[label] = position[code]
+    code_of |= position
     codes = np.array([*(code_of.get(label, len(levels)) for label in labels), np.nan])[index]
     if unseen := [repr(label) for label in labels if label not in code_of]:
         n_rows = (codes == len(levels)).sum()

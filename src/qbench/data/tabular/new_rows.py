@@ -22,7 +22,8 @@ def read_new_rows(table: Table, description: Description) -> tuple[NDArray, list
     warnings = table.warnings + _position_warnings(table, description)
     for i, (name, levels) in enumerate(description["columns"].items()):
         if levels is not None:
-            X[:, i] = level_codes(table, found[name], levels, warnings)
+            labels = description.get("value_labels", {}).get(name)
+            X[:, i] = level_codes(table, found[name], levels, warnings, labels)
         elif name in description["dates"]:
             X[:, i] = _days(table, found[name], description["dates"][name], warnings)
         else:

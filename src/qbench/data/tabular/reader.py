@@ -1,5 +1,6 @@
 """From a table to a data set: its label, its groups, and the columns that are used as features."""
 
+import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -148,6 +149,11 @@ class _Builder:
             dates={column.name: column.date_order for column in features if column.is_date},
             missing=self.source.reading.missing,
             decimal_marks=self.table.decimal_marks,
+            value_labels={
+                name: labels
+                for name, labels in self.table.value_labels.items()
+                if name == self.target or columns.get(name)
+            },
             ranges={
                 column.name: [float(np.nanmin(values)), float(np.nanmax(values))]
                 for column, values in zip(features, X.T, strict=True)
@@ -160,7 +166,12 @@ class _Builder:
 
     def _read_target(self) -> Column:
         target = read_category(self.table, self.target, self.source.classes)
-        is_declared = self.table.declared.get(self.target) in ("category", "text")
+        labels = self.table.value_labels.get(self.target, {})
+        by_code = [labels.get("0", ""), labels.get("1", "")]
+        if self.source.classes is None and by_code[::-1] == target.levels:
+            # As without their labels, the class with the code 1 comes second.
+            target = read_category(self.table, self.target, by_code)
+        is_declared = self.table.declared.get(self.target) not in (None, "number")
         if self.source.classes is None and self.target not in self.categorical and not is_declared:
             refuse_continuous(self.table, target)
         unlabelled = np.isnan(target.values)
@@ -230,7 +241,7 @@ class _Builder:
         is_text = self.table.declared.get(name) == "text" and len(column.levels or ()) > FEW
         if is_text and self.table.is_numeric(name):
             self.warnings.append(
-                f"{name!r} holds numbers, but the file declares it as text, so it is read as "
+                f"{name!r} holds digits, but the file declares it as text, so it is read as "
                 "categories. To use it as measurements, save it with a numeric type."
             )
         if name not in self.keep and (reason := why_useless(column, used)):
@@ -250,7 +261,7 @@ class _Builder:
         if column.is_date:
             order = f", {column.date_order}" if column.date_order else ""
             self.notes.append(f"{name!r} holds dates{order}, and is used as a number of days.")
-        if column.holds_amounts:
+        if column.holds_amounts and re.search(r"[^-+\d., ]", "".join(column.levels or ())):
             self.warnings.append(
                 f"{name!r} is read as categories, since its numbers carry a unit or a sign. "
                 "Remove those from the cells to use them as numbers."

@@ -1,6 +1,7 @@
 """Find the data sets whose results an earlier release got wrong. Only those are trained again."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,12 +45,16 @@ def _cause(split: SplitTask, config: Config, stored: dict, cached: dict, root: P
     # Not above: the Snakefile imports this module.
     from qbench.data.dataset import Dataset
     from qbench.data.groups import NO_GROUP, with_copies_grouped
+    from qbench.data.images.own import open_own_images
     from qbench.data.tabular.reader import read_table
 
-    source = split.data.source
+    source, is_misread = split.data.source, False
     try:
         if source.kind == "table" and not source.download:
             data = read_table(source)
+            is_misread = bool(source.path) and _differs(data, split, stored, cached, root)
+        elif source.file and source.file.is_dir() and open_own_images(source)[0].white:
+            return "its 16-bit images now keep their grey levels"
         elif "dataset" in cached and (source.kind == "table" or source.file):
             data = Dataset.load(root / split.data.arrays, cached["dataset"])
             data = with_copies_grouped(data, split.data.name, source.no_group)
@@ -60,7 +65,26 @@ def _cause(split: SplitTask, config: Config, stored: dict, cached: dict, root: P
     is_regrouped = not source.group or any(NO_GROUP in note for note in data.notes)
     if data.groups is not None and is_regrouped:
         return "its rows that belong together now stay in one fold"
+    if is_misread:
+        return "its file is now read differently, as `qbench inspect` shows"
     return _cause_in_training(data, split, config, stored["method"], root) if stored else ""
+
+
+def _differs(data: "Dataset", split: SplitTask, stored: dict, cached: dict, root: Path) -> bool:
+    """Whether the earlier release read other values. Groups have causes of their own."""
+    if _is_earlier(cached) and (root / split.data.arrays).exists():
+        before = data.load(root / split.data.arrays, cached["dataset"])
+        return not data.has_the_values_of(replace(before, groups=data.groups))
+    # Without its arrays, the outline in the split's record must do.
+    outlines = [
+        (
+            each["class_counts"],
+            [(n, v and len(v)) for n, v in each["columns"].items()],
+            each["ranges"],
+        )
+        for each in (data.describe(), (stored or cached)["dataset"])
+    ]
+    return outlines[0] != outlines[1]
 
 
 def _cause_in_training(

@@ -9,11 +9,15 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from qbench.errors import QbenchError
+from qbench.tables import limits
 from qbench.tables.cells import Cells
-from qbench.tables.formats.layout import Lines, arrange, from_first_row, top_rows
+from qbench.tables.formats.layout import Lines, arrange, from_first_row, top_rows, without_questions
 from qbench.tables.reading import SEPARATORS, Reading, option
 
 ROW_NAMES = "(row names)"
@@ -25,7 +29,8 @@ def read_delimited(path: Path, text: bytes, reading: Reading) -> Cells:
     if hint := re.match(rb'"?sep=([ -~\t])"?(?=\n)', text):  # Excel's separator hint
         separator, text = separator or hint[1].decode(), text[hint.end() :]
     separator = separator or _find_separator(path, text, start)
-    sample, lines = from_first_row(path, _split(path, text, separator, start), reading.header)
+    lines = without_questions(_split(path, text, separator, start))
+    sample, lines = from_first_row(path, lines, reading.header)
 
     top, *below = sample.values()
     width, _ = _usual_width(below or [top])
@@ -39,6 +44,7 @@ def read_delimited(path: Path, text: bytes, reading: Reading) -> Cells:
         # The header and the rows may differ in width only by empty cells at the end.
         width = len(top)
     top += [""] * (width - len(top))
+    _check_length(path, text, separator, min(sample), width)
     cells = arrange(path, _of_width(path, lines, width, separator), "line", header)
 
     name = {mark: f"{name}s" for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
@@ -54,6 +60,20 @@ def read_delimited(path: Path, text: bytes, reading: Reading) -> Cells:
         cells.notes.append(f"Quoted cells run over several lines, first from line {min(broken)}.")
     cells.usual_decimal = "." if separator in ", " else None
     return cells
+
+
+def _check_length(path: Path, text: bytes, separator: str, header: int, width: int) -> None:
+    """Refuse too many rows before the slow split. Lines are no measure: a cell can have several."""
+    if (n_lines := text.count(b"\n")) <= limits.MAX_ROWS and n_lines * width <= limits.MAX_CELLS:
+        return
+    with suppress(pa.ArrowException):  # `_split` takes more forms, and names the line at fault
+        first_cells = arrow_csv.read_csv(
+            pa.BufferReader(text),
+            arrow_csv.ReadOptions(skip_rows=header, autogenerate_column_names=True),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ConvertOptions(column_types={"f0": pa.binary()}, include_columns=["f0"]),
+        )[0]
+        limits.check_shape(path, int(np.count_nonzero(pc.binary_length(first_cells))), width)
 
 
 def _split(path: Path, text: bytes, separator: str, start: int) -> Lines:

@@ -1,13 +1,11 @@
 """Unpack a file and detect its format from the content. A suffix such as .data does not show it."""
 
+import codecs
 import gzip
 import io
-import math
 import re
 import zlib
 from pathlib import Path
-
-import charset_normalizer
 
 from qbench.errors import QbenchError
 from qbench.tables.cells import Cells
@@ -18,10 +16,12 @@ from qbench.tables.formats.workbook import read_workbook
 from qbench.tables.limits import check_size
 from qbench.tables.reading import Reading, option
 
-GUESS = "Windows-1252"
-# With more code pages to choose from, the library takes most Western tables for Central European.
-ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": GUESS}
-HOW_TO_SAVE = "Save the table as CSV, xlsx or Parquet"
+# UTF-32's marks come first, since one of them starts with UTF-16's.
+BYTE_ORDER_MARKS = {
+    "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "UTF-8": (codecs.BOM_UTF8,),
+}
 
 
 def read_cells(path: Path, reading: Reading) -> Cells:
@@ -41,22 +41,15 @@ def parse_cells(path: Path, content: bytes, reading: Reading) -> Cells:
         return typed.read_parquet(path, content)
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         return read_workbook(path, content, reading)
-    for package, start in typed.PACKAGES.items():
+    for package, (start, _) in typed.PACKAGES.items():
         if re.match(start, content, re.DOTALL):
             return typed.read_package(path, content, package, reading)
     content, encoding = _decode(path, content, reading.encoding)
     if b"\0" in content or content.lstrip()[:2] in (b"[{", b'{"', b"[\n", b"{\n", b"<?", b"<!"):
-        raise QbenchError(f"{path} is not a table. {HOW_TO_SAVE}, or set {option('encoding')}.")
+        raise _not_a_table(path)
     content = content.removesuffix(b"\x1a").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     cells = read_arff(path, content) if is_arff(content) else read_delimited(path, content, reading)
     cells.notes.insert(1, f"The encoding is {encoding}.")
-    if encoding == GUESS and not reading.encoding:
-        word = next(re.finditer(rb"(?<!\w)\w*+[\x80-\xff][\w\x80-\xff]{,40}", content))[0]
-        cells.warnings.append(
-            f"{path.name} is not in UTF-8, and {encoding} is a guess: it gives "
-            f"{word.decode(errors='ignore')!r}. If that is wrong, set {option('encoding')}, for "
-            "example to cp1250 or cp1251."
-        )
     return cells
 
 
@@ -72,15 +65,23 @@ def _gunzip(path: Path, content: bytes) -> bytes:
 
 
 def _decode(path: Path, content: bytes, given: str | None) -> tuple[bytes, str]:
-    if given is None:
-        # The library's ranking is made for prose, and can put a code page before valid UTF-8.
-        fits = charset_normalizer.from_bytes(content, cp_isolation=[*ENCODINGS], threshold=math.inf)
-        given = min((ENCODINGS[fit.encoding] for fit in fits), key=GUESS.__eq__, default="UTF-8")
+    marked = (name for name, marks in BYTE_ORDER_MARKS.items() if content.startswith(marks))
+    encoding = next(marked, given or "UTF-8")
     try:
-        return content.decode(given).removeprefix("\N{BYTE ORDER MARK}").encode(), given
+        return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}").encode(), encoding
     except UnicodeError as error:
+        if b"\0" in content and encoding == "UTF-8":
+            raise _not_a_table(path) from error
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise QbenchError(
-            f"{path}, line {line} is not {given} text. {HOW_TO_SAVE}, or name its encoding with "
-            f"{option('encoding')}."
+            f"{path}, line {line} is not {encoding} text. Save it as UTF-8, or name its encoding "
+            f"with {option('encoding')}. Windows uses cp1252 for Western European languages, "
+            "cp1250 for Central European ones, and cp1251 for Cyrillic."
         ) from error
+
+
+def _not_a_table(path: Path) -> QbenchError:
+    return QbenchError(
+        f"{path} is not a table in a format that qbench reads. Save the table as CSV, xlsx or "
+        f"Parquet. If it is text, set {option('encoding')}."
+    )

@@ -25,6 +25,7 @@ from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS
 SAMPLE_ROWS = 200
 DATE = r"\d+[-/.]\d+[-/.]\d+"
 BATCH_ROWS = 2_000
+QUALTRICS_COLUMNS = {("StartDate", "Start Date"), ("ResponseId", "Response ID")}
 
 # Rows of cells, each with its number in the file.
 Rows = dict[int, list[str]]
@@ -37,6 +38,17 @@ def from_first_row(path: Path, lines: Lines, header: int | None) -> tuple[Rows, 
     start = _first_row(path, sample, header)
     sample = {number: row for number, row in sample.items() if number >= start}
     return sample, chain(sample.items(), lines)
+
+
+def without_questions(lines: Lines) -> Lines:
+    """Leave out what Qualtrics puts below its header: the questions, and in a CSV their ids."""
+    top = list(islice(lines, 3))
+    names, questions, ids = [row for _, row in top] + [[]] * (3 - len(top))
+    if any(cell.startswith('{"ImportId"') for cell in ids):
+        del top[1:]
+    elif QUALTRICS_COLUMNS & set(zip(names, questions, strict=False)):
+        del top[1]
+    return chain(top, lines)
 
 
 def top_rows(lines: Lines) -> Rows:

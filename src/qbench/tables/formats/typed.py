@@ -16,22 +16,45 @@ from qbench.errors import QbenchError, describe
 from qbench.tables.cells import Cells, Declared, Grid
 from qbench.tables.formats.layout import by_name
 from qbench.tables.limits import check_shape, check_size
-from qbench.tables.reading import Reading
+from qbench.tables.reading import Reading, option
+from qbench.tables.values.notation import all_match, is_number
+from qbench.tables.values.spelling import fold
 
-# How each package's files start.
-PACKAGES = {"SPSS": rb"\$FL[23]@", "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00"}
+# How each package's files start, and the function of pyreadstat that reads them.
+PACKAGES = {
+    "SPSS": (rb"\$FL[23]@", "read_sav"),
+    "Stata": (rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00", "read_dta"),
+    "SAS": (rb"\x00{12}\xc2\xea\x81\x60", "read_sas7bdat"),
+    "SAS XPORT": (rb"HEADER RECORD\*{7}LIB", "read_xport"),
+}
+# These keep removed and replaced rows in Parquet files. Only their log says which files count.
+VERSIONED = {"Delta Lake": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
+# SPSS calls many measurements nominal. From so many values on, its own default is a scale.
+SCALE_VALUES = 24
 
 
 def read_parquet(path: Path, source: bytes | Path) -> Cells:
     """`source` is a file's content, or a folder of parts."""
+    for kind, log in VERSIONED.items() if source is path else ():
+        if any(path.glob(log)) or any(path.resolve().parent.glob(log)):
+            raise QbenchError(
+                f"{path} holds a table of {kind}, whose files also keep rows that were removed. "
+                "Export its current rows as Parquet or CSV, and name that file."
+            )
     try:
         parts = parquet.ParquetDataset(source if source is path else pa.BufferReader(source))
+        schemas = [part.physical_schema for part in parts.fragments]
+        if any(schema != schemas[0] for schema in schemas):
+            # Otherwise the first part's columns and types would stand for all.
+            schema = pa.unify_schemas([parts.schema, *schemas], promote_options="permissive")
+            parts = parquet.ParquetDataset(path, schema=schema, partitioning=parts.partitioning)
         groups = [group for part in parts.fragments for group in part.row_groups]
         check_shape(path, sum(group.num_rows for group in groups), len(parts.schema))
         check_size(path, sum(group.total_byte_size for group in groups))
         table = parts.read()
     except (pa.ArrowException, OSError) as error:
-        advice = "A folder of images takes no target." if source is path else "Save it again."
+        in_folder = "A column needs one type in all parts. A folder of images takes no target."
+        advice = in_folder if source is path else "Save it again."
         raise QbenchError(f"{path} is not valid Parquet ({describe(error)}). {advice}") from error
     # Parquet stores categories of numbers as plain numbers, and pandas notes what they were.
     noted = (table.schema.pandas_metadata or {}).get("columns", [])
@@ -47,28 +70,52 @@ def read_parquet(path: Path, source: bytes | Path) -> Cells:
 def read_package(path: Path, content: bytes, package: str, reading: Reading) -> Cells:
     import pyreadstat  # slow to import
 
-    read: Any = pyreadstat.read_sav if package == "SPSS" else pyreadstat.read_dta
+    read = getattr(pyreadstat, PACKAGES[package][1])
     try:
+        _, about = read(io.BytesIO(content), encoding=reading.encoding, metadataonly=True)
+        check_shape(path, about.number_rows or 0, about.number_columns)
         frame, about = read(io.BytesIO(content), encoding=reading.encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
         raise QbenchError(
-            f"{path} is not a valid {package} file ({describe(error)}). Save it again."
+            f"{path} is not a valid {package} file ({describe(error)}). Save it again. If its text "
+            f"is the cause, set {option('encoding')}."
         ) from error
-    warnings = []
-    for name, labels in about.variable_value_labels.items():
-        codes = set(frame[name].dropna()) - {""}
-        if codes <= set(labels) and len({labels[code] for code in codes}) == len(codes):
-            frame[name] = frame[name].map(labels).astype("category")
-        elif labelled := [f"{code!r} ({labels[code]})" for code in labels if code in codes]:
-            warnings.append(
-                f"{name!r} is read without its value labels, since they do not name each value. "
-                f"If {', '.join(labelled[:3])} is a code and no measurement, use --missing or "
-                "--categorical."
-            )
-    nominal = [n for n, measure in about.variable_measure.items() if measure == "nominal"]
-    cells = read_frame(path, frame.astype(dict.fromkeys(nominal, "category")))
-    cells.notes, cells.warnings = [f"Read as a file of {package}."], warnings
+    nominal = [name for name, measure in about.variable_measure.items() if measure == "nominal"]
+    coded = [name for name in nominal if _holds_few_integers(frame[name])]
+    cells = read_frame(path, frame.astype(dict.fromkeys(coded, "category")))
+    cells.notes = [f"Read as a file of {package}."]
+    for name, variable in zip(list(cells.columns), frame, strict=True):
+        if labels := about.variable_value_labels.get(variable):
+            _add_labels(cells, name, frame[variable], labels)
     return cells
+
+
+def _add_labels(cells: Cells, name: str, values: pd.Series, labels: dict[Any, str]) -> None:
+    counts = values[values != ""].value_counts()
+    used = {code: label.strip() for code, label in labels.items() if code in counts.index}
+    if not used:
+        return
+    cells.value_labels[name] = {c if isinstance(c, str) else fold(str(c)): used[c] for c in used}
+    # A stray code does not make a measurement, and a label for 99 does not make categories.
+    names_most = 3 * len(used) >= 2 * len(counts) and counts.loc[[*used]].sum() >= 0.9 * sum(counts)
+    if not names_most or len(set(used.values())) < len(used):
+        examples = ", ".join([f"{code!r} ({label})" for code, label in used.items()][:3])
+        cells.warnings.append(
+            f"{name!r} is read without its value labels, since they do not name each value. "
+            f"If {examples} is a code and no measurement, use --missing or --categorical."
+        )
+    elif all(map(is_number, used.values())):
+        # Such as 1 for 2019. Where numbers are asked for, these are meant and not the codes.
+        texts = pa.array(values.replace(used).map(str, na_action="ignore"), pa.string())
+        cells.columns[name] = pa.chunked_array([texts.fill_null("")])
+        cells.declared[name] = "category"
+    else:
+        cells.declared[name] = "labelled"
+
+
+def _holds_few_integers(values: pd.Series) -> bool:
+    is_few = values.dtype.kind in "if" and values.nunique() < SCALE_VALUES
+    return is_few and not (values % 1).any()
 
 
 def in_plain_type(series: pd.Series) -> pd.Series:
@@ -104,6 +151,7 @@ def read_frame(path: Path, frame: Any) -> Cells:
 def _cells(path: Path, names: list[str], grid: Grid, note: str, mixed: Collection = ()) -> Cells:
     columns = by_name(path, names, [_numbers_or_text(column) for column in grid])
     declared: dict[str, Declared] = {}
+    has_numbers = any(pa.types.is_integer(c.type) or pa.types.is_floating(c.type) for c in grid)
     for number, (name, column) in enumerate(zip(columns, grid, strict=True)):
         if pa.types.is_dictionary(column.type):
             declared[name], columns[name] = (
@@ -111,8 +159,15 @@ def _cells(path: Path, names: list[str], grid: Grid, note: str, mixed: Collectio
                 columns[name].cast(pa.string()).fill_null(""),
             )
         elif str(column.type).endswith(("string", "string_view")) and number not in mixed:
-            declared[name] = "text"
-    return Cells(columns, np.arange(len(grid[0]) if grid else 0) + 1, "row", [note], None, declared)
+            declared[name] = "text" if _holds_codes(column, has_numbers) else "untyped"
+    return Cells(columns, np.arange(len(grid[0]) if grid else 0) + 1, "row", [note], ".", declared)
+
+
+def _holds_codes(text: pa.ChunkedArray, beside_numbers: bool) -> bool:
+    """Whether digits are text on purpose. One blank or "?" makes pandas keep numbers as text."""
+    text = text.cast(pa.string())
+    has_leading_zero = pc.any(pc.match_substring_regex(text, r"^0\d+$")).as_py()
+    return bool(has_leading_zero or (beside_numbers and all_match(text, r"^\d+$")))
 
 
 def _numbers_or_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

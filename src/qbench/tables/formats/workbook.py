@@ -7,10 +7,17 @@ from decimal import Decimal
 from itertools import product
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError, fromstring
 
 from qbench.errors import QbenchError, describe, suggest
 from qbench.tables.cells import Cells
-from qbench.tables.formats.layout import SAMPLE_ROWS, Lines, arrange, from_first_row
+from qbench.tables.formats.layout import (
+    SAMPLE_ROWS,
+    Lines,
+    arrange,
+    from_first_row,
+    without_questions,
+)
 from qbench.tables.limits import check_size
 from qbench.tables.reading import Reading, option
 from qbench.tables.values.spelling import fold
@@ -18,17 +25,22 @@ from qbench.tables.values.spelling import fold
 # In an xlsx sheet, a cell with an error or with a formula that has no stored result.
 NO_RESULT = rb'(?![^>]*"str")[^>]*><f[^<]*(?:</f>)?(?:<v\s*/>|<v></v>|</c>)'
 NO_VALUE = re.compile(rb'<c r="([A-Z]+\d+)"(?:[^>]* t="e"|%b)' % NO_RESULT)
+TABLE = re.compile(r"xl/tables/[^/]+\.xml")
 
 
 def read_workbook(path: Path, content: bytes, reading: Reading) -> Cells:
     import python_calamine as calamine  # a served model does without it
 
     try:
-        without_value = _cells_without_value(path, content) if content[:2] == b"PK" else set()
-        book = calamine.load_workbook(io.BytesIO(content))
+        without_value, totals = _unreported(path, content) if content[:2] == b"PK" else (set(), {})
+        book = calamine.load_workbook(io.BytesIO(content), load_tables=bool(totals))
         sheet = book.get_sheet_by_name(_choose_sheet(path, book, reading.sheet))
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    except (calamine.CalamineError, zipfile.BadZipFile, OSError) as error:
+        areas = (
+            a for name, a in totals.items() if book.get_table_by_name(name).sheet == sheet.name
+        )
+        skipped = [_blank_last_row(rows, area) for area in areas]
+    except (calamine.CalamineError, zipfile.BadZipFile, ParseError, OSError) as error:
         raise QbenchError(
             f"{path} is not a valid workbook ({describe(error)}). Save it again as xlsx or CSV, "
             "without a password. If it is a zip archive, unpack it."
@@ -36,7 +48,7 @@ def read_workbook(path: Path, content: bytes, reading: Reading) -> Cells:
 
     def lines() -> Lines:
         numbered = list(enumerate(rows, 1))[(reading.header or 1) - 1 :]
-        return ((number, [_as_text(value) for value in row]) for number, row in numbered)
+        return without_questions((n, [_as_text(value) for value in row]) for n, row in numbered)
 
     # A merged title must not look like a row of data, so the table is found first.
     first = min(from_first_row(path, lines(), reading.header)[0])
@@ -50,6 +62,8 @@ def read_workbook(path: Path, content: bytes, reading: Reading) -> Cells:
         for name, column in cells.columns.items()
     }
     cells.notes.insert(0, f"Read as a workbook, from the sheet {sheet.name!r}.")
+    cells.notes += [f"Row {row} holds the table's totals, and is left out." for row in skipped]
+    without_value = {(i, j) for i, j in without_value if i not in skipped}
     lost = [(i, j) for i, j in without_value if first < i <= len(rows) and j <= len(rows[0])]
     first_lost = {j: i for i, j in sorted(lost, reverse=True) if rows[i - 1][j - 1] == ""}
     cells.warnings += [
@@ -60,14 +74,27 @@ def read_workbook(path: Path, content: bytes, reading: Reading) -> Cells:
     return cells
 
 
-def _cells_without_value(path: Path, content: bytes) -> set[tuple[int, int]]:
-    """calamine reads these as empty, and does not say so."""
+def _unreported(path: Path, content: bytes) -> tuple[set[tuple[int, int]], dict[str, str]]:
+    """What calamine does not say: the cells without a value, and the tables that end in totals."""
     from openpyxl.utils.cell import coordinate_to_tuple
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_size(path, sum(member.file_size for member in archive.infolist()))
-        sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
-        return {coordinate_to_tuple(c.decode()) for xml in sheets for c in NO_VALUE.findall(xml)}
+        names = archive.namelist()
+        sheets = (archive.read(name) for name in names if "worksheets/" in name)
+        cells = {coordinate_to_tuple(c.decode()) for xml in sheets for c in NO_VALUE.findall(xml)}
+        tables = (fromstring(archive.read(n)).attrib for n in names if TABLE.fullmatch(n))
+        return cells, {t["displayName"]: t["ref"] for t in tables if t.get("totalsRowCount") == "1"}
+
+
+def _blank_last_row(rows: list[list[Any]], area: str) -> int:
+    """Empty the last row of an area such as A1:E302, and return its number."""
+    from openpyxl.utils.cell import range_boundaries
+
+    left, _, right, bottom = range_boundaries(area)
+    for row in rows[bottom - 1 : bottom]:
+        row[left - 1 : right] = [""] * len(row[left - 1 : right])
+    return bottom
 
 
 def _choose_sheet(path: Path, book: Any, wanted: str | None) -> str:

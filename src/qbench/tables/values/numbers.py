@@ -13,6 +13,7 @@ from qbench.tables.reading import Reading, option
 from qbench.tables.values import notation
 from qbench.tables.values.notation import MARKS, PATTERNS, matches
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS, PLAIN_NUMBER
+from qbench.tables.values.ticked import holds_ticked_codes
 from qbench.tables.values.times import as_seconds
 
 MARK_NAMES = {".": "a point", ",": "a comma"}
@@ -30,18 +31,35 @@ class NumberReader:
             for name, column in cells.columns.items()
             if pa.types.is_string(column.type)
         }
-        self._detected = {marks for marks in self._marks.values() if len(marks) == 1}
+        has_point = "." in self._marks.values()
+        self._ticked = [
+            name
+            for name, marks in self._marks.items()
+            if (not marks or (marks == "," and self._given != ","))
+            and holds_ticked_codes(self._null_missing(cells.columns[name]), has_point)
+        ]
+        self._shown = {
+            n: m for n, m in self._marks.items() if len(m) == 1 and n not in self._ticked
+        }
+        self._detected = set(self._shown.values())
         self.marks: list[str] = [self._given] if self._given else sorted(self._detected)
 
     def notes(self) -> list[str]:
         notes = [f"The decimal mark is {MARK_NAMES[mark]}." for mark in self.marks]
         if len(notes) > 1:
-            names = ", ".join(repr(name) for name, mark in self._marks.items() if mark == ",")
+            names = ", ".join(repr(name) for name, mark in self._shown.items() if mark == ",")
             notes = [f"The decimal mark is a comma in {names}, and a point elsewhere."]
+        notes += [
+            f"{name!r} holds lists of codes, such as a survey's ticked answers. If its commas are "
+            f"decimal marks, set {option('decimal')}."
+            for name in self._ticked
+        ]
         timed = filter(self.holds_times, self._marks)
         return notes + [f"{name!r} holds times, which are read as seconds." for name in timed]
 
     def is_numeric(self, name: str) -> bool:
+        if name in self._ticked or self._cells.declared.get(name) == "labelled":
+            return False
         if name not in self._marks or self._cells.declared.get(name) == "number":
             return True
         column = self._cells.columns[name]
@@ -72,7 +90,7 @@ class NumberReader:
         """Rewrite distinct cells like -1234.5, None where missing. Give None for a text column."""
         values = self._null_missing(pa.chunked_array([spellings], pa.string()))
         marks = self._marks.get(name, ".")
-        if not marks or values.null_count == len(values):
+        if not marks or name in self._ticked or values.null_count == len(values):
             return None
         # Categories such as "5%", "$10" or an ambiguous "1,234" stay as they are written.
         mark = marks if len(marks) == 1 else self._file_mark(values)
