@@ -13,7 +13,7 @@ seed: 0
 datasets:
   - heart
   # - name: churn
-  #   path: churn.csv # or Excel, Parquet, ARFF, SPSS, Stata; or images, as an .npz or a folder per class
+  #   path: churn.csv # or Excel, Parquet, SPSS, Stata, SAS; or images, as an .npz or a folder per class
   #   target: Churn # the column of classes
   #   drop: [closing_date] # columns to leave out
   #   keep: [postcode] # columns that qbench would drop
