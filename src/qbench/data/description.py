@@ -38,6 +38,8 @@ class Description(TypedDict):
     backbone: NotRequired[BackboneUsed]
     group: NotRequired[str]
     last_years: NotRequired[dict[str, int]]
+    value_labels: NotRequired[dict[str, dict[str, str]]]
+    white: NotRequired[int]
 
 
 def is_of_images(description: Description) -> bool:
