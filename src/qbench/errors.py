@@ -1,10 +1,12 @@
 """The error that reaches users as a message, with no traceback."""
 
 import errno
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 # A GPU's libraries raise no MemoryError. These are the class names and words of TensorFlow, JAX,
 # PyTorch, CUDA and C++.
@@ -34,11 +36,44 @@ def is_out_of_memory(error: BaseException) -> bool:
     return error.__cause__ is not None and is_out_of_memory(error.__cause__)
 
 
+def disk_fault(error: BaseException) -> str | None:
+    """Explain a full disk or a lack of permission. A relative path starts at the working folder."""
+    if not isinstance(error, OSError):
+        return None
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cause = "The disk is full" + ", for your quota" * (error.errno == errno.EDQUOT)
+        return f"{cause}. Free some space and run again: finished work is kept."
+    if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS) or not error.filename:
+        return None
+    path = Path(str(error.filename)).absolute()
+    found = next(place for place in (path, *path.parents) if os.access(place, os.F_OK))
+    if not os.access(found, os.R_OK):
+        return f"You have no permission to read {found}. Ask its owner for it."
+    # Deleting or renaming a file needs the permission of its folder.
+    if found.is_file() and not os.access(found.parent, os.W_OK):
+        found = found.parent
+    return (
+        f"{found} is read-only for you. Make it writable, or use a place that is: name another "
+        "--out, or work in a copy of the study's folder."
+    )
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn a fault of the disk into its message, before the working folder changes again."""
+    try:
+        yield
+    except OSError as error:
+        if cause := disk_fault(error):
+            raise QbenchError(cause) from error
+        raise
+
+
 def describe(error: BaseException) -> str:
     """Put any error in one line for a user."""
     text = " ".join(str(error).split())
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "The disk is full. Free some space and run again: finished work is kept."
+    if cause := disk_fault(error):
+        return cause
     if isinstance(error, QbenchError):
         return text
     if is_out_of_memory(error):

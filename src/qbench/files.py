@@ -1,20 +1,30 @@
-"""Files that are either whole or absent."""
+"""Files that are either whole or absent, and that never take the place of a user's file."""
 
 import hashlib
+import itertools
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from qbench.errors import QbenchError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is none.
 FORMULA = re.compile(r"\s*(?![-+]\d*\.?\d*\Z)[=+@-]")
+# In a folder whose files users may edit, it has the hash and name of each that qbench wrote.
+WRITTEN = ".qbench-written"
+PARTIAL = ".partial."
+
+_is_guarded = ContextVar("is_guarded", default=False)
 
 
 @contextmanager
@@ -23,14 +33,109 @@ def atomic(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     # The suffix stays, since writers choose their format by it. The rest is fixed, so that the
     # next attempt overwrites what a killed one left.
-    temporary = path.with_name(f".partial.{path.name}")
+    temporary = path.with_name(PARTIAL + path.name)
     try:
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
+        if _is_guarded.get():
+            content = file_hash(temporary)
+            if not (path.is_file() and file_hash(path) == content):
+                refuse_users_files([path])
+            # Before the file has its name, so that a kill leaves none that looks like a user's.
+            note_as_written(path, content)
         temporary.replace(path)
     finally:
-        temporary.unlink(missing_ok=True)
+        # On a read-only disk this fails too, and would hide the first error.
+        with suppress(OSError):
+            temporary.unlink()
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """In this block, `atomic` notes what it writes, and refuses to replace a user's file."""
+    token = _is_guarded.set(True)
+    try:
+        yield
+    finally:
+        _is_guarded.reset(token)
+
+
+def noted_hashes(path: Path) -> set[str]:
+    """The hashes of all that qbench has written under this name."""
+    try:
+        lines = path.with_name(WRITTEN).read_bytes().splitlines()
+    except (FileNotFoundError, NotADirectoryError):
+        return set()
+    entries = (os.fsdecode(line).partition(" ") for line in lines)
+    return {content for content, _, name in entries if name == path.name}
+
+
+def note_as_written(path: Path, content: str) -> None:
+    if content not in noted_hashes(path):
+        # Appended, since several processes draw figures. The line break comes first, to end a
+        # line that a full disk has cut off.
+        with path.with_name(WRITTEN).open("ab") as notes:
+            notes.write(os.fsencode(f"\n{content} {path.name}"))
+            notes.flush()
+            os.fsync(notes.fileno())
+
+
+def adopt(sizes: dict[Path, int]) -> None:
+    """Note the files of a folder without notes, as an earlier release left it, by their sizes."""
+    for path, size in sizes.items():
+        if path.is_file() and path.stat().st_size == size and not noted_hashes(path):
+            note_as_written(path, file_hash(path))
+
+
+def is_unchanged(path: Path) -> bool:
+    """Whether qbench wrote this file, and nobody has changed it since."""
+    return path.is_file() and bool(noted := noted_hashes(path)) and file_hash(path) in noted
+
+
+def is_users(path: Path) -> bool:
+    """Whether replacing it would lose something that qbench did not write."""
+    is_empty = path.is_file() and not path.stat().st_size
+    return os.path.lexists(path) and not is_empty and not is_unchanged(path)
+
+
+def refuse_users_files(paths: Iterable[Path]) -> None:
+    refuse_to_replace([path for path in paths if is_users(path)])
+
+
+def refuse_to_replace(paths: list[Path]) -> None:
+    if paths:
+        lines = [f"  {path.absolute()}" for path in paths[:10]]
+        lines += [f"  and {len(paths) - 10} more"] * (len(paths) > 10)
+        raise QbenchError(
+            "qbench would replace files that it did not write, or that have changed since. Move "
+            "or delete them, or name another --out:\n" + "\n".join(lines)
+        )
+
+
+def is_bookkeeping(path: Path) -> bool:
+    """Whether qbench, Snakemake or a file browser keeps this file for itself."""
+    names = WRITTEN, ".snakemake_timestamp", ".DS_Store", "Thumbs.db"
+    return path.name in names or path.name.startswith(PARTIAL)
+
+
+def free_name(path: Path) -> Path:
+    """The first of study.1.yaml, study.2.yaml and so on that is not taken."""
+    names = (path.with_suffix(f".{number}{path.suffix}") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
+
+
+def remove_unchanged(path: Path) -> None:
+    """Delete the file, or those in the folder, that are as qbench wrote them. The rest stays."""
+    if path.is_symlink():
+        return
+    if path.is_dir():
+        for child in (children := list(path.iterdir())):
+            remove_unchanged(child)
+        if children and all(map(is_bookkeeping, path.iterdir())):
+            shutil.rmtree(path)
+    elif is_unchanged(path):
+        path.unlink()
 
 
 def file_hash(path: Path) -> str:

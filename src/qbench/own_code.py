@@ -1,11 +1,14 @@
 """Find, hash and import a user's own code: a model, a calibrator or a metric."""
 
 import ast
+import hashlib
 import importlib
 import sys
 import traceback
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import packages_distributions, version
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,6 +18,12 @@ from qbench.files import file_hash
 
 # A user's file gets a module name of its own, so that random.py shadows nothing.
 OWN_PREFIX = "qbench_own_"
+# An upgrade of qbench may upgrade these too, and must retrain nothing.
+COME_WITH_QBENCH = {
+    "qbench", "sklearn", "numpy", "scipy", "pandas", "pyarrow", "joblib", "threadpoolctl", "keras",
+    "tensorflow", "optuna", "matplotlib", "yaml", "pydantic", "tqdm", "PIL", "psutil",
+    "typing_extensions",
+}  # fmt: skip
 
 
 def import_object(path: str, folder: Path = Path()) -> Any:
@@ -104,17 +113,48 @@ def module_files(folder: Path, dotted: str) -> list[Path]:
 
 
 def _imported_files(file: Path, folder: Path) -> list[Path]:
+    files = []
+    for level, name in _imports(file):
+        start = file.parents[min(level, len(file.parents)) - 1] if level else folder
+        files += module_files(start, name)
+    return [path for path in files if path.is_relative_to(folder)]
+
+
+def _imports(file: Path) -> list[tuple[int, str]]:
+    """Each dotted name that the file imports, after its number of leading dots."""
     try:
         tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):
         # Importing the file names the line.
         return []
-    files = []
+    found = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            files += [path for alias in node.names for path in module_files(folder, alias.name)]
+            found += [(0, alias.name) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            start = file.parents[min(node.level, len(file.parents)) - 1] if node.level else folder
-            names = (f"{node.module or ''}.{alias.name}" for alias in node.names)
-            files += [path for name in names for path in module_files(start, name)]
-    return [path for path in files if path.is_relative_to(folder)]
+            found += [(node.level, f"{node.module or ''}.{alias.name}") for alias in node.names]
+    return found
+
+
+def package_hashes(import_path: str) -> dict[str, str]:
+    """Hash the installed package that the path names, or those that its own files import."""
+    found, own = split_file_form(import_path), own_files(import_path).values()
+    folder = found[0].parent if found else Path()
+    names = [name for file in own for level, name in _imports(file) if not level]
+    names += [import_path] * (not found)
+    packages = {name.partition(".")[0] for name in names if not module_files(folder, name)}
+    packages -= {*COME_WITH_QBENCH, *sys.stdlib_module_names, "__main__"}
+    return {name: hashed for name in sorted(packages) if (hashed := _package_hash(name))}
+
+
+def _package_hash(name: str) -> str | None:
+    """The sources count too: a package under development changes without a new version."""
+    if (spec := find_spec(name)) is None:
+        return None
+    folders = [Path(place) for place in spec.submodule_search_locations or ()]
+    sources = [file for folder in folders for file in sorted(folder.rglob("[!.]*.py"))]
+    sources = [file for file in sources if ".ipynb_checkpoints" not in file.parts]
+    sources = sources or [Path(str(spec.origin))]
+    parts = sorted({version(each) for each in packages_distributions().get(name, ())})
+    parts += [file_hash(file) for file in sources if file.is_file()]
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]

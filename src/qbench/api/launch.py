@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,15 +12,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 from qbench import progress
-from qbench.errors import QbenchError
+from qbench.errors import QbenchError, disk_fault, explained
 from qbench.files import write_text
 from qbench.orchestration.handlers import STOPPED
 from qbench.orchestration.lifeline import Lifeline
 from qbench.orchestration.locks import FOLDER, clear_if_dead
 from qbench.orchestration.request import CLOSING_RULES, Request
+from qbench.orchestration.users_files import protect_users_files
 from qbench.orchestration.watch import follow_logs, logs_since
 from qbench.study.config.home import HOME
 from qbench.study.plan.keys import make_key
@@ -29,6 +32,8 @@ from qbench.study.results.records import TrackRecord
 
 # A run that has just been killed needs a moment to end.
 SECONDS_TO_END = 5
+# A failed job's files are deleted, so a disk that was full may have this much room again.
+SPARE_BYTES = 4 * 2**20
 ONE_JOB = ("--force", "--nolock", "--cores", "1")
 
 
@@ -56,6 +61,7 @@ def run_workflow(
 
 def build_report(plan: Plan, cores: str) -> None:
     refuse_if_running(plan)
+    protect_users_files(plan)
     _run_stored(plan, plan.record("report"), CLOSING_RULES, "--cores", cores)
 
 
@@ -74,6 +80,7 @@ def _run_stored(plan: Plan, target: Path, rules: list[str], *options: str) -> No
     """Run on this machine, from the study's own plan.json and whatever has finished."""
     request = Request(finished_only=True, stored_plan=str(plan.record("plan")))
     request.tracks_only = rules == ["track"]
+    request.may_replace_results = "report" in rules
     arguments = [str(target), "--allowed-rules", *rules, "--profile", "none", *options]
     _launch(plan, arguments, request, partial(follow_logs, plan))
 
@@ -93,6 +100,7 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
     log.parent.mkdir(parents=True, exist_ok=True)
     log.touch()  # the clock of the file system, which dates the jobs' logs too
     started = log.stat().st_mtime
+    n_earlier = log.stat().st_size
     with log.open("ab") as file, _stoppable() as start:
         stream = file if show else None
         snakemake = start(command, environment, stream)
@@ -103,11 +111,25 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
     # A failed cell is no error here: the report was written, and names the cell.
     report = plan.record("report")
     if status and not (report.exists() and report.stat().st_mtime > started):
+        if status > 0:
+            _raise_fault_of_disk(log, n_earlier)
         found = {path: stated_cause(path) for path in logs_since(plan, started)}
         causes = [f"{cause} (log: {path})" for path, cause in found.items() if cause]
         details = f"The workflow stopped. Snakemake's output is in {log.absolute()}"
         raise QbenchError(STOPPED if status < 0 else "\n".join([*causes[:5], details]))
     return status
+
+
+def _raise_fault_of_disk(log: Path, n_earlier: int) -> None:
+    """Snakemake's own faults are only in its log, and on a full disk not even there."""
+    with explained(), TemporaryFile(dir=log.parent) as probe:
+        # Random bytes, since some file systems compress.
+        probe.write(os.urandom(SPARE_BYTES))
+        os.fsync(probe.fileno())
+    output = log.read_bytes()[n_earlier:].decode(errors="replace")
+    for number, name in re.findall(r"Error: \[Errno (\d+)\] [^:\n]*(?:: '(.*?)')?", output):
+        if cause := disk_fault(OSError(int(number), "", name)):
+            raise QbenchError(cause)
 
 
 @contextmanager

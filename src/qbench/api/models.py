@@ -1,19 +1,20 @@
 """Hand over a study's final model. The workflow fits and saves it when it is first asked for."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from qbench import progress
 from qbench.api.launch import save_model, track
 from qbench.data.description import Description
 from qbench.errors import QbenchError
-from qbench.own_code import own_code_hashes
-from qbench.saved.finalize import NO_BASELINE_MODEL, is_saved
+from qbench.own_code import own_code_hashes, package_hashes
+from qbench.saved.finalize import NO_BASELINE_MODEL, is_current, is_saved
 from qbench.saved.model import SavedModel
-from qbench.saved.spec import SPEC, Spec
+from qbench.saved.spec import SPEC, ModelRecord, Spec
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.cells import gather_evidence
-from qbench.study.results.finished import choose
+from qbench.study.results.finished import PLAN_FILE, choose, read_plan
 from qbench.study.results.records import Record, ScoresRecord
 from qbench.verdicts.judgement import Evidence, is_useless, shown_fault
 from qbench.verdicts.options import RAW
@@ -82,7 +83,7 @@ def save_final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evi
     if is_saved(dataset, model, evidence, folder):
         return False
     for name in (model, *evidence.ensembles.get(model, ())):
-        _check_unchanged(dataset, name)
+        _check_unchanged(plan, dataset, name)
     progress.announce(f"Fitting {model} as the final model. This happens once.")
     save_model(plan, folder / SPEC)
     progress.announce(f"Saved, with its training rows, in {folder.absolute()}")
@@ -100,7 +101,34 @@ def final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evidence
     return SavedModel.load(folder)
 
 
-def _check_unchanged(dataset: DatasetPlan, model: str) -> None:
+def check_against_study(folder: Path) -> None:
+    """A folder in a study's `models` passes for the model that the study's report describes."""
+    folder = folder.resolve()
+    if folder.parts[-3:-2] != ("models",) or not (folder.parents[2] / PLAN_FILE).is_file():
+        return
+    results, (name, model) = folder.parents[2], folder.parts[-2:]
+    plan, saved = read_plan(results / PLAN_FILE), ModelRecord.read(folder / SPEC)
+    remedy = f"For the current model, name {results}."
+    dataset = plan.datasets.get(name)
+    if dataset and saved.data_key not in ("", dataset.data.key):
+        raise QbenchError(
+            f"{folder} was fitted on other data than its study has now. {remedy} To use this one "
+            "all the same, copy its folder to a place outside the study."
+        )
+    if dataset and model in dataset.cells:
+        scores = ScoresRecord.current(
+            results / dataset.record.relative_to(plan.folder), dataset.key
+        )
+        evidence = gather_evidence(scores, dataset.scoring) if scores else None
+        if evidence and model in evidence.assessed and is_current(saved, dataset, model, evidence):
+            return
+    progress.announce(
+        f"Warning: {folder} is from an earlier run. The study's data or settings have changed "
+        f"since, so its report does not describe this model. {remedy}"
+    )
+
+
+def _check_unchanged(plan: Plan, dataset: DatasetPlan, model: str) -> None:
     """The final model must be the one that the study judged."""
     task = dataset.cells[model][0]
     for step in (dataset.data, task.split, task):
@@ -109,3 +137,5 @@ def _check_unchanged(dataset: DatasetPlan, model: str) -> None:
     for path in (task.recipe.estimator, *(entry.import_path for entry in dataset.calibrators)):
         if not {*own_code_hashes(path)} <= {*task.own_code, *dataset.saved_model_code}:
             raise QbenchError(f"{path} has been edited. Run the study again.")
+        if path in plan.packages and package_hashes(path) != plan.packages[path]:
+            raise QbenchError(f"An installed package of {path} has changed. Run the study again.")

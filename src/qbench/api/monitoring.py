@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from qbench.api.models import choose_model
+from qbench.api.models import check_against_study, choose_model
 from qbench.data.description import Description, is_of_images
 from qbench.errors import QbenchError
 from qbench.files import read_catalog
@@ -77,6 +77,7 @@ def monitor(
 
     if (folder / SPEC).exists():
         spec = Spec.read(folder)
+        check_against_study(folder)
         if not spec.has_rows:
             raise QbenchError(
                 f"{folder} was exported without its training rows, so there is nothing to compare "

@@ -24,7 +24,7 @@ from qbench.api.sources import dataset_entry, source_of
 from qbench.api.studies import STUDY_FILE, Content
 from qbench.backbones.weights import check_installed
 from qbench.data.images.own import open_new_images
-from qbench.errors import QbenchError, suggest
+from qbench.errors import QbenchError, explained, suggest
 from qbench.files import bare_name
 from qbench.orchestration.durations import slowness
 from qbench.orchestration.handlers import describe_cells
@@ -34,6 +34,7 @@ from qbench.orchestration.preflight import records_to_rebuild
 from qbench.orchestration.request import Request
 from qbench.orchestration.schedule import make_schedule
 from qbench.orchestration.time_left import Timing
+from qbench.orchestration.users_files import protect_users_files
 from qbench.orchestration.watch import watch
 from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan.keys import make_key
@@ -167,6 +168,7 @@ def run(
     return study
 
 
+@explained()
 def run_study(data: Data, given: Arguments, say: Say) -> tuple[Path, Plan, int]:
     """`given` has the keywords of `run`. Return the output folder, the plan and the exit status."""
     given = given | {"out": given["out"] and Path(given["out"]).expanduser()}
@@ -185,14 +187,15 @@ def run_study(data: Data, given: Arguments, say: Say) -> tuple[Path, Plan, int]:
         if file and not is_study and given["out"] is None:
             _refuse_other_data(study, shown)
         config = studies.with_defaults(study)
-        with chdir(folder):
+        with chdir(folder), explained():
             plan, sizes = _check(config, say)
             refuse_if_running(plan)
+            protect_users_files(plan)
             request = Request(is_checked=True)
             if plan.config.time_limit:
                 request.schedule = make_schedule(plan, sizes, started, _n_at_once(given, plan))
 
-    with chdir(folder):
+    with chdir(folder), explained():
         if not is_study and (kept := studies.write_study(study, Path(STUDY_FILE))):
             say(f"The earlier {STUDY_FILE} is kept as {shown / kept}.")
         if given["unlock"]:

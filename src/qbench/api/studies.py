@@ -1,6 +1,5 @@
 """Make a study from a data file and options, or read one from its file."""
 
-import itertools
 import re
 import unicodedata
 from pathlib import Path
@@ -11,7 +10,7 @@ from snakemake.utils import update_config
 
 from qbench.data.sources.source import CATALOG
 from qbench.errors import QbenchError
-from qbench.files import read_catalog, spell_from, write_text
+from qbench.files import free_name, read_catalog, spell_from, write_text
 from qbench.own_code import module_files, split_file_form
 from qbench.schema import MAX_NAME_LENGTH
 from qbench.study.config.entries import MODEL_CATALOG
@@ -154,7 +153,6 @@ def write_study(study: Content, path: Path) -> Path | None:
     )
     kept = None
     if path.exists() and path.read_bytes() != (HEADER + dumped).encode():
-        names = (path.with_suffix(f".{number}.yaml") for number in itertools.count(1))
-        kept = path.rename(next(name for name in names if not name.exists()))
+        kept = path.rename(free_name(path))
     write_text(path, HEADER + dumped)
     return kept

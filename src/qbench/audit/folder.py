@@ -9,12 +9,13 @@ from pathlib import Path
 from numpy.typing import NDArray
 
 from qbench.audit.audit import DATASET, Audit
-from qbench.errors import QbenchError
-from qbench.files import read_json
+from qbench.errors import QbenchError, explained
+from qbench.files import adopt, guarded, refuse_users_files, remove_unchanged
+from qbench.report.contents import FIGURES, MODEL_FIGURES, TABLES
 from qbench.report.page import dataset_drawings, write_figures, write_page
 from qbench.report.tables import dataset_tables
 from qbench.report.views import Dataset, ModelView
-from qbench.study.results.records import Record
+from qbench.study.results.records import Record, listed_sizes
 from qbench.verdicts.options import Scoring, Traits
 from qbench.verdicts.outputs import scored_rows, write_metrics, write_verdicts
 from qbench.verdicts.shapes import Verdict
@@ -37,18 +38,25 @@ class AuditRecord(Record):
 
 
 def check_folder(folder: Path) -> None:
-    """Refuse to write over anything but an earlier audit."""
+    """Refuse to write over anything but the unchanged files of an earlier audit."""
     taken = [folder / name for name in WRITTEN if (folder / name).exists()]
     if folder.is_file() or (taken and not (folder / RECORD).exists()):
         raise QbenchError(
             f"{taken[0] if taken else folder} exists, and no audit wrote it. Name another --out."
         )
+    if Record.find(record := folder / RECORD):
+        adopt(listed_sizes(record) | {record: record.stat().st_size})
+    names = {*FIGURES, *MODEL_FIGURES, *TABLES}
+    inside = [file for path in taken for file in path.rglob("*.*") if file.stem in names]
+    refuse_users_files([record, *(path for path in taken if path.suffix), *inside])
 
 
+@guarded()
+@explained()
 def write_folder(audit: Audit, folder: Path) -> Verdict:
-    for name in read_json(folder / RECORD).get("files", {}):
-        if name.startswith(WRITTEN) and ".." not in name:
-            (folder / name).unlink(missing_ok=True)
+    check_folder(folder)
+    for name in WRITTEN:
+        remove_unchanged(folder / name)
     # First, so that a folder that is left half written still counts as an audit's.
     Record(key=DATASET, status="incomplete").write(folder / RECORD)
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from pyarrow.parquet import read_schema
 
 from qbench import progress
-from qbench.api.models import choose_model
+from qbench.api.models import check_against_study, choose_model
 from qbench.api.options import Arguments, reading_block
 from qbench.cli import options
 from qbench.data.description import Description
 from qbench.errors import QbenchError
-from qbench.files import as_csv, atomic, bare_name, is_formula, write_csv
+from qbench.files import as_csv, atomic, bare_name, guarded, is_formula, write_csv
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, read_input
 from qbench.saved.spec import SPEC, Spec
@@ -52,11 +52,12 @@ def write_predictions(given: Arguments) -> None:
     if str(out) == "-":
         sys.stdout.write(as_csv(table))
         return
-    if out.suffix == ".csv":
-        write_csv(out, table)
-    else:
-        with atomic(out) as temporary:
-            table.to_parquet(temporary, index=False)
+    with guarded():
+        if out.suffix == ".csv":
+            write_csv(out, table)
+        else:
+            with atomic(out) as temporary:
+                table.to_parquet(temporary, index=False)
     how = "with no calibrator" if calibrator == RAW else f"calibrated by {calibrator}"
     print(f"Wrote the probabilities of {model.spec.model}, {how}, for {len(table):,} rows: {out}")
 
@@ -78,6 +79,7 @@ def _read_new(given: Arguments, description: Description) -> tuple[NDArray, pd.D
 
 def _from_model_folder(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
     spec = Spec.read(given["folder"])
+    check_against_study(given["folder"])
     choose("model", given["model"], [spec.model])
     names = [RAW, *(entry.name for entry in spec.calibrators)]
     calibrator = choose("calibrator", given["calibrator"] or spec.calibrator, names)

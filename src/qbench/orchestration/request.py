@@ -37,6 +37,8 @@ class Request(BaseModel):
     may_refit: bool = False
     # For `qbench track`, which copies a report but does not wait for one.
     tracks_only: bool = False
+    # False for the runs that only save a model or copy to MLflow.
+    may_replace_results: bool = True
     # The caller has read the data sets, and checked their options.
     is_checked: bool = False
     schedule: Schedule | None = None

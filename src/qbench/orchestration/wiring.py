@@ -11,7 +11,7 @@ import psutil
 import yaml
 from snakemake.utils import update_config
 
-from qbench.errors import QbenchError
+from qbench.errors import QbenchError, explained
 from qbench.files import write_text
 from qbench.orchestration.locks import mark_as_running
 from qbench.orchestration.model_checks import check_code, check_options
@@ -20,6 +20,7 @@ from qbench.orchestration.preflight import records_to_rebuild
 from qbench.orchestration.request import Request
 from qbench.orchestration.schedule import make_schedule
 from qbench.orchestration.snakemake_internals import Snakemake
+from qbench.orchestration.users_files import protect_users_files
 from qbench.study.config.home import DEFAULTS
 from qbench.study.plan.planning import make_plan
 from qbench.study.results.finished import plan_text, read_plan
@@ -73,7 +74,9 @@ class Wiring:
             if self.plan.config.time_limit:
                 self._share_time(sizes)
         if not snakemake.is_job() and not snakemake.uses_storage() and self.root.is_dir():
-            with chdir(self.root):
+            with chdir(self.root), explained():
+                if request.may_replace_results:
+                    protect_users_files(self.plan)
                 self._outdated = records_to_rebuild(self.plan, not request.finished_only)
             self._outdated += [self.plan.record("plan")] * self._has_new_plan()
 

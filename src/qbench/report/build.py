@@ -1,10 +1,9 @@
 """The figures job, which draws one data set, and the report job, which writes the page."""
 
-import shutil
 from functools import partial
 from pathlib import Path
 
-from qbench.files import read_json, write_text
+from qbench.files import guarded, read_json, remove_unchanged, write_text
 from qbench.report import contents, methods
 from qbench.report.against import looks, standings_figure, standings_table
 from qbench.report.figures import comparisons, ranks, style
@@ -22,6 +21,7 @@ NO_SHIFT = "The job for the scores under shift has not finished. Run the study a
 NO_IMPORTANCE = "The job for the columns' importance has not finished. Run the study again."
 
 
+@guarded()
 def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> None:
     dataset = gather(plan, name, files)
     drawings = dataset_drawings(dataset, with_training=True)
@@ -41,6 +41,7 @@ def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> Non
     Record(key=plan.keys["report"]).write(record, written)
 
 
+@guarded()
 def report(plan: Plan, files: JobFiles) -> None:
     datasets = [gather(plan, name, files) for name in plan.datasets]
     verdicts = read_json(files[plan.folder / "verdicts.json"])
@@ -80,7 +81,7 @@ def report(plan: Plan, files: JobFiles) -> None:
     kept = [*plan.datasets, *contents.study_figures(plan), *contents.study_tables(plan)]
     for path in [*page.parent.glob("figures/*"), *page.parent.glob("tables/*")]:
         if path.stem not in kept:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            remove_unchanged(path)
     Record(key=plan.keys["report"]).write(files[plan.record("report")], [page, *written])
 
 

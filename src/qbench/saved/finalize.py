@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from qbench import progress
 from qbench.errors import QbenchError
-from qbench.files import atomic
+from qbench.files import atomic, free_name
 from qbench.own_code import own_files, split_file_form
 from qbench.saved.fits import save_fit
 from qbench.saved.model import fit_calibrators
@@ -28,6 +28,7 @@ from qbench.study.training.trainer import Fit, Trainer
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import RAW, built_in_metrics
 
+EARLIER_MODELS = "earlier-models"
 NO_BASELINE_MODEL = (
     "{} is the baseline: a column of your table, and no model to hand over. Name another model."
 )
@@ -49,10 +50,14 @@ def _key(plan: DatasetPlan, model: str, calibrator: str, code: list[Any]) -> str
 
 
 def is_saved(plan: DatasetPlan, model: str, evidence: Evidence, folder: Path) -> bool:
-    """A model that release 31bdf96 saved is kept as long as its cell is."""
     record = ModelRecord.find(folder / SPEC)
     if record is None or record.damaged(folder / SPEC):
         return False
+    return is_current(record, plan, model, evidence)
+
+
+def is_current(record: ModelRecord, plan: DatasetPlan, model: str, evidence: Evidence) -> bool:
+    """A model that release 31bdf96 saved is kept as long as its cell is."""
     released = _key(plan, model, record.spec.calibrator, [])
     return record.key in (model_key(plan, model, evidence), released)
 
@@ -87,7 +92,19 @@ def finalize(plan: DatasetPlan, model: str, files: JobFiles) -> None:
     own = {"origin": Origin.of(plan, model, evidence, files), "costs": scored.costs}
     final = replace(final, spec=final.spec.model_copy(update=own))
     key = model_key(plan, model, evidence)
-    _save(final, folder, key, plan.calibrators, evidence.chosen(model)[1])
+    _keep_earlier(folder, key)
+    keys = {"key": key, "data_key": plan.data.key}
+    _save(final, folder, keys, plan.calibrators, evidence.chosen(model)[1])
+
+
+def _keep_earlier(folder: Path, key: str) -> None:
+    """The study cannot make a model of other data or settings again, and it may be in use."""
+    if (record := ModelRecord.find(folder / SPEC)) and record.key != key:
+        kept = free_name(folder.parents[2].joinpath(EARLIER_MODELS, *folder.parts[-2:]))
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        folder.rename(kept)
+        folder.mkdir()
+        progress.announce(f"Note: the earlier model is kept, with its training rows, in {kept}")
 
 
 def _best_fold(cell: CellResult) -> int:
@@ -162,7 +179,7 @@ def _combine(task: CellTask, members: list[_Final], weights: dict[str, float]) -
 
 
 def _save(
-    final: _Final, folder: Path, key: str, calibrators: list[Calibrator], default: str
+    final: _Final, folder: Path, keys: dict[str, Any], calibrators: list[Calibrator], default: str
 ) -> list[Path]:
     copies = {folder / BACKBONE: final.backbone} if final.backbone else {}
 
@@ -196,6 +213,6 @@ def _save(
     for j, fit in enumerate(inner):
         written += save_fit(folder / INNER / str(j), *fit, {})
     for member in final.members:
-        written += _save(member, folder / MEMBERS / member.spec.model, key, [], RAW)
-    ModelRecord(key=key, spec=spec).write(folder / SPEC, written)
+        written += _save(member, folder / MEMBERS / member.spec.model, keys, [], RAW)
+    ModelRecord(**keys, spec=spec).write(folder / SPEC, written)
     return [*written, folder / SPEC]

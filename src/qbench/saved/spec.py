@@ -67,3 +67,5 @@ class Spec(Settings):
 
 class ModelRecord(Record):
     spec: Spec
+    # Of the data set that it was fitted on.
+    data_key: str = added("")

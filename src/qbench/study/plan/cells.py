@@ -9,6 +9,7 @@ from qbench.schema import Settings
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
 from qbench.study.config.settings import Recipe
 from qbench.study.plan.keys import class_version, code_part, make_key, params_to_store, step_version
+from qbench.study.plan.packages import Packages
 from qbench.study.plan.tasks import CellTask, SplitTask
 from qbench.verdicts.options import built_in_metrics
 
@@ -23,6 +24,7 @@ def plan_cells(
     models: dict[str, ModelEntry],
     splits: list[SplitTask],
     released: Mapping[str, str],
+    packages: Packages,
 ) -> Cells:
     wanted = [m for m in models.values() if m.datasets is None or entry.name in m.datasets]
     suited = [model for model in wanted if model.input == entry.input and not model.is_ensemble]
@@ -30,7 +32,7 @@ def plan_cells(
     # Backbones first, since their keys are part of the keys of the models that use them.
     for model in sorted(suited, key=lambda model: bool(model.on(entry.name).backbone)):
         cells[model.name] = [
-            _plan_cell(config, entry, model, split, cells, released)
+            _plan_cell(config, entry, model, split, cells, released, packages)
             for split in splits[: model.on(entry.name).repeats]
         ]
     # For each repeat that all of them have.
@@ -61,6 +63,7 @@ def _plan_cell(
     split: SplitTask,
     planned: Cells,
     released: Mapping[str, str],
+    packages: Packages,
 ) -> CellTask:
     settings = model.on(dataset.name)
     here, where = f"datasets.{dataset.name}", f"models.{model.name}"
@@ -81,7 +84,7 @@ def _plan_cell(
         search = search.model_copy(update={"trials": len(recipe.start) + 1})
     search = search.model_copy(update={"trials": search.n_trials})
     fields: dict[str, Any] = {
-        "own_code": hash_own_code(recipe.estimator, f"{where}.estimator"),
+        "own_code": hash_own_code(recipe.estimator, f"{where}.estimator", packages),
         "model": model.name,
         "recipe": recipe.model_copy(update=changes),
         "search": search if recipe.space else None,
@@ -98,9 +101,9 @@ def _plan_cell(
     return CellTask(key=key, split=split, **fields)
 
 
-def hash_own_code(import_path: str, where: str) -> list[tuple[str, str]]:
+def hash_own_code(import_path: str, where: str, packages: Packages) -> list[tuple[str, str]]:
     with blamed_on(where):
-        return own_code_hashes(import_path)
+        return [*own_code_hashes(import_path), *packages.get(import_path, {}).items()]
 
 
 def _backbone_key(recipe: Recipe, split: SplitTask, planned: Cells, where: str) -> str:

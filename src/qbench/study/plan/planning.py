@@ -25,6 +25,7 @@ from qbench.study.plan.keys import (
     make_key,
     step_version,
 )
+from qbench.study.plan.packages import Packages, installed_packages, packages_to_key
 from qbench.study.plan.rereading import SECOND_READER, was_misread
 from qbench.study.plan.superseded import READER, is_superseded
 from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
@@ -46,6 +47,7 @@ class Plan(Settings):
     # The models that have an earlier release's settings, and whether the search has.
     kept_models: list[str] = added([])
     keeps_search: bool = added(False)
+    packages: Packages = added({})
 
     @property
     def folder(self) -> Path:
@@ -78,6 +80,7 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
     """
     config, seen = Config.parse(given), {} if seen is None else seen
     entries = {entry.name: entry for entry in resolving.resolve_datasets(config)}
+    packages = _packages(config, list(entries), seen, root)[0]
     asked, config = config.search, _with_kept_search(config, entries, seen, root)
     kept = _kept_models(config, entries, seen, root)
     spare, models = cycle(SPARE_COLORS), {}
@@ -119,7 +122,21 @@ def make_plan(given: dict[str, Any], seen: dict | None = None, root: Path = Path
         keys={"aggregate": aggregate, "report": report, "track": track},
         kept_models=list(kept),
         keeps_search=config.search != asked,
+        packages=packages,
     )
+
+
+def _packages(
+    config: Config, dataset_names: list[str], seen: dict, root: Path
+) -> tuple[Packages, Packages]:
+    """The installed packages of the user's own code, and those of them that go into keys."""
+    if (place := str(root / config.name / "own packages")) not in seen:
+        models = resolving.resolve_models(config, dataset_names)
+        paths = [model.on(name).estimator for model in models for name in dataset_names]
+        paths += [entry.import_path for entry in resolving.resolve_calibrators(config)]
+        installed = installed_packages(paths + [str(m.function) for m in config.metrics.extra])
+        seen[place] = installed, packages_to_key(installed, root / RESULTS / config.name)
+    return seen[place]
 
 
 def _as_released(config: Config, dataset_names: list[str]) -> list[ModelEntry]:
@@ -214,16 +231,20 @@ def _plan_dataset(
     content, release = seen[place]
     released = read_catalog(RELEASED)["code"].get(release, {})
     splits = _plan_splits(config, entry, content, released, seen[f"{place} hub"])
-    cells = plan_cells(config, entry, models, splits, released)
+    packages = seen[str(root / config.name / "own packages")][1]
+    cells = plan_cells(config, entry, models, splits, released, packages)
     cell_keys = [task.key for repeats in cells.values() for task in repeats]
     calibrators = resolving.resolve_calibrators(config)
     versions, own = step_version("finalize"), []
     for calibrator in calibrators:
         versions |= class_version(calibrator.import_path)
-        own += hash_own_code(calibrator.import_path, f"calibrators.{calibrator.name}.estimator")
+        where = f"calibrators.{calibrator.name}.estimator"
+        own += hash_own_code(calibrator.import_path, where, packages)
     saved_model_code = own + [(name, str(v)) for name, v in versions.items() if v != 1]
     for metric in config.metrics.extra:
-        own += hash_own_code(str(metric.function), f"metrics.extra.{metric.name}.function")
+        own += hash_own_code(
+            str(metric.function), f"metrics.extra.{metric.name}.function", packages
+        )
     code = step_version("evaluate"), versions, own, config.metrics.metrics
     asked = entry.model_dump(include={"positive", "costs", "subgroups"})
     return DatasetPlan(

@@ -73,7 +73,7 @@ class CellTask(Settings):
     recipe: Recipe
     search: Search | None
     encoding: Encoding | None
-    # The names and hashes of a user's own source files.
+    # The names and hashes of a user's own source files and installed packages.
     own_code: list[tuple[str, str]] = []
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
-from qbench.errors import QbenchError, suggest
+from qbench.errors import QbenchError, explained, suggest
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import RESULTS
 from qbench.study.results.records import FORMAT, read_known_format
@@ -50,7 +50,7 @@ def opened(results: Path) -> Iterator[Plan]:
     plan = read_plan(results / PLAN_FILE)
     if results.parts[-2:] != plan.folder.parts:
         raise QbenchError(f"{results} has been renamed. Its path must end in {plan.folder}.")
-    with chdir(results.parents[1]):
+    with chdir(results.parents[1]), explained():
         yield plan
 
 

@@ -72,6 +72,13 @@ class Record(BaseModel):
         return [f for f, n in sizes.items() if f and not (f.is_file() and f.stat().st_size == n)]
 
 
+def listed_sizes(path: Path) -> dict[Path, int]:
+    """The files that the record at `path` lists, if there is one."""
+    record = Record.find(path)
+    names = record.files.items() if record else ()
+    return {Path(os.path.normpath(path.parent / name)): size for name, size in names}
+
+
 def read_known_format(path: Path) -> dict[str, Any]:
     content = read_json(path)
     if content.get("format", FORMAT) > FORMAT:

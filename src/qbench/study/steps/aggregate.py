@@ -5,7 +5,7 @@ import itertools
 import pandas as pd
 import yaml
 
-from qbench.files import write_csv, write_text
+from qbench.files import guarded, remove_unchanged, write_csv, write_text
 from qbench.study.config.reference import compare
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
@@ -18,6 +18,7 @@ from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row, scored_rows, write_metrics, write_verdicts
 
 
+@guarded()
 def aggregate(plan: Plan, files: JobFiles) -> None:
     options = plan.config.metrics
     records = {name: ScoresRecord.read(files[d.record]) for name, d in plan.datasets.items()}
@@ -39,7 +40,7 @@ def aggregate(plan: Plan, files: JobFiles) -> None:
     raw = {key: cell.assessed.get(RAW) for key, cell in cells.items()}
     compared = [compare(value, raw.get((value.dataset, value.model))) for value in plan.reference]
     # An earlier run may have had a reference.
-    written[0].with_name("comparison.csv").unlink(missing_ok=True)
+    remove_unchanged(written[0].with_name("comparison.csv"))
     if compared:
         written.append(files[plan.folder / "comparison.csv"])
         write_csv(written[-1], pd.DataFrame(compared))
