@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is none.
 FORMULA = re.compile(r"\s*(?![-+]\d*\.?\d*\Z)[=+@-]")
-# In a folder whose files users may edit, it has the hash and name of each that qbench wrote.
-WRITTEN = ".qbench-written"
+# In a folder whose files users may edit, it has the hash and name of each that qbench wrote. The
+# user's id follows, since colleagues who share a folder cannot write to each other's files.
+WRITTEN = ".qbench-written-"
 PARTIAL = ".partial."
 
 _is_guarded = ContextVar("is_guarded", default=False)
@@ -63,10 +64,10 @@ def guarded() -> Iterator[None]:
 
 def noted_hashes(path: Path) -> set[str]:
     """The hashes of all that qbench has written under this name."""
-    try:
-        lines = path.with_name(WRITTEN).read_bytes().splitlines()
-    except (FileNotFoundError, NotADirectoryError):
-        return set()
+    lines = []
+    for notes in path.parent.glob(f"{WRITTEN}*"):
+        with suppress(PermissionError):
+            lines += notes.read_bytes().splitlines()
     entries = (os.fsdecode(line).partition(" ") for line in lines)
     return {content for content, _, name in entries if name == path.name}
 
@@ -75,7 +76,7 @@ def note_as_written(path: Path, content: str) -> None:
     if content not in noted_hashes(path):
         # Appended, since several processes draw figures. The line break comes first, to end a
         # line that a full disk has cut off.
-        with path.with_name(WRITTEN).open("ab") as notes:
+        with path.with_name(f"{WRITTEN}{os.getuid()}").open("ab") as notes:
             notes.write(os.fsencode(f"\n{content} {path.name}"))
             notes.flush()
             os.fsync(notes.fileno())
@@ -115,8 +116,8 @@ def refuse_to_replace(paths: list[Path]) -> None:
 
 def is_bookkeeping(path: Path) -> bool:
     """Whether qbench, Snakemake or a file browser keeps this file for itself."""
-    names = WRITTEN, ".snakemake_timestamp", ".DS_Store", "Thumbs.db"
-    return path.name in names or path.name.startswith(PARTIAL)
+    names = ".snakemake_timestamp", ".DS_Store", "Thumbs.db"
+    return path.name in names or path.name.startswith((WRITTEN, PARTIAL))
 
 
 def free_name(path: Path) -> Path:

@@ -65,7 +65,7 @@ def change_a_byte(path):
 
 def forget_notes():
     """Earlier releases left none."""
-    for notes in Path().rglob(WRITTEN):
+    for notes in Path().rglob(f"{WRITTEN}*"):
         notes.unlink()
 
 
@@ -120,9 +120,24 @@ def test_a_folder_of_an_earlier_release_runs_again_but_for_its_edited_files(plan
 def test_no_command_runs_over_a_users_own_results():
     own = [put(RESULTS / "metrics.csv"), put(RESULTS / "report.html")]
     qbench("run", write_study(), "--out", ".", error=f"{REFUSED}.*\n.*metrics.csv\n.*report.html")
-    assert REFUSED in snakemake(expect=1).output
     assert [file.read_text() for file in own] == ["mine", "mine"]
     assert not (RESULTS / "cells").exists()
+
+
+@pytest.mark.slow
+def test_nor_does_snakemake_itself():
+    write_study()
+    own = put(RESULTS / "metrics.csv")
+    assert REFUSED in snakemake(expect=1).output
+    assert own.read_text() == "mine"
+
+
+def test_a_colleague_may_replace_what_qbench_wrote_for_another(plan, monkeypatch):
+    notes = {file: file.read_bytes() for file in RESULTS.glob(f"{WRITTEN}*")}
+    monkeypatch.setattr(os, "getuid", lambda: 12345)
+    with guarded():
+        write_text(RESULTS / "metrics.csv", "newer")
+    assert {file: file.read_bytes() for file in notes} == notes != {}
 
 
 def test_the_report_command_keeps_an_edited_page(plan):
@@ -167,7 +182,8 @@ def test_predict_replaces_only_its_unchanged_predictions(no_mlflow, out):
     for n_rows in (20, 30):
         customers(n_rows, seed=1).to_csv("new.csv", index=False)
         qbench("predict", ".", "new.csv", "--out", out)
-        assert len(table := read(out)) == n_rows
+        table = read(out)
+        assert len(table) == n_rows
 
     for edited in (table.assign(called="yes"), table.assign(predicted="checked"), table[:5]):
         getattr(edited, write)(out, index=False)

@@ -80,7 +80,8 @@ def test_an_earlier_releases_study_keeps_its_cells_until_the_package_changes(ins
         run_jobs(stored := small_plan(**study))
     # The second time, plan.json is this release's.
     for _ in range(2):
-        assert (plan := small_plan(**study)).datasets == stored.datasets
+        plan = small_plan(**study)
+        assert plan.datasets == stored.datasets
         run_jobs(plan)
     install("1.1")
     assert changed(stored, small_plan(**study)) == {"own"}

@@ -62,6 +62,6 @@ def _adopt(plan: Plan) -> None:
 def _keep_edited_study(path: Path) -> None:
     """Users edit this file in order to run it, so it cannot be refused or moved."""
     if files.is_users(path):
-        kept = shutil.copy2(path, files.free_name(path))
+        shutil.copy2(path, kept := files.free_name(path))
         files.note_as_written(path, files.file_hash(path))
         progress.announce(f"Your {path.name} is kept as {kept.absolute()}.")
