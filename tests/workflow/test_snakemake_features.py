@@ -13,6 +13,7 @@ from support import ROOT, SMALL, customers, qbench
 from workflows import snakemake, start, wait_for_a_fit, write_study
 
 from qbench.data.sources.source import BUNDLED
+from qbench.files import WRITTEN
 
 RESULTS = Path("results/small")
 MODELS = ["lr", {"name": "nb", "space": {}}]
@@ -30,7 +31,7 @@ def finished(tmp_path_factory):
 
 def files_in(folder):
     found = (path.relative_to(folder.parents[1]) for path in folder.rglob("*") if path.is_file())
-    return {str(path) for path in found if "logs" not in path.parts}
+    return {str(path) for path in found if "logs" not in path.parts and WRITTEN not in path.name}
 
 
 @pytest.mark.slow
