@@ -6,7 +6,7 @@ import pytest
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"):
     os.environ.setdefault(variable, "1")
 # The developer's own data folders and MLflow server must not reach a test.
-for variable in ("QBENCH_DATA", "QBENCH_OFFLINE", "MLFLOW_TRACKING_URI"):
+for variable in ("QBENCH_DATA", "QBENCH_OFFLINE", "MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME"):
     os.environ.pop(variable, None)
 
 

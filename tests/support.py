@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import zipfile
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
@@ -112,6 +113,14 @@ def qbench(*arguments, error=None):
     assert bool(ending.value.code) == bool(error), errors.getvalue()
     assert re.search(error or "", errors.getvalue()), errors.getvalue()
     return printed.getvalue()
+
+
+def unpacked(content):
+    """The bytes of a file, or of all that is in it if it is a zip archive."""
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return content
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return b"".join(unpacked(archive.read(name)) for name in archive.namelist())
 
 
 def random_predictions(seed, n=200, n_classes=3):

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,21 @@ if TYPE_CHECKING:
 
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is none.
 FORMULA = re.compile(r"\s*(?![-+]\d*\.?\d*\Z)[=+@-]")
+SQLITE_URI = re.compile(r"sqlite(?:\+pysqlite)?:///(?P<file>[^?]*)(?P<options>.*)")
+
+
+@contextmanager
+def working_in(folder: Path) -> Iterator[None]:
+    """Change the folder. A relative MLFLOW_TRACKING_URI goes on to name the same database."""
+    given = os.environ.get(variable := "MLFLOW_TRACKING_URI", "")
+    if sqlite := SQLITE_URI.match(given):
+        os.environ[variable] = f"sqlite:///{Path(sqlite['file']).resolve()}{sqlite['options']}"
+    try:
+        with chdir(folder):
+            yield
+    finally:
+        if sqlite:
+            os.environ[variable] = given
 
 
 @contextmanager

@@ -11,9 +11,12 @@ import pytest
 from cohorts import cohort, cohort_plan
 from markdown_it import MarkdownIt
 from sklearn.metrics import roc_auc_score
-from support import customers, qbench, run_jobs, small_plan
+from support import customers, qbench, run_jobs, score_jobs, small_plan
 
-from qbench.report.card import write_card
+from qbench.files import write_text
+from qbench.report.build import gather
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.logs import cell_logs, failure_of
 
 HOSTILE = "# <img src=x> [a](b) *c* | $d$ &amp;"
 MODELS = [
@@ -70,13 +73,51 @@ def test_a_bad_model_has_its_faults_named_and_users_text_stays_text(finished):
     assert set(re.findall(r"<(\w+)", rendered(text))) == own_tags
 
 
-def test_the_card_of_a_model_without_rows_quotes_no_warning(finished):
-    with chdir(finished[0]):
-        whole, bare = (write_card(finished[1], "t", "lr", "none", flag) for flag in (False, True))
-    for sentence in ("Rows with no label are left out", "hold the training rows"):
-        assert sentence in whole
-        assert sentence not in bare
-    assert "Reading the data gave warnings" in bare
+def test_the_card_says_whether_the_model_holds_rows(finished):
+    whole, bare = (qbench("card", finished[0], *flag) for flag in ((), ["--without-rows"]))
+    assert "hold the training rows" in whole
+    assert "hold the training rows" not in bare
+    assert "Rows with no label are left out" in bare
+
+
+def test_no_value_that_a_warning_quotes_is_passed_on(no_mlflow):
+    table = customers()
+    table["born"] = ["03/04/1911", *(f"01/0{1 + i % 9}/{1920 + i % 60}" for i in range(119))]
+    table.loc[:1, "plan"] = "Ann O'Hara", "ANN O'HARA"
+    table.to_csv("t.csv", index=False)
+    datasets = [{"name": "t", "path": "t.csv", "target": "Churn"}]
+    run_jobs(plan := small_plan(datasets=datasets, search={"trials": 1}))
+    stored = plan.datasets["t"].record.read_text(encoding="utf-8")
+    assert "03/04/1911" in stored
+    assert "O'HARA" in stored
+    for text in (in_words(qbench("card", ".")), " ".join(gather(plan, "t", IN_PLACE).warnings)):
+        assert "'born' is dropped" in text
+        assert "In 'plan', spellings such as [hidden] and [hidden] count as" in text
+        assert "03/04/1911" not in text
+    qbench("export", ".", "out")
+    assert "03/04/1911" not in Path("out/model.json").read_text(encoding="utf-8")
+
+
+def test_the_cause_of_an_unreadable_file_is_passed_on_without_its_value():
+    task = small_plan().tasks[0]
+    write_text(cell_logs(task)["preprocess"], "Failed: line 3: 'Ann' is not a date.\n")
+    assert failure_of(task, IN_PLACE).startswith("line 3: [hidden] is not a date. (log: ")
+
+
+def test_the_card_names_a_failed_rival_and_data_that_has_changed():
+    customers().to_csv("t.csv", index=False)
+    datasets = [{"name": "t", "path": "t.csv", "target": "Churn"}]
+    run_jobs(plan := small_plan(datasets=datasets, models=["lr", "nb"], search={"trials": 1}))
+    Path("t.csv").touch()
+    assert not re.search("failed|has changed", qbench("card", "."))
+    plan.tasks[1].record.unlink()
+    score_jobs(plan)
+    customers(seed=1).to_csv("t.csv", index=False)
+    words = in_words(qbench("card", "."))
+    assert f"not compared with {plan.model_entries['nb'].title}, which failed" in words
+    assert "The data has changed since the study ran" in words
+    Path("t.csv").unlink()
+    assert "has changed" not in qbench("card", ".")
 
 
 @pytest.mark.parametrize("split", ["test", "time"])

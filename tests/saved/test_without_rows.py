@@ -1,8 +1,11 @@
 """A model that is exported without its rows holds none of them, and predicts the same."""
 
 import io
+import re
 import shutil
-import zipfile
+import stat
+import subprocess
+import sys
 from contextlib import chdir
 from pathlib import Path
 
@@ -13,9 +16,9 @@ import skops.io
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.datasets import load_digits
-from support import ROOT, qbench, read_yaml, run_jobs, small_plan
+from support import ROOT, qbench, read_yaml, run_jobs, small_plan, unpacked
 
-from qbench.api.handover import export
+from qbench.api.handover import card, export
 from qbench.errors import QbenchError
 from qbench.files import read_json, write_json
 from qbench.saved.kept_rows import holds_rows
@@ -54,13 +57,6 @@ def study(models, **changes):
 
 def predicted(folder, *options, file="new.csv"):
     return pd.read_csv(io.StringIO(qbench("predict", folder, file, "--out", "-", *options)))
-
-
-def unpacked(content):
-    if not zipfile.is_zipfile(io.BytesIO(content)):
-        return content
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return b"".join(unpacked(archive.read(name)) for name in archive.namelist())
 
 
 def count_rows(files, saved):
@@ -169,9 +165,85 @@ def test_an_existing_folder_is_kept(exported):
     assert (exported / "model.json").read_bytes() == before
 
 
+@pytest.mark.parametrize("options", [(), ("--without-rows",)])
+def test_an_empty_folder_is_filled_and_not_replaced(exported, options):
+    Path("here").mkdir(mode=0o700)
+    before = Path("here").stat()
+    with chdir("here"):
+        qbench("export", "..", ".", "--model", "lr", *options)
+        assert Path("model.json").exists()
+    after = Path("here").stat()
+    assert (after.st_ino, after.st_mode) == (before.st_ino, before.st_mode)
+    for out in (".", "missing/.."):
+        qbench("export", ".", out, *options, error="exists, and is no empty folder")
+
+
+def test_a_stopped_export_leaves_rows_nowhere_else(exported, monkeypatch):
+    Path("shared").mkdir()
+    # It ends as after kill -9, once the rows are written.
+    killed = (
+        "import os, shutil; from qbench.api.handover import export; copy = shutil.copyfile\n"
+        "shutil.copyfile = lambda a, b, **k: (copy(a, b), b.suffix == '.npz' and os._exit(9))\n"
+        f"export('{MODELS}/lr', 'shared/killed')"
+    )
+    assert subprocess.run([sys.executable, "-c", killed], check=False).returncode == 9
+    assert set(map(str, Path("shared").rglob("*"))) == {
+        "shared/killed",
+        "shared/killed/training.npz",
+    }
+    assert stat.S_IMODE(Path("shared/killed").stat().st_mode) == 0o700
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("qbench.saved.spec.ModelRecord.write", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        export(MODELS / "lr", "interrupted")
+    assert not any(Path("interrupted").iterdir())
+
+
+def test_an_ensemble_that_needs_rows_becomes_that_of_a_study_without_such_models(capsys):
+    # Alone, each sees too little, so the ensemble takes them all.
+    free = [
+        {"name": "lr", "space": {}, "max_train_rows": 20},
+        {"name": "nb", "space": {}, "max_train_rows": 40},
+    ]
+    briers = {}
+    for folder, more in (("fewer", []), ("all", ["svm_rbf"])):
+        Path(folder).mkdir()
+        with chdir(folder):
+            study([*free, *more, "ensemble"], calibrators=["temperature"])
+            choice = read_json(Path("results/small/verdicts.json"))["datasets"]["t"]["choice"]
+            scores = pd.read_csv("results/small/metrics.csv").set_index(["model", "calibrator"])
+            briers[folder] = scores.loc[("ensemble", choice["calibrators"]["ensemble"]), "brier"]
+    before = {file: file.read_bytes() for file in Path("all").rglob("*") if file.is_file()}
+
+    export("all", "out", without_rows=True, model="ensemble")
+    cost = f"includes svm_rbf.* Brier score is {briers['fewer']:.3f}, against {briers['all']:.3f}"
+    assert re.search(cost, capsys.readouterr().err)
+    text = card("all", without_rows=True, model="ensemble").replace("\\", "")
+    assert re.search(cost, text)
+    assert re.search(rf"This model \| {briers['fewer']:.3f}", text)
+    assert {file: file.read_bytes() for file in Path("all").rglob("*") if file.is_file()} == before
+    expected = predicted("fewer", "--model", "ensemble", file="all/new.csv")
+    assert_frame_equal(predicted("out", file="all/new.csv"), expected, rtol=0, atol=1e-12)
+    assert set(SavedModel.load(Path("out")).spec.members) == {"lr", "nb"}
+    assert count_rows(Path("out").rglob("*"), "fewer" / MODELS / "ensemble") == 0
+
+
+@pytest.mark.parametrize("is_good", [True, False])
+def test_an_ensemble_becomes_its_only_model_that_needs_no_rows_if_that_is_good(is_good):
+    nb = {"name": "nb", "space": {}} | ({} if is_good else {"max_train_rows": 20})
+    study([nb, "svm_rbf", "ensemble"])
+    error = None if is_good else "includes svm_rbf .* not shown to beat the class shares"
+    qbench("export", ".", "out", "--without-rows", "--model", "ensemble", error=error)
+    if is_good:
+        assert_frame_equal(predicted("out"), predicted(".", "--model", "nb"), rtol=0, atol=1e-12)
+
+
 def test_a_refusal_names_the_models_that_would_do_and_fits_nothing():
     study(["knn", "nb"])
-    error = "knn cannot .* predicts from the training rows themselves. These can, best first: nb"
+    error = r"knn cannot .* from the training rows themselves. These can, best first: nb \(0\.\d+"
     qbench("export", ".", "out", "--without-rows", "--model", "knn", error=error)
     assert not MODELS.exists()
 

@@ -8,6 +8,7 @@ import pytest
 from support import run_jobs, small_plan
 from tracking_support import mlflow_client, runs_by_name, skip_last_cell, tracked
 
+from qbench.tracking.destination import is_synced
 from qbench.tracking.identity import folder_id
 
 
@@ -56,3 +57,31 @@ def test_runs_without_an_id_are_adopted_only_by_the_folder_that_trained_them(pla
     assert other.keys() == ids.keys()
     assert not any("study_id" in client.get_run(run_id).data.tags for run_id in ids.values())
     assert {name: run.info.run_id for name, run in runs_by_name(tracked(plan)).items()} == ids
+
+
+def test_restoring_the_experiment_revives_no_other_run(plan, monkeypatch):
+    record, client = tracked(plan), mlflow_client()
+    own = set(runs_by_name(record))
+    colleagues = client.create_run(record.experiment_id).info.run_id
+    client.delete_run(colleagues)
+    client.delete_experiment(record.experiment_id)
+    with monkeypatch.context() as patch:
+        # Cut off, just when MLflow has restored every run.
+        patch.setattr(type(client), "delete_run", None)
+        assert tracked(plan).status == "incomplete"
+    assert set(runs_by_name(tracked(plan))) == own
+    assert client.get_run(colleagues).info.lifecycle_stage == "deleted"
+    client.restore_run(colleagues)
+    tracked(plan)
+    assert client.get_run(colleagues).info.lifecycle_stage == "active"
+
+
+def test_two_studies_of_a_folder_share_the_experiment_that_the_user_names(plan, monkeypatch):
+    unnamed = tracked(plan)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", name := "/Users/ada/my trial")
+    assert not is_synced(unnamed)
+    run_jobs(other := small_plan(name="other", models=["nb"]))
+    for record in tracked(plan), tracked(other):
+        assert mlflow_client().get_experiment(record.experiment_id).name == name
+        assert is_synced(record)
+        assert {run.data.tags["superseded"] for run in runs_by_name(record).values()} == {"false"}

@@ -1,6 +1,7 @@
 """`qbench register`. tests/saved/test_same_rows.py serves a registered model."""
 
 import io
+import os
 import shutil
 import sys
 from contextlib import chdir
@@ -111,6 +112,23 @@ def test_an_upload_of_rows_is_announced_and_an_earlier_one_is_named(plan, capsys
     assert "mlflow.db. It holds the training rows" in capsys.readouterr().err
     register(".", "heart", without_rows=True)
     assert f"an earlier copy with the training rows: {uri}" in capsys.readouterr().err
+
+
+def test_a_relative_address_of_the_docs_makes_no_second_database(plan, monkeypatch):
+    folder = Path.cwd()
+    monkeypatch.chdir(folder.parent)
+    # As a CPU build of PyTorch has it.
+    monkeypatch.setattr("qbench.tracking.models.version", lambda _: "1.2.3+cpu")
+    mlflow.set_tracking_uri(relative := f"sqlite:///{folder.name}/mlflow.db")
+    try:
+        done = register(folder.name, "heart")
+        assert mlflow.get_tracking_uri() == os.environ["MLFLOW_TRACKING_URI"] == relative
+        assert mlflow.pyfunc.load_model(done.uri).input_example is not None
+    finally:
+        mlflow.set_tracking_uri(None)
+    assert list(folder.rglob("mlflow.db")) == [folder / "mlflow.db"]
+    (pins,) = folder.glob("mlartifacts/*/models/*/artifacts/requirements.txt")
+    assert "numpy==1.2.3" in pins.read_text().split()
 
 
 def test_the_signature_and_the_answers_have_the_decision_under_costs():

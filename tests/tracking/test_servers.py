@@ -1,5 +1,6 @@
 """A real MLflow server, and a stand-in for the proxy in front of one."""
 
+import hashlib
 import logging
 import os
 import shutil
@@ -13,11 +14,14 @@ from contextlib import chdir, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import requests
-from support import score_jobs, small_plan
+from support import qbench, report_jobs, run_jobs, score_jobs, small_plan, unpacked
 from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, tracked
 
+from qbench.api.handover import export, register
 from qbench.errors import QbenchError
 from qbench.tracking.credentials import hide_credentials
 from qbench.tracking.destination import destination, how_to_open, is_synced
@@ -53,12 +57,17 @@ def server(tmp_path_factory, empty_database):
 
 
 @contextmanager
-def proxy(fault, server=None):
-    """`fault` takes a request's path, and returns a status to reply with, or None to pass it on."""
+def proxy(fault, server=None, received=None):
+    """`fault` takes a request's path, and returns a status to reply with, or None to pass it on.
+
+    `received` collects each request's path and body.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def reply(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if received is not None:
+                received.append((self.path, body))
             status, content = fault(self.path), str(self.headers["Authorization"]).encode()
             if status == HANG_UP:
                 return
@@ -73,7 +82,7 @@ def proxy(fault, server=None):
             self.end_headers()
             self.wfile.write(content)
 
-        do_GET = do_POST = do_PUT = reply
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = reply
 
         def log_message(self, *_):
             pass
@@ -96,7 +105,7 @@ def proxy(fault, server=None):
         (429, "the next run copies"),
         (503, "the next run copies"),
         (401, "MLFLOW_TRACKING_PASSWORD"),
-        (403, "MLFLOW_TRACKING_PASSWORD"),
+        (403, "someone else owns the experiment"),
         (404, "names an MLflow server"),
     ],
 )
@@ -131,6 +140,10 @@ def test_mlflows_own_log_shows_no_password(plan, capsys):
         ("http://ada:s3cret@127.0.0.1:1/base", "http://127.0.0.1:1/base"),
         ("http://s3cret@127.0.0.1:1/user/a@b", "http://127.0.0.1:1/user/a@b"),
         ("http://127.0.0.1:1/user/a@b?token=s3cret", "http://127.0.0.1:1/user/a@b"),
+        (
+            "https://127.0.0.1:1/a.zip?X-Amz-Signature=1&X-Amz-Key=s3cret",
+            "https://127.0.0.1:1/a.zip",
+        ),
         ("postgresql://ada:a/b#c@s3cret@127.0.0.1/runs", "postgresql://127.0.0.1/runs"),
         ("postgresql://127.0.0.1/runs?user=a@b&password=s3cret", "postgresql://127.0.0.1/runs"),
     ],
@@ -171,8 +184,8 @@ def test_two_folders_on_a_busy_server_touch_only_their_own_runs(plan, server, mo
         assert is_synced(first)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
     client, cell = mlflow_client(), runs_by_name(first)["heart × lr"].info.run_id
-    sent = client.download_artifacts(cell, "r0/predictions.parquet", ".")
-    assert Path(sent).read_bytes() == plan.tasks[0].predictions.read_bytes()
+    sent = client.download_artifacts(cell, "r0/trials.csv", ".")
+    assert Path(sent).read_bytes() == plan.tasks[0].trials.read_bytes()
     assert not Path("mlflow.db").exists()
     client.update_run(first.last_run_id, "RUNNING")
     before = {name: run.to_dictionary() for name, run in runs_by_name(first).items()}
@@ -188,3 +201,77 @@ def test_two_folders_on_a_busy_server_touch_only_their_own_runs(plan, server, mo
     for record in (first, second):
         view = how_to_open(record, plan.folder).rpartition("=")[2]
         assert f"study_id = '{record.study_id}'" in tags[f"mlflow.sharedViewState.{view}"]
+
+
+def test_a_server_before_version_3_gets_the_runs_and_is_named_as_the_cause(plan, server, no_mlflow):
+    export(".", "out")
+    with proxy(lambda path: 404 if "/logged-models" in path else None, server):
+        record = tracked(plan, [plan.datasets["heart"].model_folder("lr")])
+        assert "heart × lr" in runs_by_name(record)
+    assert "older than version 3" in record.reason
+    assert "names an MLflow server" not in record.reason
+
+
+def marked_study():
+    """Return the plan, the table's numbers, and the texts that must stay in the folder."""
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(50, 10, (120, 3)).round(7)
+    table = pd.DataFrame(numbers, columns=list("abc"))
+    table["y"] = np.where(table["a"] + rng.normal(0, 5, 120) > 50, "ill", "well")
+    table["patient name"] = [f"MARKNAME {i}" for i in range(120)]
+    # Dropped with a warning that quotes the first.
+    table["born"] = [
+        "03/04/1911",
+        *(f"0{1 + i % 9}/0{1 + i % 7}/{1920 + i % 60}" for i in range(119)),
+    ]
+    table.to_csv("t.csv", index=False)
+    for name in ("pyproject.toml", "uv.lock", ".python-version"):
+        Path(name).write_text("# MARKPROJECT")
+    checksum = "sha256:" + hashlib.sha256(b"absent").hexdigest()
+    url = "https://ada:MARKPASSWORD@127.0.0.1:1/s/MARKPATH/a.zip?X-Amz-Key=MARKQUERY&b=MARKMORE"
+    datasets = [
+        {"name": "t", "path": "t.csv", "target": "y"},
+        # Offline, so it is skipped, with a reason that says where to get it.
+        {"name": "far", "download": {"url": url, "members": {"a.csv": checksum}}, "target": "y"},
+    ]
+    plan = small_plan(name="marked", datasets=datasets, models=["lr", "knn"], search={"trials": 1})
+    texts = ["NAME", "PROJECT", "PASSWORD", "PATH", "QUERY", "MORE"]
+    return plan, numbers, [b"03/04/1911", *(f"MARK{text}".encode() for text in texts)]
+
+
+def count_rows(numbers, received):
+    content = b"".join(unpacked(body) for _, body in received)
+    spellings = (np.float32, np.float64, lambda value: np.bytes_(str(value)))
+    return max(
+        sum(all(spell(value).tobytes() in content for value in row) for row in numbers)
+        for spell in spellings
+    )
+
+
+@pytest.mark.slow
+def test_a_server_gets_nothing_private_until_it_is_asked_for(server, no_mlflow, capsys):
+    plan, numbers, marks = marked_study()
+    run_jobs(plan)
+    report_jobs(plan)
+    saved = [plan.datasets["t"].model_folder(model) for model in ("lr", "knn")]
+    for folder in saved:
+        export(".", folder.name, dataset="t", model=folder.name)
+    command, received = ("register", ".", "--name", "marked", "--dataset", "t", "--model"), []
+
+    def marks_sent():
+        content = b"".join(path.encode() + unpacked(body) for path, body in received)
+        return [mark for mark in marks if mark in content]
+
+    with proxy(lambda _: None, server, received):
+        record = tracked(plan, saved)
+        assert (record.status, list(record.models)) == ("ok", [str(saved[0])])
+        assert "the model knn is not copied" in capsys.readouterr().err
+        qbench(*command, "lr")
+        qbench(*command, "knn", error="knn cannot do without .* give --with-rows")
+        sent = {Path(path).name for path, _ in received}
+        assert {"study.yaml", "report.html", "model.skops", "model-card.md"} <= sent
+        assert not [name for name in sent if "predictions" in name and ".py" not in name]
+        assert (marks_sent(), count_rows(numbers, received)) == ([], 0)
+
+        register(".", "marked", dataset="t", model="knn", with_rows=True)
+        assert (marks_sent(), count_rows(numbers, received)) == ([], len(numbers))

@@ -15,8 +15,10 @@ from sklearn.utils import Tags
 from qbench.api.frames import as_frame
 from qbench.data.description import is_of_images
 from qbench.errors import QbenchError
+from qbench.saved.copies import copy_model
 from qbench.saved.frames import predict_frame, predict_images
 from qbench.saved.model import SavedModel
+from qbench.saved.spec import Spec
 
 
 class FinalModel(ClassifierMixin, BaseEstimator):
@@ -112,5 +114,8 @@ class FinalModel(ClassifierMixin, BaseEstimator):
 
 
 def read_files(folder: Path) -> dict[str, bytes]:
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+    """The files of an export, since a pickle is passed on like one."""
+    with tempfile.TemporaryDirectory() as copy:
+        copy_model(folder, Path(copy), Spec.read(folder).calibrator, without_rows=False)
+        files = (path for path in Path(copy).rglob("*") if path.is_file())
+        return {path.relative_to(copy).as_posix(): path.read_bytes() for path in files}

@@ -5,34 +5,45 @@ as they do for `qbench predict`: by default the recommended model, with its chos
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qbench import progress
-from qbench.api.models import Chosen, choose_model, save_final_model
+from qbench.api import row_free
+from qbench.api.models import Chosen, choose_model
+from qbench.api.row_free import Offer
 from qbench.errors import QbenchError
 from qbench.saved.copies import copy_model, what_it_holds
-from qbench.saved.kept_rows import why_rows_are_kept
 from qbench.saved.spec import SPEC, Spec
 from qbench.study.results.finished import choose, find_study, opened
+from qbench.tracking.destination import destination, is_own_database
 from qbench.verdicts.options import RAW
 
 if TYPE_CHECKING:
     from qbench.tracking.registry import Registered
 
+FROM_ITS_STUDY = "Name the study's folder, and the ensemble is weighed again from other models."
+
 
 def card(
     folder: str | Path,
     *,
+    without_rows: bool = False,
     model: str | None = None,
     calibrator: str | None = None,
     dataset: str | None = None,
     study: str | None = None,
 ) -> str:
-    """Return the model card, as Markdown. Nothing is fitted."""
-    with _chosen(folder, study, dataset, model, calibrator) as chosen:
-        return _card(chosen)
+    """Return the model card, as Markdown. Nothing is fitted.
+
+    With `without_rows`, it is the card of the model that `export` then writes.
+    """
+    with (
+        _chosen(folder, study, dataset, model, calibrator) as chosen,
+        _offer(chosen, calibrator, without_rows) as offer,
+    ):
+        return _card(offer, without_rows)
 
 
 def register(
@@ -41,6 +52,7 @@ def register(
     *,
     alias: str | None = None,
     without_rows: bool = False,
+    with_rows: bool = False,
     model: str | None = None,
     calibrator: str | None = None,
     dataset: str | None = None,
@@ -55,7 +67,10 @@ def register(
     alias : str, optional
         Points to the version from now on, as in ``models:/NAME@ALIAS``.
     without_rows : bool
-        Upload no training row. A model that keeps rows inside it is refused.
+        Upload no training row, as `export` does. This is the default in any MLflow but the
+        folder's own mlflow.db.
+    with_rows : bool
+        Upload the whole model, with its training rows, even to a server.
 
     Returns
     -------
@@ -67,9 +82,14 @@ def register(
     from qbench.tracking.registry import check_names, register_model
 
     check_names(name, alias)
+    if with_rows and without_rows:
+        raise QbenchError("--with-rows and --without-rows contradict each other. Give one of them.")
     with _chosen(folder, study, dataset, model, calibrator) as chosen:
-        text, form = _card(chosen, without_rows), Form(chosen.calibrator, without_rows)
-        return register_model(chosen.plan, _save(chosen, without_rows), form, name, alias, text)
+        remedy = f"To send the rows to {destination()}, give --with-rows." * (not without_rows)
+        without_rows = without_rows or not (with_rows or is_own_database())
+        with _offer(chosen, calibrator, without_rows, remedy) as offer:
+            text, form = _card(offer, without_rows), Form(offer.chosen.calibrator, without_rows)
+            return register_model(chosen.plan, offer.save(), form, name, alias, text)
 
 
 def export(
@@ -82,23 +102,32 @@ def export(
     dataset: str | None = None,
     study: str | None = None,
 ) -> Path:
-    """Write the final model into the new folder `out`, which `qbench predict` takes.
+    """Write the final model into the new or empty folder `out`, which `qbench predict` takes.
 
-    `folder` may also be a saved model's folder. With `without_rows`, no training row is written,
-    and a model that keeps rows inside it is refused.
+    `folder` may also be a saved model's folder. With `without_rows`, no training row is written:
+    a study's ensemble is weighed again from the models that keep no rows inside them, and any other
+    model that keeps rows is refused.
     """
-    source, target = Path(folder), Path(out).absolute()
+    source, target = Path(folder), Path(out).resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise QbenchError(f"{out} exists. Name a new folder, or delete this one first.")
+        raise QbenchError(f"{out} exists, and is no empty folder. Name a new folder.")
     if (source / SPEC).exists():
         spec = Spec.read(source)
         choose("model", model, [spec.model])
         names = [RAW, *(entry.name for entry in spec.calibrators)]
         calibrator = choose("calibrator", calibrator or spec.calibrator, names)
+        try:
+            spec = copy_model(source, target, calibrator, without_rows)
+        except QbenchError as error:
+            if without_rows and spec.members:
+                raise QbenchError(f"{error} {FROM_ITS_STUDY}") from error
+            raise
     else:
-        with _chosen(folder, study, dataset, model, calibrator) as chosen:
-            source, calibrator = _save(chosen, without_rows).absolute(), chosen.calibrator
-    spec = copy_model(source, target, calibrator, without_rows)
+        with (
+            _chosen(folder, study, dataset, model, calibrator) as chosen,
+            _offer(chosen, calibrator, without_rows) as offer,
+        ):
+            spec = copy_model(offer.save(), target, offer.chosen.calibrator, without_rows)
     progress.announce(f"Note: {out} has {spec.model}. {what_it_holds(spec)}")
     return target
 
@@ -115,37 +144,18 @@ def _chosen(
         yield choose_model(plan, name, model, calibrator)
 
 
-def _card(chosen: Chosen, without_rows: bool = False) -> str:
+def _offer(
+    chosen: Chosen, calibrator: str | None, without_rows: bool, remedy: str = ""
+) -> AbstractContextManager[Offer]:
+    if without_rows:
+        return row_free.without_rows(chosen, calibrator, remedy)
+    return nullcontext(Offer(chosen))
+
+
+def _card(offer: Offer, without_rows: bool) -> str:
     # The report's modules import matplotlib, which `export` does not need.
     from qbench.report.card import write_card
 
-    return write_card(
-        chosen.plan, chosen.dataset.name, chosen.model, chosen.calibrator, without_rows
-    )
-
-
-def _save(chosen: Chosen, without_rows: bool) -> Path:
-    """Refuse before anything is fitted. Nothing is logged, since MLflow would get the rows."""
-    if without_rows and (reason := _why_rows_are_needed(chosen, chosen.model)):
-        others = [m for m in chosen.evidence.ranked if not _why_rows_are_needed(chosen, m)]
-        remedy = (
-            f"These can, best first: {', '.join(others)}. Name one with --model."
-            if others
-            else "No model of this study can. Add one that does, such as lr, rf or boosting."
-        )
-        raise QbenchError(f"{chosen.model} cannot do without its training rows: {reason}. {remedy}")
-    save_final_model(chosen.plan, chosen.dataset, chosen.model, chosen.evidence)
-    chosen.warn_of_faults()
-    return chosen.dataset.model_folder(chosen.model)
-
-
-def _why_rows_are_needed(chosen: Chosen, model: str) -> str | None:
-    if members := chosen.evidence.ensembles.get(model):
-        reasons = {member: _why_rows_are_needed(chosen, member) for member in members}
-        return " and ".join(f"it includes {m} ({why})" for m, why in reasons.items() if why) or None
-    recipe = chosen.dataset.cells[model][0].recipe
-    # An argument that is searched for could have any value.
-    arguments = recipe.params | dict.fromkeys(recipe.space)
-    # An inner fit can have just half of a class's rows. The copy checks each fit's own count.
-    smallest_class = min(chosen.description["class_counts"]) // 2
-    return why_rows_are_kept(recipe.estimator, arguments, smallest_class)
+    chosen = offer.chosen
+    names = chosen.dataset.name, chosen.model, chosen.calibrator
+    return write_card(chosen.plan, *names, without_rows, offer.files, offer.cost)

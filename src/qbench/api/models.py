@@ -82,7 +82,7 @@ def save_final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evi
     if is_saved(dataset, model, evidence, folder):
         return False
     for name in (model, *evidence.ensembles.get(model, ())):
-        _check_unchanged(dataset, name)
+        check_unchanged(dataset, name)
     progress.announce(f"Fitting {model} as the final model. This happens once.")
     save_model(plan, folder / SPEC)
     progress.announce(f"Saved, with its training rows, in {folder.absolute()}")
@@ -100,7 +100,7 @@ def final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evidence
     return SavedModel.load(folder)
 
 
-def _check_unchanged(dataset: DatasetPlan, model: str) -> None:
+def check_unchanged(dataset: DatasetPlan, model: str) -> None:
     """The final model must be the one that the study judged."""
     task = dataset.cells[model][0]
     for step in (dataset.data, task.split, task):

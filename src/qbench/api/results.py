@@ -223,9 +223,9 @@ class Study(Results):
         """
         return monitoring.monitor(self._current_folder(), data, **options)
 
-    def card(self, **choice: str | None) -> Markdown:
+    def card(self, *, without_rows: bool = False, **choice: str | None) -> Markdown:
         """Return the model card. `model`, `calibrator` and `dataset` choose another model's."""
-        return Markdown(handover.card(self._current_folder(), **choice))
+        return Markdown(handover.card(self._current_folder(), without_rows=without_rows, **choice))
 
     def register(
         self,
@@ -233,6 +233,7 @@ class Study(Results):
         *,
         alias: str | None = None,
         without_rows: bool = False,
+        with_rows: bool = False,
         **choice: str | None,
     ) -> "Registered":
         """Register the final model in MLflow, as `qbench register` does.
@@ -248,7 +249,9 @@ class Study(Results):
         with warnings.catch_warnings():
             # Importing MLflow in a notebook asks for widgets, for a bar that is never shown.
             warnings.filterwarnings("ignore", "IProgress not found")
-            return handover.register(folder, name, alias=alias, without_rows=without_rows, **choice)
+            return handover.register(
+                folder, name, alias=alias, without_rows=without_rows, with_rows=with_rows, **choice
+            )
 
     def export(
         self, out: str | os.PathLike[str], *, without_rows: bool = False, **choice: str | None

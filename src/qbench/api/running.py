@@ -25,7 +25,7 @@ from qbench.api.studies import STUDY_FILE, Content
 from qbench.backbones.weights import check_installed
 from qbench.data.images.own import open_new_images
 from qbench.errors import QbenchError, suggest
-from qbench.files import bare_name
+from qbench.files import bare_name, working_in
 from qbench.orchestration.durations import slowness
 from qbench.orchestration.handlers import describe_cells
 from qbench.orchestration.model_checks import check_code
@@ -192,7 +192,7 @@ def run_study(data: Data, given: Arguments, say: Say) -> tuple[Path, Plan, int]:
             if plan.config.time_limit:
                 request.schedule = make_schedule(plan, sizes, started, _n_at_once(given, plan))
 
-    with chdir(folder):
+    with working_in(folder):
         if not is_study and (kept := studies.write_study(study, Path(STUDY_FILE))):
             say(f"The earlier {STUDY_FILE} is kept as {shown / kept}.")
         if given["unlock"]:

@@ -5,6 +5,8 @@ from typing import Any, NotRequired
 # Before Python 3.12, pydantic can check only this TypedDict.
 from typing_extensions import TypedDict
 
+from qbench.redaction import HIDDEN, without_values
+
 
 class BackboneUsed(TypedDict):
     """`name` is that on the hub, or a whole path. `revision` is the hub's commit, or a hash.
@@ -42,6 +44,13 @@ class Description(TypedDict):
 def is_of_images(description: Description) -> bool:
     """Whether new data comes as images, even if a backbone then makes columns of them."""
     return not description["columns"] or "backbone" in description
+
+
+def shareable_warnings(description: Description, target: str | None) -> list[str]:
+    """The warnings for a page that is passed on: they name columns and classes, and no value."""
+    names = {target, *description["columns"], *description["dropped"], *description["classes"]}
+    shown = (without_values(warning, names) for warning in description["warnings"])
+    return [text + " `qbench inspect` shows what is hidden." * (HIDDEN in text) for text in shown]
 
 
 def summarise(description: Description) -> dict[str, Any]:

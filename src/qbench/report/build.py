@@ -4,6 +4,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+from qbench.data.description import shareable_warnings
 from qbench.files import read_json, write_text
 from qbench.report import contents, methods
 from qbench.report.against import looks, standings_figure, standings_table
@@ -132,7 +133,9 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
         title=entry.title,
         credit=entry.credit,
         summary=methods.describe_protocol(dataset, record),
-        warnings=record.dataset["warnings"] + left_out if record.dataset else [],
+        warnings=shareable_warnings(record.dataset, entry.target) + left_out
+        if record.dataset
+        else [],
         classes=evidence.classes if evidence else [],
         models=sorted(models, key=lambda model: not model.is_quantum),
         rows=scored_rows(evidence, dataset.scoring) if evidence else {},

@@ -7,14 +7,15 @@ from typing import Any
 
 import jinja2
 
-from qbench.data.description import Description
+from qbench.data.description import Description, shareable_warnings
 from qbench.errors import QbenchError
 from qbench.report import methods
 from qbench.report.build import gather
 from qbench.report.tables import TOO_SMALL, Column, subgroup_rows
 from qbench.report.views import CellView, StudyDataset
+from qbench.study.plan.changed import has_changed
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.plan.tasks import IN_PLACE, JobFiles
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import merge_versions
@@ -28,6 +29,7 @@ from qbench.verdicts.words import direction_in_words, listing, name_variant, rou
 MAX_LISTED = 12
 # Below this, a class's own scores and calibration are mostly noise.
 FEW_ROWS = 30
+UNFINISHED = {"failed": "failed", "skipped": "the study skipped"}
 PACKAGES = ("qbench", "python", "scikit-learn", "numpy")
 SCORES = [
     Column("brier", "Brier", interval=True),
@@ -179,6 +181,10 @@ class Card:
         if name in self.verdict["worse_than_best"]:
             best = self.dataset.ranked[0].title
             limits.append(f"Without calibrators, it is shown to be worse than {best}.")
+        # Not the causes: they are in the report, and can quote anything.
+        for status, what in UNFINISHED.items():
+            if rivals := [each.title for each in self.dataset.models if each.status == status]:
+                limits.append(f"It is not compared with {some(rivals)}, which {what}.")
         if self.miscalibration:
             limits.append(f"Its probabilities are miscalibrated ({self.miscalibration}).")
         limits += self.risk_signs
@@ -202,21 +208,30 @@ class Card:
         return "It was tested only on rows of the data that it was developed on."
 
 
-def write_card(plan: Plan, name: str, model: str, calibrator: str, without_rows: bool) -> str:
-    """A card that goes with a model `without_rows` quotes no value of the data either."""
-    record = ScoresRecord.read(plan.datasets[name].record)
+def write_card(
+    plan: Plan,
+    name: str,
+    model: str,
+    calibrator: str,
+    without_rows: bool,
+    files: JobFiles = IN_PLACE,
+    cost: str = "",
+) -> str:
+    """`cost` says how a model `without_rows` differs from the one that the study judged."""
+    record = ScoresRecord.read(files[plan.datasets[name].record])
     if record.lacks_later_parts:
         raise QbenchError(
             "A model card needs scores that an earlier qbench did not store. Run `qbench report` "
             f"on {plan.folder.absolute()} first. That trains nothing."
         )
-    dataset = gather(plan, name, IN_PLACE)
+    dataset = gather(plan, name, files)
     evidence = gather_evidence(record, dataset.scoring)
     if evidence is None or dataset.verdict is None or record.dataset is None:
         raise QbenchError(f"{name} has no current result. Run the study again.")
     view = next(each for each in dataset.finished if each.name == model)
     versions = merge_versions([run.versions for run in view.result.runs])
     packages = [*PACKAGES, *["keras"] * (not record.dataset["columns"])]
+    target = plan.datasets[name].data.source.target
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("qbench.report"),
         finalize=_as_text,
@@ -229,7 +244,10 @@ def write_card(plan: Plan, name: str, model: str, calibrator: str, without_rows:
         card=Card(dataset, record.dataset, evidence, dataset.verdict, view, calibrator),
         plan=plan,
         without_rows=without_rows,
-        target=plan.datasets[name].data.source.target,
+        cost=cost,
+        has_changed=has_changed(plan.datasets[name].data),
+        warnings=shareable_warnings(record.dataset, target),
+        target=target,
         search=methods.describe_search(view),
         max_listed=MAX_LISTED,
         versions=[f"{package} {versions[package]}" for package in packages if package in versions],

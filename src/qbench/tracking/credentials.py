@@ -6,20 +6,15 @@ import re
 from base64 import b64encode
 from urllib.parse import quote, unquote
 
-# A database's password may hold a / or an @. A number before a / is a port, and no password.
-LOGIN = re.compile(r"(?<=://)(?:[^/:@]*:(?!\d+/).*|[^/]*)@")
-QUERY = re.compile(r"\?\w+=.*")
+from qbench.redaction import LOGIN, QUERY
+
 SECRET_NAME = "pass|pwd|token|secret|key|sig|odbc_connect"
-
-
-def without_credentials(uri: str) -> str:
-    return LOGIN.sub("", QUERY.sub("", uri), count=1)
 
 
 def hide_credentials(text: str) -> str:
     """MLflow's errors quote the whole address, and a server's reply may quote the request."""
     uri = os.environ.get("MLFLOW_TRACKING_URI", "")
-    secrets = re.findall(rf"(?i)[?&]\w*(?:{SECRET_NAME})\w*=([^&]+)", uri)
+    secrets = re.findall(rf"(?i)[?&][\w.-]*(?:{SECRET_NAME})[\w.-]*=([^&]+)", uri)
     secrets += [v for k, v in os.environ.items() if re.match(r"MLFLOW_.*(PASSWORD|TOKEN)$", k)]
     login = ":".join(os.environ.get(f"MLFLOW_TRACKING_{k}", "") for k in ("USERNAME", "PASSWORD"))
     if found := LOGIN.search(QUERY.sub("", uri)):

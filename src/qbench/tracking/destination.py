@@ -5,13 +5,13 @@ import re
 import shlex
 from pathlib import Path
 
+from qbench.files import SQLITE_URI
+from qbench.redaction import without_credentials
 from qbench.study.results.records import TrackRecord
-from qbench.tracking.credentials import without_credentials
 from qbench.tracking.pages import runs_page
 
 DATABASE = "mlflow.db"
 ARTIFACTS = "mlartifacts"
-SQLITE_URI = re.compile(r"sqlite(?:\+pysqlite)?:///(?P<file>[^?]*)(?P<options>.*)")
 
 
 def _given_uri() -> str:
@@ -41,6 +41,16 @@ def is_own_database() -> bool:
     return database is not None and database.resolve() == Path.cwd() / DATABASE
 
 
+def named_experiment() -> str:
+    """The experiment that the user wants in place of the study's name, if any."""
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME", "")
+
+
+def artifact_folder(database: Path, experiment: str) -> Path:
+    """A study's name stays as it is. Another experiment's may look like a path."""
+    return database.parent / ARTIFACTS / re.sub(r"[^\w-]", "_", experiment, flags=re.ASCII)
+
+
 def database_stamp() -> str:
     """A text that changes whenever the database's file does."""
     status = database.stat() if (database := database_file()) else None
@@ -50,6 +60,8 @@ def database_stamp() -> str:
 def is_synced(record: TrackRecord | None) -> bool:
     """Whether the store that the track job's record speaks of is still the one in use."""
     if record is None or record.status != "ok" or record.destination != destination():
+        return False
+    if record.experiment != named_experiment():
         return False
     database = database_file()
     if database is None:

@@ -26,11 +26,15 @@ def explain(error: Exception, retry: str = TRACK) -> str:
 def _remedy(errors: list[BaseException], retry: str) -> str:
     then = f"and {retry}. The result files are safe."
     statuses = set(map(_http_status, errors))
-    if statuses & {401, 403}:
+    login = "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN"
+    if 401 in statuses:
+        return f"The server refuses the credentials. Check {login}, {then}"
+    if 403 in statuses:
         return (
-            "The server refuses the credentials, or they lack a permission. Check "
-            "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, "
-            f"{then}"
+            "Your account lacks a permission. Most often, someone else owns the experiment or the "
+            "registered model of this name. Ask its owner for the EDIT permission, or choose "
+            "another name: the experiment's with MLFLOW_EXPERIMENT_NAME, and the model's with "
+            f"--name. Or check {login}, {then}"
         )
     if any(isinstance(error, http.SSLError) for error in errors):
         return (
@@ -41,6 +45,11 @@ def _remedy(errors: list[BaseException], retry: str) -> str:
         if retry != TRACK:
             return f"Wait until the server answers, {then}"
         return "Nothing is lost: the next run copies the results, if the server answers then."
+    if 404 in statuses and any("/logged-models" in str(error) for error in errors):
+        return (
+            "The server's MLflow is older than version 3. It takes runs and scores, but no model. "
+            f"Ask its owner to upgrade it, {then}"
+        )
     if 404 in statuses:
         return f"Check that MLFLOW_TRACKING_URI names an MLflow server, {then}"
     if isinstance(missing := errors[0], ModuleNotFoundError):

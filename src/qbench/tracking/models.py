@@ -16,6 +16,7 @@ from mlflow.entities import LoggedModel, LoggedModelOutput
 
 from qbench import progress
 from qbench.backbones import weights
+from qbench.errors import QbenchError
 from qbench.extras import BOOSTERS, EXTRAS
 from qbench.saved.copies import copy_model, what_it_holds
 from qbench.saved.examples import input_example
@@ -25,7 +26,7 @@ from qbench.study.config.home import PACKAGE
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
-from qbench.tracking.destination import destination
+from qbench.tracking.destination import destination, is_own_database
 from qbench.tracking.identity import ID_TAG
 from qbench.tracking.runs import Run
 from qbench.tracking.served import signature
@@ -34,22 +35,21 @@ from qbench.tracking.writer import KEY_TAG
 # qbench's code travels with the model: its name on PyPI belongs to another project.
 REQUIRED = (
     "numpy", "scipy", "scikit-learn", "skops", "pandas", "pyarrow", "pydantic", "pyyaml", "pillow",
-    "charset-normalizer", "tqdm",
+    "tqdm",
 )  # fmt: skip
 ROWS_TAG = "holds_training_rows"
 
 
 @dataclass(frozen=True)
 class Form:
-    """How the copy of a saved model that is logged for the registry differs from it."""
+    """How a logged copy differs from the saved model. Only a registered one has a `calibrator`."""
 
-    calibrator: str
+    calibrator: str | None
     without_rows: bool
 
     @staticmethod
-    def of(model: LoggedModel) -> "Form | None":
-        calibrator = model.tags.get("calibrator")
-        return Form(calibrator, model.tags.get(ROWS_TAG) != "true") if calibrator else None
+    def of(model: LoggedModel) -> "Form":
+        return Form(model.tags.get("calibrator"), model.tags.get(ROWS_TAG) == "false")
 
 
 def source_cell(folder: Path, runs: list[Run], files: JobFiles) -> Run | None:
@@ -79,13 +79,30 @@ def log_saved_model(
     """Return the model's URI. One that is there already, with its files, is not logged again.
 
     A registered form counts, so the rows do not follow a model that was registered without them.
+    Only the folder's own database gets rows from here.
     """
     if ModelRecord.find(folder / SPEC) is None:
         return None
-    copies = logged_copies(client, experiment, study, folder)
-    forms = dict.fromkeys(sorted(map(Form.of, copies), key=bool)) or [None]
-    logged = [log_form(client, experiment, study, folder, source_run, form) for form in forms]
+    is_own = is_own_database()
+    copies = {Form.of(c): c for c in reversed(logged_copies(client, experiment, study, folder))}
+    forms = [f for f, copy in copies.items() if is_own or f.without_rows or _is_whole(client, copy)]
+    forms.sort(key=lambda form: (form.calibrator is not None, form.without_rows))
+    try:
+        logged = [
+            log_form(client, experiment, study, folder, source_run, form)
+            for form in forms or [Form(None, without_rows=not is_own)]
+        ]
+    except QbenchError as error:
+        progress.announce(
+            f"Note: the model {folder.name} is not copied to {destination()}. {error} `qbench "
+            "register` offers what can do without them, and sends them if you give --with-rows."
+        )
+        return None
     return logged[0].model_uri
+
+
+def _is_whole(client: MlflowClient, model: LoggedModel) -> bool:
+    return model.status == "READY" and bool(client.list_logged_model_artifacts(model.model_id))
 
 
 def log_form(
@@ -94,19 +111,19 @@ def log_form(
     study: str,
     folder: Path,
     source_run: str | None,
-    form: Form | None,
+    form: Form,
 ) -> LoggedModel:
-    """Without a `form`, the folder is logged as it is, and its signature has no inputs."""
+    """The signature has inputs only if the form is a registered one."""
     copies = logged_copies(client, experiment, study, folder)
     model = next((each for each in copies if Form.of(each) == form), None)
-    is_ready = model is not None and model.status == "READY"
-    if model is None or not is_ready or not client.list_logged_model_artifacts(model.model_id):
+    if model is None or not _is_whole(client, model):
+        is_ready = model is not None and model.status == "READY"
         with _in_form(folder, form) as source:
             model = model or _create(client, experiment, study, source, source_run, form)
             if is_ready:
                 # Until all of its files are back.
                 client.finalize_logged_model(model.model_id, "FAILED")
-            _upload(client, model, source, is_registered=form is not None)
+            _upload(client, model, source, is_registered=form.calibrator is not None)
         if is_ready:
             progress.announce(
                 f"Note: MLflow had lost the files of {model.name}. They are restored."
@@ -120,11 +137,12 @@ def log_form(
 
 
 @contextmanager
-def _in_form(folder: Path, form: Form | None) -> Iterator[Path]:
+def _in_form(folder: Path, form: Form) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as temporary:
-        if form:
-            copy_model(folder, Path(temporary, folder.name), form.calibrator, form.without_rows)
-        yield Path(temporary, folder.name) if form else folder
+        # With the usual permissions: MLflow keeps them, and its readers must open the folder.
+        (copy := Path(temporary, folder.name)).mkdir()
+        copy_model(folder, copy, form.calibrator or Spec.read(folder).calibrator, form.without_rows)
+        yield copy
 
 
 def _create(
@@ -133,7 +151,7 @@ def _create(
     study: str,
     folder: Path,
     source_run: str | None,
-    form: Form | None,
+    form: Form,
 ) -> LoggedModel:
     spec, key = Spec.read(folder), ModelRecord.read(folder / SPEC).key
     arguments = spec.arguments | {f"weight.{name}": w for name, w in spec.members.items()}
@@ -141,9 +159,9 @@ def _create(
     tags[ROWS_TAG] = str(spec.has_rows).lower()
     return client.create_logged_model(
         experiment,
-        f"{spec.dataset}-{spec.model}" + ("-registered" if form else ""),
+        f"{spec.dataset}-{spec.model}" + ("-registered" if form.calibrator else ""),
         source_run,
-        tags=tags | ({"calibrator": form.calibrator} if form else {}),
+        tags=tags | ({"calibrator": form.calibrator} if form.calibrator else {}),
         params={"calibrator": spec.calibrator} | {k: str(v) for k, v in arguments.items()},
     )
 
@@ -161,7 +179,8 @@ def _upload(client: MlflowClient, model: LoggedModel, folder: Path, is_registere
             packages += EXTRAS["boosters"]
         elif not path.startswith("qbench."):
             packages += packages_distributions().get(path.partition(".")[0], [])
-    pins = [f"{name}=={version(name)}" for name in dict.fromkeys(packages)]
+    # Without a local label such as +cpu: PyPI has no such version.
+    pins = [f"{name}=={version(name).partition('+')[0]}" for name in dict.fromkeys(packages)]
     python = f"python={platform.python_version()}"
     progress.announce(f"Note: {model.name} is copied to {destination()}. {what_it_holds(spec)}")
     with selected(client, model.experiment_id):
@@ -181,8 +200,13 @@ def _upload(client: MlflowClient, model: LoggedModel, folder: Path, is_registere
 def selected(client: MlflowClient, experiment: str) -> Iterator[None]:
     """`log_model` takes no client, and MLflow's own setters would outlast the call."""
     chosen = {"MLFLOW_TRACKING_URI": client.tracking_uri, "MLFLOW_EXPERIMENT_ID": experiment}
+    # Or MLflow uploads the pyproject.toml and uv.lock of the working folder.
+    chosen["MLFLOW_UV_AUTO_DETECT"] = "false"
     before = {name: os.environ[name] for name in chosen if name in os.environ}
     os.environ.update(chosen)
+    # What the user's program gave to `set_tracking_uri` counts more than the variable.
+    if is_overridden := (users_uri := mlflow.get_tracking_uri()) != client.tracking_uri:
+        mlflow.set_tracking_uri(client.tracking_uri)
     try:
         with warnings.catch_warnings():
             # About MLflow's own code, as it imports it.
@@ -193,6 +217,8 @@ def selected(client: MlflowClient, experiment: str) -> Iterator[None]:
             warnings.filterwarnings("ignore", ".*An input example was not provided")
             yield
     finally:
+        if is_overridden:
+            mlflow.set_tracking_uri(users_uri)
         for name in chosen:
             os.environ.pop(name, None)
         os.environ.update(before)

@@ -11,7 +11,7 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
-from qbench.tracking.destination import ARTIFACTS
+from qbench.tracking.destination import ARTIFACTS, artifact_folder
 
 PATH_COLUMNS = {
     "experiments": "artifact_location",
@@ -23,10 +23,10 @@ PATH_COLUMNS = {
 def follow_move(client: MlflowClient, database: Path, study: str) -> None:
     for experiment in client.search_experiments(ViewType.ALL):
         name, old = experiment.name, experiment.artifact_location
-        folder = database.parent / ARTIFACTS / name
+        folder = artifact_folder(database, name)
         # If the files are lost, the study's own experiment gets them again in this folder.
         is_here = folder.is_dir() or name == study
-        if old != folder.as_uri() and old.endswith(f"/{ARTIFACTS}/{name}") and is_here:
+        if old != folder.as_uri() and old.endswith(f"/{ARTIFACTS}/{folder.name}") and is_here:
             _replace_paths(database, experiment.experiment_id, old, folder.as_uri())
 
 

@@ -6,7 +6,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run as StoredRun
 from mlflow.entities import ViewType
 
-from qbench.tracking.destination import is_own_database
+from qbench.tracking.destination import is_own_database, named_experiment
 from qbench.tracking.identity import ID_TAG, folder_id
 from qbench.tracking.runs import Run
 from qbench.tracking.writer import KEY_TAG, is_deleted
@@ -15,7 +15,12 @@ OWNER_TAG = "qbench.owner"
 ROUNDING_MILLISECONDS = 2
 
 
-def study_id(client: MlflowClient, experiment: str) -> str:
+def study_id(client: MlflowClient, experiment: str, study: str) -> str:
+    """In an experiment that the user names, the studies of one folder need an id each."""
+    return _owner(client, experiment) + f"-{study}" * (named_experiment() not in ("", study))
+
+
+def _owner(client: MlflowClient, experiment: str) -> str:
     """A folder's own database remembers the id, so a copy of both goes on with the copied runs."""
     # In any case, so that the id's file follows a move before the folder is copied.
     own = folder_id()
@@ -30,9 +35,9 @@ def claim_runs(
     client: MlflowClient, experiment: str, study: str, wanted: list[Run], model_keys: list[str]
 ) -> list[StoredRun]:
     """Return the study's runs. What release 31bdf96 logged for it has no id, and gets it now."""
-    stored = list(_all_runs(client, experiment))
+    stored = list(all_runs(client, experiment))
     adopted = [run for run in stored if KEY_TAG in run.data.tags and ID_TAG not in run.data.tags]
-    if not is_own_database():
+    if named_experiment() or not is_own_database():
         adopted = _logged_from(wanted, adopted)
     # The runs come last: they are the proof, which a sync needs again if it is stopped here.
     if any(not is_deleted(run) for run in adopted):
@@ -69,7 +74,7 @@ def _has_times_of(run: Run, stored: StoredRun) -> bool:
     return any(abs(1000 * ours - theirs) <= ROUNDING_MILLISECONDS for ours, theirs in pairs)
 
 
-def _all_runs(client: MlflowClient, experiment: str) -> Iterator[StoredRun]:
+def all_runs(client: MlflowClient, experiment: str) -> Iterator[StoredRun]:
     token = None
     while True:
         page = client.search_runs([experiment], "", ViewType.ALL, 1000, page_token=token)

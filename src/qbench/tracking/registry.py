@@ -90,7 +90,7 @@ def register_model(
     try:
         with FileLock(LOCK):
             client, experiment = open_experiment(plan.config.name)
-            study = study_id(client, experiment)
+            study = study_id(client, experiment, plan.config.name)
             query = f"tags.`{KEY_TAG}` = '{cell and cell.key}' AND tags.{ID_TAG} = '{study}'"
             source = next((r.info.run_id for r in client.search_runs([experiment], query)), None)
             model = log_form(client, experiment, study, folder, source, form)

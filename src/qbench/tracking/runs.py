@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from qbench.files import as_csv
+from qbench.saved.kept_rows import KEEP_NONE
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
@@ -17,6 +18,7 @@ from qbench.study.results.cells import CellResult, read_scored
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import FoldDetails, RunRecord, ScoredCell
 from qbench.tracking.descriptions import as_text, describe_cell, describe_study, verdict_tags
+from qbench.tracking.destination import is_own_database
 from qbench.tracking.published import ADJUSTED_PVALUE, Published, metric_name
 from qbench.verdicts.options import COLUMN_BLOCKS
 
@@ -167,13 +169,18 @@ def _chosen_settings(result: CellResult) -> dict[str, Any]:
 
 
 def _cell_files(result: CellResult) -> dict[str, Artifact]:
-    files: dict[str, Artifact] = {"predictions_preview.csv": partial(_preview, result)}
-    return files | {
-        f"r{t.repeat}/{file.name}": file
-        for t, run in zip(result.tasks, result.runs, strict=True)
-        for path in (t.record, t.search_record, t.trials, *(t.folder / name for name in run.files))
-        if path != t.inner_fits and (file := result.files.find(path))
-    }
+    """Predictions have each row's label, so only the folder's own database gets them."""
+    files: dict[str, Artifact] = {}
+    if is_own := is_own_database():
+        files["predictions_preview.csv"] = partial(_preview, result)
+    for task, run in zip(result.tasks, result.runs, strict=True):
+        may_leave = [task.weights] * (task.recipe.estimator in KEEP_NONE)
+        written = (task.folder / name for name in run.files if name != task.inner_fits.name)
+        paths = [task.record, task.search_record, task.trials]
+        paths += [path for path in written if is_own or path in may_leave]
+        found = filter(None, map(result.files.find, paths))
+        files |= {f"r{task.repeat}/{file.name}": file for file in found}
+    return files
 
 
 def _preview(result: CellResult) -> str:

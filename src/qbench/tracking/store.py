@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mlflow import MlflowClient
+from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from sqlalchemy import make_url
@@ -11,17 +12,26 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from qbench import progress
 from qbench.errors import QbenchError
-from qbench.files import atomic
-from qbench.tracking.destination import ARTIFACTS, database_file, tracking_uri
+from qbench.files import atomic, read_json, write_json
+from qbench.tracking.destination import (
+    ARTIFACTS,
+    artifact_folder,
+    database_file,
+    destination,
+    named_experiment,
+    tracking_uri,
+)
 from qbench.tracking.migration import is_current, migrate_if_needed
 from qbench.tracking.moved import follow_move
+from qbench.tracking.ownership import all_runs
 
 DATABASE_SCHEMES = ("sqlite", "postgresql", "mysql", "mssql")
+STILL_DELETED = Path("mlflow-restoring.json")
 
 
-def open_experiment(name: str) -> tuple[MlflowClient, str]:
+def open_experiment(study: str) -> tuple[MlflowClient, str]:
     """Return a client and the experiment's id. The caller holds the writer's lock."""
-    uri, database = tracking_uri(), database_file()
+    uri, database, name = tracking_uri(), database_file(), named_experiment() or study
     if database and make_url(uri).database != str(database):
         raise QbenchError(
             "MLflow cannot open a path with a ? or a %-code in it: rename the folder."
@@ -31,18 +41,36 @@ def open_experiment(name: str) -> tuple[MlflowClient, str]:
     elif uri.startswith(DATABASE_SCHEMES):
         migrate_if_needed(uri)
     client = MlflowClient(uri)
-    location = (database.parent / ARTIFACTS / name).as_uri() if database else None
+    location = artifact_folder(database, name).as_uri() if database else None
 
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         return client, client.create_experiment(name, location)
-    if experiment.lifecycle_stage == "deleted":
-        # A deleted experiment keeps its name taken.
-        client.restore_experiment(experiment.experiment_id)
-        progress.announce(f"Note: the experiment {name} was deleted in MLflow. It is restored.")
+    _restore_if_deleted(client, experiment)
     if database:
         follow_move(client, database, name)
     return client, experiment.experiment_id
+
+
+def _restore_if_deleted(client: MlflowClient, experiment: Experiment) -> None:
+    """A deleted experiment keeps its name taken, and MLflow restores it only with all of its runs,
+    even those that were deleted long before. So they are deleted again, and the writer restores
+    the study's current ones. A file lists them meanwhile, in case this is cut off."""
+    pending, own = read_json(STILL_DELETED), f"{destination()} {experiment.experiment_id}"
+    if experiment.lifecycle_stage == "deleted":
+        pending[own] = [run.info.run_id for run in all_runs(client, experiment.experiment_id)]
+        write_json(STILL_DELETED, pending)
+        client.restore_experiment(experiment.experiment_id)
+        progress.announce(
+            f"Note: the experiment {experiment.name} was deleted in MLflow. It is restored for "
+            "this study's current runs. Its other runs stay deleted."
+        )
+    if own in pending:
+        listed = set(pending.pop(own))
+        for run in all_runs(client, experiment.experiment_id):
+            if run.info.run_id in listed:
+                client.delete_run(run.info.run_id)
+        write_json(STILL_DELETED, pending) if pending else STILL_DELETED.unlink()
 
 
 def has_run(run_id: str) -> bool:

@@ -6,6 +6,7 @@ from filelock import FileLock
 from mlflow import MlflowClient
 
 from qbench import progress
+from qbench.data.sources.source import CATALOG
 from qbench.saved.spec import SPEC, ModelRecord
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
@@ -18,7 +19,7 @@ from qbench.tracking.descriptions import (
     describe_experiment,
     updated_description,
 )
-from qbench.tracking.destination import database_stamp, destination
+from qbench.tracking.destination import database_stamp, destination, named_experiment
 from qbench.tracking.failures import explain
 from qbench.tracking.ownership import claim_runs, study_id
 from qbench.tracking.pages import VIEW_TAG, runs_page, saved_view, study_artifact_page
@@ -39,15 +40,17 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
     runs = study_runs(plan, files)
     if REPORT not in runs[-1].artifacts:
         progress.announce(f"Warning: MLflow gets no report. {NO_REPORT}")
-    record = TrackRecord(key=plan.keys["track"], destination=destination())
+    record = TrackRecord(
+        key=plan.keys["track"], destination=destination(), experiment=named_experiment()
+    )
     hide_credentials_in_log()
     try:
         with FileLock(LOCK):
             client, experiment = open_experiment(plan.config.name)
-            record.study_id = study = study_id(client, experiment)
+            record.study_id = study = study_id(client, experiment, plan.config.name)
             model_keys = [m.key for f in saved_models if (m := ModelRecord.find(f / SPEC))]
             own_runs = claim_runs(client, experiment, study, runs, model_keys)
-            ids = _sync(Writer(client, experiment, study, own_runs), runs)
+            ids = _sync(Writer(client, experiment, study, own_runs, _private_urls(plan)), runs)
             record.experiment_id, record.last_run_id = experiment, ids[runs[-1].key]
             _set_first_page(client, experiment, record)
             for folder in saved_models:
@@ -63,6 +66,13 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
         record.status, record.reason = "incomplete", explain(error)
         progress.announce(f"Warning: MLflow at {destination()} is not up to date. {record.reason}")
     record.write(files[plan.record("track")])
+
+
+def _private_urls(plan: Plan) -> list[str]:
+    """The addresses of the data, but for those of the built-in data sets."""
+    public = CATALOG.read_text(encoding="utf-8")
+    urls = (entry.download.url for entry in plan.dataset_entries.values() if entry.download)
+    return [url for url in urls if url not in public]
 
 
 def _sync(writer: Writer, runs: list[Run]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import json
 import posixpath
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -11,6 +12,7 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from mlflow.entities import Run as StoredRun
 
 from qbench.files import file_hash
+from qbench.redaction import without_private_urls
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.tracking.descriptions import DESCRIPTION_TAG, updated_description
@@ -25,15 +27,22 @@ PARENT_TAG = "mlflow.parentRunId"
 # MLflow has no state for a skipped run, and "Finished" would read as a success.
 ENDINGS = {"ok": "FINISHED", "failed": "FAILED", "skipped": "KILLED"}
 MAX_TEXT = 5000
+TEXT_FILES = (".csv", ".html", ".json", ".yaml")
 
 
 class Writer:
     """`restored` counts what had been deleted from MLflow, and is now back."""
 
     def __init__(
-        self, client: MlflowClient, experiment: str, study: str, own_runs: list[StoredRun]
+        self,
+        client: MlflowClient,
+        experiment: str,
+        study: str,
+        own_runs: list[StoredRun],
+        private_urls: list[str],
     ) -> None:
         self._client, self._experiment, self._study = client, experiment, study
+        self._hide = partial(without_private_urls, private=private_urls)
         self.restored: Counter[str] = Counter()
         # Of two runs with one key, the one that is not deleted counts.
         self._stored = {_key(run): run for run in sorted(own_runs, key=is_deleted, reverse=True)}
@@ -41,7 +50,7 @@ class Writer:
     def write(self, run: Run, parent: str = "") -> str:
         """Create the run or bring it up to date, and return its id."""
         client, content = self._client, _content(run)
-        tags = _shorten(run.tags) | {KEY_TAG: run.key, ID_TAG: self._study}
+        tags = self._as_texts(run.tags) | {KEY_TAG: run.key, ID_TAG: self._study}
         tags |= {PARENT_TAG: parent} if parent else {}
         found = self._stored.get(run.key)
         if found is None:
@@ -99,13 +108,15 @@ class Writer:
         tags = {}
         if run.description:
             note = stored.tags.get(DESCRIPTION_TAG)
-            tags[DESCRIPTION_TAG] = updated_description(note, run.description[:MAX_TEXT])
+            tags[DESCRIPTION_TAG] = updated_description(
+                note, self._hide(run.description)[:MAX_TEXT]
+            )
         client.log_batch(
             run_id,
             _new_metrics(run, found),
             [
                 Param(k, value)
-                for k, value in _shorten(run.params).items()
+                for k, value in self._as_texts(run.params).items()
                 if k not in stored.params
             ],
             [RunTag(name, value) for name, value in tags.items() if stored.tags.get(name) != value],
@@ -113,12 +124,17 @@ class Writer:
         if run.dataset:
             client.log_inputs(run_id, [_as_input(run.dataset)])
         for name, source in run.artifacts.items():
-            if isinstance(source, Path):
-                client.log_artifact(run_id, str(source), posixpath.dirname(name) or None)
-            else:
+            if not isinstance(source, Path):
                 client.log_text(run_id, source(), name)
+            elif source.suffix in TEXT_FILES:
+                client.log_text(run_id, self._hide(source.read_text(encoding="utf-8")), name)
+            else:
+                client.log_artifact(run_id, str(source), posixpath.dirname(name) or None)
         ended = found.info.start_time + _milliseconds(run.seconds)
         client.set_terminated(run_id, ENDINGS[run.tags["status"]], ended)
+
+    def _as_texts(self, values: dict) -> dict[str, str]:
+        return {name: self._hide(str(value))[:MAX_TEXT] for name, value in values.items()}
 
     def _has_lost_files(self, run: Run, run_id: str) -> bool:
         folders = {posixpath.dirname(name) or None for name in run.artifacts}
@@ -158,10 +174,6 @@ def _has_result(run: StoredRun) -> bool:
 
 def is_deleted(run: StoredRun) -> bool:
     return run.info.lifecycle_stage == "deleted"
-
-
-def _shorten(values: dict) -> dict[str, str]:
-    return {name: str(value)[:MAX_TEXT] for name, value in values.items()}
 
 
 def _milliseconds(seconds: float) -> int:

@@ -12,6 +12,9 @@ from qbench.files import write_text
 
 def card(
     folder: options.Folder = options.HERE,
+    without_rows: Annotated[
+        bool, Option("--without-rows", help="Describe the model as exported without its rows.")
+    ] = False,
     model: options.Model = None,
     calibrator: options.Calibrator = None,
     dataset: options.Dataset = None,
@@ -23,7 +26,8 @@ def card(
     """Write a one-page model card in Markdown: data, protocol, scores and limits."""
     from qbench.api import handover
 
-    text = handover.card(folder, model=model, calibrator=calibrator, dataset=dataset, study=study)
+    chosen = {"model": model, "calibrator": calibrator, "dataset": dataset, "study": study}
+    text = handover.card(folder, without_rows=without_rows, **chosen)
     if out is None or str(out) == "-":
         print(text, end="")
         return

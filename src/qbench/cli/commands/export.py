@@ -11,7 +11,7 @@ from qbench.cli import options
 
 def export(
     folder: options.StudyOrModel,
-    out: Annotated[Path, Argument(metavar="OUT", help="A new folder.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")],
     without_rows: options.WithoutRows = False,
     model: options.Model = None,
     calibrator: options.Calibrator = None,

@@ -14,6 +14,9 @@ def register(
         str | None, Option("--alias", metavar="ALIAS", help="For models:/NAME@ALIAS.")
     ] = None,
     without_rows: options.WithoutRows = False,
+    with_rows: Annotated[
+        bool, Option("--with-rows", help="Upload the training rows, even to a server.")
+    ] = False,
     model: options.Model = None,
     calibrator: options.Calibrator = None,
     dataset: options.Dataset = None,
@@ -21,12 +24,15 @@ def register(
 ) -> None:
     """Register the final model in MLflow, with a signature, an input example and its card.
 
-    That is in mlflow.db in DIR, or on the server that MLFLOW_TRACKING_URI names.
+    That is in mlflow.db in DIR, or on the server that MLFLOW_TRACKING_URI names. A server gets no
+    training row, unless you give --with-rows.
     """
     from qbench.api import handover
 
     chosen = {"model": model, "calibrator": calibrator, "dataset": dataset, "study": study}
-    done = handover.register(folder, name, alias=alias, without_rows=without_rows, **chosen)
+    done = handover.register(
+        folder, name, alias=alias, without_rows=without_rows, with_rows=with_rows, **chosen
+    )
     state = "is now" if done.is_new else "was already"
     print(f"The model {state} version {done.version} of {name}: {done.uri}")
     print("Load it in Python:")

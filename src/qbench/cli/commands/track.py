@@ -7,7 +7,8 @@ from qbench.errors import QbenchError
 def track(folder: options.Folder = options.HERE) -> None:
     """Copy finished results and saved models to MLflow.
 
-    That is mlflow.db in DIR, or the server that MLFLOW_TRACKING_URI names.
+    That is mlflow.db in DIR, or the server that MLFLOW_TRACKING_URI names. A server gets no row of
+    your data.
     """
     from qbench.api import launch
     from qbench.study.results.finished import find_studies, opened

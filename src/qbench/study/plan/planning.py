@@ -200,7 +200,7 @@ def _plan_dataset(
 ) -> DatasetPlan:
     place = str(root / config.name / entry.name)
     if place not in seen:
-        content = _content_key(part_of(Source, entry), f"datasets.{entry.name}")
+        content = content_key(part_of(Source, entry), f"datasets.{entry.name}")
         seen[f"{place} foreign"] = _plan_foreign(entry)
         seen[f"{place} hub"] = bool(entry.backbone and weights.is_on_hub(entry.backbone))
         release = _release_on_disk(config, entry, content, root)
@@ -246,7 +246,7 @@ def _plan_foreign(entry: DatasetEntry) -> dict[str, Any] | None:
     if not (name := entry.shift and entry.shift.foreign):
         return None
     source = resolving.foreign_source(name, where := f"datasets.{entry.name}.shift.foreign")
-    key = make_key(source, _content_key(source, where))
+    key = make_key(source, content_key(source, where))
     return DataTask(key=key, name="foreign" if source.path else name, source=source).model_dump()
 
 
@@ -267,8 +267,8 @@ def _plan_splits(
     released: Mapping[str, str],
     backbone_on_hub: bool = False,
 ) -> list[SplitTask]:
-    source, code = part_of(Source, entry), code_part(step_version("preprocess"), released)
-    key = make_key(source.model_dump(exclude={"path", "test"}), content, code)
+    source = part_of(Source, entry)
+    key = data_key(source, content, released)
     if source.test_file:
         source = source.model_copy(update={"test": spell_from(Path.cwd(), source.test_file)})
     if source.path and source.file:
@@ -290,7 +290,12 @@ def _plan_splits(
     ]
 
 
-def _content_key(source: Source, where: str) -> str | None:
+def data_key(source: Source, content: str | None, released: Mapping[str, str]) -> str:
+    code = code_part(step_version("preprocess"), released)
+    return make_key(source.model_dump(exclude={"path", "test"}), content, code)
+
+
+def content_key(source: Source, where: str) -> str | None:
     source.check_file(where)
     own = _hash_files(source.file, source.kind, f"{where}.path") if source.file else None
     if name := source.backbone:

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from qbench.errors import QbenchError, suggest
+from qbench.files import working_in
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import RESULTS
 from qbench.study.results.records import FORMAT, read_known_format
@@ -50,7 +51,7 @@ def opened(results: Path) -> Iterator[Plan]:
     plan = read_plan(results / PLAN_FILE)
     if results.parts[-2:] != plan.folder.parts:
         raise QbenchError(f"{results} has been renamed. Its path must end in {plan.folder}.")
-    with chdir(results.parents[1]):
+    with working_in(results.parents[1]):
         yield plan
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from qbench.redaction import without_url_credentials, without_values
 from qbench.study.plan.tasks import RESULTS, CellTask, JobFiles
 from qbench.study.results.records import Record
 
@@ -42,9 +43,11 @@ def failure_of(task: CellTask, files: JobFiles) -> str:
         return f"Its backbone {task.backbone.model} has no result."
 
     logs = {rule: log for rule, log in cell_logs(task).items() if rule in rules and files.has(log)}
-    for log in logs.values():
+    for rule, log in logs.items():
         if cause := stated_cause(files[log]):
-            return f"{cause} (log: {log})"
+            # This goes into the report and to MLflow. A fault in a file is told by its value.
+            cause = without_values(cause) if rule in ("preprocess", "embed") else cause
+            return f"{without_url_credentials(cause)} (log: {log})"
     if not logs:
         return f"Its {rules[-1]} job has not run. Run the study again."
     rule, log = logs.popitem()

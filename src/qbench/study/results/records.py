@@ -259,5 +259,7 @@ class TrackRecord(Record):
     # The run that holds the report, which is written last.
     last_run_id: str | None = None
     study_id: str = added("")
+    # MLFLOW_EXPERIMENT_NAME, if it was set.
+    experiment: str = added("")
     database_stamp: str = added("")
     models: dict[str, str] = {}

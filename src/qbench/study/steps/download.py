@@ -4,6 +4,7 @@ import os
 
 from qbench import progress
 from qbench.backbones.weights import NoWeightsError, hub_folder
+from qbench.redaction import without_url_credentials
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
 
@@ -15,7 +16,7 @@ def is_offline(configured: bool) -> bool:
 def download(task: DataTask, files: JobFiles, offline: bool) -> None:
     """The files themselves are no outputs: they may be the user's own copy, which must stay."""
     record = DownloadRecord(key=task.key, offline=offline)
-    record.reason = _fetch_data(task, offline)
+    record.reason = without_url_credentials(_fetch_data(task, offline))
     if task.backbone_on_hub and not record.reason:
         try:
             record.revision = hub_folder(str(task.source.backbone), offline).name

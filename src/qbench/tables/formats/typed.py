@@ -59,7 +59,7 @@ def read_package(path: Path, content: bytes, package: str, reading: Reading) -> 
         codes = set(frame[name].dropna()) - {""}
         if codes <= set(labels) and len({labels[code] for code in codes}) == len(codes):
             frame[name] = frame[name].map(labels).astype("category")
-        elif labelled := [f"{code!r} ({labels[code]})" for code in labels if code in codes]:
+        elif labelled := [f"{code!r} ({labels[code]!r})" for code in labels if code in codes]:
             warnings.append(
                 f"{name!r} is read without its value labels, since they do not name each value. "
                 f"If {', '.join(labelled[:3])} is a code and no measurement, use --missing or "
