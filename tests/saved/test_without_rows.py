@@ -178,6 +178,7 @@ def test_an_empty_folder_is_filled_and_not_replaced(exported, options):
         qbench("export", ".", out, *options, error="exists, and is no empty folder")
 
 
+@pytest.mark.slow
 def test_a_stopped_export_leaves_rows_nowhere_else(exported, monkeypatch):
     Path("shared").mkdir()
     # It ends as after kill -9, once the rows are written.

@@ -7,7 +7,7 @@ from fault_drill import mlflow_runs
 from support import run_jobs, small_plan
 from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, tracked
 
-from qbench.files import read_json
+from qbench.files import read_json, write_json
 from qbench.study.results.records import Record
 from qbench.tracking.descriptions import as_text, updated_description
 from qbench.tracking.destination import is_synced
@@ -185,3 +185,13 @@ def test_artifacts_follow_a_moved_folder(plan, monkeypatch, tmp_path_factory):
     assert not is_synced(record)
     run = runs_by_name(tracked(plan))["heart × lr"]
     assert len(mlflow_client().list_artifacts(run.info.run_id, "r0")) == 4
+
+
+def test_a_value_in_an_earlier_releases_report_is_not_copied(plan):
+    scores = read_json(path := plan.datasets["heart"].record)
+    scores["dataset"]["warnings"] = ["'age' is dropped. See 'Ann Lee' in 'age'."]
+    write_json(path, scores)
+    (page := plan.folder / "report.html").write_text("See &#39;Ann Lee&#39; in &#39;age&#39;.")
+    Record(key=plan.keys["report"]).write(plan.record("report"), [page])
+    sent = mlflow_client().download_artifacts(tracked(plan).last_run_id, "report.html")
+    assert Path(sent).read_text() == "See [hidden] in &#39;age&#39;."

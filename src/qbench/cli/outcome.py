@@ -33,6 +33,8 @@ def print_outcome(plan: Plan, shown: Path) -> None:
         print(f"MLflow:   qbench ui {folder}")
     else:
         print(f"MLflow:   not up to date. Nothing is lost: try `qbench track {folder}`.")
+        if tracked:
+            print_wrapped(tracked.reason, "  ")
     print(f"Report:   {(plan.folder / 'report.html').absolute()}")
 
 

@@ -6,7 +6,6 @@ from filelock import FileLock
 from mlflow import MlflowClient
 
 from qbench import progress
-from qbench.data.sources.source import CATALOG
 from qbench.saved.spec import SPEC, ModelRecord
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
@@ -23,6 +22,7 @@ from qbench.tracking.destination import database_stamp, destination, named_exper
 from qbench.tracking.failures import explain
 from qbench.tracking.ownership import claim_runs, study_id
 from qbench.tracking.pages import VIEW_TAG, runs_page, saved_view, study_artifact_page
+from qbench.tracking.private import hider
 from qbench.tracking.published import REPORT
 from qbench.tracking.runs import Run, study_runs
 from qbench.tracking.store import open_experiment
@@ -50,7 +50,7 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
             record.study_id = study = study_id(client, experiment, plan.config.name)
             model_keys = [m.key for f in saved_models if (m := ModelRecord.find(f / SPEC))]
             own_runs = claim_runs(client, experiment, study, runs, model_keys)
-            ids = _sync(Writer(client, experiment, study, own_runs, _private_urls(plan)), runs)
+            ids = _sync(Writer(client, experiment, study, own_runs, hider(plan, files)), runs)
             record.experiment_id, record.last_run_id = experiment, ids[runs[-1].key]
             _set_first_page(client, experiment, record)
             for folder in saved_models:
@@ -66,13 +66,6 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
         record.status, record.reason = "incomplete", explain(error)
         progress.announce(f"Warning: MLflow at {destination()} is not up to date. {record.reason}")
     record.write(files[plan.record("track")])
-
-
-def _private_urls(plan: Plan) -> list[str]:
-    """The addresses of the data, but for those of the built-in data sets."""
-    public = CATALOG.read_text(encoding="utf-8")
-    urls = (entry.download.url for entry in plan.dataset_entries.values() if entry.download)
-    return [url for url in urls if url not in public]
 
 
 def _sync(writer: Writer, runs: list[Run]) -> dict[str, str]:

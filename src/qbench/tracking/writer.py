@@ -4,7 +4,7 @@ import json
 import posixpath
 import time
 from collections import Counter
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -12,7 +12,6 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from mlflow.entities import Run as StoredRun
 
 from qbench.files import file_hash
-from qbench.redaction import without_private_urls
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.tracking.descriptions import DESCRIPTION_TAG, updated_description
@@ -39,10 +38,10 @@ class Writer:
         experiment: str,
         study: str,
         own_runs: list[StoredRun],
-        private_urls: list[str],
+        hide: Callable[[str], str],
     ) -> None:
         self._client, self._experiment, self._study = client, experiment, study
-        self._hide = partial(without_private_urls, private=private_urls)
+        self._hide = hide
         self.restored: Counter[str] = Counter()
         # Of two runs with one key, the one that is not deleted counts.
         self._stored = {_key(run): run for run in sorted(own_runs, key=is_deleted, reverse=True)}

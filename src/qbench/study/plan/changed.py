@@ -20,5 +20,5 @@ def has_changed(data: DataTask) -> bool:
     # Any release may have made the key, and planning may have renewed it for a later reader.
     contents = [content, make_key(content, SECOND_READER)]
     contents += [make_key(each, reader + 1) for each in contents for reader in range(READER)]
-    releases = [{}, *read_catalog(RELEASED)["code"].values()]
+    releases: list[dict] = [{}, *read_catalog(RELEASED)["code"].values()]
     return all(data.key != data_key(data.source, c, code) for c in contents for code in releases)
