@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -20,12 +20,27 @@ if TYPE_CHECKING:
 
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is none.
 FORMULA = re.compile(r"\s*(?![-+]\d*\.?\d*\Z)[=+@-]")
+SQLITE_URI = re.compile(r"sqlite(?:\+pysqlite)?:///(?P<file>[^?]*)(?P<options>.*)")
 # In a folder whose files users may edit, it has the hash and name of each that qbench wrote. The
 # user's id follows, since colleagues who share a folder cannot write to each other's files.
 WRITTEN = ".qbench-written-"
 PARTIAL = ".partial."
 
 _is_guarded = ContextVar("is_guarded", default=False)
+
+
+@contextmanager
+def working_in(folder: Path) -> Iterator[None]:
+    """Change the folder. A relative MLFLOW_TRACKING_URI goes on to name the same database."""
+    given = os.environ.get(variable := "MLFLOW_TRACKING_URI", "")
+    if sqlite := SQLITE_URI.match(given):
+        os.environ[variable] = f"sqlite:///{Path(sqlite['file']).resolve()}{sqlite['options']}"
+    try:
+        with chdir(folder):
+            yield
+    finally:
+        if sqlite:
+            os.environ[variable] = given
 
 
 @contextmanager

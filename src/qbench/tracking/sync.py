@@ -18,10 +18,11 @@ from qbench.tracking.descriptions import (
     describe_experiment,
     updated_description,
 )
-from qbench.tracking.destination import database_stamp, destination
+from qbench.tracking.destination import database_stamp, destination, named_experiment
 from qbench.tracking.failures import explain
 from qbench.tracking.ownership import claim_runs, study_id
 from qbench.tracking.pages import VIEW_TAG, runs_page, saved_view, study_artifact_page
+from qbench.tracking.private import hider
 from qbench.tracking.published import REPORT
 from qbench.tracking.runs import Run, study_runs
 from qbench.tracking.store import open_experiment
@@ -39,15 +40,17 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
     runs = study_runs(plan, files)
     if REPORT not in runs[-1].artifacts:
         progress.announce(f"Warning: MLflow gets no report. {NO_REPORT}")
-    record = TrackRecord(key=plan.keys["track"], destination=destination())
+    record = TrackRecord(
+        key=plan.keys["track"], destination=destination(), experiment=named_experiment()
+    )
     hide_credentials_in_log()
     try:
         with FileLock(LOCK):
             client, experiment = open_experiment(plan.config.name)
-            record.study_id = study = study_id(client, experiment)
+            record.study_id = study = study_id(client, experiment, plan.config.name)
             model_keys = [m.key for f in saved_models if (m := ModelRecord.find(f / SPEC))]
             own_runs = claim_runs(client, experiment, study, runs, model_keys)
-            ids = _sync(Writer(client, experiment, study, own_runs), runs)
+            ids = _sync(Writer(client, experiment, study, own_runs, hider(plan, files)), runs)
             record.experiment_id, record.last_run_id = experiment, ids[runs[-1].key]
             _set_first_page(client, experiment, record)
             for folder in saved_models:
