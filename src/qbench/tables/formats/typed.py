@@ -99,7 +99,7 @@ def _add_labels(cells: Cells, name: str, values: pd.Series, labels: dict[Any, st
     # A stray code does not make a measurement, and a label for 99 does not make categories.
     names_most = 3 * len(used) >= 2 * len(counts) and counts.loc[[*used]].sum() >= 0.9 * sum(counts)
     if not names_most or len(set(used.values())) < len(used):
-        examples = ", ".join([f"{code!r} ({label})" for code, label in used.items()][:3])
+        examples = ", ".join([f"{code!r} ({label!r})" for code, label in used.items()][:3])
         cells.warnings.append(
             f"{name!r} is read without its value labels, since they do not name each value. "
             f"If {examples} is a code and no measurement, use --missing or --categorical."
