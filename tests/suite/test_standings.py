@@ -4,6 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from qbench.suite import stored
+from qbench.suite.against import compare
 from qbench.suite.standings import duels, mean_with_interval, standings
 
 
@@ -60,3 +62,13 @@ def test_among_21_rivals_it_takes_ten_tables_to_lose_to_any(n_tables, outcome):
     rivals = {f"r{i}": briers for i in range(21)}
     found = duels(scores(a=briers + 0.1, **rivals), "a", list(rivals))
     assert {duel["outcome"] for duel in found.values()} == {outcome}
+
+
+def test_last_place_on_three_tables_is_not_called_no_different():
+    tables, old = ["breast", "heart", "glass"], stored.read_scores()
+    worst = old[old["dataset"].isin(tables) & (old["model"] == "lr")].assign(brier=1.5)
+    titles = {name: name for name in [*old["model"], "new:lr"]}
+    said = " ".join(compare(worst, tables, titles)["development"]["sentences"])
+    assert "place 22 of 22" in said
+    assert "too few tables to test" in said
+    assert "significantly" not in said

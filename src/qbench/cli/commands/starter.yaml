@@ -22,6 +22,7 @@ datasets:
   #   reading: {separator: ";", decimal: ","} # only if the file is ambiguous
   #   importance: true # measure each column's permutation importance
   #   subgroups: [plan] # score the rows of each value apart
+  #   positive: "yes" # the event: of two classes, the one that a positive decision stands for
   #   costs: "1:5" # of a false positive and a false negative
 
 models:
