@@ -239,6 +239,31 @@ def marked_study():
     return plan, numbers, [b"03/04/1911", *(f"MARK{text}".encode() for text in texts)]
 
 
+@pytest.mark.slow
+def test_a_server_gets_a_rare_category_only_when_it_is_asked_for(server, no_mlflow, capsys):
+    table = pd.DataFrame(
+        {"a": np.random.default_rng(0).normal(size=120), "y": ["ill", "well"] * 60}
+    )
+    table["note"] = ["MARKNOTE call Ann", *["none"] * 60, *["ok"] * 59]
+    table.to_csv("t.csv", index=False)
+    datasets = [{"name": "t", "path": "t.csv", "target": "y"}]
+    run_jobs(plan := small_plan(name="noted", datasets=datasets, search={"trials": 1}))
+    export(".", "out", model="lr")
+    command, received = ("register", ".", "--name", "noted", "--model", "lr"), []
+
+    def is_sent():
+        return any(b"MARKNOTE" in unpacked(body) for _, body in received)
+
+    with proxy(lambda _: None, server, received):
+        record = tracked(plan, [plan.datasets["t"].model_folder("lr")])
+        assert (record.status, record.models) == ("ok", {})
+        assert "as categories of 'note'" in capsys.readouterr().err
+        qbench(*command, error="as categories of 'note'.* --without-rows")
+        assert not is_sent()
+        qbench(*command, "--without-rows")
+        assert is_sent()
+
+
 def count_rows(numbers, received):
     content = b"".join(unpacked(body) for _, body in received)
     spellings = (np.float32, np.float64, lambda value: np.bytes_(str(value)))
@@ -253,6 +278,7 @@ def test_a_server_gets_nothing_private_until_it_is_asked_for(server, no_mlflow, 
     plan, numbers, marks = marked_study()
     run_jobs(plan)
     report_jobs(plan)
+    assert not [mark for mark in marks if mark in (plan.folder / "report.html").read_bytes()]
     saved = [plan.datasets["t"].model_folder(model) for model in ("lr", "knn")]
     for folder in saved:
         export(".", folder.name, dataset="t", model=folder.name)

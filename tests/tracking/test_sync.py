@@ -8,9 +8,11 @@ from support import run_jobs, small_plan
 from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, tracked
 
 from qbench.files import read_json, write_json
-from qbench.study.results.records import Record
+from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.records import Record, TrackRecord
 from qbench.tracking.descriptions import as_text, updated_description
 from qbench.tracking.destination import is_synced
+from qbench.tracking.sync import track
 
 from mlflow import MlflowClient  # isort: skip  (qbench.tracking turns telemetry off first)
 
@@ -85,6 +87,20 @@ def test_a_verdict_follows_the_other_models_and_a_users_note_stays():
     assert pvalues[0] != pvalues[1] == row["miscalibration_pvalue"]
     assert "worse than lr" in after.data.tags[NOTE]
     assert after.data.tags[NOTE].endswith("My note")
+
+
+def test_an_edited_result_is_named_and_takes_no_verdict_away(plan):
+    def descriptions(record):
+        return {name: run.data.tags.get(NOTE) for name, run in runs_by_name(record).items()}
+
+    before = descriptions(first := tracked(plan))
+    with (plan.folder / "metrics.csv").open("a") as file:
+        file.write("my note\n")
+    track(plan, IN_PLACE, [])
+    record = TrackRecord.read(plan.record("track"))
+    assert record.status == "incomplete"
+    assert "metrics.csv is missing or has been edited" in record.reason
+    assert descriptions(first) == before
 
 
 def test_a_description_leaves_users_words_as_they_are():

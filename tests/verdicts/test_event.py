@@ -44,8 +44,8 @@ def audited(columns, *options, error=None):
     ("other", "event", "is_guess"),
     [
         ("0", "1", False), ("-1", "1", False), ("FALSE", "TRUE", False), ("N", "Y", False),
-        ("No cancer", "Cancer", False), ("not_spam", "spam", False), ("HER2-", "HER2+", False),
-        ("nonsmoker", "Smoker", False), ("no-recurrence", "recurrence", False),
+        ("No cancer", "Cancer", True), ("not_spam", "spam", True), ("HER2-", "HER2+", False),
+        ("nonsmoker", "Smoker", True), ("no-recurrence", "recurrence", True),
         ("tested_negative", "tested_positive", False), ("0 - No", "1 - Yes", False),
         ("No", "Mild", False), ("Survived", "Died", True), ("Survived", "Did not survive", True),
         ("survived", "not survived", True), ("No finding", "Effusion", True),
@@ -84,12 +84,16 @@ def test_run_audit_and_compare_agree(other, event):
 def test_costs_are_for_cancer_whichever_columns_there_are():
     labels = {"y": np.where(Y, "Cancer", "No cancer")}
     sick, well = {"p_Cancer": p}, {"p_No cancer": 1 - p}
+    assert audited(labels | sick, "--costs", "1:9")["cost_per_row"] == COST
     for columns in (sick | well, well, {"score": p}):
-        assert audited(labels | columns, "--costs", "1:9")["cost_per_row"] == COST
-    assert audited(labels | well, "--costs", "1:9", "--positive", "Cancer")["cost_per_row"] == COST
+        row = audited(labels | columns, "--costs", "1:9", "--positive", "Cancer")
+        assert row["cost_per_row"] == COST
+    audited(labels | well, "--costs", "1:9", error="--positive")
 
 
-@pytest.mark.parametrize(("other", "event"), [("1", "2"), ("Survived", "Died")])
+@pytest.mark.parametrize(
+    ("other", "event"), [("1", "2"), ("Survived", "Died"), ("Show", "No-show")]
+)
 def test_costs_and_a_baseline_never_rest_on_a_guess(other, event):
     labels, columns = np.where(Y, event, other), {f"p_{other}": 1 - p, f"p_{event}": p}
     ask = "the labels do not say whether .* --positive"
@@ -113,7 +117,7 @@ def test_a_confidence_can_have_costs_and_an_event():
 
 
 def test_an_earlier_study_keeps_its_event_until_it_is_run_again():
-    table = cohort(80).replace({"outcome": {"died": "Cancer", "lived": "No cancer"}})
+    table = cohort(80).replace({"outcome": {"died": "HER2+", "lived": "HER2-"}})
     plan = cohort_plan(table, positive=None, costs="1:9", study={"models": ["nb"]})
     run_jobs(plan)
     now = plan.datasets["cohort"]
@@ -168,6 +172,7 @@ def test_compare_reads_the_names_of_columns(y_true, proba, options):
         (label, p, {}, "Name its class with `positive`"),
         (y + 1, BOTH[:, 1], {}, "Name its class with `positive`"),
         (np.where(Y, "Cancer", "No cancer"), p, {}, "Name its class with `positive`"),
+        (np.where(Y, "No-show", "Show"), p, {}, "Name its class with `positive`"),
         (y, (1 - p).rename("p_negative"), {}, "not clear which class"),
         (label, (1 - p).rename("not_fraud"), {"positive": "fraud"}, "is not the score of 'fraud'"),
         (label, pd.DataFrame({1: p, 0: 1 - p}), {}, "named by position.* `labels`"),

@@ -14,7 +14,7 @@ from qbench.api import row_free
 from qbench.api.models import Chosen, check_against_study, choose_model
 from qbench.api.row_free import Offer
 from qbench.errors import QbenchError
-from qbench.saved.copies import copy_model, what_it_holds
+from qbench.saved.copies import copy_model, refuse_rare_categories, what_it_holds
 from qbench.saved.spec import SPEC, Spec
 from qbench.study.results.finished import choose, find_study, opened
 from qbench.tracking.destination import destination, is_own_database
@@ -68,7 +68,7 @@ def register(
         Points to the version from now on, as in ``models:/NAME@ALIAS``.
     without_rows : bool
         Upload no training row, as `export` does. This is the default in any MLflow but the
-        folder's own mlflow.db.
+        folder's own mlflow.db. There, give it to allow categories that only one or two rows have.
     with_rows : bool
         Upload the whole model, with its training rows, even to a server.
 
@@ -86,10 +86,14 @@ def register(
         raise QbenchError("--with-rows and --without-rows contradict each other. Give one of them.")
     with _chosen(folder, study, dataset, model, calibrator) as chosen:
         remedy = f"To send the rows to {destination()}, give --with-rows." * (not without_rows)
-        without_rows = without_rows or not (with_rows or is_own_database())
+        is_unasked = not (with_rows or without_rows or is_own_database())
+        without_rows = without_rows or is_unasked
         with _offer(chosen, calibrator, without_rows, remedy) as offer:
             text, form = _card(offer, without_rows), Form(offer.chosen.calibrator, without_rows)
-            return register_model(chosen.plan, offer.save(), form, name, alias, text)
+            saved = offer.save()
+            if is_unasked:
+                refuse_rare_categories(saved)
+            return register_model(chosen.plan, saved, form, name, alias, text)
 
 
 def export(

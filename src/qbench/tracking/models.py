@@ -18,7 +18,7 @@ from qbench import progress
 from qbench.backbones import weights
 from qbench.errors import QbenchError
 from qbench.extras import BOOSTERS, EXTRAS
-from qbench.saved.copies import copy_model, what_it_holds
+from qbench.saved.copies import copy_model, refuse_rare_categories, what_it_holds
 from qbench.saved.examples import input_example
 from qbench.saved.finalize import is_saved
 from qbench.saved.spec import MEMBERS, NETWORK, SPEC, ModelRecord, Spec
@@ -87,15 +87,21 @@ def log_saved_model(
     copies = {Form.of(c): c for c in reversed(logged_copies(client, experiment, study, folder))}
     forms = [f for f, copy in copies.items() if is_own or f.without_rows or _is_whole(client, copy)]
     forms.sort(key=lambda form: (form.calibrator is not None, form.without_rows))
+    remedy = ""
     try:
+        if not (is_own or forms):
+            refuse_rare_categories(folder)
+        remedy = (
+            " `qbench register` offers what can do without them, and sends them if you give "
+            "--with-rows."
+        )
         logged = [
             log_form(client, experiment, study, folder, source_run, form)
             for form in forms or [Form(None, without_rows=not is_own)]
         ]
     except QbenchError as error:
         progress.announce(
-            f"Note: the model {folder.name} is not copied to {destination()}. {error} `qbench "
-            "register` offers what can do without them, and sends them if you give --with-rows."
+            f"Note: the model {folder.name} is not copied to {destination()}. {error}{remedy}"
         )
         return None
     return logged[0].model_uri

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from markupsafe import escape
 
 from qbench.data.description import shareable_warnings
-from qbench.data.sources.source import CATALOG
 from qbench.redaction import HIDDEN, QUOTED, without_private_urls
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
@@ -13,9 +12,9 @@ from qbench.study.results.records import ScoresRecord
 
 
 def hider(plan: Plan, files: JobFiles) -> Callable[[str], str]:
-    public = CATALOG.read_text(encoding="utf-8")
-    urls = [entry.download.url for entry in plan.dataset_entries.values() if entry.download]
-    private, values = [url for url in urls if url not in public], _quoted_values(plan, files)
+    downloads = [entry.download for entry in plan.dataset_entries.values() if entry.download]
+    private = [download.url for download in downloads if not download.is_public]
+    values = _quoted_values(plan, files)
 
     def hide(text: str) -> str:
         # As the report of an earlier release shows them.

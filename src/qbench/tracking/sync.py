@@ -6,10 +6,11 @@ from filelock import FileLock
 from mlflow import MlflowClient
 
 from qbench import progress
+from qbench.errors import QbenchError
 from qbench.saved.spec import SPEC, ModelRecord
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
-from qbench.study.results.records import TrackRecord
+from qbench.study.results.records import Record, TrackRecord
 from qbench.tracking.credentials import hide_credentials_in_log
 from qbench.tracking.descriptions import (
     DESCRIPTION_TAG,
@@ -45,6 +46,7 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
     )
     hide_credentials_in_log()
     try:
+        _refuse_changed_results(plan, files)
         with FileLock(LOCK):
             client, experiment = open_experiment(plan.config.name)
             record.study_id = study = study_id(client, experiment, plan.config.name)
@@ -66,6 +68,17 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
         record.status, record.reason = "incomplete", explain(error)
         progress.announce(f"Warning: MLflow at {destination()} is not up to date. {record.reason}")
     record.write(files[plan.record("track")])
+
+
+def _refuse_changed_results(plan: Plan, files: JobFiles) -> None:
+    """Or the runs would lose the verdicts that they have."""
+    path = plan.record("aggregate")
+    record = Record.find(found) if (found := files.find(path)) else None
+    if record and record.key == plan.keys["aggregate"] and (changed := record.damaged(path, files)):
+        raise QbenchError(
+            f"{changed[0]} is missing or has been edited. Move an edited file away, and run "
+            "`qbench report`."
+        )
 
 
 def _sync(writer: Writer, runs: list[Run]) -> dict[str, str]:

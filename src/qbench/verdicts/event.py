@@ -40,7 +40,7 @@ def find_event(classes: Sequence[str], named: str | None = None, only: str | Non
     """`named` is the user's choice. `only` is the class of a file's only column of scores.
 
     >>> find_event(["Cancer", "No cancer"])[1:], find_event(["1", "2"])[1:]
-    ((0, False), (1, True))
+    ((0, True), (1, True))
     """
     if len(classes) != 2:
         if named is None:
@@ -56,6 +56,10 @@ def find_event(classes: Sequence[str], named: str | None = None, only: str | Non
             return Event(classes, place)
     if only is not None and not _is_uneventful(only):
         return Event(classes, classes.index(only))
+    for place in (1, 0):
+        # Only a guess: "Cancer" is the event beside "No cancer", but "No-show" is beside "Show".
+        if _is_negation(classes[1 - place], classes[place]) and not _is_uneventful(classes[place]):
+            return Event(classes, place, is_guess=True)
     first, second = map(_is_uneventful, classes)
     return Event(classes, 0 if second and not first else POSITIVE, is_guess=True)
 
@@ -82,10 +86,11 @@ def _is_affirmed(label: str, other: str) -> bool:
     if yes in (["yes"], ["true"]) or no in (["no"], ["false"]):
         return True
     differing = {pair for pair in zip(no, yes, strict=False) if pair[0] != pair[1]}
-    if len(yes) == len(no) and differing and differing <= set(CONVENTIONAL):
-        return True
-    is_negated = any("".join(no) == "".join([word, *yes]) for word in NEGATIONS)
-    return is_negated and not _is_uneventful(label)
+    return len(yes) == len(no) and bool(differing) and differing <= set(CONVENTIONAL)
+
+
+def _is_negation(label: str, of: str) -> bool:
+    return any("".join(_words(label)) == "".join([word, *_words(of)]) for word in NEGATIONS)
 
 
 def _is_uneventful(label: str) -> bool:

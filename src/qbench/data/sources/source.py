@@ -71,6 +71,11 @@ class Download(Settings):
         return self.url.endswith("/")
 
     @property
+    def is_public(self) -> bool:
+        """A user's own address can hold a password or a token in any part but the server's name."""
+        return self.url in CATALOG.read_text(encoding="utf-8")
+
+    @property
     def archive_name(self) -> str:
         return Path(urlsplit(self.url).path).name
 

@@ -4,7 +4,7 @@ import os
 
 from qbench import progress
 from qbench.backbones.weights import NoWeightsError, hub_folder
-from qbench.redaction import without_url_credentials
+from qbench.redaction import without_private_urls, without_url_credentials
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
 
@@ -25,6 +25,9 @@ def download(task: DataTask, files: JobFiles, offline: bool) -> None:
     if record.reason:
         record.status = "skipped"
         progress.announce(f"Skipped: {record.reason}")
+    if (wanted := task.source.download) and not wanted.is_public:
+        # The report shows the reason, and is passed on.
+        record.reason = without_private_urls(record.reason, [wanted.url])
     record.write(files[task.download_record])
 
 
