@@ -128,7 +128,7 @@ def test_value_labels_and_dates_of_statistics_packages(write):
     assert data.columns == {"smokes": ["NA", "no", "yes"], "age": None, "seen": None}
     assert [data.classes[i] for i in data.y[:2]] == ["well", "ill"]
     assert data.X[1].tolist() == [1, 41, days(2020, 1, 2)]
-    assert any("'age'" in w and "(refused)" in w and "--missing" in w for w in data.warnings)
+    assert any("'age'" in w and "('refused')" in w and "--missing" in w for w in data.warnings)
 
 
 @pytest.mark.parametrize(
