@@ -1,6 +1,7 @@
 """Read the arrays of an .npz: the small ones whole, and the images one at a time."""
 
 import math
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ class StoredArray:
 
     def __init__(self, path: Path, archive: zipfile.ZipFile, member: str) -> None:
         self._path, self._file = path, archive.open(member)
+        weakref.finalize(self, self._file.close)
         is_first = npy.read_magic(self._file) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
         self.shape, self.is_by_column, self.dtype = read_header(self._file)
