@@ -6,19 +6,14 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from qbench.metrics.inputs import number_labels
+
 ALWAYS_TRAINS = -1
 
 
 def read_groups(groups: ArrayLike | None, n_rows: int) -> NDArray:
     """Number any labels in their order of appearance. Without any, each row is alone."""
-    if groups is None:
-        return np.arange(n_rows)
-    if np.shape(groups) != (n_rows,):
-        raise ValueError(f"groups must have shape ({n_rows},), got {np.shape(groups)}.")
-    codes = pd.factorize(np.asarray(groups))[0]
-    if codes.min() < 0:
-        raise ValueError(f"groups has no value in row {codes.argmin()}.")
-    return codes
+    return np.arange(n_rows) if groups is None else number_labels("groups", groups, n_rows)
 
 
 def is_grouped(groups: NDArray) -> bool:

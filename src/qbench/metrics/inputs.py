@@ -92,16 +92,24 @@ def top_label(proba: NDArray) -> tuple[NDArray, NDArray]:
     return largest, n_classes - ((columns == largest) * countdown).max(axis=0)
 
 
+def number_labels(
+    name: str, labels: ArrayLike, n_rows: int, sort: bool = False
+) -> NDArray[np.intp]:
+    """Number one label for each row from 0, in the order of appearance unless they are sorted."""
+    if np.shape(labels) != (n_rows,):
+        raise ValueError(f"{name} must have shape ({n_rows},), got {np.shape(labels)}.")
+    codes = pd.factorize(np.asarray(labels), sort=sort)[0]
+    if codes.min(initial=0) < 0:
+        raise ValueError(f"{name} has no value in row {codes.argmin()}.")
+    return codes
+
+
 def check_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | None:
     """Number the groups from 0. None means that every row is its own group."""
     if groups is None:
         return None
-    if np.shape(groups) != (n_rows,):
-        raise ValueError(f"groups must have shape ({n_rows},), got {np.shape(groups)}.")
-    codes, distinct = pd.factorize(np.asarray(groups), sort=True)
-    if codes.min(initial=0) < 0:
-        raise ValueError(f"groups has no value in row {codes.argmin()}.")
-    return codes if len(distinct) < n_rows else None
+    codes = number_labels("groups", groups, n_rows, sort=True)
+    return codes if codes.max(initial=-1) + 1 < n_rows else None
 
 
 def resampled_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | None:

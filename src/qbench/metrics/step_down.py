@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
 from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
+from qbench.metrics.inputs import number_labels
 
 # Pays for the folds' overlapping training sets. It is empirical: see docs/statistics.md.
 OVERLAP_FACTOR = 1.25
@@ -81,14 +81,7 @@ def compare_losses(
 
 
 def _codes(name: str, labels: ArrayLike | None, n_rows: int) -> NDArray | None:
-    if labels is None:
-        return None
-    if np.shape(labels) != (n_rows,):
-        raise ValueError(f"{name} must have shape ({n_rows},), got {np.shape(labels)}.")
-    codes = pd.factorize(np.asarray(labels))[0]
-    if codes.min() < 0:
-        raise ValueError(f"{name} has no value in row {codes.argmin()}.")
-    return codes
+    return None if labels is None else number_labels(name, labels, n_rows)
 
 
 @dataclass(frozen=True)
