@@ -68,7 +68,7 @@ def register(
         Points to the version from now on, as in ``models:/NAME@ALIAS``.
     without_rows : bool
         Upload no training row, as `export` does. This is the default in any MLflow but the
-        folder's own mlflow.db. There, give it to allow categories that only one or two rows have.
+        folder's own mlflow.db. A category of only one or two rows is sent only if you give it.
     with_rows : bool
         Upload the whole model, with its training rows, even to a server.
 
