@@ -15,10 +15,10 @@ from tqdm import tqdm
 
 from qbench.data.encoding import Encoder
 from qbench.data.sources.source import CATALOG, Source
-from qbench.files import read_catalog
 from qbench.metrics import brier_score
 from qbench.quantum import ExactQMC
 from qbench.study.steps.preprocess import read_dataset
+from qbench.support.files import read_catalog
 
 TABLES = ["college", "suicide_attempts", "benefits", "british_election", "adult"]
 MAX_ROWS = 3000

@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from qbench.files import read_json
 from qbench.study.plan.planning import make_plan
 from qbench.study.plan.tasks import CellTask
+from qbench.support.files import read_json
 
 ROOT = Path(__file__).parents[1]
 

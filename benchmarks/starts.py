@@ -15,7 +15,6 @@ import pandas as pd
 import yaml
 
 from qbench import metrics
-from qbench.files import read_json, write_json
 from qbench.orchestration.logged import limit_threads
 from qbench.study.config.home import DEFAULTS
 from qbench.study.config.settings import Dimension
@@ -25,6 +24,7 @@ from qbench.study.steps.download import download
 from qbench.study.steps.preprocess import preprocess
 from qbench.study.steps.split import split
 from qbench.study.training.trainer import Trainer
+from qbench.support.files import read_json, write_json
 
 # With the most training rows that each gives to a fit.
 TABLES = {

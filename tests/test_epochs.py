@@ -1,6 +1,6 @@
 import pytest
 
-from qbench.epochs import epochs_since_best, next_learning_rate
+from qbench.estimator.epochs import epochs_since_best, next_learning_rate
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from qbench.internals import check_ranges
+from qbench.support.internals import check_ranges
 
 
 def test_an_argument_out_of_range_is_found_without_a_fit():

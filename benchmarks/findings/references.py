@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
 
-from qbench.files import read_json, write_json
-from qbench.forks import map_in_forks
 from qbench.metrics import brier_score
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, CellTask
 from qbench.study.training.trainer import Trainer
 from qbench.suite.stored import groups
+from qbench.support.files import read_json, write_json
+from qbench.support.forks import map_in_forks
 
 # Each takes the rows, the encoding and the seed of a model of the suite.
 MODELS = {"default_catboost": "catboost", "exact_qmc_1": "exact_qmc"}

@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from qbench.data.sources.source import CATALOG
-from qbench.files import read_catalog
 from qbench.report.against import looks
 from qbench.suite import stored
 from qbench.suite.standings import by_table
+from qbench.support.files import read_catalog
 
 ROOT = Path(__file__).parents[2]
 REFERENCES = ROOT / "docs/findings/references.csv"

@@ -20,11 +20,11 @@ from numpy.typing import NDArray
 
 from benchmarks.speed.runs import ROOT, snakemake
 from benchmarks.speed.timing import Row
-from qbench.files import read_catalog
-from qbench.own_code import import_object
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.plan.planning import Plan, make_plan
 from qbench.study.plan.tasks import IN_PLACE
+from qbench.support.files import read_catalog
+from qbench.support.own_code import import_object
 
 FACTOR = 10
 # Room for the noise of one timing, and for a sort's logarithm.

@@ -15,7 +15,7 @@ from scipy.special import softmax
 
 from benchmarks.speed.runs import ROOT, Timed, qbench
 from benchmarks.speed.timing import Row
-from qbench.files import read_json
+from qbench.support.files import read_json
 
 SHAPES = {
     "long": ("100,000 × 20", 100_000, 20, {}),

@@ -16,7 +16,7 @@ from scipy.stats import gmean
 from benchmarks.speed.runs import ROOT, Timed, qbench, snakemake
 from benchmarks.speed.shapes import estimate_error, simulated_table
 from benchmarks.speed.timing import Row
-from qbench.files import read_json
+from qbench.support.files import read_json
 
 BASELINE = "31bdf96"
 

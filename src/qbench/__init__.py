@@ -7,7 +7,7 @@ probabilities that you already have.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 __all__ = ["QbenchError", "Study", "compare", "load", "run"]
 

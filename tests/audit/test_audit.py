@@ -10,7 +10,7 @@ import pytest
 from sklearn import metrics as sk
 from support import qbench, random_predictions
 
-from qbench.files import read_json
+from qbench.support.files import read_json
 from qbench.verdicts.options import FIRST_COLUMNS
 
 NAMES = np.array(["willow", "ash", "oak"])

@@ -10,7 +10,7 @@ from sklearn.metrics import brier_score_loss, recall_score
 from support import qbench, random_predictions
 
 from qbench.audit.scored_file import Layout, read_scored_file
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 N = 120
 Y, PROBA = random_predictions(0, n=N)

@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from qbench.backbones.embedding import identify, load_backbone
+from qbench.data.images.backbones.embedding import identify, load_backbone
 from qbench.data.images.own import open_new_images
-from qbench.errors import QbenchError
 from qbench.saved.predictions import image_rows
+from qbench.support.errors import QbenchError
 
 pytestmark = [pytest.mark.extra, pytest.mark.filterwarnings("default")]
 

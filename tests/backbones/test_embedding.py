@@ -10,16 +10,16 @@ from PIL import ExifTags, Image
 from support import prepare_splits, qbench, run_jobs, small_plan
 
 from qbench import load
-from qbench.backbones import weights
-from qbench.backbones.embedding import embed_images, load_backbone
 from qbench.data.images import pixels
+from qbench.data.images.backbones import weights
+from qbench.data.images.backbones.embedding import embed_images, load_backbone
 from qbench.data.images.own import open_new_images
-from qbench.errors import QbenchError
-from qbench.files import file_hash, read_json
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.orchestration.schedule import make_schedule
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.embed import embed
+from qbench.support.errors import QbenchError
+from qbench.support.files import file_hash, read_json
 from qbench.tracking.served import _load_pyfunc
 
 
@@ -159,13 +159,15 @@ def test_without_weights_the_cells_are_skipped_until_they_are_there(given, monke
     def absent(name, offline):
         raise weights.NoWeightsError(weights.HOW_TO_SUPPLY.format(name))
 
-    for module in ("qbench.study.steps.download", "qbench.backbones.weights"):
+    for module in ("qbench.study.steps.download", "qbench.data.images.backbones.weights"):
         monkeypatch.setattr(f"{module}.hub_folder", absent)
     scores = run_jobs(plan := plan_of(backbone="timm/resnet18.a1_in1k"))
     assert scores["status"].tolist() == ["skipped"]
     assert "hf download timm/resnet18.a1_in1k" in scores["reason"][0]
     assert plan.datasets["i"].data.download_record not in records_to_rebuild(plan)
-    monkeypatch.setattr("qbench.backbones.weights.hub_folder", lambda name, offline: Path("cache"))
+    monkeypatch.setattr(
+        "qbench.data.images.backbones.weights.hub_folder", lambda name, offline: Path("cache")
+    )
     assert plan.datasets["i"].data.download_record in records_to_rebuild(plan)
 
 
@@ -176,5 +178,5 @@ def test_wrong_options_are_refused_before_the_run(given, monkeypatch):
         small_plan(datasets=[{"name": "heart", "backbone": "tiny.keras"}])
     with pytest.raises(QbenchError, match="cannot shorten computing the features"):
         make_schedule(plan_of(), {}, 0, 1)
-    monkeypatch.setattr("qbench.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("qbench.support.extras.find_spec", lambda name: None)
     qbench("run", "i.npz", "--backbone", "timm/resnet18.a1_in1k", error="QBENCH_EXTRAS=backbones")

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from qbench.backbones import weights
-from qbench.backbones.embedding import identify, load_backbone
-from qbench.errors import QbenchError
+from qbench.data.images.backbones import weights
+from qbench.data.images.backbones.embedding import identify, load_backbone
+from qbench.support.errors import QbenchError
 
 pytestmark = [pytest.mark.extra, pytest.mark.filterwarnings("default")]
 

@@ -12,8 +12,8 @@ from threading import Thread
 
 import pytest
 
-from qbench.backbones.embedding import identify
-from qbench.errors import QbenchError
+from qbench.data.images.backbones.embedding import identify
+from qbench.support.errors import QbenchError
 
 COMMIT = "c0" * 20
 SNAPSHOT = Path("home/hub/models--some--model/snapshots", COMMIT)
@@ -94,7 +94,7 @@ def hub():
 
 FETCH = """
 import sys, time
-from qbench.backbones import weights
+from qbench.data.images.backbones import weights
 time.sleep = lambda seconds: None
 try:
     weights.hub_folder("some/model", offline=sys.argv[1] == "True")

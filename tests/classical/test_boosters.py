@@ -7,11 +7,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import customers, run_jobs, small_plan
 
 from qbench.classical import CatBoost, LightGBM
-from qbench.errors import QbenchError
 from qbench.orchestration.model_checks import check_code
 from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
 from qbench.study.plan.tasks import IN_PLACE
+from qbench.support.errors import QbenchError
 
 both = pytest.mark.parametrize("kind", [CatBoost, LightGBM])
 
@@ -78,7 +78,7 @@ def test_a_study_gives_it_missing_numbers_and_saves_it(name, capsys):
     ("study", "extra"), [({"models": ["lightgbm"]}, "boosters"), ({"datasets": ["wells"]}, "suite")]
 )
 def test_a_missing_extra_is_named_before_any_job(study, extra, monkeypatch):
-    monkeypatch.setattr("qbench.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("qbench.support.extras.find_spec", lambda name: None)
     with pytest.raises(QbenchError, match=rf'pip install "\.\[{extra}\]"'):
         check_code(small_plan(**study))
 

@@ -10,12 +10,12 @@ import pytest
 import yaml
 from support import ROOT, customers, qbench, small_plan
 
-from qbench.files import write_json, write_text
 from qbench.orchestration.needs import Needs
 from qbench.orchestration.time_left import TimeLeft, Timing
-from qbench.own_code import own_files
 from qbench.study.config.home import DEFAULTS
 from qbench.study.results.logs import cell_logs
+from qbench.support.files import write_json, write_text
+from qbench.support.own_code import own_files
 
 
 @pytest.fixture

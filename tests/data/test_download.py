@@ -19,12 +19,12 @@ from support import small_plan
 from qbench.data.sources import download as fetching
 from qbench.data.sources import transfer
 from qbench.data.sources.source import CATALOG, Download
-from qbench.errors import QbenchError
-from qbench.files import read_catalog, read_json
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.download import download, is_offline
 from qbench.study.steps.preprocess import preprocess, read_dataset
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_catalog, read_json
 
 PATH = "/tiny.tar.gz"
 NOTHING_SENT = {"cut": 0}

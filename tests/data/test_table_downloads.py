@@ -9,11 +9,11 @@ import pytest
 from numpy.testing import assert_array_equal
 from support import read_yaml, small_plan
 
-from qbench.errors import QbenchError
-from qbench.files import read_json
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.download import download
 from qbench.study.steps.preprocess import read_dataset
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json
 
 
 def unix_compressed(text):

@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 from qbench.data.description import summarise
 from qbench.data.sources.source import BUNDLED, Source
 from qbench.data.tabular.new_rows import read_new_rows
-from qbench.errors import QbenchError
 from qbench.study.steps.preprocess import read_dataset
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table, open_table
 
 N = 120

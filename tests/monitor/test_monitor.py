@@ -12,10 +12,10 @@ from sklearn.metrics import accuracy_score, log_loss
 from support import customers, qbench, run_jobs, small_plan
 
 from qbench.api.monitoring import monitor
-from qbench.errors import QbenchError
 from qbench.saved.copies import copy_model
 from qbench.saved.finalize import finalize
 from qbench.study.plan.tasks import IN_PLACE
+from qbench.support.errors import QbenchError
 
 LEFT, STAYS = "=left <b>", "残る"
 LR = {"name": "lr", "params": {"C": 1.0}, "space": {}}

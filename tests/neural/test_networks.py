@@ -12,7 +12,6 @@ from support import fixture
 
 from qbench import metrics
 from qbench.data.images.builtin import read_digits
-from qbench.errors import is_out_of_memory
 from qbench.neural import QMDM, ImageNetwork, LeNet5, LeNet5QMDM
 from qbench.neural.augmentation import augment, shift_images
 from qbench.neural.precision import describe_tf32
@@ -23,6 +22,7 @@ from qbench.saved.fits import PROBE_TOLERANCE, StoredFit, save_fit
 from qbench.saved.spec import Spec
 from qbench.study.training.estimators import load_network
 from qbench.study.training.fitting import Fitted
+from qbench.support.errors import is_out_of_memory
 
 import keras  # isort: skip  (qbench.neural sets TensorFlow up first)
 

@@ -14,12 +14,12 @@ from support import customers, qbench, random_predictions, report_jobs, run_jobs
 from workflows import snakemake, write_study
 
 import qbench as library
-from qbench.errors import QbenchError
-from qbench.files import WRITTEN, guarded, write_text
 from qbench.orchestration.users_files import protect_users_files
 from qbench.report.build import report
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.aggregate import aggregate
+from qbench.support.errors import QbenchError
+from qbench.support.files import WRITTEN, guarded, write_text
 
 RESULTS = Path("results/small")
 REFUSED = "did not write, or that have changed"

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from qbench.files import read_json
 from qbench.orchestration.warm import ADDRESS_VARIABLE
+from qbench.support.files import read_json
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the server")
 

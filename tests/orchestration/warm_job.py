@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-from qbench.files import write_json
 from qbench.orchestration.process import job
+from qbench.support.files import write_json
 
 
 def work():

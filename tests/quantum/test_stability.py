@@ -4,11 +4,11 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer
 from sklearn.preprocessing import scale
 
-from qbench.files import read_catalog
 from qbench.metrics import brier_score
 from qbench.quantum import KQM, QMCD, QMCSGD
 from qbench.quantum.adam import Adam
 from qbench.study.config.entries import MODEL_CATALOG
+from qbench.support.files import read_catalog
 
 
 @pytest.mark.parametrize(

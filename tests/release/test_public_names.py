@@ -12,10 +12,10 @@ from fixtures import record_public_names as names
 
 # The only internal imports. When these modules move, change these lines.
 from qbench.cli.main import app
-from qbench.files import read_catalog
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
 from qbench.study.config.settings import USUAL_TRIALS, Calibrator
 from qbench.study.plan.keys import RELEASED
+from qbench.support.files import read_catalog
 
 ROOT = Path(__file__).parents[2]
 RELEASE = json.loads(names.RECORD.read_text())

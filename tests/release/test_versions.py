@@ -24,11 +24,11 @@ from support import (
 
 from qbench import calibrators, classical, quantum
 from qbench.classical.baseline import ExistingScore
-from qbench.files import read_catalog, read_json
 from qbench.saved.finalize import finalize
 from qbench.study.plan.keys import VERSIONS, earlier_defaults
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.estimators import argument_names
+from qbench.support.files import read_catalog, read_json
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.options import Scoring, built_in_metrics
 

@@ -13,10 +13,10 @@ from markdown_it import MarkdownIt
 from sklearn.metrics import roc_auc_score
 from support import customers, qbench, run_jobs, score_jobs, small_plan
 
-from qbench.files import write_text
 from qbench.report.build import gather
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.logs import cell_logs, failure_of
+from qbench.support.files import write_text
 
 HOSTILE = "# <img src=x> [a](b) *c* | $d$ &amp;"
 MODELS = [

@@ -14,7 +14,6 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import f1_score, precision_score, recall_score
 from support import prepare_splits, report_jobs, score_jobs, small_plan
 
-from qbench.files import read_catalog, read_json
 from qbench.report import glossary
 from qbench.report.build import gather
 from qbench.report.contents import TABLES, table_files
@@ -30,6 +29,7 @@ from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.logs import FAILURE_MARK, cell_logs
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
+from qbench.support.files import read_catalog, read_json
 
 HOSTILE = "=<script>$\\frac$ & co_|"
 RAW_ON_HEART = "calibrator == 'none' and dataset == 'heart'"

@@ -24,14 +24,14 @@ from qbench.api.options import READING
 from qbench.cli.predicting import write_predictions
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import FARTHEST, read_new_rows
-from qbench.errors import QbenchError
-from qbench.files import read_json, write_json
 from qbench.metrics import brier_score
 from qbench.saved.finalize import finalize
 from qbench.saved.fits import StoredFit
 from qbench.saved.model import SavedModel
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.preprocess import read_dataset
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json, write_json
 from qbench.tables.table import open_table
 
 TRAINING, NEW = customers(), customers(30, seed=1)

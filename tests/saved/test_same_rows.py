@@ -31,11 +31,11 @@ from qbench.api.handover import register
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.data.two_levels import TwoLevels
-from qbench.errors import QbenchError
 from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.preprocess import read_dataset
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tracking.models import log_saved_model
 from qbench.tracking.served import Served

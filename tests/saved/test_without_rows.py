@@ -19,10 +19,10 @@ from sklearn.datasets import load_digits
 from support import ROOT, qbench, read_yaml, run_jobs, small_plan, unpacked
 
 from qbench.api.handover import card, export
-from qbench.errors import QbenchError
-from qbench.files import read_json, write_json
 from qbench.saved.kept_rows import holds_rows
 from qbench.saved.model import SavedModel
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json, write_json
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 

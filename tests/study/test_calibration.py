@@ -5,11 +5,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from support import run_jobs, score_jobs, small_plan
 
-from qbench.errors import QbenchError
 from qbench.orchestration.model_checks import check_code
 from qbench.study.config.settings import CALIBRATORS
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.trainer import Trainer
+from qbench.support.errors import QbenchError
 
 STUDY = {"models": [{"name": "nb", "space": {}}], "protocol": {"outer_folds": 4, "repeats": 2}}
 

@@ -8,13 +8,13 @@ import pytest
 from numpy.testing import assert_allclose
 from support import random_predictions, run_jobs, score_jobs, small_plan
 
-from qbench.ensemble import GreedyEnsemble
-from qbench.errors import QbenchError
-from qbench.files import read_json
+from qbench.estimator.ensemble import GreedyEnsemble
 from qbench.metrics import brier_score
 from qbench.study.config.settings import Calibrator
 from qbench.study.results.predictions import Part
 from qbench.study.training.choice import choose, inner_losses
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json
 from qbench.verdicts.judgement import Evidence, _alternative
 from qbench.verdicts.options import Traits
 

@@ -4,11 +4,11 @@ import pytest
 import yaml
 from support import ROOT, overlay, read_yaml, run_jobs, small_plan
 
-from qbench.errors import QbenchError
-from qbench.files import read_catalog, write_json
 from qbench.orchestration.model_checks import check_code
 from qbench.study.plan import keys
 from qbench.study.plan.planning import make_plan
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_catalog, write_json
 from qbench.verdicts.options import built_in_metrics
 
 # The keys of the split and the cell that release 31bdf96 gave heart × qmc in the small study.

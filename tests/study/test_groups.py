@@ -6,7 +6,6 @@ import pytest
 from pictures import pictures
 from support import prepare_splits, qbench, read_yaml, run_jobs, small_plan
 
-from qbench.errors import QbenchError
 from qbench.report.methods import describe_protocol
 from qbench.study.plan.planning import make_plan
 from qbench.study.plan.tasks import IN_PLACE
@@ -15,6 +14,7 @@ from qbench.study.steps.checks import check_dataset
 from qbench.study.steps.preprocess import read_dataset
 from qbench.study.training.trainer import Trainer
 from qbench.study.training.tuning import FoldSearch
+from qbench.support.errors import QbenchError
 
 SUBJECT = np.arange(100).repeat(4)
 

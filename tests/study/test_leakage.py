@@ -10,7 +10,6 @@ from cohorts import cohort, cohort_entry, cohort_plan
 from pandas.testing import assert_frame_equal
 from support import prepare_splits, run_jobs, score_jobs, small_plan
 
-from qbench.files import read_json
 from qbench.saved.finalize import finalize
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import RunRecord
@@ -18,6 +17,7 @@ from qbench.study.steps.preprocess import read_dataset
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.study.training.trainer import Trainer
+from qbench.support.files import read_json
 
 EARLY_STOPPING = {"refit": False, "params": {"patience": 2, "epochs": 10, "kernel": "rbf"}}
 STUDIES = {

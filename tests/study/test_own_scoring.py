@@ -12,13 +12,13 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from support import ROOT, customers, qbench, report_jobs, run_jobs, score_jobs, small_plan
 
-from qbench.errors import QbenchError
 from qbench.orchestration.model_checks import check_code
 from qbench.saved.finalize import finalize
 from qbench.saved.fits import StoredFit
 from qbench.saved.spec import Spec
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.trainer import Trainer
+from qbench.support.errors import QbenchError
 
 SPHERICAL = {"name": "spherical", "function": "mine.py:spherical"}
 EXTRA = [

@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 from support import fixture, prepare_splits, read_yaml, run_jobs, small_plan
 
-from qbench.errors import QbenchError
 from qbench.study.plan.planning import make_plan
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.trainer import Trainer
+from qbench.support.errors import QbenchError
 
 STOCHASTIC = ("qmc_d", "qmc_sgd", "kqm")
 HEADER = "dataset,model,metric,value,tolerance\n"

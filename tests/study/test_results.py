@@ -11,12 +11,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import prepare_splits, run_jobs, score_jobs, small_plan
 
-from qbench import progress
-from qbench.files import read_json, write_json
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.study.training.trainer import Trainer
+from qbench.support import progress
+from qbench.support.files import read_json, write_json
 
 FIXED_LR = {"name": "lr", "params": {"C": 0.5}}
 

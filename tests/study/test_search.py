@@ -7,12 +7,12 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from support import prepare_splits, run_jobs, small_plan
 
-from qbench.errors import QbenchError, describe
-from qbench.files import read_json
 from qbench.study.config.settings import Dimension, Search
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.search import search
 from qbench.study.training.sampling import Sampler
+from qbench.support.errors import QbenchError, describe
+from qbench.support.files import read_json
 
 SPACE = {"x": Dimension(float=(0.001, 1000), log=True), "k": Dimension(choice=[[1], [2, 3]])}
 

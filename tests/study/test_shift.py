@@ -11,14 +11,14 @@ from support import customers, report_jobs, run_jobs, small_plan
 from qbench.data.dataset import Dataset
 from qbench.data.images.pixels import array_images
 from qbench.data.shifts import made_alike, shift_images, shift_rows
-from qbench.errors import QbenchError
-from qbench.files import read_json, write_text
 from qbench.metrics.risk import auroc_difference
 from qbench.neural.training import ImageClassifier
 from qbench.orchestration.handlers import describe_cells
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.logs import log_path
 from qbench.study.steps.shift import shift
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json, write_text
 
 
 def shifted(X, kind, strength):

@@ -6,12 +6,12 @@ import pytest
 from support import prepare_splits, small_plan
 
 from qbench.data.dataset import Dataset
-from qbench.errors import QbenchError
-from qbench.files import read_json
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.split import draw_folds
 from qbench.study.training.folds import fold_table, read_folds, subsample
 from qbench.study.training.trainer import Trainer
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json
 
 Y = np.repeat([0, 1, 2], [150, 45, 5])
 

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, customers, qbench, run_jobs, small_plan
 
 from qbench.api.models import check_against_study
-from qbench.files import read_json, write_json
+from qbench.support.files import read_json, write_json
 
 OWN = {"name": "own", "estimator": "lab_models.Centroids"}
 TABLE = [{"name": "t", "path": "t.csv", "target": "Churn"}]

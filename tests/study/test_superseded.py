@@ -11,7 +11,7 @@ from PIL import Image
 from support import prepare_splits, small_plan
 
 from qbench.data.dataset import Dataset
-from qbench.files import read_json, write_json
+from qbench.support.files import read_json, write_json
 
 AMOUNTS = ["747.85", " ", "12.5", "3.25", "80.1"] * 8
 

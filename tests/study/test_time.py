@@ -13,9 +13,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from support import prepare_splits, report_jobs, run_jobs, score_jobs, small_plan
 
-from qbench.errors import QbenchError
-from qbench.files import read_json
-from qbench.forks import map_in_forks
 from qbench.orchestration import durations
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.orchestration.schedule import make_schedule
@@ -28,6 +25,9 @@ from qbench.study.steps import timed
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.study.training.trainer import Trainer
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json
+from qbench.support.forks import map_in_forks
 
 RACE = {"search": {"trials": 7}, "protocol": {"inner_folds": 3}}
 

@@ -10,12 +10,12 @@ from sklearn.linear_model import LogisticRegression
 from statsmodels.stats.proportion import proportion_confint
 from support import random_predictions, report_jobs, run_jobs
 
-from qbench.errors import QbenchError
-from qbench.files import read_json
 from qbench.report.card import write_card
 from qbench.study.steps.checks import check_dataset
 from qbench.study.steps.importance import loss_rises
 from qbench.study.steps.subgroups import find_subgroups
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.decisions import decide
 from qbench.verdicts.options import Scoring

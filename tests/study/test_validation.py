@@ -11,8 +11,6 @@ from support import prepare_splits, run_jobs, small_plan
 from qbench.api.models import choose_model
 from qbench.classical.baseline import ExistingScore
 from qbench.data.tabular.times import read_times
-from qbench.errors import QbenchError
-from qbench.files import read_json
 from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, table_rows
@@ -20,6 +18,8 @@ from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.checks import check_dataset
 from qbench.study.steps.preprocess import read_dataset
 from qbench.study.training.trainer import Trainer
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json
 from qbench.tables.table import Table, open_table
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.use_sentences import against_baseline

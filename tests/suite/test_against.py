@@ -7,12 +7,12 @@ import pytest
 from support import ROOT, overlay, qbench, read_yaml, report_jobs, run_jobs
 
 import qbench as package
-from qbench.errors import QbenchError
-from qbench.files import read_catalog, read_json
 from qbench.study.plan.planning import make_plan
 from qbench.study.steps import against
 from qbench.study.steps.checks import check_dataset
 from qbench.suite import stored
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_catalog, read_json
 
 SUITE, QUICK = read_yaml("studies/suite.yaml"), read_yaml("studies/suite-quick.yaml")
 TABLES = read_catalog(stored.TABLES)

@@ -13,7 +13,7 @@ from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.data.tabular.reader import read_table
 from qbench.data.tabular.times import read_times
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.dates import read_dates
 from qbench.tables.table import open_table
 

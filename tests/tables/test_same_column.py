@@ -12,7 +12,7 @@ from qbench.api.frames import StoredFrame
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.data.tabular.reader import read_table
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table
 

@@ -11,7 +11,7 @@ import pytest
 import xlwt
 from numpy.testing import assert_array_equal
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables import limits
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table

@@ -15,8 +15,8 @@ from support import prepare_splits, small_plan
 
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table
-from qbench.errors import QbenchError
 from qbench.study.results.records import DataRecord
+from qbench.support.errors import QbenchError
 from qbench.tables.dates import holds_dates, read_dates
 from qbench.tables.reading import Reading
 from qbench.tables.table import open_table

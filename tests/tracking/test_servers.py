@@ -22,7 +22,7 @@ from support import qbench, report_jobs, run_jobs, score_jobs, small_plan, unpac
 from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, tracked
 
 from qbench.api.handover import export, register
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tracking.credentials import hide_credentials
 from qbench.tracking.destination import destination, how_to_open, is_synced
 from qbench.tracking.server import _answers, serving

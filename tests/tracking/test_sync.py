@@ -7,9 +7,9 @@ from fault_drill import mlflow_runs
 from support import run_jobs, small_plan
 from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, tracked
 
-from qbench.files import read_json, write_json
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import Record, TrackRecord
+from qbench.support.files import read_json, write_json
 from qbench.tracking.descriptions import as_text, updated_description
 from qbench.tracking.destination import is_synced
 from qbench.tracking.sync import track

@@ -9,7 +9,7 @@ from fault_drill import mlflow_runs, scores
 from support import ROOT
 from workflows import snakemake, write_study
 
-from qbench.files import read_json
+from qbench.support.files import read_json
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ import yaml
 from support import ROOT, customers, qbench
 from workflows import start_command, wait_for_a_fit, write_study
 
-from qbench.files import read_json
+from qbench.support.files import read_json
 
 TABLE = "my 'best' $(data) {x}.csv"
 OUT = Path("out dir; $HOME 'é'")

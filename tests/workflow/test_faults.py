@@ -13,7 +13,7 @@ from support import ROOT
 from workflows import read_metrics, snakemake, start, start_command, wait_for_a_fit, write_study
 
 from qbench.api.launch import _stoppable
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 ONE_CELL = ["results/small/cells/heart/hangs/r0/predictions.parquet"]
 CAUSES = {

@@ -10,7 +10,7 @@ from archives import ARCHIVE, entry
 from fault_drill import mlflow_runs, scores
 from workflows import read_metrics, snakemake, write_study
 
-from qbench.files import read_json, write_json
+from qbench.support.files import read_json, write_json
 
 MODELS = ["qmc", "dt"]
 CELL = Path("results/small/cells/heart/qmc/r0")

@@ -6,7 +6,7 @@ from pictures import pictures, write_backbone, write_folders
 from support import ROOT
 from workflows import read_metrics, snakemake, write_study
 
-from qbench.files import read_json
+from qbench.support.files import read_json
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from support import ROOT, SMALL, customers, qbench
 from workflows import snakemake, start, wait_for_a_fit, write_study
 
 from qbench.data.sources.source import BUNDLED
-from qbench.files import WRITTEN
+from qbench.support.files import WRITTEN
 
 RESULTS = Path("results/small")
 MODELS = ["lr", {"name": "nb", "space": {}}]

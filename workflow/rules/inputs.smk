@@ -1,5 +1,5 @@
 # Which task belongs to a job's wildcards, and which files it reads.
-from qbench.own_code import own_files
+from qbench.support.own_code import own_files
 from qbench.study.results.logs import cell_logs
 from qbench.study.results.records import Record
 

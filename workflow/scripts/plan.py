@@ -4,6 +4,6 @@ from qbench.orchestration.process import importing, job
 
 with job(snakemake):
     with importing():
-        from qbench.files import write_text
+        from qbench.support.files import write_text
 
     write_text(Path(snakemake.output.plan), snakemake.params.text)

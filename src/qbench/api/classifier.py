@@ -14,11 +14,11 @@ from sklearn.utils import Tags
 
 from qbench.api.frames import as_frame
 from qbench.data.description import is_of_images
-from qbench.errors import QbenchError
 from qbench.saved.copies import copy_model
 from qbench.saved.frames import predict_frame, predict_images
 from qbench.saved.model import SavedModel
 from qbench.saved.spec import Spec
+from qbench.support.errors import QbenchError
 
 
 class FinalModel(ClassifierMixin, BaseEstimator):

@@ -20,7 +20,7 @@ from qbench.audit.audit import DATASET, Audit, audit_files
 from qbench.audit.folder import UNSEEN_ROWS, check_folder, write_folder
 from qbench.audit.matching import class_in_name, is_negated, labels_in_names
 from qbench.audit.scored_file import Layout, ScoredFile, read_scored_table
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.verdicts.event import find_event
 from qbench.verdicts.options import Scoring, Traits

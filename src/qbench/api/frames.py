@@ -12,9 +12,9 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from qbench.data.sources.source import Source
-from qbench.errors import QbenchError
-from qbench.files import atomic
 from qbench.saved.frames import typed_labels
+from qbench.support.errors import QbenchError
+from qbench.support.files import atomic
 from qbench.tables.formats.typed import in_plain_type
 from qbench.tables.table import Table
 

@@ -9,14 +9,14 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qbench import progress
 from qbench.api import row_free
 from qbench.api.models import Chosen, check_against_study, choose_model
 from qbench.api.row_free import Offer
-from qbench.errors import QbenchError
 from qbench.saved.copies import copy_model, refuse_rare_categories, what_it_holds
 from qbench.saved.spec import SPEC, Spec
 from qbench.study.results.finished import choose, find_study, opened
+from qbench.support import progress
+from qbench.support.errors import QbenchError
 from qbench.tracking.destination import destination, is_own_database
 from qbench.verdicts.options import RAW
 

@@ -15,9 +15,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from qbench import progress
-from qbench.errors import QbenchError, disk_fault, explained
-from qbench.files import write_text
 from qbench.orchestration.handlers import STOPPED
 from qbench.orchestration.lifeline import Lifeline
 from qbench.orchestration.locks import FOLDER, clear_if_dead
@@ -29,6 +26,9 @@ from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.results.logs import log_path, stated_cause
 from qbench.study.results.records import TrackRecord
+from qbench.support import progress
+from qbench.support.errors import QbenchError, disk_fault, explained
+from qbench.support.files import write_text
 
 # A run that has just been killed needs a moment to end.
 SECONDS_TO_END = 5

@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from qbench import progress
 from qbench.api.launch import save_model, track
 from qbench.data.description import Description
-from qbench.errors import QbenchError
-from qbench.own_code import own_code_hashes, package_hashes
 from qbench.saved.finalize import NO_BASELINE_MODEL, is_current, is_saved
 from qbench.saved.model import SavedModel
 from qbench.saved.spec import SPEC, ModelRecord, Spec
@@ -16,6 +13,9 @@ from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.finished import PLAN_FILE, choose, read_plan
 from qbench.study.results.records import Record, ScoresRecord
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.own_code import own_code_hashes, package_hashes
 from qbench.verdicts.judgement import Evidence, is_useless, shown_fault
 from qbench.verdicts.options import RAW
 from qbench.verdicts.sentences import no_model_is_useful

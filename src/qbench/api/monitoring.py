@@ -11,8 +11,6 @@ import pandas as pd
 
 from qbench.api.models import check_against_study, choose_model
 from qbench.data.description import Description, is_of_images
-from qbench.errors import QbenchError
-from qbench.files import read_catalog
 from qbench.monitor.checks import check
 from qbench.monitor.new_data import NewData, read_new_data
 from qbench.monitor.result import Monitoring
@@ -23,6 +21,8 @@ from qbench.saved.spec import SPEC, Spec
 from qbench.study.config.home import DEFAULTS
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.finished import choose, find_study, opened
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_catalog
 from qbench.tables.reading import Reading
 from qbench.verdicts.options import POSITIVE, RAW
 

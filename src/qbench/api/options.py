@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 # A command's arguments, or a function's keywords, by name.
 Arguments = dict[str, Any]

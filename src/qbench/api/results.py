@@ -17,8 +17,6 @@ from qbench.api.classifier import FinalModel, read_files
 from qbench.api.display import Markdown, Picture, printable
 from qbench.api.frames import own_labels, stored_index
 from qbench.api.models import choose_model, choose_scored
-from qbench.errors import QbenchError, suggest
-from qbench.files import is_formula, read_json
 from qbench.monitor.result import Monitoring
 from qbench.report.contents import TABLES
 from qbench.study.plan.planning import Plan
@@ -27,6 +25,8 @@ from qbench.study.results.cells import read_cell
 from qbench.study.results.finished import choose, find_study, opened
 from qbench.study.results.records import Record, ScoresRecord
 from qbench.study.training.calibration import recalibrate
+from qbench.support.errors import QbenchError, suggest
+from qbench.support.files import is_formula, read_json
 from qbench.verdicts.judgement import NOT_SHOWN
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict

@@ -6,9 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from qbench import progress
 from qbench.api.models import Chosen, check_unchanged, save_final_model
-from qbench.errors import QbenchError
 from qbench.saved.finalize import finalize
 from qbench.saved.kept_rows import why_rows_are_kept
 from qbench.saved.spec import SPEC
@@ -17,6 +15,8 @@ from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
 from qbench.study.steps.ensemble import ensemble
 from qbench.study.steps.evaluate import evaluate
+from qbench.support import progress
+from qbench.support.errors import QbenchError
 from qbench.verdicts.judgement import is_useless
 from qbench.verdicts.words import listing, name_variant
 

@@ -13,7 +13,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from snakemake.utils import available_cpu_count
 
-from qbench import progress
 from qbench.api import options, studies
 from qbench.api.display import describe_reading, printable
 from qbench.api.frames import StoredFrame, as_frame, with_target
@@ -22,10 +21,8 @@ from qbench.api.options import Arguments, Names
 from qbench.api.results import Study
 from qbench.api.sources import dataset_entry, source_of
 from qbench.api.studies import STUDY_FILE, Content
-from qbench.backbones.weights import check_installed
+from qbench.data.images.backbones.weights import check_installed
 from qbench.data.images.own import open_new_images
-from qbench.errors import QbenchError, explained, suggest
-from qbench.files import bare_name, working_in
 from qbench.orchestration.durations import slowness
 from qbench.orchestration.handlers import describe_cells
 from qbench.orchestration.model_checks import check_code
@@ -43,6 +40,9 @@ from qbench.study.results.finished import PLAN_FILE
 from qbench.study.results.records import Record
 from qbench.study.steps.against import check_comparable
 from qbench.study.steps.checks import check_dataset
+from qbench.support import progress
+from qbench.support.errors import QbenchError, explained, suggest
+from qbench.support.files import bare_name, working_in
 
 Data: TypeAlias = pd.DataFrame | NDArray | str | os.PathLike[str]
 # Shows one line of text to the user.

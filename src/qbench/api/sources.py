@@ -10,11 +10,11 @@ from qbench.api.frames import own_labels
 from qbench.data.description import Description
 from qbench.data.images.listing import SUFFIXES
 from qbench.data.sources.source import Source
-from qbench.errors import QbenchError
-from qbench.files import bare_name
 from qbench.study.plan.planning import make_plan
 from qbench.study.steps.checks import check_dataset
 from qbench.study.steps.preprocess import read_dataset
+from qbench.support.errors import QbenchError
+from qbench.support.files import bare_name
 
 
 def dataset_entry(file: Path, given: options.Arguments) -> dict[str, Any]:

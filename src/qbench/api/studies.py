@@ -9,12 +9,12 @@ import yaml
 from snakemake.utils import update_config
 
 from qbench.data.sources.source import CATALOG
-from qbench.errors import QbenchError
-from qbench.files import free_name, read_catalog, spell_from, write_text
-from qbench.own_code import module_files, split_file_form
-from qbench.schema import MAX_NAME_LENGTH
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.home import DEFAULTS
+from qbench.support.errors import QbenchError
+from qbench.support.files import free_name, read_catalog, spell_from, write_text
+from qbench.support.own_code import module_files, split_file_form
+from qbench.support.schema import MAX_NAME_LENGTH
 
 # Of a study's file.
 Content = dict[str, Any]

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from qbench import progress
 from qbench.audit.matching import Key, label_key
 from qbench.audit.scored_file import Layout, ScoredFile, read_scored_file
-from qbench.errors import QbenchError
-from qbench.files import bare_name
 from qbench.metrics.inputs import check_groups
 from qbench.metrics.proper import row_brier
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import bare_name
 from qbench.tables.values.spelling import ascending
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import ScoredRows, contrast

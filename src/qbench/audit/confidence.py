@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.audit import matching
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 
 PREDICTED_NAME = re.compile(r"(?i)pred|label|class|hat|response|output|guess|decision")

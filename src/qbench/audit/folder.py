@@ -9,13 +9,13 @@ from pathlib import Path
 from numpy.typing import NDArray
 
 from qbench.audit.audit import DATASET, Audit
-from qbench.errors import QbenchError, explained
-from qbench.files import adopt, guarded, refuse_users_files, remove_unchanged
 from qbench.report.contents import FIGURES, MODEL_FIGURES, TABLES
 from qbench.report.page import dataset_drawings, write_figures, write_page
 from qbench.report.tables import dataset_tables
 from qbench.report.views import Dataset, ModelView
 from qbench.study.results.records import Record, listed_sizes
+from qbench.support.errors import QbenchError, explained
+from qbench.support.files import adopt, guarded, refuse_users_files, remove_unchanged
 from qbench.verdicts.options import Scoring, Traits
 from qbench.verdicts.outputs import scored_rows, write_metrics, write_verdicts
 from qbench.verdicts.shapes import Verdict

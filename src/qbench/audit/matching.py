@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import fold
 from qbench.verdicts.event import CONVENTIONAL, find_event

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from qbench.audit import matching
 from qbench.audit.probabilities import MAX_ROUNDING
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 
 NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from qbench.errors import QbenchError
 from qbench.metrics.inputs import RANGE_TOLERANCE, SUM_TOLERANCE
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 
 ROUNDED_DECIMALS = (2, 3, 4)

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.tabular.identifiers import has_id_name
-from qbench.errors import QbenchError
 from qbench.grouping.codes import joined
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 
 # Names are compared in lower case, with only their letters and digits.

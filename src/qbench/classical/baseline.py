@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
 
-from qbench.classifier import Classifier
+from qbench.estimator.classifier import Classifier
 
 # Hardly any penalty, but enough for a finite fit where the score separates the classes.
 INVERSE_PENALTY = 100.0

@@ -15,10 +15,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qbench.classical.categories import categorical_mask
-from qbench.classifier import Classifier
-from qbench.extras import require
+from qbench.estimator.classifier import Classifier
 from qbench.grouping.codes import deal, read_groups
 from qbench.metrics.arguments import check_count, check_positive
+from qbench.support.extras import require
 
 Rows = tuple[NDArray, NDArray]
 

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qbench.classifier import Classifier
+from qbench.estimator.classifier import Classifier
 from qbench.grouping.codes import ALWAYS_TRAINS, deal, is_grouped, read_groups
 from qbench.metrics.arguments import check_choice
 

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qbench.classifier import Classifier
+from qbench.estimator.classifier import Classifier
 from qbench.metrics.arguments import check_at_least
 
 ALLOW_NAN = {"ensure_all_finite": "allow-nan"}

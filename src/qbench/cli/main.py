@@ -17,7 +17,7 @@ from qbench.cli.commands.report import report
 from qbench.cli.commands.run import run
 from qbench.cli.commands.track import track
 from qbench.cli.commands.ui import ui
-from qbench.errors import QbenchError, describe
+from qbench.support.errors import QbenchError, describe
 
 app = Typer(
     help="On this data, whose probabilities can I trust?",

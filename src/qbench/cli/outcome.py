@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from qbench.cli.output import print_sentences, print_wrapped
-from qbench.files import read_json
 from qbench.orchestration.handlers import describe_cells
 from qbench.study.plan.planning import Plan
 from qbench.study.results.records import Record, ScoresRecord, TrackRecord
+from qbench.support.files import read_json
 
 
 def print_outcome(plan: Plan, shown: Path) -> None:

@@ -8,17 +8,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from pyarrow.parquet import read_schema
 
-from qbench import progress
 from qbench.api.models import check_against_study, choose_model
 from qbench.api.options import Arguments, reading_block
 from qbench.cli import options
 from qbench.data.description import Description
-from qbench.errors import QbenchError
-from qbench.files import as_csv, atomic, bare_name, guarded, is_formula, write_csv
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, read_input
 from qbench.saved.spec import SPEC, Spec
 from qbench.study.results.finished import choose, find_study, opened
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import as_csv, atomic, bare_name, guarded, is_formula, write_csv
 from qbench.tables.reading import Reading
 from qbench.verdicts.options import RAW
 

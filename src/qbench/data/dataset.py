@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.description import BackboneUsed, Description
-from qbench.files import atomic
+from qbench.support.files import atomic
 
 LEFT_OUT = -1
 # For each class. With two classes, 1,500 rows then need 500 events, of which a holdout tests 100.

@@ -5,7 +5,7 @@ from typing import Any, NotRequired
 # Before Python 3.12, pydantic can check only this TypedDict.
 from typing_extensions import TypedDict
 
-from qbench.redaction import HIDDEN, without_values
+from qbench.support.redaction import HIDDEN, without_values
 
 
 class BackboneUsed(TypedDict):

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
-from qbench.errors import QbenchError
 from qbench.grouping.codes import has_kin, is_grouped, joined
 from qbench.grouping.copies import column_that_hides_copies, exact_copies, partial_copies
 from qbench.grouping.near import near_copies
+from qbench.support.errors import QbenchError
 
 NO_GROUP = "--no-group (in a study, `no_group: true`)"
 NEAR = "near copies, as repeated measurements are"

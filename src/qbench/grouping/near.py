@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import gen_batches
 
-from qbench import progress
 from qbench.grouping.codes import has_kin, joined, linked, only
+from qbench.support import progress
 
 # A column with fewer values, such as the number of a visit, is no measurement.
 FEWEST_VALUES = 15

@@ -11,12 +11,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench import progress
 from qbench.metrics.binning import Binning, Closed, assign_bins
 from qbench.metrics.blocks import column_blocks
 from qbench.metrics.clusters import correlation_within
 from qbench.metrics.kernel import BANDWIDTH, pair_sums
 from qbench.metrics.smooth import smooth_errors
+from qbench.support import progress
 
 # The kernel statistic costs rows × block size × classes for each draw. These bound that cost.
 ORDERED_PAIRS = 2_000_000

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from qbench import progress
 from qbench.metrics.comparison import LEVEL, holm
 from qbench.monitor.shares import Counts, Spread, share_pvalues
+from qbench.support import progress
 
 # The outer ones find a few wild values, which Kolmogorov and Smirnov's test would miss.
 CUTS = np.array([0.002, 0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 0.998])

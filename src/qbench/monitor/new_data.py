@@ -12,9 +12,9 @@ from qbench.data.description import Description, is_of_images
 from qbench.data.images.own import open_new_images, read_new_labels
 from qbench.data.tabular.new_levels import level_codes
 from qbench.data.tabular.subjects import column_groups
-from qbench.errors import QbenchError
 from qbench.monitor.words import some
 from qbench.saved.predictions import image_rows, table_rows
+from qbench.support.errors import QbenchError
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
 

@@ -13,8 +13,8 @@ from sklearn.utils import check_consistent_length, check_random_state, gen_batch
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from qbench import epochs
-from qbench.classifier import Classifier
+from qbench.estimator import epochs
+from qbench.estimator.classifier import Classifier
 from qbench.metrics.arguments import check_choice
 from qbench.neural.augmentation import augment
 from qbench.neural.precision import describe_tf32

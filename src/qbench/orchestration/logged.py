@@ -11,10 +11,10 @@ from pathlib import Path
 
 import psutil
 
-from qbench import progress
-from qbench.errors import QbenchError, describe
 from qbench.orchestration.lifeline import when_cut
 from qbench.study.results.logs import FAILURE_MARK
+from qbench.support import progress
+from qbench.support.errors import QbenchError, describe
 
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
 THREAD_VARIABLES += ["VECLIB_MAXIMUM_THREADS", "TF_NUM_INTRAOP_THREADS", "LOKY_MAX_CPU_COUNT"]

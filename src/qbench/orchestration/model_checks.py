@@ -6,18 +6,18 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from qbench import progress
-from qbench.errors import QbenchError, blamed_on, describe, suggest
-from qbench.extras import BOOSTERS, require
-from qbench.files import read_catalog
-from qbench.internals import check_ranges
 from qbench.orchestration.needs import Size, read_size
-from qbench.own_code import import_object
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.settings import Recipe
 from qbench.study.plan.planning import Plan
 from qbench.study.results.records import Record
 from qbench.study.training.estimators import argument_names, is_open_ended
+from qbench.support import progress
+from qbench.support.errors import QbenchError, blamed_on, describe, suggest
+from qbench.support.extras import BOOSTERS, require
+from qbench.support.files import read_catalog
+from qbench.support.internals import check_ranges
+from qbench.support.own_code import import_object
 
 TYPO_LIKENESS = 0.85
 

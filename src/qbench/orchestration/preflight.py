@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from qbench import progress
-from qbench.backbones.weights import is_cached
+from qbench.data.images.backbones.weights import is_cached
 from qbench.orchestration.schedule import is_cut_short
 from qbench.report.contents import figures_record
 from qbench.study.plan.planning import Plan
@@ -16,6 +15,7 @@ from qbench.study.results.records import (
     TrackRecord,
 )
 from qbench.study.steps.download import is_offline
+from qbench.support import progress
 from qbench.tracking.destination import is_synced
 
 

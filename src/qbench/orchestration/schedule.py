@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from qbench.errors import QbenchError
 from qbench.orchestration import durations
 from qbench.orchestration.needs import Needs, Size
 from qbench.orchestration.request import Schedule
@@ -14,6 +13,7 @@ from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import CellTask
 from qbench.study.plan.time_limit import IMPORTANCE_SHARE
 from qbench.study.results.records import Record
+from qbench.support.errors import QbenchError
 
 # A cell is admitted only if this much is left for its first try, besides its three jobs' start.
 FIRST_TRY_SECONDS = 2

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from qbench.files import read_json
 from qbench.orchestration import durations
 from qbench.orchestration.needs import Needs
 from qbench.orchestration.request import Schedule
@@ -14,6 +13,7 @@ from qbench.orchestration.schedule import is_left
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import CellTask
 from qbench.study.results.logs import cell_logs, log_path, read_log, stated_cause
+from qbench.support.files import read_json
 
 # The usual times count as much as this share of the run's own work does.
 PRIOR_SHARE = 0.1

@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
-from qbench import files, progress
 from qbench.report import contents
 from qbench.study.plan.planning import Plan
 from qbench.study.results.records import listed_sizes
+from qbench.support import files, progress
 
 
 def protect_users_files(plan: Plan) -> None:

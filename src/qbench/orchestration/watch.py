@@ -11,10 +11,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from qbench import progress
 from qbench.orchestration.time_left import TimeLeft, Timing
 from qbench.study.plan.planning import Plan
 from qbench.study.results.logs import log_path, read_log
+from qbench.support import progress
 
 LINE_SECONDS = 15
 

@@ -11,8 +11,6 @@ import psutil
 import yaml
 from snakemake.utils import update_config
 
-from qbench.errors import QbenchError, explained
-from qbench.files import write_text
 from qbench.orchestration.locks import mark_as_running
 from qbench.orchestration.model_checks import check_code, check_options
 from qbench.orchestration.needs import Size
@@ -24,6 +22,8 @@ from qbench.orchestration.users_files import protect_users_files
 from qbench.study.config.home import DEFAULTS
 from qbench.study.plan.planning import make_plan
 from qbench.study.results.finished import plan_text, read_plan
+from qbench.support.errors import QbenchError, explained
+from qbench.support.files import write_text
 
 LITERAL = r"true|false|null|[-+]?\d*\.?\d+"
 NEWER_CODE = "Warning: without `--rerun-triggers mtime params`, a new qbench retrains every cell."

@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qbench.classifier import Classifier
+from qbench.estimator.classifier import Classifier
 
 # Rows handled at once, so that memory does not grow with the table.
 BLOCK_ROWS = 1024

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length, check_random_state
 
-from qbench import epochs
+from qbench.estimator import epochs
 from qbench.metrics.arguments import check_at_least, check_choice, check_count, check_positive
 from qbench.quantum.adam import Adam, Weights
 from qbench.quantum.base import MeasurementClassifier

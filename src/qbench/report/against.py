@@ -7,12 +7,12 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qbench.files import read_catalog
 from qbench.report.figures.style import BAND, GUIDE, label, marker, new_figure
 from qbench.report.tables import Column, Table
 from qbench.report.views import ModelLook
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.suite.against import NEW
+from qbench.support.files import read_catalog
 
 LOOK = ("title", "color", "family", "description")
 COLUMNS = [

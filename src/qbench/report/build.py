@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 from qbench.data.description import shareable_warnings
-from qbench.files import guarded, read_json, remove_unchanged, write_text
 from qbench.report import contents, methods
 from qbench.report.against import looks, standings_figure, standings_table
 from qbench.report.figures import comparisons, ranks, style
@@ -16,6 +15,7 @@ from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence, read_scored
 from qbench.study.results.records import AggregateRecord, ImportanceRecord, Record, ShiftRecord
+from qbench.support.files import guarded, read_json, remove_unchanged, write_text
 from qbench.verdicts.outputs import scored_rows, verdict_in_words
 
 NO_SHIFT = "The job for the scores under shift has not finished. Run the study again."

@@ -8,7 +8,6 @@ from typing import Any
 import jinja2
 
 from qbench.data.description import Description, shareable_warnings
-from qbench.errors import QbenchError
 from qbench.report import methods
 from qbench.report.build import gather
 from qbench.report.tables import TOO_SMALL, Column, subgroup_rows
@@ -19,6 +18,7 @@ from qbench.study.plan.tasks import IN_PLACE, JobFiles
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import merge_versions
+from qbench.support.errors import QbenchError
 from qbench.verdicts.judgement import NOT_SHOWN, Evidence, shown_fault
 from qbench.verdicts.outputs import Row
 from qbench.verdicts.sentences import no_model_is_useful

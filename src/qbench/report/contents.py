@@ -3,9 +3,9 @@
 from collections import Counter
 from pathlib import Path
 
-from qbench.files import read_catalog
 from qbench.study.plan.planning import Plan
 from qbench.suite.stored import groups
+from qbench.support.files import read_catalog
 
 CATALOG = Path(__file__).with_name("contents.yaml")
 SECTIONS, FIGURES_FIRST, FIGURES, MODEL_FIGURES, TABLES = read_catalog(CATALOG).values()

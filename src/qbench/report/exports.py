@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from qbench.files import write_csv, write_text
 from qbench.report.latex import as_latex
 from qbench.report.tables import Table
 from qbench.report.views import MARK
+from qbench.support.files import write_csv, write_text
 
 
 def export(table: Table, csv: Path, markdown: Path, latex: Path) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from qbench.files import read_catalog
+from qbench.support.files import read_catalog
 from qbench.verdicts.options import Scoring
 
 TERMS, ARGUMENTS, ENCODING, SHIFTS = read_catalog(Path(__file__).with_suffix(".yaml")).values()

@@ -12,10 +12,6 @@ import jinja2
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from qbench import progress
-from qbench.files import write_text
-from qbench.forks import map_in_forks
-from qbench.own_code import import_object
 from qbench.report import claims, contents, glossary
 from qbench.report.contents import FIGURES, MODEL_FIGURES, figure_files, table_files
 from qbench.report.exports import export
@@ -23,6 +19,10 @@ from qbench.report.figures import style
 from qbench.report.tables import Table
 from qbench.report.views import Dataset
 from qbench.study.plan.tasks import IN_PLACE, JobFiles
+from qbench.support import progress
+from qbench.support.files import write_text
+from qbench.support.forks import map_in_forks
+from qbench.support.own_code import import_object
 
 # At this width a figure's text is about as large as the page's.
 PIXELS_PER_POINT = 110 / 72

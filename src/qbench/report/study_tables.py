@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from qbench.files import read_catalog
 from qbench.report.glossary import ARGUMENTS
 from qbench.report.tables import Column, Rows, Table
 from qbench.report.views import CellView, Dataset, ModelLook, StudyDataset
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.plan.planning import Plan
+from qbench.support.files import read_catalog
 from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row
 

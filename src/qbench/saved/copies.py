@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from qbench.data.description import is_of_images
-from qbench.errors import QbenchError
 from qbench.saved.examples import made_up_rows
 from qbench.saved.fits import PROBE_ROWS, StoredFit, save_fit
 from qbench.saved.kept_rows import holds_rows, why_rows_are_kept
 from qbench.saved.model import SavedModel
 from qbench.saved.spec import CODE, INNER, MEMBERS, OBJECTS, PROBE, SPEC, ModelRecord, Spec
 from qbench.study.training.fitting import Fitted
+from qbench.support.errors import QbenchError
 from qbench.verdicts.options import RAW
 
 PROBE_IMAGES = 8

@@ -8,10 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench import progress
-from qbench.errors import QbenchError
-from qbench.files import atomic, free_name
-from qbench.own_code import own_files, split_file_form
 from qbench.saved.fits import save_fit
 from qbench.saved.model import fit_calibrators
 from qbench.saved.origin import Origin
@@ -25,6 +21,10 @@ from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import installed_versions
 from qbench.study.training.fitting import Fitted, Rows
 from qbench.study.training.trainer import Fit, Trainer
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import atomic, free_name
+from qbench.support.own_code import own_files, split_file_form
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import RAW, built_in_metrics
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import skops.io
 
-from qbench import progress
-from qbench.errors import QbenchError, describe, is_out_of_memory
-from qbench.files import atomic
-from qbench.own_code import import_object
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, PROBE, ROWS, Spec
-from qbench.schema import read_numbers
 from qbench.study.plan.keys import earlier_defaults
 from qbench.study.results.software import installed_versions
 from qbench.study.training.estimators import is_keras_model, load_network
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
+from qbench.support import progress
+from qbench.support.errors import QbenchError, describe, is_out_of_memory
+from qbench.support.files import atomic
+from qbench.support.own_code import import_object
+from qbench.support.schema import read_numbers
 
 # skops builds only objects of the types that it is told to trust, besides plain ones.
 TRUSTED_PACKAGES = {"qbench", "sklearn", "scipy", "numpy"}

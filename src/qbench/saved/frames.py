@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench import progress
 from qbench.data.images import pixels
 from qbench.data.tabular.new_rows import find_columns
-from qbench.errors import QbenchError
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import image_rows, probability_table, table_rows
+from qbench.support import progress
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import fold
 

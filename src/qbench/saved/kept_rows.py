@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.own_code import import_object
+from qbench.support.own_code import import_object
 
 SVM = "qbench.classical.SVM"
 QMCD = "qbench.quantum.QMCD"

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
-from qbench import progress
 from qbench.data.two_levels import TwoLevels
-from qbench.errors import QbenchError
 from qbench.saved.fits import StoredFit
 from qbench.saved.spec import CODE, INNER, MEMBERS, ROWS, Spec
 from qbench.study.training.calibration import apply_calibrator, fit_calibrator
 from qbench.study.training.fitting import Fitted, Rows
+from qbench.support import progress
+from qbench.support.errors import QbenchError
 from qbench.verdicts.options import RAW
 
 PREDICTION_BATCH = 20_000

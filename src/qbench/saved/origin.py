@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench.schema import Settings
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.records import SplitRecord
+from qbench.support.schema import Settings
 from qbench.verdicts.judgement import Evidence, shown_fault
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.shapes import Scores

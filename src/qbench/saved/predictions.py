@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench import progress
-from qbench.backbones.embedding import embed_images, load_backbone, version_of
 from qbench.data.description import Description, is_of_images
+from qbench.data.images.backbones.embedding import embed_images, load_backbone, version_of
 from qbench.data.images.own import open_new_images
 from qbench.data.images.pixels import WHITE_16, Images
 from qbench.data.tabular.new_rows import read_new_rows
-from qbench.errors import QbenchError
 from qbench.saved.model import SavedModel
 from qbench.study.steps.download import is_offline
+from qbench.support import progress
+from qbench.support.errors import QbenchError
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
 from qbench.verdicts.decisions import decide

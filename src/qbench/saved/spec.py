@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from qbench.data.description import Description
-from qbench.errors import QbenchError
 from qbench.saved.origin import Origin
-from qbench.schema import Settings, added
 from qbench.study.config.settings import Calibrator, Encoding
 from qbench.study.results.records import Record
+from qbench.support.errors import QbenchError
+from qbench.support.schema import Settings
 
 SPEC = "model.json"
 OBJECTS = "model.skops"
@@ -39,11 +39,11 @@ class Spec(Settings):
     calibrator: str
     description: Description
     versions: dict[str, str]
-    origin: Origin | None = added(None)
-    costs: list[list[float]] | None = added(None)
-    n_inner_fits: int = added(0)
-    members: dict[str, float] = added({})
-    level_counts: dict[str, list[int]] | None = added(None)
+    origin: Origin | None = None
+    costs: list[list[float]] | None = None
+    n_inner_fits: int = 0
+    members: dict[str, float] = {}
+    level_counts: dict[str, list[int]] | None = None
 
     @property
     def has_rows(self) -> bool:
@@ -68,4 +68,4 @@ class Spec(Settings):
 class ModelRecord(Record):
     spec: Spec
     # Of the data set that it was fitted on.
-    data_key: str = added("")
+    data_key: str = ""

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ValidationError
 
-from qbench.errors import QbenchError
-from qbench.files import file_hash, read_catalog, read_json, write_json, write_text
+from qbench.support.errors import QbenchError
+from qbench.support.files import file_hash, read_catalog, read_json, write_json, write_text
 
 if TYPE_CHECKING:
     import pandas as pd

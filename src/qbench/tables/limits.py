@@ -1,6 +1,6 @@
 """The largest file that qbench accepts. docs/data.md states these numbers."""
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 20_000

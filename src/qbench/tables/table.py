@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.cells import CATEGORIES, Cells
 from qbench.tables.formats.detection import read_cells
 from qbench.tables.formats.typed import read_frame

@@ -6,7 +6,7 @@ import re
 from base64 import b64encode
 from urllib.parse import quote, unquote
 
-from qbench.redaction import LOGIN, QUERY
+from qbench.support.redaction import LOGIN, QUERY
 
 SECRET_NAME = "pass|pwd|token|secret|key|sig|odbc_connect"
 

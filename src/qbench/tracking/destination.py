@@ -5,9 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
-from qbench.files import SQLITE_URI
-from qbench.redaction import without_credentials
 from qbench.study.results.records import TrackRecord
+from qbench.support.files import SQLITE_URI
+from qbench.support.redaction import without_credentials
 from qbench.tracking.pages import runs_page
 
 DATABASE = "mlflow.db"

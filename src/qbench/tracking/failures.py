@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mlflow.exceptions import MlflowException
 from requests import exceptions as http
 
-from qbench.errors import QbenchError, describe
+from qbench.support.errors import QbenchError, describe
 from qbench.tracking.credentials import hide_credentials
 
 MAX_CAUSE = 300

@@ -4,8 +4,8 @@ import socket
 import uuid
 from pathlib import Path
 
-from qbench import progress
-from qbench.files import read_json, write_json
+from qbench.support import progress
+from qbench.support.files import read_json, write_json
 
 # Outside `results`, so that it outlasts deleting the results to start again.
 ID_FILE = Path("qbench-id.json")

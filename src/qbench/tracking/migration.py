@@ -15,9 +15,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import NullPool, create_engine
 
-from qbench import progress
-from qbench.errors import QbenchError, describe
-from qbench.files import atomic
+from qbench.support import progress
+from qbench.support.errors import QbenchError, describe
+from qbench.support.files import atomic
 from qbench.tracking.destination import DATABASE, is_own_database
 
 

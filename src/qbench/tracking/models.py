@@ -14,10 +14,7 @@ import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModel, LoggedModelOutput
 
-from qbench import progress
-from qbench.backbones import weights
-from qbench.errors import QbenchError
-from qbench.extras import BOOSTERS, EXTRAS
+from qbench.data.images.backbones import weights
 from qbench.saved.copies import copy_model, refuse_rare_categories, what_it_holds
 from qbench.saved.examples import input_example
 from qbench.saved.finalize import is_saved
@@ -26,6 +23,9 @@ from qbench.study.config.home import PACKAGE
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.extras import BOOSTERS, EXTRAS
 from qbench.tracking.destination import destination, is_own_database
 from qbench.tracking.identity import ID_TAG
 from qbench.tracking.runs import Run

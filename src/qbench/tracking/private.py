@@ -5,10 +5,10 @@ from collections.abc import Callable
 from markupsafe import escape
 
 from qbench.data.description import shareable_warnings
-from qbench.redaction import HIDDEN, QUOTED, without_private_urls
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.records import ScoresRecord
+from qbench.support.redaction import HIDDEN, QUOTED, without_private_urls
 
 
 def hider(plan: Plan, files: JobFiles) -> Callable[[str], str]:

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from qbench.files import read_json
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.records import Record
+from qbench.support.files import read_json
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
 

@@ -11,11 +11,11 @@ from mlflow import MlflowClient
 from mlflow.entities import LoggedModel
 from mlflow.exceptions import MlflowException
 
-from qbench import progress
-from qbench.errors import QbenchError
-from qbench.files import write_text
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import write_text
 from qbench.tracking.credentials import hide_credentials_in_log
 from qbench.tracking.descriptions import updated_description
 from qbench.tracking.destination import destination

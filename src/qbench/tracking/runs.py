@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from qbench.files import as_csv
 from qbench.saved.kept_rows import KEEP_NONE
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
@@ -17,6 +16,7 @@ from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import CellResult, read_scored
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import FoldDetails, RunRecord, ScoredCell
+from qbench.support.files import as_csv
 from qbench.tracking.descriptions import as_text, describe_cell, describe_study, verdict_tags
 from qbench.tracking.destination import is_own_database
 from qbench.tracking.published import ADJUSTED_PVALUE, Published, metric_name

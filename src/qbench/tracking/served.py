@@ -11,11 +11,11 @@ from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema, TensorSpec
 
 from qbench.data.description import is_of_images
-from qbench.errors import QbenchError
 from qbench.saved.frames import WARNING, predict_frame, predict_images, typed_labels
 from qbench.saved.model import Outline, SavedModel
 from qbench.saved.predictions import probability_table
 from qbench.saved.spec import Spec
+from qbench.support.errors import QbenchError
 from qbench.tracking.csv_requests import read_untyped_csv_as_text
 
 LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}

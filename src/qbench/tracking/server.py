@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tracking.credentials import hide_credentials
 from qbench.tracking.destination import tracking_uri
 

@@ -10,9 +10,9 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from sqlalchemy import make_url
 from sqlalchemy.exc import SQLAlchemyError
 
-from qbench import progress
-from qbench.errors import QbenchError
-from qbench.files import atomic, read_json, write_json
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import atomic, read_json, write_json
 from qbench.tracking.destination import (
     ARTIFACTS,
     artifact_folder,

@@ -5,12 +5,12 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 
-from qbench import progress
-from qbench.errors import QbenchError
 from qbench.saved.spec import SPEC, ModelRecord
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.records import Record, TrackRecord
+from qbench.support import progress
+from qbench.support.errors import QbenchError
 from qbench.tracking.credentials import hide_credentials_in_log
 from qbench.tracking.descriptions import (
     DESCRIPTION_TAG,

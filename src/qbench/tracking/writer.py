@@ -11,9 +11,9 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from mlflow.entities import Run as StoredRun
 
-from qbench.files import file_hash
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.tasks import DatasetPlan
+from qbench.support.files import file_hash
 from qbench.tracking.descriptions import DESCRIPTION_TAG, updated_description
 from qbench.tracking.identity import ID_TAG
 from qbench.tracking.runs import Run

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.values.spelling import TRUTH, fold
 from qbench.verdicts.options import POSITIVE
 

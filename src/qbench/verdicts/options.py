@@ -7,8 +7,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from qbench.files import read_catalog
-from qbench.schema import ImportPath, Settings, Value, added
+from qbench.support.files import read_catalog
+from qbench.support.schema import ImportPath, Settings, Value
 
 CATALOG = Path(__file__).with_name("catalog.yaml")
 COLUMN_BLOCKS = read_catalog(CATALOG.with_name("columns.yaml"))
@@ -62,7 +62,7 @@ class Scoring(Settings):
     ece_closed: Literal["right", "left"]
     log_loss_clip: Annotated[float, Field(gt=0, lt=0.5)] | None
     n_resamples: Annotated[int, Field(ge=99, le=100_000)]
-    extra: list[Metric] = added([])
+    extra: list[Metric] = []
 
     @model_validator(mode="after")
     def _check_extra(self) -> Self:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from qbench.files import write_csv, write_json
+from qbench.support.files import write_csv, write_json
 from qbench.verdicts.across import describe_ranking, rank_across
 from qbench.verdicts.judgement import Evidence, Models, judge, standings
 from qbench.verdicts.options import Scoring

@@ -5,11 +5,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import metrics
-from qbench.errors import QbenchError, blamed_on
 from qbench.metrics.binning import Closed
 from qbench.metrics.intervals import Interval
 from qbench.metrics.proper import LOG_FLOOR
-from qbench.own_code import import_object
+from qbench.support.errors import QbenchError, blamed_on
+from qbench.support.own_code import import_object
 from qbench.verdicts.options import POSITIVE, Metric, Scoring
 
 

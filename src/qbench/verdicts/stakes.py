@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.verdicts.event import Event, find_class
 
 # A row for each true class, and a column for each decision.

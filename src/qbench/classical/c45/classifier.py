@@ -16,7 +16,7 @@ from qbench.classical.c45.cases import TrainingSet
 from qbench.classical.c45.growing import grow
 from qbench.classical.c45.pruning import prune
 from qbench.classical.categories import categorical_mask
-from qbench.classifier import Classifier
+from qbench.estimator.classifier import Classifier
 from qbench.metrics.arguments import check_at_least, check_flag
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Context, Option
 
 from qbench.cli import options
 from qbench.cli.output import print_json, print_sentences
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 DEFAULT_FOLDER = Path("qbench-audit")
 

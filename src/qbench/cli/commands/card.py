@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from qbench.cli import options
-from qbench.errors import QbenchError
-from qbench.files import write_text
+from qbench.support.errors import QbenchError
+from qbench.support.files import write_text
 
 
 def card(

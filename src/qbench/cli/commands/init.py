@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from qbench.errors import QbenchError
-from qbench.files import write_text
+from qbench.support.errors import QbenchError
+from qbench.support.files import write_text
 
 STARTER = Path(__file__).with_name("starter.yaml")
 

@@ -6,10 +6,10 @@ from qbench.cli.output import print_wrapped
 def list_names() -> None:
     """Show the built-in data sets, models, calibrators and studies."""
     from qbench.data.sources import source
-    from qbench.files import read_catalog
     from qbench.study.config.entries import MODEL_CATALOG
     from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
     from qbench.study.config.settings import CALIBRATORS
+    from qbench.support.files import read_catalog
 
     print("Data sets")
     for name, entry in read_catalog(source.CATALOG).items():

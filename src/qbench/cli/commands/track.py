@@ -1,7 +1,7 @@
 """qbench track"""
 
 from qbench.cli import options
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 
 def track(folder: options.Folder = options.HERE) -> None:

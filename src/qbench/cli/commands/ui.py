@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from qbench.cli import options
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 
 def ui(
@@ -19,10 +19,10 @@ def ui(
     """Open a study's runs in MLflow, served to this machine only."""
     import webbrowser
 
-    from qbench import progress
     from qbench.api.launch import track
     from qbench.study.results.finished import find_studies, find_study, opened
     from qbench.study.results.records import TrackRecord
+    from qbench.support import progress
     from qbench.tracking.destination import is_synced
     from qbench.tracking.pages import runs_page
     from qbench.tracking.server import serving

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from qbench.errors import QbenchError, describe
+from qbench.support.errors import QbenchError, describe
 from qbench.tables.limits import check_size
 
 

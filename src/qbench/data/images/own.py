@@ -16,7 +16,7 @@ from qbench.data.images.pixels import Images
 from qbench.data.sources.source import Source
 from qbench.data.tabular.columns import read_category
 from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
-from qbench.errors import QbenchError, suggest
+from qbench.support.errors import QbenchError, suggest
 from qbench.tables.formats.typed import read_frame
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table

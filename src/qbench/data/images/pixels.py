@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps
 
-from qbench import progress
 from qbench.data.images.arrays import Array
-from qbench.errors import QbenchError, describe
+from qbench.support import progress
+from qbench.support.errors import QbenchError, describe
 from qbench.tables.limits import check_size
 
 MIN_SIDE = 4

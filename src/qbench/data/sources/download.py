@@ -14,11 +14,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from qbench import progress
 from qbench.data.sources.source import Download
 from qbench.data.sources.transfer import UnreachableError, transfer
-from qbench.errors import QbenchError
-from qbench.files import atomic, read_catalog
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import atomic, read_catalog
 
 MIRRORS = Path(__file__).with_name("mirrors.yaml")
 UNFINISHED = ".unfinished"

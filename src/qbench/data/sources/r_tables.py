@@ -5,8 +5,8 @@ import io
 
 import pandas as pd
 
-from qbench.errors import QbenchError
-from qbench.extras import require
+from qbench.support.errors import QbenchError
+from qbench.support.extras import require
 
 
 def read_r_table(name: str) -> pd.DataFrame:

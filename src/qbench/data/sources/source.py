@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from qbench.errors import QbenchError
-from qbench.schema import Settings, added
+from qbench.support.errors import QbenchError
+from qbench.support.schema import Settings
 from qbench.tables.reading import Reading
 
 BUNDLED = Path(__file__).with_name("bundled")
@@ -110,16 +110,16 @@ class Source(Settings):
     drop: list[str] = []
     keep: list[str] = []
     group: str | None = None
-    no_group: bool = added(False)
+    no_group: bool = False
     categorical: list[str] = []
     levels: dict[str, list[str]] = {}
     drop_incomplete: bool = False
-    test: str | None = added(None)
-    time: str | None = added(None)
-    baseline: str | None = added(None)
-    backbone: Annotated[str, Field(min_length=1)] | None = added(None)
-    max_images: Annotated[int, Field(ge=20)] | None = added(None)
-    rdatasets: Annotated[str, Field(pattern=r"^[\w.]+/[\w.]+$")] | None = added(None)
+    test: str | None = None
+    time: str | None = None
+    baseline: str | None = None
+    backbone: Annotated[str, Field(min_length=1)] | None = None
+    max_images: Annotated[int, Field(ge=20)] | None = None
+    rdatasets: Annotated[str, Field(pattern=r"^[\w.]+/[\w.]+$")] | None = None
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:

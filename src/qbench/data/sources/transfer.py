@@ -7,8 +7,8 @@ import urllib3
 from requests.adapters import HTTPAdapter
 from tqdm import tqdm
 
-from qbench import progress
-from qbench.errors import QbenchError
+from qbench.support import progress
+from qbench.support.errors import QbenchError
 
 # Seconds to wait for a connection, and then for each piece of the answer.
 TIMEOUT = (4, 20)

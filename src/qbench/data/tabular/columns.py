@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.errors import QbenchError, suggest
+from qbench.support.errors import QbenchError, suggest
 from qbench.tables.cells import CATEGORIES
 from qbench.tables.dates import holds_dates, read_dates
 from qbench.tables.table import Table

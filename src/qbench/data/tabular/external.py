@@ -11,8 +11,8 @@ from qbench.data.groups import find_copies, spread
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_levels import level_codes
 from qbench.data.tabular.new_rows import find_columns, read_new_rows
-from qbench.errors import QbenchError
 from qbench.grouping.codes import is_grouped, joined, only
+from qbench.support.errors import QbenchError
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
 

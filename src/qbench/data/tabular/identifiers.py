@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.tabular.columns import Column, read_category, read_feature
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.cells import UNNAMED
 from qbench.tables.table import Table
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from qbench.data.description import Description
 from qbench.data.tabular.new_levels import booleans_as_numbers, level_codes
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.dates import POSIX_LAST_YEAR, AmbiguousDatesError, read_dates
 from qbench.tables.table import Table
 

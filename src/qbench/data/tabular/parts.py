@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from qbench.errors import QbenchError, describe
+from qbench.support.errors import QbenchError, describe
 from qbench.tables.formats.detection import parse_cells
 from qbench.tables.limits import check_size
 from qbench.tables.reading import Reading

@@ -20,8 +20,8 @@ from qbench.data.tabular.leaks import leak_warnings
 from qbench.data.tabular.parts import join_parts
 from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
 from qbench.data.tabular.times import read_times
-from qbench.errors import QbenchError
 from qbench.grouping.codes import joined
+from qbench.support.errors import QbenchError
 from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table, open_table
 from qbench.tables.values.notation import FEW

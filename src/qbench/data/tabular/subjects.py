@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from qbench.data.groups import LARGEST_SHARE, NO_GROUP
 from qbench.data.tabular.identifiers import has_id_name, is_identifier, read_identifier
-from qbench.errors import QbenchError
 from qbench.grouping.codes import joined
+from qbench.support.errors import QbenchError
 from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table
 

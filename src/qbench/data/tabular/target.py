@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from qbench.data.dataset import LEFT_OUT
 from qbench.data.limits import MAX_CLASSES
 from qbench.data.tabular.columns import Column
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import PLAIN_NUMBER
 

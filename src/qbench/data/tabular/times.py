@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.tabular.columns import Column
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.dates import AmbiguousDatesError, holds_dates, read_dates
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS, fold

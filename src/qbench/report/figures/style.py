@@ -19,8 +19,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from qbench.files import atomic
 from qbench.report.views import MARK, Dataset, ModelLook, ModelView
+from qbench.support.files import atomic
 from qbench.verdicts.options import RAW
 
 GUIDE = "#8a8a8a"

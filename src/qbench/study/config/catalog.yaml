@@ -365,7 +365,7 @@ ensemble: # of all other models on a data set, for tables and images alike
   description: "Mean of other models: its weights are chosen on held-out training rows."
   family: ensemble
   color: "#7A4FC9"
-  estimator: qbench.ensemble.GreedyEnsemble
+  estimator: qbench.estimator.ensemble.GreedyEnsemble
   resources: {effort: 0.1}
 
 lenet5:

@@ -8,9 +8,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from qbench.data.sources import source
-from qbench.errors import QbenchError, suggest
-from qbench.files import read_catalog
-from qbench.schema import MAX_NAME_LENGTH, Name, Settings, added
 from qbench.study.config import settings
 from qbench.study.config.duration import Duration
 from qbench.study.config.settings import (
@@ -21,6 +18,9 @@ from qbench.study.config.settings import (
     Recipe,
     Resources,
 )
+from qbench.support.errors import QbenchError, suggest
+from qbench.support.files import read_catalog
+from qbench.support.schema import MAX_NAME_LENGTH, Name, Settings
 from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.stakes import Costs, Label
 
@@ -47,8 +47,8 @@ class Config(Settings):
     encoding: settings.Encoding
     metrics: Scoring
     reference: str | None
-    time_limit: Duration | None = added(None)
-    against: Literal["suite"] | None = added(None)
+    time_limit: Duration | None = None
+    against: Literal["suite"] | None = None
     # Written into a result folder's study.yaml, which can then be run again as it is.
     versions: dict[str, str] = {}
 
@@ -60,12 +60,12 @@ class DatasetEntry(source.Source):
     protocol: Entry = {}
     search: Entry = {}
     encoding: Entry = {}
-    positive: Label | None = added(None)
-    map_baseline: bool = added(False)
-    subgroups: list[str] = added([])
-    costs: Costs | None = added(None)
-    importance: bool = added(False)
-    shift: settings.Shift | None = added(None)
+    positive: Label | None = None
+    map_baseline: bool = False
+    subgroups: list[str] = []
+    costs: Costs | None = None
+    importance: bool = False
+    shift: settings.Shift | None = None
 
     @field_validator("shift", mode="before")
     @classmethod
@@ -100,7 +100,7 @@ class ModelSettings(Recipe):
 class ModelEntry(ModelSettings):
     name: Name
     title: str
-    description: str = added("")
+    description: str = ""
     family: Literal["quantum", "classical", "ensemble", "baseline"] = "classical"
     color: Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")] | None = None
     input: Literal["table", "images"] = "table"

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from qbench.errors import QbenchError, suggest
-from qbench.schema import Settings
+from qbench.support.errors import QbenchError, suggest
+from qbench.support.schema import Settings
 from qbench.verdicts.shapes import Assessment
 
 # A difference that equals its tolerance in decimals may exceed it in binary.

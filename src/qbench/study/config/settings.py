@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from qbench.schema import ImportPath, Name, Settings, Value, added
+from qbench.support.schema import ImportPath, Name, Settings, Value
 
 # The classes of qbench.calibrators, by their names in a study.
 CALIBRATORS = {
@@ -16,7 +16,7 @@ CALIBRATORS = {
     "beta": "Beta",
     "dirichlet": "Dirichlet",
 }
-ENSEMBLE = "qbench.ensemble.GreedyEnsemble"
+ENSEMBLE = "qbench.estimator.ensemble.GreedyEnsemble"
 BASELINE = "qbench.classical.baseline.ExistingScore"
 USUAL_TRIALS = 10
 # Of two classes, this gives a trial 100 events in 4,000 rows. They grow at most fivefold for it.
@@ -44,7 +44,7 @@ class UsedProtocol(Settings):
     split_seed: Seed | None
     validation_seed: Seed | None
     max_train_rows: RowLimit | None
-    by_rarest_class: bool = added(True)
+    by_rarest_class: bool = True
 
 
 class Protocol(UsedProtocol):
@@ -79,7 +79,7 @@ class Encoding(Settings):
     fit_on_validation: bool
     dtype: Literal["float32", "float64"]
     categories: Literal["one_hot", "codes"] = "one_hot"
-    missing_numbers: Literal["median", "keep"] = added("median")
+    missing_numbers: Literal["median", "keep"] = "median"
 
 
 class Shift(Settings):
@@ -100,7 +100,7 @@ class Calibrator(Settings):
     name: Name
     base: str
     params: dict[str, Value] = {}
-    estimator: ImportPath | None = added(None)
+    estimator: ImportPath | None = None
 
     @property
     def import_path(self) -> str:
@@ -141,9 +141,9 @@ class Recipe(Settings):
     max_train_rows: RowLimit | None = None
     skip_above_rows: PositiveInt | None = None
     threads: PositiveInt = 1
-    start: list[dict[str, Value]] = added([])
-    skip_above_classes: PositiveInt | None = added(None)
-    skip_above_columns: PositiveInt | None = added(None)
+    start: list[dict[str, Value]] = []
+    skip_above_classes: PositiveInt | None = None
+    skip_above_columns: PositiveInt | None = None
 
     def why_too_large(self, n_rows: int, n_classes: int, n_columns: int) -> str | None:
         for unit, size in {"rows": n_rows, "classes": n_classes, "columns": n_columns}.items():
@@ -171,6 +171,6 @@ class Resources(Settings):
     minutes_per_trial: PositiveFloat | None = None
     time_limit_minutes: PositiveFloat | None = None
     # The usual time of a fit with its predictions: at least, and for each thousand rows.
-    fit_seconds: tuple[PositiveFloat, PositiveFloat] | None = added(None)
+    fit_seconds: tuple[PositiveFloat, PositiveFloat] | None = None
     # The power with which that time grows with the number of columns.
-    width_power: PositiveFloat = added(0.5)
+    width_power: PositiveFloat = 0.5

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from qbench.errors import QbenchError, blamed_on
-from qbench.own_code import own_code_hashes
-from qbench.schema import Settings
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
 from qbench.study.config.settings import Recipe
 from qbench.study.plan.keys import class_version, code_part, make_key, params_to_store, step_version
 from qbench.study.plan.packages import Packages
 from qbench.study.plan.tasks import CellTask, SplitTask
+from qbench.support.errors import QbenchError, blamed_on
+from qbench.support.own_code import own_code_hashes
+from qbench.support.schema import Settings
 from qbench.verdicts.options import built_in_metrics
 
 S = TypeVar("S", bound=Settings)

@@ -1,12 +1,12 @@
 """Whether a data set's files still are those that its study read."""
 
-from qbench.errors import QbenchError
-from qbench.files import read_catalog
 from qbench.study.plan.keys import RELEASED, make_key
 from qbench.study.plan.planning import content_key, data_key
 from qbench.study.plan.rereading import SECOND_READER
 from qbench.study.plan.superseded import READER
 from qbench.study.plan.tasks import DataTask
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_catalog
 
 
 def has_changed(data: DataTask) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from qbench.files import read_catalog
+from qbench.support.files import read_catalog
 
 VERSIONS = Path(__file__).with_name("versions.yaml")
 RELEASED = Path(__file__).with_name("released.yaml")

@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from qbench.errors import QbenchError
-from qbench.files import read_json, write_json
-from qbench.own_code import package_hashes
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json, write_json
+from qbench.support.own_code import package_hashes
 
 # By import path, the hash of each of its packages.
 Packages = dict[str, dict[str, str]]

@@ -5,12 +5,9 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from qbench.backbones import weights
+from qbench.data.images.backbones import weights
 from qbench.data.images.listing import list_files
 from qbench.data.sources.source import Source
-from qbench.errors import QbenchError, blamed_on
-from qbench.files import file_hash, read_catalog, read_json, spell_from
-from qbench.schema import Settings, added
 from qbench.study.config import entries as resolving
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
 from qbench.study.config.home import DEFAULTS, HOME
@@ -30,6 +27,9 @@ from qbench.study.plan.rereading import SECOND_READER, was_misread
 from qbench.study.plan.superseded import READER, is_superseded
 from qbench.study.plan.tasks import RESULTS, CellTask, DatasetPlan, DataTask, SplitTask
 from qbench.suite.stored import Origin
+from qbench.support.errors import QbenchError, blamed_on
+from qbench.support.files import file_hash, read_catalog, read_json, spell_from
+from qbench.support.schema import Settings
 from qbench.tables.limits import check_size
 from qbench.verdicts.options import Traits
 
@@ -45,9 +45,9 @@ class Plan(Settings):
     reference: list[ReferenceValue]
     keys: dict[str, str]
     # The models that have an earlier release's settings, and whether the search has.
-    kept_models: list[str] = added([])
-    keeps_search: bool = added(False)
-    packages: Packages = added({})
+    kept_models: list[str] = []
+    keeps_search: bool = False
+    packages: Packages = {}
 
     @property
     def folder(self) -> Path:

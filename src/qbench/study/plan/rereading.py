@@ -3,10 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from qbench import progress
-from qbench.errors import QbenchError
-from qbench.files import read_json, write_json
 from qbench.study.plan.tasks import DataTask
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json, write_json
 
 # Records without this number are from the reader of release 31bdf96.
 SECOND_READER = 2

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qbench import progress
-from qbench.errors import QbenchError
-from qbench.files import read_json, write_json
 from qbench.study.config.entries import Config
 from qbench.study.plan.tasks import RESULTS, SplitTask
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json, write_json
 
 if TYPE_CHECKING:
     from qbench.data.dataset import Dataset

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from qbench.data.sources.source import Source
-from qbench.schema import Settings, added
 from qbench.study.config.settings import Calibrator, Encoding, Recipe, Search, Shift, UsedProtocol
 from qbench.study.plan.keys import derive_seed, make_key, step_version
+from qbench.support.schema import Settings
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.stakes import Costs
 
@@ -26,7 +26,7 @@ class DataTask(Settings):
     key: str
     name: str
     source: Source
-    backbone_on_hub: bool = added(False)
+    backbone_on_hub: bool = False
 
     @property
     def folder(self) -> Path:
@@ -123,15 +123,15 @@ class DatasetPlan(Settings):
     splits: list[SplitTask]
     cells: dict[str, list[CellTask]]
     # What a saved model depends on besides its cell: raised versions, and own calibrators' code.
-    saved_model_code: list[tuple[str, str]] = added([])
-    positive: str | None = added(None)
-    costs: Costs | None = added(None)
-    subgroups: list[str] = added([])
-    importance: bool = added(False)
-    shift: Shift | None = added(None)
-    foreign: DataTask | None = added(None)
+    saved_model_code: list[tuple[str, str]] = []
+    positive: str | None = None
+    costs: Costs | None = None
+    subgroups: list[str] = []
+    importance: bool = False
+    shift: Shift | None = None
+    foreign: DataTask | None = None
     # False in a plan that an earlier release stored, whose scores keep the event that they have.
-    finds_event: bool = added(False)
+    finds_event: bool = False
 
     @property
     def data(self) -> DataTask:

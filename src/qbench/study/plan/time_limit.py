@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from qbench.schema import Settings
+from qbench.support.schema import Settings
 
 # Of the limit, for the importance of the columns, where that is asked for.
 IMPORTANCE_SHARE = 0.05

@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench.errors import QbenchError
-from qbench.files import atomic
 from qbench.study.plan.tasks import CellTask, DatasetPlan, JobFiles
 from qbench.study.results.logs import failure_of
 from qbench.study.results.predictions import COLUMNS, FoldPredictions, Part, read_predictions
 from qbench.study.results.records import TRIAL_COLUMNS, Record, RunRecord, ScoredCell, ScoresRecord
+from qbench.support.errors import QbenchError
+from qbench.support.files import atomic
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import Scoring
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from qbench.errors import QbenchError, explained, suggest
-from qbench.files import working_in
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import RESULTS
 from qbench.study.results.records import FORMAT, read_known_format
+from qbench.support.errors import QbenchError, explained, suggest
+from qbench.support.files import working_in
 
 PLAN_FILE = "plan.json"
 

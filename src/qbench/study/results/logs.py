@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from qbench.redaction import without_url_credentials, without_values
 from qbench.study.plan.tasks import RESULTS, CellTask, JobFiles
 from qbench.study.results.records import Record
+from qbench.support.redaction import without_url_credentials, without_values
 
 FAILURE_MARK = "Failed: "
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench.files import atomic
 from qbench.study.plan.tasks import CellTask, JobFiles
+from qbench.support.files import atomic
 
 COLUMNS = ["repeat", "fold", "part", "row", "y"]
 

@@ -12,11 +12,10 @@ from pydantic import BaseModel, ValidationError
 from typing_extensions import TypedDict
 
 from qbench.data.description import Description
-from qbench.errors import QbenchError
-from qbench.files import read_json, write_json
-from qbench.schema import added
 from qbench.study.config.settings import Recipe
 from qbench.study.plan.tasks import IN_PLACE, CellTask, JobFiles
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_json, write_json
 from qbench.verdicts.options import POSITIVE
 from qbench.verdicts.shapes import Assessment, Choice, Contrast, Scores, Subgroup
 
@@ -37,9 +36,9 @@ class Record(BaseModel):
     format: int = FORMAT
     key: str
     status: Literal["ok", "skipped", "incomplete"] = "ok"
-    reason: str = added("")
-    cut: str = added("")
-    cut_at: float = added(0)
+    reason: str = ""
+    cut: str = ""
+    cut_at: float = 0
     files: dict[str, int] = {}
 
     def write(self, path: Path, files: Iterable[Path] = ()) -> None:
@@ -92,12 +91,12 @@ def read_known_format(path: Path) -> dict[str, Any]:
 class DownloadRecord(Record):
     offline: bool = False
     # Of a backbone from the hub.
-    revision: str = added("")
+    revision: str = ""
 
 
 class DataRecord(Record):
     dataset: Description
-    reader: int = added(1)
+    reader: int = 1
 
 
 class SplitRecord(DataRecord):
@@ -106,9 +105,9 @@ class SplitRecord(DataRecord):
     method: str
     n_inner_splits: int | None = None
     n_test: int | None = None
-    n_folds: int | None = added(None)
+    n_folds: int | None = None
     # Of a built-in table's data and splits, to compare with stored scores.
-    hashes: dict[str, str] = added({})
+    hashes: dict[str, str] = {}
 
     def why_too_large(self, recipe: Recipe) -> str | None:
         data = self.dataset
@@ -171,9 +170,9 @@ class RunRecord(Record):
     seed: int
     folds: list[FoldDetails]
     # The training rows that a time limit allowed.
-    max_rows: int | None = added(None)
+    max_rows: int | None = None
     # Of an ensemble's members in the final model.
-    weights: dict[str, float] = added({})
+    weights: dict[str, float] = {}
     n_trials: int
     search_seconds: float
     search_cpu_seconds: float | None = None
@@ -181,8 +180,8 @@ class RunRecord(Record):
     finished: float
     peak_memory_mb: int
     threads: int
-    backend: str | None = added(None)
-    tf32: str | None = added(None)
+    backend: str | None = None
+    tf32: str | None = None
     device: str = "cpu"
     cuda_visible_devices: str | None
     versions: dict[str, str]
@@ -211,12 +210,12 @@ class ScoredCell(BaseModel):
 
     status: str
     reason: str
-    versions: list[dict[str, str]] = added([])
-    assessed: dict[str, Assessment] = added({})
-    folds: list[Scores] = added([])
+    versions: list[dict[str, str]] = []
+    assessed: dict[str, Assessment] = {}
+    folds: list[Scores] = []
     # What a time limit made of the cell, as a hash. The cell's key cannot tell.
-    cut_key: str = added("")
-    weights: dict[str, float] = added({})
+    cut_key: str = ""
+    weights: dict[str, float] = {}
 
 
 class ScoresRecord(Record):
@@ -225,12 +224,12 @@ class ScoresRecord(Record):
     n_independent: int
     cells: dict[str, ScoredCell]
     contrasts: dict[str, list[Contrast]]
-    choice: Choice | None = added(None)
-    positive: int = added(POSITIVE)
-    costs: list[list[float]] | None = added(None)
-    baseline: str | None = added(None)
-    subgroups: list[Subgroup] = added([])
-    hashes: dict[str, str] = added({})
+    choice: Choice | None = None
+    positive: int = POSITIVE
+    costs: list[list[float]] | None = None
+    baseline: str | None = None
+    subgroups: list[Subgroup] = []
+    hashes: dict[str, str] = {}
 
     @property
     def lacks_later_parts(self) -> bool:
@@ -265,8 +264,8 @@ class TrackRecord(Record):
     experiment_id: str | None = None
     # The run that holds the report, which is written last.
     last_run_id: str | None = None
-    study_id: str = added("")
+    study_id: str = ""
     # MLFLOW_EXPERIMENT_NAME, if it was set.
-    experiment: str = added("")
-    database_stamp: str = added("")
+    experiment: str = ""
+    database_stamp: str = ""
     models: dict[str, str] = {}

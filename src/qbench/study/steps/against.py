@@ -5,9 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from qbench import progress
-from qbench.errors import QbenchError
-from qbench.files import read_catalog
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.settings import Calibrator
 from qbench.study.plan.keys import VERSIONS
@@ -18,6 +15,9 @@ from qbench.study.steps.checks import check_dataset
 from qbench.suite import stored
 from qbench.suite.against import NEW, compare
 from qbench.suite.standings import SCALED
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import read_catalog
 from qbench.verdicts.options import built_in_metrics
 
 REFUSAL = "These results cannot be compared with the suite's stored scores."

@@ -5,7 +5,6 @@ import itertools
 import pandas as pd
 import yaml
 
-from qbench.files import guarded, remove_unchanged, write_csv, write_text
 from qbench.study.config.reference import compare
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
@@ -13,6 +12,7 @@ from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import AggregateRecord, ScoresRecord
 from qbench.study.results.software import merge_versions
 from qbench.study.steps.against import against_suite
+from qbench.support.files import guarded, remove_unchanged, write_csv, write_text
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row, scored_rows, write_metrics, write_verdicts

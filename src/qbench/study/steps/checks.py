@@ -3,7 +3,6 @@
 import numpy as np
 
 from qbench.data.dataset import Dataset
-from qbench.errors import QbenchError, blamed_on
 from qbench.metrics.risk import auroc
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.records import Record, SplitRecord
@@ -11,6 +10,7 @@ from qbench.study.steps.preprocess import read_dataset
 from qbench.study.steps.split import describe_split, draw_folds
 from qbench.study.steps.subgroups import find_subgroups, size_warnings
 from qbench.study.training.folds import Fold
+from qbench.support.errors import QbenchError, blamed_on
 from qbench.verdicts.event import OPTION, Event, find_event
 from qbench.verdicts.stakes import check_stakes
 

@@ -2,11 +2,11 @@
 
 import os
 
-from qbench import progress
-from qbench.backbones.weights import NoWeightsError, hub_folder
-from qbench.redaction import without_private_urls, without_url_credentials
+from qbench.data.images.backbones.weights import NoWeightsError, hub_folder
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
+from qbench.support import progress
+from qbench.support.redaction import without_private_urls, without_url_credentials
 
 
 def is_offline(configured: bool) -> bool:

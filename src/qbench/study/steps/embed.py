@@ -3,8 +3,8 @@
 import shutil
 from dataclasses import replace
 
-from qbench.backbones.embedding import embed_images, identify, load_backbone
 from qbench.data.groups import with_copies_grouped
+from qbench.data.images.backbones.embedding import embed_images, identify, load_backbone
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
 from qbench.study.steps.preprocess import open_images, skip_if_absent, write_dataset

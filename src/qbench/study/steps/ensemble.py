@@ -4,8 +4,7 @@ import time
 
 import pandas as pd
 
-from qbench.ensemble import GreedyEnsemble
-from qbench.files import write_csv
+from qbench.estimator.ensemble import GreedyEnsemble
 from qbench.study.plan.tasks import CellTask, DatasetPlan, JobFiles
 from qbench.study.results.cells import read_cell, skip_search, skip_training
 from qbench.study.results.predictions import FoldPredictions, Part, write_predictions
@@ -17,6 +16,7 @@ from qbench.study.results.records import (
     SearchRecord,
 )
 from qbench.study.results.software import installed_versions, peak_memory_mb
+from qbench.support.files import write_csv
 
 TIMES = ("fit_seconds", "predict_seconds", "fit_cpu_seconds", "predict_cpu_seconds")
 

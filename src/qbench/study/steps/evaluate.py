@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench import metrics, progress
-from qbench.errors import blamed_on
-from qbench.forks import map_in_forks
+from qbench import metrics
 from qbench.metrics.inputs import check_groups
 from qbench.metrics.proper import row_brier
 from qbench.study.config.settings import Calibrator
@@ -26,6 +24,9 @@ from qbench.study.results.records import (
 )
 from qbench.study.training.calibration import recalibrate
 from qbench.study.training.choice import InnerLosses, choose, inner_losses
+from qbench.support import progress
+from qbench.support.errors import blamed_on
+from qbench.support.forks import map_in_forks
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import INNER_FITS, Losses, ScoredRows, contrast
 from qbench.verdicts.event import earlier_event, find_event

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench import progress
 from qbench.metrics.inputs import resampled_groups
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier
@@ -18,6 +17,7 @@ from qbench.study.plan.time_limit import IMPORTANCE_SHARE, OutOfTime, stopped_at
 from qbench.study.results.records import ImportanceRecord, Record, RunRecord, ScoresRecord
 from qbench.study.training.folds import Fold
 from qbench.study.training.trainer import Trainer
+from qbench.support import progress
 
 # About so many rows are predicted in all. A wide table gets fewer shuffles, and then fewer rows.
 BUDGET = 100_000

@@ -12,11 +12,11 @@ from qbench.data.images.own import open_own_images, with_pixels
 from qbench.data.sources.download import how_to_supply, read_members
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table, source_table
-from qbench.errors import QbenchError
 from qbench.study.plan.superseded import READER
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DataRecord, Record
 from qbench.study.training.folds import subsample
+from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from qbench.files import atomic
 from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.plan.time_limit import OutOfTime, stopped_at
 from qbench.study.results.cells import skip_search
@@ -25,6 +24,7 @@ from qbench.study.training.folds import Fold
 from qbench.study.training.reuse import forget_inner_fits, keep_inner_fits
 from qbench.study.training.trainer import Trainer
 from qbench.study.training.tuning import FoldSearch, best_trial, sampler_of
+from qbench.support.files import atomic
 
 # Writing the whole journal can take longer than a trial. A kill costs at most this much more.
 SECONDS_BETWEEN_SAVES = 1

@@ -11,8 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench import progress
-from qbench.files import atomic
 from qbench.metrics.inputs import resampled_groups
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
@@ -23,6 +21,8 @@ from qbench.study.steps.shifted import CLEAN, FOREIGN, Condition, shifted_inputs
 from qbench.study.training.calibration import recalibrate
 from qbench.study.training.folds import Fold, subsample
 from qbench.study.training.trainer import Trainer
+from qbench.support import progress
+from qbench.support.files import atomic
 from qbench.verdicts.options import RAW
 from qbench.verdicts.scoring import without_nan
 from qbench.verdicts.under_shift import ShiftScorer, score_foreign

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.backbones.embedding import embed_images, load_backbone, version_of
 from qbench.data.dataset import Dataset
+from qbench.data.images.backbones.embedding import embed_images, load_backbone, version_of
 from qbench.data.images.own import open_new_images
 from qbench.data.images.pixels import Images
 from qbench.data.shifts import made_alike, shift_images, shift_rows

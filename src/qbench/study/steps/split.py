@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 from qbench.data.dataset import Dataset
 from qbench.data.groups import LEAST_SHARE, NO_GROUP
 from qbench.data.tabular.external import UNCHECKED
-from qbench.errors import QbenchError
-from qbench.files import atomic
 from qbench.study.plan.keys import derive_seed, make_key
 from qbench.study.plan.superseded import READER
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
@@ -18,6 +16,8 @@ from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import DataRecord, Record, SplitRecord
 from qbench.study.training.folds import Fold, fold_table, subsample
 from qbench.study.training.splitters import SPLITTERS
+from qbench.support.errors import QbenchError
+from qbench.support.files import atomic
 
 COLUMNS = ["repeat", "fold", "part", "row", "group"]
 

@@ -11,12 +11,12 @@ from qbench.data.tabular.columns import Column, read_category, read_feature
 from qbench.data.tabular.external import open_test_table
 from qbench.data.tabular.new_rows import find_columns
 from qbench.data.tabular.times import read_times
-from qbench.errors import QbenchError
-from qbench.files import atomic
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import Record, SubgroupsRecord
 from qbench.study.steps.preprocess import open_source
+from qbench.support.errors import QbenchError
+from qbench.support.files import atomic
 from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table
 from qbench.verdicts.subgroups import FEWEST_ROWS

@@ -7,8 +7,7 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench import metrics, progress
-from qbench.files import atomic
+from qbench import metrics
 from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.cells import skip_training
 from qbench.study.results.predictions import FoldPredictions, Part, write_predictions
@@ -18,6 +17,8 @@ from qbench.study.training.estimators import is_keras_model
 from qbench.study.training.folds import Fold, subsample
 from qbench.study.training.reuse import forget_inner_fits, kept_inner_fits
 from qbench.study.training.trainer import Fit, Trainer
+from qbench.support import progress
+from qbench.support.files import atomic
 
 # Other packages give the attribute `history_` other meanings.
 HISTORY_OWNERS = "qbench."

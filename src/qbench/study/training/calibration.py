@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench import calibrators
-from qbench.own_code import import_object
 from qbench.study.config.settings import Calibrator
 from qbench.study.results.predictions import FoldPredictions
 from qbench.study.training.estimators import accepts
 from qbench.study.training.fitting import check_output
+from qbench.support.own_code import import_object
 
 
 def fit_calibrator(

@@ -7,8 +7,8 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.epochs import History
-from qbench.files import atomic
+from qbench.estimator.epochs import History
+from qbench.support.files import atomic
 
 
 def save_checkpoint(path: Path, history: History, arrays: list[NDArray], seconds: float) -> None:

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench.errors import is_out_of_memory
 from qbench.metrics.proper import row_brier, row_log_loss
 from qbench.study.config.settings import Calibrator
 from qbench.study.results.predictions import Part
 from qbench.study.training.calibration import apply_calibrator, fit_calibrator
+from qbench.support.errors import is_out_of_memory
 from qbench.verdicts.options import RAW
 
 N_PARTS = 3

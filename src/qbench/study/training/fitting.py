@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from qbench import progress
 from qbench.data.encoding import Columns, Encoder
-from qbench.errors import QbenchError
 from qbench.metrics.inputs import check_probabilities
 from qbench.study.config.settings import Encoding
 from qbench.study.training.checkpoints import load_checkpoint, save_checkpoint
 from qbench.study.training.estimators import accepts
+from qbench.support import progress
+from qbench.support.errors import QbenchError
 
 # The arrays of one fit, before encoding: X and y, and perhaps X_val and y_val. The encoder learns
 # from the rows of X that `encoder_rows` marks, and adds the levels in `levels_from`. If rows belong

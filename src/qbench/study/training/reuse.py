@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.files import atomic
 from qbench.study.results.predictions import Part
 from qbench.study.training.folds import Fold
 from qbench.study.training.trainer import Fit, Trainer
+from qbench.support.files import atomic
 
 
 def keep_inner_fits(trainer: Trainer, fold: Fold, fits: list[tuple[Fit, Part]]) -> None:

@@ -9,13 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench import progress
 from qbench.data.dataset import Dataset
 from qbench.data.encoding import indicator_limit
 from qbench.data.limits import MAX_CODES
 from qbench.data.two_levels import TwoLevels
-from qbench.own_code import import_object
-from qbench.schema import read_numbers
 from qbench.study.plan.keys import derive_seed, earlier_defaults
 from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.predictions import Part
@@ -24,6 +21,9 @@ from qbench.study.training.estimators import argument_names, load_network
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
 from qbench.study.training.folds import Fold, read_folds, subsample
 from qbench.study.training.splitters import SPLITTERS
+from qbench.support import progress
+from qbench.support.own_code import import_object
+from qbench.support.schema import read_numbers
 from qbench.verdicts.event import find_event
 
 # The classes of these libraries would take all cores in each job.

@@ -7,14 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from qbench import progress
-from qbench.errors import QbenchError, describe, is_out_of_memory
 from qbench.metrics.comparison import NEGLIGIBLE
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import Trial
 from qbench.study.training.folds import Fold
 from qbench.study.training.sampling import Point, Sampler
 from qbench.study.training.trainer import Fit, Trainer
+from qbench.support import progress
+from qbench.support.errors import QbenchError, describe, is_out_of_memory
 from qbench.verdicts.options import built_in_metrics
 from qbench.verdicts.scoring import measure
 

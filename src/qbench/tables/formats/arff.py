@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.cells import Cells, Declared
 from qbench.tables.formats.layout import Lines, as_grid, by_name
 

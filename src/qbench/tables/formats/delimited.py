@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables import limits
 from qbench.tables.cells import Cells
 from qbench.tables.formats.layout import Lines, arrange, from_first_row, top_rows, without_questions

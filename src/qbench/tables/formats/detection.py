@@ -7,7 +7,7 @@ import re
 import zlib
 from pathlib import Path
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.cells import Cells
 from qbench.tables.formats import typed
 from qbench.tables.formats.arff import is_arff, read_arff

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.cells import UNNAMED, Cells, Grid
 from qbench.tables.limits import check_shape
 from qbench.tables.reading import option

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from qbench.errors import QbenchError, describe
+from qbench.support.errors import QbenchError, describe
 from qbench.tables.cells import Cells, Declared, Grid
 from qbench.tables.formats.layout import by_name
 from qbench.tables.limits import check_shape, check_size

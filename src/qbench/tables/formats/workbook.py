@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError, fromstring
 
-from qbench.errors import QbenchError, describe, suggest
+from qbench.support.errors import QbenchError, describe, suggest
 from qbench.tables.cells import Cells
 from qbench.tables.formats.layout import (
     SAMPLE_ROWS,

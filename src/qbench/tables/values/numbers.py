@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 from qbench.tables.cells import Cells
 from qbench.tables.reading import Reading, option
 from qbench.tables.values import notation

@@ -8,9 +8,9 @@ import json
 import re
 from pathlib import Path
 
-from qbench.errors import QbenchError, describe
-from qbench.extras import require
-from qbench.files import file_hash
+from qbench.support.errors import QbenchError, describe
+from qbench.support.extras import require
+from qbench.support.files import file_hash
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
 # Only files that hold no code and no pickles.

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 if TYPE_CHECKING:
     import pandas as pd

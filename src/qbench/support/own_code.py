@@ -13,8 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from qbench.errors import QbenchError, describe, suggest
-from qbench.files import file_hash
+from qbench.support.errors import QbenchError, describe, suggest
+from qbench.support.files import file_hash
 
 # A user's file gets a module name of its own, so that random.py shadows nothing.
 OWN_PREFIX = "qbench_own_"

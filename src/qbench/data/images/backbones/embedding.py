@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from sklearn.utils import gen_batches
 
-from qbench import progress
-from qbench.backbones import weights
 from qbench.data.description import BackboneUsed
+from qbench.data.images.backbones import weights
 from qbench.data.images.pixels import Images, opaque
-from qbench.errors import QbenchError, blamed_on
-from qbench.files import atomic
+from qbench.support import progress
+from qbench.support.errors import QbenchError, blamed_on
+from qbench.support.files import atomic
 
 BATCH = 16
 # Raise this when a network gives other features, and keep the earlier way for saved models.
@@ -59,7 +59,7 @@ def load_backbone(name: str, revision: str, offline: bool, version: int = VERSIO
             from qbench.neural.frozen import FrozenNetwork
 
             return FrozenNetwork(path)
-        from qbench.backbones.pretrained import Pretrained
+        from qbench.data.images.backbones.pretrained import Pretrained
 
         return Pretrained(path, version)
 

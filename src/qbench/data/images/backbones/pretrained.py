@@ -9,7 +9,7 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 LOCAL = {"local_files_only": True, "trust_remote_code": False}
 BLANK = Image.new("RGB", (224, 224))

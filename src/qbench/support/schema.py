@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 import pydantic
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
-from qbench.errors import QbenchError, suggest
+from qbench.support.errors import QbenchError, suggest
 
 MAX_NAME_LENGTH = 60
 
@@ -38,11 +38,6 @@ def _check_import_path(path: str) -> str:
             f"mine.py:MyClassifier; got {path!r}."
         )
     return path
-
-
-def added(default: Any) -> Any:
-    """Declare a field that came after a release. At its default, it is in no key and no file."""
-    return pydantic.Field(default, exclude_if=lambda value: value == default)
 
 
 Name = Annotated[str, AfterValidator(_check_name)]

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from qbench.errors import QbenchError
+from qbench.support.errors import QbenchError
 
 # As in pyproject.toml.
 EXTRAS = {

@@ -1,0 +1,1 @@
+"""What the models share: the base class, learning-rate schedules, and greedy selection."""
