@@ -181,14 +181,12 @@ def test_a_detector_that_gives_only_queries_is_refused():
 
 
 @pytest.mark.parametrize(("name", "settings"), [("IJepa", VIT), ("Segformer", PYRAMID)])
-def test_a_model_saved_with_no_version_keeps_the_features_it_was_trained_on(
-    name, settings, tmp_path
-):
+def test_a_model_that_was_trained_on_the_first_token_keeps_it(name, settings, tmp_path):
     model = build(name, settings, "ForImageClassification")
     batch = save(model)
     np.savez("new.npz", X=PIXELS)
     images, used = open_new_images(tmp_path / "new.npz"), identify("folder")
     assert_allclose(image_rows(images, {"backbone": used}), input_of_head(model, batch), atol=1e-5)
-    del used["version"]
+    used["first_token"] = True
     first = model.base_model(batch).last_hidden_state[:, 0].flatten(1)
     assert_allclose(image_rows(images, {"backbone": used}), first, atol=1e-5)

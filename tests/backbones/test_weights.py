@@ -45,7 +45,7 @@ FILES = {
 def test_a_folder_with_a_missing_or_cut_file_is_refused(name, size):
     for each, content in FILES.items():
         Path(each).write_bytes(content)
-    assert identify(".")["version"] == 2
+    assert identify(".")["name"] == str(Path.cwd())
     if size is None:
         Path(name).unlink()
     else:

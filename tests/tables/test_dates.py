@@ -81,11 +81,11 @@ def test_new_rows_get_the_century_of_the_training_rows():
             assert X[:, 0].tolist() == days([each])
 
 
-def test_a_model_of_an_earlier_release_reads_dates_as_it_did():
+def test_a_description_may_fix_the_century_and_accept_swapped_dates():
     description = data_of(YEAR, "dob").describe()
     with pytest.raises(QbenchError, match=r"t\.csv, line \d+: .* swapped"):
         read_new_rows(table_of(half_converted(YEAR, "%d/%m/%Y"), "dob"), description)
-    del description["last_years"]
+    description |= {"last_years": {"dob": 2068}, "accepts_swapped_dates": True}
     X, _ = read_new_rows(table_of(["20/03/45", "20/03/69"], "dob"), description)
     assert X[:, 0].tolist() == days([date(2045, 3, 20), date(1969, 3, 20)])
     X, (warning,) = read_new_rows(table_of([date(2023, 5, 1), "20/01/2023"], "dob"), description)

@@ -49,6 +49,8 @@ class Dataset:
         The numeric columns that were dates, each with its order of day and month, if it had one.
     last_years : dict
         For each of those, the last of the hundred years that a two-digit year can mean.
+    accepts_swapped_dates : bool
+        New rows with dates that Excel has half converted get a warning, and are not refused.
     missing : list of str
         The user's own markers of a missing value, which hold for new rows too.
     decimal_marks : list of str
@@ -87,6 +89,7 @@ class Dataset:
     last_years: dict[str, int] = field(default_factory=dict)
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     white: int | None = None
+    accepts_swapped_dates: bool = False
 
     @property
     def rows(self) -> NDArray:

@@ -11,12 +11,13 @@ from qbench.support.redaction import HIDDEN, without_values
 class BackboneUsed(TypedDict):
     """`name` is that on the hub, or a whole path. `revision` is the hub's commit, or a hash.
 
-    `version` is that of the way from the network's output to the features. It is 1 if absent.
+    With `first_token`, the features of a network without a pooler are its first token or channel.
     """
 
     name: str
     revision: str
-    version: NotRequired[int]
+    first_token: NotRequired[bool]
+    version: NotRequired[int]  # MOVE-CALLERS
     device: NotRequired[str]
 
 
@@ -40,6 +41,7 @@ class Description(TypedDict):
     backbone: NotRequired[BackboneUsed]
     group: NotRequired[str]
     last_years: NotRequired[dict[str, int]]
+    accepts_swapped_dates: NotRequired[bool]
     value_labels: NotRequired[dict[str, dict[str, str]]]
     white: NotRequired[int]
 

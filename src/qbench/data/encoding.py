@@ -43,7 +43,7 @@ class Encoder:
         Leave a missing number as NaN.
     """
 
-    _as_codes = _keep_missing = False  # for encoders that were saved without them
+    _keep_missing = False  # MOVE-CALLERS
 
     def __init__(
         self,

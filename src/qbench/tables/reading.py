@@ -10,24 +10,14 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": 
 
 
 class Reading(Settings):
-    """An option that is not set is detected from the file.
+    """An option that is not set is detected from the file."""
 
-    Attributes
-    ----------
-    separator : str
-        One character, or its name in SEPARATORS. A space stands for any run of spaces and tabs.
-    header : int
-        The header's line, counting from 1. With 0, the columns are named "1", "2", ...
-    missing : list of str
-        Extra markers of a missing value.
-    """
-
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
-    header: Annotated[int, Field(ge=0)] | None = None
-    sheet: str | None = None
-    missing: list[str] = []
+    separator: str | None = None  #: one character, `tab`, or `space` for any run of spaces
+    decimal: Literal[".", ","] | None = None  #: by default, the mark that the columns show
+    encoding: str | None = None  #: such as cp1252; by default from a byte-order mark, else UTF-8
+    header: Annotated[int, Field(ge=0)] | None = None  #: its line, from 1; 0 for none
+    sheet: str | None = None  #: by default, the only visible sheet with a table
+    missing: list[str] = []  #: further markers of a missing value, such as -999
 
     @field_validator("separator")
     @classmethod

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from qbench.data.description import Description
 from qbench.data.tabular.new_levels import booleans_as_numbers, level_codes
 from qbench.support.errors import QbenchError
-from qbench.tables.dates import POSIX_LAST_YEAR, AmbiguousDatesError, read_dates
+from qbench.tables.dates import AmbiguousDatesError, read_dates
 from qbench.tables.table import Table
 
 # In widths of the training range. Farther out, a scaled value's square may overflow a float32.
@@ -28,8 +28,7 @@ def read_new_rows(table: Table, description: Description) -> tuple[NDArray, list
             labels = description.get("value_labels", {}).get(name)
             X[:, i] = level_codes(table, found[name], levels, warnings, labels)
         elif name in description["dates"]:
-            trained = description["dates"][name], description.get("last_years", {}).get(name)
-            X[:, i] = _days(table, found[name], *trained, warnings)
+            X[:, i] = _days(table, name, description, warnings)
         else:
             seen = description["ranges"].get(name)
             X[:, i] = _numbers(table, found[name], seen or [0, 1])
@@ -107,12 +106,10 @@ def _position_warnings(table: Table, description: Description) -> list[str]:
     ]
 
 
-def _days(
-    table: Table, name: str, trained_order: str | None, last_year: int | None, warnings: list[str]
-) -> NDArray:
-    # A model without a `last_year` is from an earlier release, and reads dates as it did then.
-    doubts = None if last_year else warnings
-    read = partial(read_dates, table, name, last_year=last_year or POSIX_LAST_YEAR, doubts=doubts)
+def _days(table: Table, name: str, description: Description, warnings: list[str]) -> NDArray:
+    trained_order, last_year = description["dates"][name], description["last_years"][name]
+    name, doubts = table.find(name), warnings if description.get("accepts_swapped_dates") else None
+    read = partial(read_dates, table, name, last_year=last_year, doubts=doubts)
     with suppress(AmbiguousDatesError):
         days, order, _ = read()
         if order is None or trained_order in (None, order):

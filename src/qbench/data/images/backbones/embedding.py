@@ -18,8 +18,6 @@ from qbench.support.errors import QbenchError, blamed_on
 from qbench.support.files import atomic
 
 BATCH = 16
-# Raise this when a network gives other features, and keep the earlier way for saved models.
-VERSION = 2
 
 
 class Backbone(Protocol):
@@ -32,17 +30,19 @@ class Backbone(Protocol):
 def identify(name: str, hub_revision: str = "") -> BackboneUsed:
     """Say which weights a name stands for now."""
     if weights.is_on_hub(name):
-        return BackboneUsed(name=name.partition("@")[0], revision=hub_revision, version=VERSION)
+        return BackboneUsed(name=name.partition("@")[0], revision=hub_revision, version=2)
     path = Path(name).expanduser().resolve()
-    return BackboneUsed(name=str(path), revision=weights.local_revision(name), version=VERSION)
+    return BackboneUsed(name=str(path), revision=weights.local_revision(name), version=2)
 
 
-def version_of(used: BackboneUsed) -> int:
-    return used.get("version", 1)
+def version_of(used: BackboneUsed) -> bool:  # MOVE-CALLERS
+    return used.get("first_token", False)
 
 
 @lru_cache(maxsize=1)
-def load_backbone(name: str, revision: str, offline: bool, version: int = VERSION) -> Backbone:
+def load_backbone(
+    name: str, revision: str, offline: bool, first_token: bool = False, version: bool = False
+) -> Backbone:
     """Load these very weights. Others would give features that no trained model knows."""
     weights.check_installed(name)
     if not (path := Path(name)).is_absolute():
@@ -61,7 +61,7 @@ def load_backbone(name: str, revision: str, offline: bool, version: int = VERSIO
             return FrozenNetwork(path)
         from qbench.data.images.backbones.pretrained import Pretrained
 
-        return Pretrained(path, version)
+        return Pretrained(path, first_token or version)
 
 
 def embed_images(

@@ -20,10 +20,10 @@ NORMS = (torch.nn.LayerNorm, torch.nn.GroupNorm, torch.nn.BatchNorm2d)
 class Pretrained:
     """The features are the pooler's output, or else what the model's own classifier reads.
 
-    Without a pooler, `version` 1 takes the first token, whatever that is. Saved models need it.
+    With `first_token`, a model without a pooler gives its first token, whatever that is.
     """
 
-    def __init__(self, folder: Path, version: int) -> None:
+    def __init__(self, folder: Path, first_token: bool) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         # Recent NVIDIA cards would round the convolutions' inputs to 10 bits.
@@ -42,7 +42,7 @@ class Pretrained:
         # A model of both images and text, such as CLIP, has a part for each.
         self._model = getattr(self._model, "vision_model", self._model)
         self._vectors = self._pooled_or_first
-        if version > 1:
+        if not first_token:
             self._choose_vectors(folder)
         self._model.to("cuda" if self.device == "gpu" else "cpu")
         # A model that cannot run fails here, where the message names it.
