@@ -3,12 +3,13 @@
 # docs/configuration.md describes the entries that `datasets` and `models` take.
 
 name: default # results/<name>/ and the MLflow experiment
-seed: 0
+seed: 0 # of all splits and models
 offline: false # true: download nothing, and skip what is not on this machine
 
+# Built-in names, or entries.
 datasets: [adult, breast, heart, dermatology, glass, digits, cifar10]
 
-models:
+models: # built-in names, or entries
   [qmc, qmc_d, qmc_sgd, kqm, exact_qmc, lr, nb, svm_linear, svm_rbf, dt, rf, boosting, knn,
    mlp1, mlp2, lenet5, lenet5_qmdm, ensemble]
 
@@ -16,9 +17,9 @@ models:
 calibrators: [temperature, isotonic] # also platt, histogram_binning, beta, dirichlet
 
 protocol:
-  outer_folds: 5
-  inner_folds: 3
-  repeats: 1
+  outer_folds: 5 # every row is a test row once
+  inner_folds: 3 # of the training rows, for the search
+  repeats: 1 # each with new splits and seeds
   holdout_above: 10000 # larger tables, and all images, get one split in place of folds
   by_rarest_class: true # a table with a rare class counts as smaller (docs/configuration.md)
   test_size: 0.2 # of all rows, in a holdout
@@ -43,7 +44,7 @@ encoding:
   missing_numbers: median # or keep, for a model that takes NaN
 
 metrics:
-  n_bins: 15
+  n_bins: 15 # of the binned calibration errors
   ece_closed: right # or left: the end that a uniform bin of ECE and MCE includes
   log_loss_clip: null # a number cuts probabilities to [clip, 1 - clip], in place of the floor 2^-52
   n_resamples: 999 # of the labels, for noise floors and tests of calibration

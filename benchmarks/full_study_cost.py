@@ -11,8 +11,8 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from qbench.study.plan.planning import make_plan
 from qbench.study.plan.tasks import CellTask
+from qbench.study.start import plan_run
 from qbench.support.files import read_json
 
 ROOT = Path(__file__).parents[1]
@@ -35,7 +35,7 @@ def work_of_a_trial(task: CellTask, dataset: dict) -> float:
 
 def extrapolate() -> pd.DataFrame:
     default, full = (
-        make_plan(yaml.safe_load((ROOT / name).read_text()))
+        plan_run(yaml.safe_load((ROOT / name).read_text()))[0]
         for name in ("config.yaml", "studies/full.yaml")
     )
     jobs = []

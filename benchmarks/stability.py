@@ -14,9 +14,9 @@ import pandas as pd
 
 from qbench.api.studies import with_defaults
 from qbench.metrics import brier_score
-from qbench.study.plan.planning import make_plan
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.cells import read_cell
+from qbench.study.start import plan_run
 from qbench.study.steps.preprocess import preprocess
 from qbench.study.steps.search import search
 from qbench.study.steps.split import split
@@ -27,7 +27,7 @@ MODELS = ["qmc_d", "qmc_sgd", "kqm"]
 
 
 def brier_of(dataset: str, model: str, seed: int) -> float:
-    plan = make_plan(with_defaults({"seed": seed, "datasets": [dataset], "models": [model]}))
+    plan = plan_run(with_defaults({"seed": seed, "datasets": [dataset], "models": [model]}))[0]
     (task,) = plan.tasks
     with TemporaryDirectory() as folder, chdir(folder):
         preprocess(task.split.data, IN_PLACE)

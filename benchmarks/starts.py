@@ -18,8 +18,8 @@ from qbench import metrics
 from qbench.orchestration.logged import limit_threads
 from qbench.study.config.home import DEFAULTS
 from qbench.study.config.settings import Dimension
-from qbench.study.plan.planning import make_plan
 from qbench.study.plan.tasks import IN_PLACE, CellTask
+from qbench.study.start import plan_run
 from qbench.study.steps.download import download
 from qbench.study.steps.preprocess import preprocess
 from qbench.study.steps.split import split
@@ -92,7 +92,7 @@ def choose(measured: pd.DataFrame) -> list[int]:
 def main() -> None:
     config = yaml.safe_load(DEFAULTS.read_text())
     config["protocol"] |= {"outer_folds": 3, "holdout_above": 10**6}
-    plan, measured = make_plan(config | {"name": "starts", "datasets": list(TABLES)}), {}
+    plan, measured = plan_run(config | {"name": "starts", "datasets": list(TABLES)})[0], {}
     for dataset in plan.datasets.values():
         download(dataset.data, IN_PLACE, offline=False)
         preprocess(dataset.data, IN_PLACE)

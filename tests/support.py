@@ -14,9 +14,9 @@ import yaml
 
 from qbench.cli.main import main
 from qbench.report.build import figures, report
-from qbench.study.plan.planning import make_plan
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.finished import plan_text
+from qbench.study.start import plan_run
 from qbench.study.steps.aggregate import aggregate
 from qbench.study.steps.download import download
 from qbench.study.steps.embed import embed
@@ -56,6 +56,10 @@ def overlay(config, changes):
         key: overlay(config[key], value) if isinstance(config.get(key), dict) else value
         for key, value in changes.items()
     }
+
+
+def make_plan(settings):
+    return plan_run(settings)[0]
 
 
 def small_plan(**changes):

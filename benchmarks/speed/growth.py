@@ -21,8 +21,9 @@ from numpy.typing import NDArray
 from benchmarks.speed.runs import ROOT, snakemake
 from benchmarks.speed.timing import Row
 from qbench.study.config.entries import MODEL_CATALOG
-from qbench.study.plan.planning import Plan, make_plan
+from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.start import plan_run
 from qbench.support.files import read_catalog
 from qbench.support.own_code import import_object
 
@@ -117,7 +118,7 @@ def _plan() -> Plan:
     config["datasets"] = [{"name": "table", "path": "table.parquet", "target": "y"}]
     config["models"] = [{"name": name, "space": {}} for name in ("lr", "nb")]
     config["protocol"]["holdout_above"] = 0
-    return make_plan(config)
+    return plan_run(config)[0]
 
 
 def _training(n_rows: int) -> Callable[[], object]:

@@ -24,7 +24,7 @@ from qbench.quantum.base import BLOCK_ROWS
 from qbench.quantum.blocks import PANEL_COLUMNS
 from qbench.quantum.qmc import CHUNK_ROWS
 from qbench.quantum.trained import TrainedClassifier
-from qbench.study.plan.planning import make_plan
+from qbench.study.start import plan_run
 from qbench.study.steps.preprocess import read_dataset
 from qbench.study.steps.split import draw_folds
 
@@ -44,7 +44,7 @@ def rows(scale: float) -> Iterator[Row]:
 def published_fit(dataset: str, name: str) -> tuple[TrainedClassifier, dict]:
     """Return a model of the published study, and the arguments of its fit."""
     config = yaml.safe_load((ROOT / "studies/published.yaml").read_text())
-    plan = make_plan(yaml.safe_load((ROOT / "config.yaml").read_text()) | config)
+    plan = plan_run(yaml.safe_load((ROOT / "config.yaml").read_text()) | config)[0]
     task = next(task for task in plan.tasks if (task.dataset, task.model) == (dataset, name))
     table = read_dataset(task.split.data.source)
     train, validation = draw_folds(table, task.split)[1][0].inner[0]

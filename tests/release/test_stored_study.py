@@ -332,7 +332,6 @@ def test_a_model_takes_the_catalogs_new_settings_once_its_cells_are_deleted(tmp_
     shutil.rmtree(project / RESULTS / "cells/customers/kqm")
     snakemake(project, "finished.yaml", "--until", "plan")
     plan = read_json(project / RESULTS / "plan.json")["plan"]
-    assert plan["kept_models"] == ["qmc_d", "qmc_sgd", "exact_qmc"]
     assert [plan["model_entries"][m]["params"].get("warmup") for m in ("kqm", "qmc_d")] == [None, 0]
 
 

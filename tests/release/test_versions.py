@@ -25,7 +25,10 @@ from support import (
 from qbench import calibrators, classical, quantum
 from qbench.classical.baseline import ExistingScore
 from qbench.saved.finalize import finalize
-from qbench.study.plan.keys import VERSIONS, earlier_defaults
+from qbench.study.config.entries import MODEL_CATALOG
+from qbench.study.config.settings import ENSEMBLE
+from qbench.study.migration.content import RELEASES
+from qbench.study.plan.keys import VERSIONS, class_version
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.estimators import argument_names
 from qbench.support.files import read_catalog, read_json
@@ -49,19 +52,21 @@ def check(name, version, values):
     assert_allclose(np.ravel(values), recorded[key], rtol=0, atol=TOLERANCE, err_msg=message)
 
 
-def test_every_built_in_class_has_a_version():
-    public = {*quantum.__all__, *classical.__all__, *calibrators.__all__} - {"CalibrationWarning"}
-    assert set(read_catalog(VERSIONS)["classes"]) == public | {
-        "ImageNetwork",
-        "LeNet5",
-        "LeNet5QMDM",
-        "ExistingScore",
-    }
+NETWORKS = ["ImageNetwork", "LeNet5", "LeNet5QMDM"]
+CLASSES = {*quantum.__all__, *classical.__all__, *calibrators.__all__, *NETWORKS, "ExistingScore"}
+CLASSES -= {"CalibrationWarning"}
+
+
+def test_every_built_in_model_is_checked_here():
+    paths = {entry["estimator"] for entry in read_catalog(MODEL_CATALOG).values()} - {ENSEMBLE}
+    assert {p.rpartition(".")[2] for p in paths if p.startswith("qbench.")} <= CLASSES
+    assert read_catalog(VERSIONS)["classes"].keys() <= CLASSES
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize(("name", "version"), read_catalog(VERSIONS)["classes"].items())
-def test_a_class_gives_the_output_of_its_version(name, version):
+@pytest.mark.parametrize("name", sorted(CLASSES))
+def test_a_class_gives_the_output_of_its_version(name):
+    version = class_version(f"qbench.{name}")[name]
     y, proba = random_predictions(0, n=90)
     if name in calibrators.__all__:
         model, X = getattr(calibrators, name)(), proba
@@ -75,9 +80,9 @@ def test_a_class_gives_the_output_of_its_version(name, version):
             X = np.tile(255 * proba[:, None, None], (1, 16, 16, 1))
         kind = getattr(package, name)
         model = kind(**{k: v for k, v in OPTIONS.items() if k in argument_names(kind)})
-        # A default that has changed is in the key, as an argument.
-        if earlier := earlier_defaults(f"qbench.quantum.{name}"):
-            model.set_params(**earlier)
+        # The outputs were recorded with these, and stored studies still state them.
+        if earlier := read_catalog(RELEASES)["defaults"].get(f"qbench.quantum.{name}"):
+            model.set_params(**earlier["then"])
         if name == "ExactQMC":
             # An argument has its version, so that the earlier model stays at hand.
             for own in (1, 2):

@@ -2,21 +2,14 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support import ROOT, overlay, read_yaml, run_jobs, small_plan
+from support import ROOT, make_plan, overlay, read_yaml, run_jobs, small_plan
 
 from qbench.orchestration.model_checks import check_code
 from qbench.study.plan import keys
-from qbench.study.plan.planning import make_plan
 from qbench.support.errors import QbenchError
-from qbench.support.files import read_catalog, write_json
+from qbench.support.files import read_catalog
 from qbench.verdicts.options import built_in_metrics
 
-# The keys of the split and the cell that release 31bdf96 gave heart × qmc in the small study.
-RELEASED_KEYS = [
-    ("f01a3e20d74ed596", "882f7fb2bbdbd139"),  # Python 3.11
-    ("2292cba5bf2142a3", "df75f9a70bf88519"),  # Python 3.12
-    ("1e0d4374802df76f", "6fbab5797eff5cf5"),  # Python 3.13
-]
 STUDIES = sorted((ROOT / "studies").glob("*.yaml"))
 
 
@@ -177,18 +170,6 @@ def test_a_raised_version_reruns_what_depends_on_it(
     after = small_plan(**study)
     assert changed_cells(before, after) == {f"heart × {model}" for model in retrained}
     assert (before.datasets["heart"].key != after.datasets["heart"].key) == is_scored_again
-
-
-@pytest.mark.parametrize(("split_key", "cell_key"), RELEASED_KEYS)
-def test_the_keys_of_the_release_are_kept_until_a_version_rises(split_key, cell_key, monkeypatch):
-    study = {"models": ["qmc"], "search": {"sampler": "tpe"}}
-    new = small_plan(**study).tasks[0]
-    assert new.key != cell_key
-    write_json(new.split.record, {"key": split_key})
-    assert small_plan(**study).tasks[0].key == cell_key
-    monkeypatch.setitem(read_catalog(keys.VERSIONS)["classes"], "QMC", 99)
-    raised = small_plan(**study).tasks[0]
-    assert (raised.split.key, raised.key == cell_key) == (split_key, False)
 
 
 def test_the_resolved_config_runs_the_same_study():

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from pictures import pictures
-from support import prepare_splits, qbench, read_yaml, run_jobs, small_plan
+from support import make_plan, prepare_splits, qbench, read_yaml, run_jobs, small_plan
 
 from qbench.report.methods import describe_protocol
-from qbench.study.plan.planning import make_plan
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import ScoresRecord
 from qbench.study.steps.checks import check_dataset

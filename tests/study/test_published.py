@@ -5,9 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from support import fixture, prepare_splits, read_yaml, run_jobs, small_plan
+from support import fixture, make_plan, prepare_splits, read_yaml, run_jobs, small_plan
 
-from qbench.study.plan.planning import make_plan
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.trainer import Trainer
 from qbench.support.errors import QbenchError

@@ -72,19 +72,10 @@ def test_an_upgrade_of_a_metric_or_calibrator_only_scores_again(install, study):
     assert after.datasets["heart"].key != before.datasets["heart"].key
 
 
-def test_an_earlier_releases_study_keeps_its_cells_until_the_package_changes(install, no_mlflow):
+def test_a_final_model_is_not_fitted_with_a_package_that_has_changed(install, no_mlflow):
     customers().to_csv("t.csv", index=False)
-    study = {"datasets": TABLE, "models": [OWN]}
-    with pytest.MonkeyPatch.context() as earlier:
-        earlier.setattr("qbench.study.plan.packages.package_hashes", lambda _: {})
-        run_jobs(stored := small_plan(**study))
-    # The second time, plan.json is this release's.
-    for _ in range(2):
-        plan = small_plan(**study)
-        assert plan.datasets == stored.datasets
-        run_jobs(plan)
+    run_jobs(small_plan(datasets=TABLE, models=[OWN]))
     install("1.1")
-    assert changed(stored, small_plan(**study)) == {"own"}
     qbench("predict", ".", "t.csv", error="package of lab_models.Centroids has changed")
 
 

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import ROOT, overlay, qbench, read_yaml, report_jobs, run_jobs
+from support import ROOT, make_plan, overlay, qbench, read_yaml, report_jobs, run_jobs
 
 import qbench as package
-from qbench.study.plan.planning import make_plan
 from qbench.study.steps import against
 from qbench.study.steps.checks import check_dataset
 from qbench.suite import stored

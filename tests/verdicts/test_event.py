@@ -121,7 +121,7 @@ def test_an_earlier_study_keeps_its_event_until_it_is_run_again():
     plan = cohort_plan(table, positive=None, costs="1:9", study={"models": ["nb"]})
     run_jobs(plan)
     now = plan.datasets["cohort"]
-    evaluate(stored := now.model_copy(update={"finds_event": False}), IN_PLACE)
+    evaluate(stored := now.model_copy(update={"default_positive": "HER2-"}), IN_PLACE)
     assert ScoresRecord.read(now.record).costs == [[0, 1], [9, 0]]
     finalize(stored, "nb", IN_PLACE)
 

@@ -35,9 +35,10 @@ from qbench.orchestration.users_files import protect_users_files
 from qbench.orchestration.watch import watch
 from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan.keys import make_key
-from qbench.study.plan.planning import Plan, make_plan
+from qbench.study.plan.planning import Plan
 from qbench.study.results.finished import PLAN_FILE
 from qbench.study.results.records import Record
+from qbench.study.start import plan_run
 from qbench.study.steps.against import check_comparable
 from qbench.study.steps.checks import check_dataset
 from qbench.support import progress
@@ -374,7 +375,7 @@ def _n_at_once(given: Arguments, plan: Plan) -> int:
 
 def _check(config: Content, say: Say) -> tuple[Plan, dict[str, Size]]:
     """Find every fault that can be known before training. Also return the data sets' sizes."""
-    plan, sizes = make_plan(config), {}
+    plan, sizes = plan_run(config)[0], {}
     if idle := [m for m in plan.model_entries if not any(m == task.model for task in plan.tasks)]:
         say(f"Not run, since no data set suits them: {', '.join(idle)}.")
     records_to_rebuild(plan)

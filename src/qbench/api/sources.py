@@ -10,7 +10,7 @@ from qbench.api.frames import own_labels
 from qbench.data.description import Description
 from qbench.data.images.listing import SUFFIXES
 from qbench.data.sources.source import Source
-from qbench.study.plan.planning import make_plan
+from qbench.study.start import plan_run
 from qbench.study.steps.checks import check_dataset
 from qbench.study.steps.preprocess import read_dataset
 from qbench.support.errors import QbenchError
@@ -54,7 +54,7 @@ def describe_entry(entry: dict[str, Any]) -> Description:
         return read_dataset(source).describe()
     name = studies.folder_name(bare_name(Path(entry["path"])), "data")
     study = studies.study_of({"name": name, **entry}, source.input)
-    return check_dataset(make_plan(studies.with_defaults(study)).datasets[name]).dataset
+    return check_dataset(plan_run(studies.with_defaults(study))[0].datasets[name]).dataset
 
 
 def _sorted_classes(source: Source) -> list[str]:

@@ -78,7 +78,7 @@ def on_error(wiring: Wiring) -> None:
         if "snakemake" not in Path(sys.argv[0]).parts[-2:]:
             print(f"For that, run: qbench report {wiring.plan.folder.absolute()}", file=sys.stderr)
             return
-        request = Request(finished_only=True, stored_plan=stored, seen=wiring.request.seen)
+        request = Request(finished_only=True, stored_plan=stored, findings=wiring.request.findings)
         # These jobs have waited for a failed cell. If they fail too, the report does without them.
         if pending & {*REFITTING_RULES} and pending - {*CLOSING_RULES, *REFITTING_RULES}:
             refitting = request.model_copy(update={"may_refit": True})
@@ -145,14 +145,4 @@ def describe_cells(plan: Plan) -> str:
     lines += [line for dataset in plan.datasets.values() for line in _further_jobs(dataset)]
     if counts["failed"]:
         lines.append("  Fix any cause and run again: only the failed cells are retried.")
-    if plan.keeps_search:
-        lines.append(
-            "  The study began with an earlier qbench's default search, and keeps it. For the "
-            f"faster one, delete {plan.folder}/cells."
-        )
-    if plan.kept_models:
-        lines.append(
-            f"  {', '.join(plan.kept_models)}: kept with the settings of an earlier "
-            f"qbench. For the new ones, delete their folders in {plan.folder}/cells/*/."
-        )
     return "\n".join(lines)

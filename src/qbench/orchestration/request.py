@@ -1,12 +1,13 @@
 """What one process tells the Snakemake that it starts, besides the config."""
 
 import os
-from typing import Any, Self
+from typing import Self
 from urllib.parse import quote, unquote
 
 from pydantic import BaseModel
 
 from qbench.study.plan.time_limit import Slot
+from qbench.study.start import Findings
 
 VARIABLE = "QBENCH_REQUEST"
 # They train nothing, and can work with whatever has finished.
@@ -44,8 +45,10 @@ class Request(BaseModel):
     schedule: Schedule | None = None
     # A plan.json to use in place of the config.
     stored_plan: str | None = None
-    # See make_plan.
-    seen: dict[str, Any] = {}
+    # The whole plan, if the caller has made it. A job that cannot reach this file plans again.
+    plan_file: str | None = None
+    # By study, since a workflow can hold several as modules.
+    findings: dict[str, Findings] = {}
 
     @classmethod
     def received(cls) -> Self:
@@ -54,4 +57,4 @@ class Request(BaseModel):
     @property
     def environment(self) -> dict[str, str]:
         # Quoted, since executors paste it into shell commands.
-        return {VARIABLE: quote(self.model_dump_json())}
+        return {VARIABLE: quote(self.model_dump_json(exclude_defaults=True))}

@@ -20,8 +20,9 @@ from qbench.orchestration.schedule import make_schedule
 from qbench.orchestration.snakemake_internals import Snakemake
 from qbench.orchestration.users_files import protect_users_files
 from qbench.study.config.home import DEFAULTS
-from qbench.study.plan.planning import make_plan
+from qbench.study.plan.planning import Plan
 from qbench.study.results.finished import plan_text, read_plan
+from qbench.study.start import plan_run
 from qbench.support.errors import QbenchError, explained
 from qbench.support.files import write_text
 
@@ -57,15 +58,17 @@ class Wiring:
         is_first = not snakemake.is_job() and not request.finished_only
         if request.stored_plan:
             self.plan = read_plan(Path(request.stored_plan))
+        elif request.plan_file and Path(request.plan_file).exists():
+            self.plan = Plan.model_validate_json(Path(request.plan_file).read_bytes())
         else:
             # A module's `config` takes the place of config.yaml.
             settings = yaml.safe_load(DEFAULTS.read_bytes())
             update_config(settings, config)
             if not snakemake.is_module():
                 update_config(settings, _typed(snakemake.command_line_config()))
-            seen = {} if is_first else request.seen
-            self.plan = make_plan(settings, seen, self.root)
-            request.seen |= seen
+            study = str(self.root / str(settings["name"]))
+            findings = None if is_first else request.findings.get(study)
+            self.plan, request.findings[study] = plan_run(settings, self.root, findings)
         self.plan_text = plan_text(self.plan)
         if is_first:
             check_code(self.plan, self.root)

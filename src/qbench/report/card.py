@@ -12,10 +12,10 @@ from qbench.report import methods
 from qbench.report.build import gather
 from qbench.report.tables import TOO_SMALL, Column, subgroup_rows
 from qbench.report.views import CellView, StudyDataset
-from qbench.study.plan.changed import has_changed
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, JobFiles
 from qbench.study.results.cells import gather_evidence
+from qbench.study.results.changed import has_changed
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import merge_versions
 from qbench.support.errors import QbenchError

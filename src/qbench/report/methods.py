@@ -45,7 +45,6 @@ def notes(plan: Plan, dataset: StudyDataset) -> dict[str, list[str]]:
     models_by_note: dict[str, list[str]] = {}
     for model in dataset.finished:
         own = _differences(model, dataset)
-        own += ["kept with the settings of an earlier qbench"] * (model.name in plan.kept_models)
         for note in own:
             models_by_note.setdefault(note, []).append(model.title)
         own = list(dict.fromkeys([describe_search(model), *own]))

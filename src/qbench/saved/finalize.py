@@ -13,6 +13,7 @@ from qbench.saved.model import fit_calibrators
 from qbench.saved.origin import Origin
 from qbench.saved.spec import BACKBONE, CODE, INNER, MEMBERS, NETWORK, SPEC, ModelRecord, Spec
 from qbench.study.config.settings import Calibrator
+from qbench.study.migration.keys import saved_model_keys
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.tasks import CellTask, DatasetPlan, JobFiles
 from qbench.study.results.cells import CellResult, gather_evidence, read_cell
@@ -35,18 +36,15 @@ NO_BASELINE_MODEL = (
 
 
 def model_key(plan: DatasetPlan, model: str, evidence: Evidence) -> str:
+    calibration, stakes = (plan.calibrators, evidence.chosen(model)[1]), (plan.positive, plan.costs)
+    return make_key(plan.cells[model][0].key, calibration, stakes, _parts(plan, model, evidence))
+
+
+def _parts(plan: DatasetPlan, model: str, evidence: Evidence) -> list[Any]:
+    """What a final model depends on besides its settings: code, weights, and cuts for time."""
     weights = [evidence.ensembles[model]] if model in evidence.ensembles else []
     cuts = [key for name, key in evidence.cuts.items() if name == model or weights]
-    return _key(plan, model, evidence.chosen(model)[1], [*plan.saved_model_code, *weights, *cuts])
-
-
-def _key(plan: DatasetPlan, model: str, calibrator: str, code: list[Any]) -> str:
-    task = plan.cells[model][0]
-    # Release 31bdf96 ignored these two options here, so its models for them are not current.
-    if task.encoding and (task.encoding.levels == "dataset" or not task.encoding.fit_on_validation):
-        code = [*code, ("encoding", "as tested")]
-    stakes = [(plan.positive, plan.costs)] * bool(plan.positive or plan.costs)
-    return make_key(task.key, plan.calibrators, calibrator, *code, *stakes)
+    return [*plan.saved_model_code, *weights, *cuts]
 
 
 def is_saved(plan: DatasetPlan, model: str, evidence: Evidence, folder: Path) -> bool:
@@ -57,12 +55,12 @@ def is_saved(plan: DatasetPlan, model: str, evidence: Evidence, folder: Path) ->
 
 
 def is_current(record: ModelRecord, plan: DatasetPlan, model: str, evidence: Evidence) -> bool:
-    """A model that release 31bdf96 saved is kept as long as its cell is."""
     origin = record.spec.origin
     if record.spec.costs and origin and origin.positive != evidence.positive:
         return False  # the study has been scored again, and its decisions are for the other class
-    released = _key(plan, model, record.spec.calibrator, [])
-    return record.key in (model_key(plan, model, evidence), released)
+    calibrators = evidence.chosen(model)[1], record.spec.calibrator
+    earlier = saved_model_keys(plan, model, *calibrators, _parts(plan, model, evidence))
+    return record.key in (model_key(plan, model, evidence), *earlier)
 
 
 @dataclass(frozen=True)

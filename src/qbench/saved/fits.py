@@ -8,7 +8,6 @@ import numpy as np
 import skops.io
 
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, PROBE, ROWS, Spec
-from qbench.study.plan.keys import earlier_defaults
 from qbench.study.results.software import installed_versions
 from qbench.study.training.estimators import is_keras_model, load_network
 from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
@@ -127,7 +126,7 @@ class StoredFit:
 
     def _fit_again(self, model_class: Any, rows: Rows) -> Fitted:
         spec = self.spec
-        arguments = earlier_defaults(spec.estimator) | read_numbers(spec.arguments)
+        arguments = read_numbers(spec.arguments)
         described = spec.description
         if (self.model_folder / BACKBONE).exists():
             arguments["backbone"] = model_class.load_model(self.model_folder / BACKBONE)

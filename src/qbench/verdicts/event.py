@@ -64,13 +64,6 @@ def find_event(classes: Sequence[str], named: str | None = None, only: str | Non
     return Event(classes, 0 if second and not first else POSITIVE, is_guess=True)
 
 
-def earlier_event(classes: Sequence[str], named: str | None = None) -> Event:
-    """The event of a study that release 9804992 or an earlier one has scored."""
-    if named is not None or len(classes) != 2:
-        return find_event(classes, named)
-    return Event(classes, 0 if TRUTH.get(fold(classes[0])) == 1 else POSITIVE)
-
-
 def find_class(classes: Sequence[str], label: str, key: str) -> int:
     """Match as the reader of tables does: exactly, then loosely, then as true or false."""
     for form in (str, fold, lambda text: TRUTH.get(fold(text), text)):

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -31,6 +33,8 @@ MERGED_MAPPINGS = (*BLOCKS, "params", "download", "levels", "reading")
 MERGED_LISTS = ("drop", "keep", "categorical")
 # What a built-in name still gives an entry that names its own estimator.
 LABEL_FIELDS = ("title", "family", "color", "input", "gpu", "resources")
+# For models without a colour of their own: Paul Tol's, not used by the catalog.
+SPARE_COLORS = ("#AA4499", "#009988", "#997700", "#661100", "#66CCEE", "#EE8866", "#555555")
 
 Entry = dict[str, Any]
 
@@ -47,25 +51,25 @@ class Config(Settings):
     encoding: settings.Encoding
     metrics: Scoring
     reference: str | None
-    time_limit: Duration | None = None
-    against: Literal["suite"] | None = None
-    # Written into a result folder's study.yaml, which can then be run again as it is.
+    time_limit: Duration | None = None  #: such as 10m or 1h30m: the best study that fits
+    against: Literal["suite"] | None = None  #: set the models beside the suite's stored scores
+    #: written into a result folder's study.yaml, which can then be run again as it is
     versions: dict[str, str] = {}
 
 
 class DatasetEntry(source.Source):
-    name: Name
-    title: str
-    credit: str = ""
-    protocol: Entry = {}
-    search: Entry = {}
-    encoding: Entry = {}
-    positive: Label | None = None
-    map_baseline: bool = False
-    subgroups: list[str] = []
-    costs: Costs | None = None
-    importance: bool = False
-    shift: settings.Shift | None = None
+    name: Name  #: letters, digits, _ and -; used in paths and in metrics.csv
+    title: str  #: for the report; by default the name
+    credit: str = ""  #: shown in the report
+    protocol: Entry = {}  #: other values for keys of this block
+    search: Entry = {}  #: other values for keys of this block
+    encoding: Entry = {}  #: other values for keys of this block
+    positive: Label | None = None  #: of two classes, the event
+    map_baseline: bool = False  #: map the baseline to a probability first
+    subgroups: list[str] = []  #: columns whose values are scored apart
+    costs: Costs | None = None  #: "FP:FN" in quotes, or a matrix of true class × decision
+    importance: bool = False  #: measure each column's permutation importance
+    shift: settings.Shift | None = None  #: true, or these keys: also score changed test rows
 
     @field_validator("shift", mode="before")
     @classmethod
@@ -91,28 +95,53 @@ class DatasetEntry(source.Source):
 class ModelSettings(Recipe):
     """The part of a model's entry that may differ between data sets."""
 
-    repeats: PositiveInt | None = None
-    search: Entry = {}
-    encoding: Entry = {}
-    resources: Resources = Resources()
+    repeats: PositiveInt | None = None  #: run only the first so many
+    search: Entry = {}  #: other values for keys of this block
+    encoding: Entry = {}  #: other values for keys of this block
+    resources: Resources = Resources()  #: what its jobs ask for; no result changes
 
 
 class ModelEntry(ModelSettings):
-    name: Name
-    title: str
+    name: Name  #: letters, digits, _ and -; used in paths and in metrics.csv
+    title: str  #: for the report; by default the name
+    #: one sentence for the report; a leaderboard shows the part before a colon
     description: str = ""
-    family: Literal["quantum", "classical", "ensemble", "baseline"] = "classical"
-    color: Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")] | None = None
-    input: Literal["table", "images"] = "table"
-    gpu: bool = False
-    datasets: list[str] | None = None
-    per_dataset: dict[str, ModelSettings] = {}
+    argument_words: dict[str, str] = {}  #: what its arguments mean, for the report
+    family: Literal["quantum", "classical", "ensemble", "baseline"] = "classical"  #: for verdicts
+    color: Annotated[str, Field(pattern=r"^#[0-9A-Fa-f]{6}$")] | None = None  #: such as #0072B2
+    input: Literal["table", "images"] = "table"  #: it runs on the data sets of this kind
+    gpu: bool = False  #: its jobs carry the resource gpu=1
+    datasets: list[str] | None = None  #: run only on these
+    per_dataset: dict[str, ModelSettings] = {}  #: by data set, other values for its settings
 
     def on(self, dataset: str) -> ModelSettings:
         return self.per_dataset.get(dataset, self)
 
 
-def resolve_datasets(config: Config) -> list[DatasetEntry]:
+@dataclass(frozen=True)
+class ResolvedStudy:
+    """A config with its entries in full. The baselines follow the models that the config names."""
+
+    config: Config
+    datasets: dict[str, DatasetEntry]
+    models: dict[str, ModelEntry]
+    calibrators: list[Calibrator]
+
+
+def resolve(settings: dict[str, Any]) -> ResolvedStudy:
+    config = Config.parse(settings)
+    datasets = {entry.name: entry for entry in _resolve_datasets(config)}
+    models, spare = {}, cycle(SPARE_COLORS)
+    for given in _named(config.models, "models"):
+        model = _resolve_model(given, list(datasets))
+        models[model.name] = model.model_copy(update={"color": model.color or next(spare)})
+    if (ensembles := [m.name for m in models.values() if m.is_ensemble]) and len(models) < 3:
+        raise QbenchError(f"models: {ensembles[0]} averages other models. Name at least two more.")
+    models |= {m.name: m for m in _baseline_models(list(datasets.values()), list(models))}
+    return ResolvedStudy(config, datasets, models, _resolve_calibrators(config))
+
+
+def _resolve_datasets(config: Config) -> list[DatasetEntry]:
     entries, catalog = [], read_catalog(source.CATALOG)
     for given in _named(config.datasets, "datasets"):
         own = ("path", "download", "format", "rdatasets")
@@ -145,22 +174,15 @@ def foreign_source(name: str, where: str) -> source.Source:
     return source.Source(path=name)
 
 
-def resolve_models(
-    config: Config, dataset_names: list[str], changes: dict[str, Entry] | None = None
-) -> list[ModelEntry]:
-    """`changes` replace fields of the catalog's entries."""
-    catalog = {k: v | (changes or {}).get(k, {}) for k, v in read_catalog(MODEL_CATALOG).items()}
-    listed = _named(config.models, "models")
-    return [_resolve_model(given, dataset_names, catalog) for given in listed]
-
-
-def _resolve_model(given: Entry, dataset_names: list[str], catalog: dict[str, Entry]) -> ModelEntry:
+def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
     where = f"models.{given['name']}"
-    inherited = _inherit(given, catalog, "models", own=("estimator",))
+    inherited = _inherit(given, read_catalog(MODEL_CATALOG), "models", own=("estimator",))
     if "estimator" in given:
         # A model of the user's own may be called `ensemble`, and is no ensemble of the others.
         labels = () if inherited.get("estimator") == ENSEMBLE else LABEL_FIELDS
-        same = ["description"] * (inherited.get("estimator") == given["estimator"])
+        same = ["description", "argument_words"] * (
+            inherited.get("estimator") == given["estimator"]
+        )
         inherited = {field: inherited[field] for field in (*labels, *same) if field in inherited}
     general = _layer({"title": given["name"]}, inherited, given, {"per_dataset": {}})
     general.pop("base", None)
@@ -188,7 +210,7 @@ def _resolve_model(given: Entry, dataset_names: list[str], catalog: dict[str, En
     return entry.model_copy(update={"per_dataset": per_dataset})
 
 
-def baseline_models(datasets: list[DatasetEntry], taken: list[str]) -> list[ModelEntry]:
+def _baseline_models(datasets: list[DatasetEntry], taken: list[str]) -> list[ModelEntry]:
     """A model for each column that is named as a baseline. `taken` has the other models' names."""
     by_name: dict[str, list[DatasetEntry]] = {}
     for dataset in (each for each in datasets if each.baseline):
@@ -221,7 +243,7 @@ def baseline_models(datasets: list[DatasetEntry], taken: list[str]) -> list[Mode
     ]
 
 
-def resolve_calibrators(config: Config) -> list[Calibrator]:
+def _resolve_calibrators(config: Config) -> list[Calibrator]:
     entries = []
     for given in _named(config.calibrators, "calibrators"):
         where = f"calibrators.{given['name']}"

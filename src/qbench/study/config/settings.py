@@ -85,22 +85,23 @@ class Encoding(Settings):
 class Shift(Settings):
     """`foreign` names other images: a built-in data set, or a file or folder."""
 
-    kinds: list[str] | None = None
+    kinds: list[str] | None = None  #: by default, all for this kind of data
+    #: each above 0, and at most 1
     strengths: Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1)] = [
         0.25,
         0.5,
         0.75,
         1.0,
     ]
-    max_rows: RowLimit = 500
-    foreign: str | None = None
+    max_rows: RowLimit = 500  #: at most so many test rows, and as many foreign images
+    foreign: str | None = None  #: other images: a built-in data set, a folder or an .npz
 
 
 class Calibrator(Settings):
-    name: Name
-    base: str
-    params: dict[str, Value] = {}
-    estimator: ImportPath | None = None
+    name: Name  #: a built-in name, or any other beside `base` or `estimator`
+    base: str  #: the built-in calibrator to use; by default the name
+    params: dict[str, Value] = {}  #: its arguments
+    estimator: ImportPath | None = None  #: a class of your own
 
     @property
     def import_path(self) -> str:
@@ -110,11 +111,11 @@ class Calibrator(Settings):
 class Dimension(Settings):
     """The values that one hyperparameter may take."""
 
-    log: bool = False
-    points: Folds | None = None
-    choice: Annotated[list[Value], Field(min_length=1)] | None = None
-    int: IntRange | None = None
-    float: FloatRange | None = None
+    log: bool = False  #: on a logarithmic scale
+    points: Folds | None = None  #: the number of evenly spaced values, for `sampler: grid`
+    choice: Annotated[list[Value], Field(min_length=1)] | None = None  #: one of these values
+    int: IntRange | None = None  #: [low, high], both included
+    float: FloatRange | None = None  #: [low, high], both included
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -133,17 +134,18 @@ class Dimension(Settings):
 class Recipe(Settings):
     """All of a model's entry that can change its predictions."""
 
-    estimator: ImportPath
-    params: dict[str, Value] = {}
-    space: dict[str, Dimension] = {}
+    estimator: ImportPath  #: a classifier with predict_proba: an import path, or file.py:Class
+    params: dict[str, Value] = {}  #: fixed arguments
+    space: dict[str, Dimension] = {}  #: searched arguments; {} turns the search off
+    #: false keeps the first inner fit; only then does a `fit` that takes `X_val` get it
     refit: bool = True
-    backbone: Name | None = None
-    max_train_rows: RowLimit | None = None
-    skip_above_rows: PositiveInt | None = None
-    threads: PositiveInt = 1
-    start: list[dict[str, Value]] = []
-    skip_above_classes: PositiveInt | None = None
-    skip_above_columns: PositiveInt | None = None
+    backbone: Name | None = None  #: the network of the study whose trained layers it reuses
+    max_train_rows: RowLimit | None = None  #: train on a subsample of this size
+    skip_above_rows: PositiveInt | None = None  #: skip data sets with more
+    threads: PositiveInt = 1  #: it can change the last digits, so it is never taken from --cores
+    start: list[dict[str, Value]] = []  #: the settings that a race tries first
+    skip_above_classes: PositiveInt | None = None  #: skip data sets with more
+    skip_above_columns: PositiveInt | None = None  #: skip data sets with more
 
     def why_too_large(self, n_rows: int, n_classes: int, n_columns: int) -> str | None:
         for unit, size in {"rows": n_rows, "classes": n_classes, "columns": n_columns}.items():
@@ -166,11 +168,11 @@ class Resources(Settings):
     Memory and minutes that are not given follow from the size of the data.
     """
 
-    mem_mb: PositiveInt | None = None
+    mem_mb: PositiveInt | None = None  #: by default, from the size of the data
+    #: its relative cost (lr has 2), for the order of jobs and the verdict
     effort: PositiveFloat = 5
-    minutes_per_trial: PositiveFloat | None = None
-    time_limit_minutes: PositiveFloat | None = None
-    # The usual time of a fit with its predictions: at least, and for each thousand rows.
+    minutes_per_trial: PositiveFloat | None = None  #: by default, from the size of the data
+    time_limit_minutes: PositiveFloat | None = None  #: a job that runs longer fails
+    #: the usual time of a fit with its predictions: at least, and for each thousand rows
     fit_seconds: tuple[PositiveFloat, PositiveFloat] | None = None
-    # The power with which that time grows with the number of columns.
-    width_power: PositiveFloat = 0.5
+    width_power: PositiveFloat = 0.5  #: the power with which that time grows with the columns

@@ -1,38 +1,33 @@
 """Plan the cells of one data set: a task for each model and repeat."""
 
-from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
-from qbench.study.config.settings import Recipe
-from qbench.study.plan.keys import class_version, code_part, make_key, params_to_store, step_version
-from qbench.study.plan.packages import Packages
+from qbench.study.config.entries import Config, DatasetEntry, ModelEntry, ResolvedStudy
+from qbench.study.config.settings import Recipe, Search
+from qbench.study.plan.keys import class_version, make_key, step_version
+from qbench.study.plan.survey import Survey
 from qbench.study.plan.tasks import CellTask, SplitTask
-from qbench.support.errors import QbenchError, blamed_on
-from qbench.support.own_code import own_code_hashes
+from qbench.support.errors import QbenchError
 from qbench.support.schema import Settings
 from qbench.verdicts.options import built_in_metrics
 
 S = TypeVar("S", bound=Settings)
 Cells = dict[str, list[CellTask]]
-LATER_LIMITS = ("skip_above_classes", "skip_above_columns")
+# They decide whether a cell runs, and not what it gives.
+UNKEYED_LIMITS = ("skip_above_classes", "skip_above_columns")
 
 
 def plan_cells(
-    config: Config,
-    entry: DatasetEntry,
-    models: dict[str, ModelEntry],
-    splits: list[SplitTask],
-    released: Mapping[str, str],
-    packages: Packages,
+    study: ResolvedStudy, entry: DatasetEntry, splits: list[SplitTask], survey: Survey
 ) -> Cells:
+    models = study.models
     wanted = [m for m in models.values() if m.datasets is None or entry.name in m.datasets]
     suited = [model for model in wanted if model.input == entry.input and not model.is_ensemble]
     cells: Cells = {}
     # Backbones first, since their keys are part of the keys of the models that use them.
     for model in sorted(suited, key=lambda model: bool(model.on(entry.name).backbone)):
         cells[model.name] = [
-            _plan_cell(config, entry, model, split, cells, released, packages)
+            _plan_cell(study.config, entry, model, split, cells, survey)
             for split in splits[: model.on(entry.name).repeats]
         ]
     # For each repeat that all of them have.
@@ -62,8 +57,7 @@ def _plan_cell(
     model: ModelEntry,
     split: SplitTask,
     planned: Cells,
-    released: Mapping[str, str],
-    packages: Packages,
+    survey: Survey,
 ) -> CellTask:
     settings = model.on(dataset.name)
     here, where = f"datasets.{dataset.name}", f"models.{model.name}"
@@ -74,9 +68,7 @@ def _plan_cell(
     search = override(search, where, "search", settings.search)
     encoding = override(config.encoding, here, "encoding", dataset.encoding)
     encoding = override(encoding, where, "encoding", settings.encoding)
-    changes: dict[str, Any] = {
-        "params": params_to_store(recipe.estimator, recipe.params, recipe.space)
-    }
+    changes: dict[str, Any] = {"params": dict(sorted(recipe.params.items()))}
     if search.sampler != "race" or not recipe.space:
         changes["start"] = []
     elif search.trials is None and recipe.start and recipe.space.keys() <= recipe.start[0].keys():
@@ -84,26 +76,24 @@ def _plan_cell(
         search = search.model_copy(update={"trials": len(recipe.start) + 1})
     search = search.model_copy(update={"trials": search.n_trials})
     fields: dict[str, Any] = {
-        "own_code": hash_own_code(recipe.estimator, f"{where}.estimator", packages),
+        "own_code": survey.own_code(recipe.estimator),
         "model": model.name,
         "recipe": recipe.model_copy(update=changes),
         "search": search if recipe.space else None,
         "encoding": encoding if model.input == "table" and not recipe.is_baseline else None,
     }
-    versions = step_version("train") | class_version(recipe.estimator)
-    if recipe.space:
-        versions[search.objective] = built_in_metrics()[search.objective].version
-    code = code_part(versions, released)
+    code = cell_versions(recipe, fields["search"])
     backbone = _backbone_key(recipe, split, planned, where) if recipe.backbone else None
-    # These limits came after release 31bdf96, and must not retrain its cells.
-    keyed = fields["recipe"].model_copy(update=dict.fromkeys(LATER_LIMITS))
+    keyed = fields["recipe"].model_copy(update=dict.fromkeys(UNKEYED_LIMITS))
     key = make_key(split.key, fields | {"recipe": keyed}, code, backbone)
     return CellTask(key=key, split=split, **fields)
 
 
-def hash_own_code(import_path: str, where: str, packages: Packages) -> list[tuple[str, str]]:
-    with blamed_on(where):
-        return [*own_code_hashes(import_path), *packages.get(import_path, {}).items()]
+def cell_versions(recipe: Recipe, search: Search | None) -> dict[str, int]:
+    versions = step_version("train") | class_version(recipe.estimator)
+    if search:
+        versions[search.objective] = built_in_metrics()[search.objective].version
+    return versions
 
 
 def _backbone_key(recipe: Recipe, split: SplitTask, planned: Cells, where: str) -> str:

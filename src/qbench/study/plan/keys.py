@@ -2,22 +2,27 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from qbench.support.files import read_catalog
 
 VERSIONS = Path(__file__).with_name("versions.yaml")
-RELEASED = Path(__file__).with_name("released.yaml")
 
 
 def make_key(*parts: Any) -> str:
+    """Settings count without the fields that have their default, so a new field changes no key."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, BaseModel):
+            return value.model_dump(exclude_defaults=True)
+        return to_jsonable_python(value)
+
     # Mappings are not sorted: the order of a search space decides which trials are drawn.
-    text = json.dumps(to_jsonable_python(parts))
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(parts, default=plain).encode()).hexdigest()[:16]
 
 
 def step_version(step: str) -> dict[str, int]:
@@ -25,30 +30,9 @@ def step_version(step: str) -> dict[str, int]:
 
 
 def class_version(import_path: str) -> dict[str, int]:
-    """Only qbench's own classes have one."""
-    name, versions = import_path.rpartition(".")[2], read_catalog(VERSIONS)["classes"]
-    return {name: versions[name]} if import_path.startswith("qbench.") and name in versions else {}
-
-
-def earlier_defaults(import_path: str) -> dict[str, Any]:
-    """What a stored plan or model means by an argument that it does not state."""
-    return read_catalog(RELEASED)["defaults"].get(import_path, {}).get("then", {})
-
-
-def params_to_store(
-    import_path: str, params: dict[str, Any], searched: Collection[str]
-) -> dict[str, Any]:
-    """State each default that has changed, so that the key differs from an earlier release's."""
-    now = read_catalog(RELEASED)["defaults"].get(import_path, {}).get("now", {})
-    now = {name: value for name, value in now.items() if name not in searched}
-    then = earlier_defaults(import_path).items()
-    return dict(sorted(item for item in (now | params).items() if item not in then))
-
-
-def code_part(versions: dict[str, int], released: Mapping[str, str]) -> dict[str, int] | str:
-    """What a key holds of the code: the versions, or the hash that an earlier release used."""
-    hashes = [released[name] for name in versions if name in released]
-    return hashes[-1] if hashes and set(versions.values()) == {1} else versions
+    """Only qbench's own classes have one. It is 1 until it is raised."""
+    name, raised = import_path.rpartition(".")[2], read_catalog(VERSIONS)["classes"]
+    return {name: raised.get(name, 1)} if import_path.startswith("qbench.") else {}
 
 
 def derive_seed(*parts: int | str) -> int:

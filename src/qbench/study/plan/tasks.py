@@ -125,13 +125,13 @@ class DatasetPlan(Settings):
     # What a saved model depends on besides its cell: raised versions, and own calibrators' code.
     saved_model_code: list[tuple[str, str]] = []
     positive: str | None = None
+    # The event if `positive` names none. Without it, the names of the classes decide.
+    default_positive: str | None = None
     costs: Costs | None = None
     subgroups: list[str] = []
     importance: bool = False
     shift: Shift | None = None
     foreign: DataTask | None = None
-    # False in a plan that an earlier release stored, whose scores keep the event that they have.
-    finds_event: bool = False
 
     @property
     def data(self) -> DataTask:

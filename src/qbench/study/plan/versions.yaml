@@ -18,27 +18,7 @@ steps:
   report: 5 # the figures and tables too
   finalize: 2
   track: 4
+# An estimator or calibrator that is not listed has version 1.
 classes:
-  QMC: 1
-  QMCD: 1
-  QMCSGD: 1
-  KQM: 1
-  DMKDC: 1
-  ExactQMC: 1 # its argument `version` is in the key too
-  SVM: 1
-  DecisionTree: 1
-  C45: 1
-  RandomForest: 1
-  MLP: 1
   CatBoost: 2
   LightGBM: 2
-  ExistingScore: 1
-  LeNet5: 1
-  LeNet5QMDM: 1
-  ImageNetwork: 1
-  Temperature: 1
-  Platt: 1
-  Isotonic: 1
-  HistogramBinning: 1
-  Beta: 1
-  Dirichlet: 1

@@ -13,13 +13,14 @@ from typing_extensions import TypedDict
 
 from qbench.data.description import Description
 from qbench.study.config.settings import Recipe
+from qbench.study.migration.content import convert_record
 from qbench.study.plan.tasks import IN_PLACE, CellTask, JobFiles
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_json, write_json
 from qbench.verdicts.options import POSITIVE
 from qbench.verdicts.shapes import Assessment, Choice, Contrast, Scores, Subgroup
 
-FORMAT = 1
+FORMAT = 2
 TRIAL_COLUMNS = ["fold", "trial", "objective", "value", "chosen", "seconds", "error", "setting"]
 TRIAL_COLUMNS += ["inner_splits"]
 
@@ -85,7 +86,7 @@ def read_known_format(path: Path) -> dict[str, Any]:
             f"{path} was written by a later qbench. Upgrade, or run the study under another "
             "`name`: going on could overwrite its results."
         )
-    return content
+    return convert_record(content, path) if content.get("format") == 1 else content
 
 
 class DownloadRecord(Record):
@@ -96,7 +97,6 @@ class DownloadRecord(Record):
 
 class DataRecord(Record):
     dataset: Description
-    reader: int = 1
 
 
 class SplitRecord(DataRecord):

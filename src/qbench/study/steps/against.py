@@ -7,7 +7,7 @@ import pandas as pd
 
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.settings import Calibrator
-from qbench.study.plan.keys import VERSIONS
+from qbench.study.plan.keys import class_version, step_version
 from qbench.study.plan.planning import Plan
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import installed_versions
@@ -36,14 +36,12 @@ def deciding_settings(plan: Plan) -> dict[str, Any]:
 
 def deciding_versions() -> dict[str, int]:
     """Of the steps, the table models, the calibrator and the scores behind the stored results."""
-    versions = read_catalog(VERSIONS)
     entries = (e for e in read_catalog(MODEL_CATALOG).values() if "input" not in e)
-    classes = {"Temperature", *(entry["estimator"].rpartition(".")[2] for entry in entries)}
-    return (
-        {step: versions["steps"][step] for step in STEPS}
-        | {name: number for name, number in versions["classes"].items() if name in classes}
-        | {score: built_in_metrics()[score].version for score in ("brier", "ece")}
-    )
+    classes = ["qbench.calibrators.Temperature", *(entry["estimator"] for entry in entries)]
+    versions = {score: built_in_metrics()[score].version for score in ("brier", "ece")}
+    for each in (*map(step_version, STEPS), *map(class_version, classes)):
+        versions |= each
+    return versions
 
 
 def check_comparable(plan: Plan) -> None:

@@ -9,7 +9,7 @@ from qbench.study.config.reference import compare
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence
-from qbench.study.results.records import AggregateRecord, ScoresRecord
+from qbench.study.results.records import FORMAT, AggregateRecord, ScoresRecord
 from qbench.study.results.software import merge_versions
 from qbench.study.steps.against import against_suite
 from qbench.support.files import guarded, remove_unchanged, write_csv, write_text
@@ -68,5 +68,5 @@ def _resolved_config(plan: Plan, versions: dict[str, str]) -> str:
     models = {name: entry for name, entry in plan.model_entries.items() if not entry.is_baseline}
     for key, entries in (("datasets", plan.dataset_entries), ("models", models)):
         resolved[key] = [{"name": n} | e.model_dump(mode="json") for n, e in entries.items()]
-    resolved["versions"] = versions
+    resolved["versions"] = versions | {"format": str(FORMAT)}
     return yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True, default_flow_style=None)

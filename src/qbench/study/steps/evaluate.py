@@ -29,7 +29,7 @@ from qbench.support.errors import blamed_on
 from qbench.support.forks import map_in_forks
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.contrasts import INNER_FITS, Losses, ScoredRows, contrast
-from qbench.verdicts.event import earlier_event, find_event
+from qbench.verdicts.event import find_event
 from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.scoring import score, without_nan
 from qbench.verdicts.shapes import Assessment, Choice, Scores, Subgroup
@@ -80,8 +80,7 @@ class _Scorer:
 
     def __init__(self, plan: DatasetPlan, files: JobFiles, classes: list[str]) -> None:
         self._plan, self._files, self._classes = plan, files, classes
-        find = find_event if plan.finds_event else earlier_event
-        event = find(classes, plan.positive if classes else None)
+        event = find_event(classes, (plan.positive or plan.default_positive) if classes else None)
         self.positive = event.place
         self.costs = check_stakes(plan.costs, event) if plan.costs and classes else None
         self._results: dict[str, CellResult] = {}

@@ -12,7 +12,6 @@ from qbench.data.images.own import open_own_images, with_pixels
 from qbench.data.sources.download import how_to_supply, read_members
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table, source_table
-from qbench.study.plan.superseded import READER
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DataRecord, Record
 from qbench.study.training.folds import subsample
@@ -81,5 +80,5 @@ def skip_if_absent(task: DataTask, files: JobFiles) -> bool:
 
 def write_dataset(data: Dataset, task: DataTask, files: JobFiles) -> None:
     data.save(files[task.arrays])
-    record = DataRecord(key=task.key, dataset=data.describe(), reader=READER)
+    record = DataRecord(key=task.key, dataset=data.describe())
     record.write(files[task.record], [files[task.arrays]])

@@ -10,7 +10,6 @@ from qbench.data.dataset import Dataset
 from qbench.data.groups import LEAST_SHARE, NO_GROUP
 from qbench.data.tabular.external import UNCHECKED
 from qbench.study.plan.keys import derive_seed, make_key
-from qbench.study.plan.superseded import READER
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import DataRecord, Record, SplitRecord
@@ -42,7 +41,6 @@ def describe_split(data: Dataset, task: SplitTask, method: str, folds: list[Fold
     warnings = data.warnings + _fold_warnings(data, folds) + warnings
     return SplitRecord(
         key=task.key,
-        reader=READER,
         dataset={**data.describe(), "warnings": warnings, "notes": data.notes + notes},
         method=method,
         n_inner_splits=sum(len(fold.inner) for fold in folds),

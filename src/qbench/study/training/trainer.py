@@ -13,7 +13,7 @@ from qbench.data.dataset import Dataset
 from qbench.data.encoding import indicator_limit
 from qbench.data.limits import MAX_CODES
 from qbench.data.two_levels import TwoLevels
-from qbench.study.plan.keys import derive_seed, earlier_defaults
+from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import Setting, SplitRecord
@@ -113,7 +113,7 @@ class Trainer:
             offered["categorical_features"] = sorted(is_category, reverse=True)
         taken = {k: v for k, v in offered.items() if k in argument_names(self._class)}
         recipe = self.task.recipe
-        return taken | earlier_defaults(recipe.estimator) | recipe.params | read_numbers(setting)
+        return taken | recipe.params | read_numbers(setting)
 
     def fit(self, fold: Fold, sample: Sample, setting: Setting, name: str) -> Fitted:
         """`name` tells this fit's checkpoint from those of the cell's other fits."""

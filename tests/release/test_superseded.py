@@ -11,6 +11,8 @@ from PIL import Image
 from support import prepare_splits, small_plan
 
 from qbench.data.dataset import Dataset
+from qbench.study.migration import keys
+from qbench.study.plan.survey import content_key
 from qbench.support.files import read_json, write_json
 
 AMOUNTS = ["747.85", " ", "12.5", "3.25", "80.1"] * 8
@@ -21,13 +23,19 @@ def is_trained_again(entry, as_released, keeps_cache):
     study = {"datasets": [{"name": "own", **entry}], "models": ["lr", "lenet5"]}
     prepare_splits(before := small_plan(**study))
     task = before.datasets["own"].splits[0]
+    data_key, hashes = next(keys.data_keys(task.data.source, content_key(task.data.source, "")))
+    earlier = task.data.model_copy(update={"key": data_key})
     data = Dataset.load(task.data.arrays, read_json(task.data.record)["dataset"])
     (data := as_released(data)).save(task.data.arrays)
-    for record in (task.data.record, task.record):
-        write_json(record, read_json(record) | {"reader": 2, "dataset": data.describe()})
+    split_key = keys.split_key(task, data_key, hashes)
+    for record, key in ((task.data.record, data_key), (task.record, split_key)):
+        write_json(
+            record, read_json(record) | {"format": 1, "key": key, "dataset": data.describe()}
+        )
+    task.data.folder.rename(earlier.folder)
     if not keeps_cache:
-        shutil.rmtree(task.data.folder)
-    return small_plan(**study).tasks[0].key != before.tasks[0].key
+        shutil.rmtree(earlier.folder)
+    return small_plan(**study).tasks[0].split.key != split_key
 
 
 def as_categories(data):

@@ -1,10 +1,4 @@
-# What qbench keeps for earlier releases. Never edit an entry. `is_saved` in saved/finalize.py keeps
-# their saved models.
-#
-# Stored files also name these modules, so they cannot move:
-#   qbench.data.encoding, and the modules of the models and calibrators (in model.skops)
-#   qbench.tracking.served (in the models that are logged to MLflow)
-#   qbench.ensemble (in plan.json and study.yaml)
+# What format 1 meant. Never edit an entry.
 
 # Release 31bdf96 put a hash of its code into each key, in the place where versions stand now. The
 # hash depended on the version of Python. These hashes stand for version 1 of each step and
@@ -62,31 +56,7 @@ code:
     LeNet5: "93b9353a1fd62b87"
     LeNet5QMDM: "93b9353a1fd62b87"
 
-# The fields of the catalog's entries that were different in 31bdf96. A study keeps them for as long
-# as it has a cell that was trained with them.
-models:
-  qmc_d:
-    params: {epochs: 20, schedule: cosine}
-    space:
-      n_components: {int: [8, 256], log: true}
-      gamma: {float: [0.00001, 0.3], log: true}
-      rank: {int: [8, 256], log: true}
-      learning_rate: {float: [0.0005, 0.1], log: true}
-  qmc_sgd:
-    params: {epochs: 20, rank: 32, schedule: cosine}
-    space:
-      n_components: {int: [8, 256], log: true}
-      gamma: {float: [0.00001, 1], log: true}
-      learning_rate: {float: [0.0002, 0.1], log: true}
-  kqm:
-    params: {epochs: 50}
-    space:
-      kernel: {choice: [rbf, cosine, polynomial]}
-      n_prototypes: {int: [8, 1024], log: true}
-      learning_rate: {float: [0.002, 0.3], log: true}
-
-# Arguments whose default was different in an earlier release. A plan or a saved model that does not state one
-# means `then`. So a new plan states `now`, and a study that began with `then` keeps it.
+# Arguments whose default has changed. A stored plan or model that does not state one means `then`.
 defaults:
   qbench.quantum.ExactQMC: {then: {version: 1}, now: {version: 2}}
   qbench.quantum.QMCD: &training
@@ -98,5 +68,18 @@ defaults:
     then: {<<: *unstable, relative_steps: false}
     now: {<<: *stable, relative_steps: true}
 
-# The keys of the default search that were different in 31bdf96. A study keeps them too.
-search: {sampler: tpe}
+# Import paths that have moved.
+moved:
+  qbench.ensemble.GreedyEnsemble: qbench.estimator.ensemble.GreedyEnsemble
+
+# The fields that a key held even at their default.
+keyed:
+  Source: [format, path, bundled, download, target, classes, reading, drop, keep, group, categorical,
+           levels, drop_incomplete]
+  Download: [checksum, labels_in]
+  Reading: [separator, decimal, encoding, header, sheet, missing]
+  UsedProtocol: [outer_folds, inner_folds, holdout_above, test_size, validation_size]
+  Encoding: [categories]
+  Recipe: [params, space, refit, backbone, max_train_rows, skip_above_rows, threads]
+  Dimension: [log, points, choice, int, float]
+  Calibrator: [params]

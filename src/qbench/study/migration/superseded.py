@@ -1,53 +1,31 @@
 """Find the data sets whose results an earlier release got wrong. Only those are trained again."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from qbench.study.config.entries import Config
 from qbench.study.plan.tasks import RESULTS, SplitTask
-from qbench.support import progress
 from qbench.support.errors import QbenchError
-from qbench.support.files import read_json, write_json
+from qbench.support.files import read_json
 
 if TYPE_CHECKING:
     from qbench.data.dataset import Dataset
 
-# Records of data and splits with a lower `reader` were made without the rules below.
-READER = 3
 HOLD_OUT_GROUPS = ("qbench.quantum.ExactQMC", "qbench.classical.SVM")
 
 
-def is_superseded(split: SplitTask, renewed: SplitTask, config: Config, root: Path) -> bool:
-    """`renewed` is the same task, with the keys of a data set that is trained again."""
-    stored, cached = read_json(root / split.record), read_json(root / split.data.record)
-    if stored.get("key") == renewed.key:
-        return True
-    stored = stored if stored.get("key") == split.key and _is_earlier(stored) else {}
-    if not stored and not _is_earlier(cached):
-        return False
-    answer = root / split.data.folder / f"superseded-{split.study}-{split.key}.json"
-    if (cause := read_json(answer).get("cause")) is None:
-        cause = _cause(split, config, stored, cached, root)
-        with suppress(OSError):  # a colleague's cache
-            write_json(answer, {"cause": cause})
-        if cause and stored:
-            progress.announce(f"{split.data.name} is trained again: {cause}.")
-    return bool(cause)
-
-
-def _is_earlier(record: dict[str, Any]) -> bool:
-    return "dataset" in record and record.get("reader", 1) < READER
-
-
-def _cause(split: SplitTask, config: Config, stored: dict, cached: dict, root: Path) -> str:
+def why_superseded(split: SplitTask, config: Config, root: Path) -> str:
+    """`split` has the data's key of format 1. Return no cause if its results are right."""
     # Not above: the Snakefile imports this module.
     from qbench.data.dataset import Dataset
     from qbench.data.groups import NO_GROUP, with_copies_grouped
     from qbench.data.images.own import open_own_images
     from qbench.data.tabular.reader import read_table
 
+    stored, cached = read_json(root / split.record), read_json(root / split.data.record)
+    if "dataset" not in stored:
+        return ""  # it was skipped
     source, is_misread = split.data.source, False
     try:
         if source.kind == "table" and not source.download:
@@ -67,12 +45,12 @@ def _cause(split: SplitTask, config: Config, stored: dict, cached: dict, root: P
         return "its rows that belong together now stay in one fold"
     if is_misread:
         return "its file is now read differently, as `qbench inspect` shows"
-    return _cause_in_training(data, split, config, stored["method"], root) if stored else ""
+    return _cause_in_training(data, split, config, stored["method"], root)
 
 
 def _differs(data: "Dataset", split: SplitTask, stored: dict, cached: dict, root: Path) -> bool:
     """Whether the earlier release read other values. Groups have causes of their own."""
-    if _is_earlier(cached) and (root / split.data.arrays).exists():
+    if cached.get("format") == 1 and (root / split.data.arrays).exists():
         before = data.load(root / split.data.arrays, cached["dataset"])
         return not data.has_the_values_of(replace(before, groups=data.groups))
     # Without its arrays, the outline in the split's record must do.
@@ -82,7 +60,7 @@ def _differs(data: "Dataset", split: SplitTask, stored: dict, cached: dict, root
             [(n, v and len(v)) for n, v in each["columns"].items()],
             each["ranges"],
         )
-        for each in (data.describe(), (stored or cached)["dataset"])
+        for each in (data.describe(), stored["dataset"])
     ]
     return outlines[0] != outlines[1]
 

@@ -1,0 +1,100 @@
+"""Convert the content of one stored file: a record, a plan, a saved model's spec, or study.yaml."""
+
+import re
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from qbench.study.config.home import DEFAULTS
+from qbench.support.files import read_catalog, read_json
+from qbench.tables.values.spelling import TRUTH, fold
+
+RELEASES = Path(__file__).with_name("releases.yaml")
+EXACT_QMC = "qbench.quantum.ExactQMC"
+
+Content = dict[str, Any]
+
+
+def convert_record(content: Content, path: Path) -> Content:
+    """Change the content of the JSON file at `path`. It keeps its `format`, as its key does."""
+    if "plan" in content:
+        _convert_plan(content["plan"], path.parent)
+    if "spec" in content:
+        _convert_spec(content["spec"])
+    # In a cell's record, `dataset` is a name.
+    if isinstance(content.get("dataset"), dict):
+        _convert_description(content["dataset"])
+    return content
+
+
+def convert_config(config: Content) -> Content:
+    """A result folder's study.yaml states its versions, and since format 2 its format too."""
+    versions = config.get("versions")
+    if isinstance(versions, dict) and "qbench" in versions and "format" not in versions:
+        config = deepcopy(config)
+        for entry in config["models"]:
+            # The user may have edited the file.
+            if isinstance(entry, dict) and "estimator" in entry:
+                _convert_entry(entry, config)
+    return config
+
+
+def _convert_plan(plan: Content, folder: Path) -> None:
+    for gone in ("kept_models", "keeps_search"):
+        plan.pop(gone, None)
+    for entry in plan["model_entries"].values():
+        _convert_entry(entry, plan["config"])
+    for name, dataset in plan["datasets"].items():
+        for repeats in dataset["cells"].values():
+            for task in repeats:
+                _convert_model(task["recipe"])
+        described = read_json(folder / "splits" / name / "r0.json").get("dataset", {})
+        if len(classes := described.get("classes", ())) == 2:
+            # The event was the second class, unless the first meant "true".
+            is_first = TRUTH.get(fold(classes[0])) == 1
+            dataset["default_positive"] = classes[0 if is_first else 1]
+
+
+def _convert_entry(entry: Content, config: Content) -> None:
+    # Only the order of the protocol's keys tells which release wrote a config.
+    is_9804992 = list(config["protocol"])[-1] == "repeats"
+    for own in (*entry.get("per_dataset", {}).values(), entry):
+        own.setdefault("estimator", entry["estimator"])
+        # Its entries meant today's ExactQMC. Its tasks and saved models state that.
+        if not (is_9804992 and own["estimator"] == EXACT_QMC):
+            _convert_model(own)
+
+
+def _convert_model(entry: Content, field: str = "params") -> None:
+    """State the arguments whose default has changed since."""
+    releases, path = read_catalog(RELEASES), entry["estimator"]
+    then = releases["defaults"].get(path, {}).get("then", {})
+    unstated = {name: value for name, value in then.items() if name not in entry.get("space", {})}
+    entry[field] = unstated | entry.get(field, {})
+    entry["estimator"] = releases["moved"].get(path, path)
+
+
+def _convert_spec(spec: Content) -> None:
+    _convert_model(spec, "arguments")
+    _convert_description(spec["description"])
+    # Only a note shows that 31bdf96 had groups. Their size is not known, so there is no origin.
+    has_groups = any(re.search(r" forms [\d,]+ groups\.$", n) for n in spec["description"]["notes"])
+    if "origin" not in spec and not has_groups:
+        spec["origin"] = {
+            "target": None,
+            "group": None,
+            "group_size": 1,
+            "positive": 1,
+            "scoring": read_catalog(DEFAULTS)["metrics"],
+            "scores": {},
+            "miscalibrated": [],
+        }
+
+
+def _convert_description(described: Content) -> None:
+    """A saved model must read new rows as it read its training rows."""
+    if backbone := described.get("backbone"):
+        backbone["first_token"] = True
+    if dates := described.get("dates"):
+        described["last_years"] = dict.fromkeys(dates, 2068)
+        described["accepts_swapped_dates"] = True
