@@ -1,15 +1,23 @@
 """The options of a validation reach the study, from Python and from the command line."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from fixtures.record_public_names import describe_config
 from sklearn.metrics import brier_score_loss
+from support import ROOT
 from support import qbench as command
 
 import qbench
 from qbench import QbenchError
+from qbench.api.options import RunOptions
+from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
+from qbench.study.config.settings import Calibrator
+from qbench.support.keywords import fields
 
 QUICK = {"models": "nb", "trials": 1, "calibrators": []}
 
@@ -91,3 +99,56 @@ def test_inspect_checks_the_options_too():
     )
     command("inspect", "a.csv", "--target", "well", "--baseline", "x", error="--map-baseline")
     assert list(Path().iterdir()) == [Path("a.csv")]
+
+
+def test_each_option_has_a_key_that_a_study_knows():
+    known = describe_config(Config, DatasetEntry, ModelEntry, Calibrator)
+    keys = {field.key for field in fields(RunOptions)} - {None}
+    assert {"seed", "search.trials", "datasets.group", "datasets.reading.sheet"} <= keys
+    assert keys <= known.keys()
+
+
+ONE_MORE_OPTION = """
+import inspect
+from typing import Annotated
+from qbench.api.options import RunOptions, Switch
+from qbench.support.keywords import Option
+
+declaration = Annotated[Switch, Option("Only whole rows.", block="datasets")]
+RunOptions.__annotations__["drop_incomplete"] = declaration
+
+import qbench, qbench.api.running
+from fixtures.record_public_names import describe_config
+from support import ROOT
+from support import qbench as command
+
+def stop(*arguments, **_):
+    plan = next(each for each in arguments if hasattr(each, "datasets"))
+    raise qbench.QbenchError(f"It is {plan.dataset_entries['a'].drop_incomplete}")
+
+qbench.api.running.run_workflow = stop
+assert "drop_incomplete" in inspect.signature(qbench.run).parameters
+assert "drop_incomplete : bool, optional\\n    Only whole rows." in qbench.run.__doc__
+assert "--drop-incomplete Only whole rows." in " ".join(command("run", "--help").split())
+command("init")
+assert "drop_incomplete" in open("study.yaml").read()
+command("run", "a.csv", "--target", "well", error="It is False")
+command("run", "a.csv", "--target", "well", "--drop-incomplete", error="It is True")
+command("run", "smoke", "--drop-incomplete", error="--drop-incomplete applies to a data file")
+qbench.run("a.csv", "well", drop_incomplete=True)
+"""
+
+
+def test_a_new_option_is_one_declaration():
+    DEVELOPMENT.to_csv("a.csv", index=False)
+    # In its own process, since the options are read on import.
+    code = f"import sys; sys.path.append({str(ROOT / 'tests')!r})\n{ONE_MORE_OPTION}"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stderr.endswith("QbenchError: It is True\n"), done.stderr
+
+
+def test_a_wrong_keyword_is_answered_with_the_right_one():
+    with pytest.raises(
+        TypeError, match=r"run\(\) takes no keyword 'trails'. Did you mean 'trials'"
+    ):
+        qbench.run(DEVELOPMENT, "well", trails=3)

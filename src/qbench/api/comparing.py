@@ -1,6 +1,5 @@
 """Audit probabilities that are in memory."""
 
-import os
 import shutil
 import tempfile
 import weakref
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from qbench.api.options import costs_entry, is_bare_matrix
+from qbench.api.options import PathLike, costs_entry, is_bare_matrix
 from qbench.api.results import Results
 from qbench.audit.audit import DATASET, Audit, audit_files
 from qbench.audit.folder import UNSEEN_ROWS, check_folder, write_folder
@@ -60,7 +59,7 @@ def compare(
     bins: int = 15,
     resamples: int = 999,
     seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
 ) -> Comparison:
     """Judge and compare probabilities for the same rows, as `qbench audit` does for files.
 
@@ -169,11 +168,7 @@ def _read(name: str, proba: Any, known: pd.DataFrame, labels: Any, layout: Layou
         frame.columns = [f"column {place}" for place in frame]
         declared = [f"{label}={column}" for label, column in zip(classes, frame, strict=True)]
         layout = replace(layout, columns=declared)
-    try:
-        return read_scored_table(Table.from_frame(known.join(frame), name=name), layout)
-    except QbenchError as error:
-        hint = " In Python, `labels` takes the place of --column." * ("--column" in str(error))
-        raise QbenchError(f"{error}{hint}") from None
+    return read_scored_table(Table.from_frame(known.join(frame), name=name), layout)
 
 
 def _with_telling_names(proba: Any, y: pd.Series, labels: Any) -> pd.DataFrame | None:

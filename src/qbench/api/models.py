@@ -1,20 +1,25 @@
 """Hand over a study's final model. The workflow fits and saves it when it is first asked for."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from qbench.api.launch import save_model, track
+from qbench.api.options import ChoiceInFolder, PathLike
 from qbench.data.description import Description
 from qbench.saved.finalize import NO_BASELINE_MODEL, is_current, is_saved
 from qbench.saved.model import SavedModel
+from qbench.saved.origin import Origin
 from qbench.saved.spec import SPEC, ModelRecord, Spec
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import DatasetPlan
+from qbench.study.plan.tasks import IN_PLACE, DatasetPlan
 from qbench.study.results.cells import gather_evidence
-from qbench.study.results.finished import PLAN_FILE, choose, read_plan
+from qbench.study.results.finished import PLAN_FILE, choose, find_study, opened, read_plan
 from qbench.study.results.records import Record, ScoresRecord
 from qbench.support import progress
-from qbench.support.errors import QbenchError
+from qbench.support.errors import QbenchError, explained
+from qbench.support.files import working_in
 from qbench.support.own_code import own_code_hashes, package_hashes
 from qbench.verdicts.judgement import Evidence, is_useless, shown_fault
 from qbench.verdicts.options import RAW
@@ -32,12 +37,37 @@ class Chosen:
     evidence: Evidence
     model: str
     calibrator: str
+    # Where the plan's paths start.
+    root: Path = field(default_factory=Path.cwd)
 
-    def load(self) -> tuple[SavedModel, str]:
-        """Return the final model and its calibrator, and warn if the study found fault with it."""
-        saved = final_model(self.plan, self.dataset, self.model, self.evidence)
-        self.warn_of_faults()
-        return saved, self.calibrator
+    def origin(self) -> Origin:
+        with working_in(self.root), explained():
+            return Origin.of(self.dataset, self.model, self.evidence, IN_PLACE)
+
+    def load(self) -> SavedModel:
+        """Return the final model, and warn if the study found fault with it."""
+        folder = self.dataset.model_folder(self.model)
+        with working_in(self.root), explained():
+            if self.save():
+                _log(self.plan, folder)
+            self.warn_of_faults()
+            return SavedModel.load(folder)
+
+    def save(self) -> bool:
+        """Return whether it had to be fitted."""
+        folder = self.dataset.model_folder(self.model)
+        if is_saved(self.dataset, self.model, self.evidence, folder):
+            return False
+        self.check_unchanged()
+        progress.announce(f"Fitting {self.model} as the final model. This happens once.")
+        save_model(self.plan, folder / SPEC)
+        progress.announce(f"Saved, with its training rows, in {folder.absolute()}")
+        return True
+
+    def check_unchanged(self) -> None:
+        """The final model must be the one that the study judged."""
+        for model in (self.model, *self.evidence.ensembles.get(self.model, ())):
+            _check_unchanged(self.plan, self.dataset, model)
 
     def warn_of_faults(self) -> None:
         if is_useless(self.evidence):
@@ -48,6 +78,48 @@ class Chosen:
         if fault := shown_fault(self.evidence, self.model, self.calibrator):
             shown, kind = name_variant(self.model, self.calibrator), direction_in_words(fault)
             progress.announce(f"Warning: the study showed {shown} to be miscalibrated ({kind}).")
+
+
+class InOwnFolder:
+    """A saved model that is named by its folder. It answers as a `Chosen` does."""
+
+    def __init__(self, folder: Path, choice: ChoiceInFolder) -> None:
+        self.folder, self.spec = folder, Spec.read(folder)
+        check_against_study(folder)
+        choose("model", choice.get("model"), [self.spec.model])
+        names = [RAW, *(entry.name for entry in self.spec.calibrators)]
+        wanted = choice.get("calibrator") or self.spec.calibrator
+        self.calibrator = choose("calibrator", wanted, names)
+        self.description = self.spec.description
+
+    def origin(self) -> Origin:
+        if not self.spec.has_rows:
+            fault = "was exported without its training rows, so there is nothing to compare with"
+        elif self.spec.origin is None:
+            fault = "does not say how its training rows were grouped"
+        else:
+            return self.spec.origin
+        raise QbenchError(f"{self.folder} {fault}. Name the study's folder.")
+
+    def load(self) -> SavedModel:
+        return SavedModel.load(self.folder)
+
+
+def find_model(folder: PathLike, choice: ChoiceInFolder) -> Chosen | InOwnFolder:
+    """Nothing is fitted until `load`. So read new rows first, and a mistake shows at once."""
+    if (Path(folder) / SPEC).exists():
+        return InOwnFolder(Path(folder), choice)
+    with chosen_in(folder, choice) as chosen:
+        return chosen
+
+
+@contextmanager
+def chosen_in(folder: PathLike, choice: ChoiceInFolder) -> Iterator[Chosen]:
+    """Choose a study's model, and work in the folder where its paths start."""
+    with opened(find_study(Path(folder), choice.get("study"))) as plan:
+        yield choose_model(
+            plan, choice.get("dataset"), choice.get("model"), choice.get("calibrator")
+        )
 
 
 def choose_model(
@@ -71,34 +143,18 @@ def choose_scored(
         raise QbenchError(f"{data.name} has no current result. Run the study again.")
     name, default = evidence.chosen(model and choose("model", model, evidence.ranked))
     if model and not calibrator and is_saved(data, name, evidence, data.model_folder(name)):
-        # The same, unless an earlier release saved the model.
+        # A saved model keeps its calibrator.
         default = Spec.read(data.model_folder(name)).calibrator
     used = choose("calibrator", calibrator or default, [RAW, *(c.name for c in data.calibrators)])
     return Chosen(plan, data, record.dataset, evidence, name, used)
 
 
-def save_final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evidence) -> bool:
-    """Return whether it had to be fitted."""
-    folder = dataset.model_folder(model)
-    if is_saved(dataset, model, evidence, folder):
-        return False
-    for name in (model, *evidence.ensembles.get(model, ())):
-        check_unchanged(plan, dataset, name)
-    progress.announce(f"Fitting {model} as the final model. This happens once.")
-    save_model(plan, folder / SPEC)
-    progress.announce(f"Saved, with its training rows, in {folder.absolute()}")
-    return True
-
-
-def final_model(plan: Plan, dataset: DatasetPlan, model: str, evidence: Evidence) -> SavedModel:
-    folder = dataset.model_folder(model)
-    if save_final_model(plan, dataset, model, evidence):
-        try:
-            if uri := (record := track(plan)).models.get(str(folder)):
-                progress.announce(f"Logged as {uri} in {record.destination}")
-        except QbenchError as error:
-            progress.announce(f"Warning: it is not logged to MLflow. {error}")
-    return SavedModel.load(folder)
+def _log(plan: Plan, folder: Path) -> None:
+    try:
+        if uri := (record := track(plan)).models.get(str(folder)):
+            progress.announce(f"Logged as {uri} in {record.destination}")
+    except QbenchError as error:
+        progress.announce(f"Warning: it is not logged to MLflow. {error}")
 
 
 def check_against_study(folder: Path) -> None:
@@ -128,8 +184,7 @@ def check_against_study(folder: Path) -> None:
     )
 
 
-def check_unchanged(plan: Plan, dataset: DatasetPlan, model: str) -> None:
-    """The final model must be the one that the study judged."""
+def _check_unchanged(plan: Plan, dataset: DatasetPlan, model: str) -> None:
     task = dataset.cells[model][0]
     for step in (dataset.data, task.split, task):
         if not Record.current(step.record, step.key):

@@ -1,39 +1,218 @@
-"""Read the options that the command line and a notebook share. `--help` imports this module."""
+"""The options that the command line and Python share. `--help` imports this module.
+
+A new option is one field here. If it has a key in a study, the settings must know that key.
+"""
 
 import csv
+import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from qbench.support.errors import QbenchError
+from qbench.support.keywords import Kind, Option, as_config
 
-# A command's arguments, or a function's keywords, by name.
-Arguments = dict[str, Any]
-# Several names, or one text with commas between them.
-Names = str | Iterable[Any]
+if TYPE_CHECKING:
+    from qbench.tables.reading import Reading
 
-ONE_NAME = ("target", "group", "positive", "time", "baseline", "backbone")
-MANY_NAMES = ("drop", "keep", "categorical", "subgroups")
-READING = ("separator", "decimal", "encoding", "header", "sheet", "missing")
-OF_VALIDATION = ("positive", "test", "time", "baseline", "map_baseline", "subgroups", "costs")
-FLAGS = ("no_group", "map_baseline", "importance", "shift")
-# All that go into a data set's entry.
-OF_DATASET = (*ONE_NAME, *MANY_NAMES, *READING, *FLAGS, "test", "costs")
+PathLike = str | os.PathLike[str]
 
 
-def split(listed: str) -> list[str]:
-    """Split at commas. A name that holds one is given in double quotes."""
-    names = next(csv.reader([listed], skipinitialspace=True), [])
-    return [name.strip() for name in names if name.strip()]
-
-
-def as_names(given: Names | int | None) -> list[str]:
-    if given is None or isinstance(given, str):
-        return split(given or "")
+def as_names(given: Any) -> list[str]:
+    """Text is split at commas. A name that holds one is given in double quotes."""
+    if isinstance(given, str):
+        names = next(csv.reader([given], skipinitialspace=True), [])
+        return [name.strip() for name in names if name.strip()]
     return list(map(str, given)) if isinstance(given, Iterable) else [str(given)]
 
 
-def is_set(value: Any) -> bool:
-    return value is not None and not (isinstance(value, list | tuple) and not value)
+def split_each(repeated: list[str] | None) -> list[str]:
+    """Split each use of a flag that may be repeated."""
+    return [name for listed in repeated or () for name in as_names(listed)]
+
+
+def _code_names(given: Any) -> list[str]:
+    listed = given if isinstance(given, list | tuple) else [given]
+    if objects := [each for each in listed if hasattr(each, "fit") or isinstance(each, dict)]:
+        raise QbenchError(
+            f"Models and calibrators: expected names, got {objects[0]!r}. Jobs run in other "
+            "processes, so give an import path such as xgboost.XGBClassifier, or file.py:Class. "
+            "Set its arguments in a study's file."
+        )
+    return as_names(given)
+
+
+def _markers(given: Any) -> list[str] | None:
+    """A marker may hold a comma, so text is not split."""
+    return [given] if isinstance(given, str) else as_names(given) or None
+
+
+def _plain(number: Any) -> Any:
+    """YAML cannot hold NumPy's integers."""
+    return number.tolist() if hasattr(number, "tolist") else number
+
+
+_text = Kind("str", lambda value: str(value) or None)
+_list = Kind("list of str, or text with commas", lambda value: as_names(value) or None)
+
+Text = Annotated[str | None, Kind("str")]
+Place = Annotated[PathLike | None, _text._replace(words="str or path")]
+Label = Annotated[Any, _text._replace(words="label")]
+Column = Annotated[
+    str | int | None, _text._replace(words="column name", flag={"metavar": "COLUMN"})
+]
+Columns = Annotated[
+    str | Iterable[Any] | None,
+    _list._replace(parsed=list[str], flag={"metavar": "A,B", "callback": split_each}),
+]
+Code = Annotated[
+    str | Iterable[str] | None, _list._replace(read=_code_names, flag={"metavar": "A,B"})
+]
+Markers = Annotated[str | Iterable[Any] | None, Kind("str or list of str", _markers, list[str])]
+Count = Annotated[int | None, Kind("int", _plain, int, {"min": 1})]
+FromZero = Annotated[int | None, Kind("int", _plain, int, {"min": 0})]
+Switch = Annotated[bool | None, Kind("bool", lambda value: bool(value) or None, bool, {}, False)]
+# It has no default of its own, so the command line also has its --no-... form.
+OnOrOff = Annotated[bool | None, Kind("bool", bool, bool)]
+
+
+def _of_dataset(help: str, more: str = "", metavar: str | None = None) -> Option:
+    return Option(help, more, "datasets", metavar)
+
+
+def _of_reading(help: str, metavar: str) -> Option:
+    return Option(help, "Only for a file that is ambiguous.", "datasets.reading", metavar)
+
+
+class ReadingOptions(TypedDict, total=False):
+    """How to read a table's file. What is not given is detected."""
+
+    separator: Annotated[Text, _of_reading("A character, tab or space.", "CHAR")]
+    decimal: Annotated[Text, _of_reading("The decimal mark: a point or a comma.", "CHAR")]
+    encoding: Annotated[Text, _of_reading("The text's encoding, such as cp1250.", "NAME")]
+    header: Annotated[FromZero, _of_reading("The header's line, from 1. 0 means none.", "LINE")]
+    sheet: Annotated[Text, _of_reading("The sheet of a workbook.", "NAME")]
+    missing: Annotated[
+        Markers, _of_reading("One more marker of a missing value. Repeatable.", "TEXT")
+    ]
+
+
+class SharedWithAudit(TypedDict, total=False):
+    group: Annotated[
+        Column,
+        _of_dataset(
+            "Rows with one value belong together, and are never split.",
+            "By default, those of an identifier that repeats do, and so do copies.",
+        ),
+    ]
+    no_group: Annotated[Switch, _of_dataset("Treat all rows as separate cases, whatever repeats.")]
+    costs: Annotated[
+        Any,
+        Kind("pair, text or matrix"),
+        _of_dataset(
+            "The costs of a false positive and a false negative, such as 1:5.",
+            "In Python also `(1, 5)`, or a matrix with a row for each true class and a column for "
+            "each decision: a frame, nested dicts, or an array in the sorted order of the classes.",
+            "FP:FN",
+        ),
+    ]
+
+
+class DataOptions(SharedWithAudit, total=False):
+    """What the columns of a data file mean. `inspect` checks these, as `run` does."""
+
+    drop: Annotated[Columns, _of_dataset("Columns to leave out.")]
+    keep: Annotated[Columns, _of_dataset("Columns that qbench would drop.")]
+    categorical: Annotated[Columns, _of_dataset("Columns whose numbers are codes.")]
+    positive: Annotated[Label, _of_dataset("Of two classes, the event.", metavar="LABEL")]
+    test: Annotated[
+        Any,
+        Kind("DataFrame or path"),
+        _of_dataset("Test on these rows, and develop on all of the others.", metavar="FILE"),
+    ]
+    time: Annotated[Column, _of_dataset("Develop on earlier rows, and test on later ones.")]
+    baseline: Annotated[Column, _of_dataset("An existing score, to judge as a model.")]
+    map_baseline: Annotated[
+        Switch,
+        _of_dataset("Map the baseline to a probability first.", "That uses the training rows."),
+    ]
+    subgroups: Annotated[Columns, _of_dataset("Score the rows of each value of these columns.")]
+
+
+class StudyOptions(TypedDict, total=False):
+    """What a study trains and measures."""
+
+    models: Annotated[Code, Option("Built-in names, import paths or file.py:Class.", block="")]
+    calibrators: Annotated[Code, Option("Built-in names, file.py:Class, or none.", block="")]
+    trials: Annotated[Count, Option("For each search. By default, 4 or 10.", block="search")]
+    time_limit: Annotated[
+        Text, Option("End by then, such as 10m, with what fits.", block="", metavar="TIME")
+    ]
+    repeats: Annotated[Count, Option("Of all splits. By default, 1.", block="protocol")]
+    seed: Annotated[FromZero, Option("Of the splits and the models. By default, 0.", block="")]
+    importance: Annotated[
+        OnOrOff, _of_dataset("Measure each column's permutation importance. On for a table.")
+    ]
+    backbone: Annotated[
+        Place,
+        _of_dataset(
+            "For images: a pretrained network, such as timm/resnet18.a1_in1k.",
+            "The models for tables then get its features. It is a name on the Hugging Face Hub, a "
+            "folder with such a model, or a .keras file.",
+            "NAME",
+        ),
+    ]
+    shift: Annotated[Switch, _of_dataset("Also score test rows with noise and other changes.")]
+    against: Annotated[
+        Text,
+        Option(
+            "Set the models beside the suite's stored scores.",
+            'It takes only "suite", for a study of the suite\'s tables. See `Study.against`.',
+            block="",
+            metavar="suite",
+        ),
+    ]
+
+
+class LaunchOptions(TypedDict, total=False):
+    """Where and how a study runs. These change no result."""
+
+    out: Annotated[
+        Place,
+        Option(
+            "The output folder. By default, qbench-<FILE>.",
+            "A frame is saved in it, and its default is named after its target and content.",
+            metavar="DIR",
+        ),
+    ]
+    cores: Annotated[
+        int | str | None, Kind("int"), Option("For Snakemake. By default, all.", metavar="N")
+    ]
+    profile: Annotated[Place, Option("For Snakemake: a folder, or slurm.", metavar="DIR")]
+    unlock: Annotated[
+        Switch, Option("Remove Snakemake's locks first. Needed only where files cannot be locked.")
+    ]
+    verbose: Annotated[Switch, Option("Show Snakemake's own output.")]
+
+
+class RunOptions(StudyOptions, DataOptions, LaunchOptions, ReadingOptions):
+    """All options of `run`."""
+
+
+class Choice(TypedDict, total=False):
+    """Which of a study's models to use."""
+
+    model: Annotated[Text, Option("By default, the recommended model.", metavar="NAME")]
+    calibrator: Annotated[Text, Option("Or none. By default, the chosen one.", metavar="NAME")]
+    dataset: Annotated[Text, Option("Needed if the study has several.", metavar="NAME")]
+
+
+class ChoiceInFolder(Choice, total=False):
+    study: Annotated[Text, Option("Needed if the folder holds several.", metavar="NAME")]
+
+
+class NewRowsOptions(ChoiceInFolder, ReadingOptions):
+    """A model, and how to read the rows for it."""
 
 
 def check_cores(cores: int | str | None) -> str | None:
@@ -43,20 +222,21 @@ def check_cores(cores: int | str | None) -> str | None:
     return text
 
 
-def reading_block(given: Arguments) -> dict[str, Any]:
-    """Pick the reading options from the arguments, as a study's `reading` block."""
+def existing(file: PathLike) -> Path:
+    if not (path := Path(file).expanduser()).exists():
+        raise QbenchError(f"There is no file {path}.")
+    return path
+
+
+def reading_of(options: Mapping[str, Any]) -> "Reading":
+    """Pick the reading options from all others, and check them."""
     from qbench.tables.reading import Reading
 
-    block = {name: given[name] for name in READING if is_set(given[name])}
-    if "missing" in block:
-        # A marker may hold a comma.
-        markers = block["missing"]
-        block["missing"] = [markers] if isinstance(markers, str) else as_names(markers)
+    block = as_config(ReadingOptions, options).get("datasets", {}).get("reading", {})
     try:
-        Reading.parse(block)
+        return Reading.parse(block)
     except QbenchError as error:
         raise QbenchError(f"--{error}") from None
-    return block
 
 
 def costs_entry(costs: Any, classes: list[str] | None = None) -> str | dict[str, dict[str, float]]:
@@ -90,3 +270,6 @@ def is_bare_matrix(costs: Any) -> bool:
     if isinstance(costs, list | tuple):
         return any(hasattr(row, "__len__") and not isinstance(row, str) for row in costs)
     return getattr(costs, "ndim", 0) == 2 and not hasattr(costs, "columns")
+
+
+READING = tuple(ReadingOptions.__annotations__)  # MOVE-CALLERS

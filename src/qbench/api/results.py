@@ -1,12 +1,11 @@
 """The results of a study as Python objects."""
 
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from qbench.api.classifier import FinalModel, read_files
 from qbench.api.display import Markdown, Picture, printable
 from qbench.api.frames import own_labels, stored_index
 from qbench.api.models import choose_model, choose_scored
+from qbench.api.options import Choice, NewRowsOptions, PathLike
 from qbench.monitor.result import Monitoring
 from qbench.report.contents import TABLES
 from qbench.study.plan.planning import Plan
@@ -27,6 +27,7 @@ from qbench.study.results.records import Record, ScoresRecord
 from qbench.study.training.calibration import recalibrate
 from qbench.support.errors import QbenchError, suggest
 from qbench.support.files import is_formula, read_json
+from qbench.support.keywords import with_keywords
 from qbench.verdicts.judgement import NOT_SHOWN
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
@@ -64,7 +65,6 @@ class Results:
         finished = self._metrics.query("status == 'ok' and calibrator == @RAW")
         boards = []
         for name, verdict in self.verdicts.items():
-            # An earlier release's verdict has no such key.
             tie = verdict.get("untested", {}).get("differences", "not significantly different")
             standing = dict.fromkeys(verdict["tied_with_best"], tie)
             standing |= dict.fromkeys(verdict["worse_than_best"], "worse") | {
@@ -209,26 +209,43 @@ class Study(Results):
         """
         with self._opened() as plan:
             chosen = choose_model(plan, dataset, name, calibrator)
-            saved, calibrator = chosen.load()
+            saved = chosen.load()
             labels = own_labels(chosen.dataset.data.source, saved.spec.description["classes"])
-        return FinalModel(read_files(saved.folder), calibrator, labels)
+        return FinalModel(read_files(saved.folder), chosen.calibrator, labels)
 
-    def monitor(self, data: pd.DataFrame | str | os.PathLike[str], **options: Any) -> Monitoring:
+    @with_keywords
+    def monitor(
+        self,
+        data: pd.DataFrame | PathLike,
+        *,
+        target: str | None = None,
+        **options: Unpack[NewRowsOptions],
+    ) -> Monitoring:
         """Compare new rows with those that the model was fitted on, and score the labelled ones.
 
-        The keywords are the options of `qbench monitor`, such as `model` and `target`.
+        Parameters
+        ----------
+        data : DataFrame or path
+            New rows, or new images.
+        target : str, optional
+            The column of true classes, if it has another name than in the study.
 
         Returns
         -------
         Monitoring
             Its `drifted` lists the columns that have moved.
         """
-        return monitoring.monitor(self._current_folder(), data, **options)
+        return monitoring.monitor(self._current_folder(), data, target, **options)
 
-    def card(self, *, without_rows: bool = False, **choice: str | None) -> Markdown:
-        """Return the model card. `model`, `calibrator` and `dataset` choose another model's."""
+    @with_keywords
+    def card(self, *, without_rows: bool = False, **choice: Unpack[Choice]) -> Markdown:
+        """Return the model card, as Markdown. Nothing is fitted.
+
+        With `without_rows`, it is the card of the model that `export` then writes.
+        """
         return Markdown(handover.card(self._current_folder(), without_rows=without_rows, **choice))
 
+    @with_keywords
     def register(
         self,
         name: str,
@@ -236,11 +253,21 @@ class Study(Results):
         alias: str | None = None,
         without_rows: bool = False,
         with_rows: bool = False,
-        **choice: str | None,
+        **choice: Unpack[Choice],
     ) -> "Registered":
-        """Register the final model in MLflow, as `qbench register` does.
+        """Register the final model in MLflow, with a signature, an input example and its card.
 
-        `model`, `calibrator` and `dataset` choose another model than the recommended one.
+        Parameters
+        ----------
+        name : str
+            The registered model. If it has this very model as a version, no new one is made.
+        alias : str, optional
+            Points to the version from now on, as in ``models:/NAME@ALIAS``.
+        without_rows : bool
+            Upload no training row, as `export` does. This is the default in any MLflow but the
+            folder's own mlflow.db. A category of only one or two rows is sent only if you give it.
+        with_rows : bool
+            Upload the whole model, with its training rows, even to a server.
 
         Returns
         -------
@@ -255,12 +282,14 @@ class Study(Results):
                 folder, name, alias=alias, without_rows=without_rows, with_rows=with_rows, **choice
             )
 
+    @with_keywords
     def export(
-        self, out: str | os.PathLike[str], *, without_rows: bool = False, **choice: str | None
+        self, out: PathLike, *, without_rows: bool = False, **choice: Unpack[Choice]
     ) -> Path:
-        """Write the final model into the new folder `out`, as `qbench export` does.
+        """Write the final model into the new or empty folder `out`, which `qbench predict` takes.
 
-        `model`, `calibrator` and `dataset` choose another model than the recommended one.
+        With `without_rows`, no training row is written: an ensemble is weighed again from the
+        models that keep no rows inside them, and any other model that keeps rows is refused.
         """
         target = Path(out).expanduser()
         return handover.export(self._current_folder(), target, without_rows=without_rows, **choice)
@@ -292,7 +321,7 @@ class Study(Results):
             )
 
 
-def load(folder: str | os.PathLike[str], study: str | None = None) -> Study:
+def load(folder: PathLike, study: str | None = None) -> Study:
     """Open a finished study. `folder` is a run's output; name the `study` if it has several."""
     return Study(find_study(Path(folder).expanduser(), study))
 

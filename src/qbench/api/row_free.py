@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from qbench.api.models import Chosen, check_unchanged, save_final_model
+from qbench.api.models import Chosen
 from qbench.saved.finalize import finalize
 from qbench.saved.kept_rows import why_rows_are_kept
 from qbench.saved.spec import SPEC
@@ -36,20 +36,21 @@ class Offer:
         """Return the final model's folder. Nothing is logged to MLflow."""
         chosen, dataset = self.chosen, self.chosen.dataset
         if self.cost:
-            for name in (chosen.model, *chosen.evidence.ensembles.get(chosen.model, ())):
-                check_unchanged(chosen.plan, dataset, name)
+            chosen.check_unchanged()
             finalize(dataset, chosen.model, self.files)
             progress.announce(f"Note: {self.cost}")
         else:
-            save_final_model(chosen.plan, dataset, chosen.model, chosen.evidence)
+            chosen.save()
         chosen.warn_of_faults()
         return self.files[dataset.model_folder(chosen.model) / SPEC].parent.absolute()
 
 
 @contextmanager
-def without_rows(chosen: Chosen, calibrator: str | None, remedy: str = "") -> Iterator[Offer]:
+def offered(
+    chosen: Chosen, calibrator: str | None, without_rows: bool, remedy: str = ""
+) -> Iterator[Offer]:
     """Refuse before anything is fitted. `calibrator` is the one that the user named, if any."""
-    if not (reason := _why_rows_are_needed(chosen, chosen.model)):
+    if not (reason := without_rows and _why_rows_are_needed(chosen, chosen.model)):
         yield Offer(chosen)
         return
     evidence, refusal = chosen.evidence, f"{chosen.model} cannot do without its training rows"

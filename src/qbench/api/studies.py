@@ -2,17 +2,27 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 from snakemake.utils import update_config
 
-from qbench.data.sources.source import CATALOG
+from qbench.api.frames import own_labels
+from qbench.api.options import RunOptions, costs_entry, existing, is_bare_matrix, reading_of
+from qbench.data.description import Description
+from qbench.data.images.listing import SUFFIXES
+from qbench.data.sources.source import CATALOG, Source
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.home import DEFAULTS
+from qbench.study.start import plan_run
+from qbench.study.steps.checks import check_dataset
+from qbench.study.steps.preprocess import read_dataset
 from qbench.support.errors import QbenchError
-from qbench.support.files import free_name, read_catalog, spell_from, write_text
+from qbench.support.files import bare_name, free_name, read_catalog, spell_from, write_text
+from qbench.support.keywords import as_config
 from qbench.support.own_code import module_files, split_file_form
 from qbench.support.schema import MAX_NAME_LENGTH
 
@@ -71,6 +81,60 @@ def with_defaults(study: Content, defaults: Path = DEFAULTS) -> Content:
     return config
 
 
+def dataset_entry(known: Content, options: Mapping[str, Any]) -> tuple[Content, Source]:
+    """`known` has the entry's `path`, its `target`, and what else is no option or replaces one."""
+    reading_of(options)
+    known = {key: value for key, value in known.items() if value is not None}
+    entry = as_config(RunOptions, options).get("datasets", {}) | known
+    entry |= {key: str(existing(entry[key])) for key in ("path", "test") if key in entry}
+    file = Path(entry["path"])
+    if file.suffix.lower() in SUFFIXES:
+        raise QbenchError(f"{file} is one image. Name a folder that holds one folder per class.")
+    if "target" in entry:
+        entry["target"] = str(entry["target"])
+    elif not (file.is_dir() or file.suffix.lower() == ".npz"):
+        raise QbenchError(f"Name the column of classes in {file} with --target COLUMN.")
+    source = Source.parse({k: entry[k] for k in entry if k in Source.model_fields}, str(file))
+    if "costs" in entry:
+        classes = _sorted_classes(source) if is_bare_matrix(entry["costs"]) else None
+        entry["costs"] = costs_entry(entry["costs"], classes)
+    return {"path": str(file)} | entry, source
+
+
+def _sorted_classes(source: Source) -> list[str]:
+    """In the order of `classes_`, and of scikit-learn's confusion matrix."""
+    classes = read_dataset(source).classes
+    return [classes[i] for i in np.argsort(own_labels(source, classes))]
+
+
+def describe_file(file: Path, target: str | None, options: Mapping[str, Any]) -> Description:
+    """Read the data, and check the options that ask more of it, as a run would."""
+    entry, source = dataset_entry({"path": file, "target": target}, options)
+    name = folder_name(bare_name(file), "data")
+    study = with_defaults(study_of({"name": name, **entry}, source.input))
+    dataset = plan_run(study)[0].datasets[name]
+    return (
+        check_dataset(dataset).dataset if dataset.has_options else read_dataset(source).describe()
+    )
+
+
+def with_options(study: Content, options: RunOptions, kind: str) -> Content:
+    """Apply the options that are not about a data set. `kind` is what the user's models take."""
+    changes = as_config(RunOptions, options)
+    changes.pop("datasets", None)
+    if (names := changes.pop("models", None)) == []:
+        raise QbenchError("--models names no model. `qbench list` shows the built-in ones.")
+    if names and isinstance(study["models"], list):
+        changes["models"] = _choose_models(names, study, kind)
+    if listed := changes.get("calibrators"):
+        changes["calibrators"] = [_own_entry(n) if "." in n else n for n in listed if n != "none"]
+    for key, block in changes.items():
+        if isinstance(block, dict):
+            # A faulty block stays as it is, for the settings to refuse.
+            changes[key] = study[key] | block if isinstance(study[key], dict) else study[key]
+    return study | changes
+
+
 def with_size_limits(models: list[Any]) -> list[Any]:
     """For a user who has named no models. These would take most of a large table's time."""
     return [{"name": m} | SIZE_LIMITS[m] if m in SIZE_LIMITS else m for m in models]
@@ -90,12 +154,12 @@ def study_of(entry: dict[str, Any], kind: str) -> Content:
     return {key: value for key, value in study.items() if key not in ("offline", "reference")}
 
 
-def own_entry(import_path: str) -> dict[str, str]:
+def _own_entry(import_path: str) -> dict[str, str]:
     name = folder_name(re.split("[.:]", import_path)[-1], "own").lower()
     return {"name": name, "estimator": import_path}
 
 
-def choose_models(names: list[str], study: Content, kind: str) -> list[Any]:
+def _choose_models(names: list[str], study: Content, kind: str) -> list[Any]:
     """A name means the study's own entry if it has one, else a built-in one or an estimator."""
     entries = {m.get("name") if isinstance(m, dict) else m: m for m in study["models"]}
     catalog, models = read_catalog(MODEL_CATALOG), []
@@ -104,7 +168,7 @@ def choose_models(names: list[str], study: Content, kind: str) -> list[Any]:
         if backbone and backbone not in names:
             models.append(entries.get(backbone, backbone))
         if "." in name:
-            entries[name] = own_entry(name) | {"title": re.split("[.:]", name)[-1], "input": kind}
+            entries[name] = _own_entry(name) | {"title": re.split("[.:]", name)[-1], "input": kind}
         models.append(entries.get(name, name))
     return models
 

@@ -5,18 +5,14 @@ import sys
 from typer import Typer
 
 from qbench.cli.commands.audit import audit
-from qbench.cli.commands.card import card
-from qbench.cli.commands.export import export
-from qbench.cli.commands.init import init
-from qbench.cli.commands.inspect import inspect
-from qbench.cli.commands.list import list_names
-from qbench.cli.commands.monitor import monitor
-from qbench.cli.commands.predict import predict
+from qbench.cli.commands.handover import card, export
+from qbench.cli.commands.new_rows import monitor, predict
+from qbench.cli.commands.prepare import init, inspect, list_names
 from qbench.cli.commands.register import register
-from qbench.cli.commands.report import report
-from qbench.cli.commands.run import run
+from qbench.cli.commands.run import report, run
 from qbench.cli.commands.track import track
 from qbench.cli.commands.ui import ui
+from qbench.cli.options import with_flags
 from qbench.support.errors import QbenchError, describe
 
 app = Typer(
@@ -41,7 +37,7 @@ for command in (
     track,
     ui,
 ):
-    app.command()(command)
+    app.command()(with_flags(command))
 app.command("list")(list_names)
 
 

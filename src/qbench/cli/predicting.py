@@ -1,43 +1,34 @@
-"""The steps of `qbench predict`. The new rows are read before any model is fitted."""
+"""`qbench predict`: from a file of new rows to a file of probabilities."""
 
 import sys
-from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
-from numpy.typing import NDArray
 from pyarrow.parquet import read_schema
 
-from qbench.api.models import check_against_study, choose_model
-from qbench.api.options import Arguments, reading_block
-from qbench.cli import options
-from qbench.data.description import Description
-from qbench.saved.model import SavedModel
+from qbench.api.models import find_model
+from qbench.api.options import NewRowsOptions, existing, reading_of
 from qbench.saved.predictions import probability_table, read_input
-from qbench.saved.spec import SPEC, Spec
-from qbench.study.results.finished import choose, find_study, opened
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.support.files import as_csv, atomic, bare_name, guarded, is_formula, write_csv
-from qbench.tables.reading import Reading
 from qbench.verdicts.options import RAW
 
 
-def write_predictions(given: Arguments) -> None:
-    file, folder = given["file"], given["folder"]
-    if not file.exists():
-        raise QbenchError(f"There is no file {file}.")
-    stem = bare_name(file.resolve())
-    out = given["out"] or Path(f"{stem}-predictions.csv")
+def predict_file(
+    folder: Path, file: Path, copied: list[str], out: Path | None, options: NewRowsOptions
+) -> None:
+    file = existing(file)
+    out = out or Path(f"{bare_name(file.resolve())}-predictions.csv")
     is_suitable = out.suffix in (".csv", ".parquet") and out.resolve() != file.resolve()
     if str(out) != "-" and not is_suitable:
         raise QbenchError(f"--out must name a .csv or .parquet file other than {file}, or be -.")
-
     if out.exists() and not _holds_predictions(out):
         raise QbenchError(f"{out} exists, and holds no predictions. Name another --out.")
 
-    source = _from_model_folder if (folder / SPEC).exists() else _from_study
-    model, calibrator, X, labels = source(given)
+    found = find_model(folder, options)
+    X, labels = read_input(file, found.description, reading_of(options), copied)
+    model, calibrator = found.load(), found.calibrator
     table = pd.concat([labels, probability_table(model, X, calibrator)], axis=1)
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()][0]
@@ -71,26 +62,5 @@ def _holds_predictions(path: Path) -> bool:
     return "predicted" in names and names[0] in ("row", "image")
 
 
-def _read_new(given: Arguments, description: Description) -> tuple[NDArray, pd.DataFrame]:
-    copied = options.split_all(given["copy"])
-    reading = Reading.parse(reading_block(given))
-    return read_input(given["file"], description, reading, copied)
-
-
-def _from_model_folder(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
-    spec = Spec.read(given["folder"])
-    check_against_study(given["folder"])
-    choose("model", given["model"], [spec.model])
-    names = [RAW, *(entry.name for entry in spec.calibrators)]
-    calibrator = choose("calibrator", given["calibrator"] or spec.calibrator, names)
-    X, labels = _read_new(given, spec.description)
-    return SavedModel.load(given["folder"]), calibrator, X, labels
-
-
-def _from_study(given: Arguments) -> tuple[SavedModel, str, NDArray, pd.DataFrame]:
-    start = Path.cwd()
-    with opened(find_study(given["folder"], given["study"])) as plan:
-        chosen = choose_model(plan, given["dataset"], given["model"], given["calibrator"])
-        with chdir(start):
-            X, labels = _read_new(given, chosen.description)
-        return *chosen.load(), X, labels
+def write_predictions(given: dict) -> None:  # MOVE-CALLERS
+    predict_file(given["folder"], given["file"], [], given["out"], {})

@@ -1,1 +1,1 @@
-"""One module for each subcommand: its arguments and its help."""
+"""The subcommands: their arguments and their help."""

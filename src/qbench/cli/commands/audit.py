@@ -1,23 +1,26 @@
 """qbench audit"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
-from qbench.cli import options
+from qbench.api.options import ReadingOptions, SharedWithAudit, reading_of
 from qbench.cli.output import print_json, print_sentences
 from qbench.support.errors import QbenchError
 
 DEFAULT_FOLDER = Path("qbench-audit")
 
 
+class AuditOptions(SharedWithAudit, ReadingOptions):
+    """Those that `run` has too."""
+
+
 def audit(
-    context: Context,
     files: Annotated[
         list[Path], Argument(metavar="FILE...", help="One per model, on the same rows.")
     ],
-    target: options.Target,
+    target: Annotated[str, Option(metavar="COLUMN", help="The column of true classes.")],
     logits: Annotated[bool, Option("--logits", help="The columns hold logits.")] = False,
     positive: Annotated[
         str | None,
@@ -31,11 +34,10 @@ def audit(
         list[str] | None,
         Option(metavar="LABEL=COLUMN", help="A class's column, if no name says it. Repeatable."),
     ] = None,
-    group: options.Group = None,
-    no_group: options.NoGroup = None,
-    costs: options.Costs = None,
     bins: Annotated[int, Option(min=1, max=1000, help="The number of bins of the ECE.")] = 15,
-    resamples: Annotated[int, Option(min=99, max=100_000, help="For floors and tests.")] = 999,
+    resamples: Annotated[
+        int, Option(min=99, max=100_000, help="For floors and tests. Raise it for over 50 files.")
+    ] = 999,
     seed: Annotated[int, Option(min=0, help="Seeds the resamples.")] = 0,
     out: Annotated[
         Path | None, Option(metavar="DIR", help=f"Where to write.  [default: {DEFAULT_FOLDER}]")
@@ -43,12 +45,7 @@ def audit(
     as_json: Annotated[
         bool, Option("--json", help="Print the rows of metrics.csv; write files only with --out.")
     ] = False,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    header: options.Header = None,
-    sheet: options.Sheet = None,
-    missing: options.Missing = None,
+    **options: Unpack[AuditOptions],
 ) -> None:
     """Judge probabilities that another tool made.
 
@@ -58,7 +55,6 @@ def audit(
     from qbench.audit.audit import run_audit
     from qbench.audit.folder import check_folder, write_folder
     from qbench.audit.scored_file import Layout
-    from qbench.tables.reading import Reading
     from qbench.verdicts.options import Scoring
 
     if predicted and column:
@@ -72,12 +68,12 @@ def audit(
         positive=positive,
         predicted=predicted,
         columns=column or [],
-        group=group,
-        no_group=bool(no_group),
-        reading=Reading.parse(options.reading_block(context.params)),
+        group=str(group) if (group := options.get("group")) else None,
+        no_group=bool(options.get("no_group")),
+        reading=reading_of(options),
     )
     scoring = Scoring(n_bins=bins, ece_closed="right", log_loss_clip=None, n_resamples=resamples)
-    result = run_audit(files, layout, scoring, seed, costs)
+    result = run_audit(files, layout, scoring, seed, options.get("costs"))
     verdict = write_folder(result, folder) if folder else None
     if as_json:
         print_json([{name: row.get(name) for name in scoring.columns} for row in result.rows()])

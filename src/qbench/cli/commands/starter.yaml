@@ -4,12 +4,8 @@
 name: mine # results/<name>/ and the MLflow experiment
 seed: 0
 
-# A table's entry can also have:
-#   positive: LABEL     of two classes, the event
-#   test: FILE          develop on `path`, and test on this file
-#   time: COLUMN        develop on earlier rows, and test on later ones
-#   baseline: COLUMN    an existing score, to judge as a model
-#   map_baseline: true  if that score is not a probability
+# A data set's entry can have these options of `qbench run`:
+# KEYS
 datasets:
   - heart
   # - name: churn
