@@ -68,7 +68,8 @@ def test_it_warns_when_the_epochs_run_out():
         MLP(max_iter=2, random_state=0).fit(*table())
 
 
-@pytest.mark.parametrize(("name", "value"), [("max_iter", 0), ("alpha", -1)])
+@pytest.mark.parametrize(("name", "value"), [("max_iter", 0), ("max_iter", 2.5), ("alpha", -1)])
 def test_bad_arguments_are_refused(name, value):
     with pytest.raises(ValueError, match=f"'{name}' parameter .* Got {value}"):
-        MLP(random_state=0, **{name: value}).fit(*table())
+        (model := MLP(random_state=0, **{name: value})).fit(*table())
+    assert model.get_params() == MLPClassifier(random_state=0, **{name: value}).get_params()

@@ -31,6 +31,8 @@ class ExistingScore(Classifier):
     all training rows.
     """
 
+    keeps_training_rows = False
+
     mapped: bool = False
     positive: int = 1
     is_category: bool = False

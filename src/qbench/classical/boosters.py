@@ -10,12 +10,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
 
 from qbench.classical.categories import categorical_mask
-from qbench.estimator.classifier import Classifier
+from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.grouping.codes import deal, read_groups
 from qbench.metrics.arguments import check_count, check_positive
 from qbench.support.extras import require
@@ -34,12 +32,13 @@ MANY_LEVELS = 100
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Booster(Classifier, ABC):
+class Booster(TableClassifier, ABC):
     """Subclasses add their library's arguments as fields."""
 
     # The most levels of a category that a study gives it.
     max_levels: ClassVar[int] = 2**31
-    fill_values_ = np.array(np.nan)  # for models that were saved without them
+    keeps_training_rows = False
+    _input = {"dtype": float, **ALLOW_NAN}
 
     learning_rate: float = 0.05
     bag_up_to: int = 2000
@@ -71,10 +70,8 @@ class Booster(Classifier, ABC):
         require("boosters", type(self).__name__)
         check_count("bag_up_to", self.bag_up_to, minimum=0)
         check_positive("learning_rate", self.learning_rate)
-        rows, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
-        check_classification_targets(labels)
-        self.classes_, indices, counts = np.unique(labels, return_inverse=True, return_counts=True)
-        if len(counts) < 2 or counts.max() < 2:
+        rows, indices = self._read_training_rows(X, y)
+        if not 1 < len(self.classes_) < len(rows):
             raise ValueError("Early stopping needs more than one class, and two rows of one class.")
         mask = categorical_mask(self.categorical_features, self.n_features_in_)
         self.categories_ = np.flatnonzero(mask).tolist()
@@ -99,9 +96,7 @@ class Booster(Classifier, ABC):
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return the mean of the models' probabilities, shape (n_samples, n_classes)."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False)
-        rows = self._filled(rows)
+        rows = self._filled(self._read_new_rows(X))
         return np.mean([self._predict(model, rows) for model in self.models_], axis=0)
 
     def _filled(self, X: NDArray) -> NDArray:
@@ -114,11 +109,6 @@ class Booster(Classifier, ABC):
     def _library_arguments(self) -> dict[str, Any]:
         shared = {field.name for field in fields(Booster)} - {"learning_rate"}
         return {name: value for name, value in self.get_params().items() if name not in shared}
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     # skops cannot store the libraries' objects, so they are saved in their own formats.
     def __getstate__(self) -> dict[str, Any]:

@@ -1,8 +1,14 @@
-"""scikit-learn's multi-layer perceptron, with less overhead per step."""
+"""scikit-learn's multi-layer perceptron, two to three times as fast on small tables.
+
+To give the same weights, its loop must draw the same random numbers in the same order. That order
+is not public API. If scikit-learn changes it, the model still trains correctly, but no longer
+equals scikit-learn's for the same seed, and tests/classical/test_mlp.py fails.
+"""
 
 import warnings
 from collections.abc import Iterator
 from itertools import islice
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -11,9 +17,6 @@ from scipy.special import expit, softmax, xlogy
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils import gen_batches
-
-from qbench.classical import sklearn_stream as stream
-from qbench.classical.sklearn_stream import has_defaults, is_plain_fit
 
 MUST_BE_DEFAULT = ("early_stopping", "shuffle", "solver", "verbose", "warm_start")
 ACTIVATIONS = ("relu", "identity")
@@ -29,18 +32,36 @@ class MLP(MLPClassifier):
     from the last weights, but with Adam's moments from the first epoch.
     """
 
+    keeps_training_rows = False
+
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y."""
-        is_supported = has_defaults(self, MUST_BE_DEFAULT) and self.activation in ACTIVATIONS
-        if not (is_supported and is_plain_fit(self, X, y, sample_weight)):
+        if sample_weight is not None or not self._can_use_own_loop(X, y):
             return super().fit(X, y, sample_weight)
-        with stream.one_step_of(self, "max_iter"), warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            super().fit(X, y)
+        # One epoch of scikit-learn's checks the arguments and the data, and sets every attribute
+        # that its other methods expect. An invalid count stays, and gets the usual error.
+        max_iter = self.max_iter
+        self.max_iter: int = min(max_iter, 1)
+        try:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                super().fit(X, y)
+        finally:
+            self.max_iter = max_iter
         # Two classes share one output, which stands for the second.
         targets = np.asarray(y)[:, None] == self.classes_[-self.n_outputs_ :]
         self._train(np.asarray(X), targets & (len(self.classes_) > 1))
         return self
+
+    def _can_use_own_loop(self, X: ArrayLike, y: ArrayLike) -> bool:
+        default = MLPClassifier()
+        return (
+            all(getattr(self, name) == getattr(default, name) for name in MUST_BE_DEFAULT)
+            and self.activation in ACTIVATIONS
+            and all(isinstance(number, Integral) for number in (self.random_state, self.max_iter))
+            and type(X) is np.ndarray
+            and X.dtype in (np.float32, np.float64)
+            and np.asarray(y).ndim == 1
+        )
 
     def _train(self, X: NDArray, targets: NDArray) -> None:
         self.loss_curve_: list[float] = []
@@ -66,12 +87,15 @@ class MLP(MLPClassifier):
         mean, square, n_steps = np.zeros_like(weights), np.zeros_like(weights), 0
         size = AUTO_BATCH_SIZE if self.batch_size == "auto" else np.clip(self.batch_size, 1, len(X))
         batches = list(gen_batches(len(X), size))
-        for order in stream.row_orders(generator, len(X)):
+        order = np.arange(len(X))
+        while True:
+            generator.shuffle(order)
             total = 0.0
             for batch in batches:
                 loss, gradient = self._loss_and_gradient(X[order[batch]], targets[order[batch]])
                 total += loss * (batch.stop - batch.start)
                 n_steps += 1
+                # Not the quantum models' Adam, which rounds differently from scikit-learn's.
                 mean = self.beta_1 * mean + (1 - self.beta_1) * gradient
                 square = self.beta_2 * square + (1 - self.beta_2) * gradient**2
                 rate = self.learning_rate_init * np.sqrt(1 - self.beta_2**n_steps)
@@ -81,7 +105,10 @@ class MLP(MLPClassifier):
 
     def _draw_weights(self, generator: np.random.RandomState, dtype: np.dtype) -> NDArray:
         """Return all weights as one vector, for Adam. The layers' arrays become views of it."""
-        parts = stream.initial_weights(generator, [coef.shape for coef in self.coefs_])
+        parts = []
+        for n_in, n_out in (coef.shape for coef in self.coefs_):
+            bound = np.sqrt(6 / (n_in + n_out))
+            parts += [generator.uniform(-bound, bound, shape) for shape in ((n_in, n_out), n_out)]
         weights = np.concatenate(parts, axis=None).astype(dtype)
         pieces = np.split(weights, np.cumsum([part.size for part in parts[:-1]]))
         views = [piece.reshape(part.shape) for piece, part in zip(pieces, parts, strict=True)]

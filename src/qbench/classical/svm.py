@@ -11,10 +11,8 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qbench.estimator.classifier import Classifier
+from qbench.estimator.classifier import TableClassifier
 from qbench.grouping.codes import ALWAYS_TRAINS, deal, is_grouped, read_groups
 from qbench.metrics.arguments import check_choice
 
@@ -22,7 +20,7 @@ PLATT_FOLDS = 5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SVM(Classifier):
+class SVM(TableClassifier):
     """scikit-learn's SVM, with its margins turned into probabilities.
 
     Parameters
@@ -46,14 +44,16 @@ class SVM(Classifier):
     probability: str = "platt"
     random_state: int | np.random.RandomState | None = None
 
+    def why_rows_are_kept(self, smallest_class: int) -> str | None:
+        """Return the reason why the fitted model holds training rows, or None."""
+        return None if self.kernel == "linear" else "its support vectors are training rows"
+
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y.
 
         Rows with the same value in `groups` are held out together for the Platt fit.
         """
-        rows, labels = validate_data(self, X, y)
-        check_classification_targets(labels)
-        self.classes_, indices = np.unique(labels, return_inverse=True)
+        rows, indices = self._read_training_rows(X, y)
         if len(self.classes_) < 2:
             raise ValueError("An SVM needs at least two classes, got one class.")
         check_choice("probability", self.probability, ("platt", "unfitted"))
@@ -95,8 +95,7 @@ class SVM(Classifier):
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, shape (n_samples, n_classes)."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, reset=False)
+        rows = self._read_new_rows(X)
         if self.probability == "platt":
             return self.machine_.predict_proba(rows)
         margins = self.machine_.decision_function(rows)

@@ -6,18 +6,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qbench.estimator.classifier import Classifier
+from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.metrics.arguments import check_at_least
 
-ALLOW_NAN = {"ensure_all_finite": "allow-nan"}
 OWN_PARAMETERS = ("m", "curtail_below")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTree(Classifier):
+class DecisionTree(TableClassifier):
     """scikit-learn's tree, with m-estimates (Cestnik 1990) and curtailment.
 
     A node of N training rows, N_k of them in class k, gives (N_k + m π_k) / (N + m), where π_k is
@@ -49,6 +46,9 @@ class DecisionTree(Classifier):
     array([[0.75, 0.25]])
     """
 
+    keeps_training_rows = False
+    _input = {"accept_sparse": ("csr", "csc"), **ALLOW_NAN}
+
     m: float = 0.0
     curtail_below: int = 1
     criterion: str = "gini"
@@ -67,9 +67,9 @@ class DecisionTree(Classifier):
         tree_parameters = self.get_params()
         for name in OWN_PARAMETERS:
             check_at_least(name, tree_parameters.pop(name), 0)
-        rows, labels = validate_data(self, X, y, accept_sparse="csc", **ALLOW_NAN)
-        self.estimator_ = DecisionTreeClassifier(**tree_parameters).fit(rows, labels)
-        self.classes_ = self.estimator_.classes_
+        rows, indices = self._read_training_rows(X, y)
+        tree = DecisionTreeClassifier(**tree_parameters)
+        self.estimator_ = tree.fit(rows, self.classes_[indices])
         self.node_proba_ = self._m_estimates()[self._predicting_nodes()]
         return self
 
@@ -94,11 +94,5 @@ class DecisionTree(Classifier):
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, shape (n_samples, n_classes)."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, accept_sparse="csr", **ALLOW_NAN)
+        rows = self._read_new_rows(X)
         return self.node_proba_[self.estimator_.apply(rows)]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags

@@ -1,4 +1,4 @@
-"""A weighted mean of other models' probabilities. Stored studies name this module."""
+"""A weighted mean of other models' probabilities."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

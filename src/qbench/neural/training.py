@@ -31,6 +31,8 @@ LOSSES = {"cross_entropy": "categorical_crossentropy", "squared_error": "mean_sq
 class ImageClassifier(Classifier, ABC):
     """A Keras network behind scikit-learn's interface, trained by Adam on augmented images."""
 
+    keeps_training_rows = False
+
     epochs: int = 15
     batch_size: int = 128
     learning_rate: float = 0.003

@@ -7,21 +7,19 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from qbench.classical.c45.arrays import Tree
 from qbench.classical.c45.cases import TrainingSet
 from qbench.classical.c45.growing import grow
 from qbench.classical.c45.pruning import prune
 from qbench.classical.categories import categorical_mask
-from qbench.estimator.classifier import Classifier
+from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.metrics.arguments import check_at_least, check_flag
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class C45(Classifier):
+class C45(TableClassifier):
     """Quinlan's C4.5 tree, release 8 (Quinlan 1993, 1996). The defaults are those of Weka's J48.
 
     A number splits in two, and a category into one branch per level. A row with NaN, or with a
@@ -58,6 +56,9 @@ class C45(Classifier):
     colour = 2: a (3/0)
     """
 
+    keeps_training_rows = False
+    _input = {"dtype": np.float64, **ALLOW_NAN}
+
     categorical_features: ArrayLike | None = None
     confidence: float | None = 0.25
     min_cases: float = 2
@@ -67,16 +68,11 @@ class C45(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y."""
         self._check_arguments()
-        rows, labels = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
-        check_classification_targets(labels)
-        self.classes_, indices = np.unique(labels, return_inverse=True)
+        rows, indices = self._read_training_rows(X, y)
+        mask = categorical_mask(self.categorical_features, self.n_features_in_)
         self.levels_ = [
             np.unique(column[~np.isnan(column) & is_categorical])
-            for column, is_categorical in zip(
-                rows.T,
-                categorical_mask(self.categorical_features, self.n_features_in_),
-                strict=True,
-            )
+            for column, is_categorical in zip(rows.T, mask, strict=True)
         ]
         n_levels = np.array([len(levels) for levels in self.levels_])
         data = TrainingSet(self._number_levels(rows), indices, len(self.classes_), n_levels)
@@ -105,9 +101,8 @@ class C45(Classifier):
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return probabilities, shape (n_samples, n_classes)."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-        return self.tree_.average_leaves(self._number_levels(rows), self.node_proba_)
+        rows = self._number_levels(self._read_new_rows(X))
+        return self.tree_.average_leaves(rows, self.node_proba_)
 
     def to_text(self, feature_names: Sequence[str] | None = None) -> str:
         """Return one line per branch. A leaf shows its class and (training rows/errors).
@@ -124,8 +119,3 @@ class C45(Classifier):
             )
         predictions = self.classes_[self.node_proba_.argmax(axis=1)]
         return self.tree_.to_text(feature_names, self.levels_, predictions)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
