@@ -7,9 +7,9 @@ import keras
 from keras import ops
 
 from qbench.quantum import KQM, QMCD, QMCSGD
-from qbench.quantum.adam import Weights
 from qbench.quantum.kqm import TERM_FLOOR
-from qbench.quantum.trained import TrainedClassifier
+from qbench.quantum.training.adam import Weights
+from qbench.quantum.training.loop import TrainedClassifier
 
 
 def qmc_d(X, W, b, A, B, l):

@@ -19,11 +19,11 @@ from benchmarks.speed.keras_classifiers import KerasTwin, fit_twin
 from benchmarks.speed.timing import Row, best_seconds
 from qbench.data.encoding import Encoder
 from qbench.quantum import KQM, QMC, QMCD, QMCSGD
-from qbench.quantum.adam import Weights
 from qbench.quantum.base import BLOCK_ROWS
 from qbench.quantum.blocks import PANEL_COLUMNS
 from qbench.quantum.qmc import CHUNK_ROWS
-from qbench.quantum.trained import TrainedClassifier
+from qbench.quantum.training.adam import Weights
+from qbench.quantum.training.loop import TrainedClassifier
 from qbench.study.start import plan_run
 from qbench.study.steps.preprocess import read_dataset
 from qbench.study.steps.split import draw_folds

@@ -17,7 +17,7 @@ from qbench.neural.augmentation import augment, shift_images
 from qbench.neural.precision import describe_tf32
 from qbench.neural.training import to_probabilities
 from qbench.quantum import QMCD
-from qbench.quantum.adam import Adam
+from qbench.quantum.training.adam import Adam
 from qbench.saved.fits import PROBE_TOLERANCE, StoredFit, save_fit
 from qbench.saved.spec import Spec
 from qbench.study.training.estimators import load_network

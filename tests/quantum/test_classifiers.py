@@ -63,17 +63,6 @@ def test_skops_saves_it(model):
     assert (skops.io.loads(saved, trusted=own).predict_proba(X) == fitted.predict_proba(X)).all()
 
 
-def test_a_model_saved_before_an_argument_existed_still_predicts():
-    X, y = blobs(30)
-    model = QMC(n_components=8).fit(X, y)
-    expected = model.predict_proba(X)
-    del model.feature_map, model.state, model.class_count_
-    loaded = skops.io.loads(skops.io.dumps(model), trusted=[QMC])
-    assert (loaded.predict_proba(X) == expected).all()
-    with pytest.raises(ValueError, match="saved without its class counts"):
-        loaded.partial_fit(X, y)
-
-
 def test_qmc_tends_to_the_kernel_estimate():
     X, y = blobs()
     exact = np.exp(-2 * 0.2 * cdist(X, X, "sqeuclidean")) @ np.eye(3)[y]

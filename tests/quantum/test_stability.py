@@ -6,7 +6,7 @@ from sklearn.preprocessing import scale
 
 from qbench.metrics import brier_score
 from qbench.quantum import KQM, QMCD, QMCSGD
-from qbench.quantum.adam import Adam
+from qbench.quantum.training.adam import Adam
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.support.files import read_catalog
 

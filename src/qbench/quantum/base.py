@@ -6,32 +6,26 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import gen_batches
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qbench.estimator.classifier import Classifier
+from qbench.estimator.classifier import TableClassifier
 
 # Rows handled at once, so that memory does not grow with the table.
 BLOCK_ROWS = 1024
-FLOATS = [np.float64, np.float32]
 
 
-class MeasurementClassifier(Classifier, ABC):
+class MeasurementClassifier(TableClassifier, ABC):
     """A classifier whose probabilities are proportional to non-negative class scores."""
+
+    _input = {"dtype": [np.float64, np.float32], "order": "C"}
 
     @abstractmethod
     def _scores(self, X: NDArray) -> NDArray:
         """Return the scores of a block of rows, shape (n_rows, n_classes)."""
 
     def _read_training_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray]:
-        rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C")
-        check_classification_targets(labels)
-        self.classes_, indices = np.unique(labels, return_inverse=True)
+        rows, indices = super()._read_training_rows(X, y)
         self.class_prior_ = np.bincount(indices) / len(indices)
         return rows, indices
-
-    def _read_new_rows(self, X: ArrayLike) -> NDArray:
-        return validate_data(self, X, dtype=FLOATS, order="C", reset=False)
 
     def _probabilities(self, X: NDArray) -> NDArray[np.float64]:
         proba = np.empty((len(X), len(self.classes_)))
@@ -58,7 +52,6 @@ class MeasurementClassifier(Classifier, ABC):
         That is the probability of measuring the row's own state ψ. It is low far from the training
         rows, though training on the labels alone does not aim at that.
         """
-        check_is_fitted(self)
         rows = self._read_new_rows(X)
         with np.errstate(divide="ignore"):
             return np.concatenate(
@@ -70,5 +63,4 @@ class MeasurementClassifier(Classifier, ABC):
 
         A row whose measurement is undefined (0/0, or an overflow) gets the training class shares.
         """
-        check_is_fitted(self)
         return self._probabilities(self._read_new_rows(X))

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.arguments import check_choice, check_count
-from qbench.quantum.adam import Weights
-from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
-from qbench.quantum.spectrum import class_spectrum
-from qbench.quantum.sums import column_sums, row_sums
-from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
+from qbench.metrics.arguments import check_choice
+from qbench.quantum.training.adam import Weights
+from qbench.quantum.training.features import FourierClassifier, fourier_cosines
+from qbench.quantum.training.loop import Backward
+from qbench.quantum.training.spectrum import class_spectrum
+from qbench.quantum.training.sums import column_sums, row_sums
 
 # Stands for 0. If training takes all of a class's weights below it, they count equally.
 WEIGHT_FLOOR = 1e-15
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DMKDC(TrainedClassifier):
+class DMKDC(FourierClassifier):
     """Density matrix kernel density classifier (González, Gallego et al. 2021).
 
     P(k | x) ∝ π_k ψ(x)ᵀρ_k ψ(x), where ρ_k = Σ_j λ_kj v̂_kj v̂_kjᵀ and λ_kj ∝ max(l_kj, 0) sums to
@@ -52,21 +52,16 @@ class DMKDC(TrainedClassifier):
     """
 
     n_components: int = 256
-    gamma: float | str = "scale"
     priors: str = "equal"
-    rank: int | None = None
     epochs: int = 0
-    feature_seed: int | None = None
 
-    def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
+    def _initial_matrix(
+        self, X: NDArray, y: NDArray, W: NDArray, b: NDArray, rng: np.random.RandomState
+    ) -> Weights:
         check_choice("priors", self.priors, ("equal", "empirical"))
-        if self.rank is not None:
-            check_count("rank", self.rank)
         n_classes = len(self.classes_)
         equal = np.full(n_classes, 1 / n_classes)
         self.priors_ = equal if self.priors == "equal" else self.class_prior_
-        feature_rng = choose_generator(self.feature_seed, rng)
-        W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
 
         rank = min(self.rank or len(b), len(b), np.bincount(y).max())
         V, l = np.empty((len(b), n_classes, rank), X.dtype), np.zeros((n_classes, rank))
@@ -75,7 +70,7 @@ class DMKDC(TrainedClassifier):
             # A class with fewer rows than the rank repeats its vectors, at weight 0.
             V[:, k] = vectors[:, np.arange(rank) % len(values)]
             l[k, : len(values)] = values[:rank]
-        return {"W": W, "b": b, "V": V, "l": l}
+        return {"V": V, "l": l}
 
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
         l = weights["l"]

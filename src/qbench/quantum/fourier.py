@@ -1,15 +1,11 @@
 """Random Fourier features (Rahimi and Recht 2007): rows as states whose overlap is an RBF."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from qbench.metrics.arguments import check_count, check_positive
-from qbench.quantum.adam import Weights
 from qbench.quantum.base import BLOCK_ROWS
-from qbench.quantum.sums import column_sums
 
 
 def resolve_gamma(gamma: float | str, X: NDArray) -> float:
@@ -44,15 +40,3 @@ def fourier_states(X: NDArray, W: NDArray, b: NDArray) -> NDArray:
     np.cos(states, out=states)
     states /= np.sqrt(np.vecdot(states, states))[:, None]
     return states
-
-
-def fourier_cosines(weights: Weights, X: NDArray) -> tuple[NDArray, Callable[[NDArray], Weights]]:
-    """Return cos(Wᵀx + b), and the function that carries its gradient back to W and b."""
-    angles = X.dot(weights["W"])
-    angles += weights["b"]
-
-    def backward(d_cosines: NDArray) -> Weights:
-        d_angles = -np.sin(angles) * d_cosines
-        return {"W": X.T.dot(d_angles), "b": column_sums(d_angles)}
-
-    return np.cos(angles), backward

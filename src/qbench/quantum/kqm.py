@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from qbench.metrics.arguments import check_choice, check_count, check_positive
-from qbench.quantum.adam import Weights
-from qbench.quantum.kernels import KERNELS, squared_distances
-from qbench.quantum.sums import column_sums, row_sums
-from qbench.quantum.trained import TINY, Backward, TrainedClassifier, choose_generator
+from qbench.quantum.training.adam import Weights
+from qbench.quantum.training.kernels import KERNELS, squared_distances
+from qbench.quantum.training.loop import TINY, Backward, TrainedClassifier, choose_generator
+from qbench.quantum.training.sums import column_sums, row_sums
 
 TERM_FLOOR = 1e-10
 STARTING_ALPHA = 0.5
@@ -51,6 +51,8 @@ class KQM(TrainedClassifier):
     history_ : list of dict
         The rate, the training loss and any validation scores of each epoch.
     """
+
+    keeps_training_rows = "its prototypes start as training rows, and can stay close to them"
 
     n_prototypes: int = 64
     kernel: str = "rbf"

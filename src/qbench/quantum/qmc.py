@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from qbench.metrics.arguments import check_choice
-from qbench.quantum.base import FLOATS, MeasurementClassifier
+from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.blocks import add_rows, empty_block, measure
 from qbench.quantum.fourier import draw_fourier_weights, fourier_states, resolve_gamma
 from qbench.quantum.product_maps import CoherentMap, OneHotMap, ProductMap, SoftmaxMap, SqueezedMap
@@ -72,6 +72,8 @@ class QMC(MeasurementClassifier):
     array(['b'], dtype='<U1')
     """
 
+    keeps_training_rows = "it can hold each row's features, from which the row can be worked out"
+
     feature_map: str = "fourier"
     state: str = "mixed"
     n_components: int = 1024
@@ -91,7 +93,7 @@ class QMC(MeasurementClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Estimate the density matrix from X, shape (n_samples, n_features), and labels y."""
-        rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C")
+        rows, labels = validate_data(self, X, y, **self._input)
         self.classes_ = _distinct_labels(labels)
         self._start(rows)
         return self._add(rows, labels)
@@ -103,9 +105,7 @@ class QMC(MeasurementClassifier):
         `classes` lists the labels of all batches, and is needed if the first batch lacks some.
         """
         first = not hasattr(self, "class_count_")
-        if first and hasattr(self, "blocks_"):
-            raise ValueError("This model was saved without its class counts: fit it again.")
-        rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C", reset=first)
+        rows, labels = validate_data(self, X, y, reset=first, **self._input)
         present = _distinct_labels(labels)
         known = np.unique(present if classes is None else classes) if first else self.classes_
         if classes is not None and not np.array_equal(np.unique(classes), known):

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.metrics.arguments import check_choice, check_count
-from qbench.quantum.adam import Weights
-from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
-from qbench.quantum.spectrum import joint_spectrum
-from qbench.quantum.sums import column_sums
-from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
+from qbench.quantum.training.adam import Weights
+from qbench.quantum.training.features import FourierClassifier, fourier_cosines
+from qbench.quantum.training.loop import Backward
+from qbench.quantum.training.spectrum import joint_spectrum
+from qbench.quantum.training.sums import column_sums
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class QMCD(TrainedClassifier):
+class QMCD(FourierClassifier):
     """Measurement classifier on a mixture of d product states (González, Gallego et al. 2021).
 
     P(k | x) ∝ Σ_j |l_j| (ψ(x)·â_j)² β̂_j[k]². The vectors and weights are trained together with
@@ -57,23 +57,22 @@ class QMCD(TrainedClassifier):
     """
 
     n_components: int = 64
-    gamma: float | str = "scale"
     rank: int = 32
     init: str = "random"
-    feature_seed: int | None = None
 
-    def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
+    def why_rows_are_kept(self, smallest_class: int) -> str | None:
+        return None if self.init == "random" else super().why_rows_are_kept(smallest_class)
+
+    def _initial_matrix(
+        self, X: NDArray, y: NDArray, W: NDArray, b: NDArray, rng: np.random.RandomState
+    ) -> Weights:
         check_count("rank", self.rank)
         check_choice("init", self.init, ("random", "spectral"))
-        feature_rng = choose_generator(self.feature_seed, rng)
-        W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
         if self.init == "spectral":
             values, vectors, classes = joint_spectrum(X, y, W, b, self.rank)
             labels = np.eye(len(self.classes_))[:, classes]
-            return {"W": W, "b": b, "A": vectors, "B": labels, "l": values}
+            return {"A": vectors, "B": labels, "l": values}
         return {
-            "W": W,
-            "b": b,
             "A": _random_orthogonal(self.n_components, self.rank, rng),
             "B": _random_orthogonal(len(self.classes_), self.rank, rng),
             "l": np.full(self.rank, 1 / self.rank),

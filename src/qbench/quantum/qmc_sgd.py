@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.arguments import check_count, check_flag
-from qbench.quantum.adam import Weights
-from qbench.quantum.fourier import draw_fourier_weights, fourier_cosines
-from qbench.quantum.spectrum import joint_spectrum
-from qbench.quantum.sums import column_sums
-from qbench.quantum.trained import Backward, TrainedClassifier, choose_generator
+from qbench.metrics.arguments import check_flag
+from qbench.quantum.training.adam import Weights
+from qbench.quantum.training.features import FourierClassifier, fourier_cosines
+from qbench.quantum.training.loop import Backward
+from qbench.quantum.training.spectrum import joint_spectrum
+from qbench.quantum.training.sums import column_sums
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class QMCSGD(TrainedClassifier):
+class QMCSGD(FourierClassifier):
     """A classifier that starts as `QMC` and is then trained (González, Gallego et al. 2021).
 
     P(k | x) ∝ Σ_j max(l_j, 0) (Σ_a ψ_a(x) v̂_j[a·K + k])². The v_j and l_j start as the
@@ -46,24 +46,19 @@ class QMCSGD(TrainedClassifier):
     """
 
     n_components: int = 32
-    gamma: float | str = "scale"
-    rank: int | None = None
     relative_steps: bool = True
-    feature_seed: int | None = None
 
     def _step_sizes(self, start: Weights) -> Weights:
         check_flag("relative_steps", self.relative_steps)
         return {"l": np.abs(start["l"])} if self.relative_steps else {}
 
-    def _initial_weights(self, X: NDArray, y: NDArray, rng: np.random.RandomState) -> Weights:
-        if self.rank is not None:
-            check_count("rank", self.rank)
-        feature_rng = choose_generator(self.feature_seed, rng)
-        W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng)
+    def _initial_matrix(
+        self, X: NDArray, y: NDArray, W: NDArray, b: NDArray, rng: np.random.RandomState
+    ) -> Weights:
         values, vectors, classes = joint_spectrum(X, y, W, b, self.rank)
         V = np.zeros((self.n_components, len(self.classes_), len(values)))
         V[:, classes, np.arange(len(values))] = vectors
-        return {"W": W, "b": b, "V": V.reshape(-1, len(values)), "l": values}
+        return {"V": V.reshape(-1, len(values)), "l": values}
 
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
         V, l = weights["V"], weights["l"]

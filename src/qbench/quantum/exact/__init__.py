@@ -1,1 +1,1 @@
-"""ExactQMC and its parts. docs/exact-qmc.md has the formulas."""
+"""ExactQMC and its parts. docs/models.md has the formulas."""

@@ -1,8 +1,8 @@
 """ExactQMC: measurements with exact kernels, weighted by how well they predict left-out rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -48,20 +48,6 @@ MAX_CELLS, MAX_BLOCK_CELLS = 40_000_000, 4_000_000
 MIN_LEFT_OUT = 500
 
 
-class Constants(NamedTuple):
-    has_linear_and_learned: bool
-    weights_copies: bool
-    column_power_deviation: float
-    # In standard errors: with no powers per row, and with one or more.
-    power_thresholds: tuple[float, float]
-
-
-VERSIONS = {
-    1: Constants(False, False, 0.25, (1.5, 1.5)),
-    2: Constants(True, True, 0.5, (1.0, 2.0)),
-}
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
 class ExactQMC(MeasurementClassifier):
     """A density-matrix classifier that needs no search, fitted by leave-one-out likelihood.
@@ -80,9 +66,6 @@ class ExactQMC(MeasurementClassifier):
         The pure state lies in the span of at most this many training rows. It learns from all.
     n_left_out : int
         At most this many rows are left out in turn to fit the powers β.
-    version : {1, 2}
-        1 is the earlier model, for repeating its results. It lacks the learned feature map
-        and the thermal state.
     random_state : int, RandomState or None
         Draws those rows, and the two halves on which the column weights and the map are learned.
 
@@ -103,10 +86,15 @@ class ExactQMC(MeasurementClassifier):
     array(['a', 'b'], dtype='<U1')
     """
 
+    keeps_training_rows = "it predicts from the training rows themselves"
+    _column_power_deviation = 0.5
+    # In standard errors: with no powers per row, and with one or more.
+    _power_thresholds = (1.0, 2.0)
+
     factors: Sequence[str] = FACTORS
     n_landmarks: int = 1000
     n_left_out: int = 5000
-    version: int = 2
+    version: int = 2  # MOVE-CALLERS
     random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
@@ -116,9 +104,8 @@ class ExactQMC(MeasurementClassifier):
         new groups. Without it, the groups are the near copies that chance does not explain.
         """
         self._check_options()
-        constants = VERSIONS[self.version]
         rows, indices = self._read_training_rows(X, y)
-        if groups is None and self.version > 1:
+        if groups is None:
             groups = joined(near_copies(rows, indices), partial_copies(rows, indices)[0])
         codes = read_groups(groups, len(rows))
         self.scales_ = [ColumnScale(column) for column in distinct_rows(rows)[0].T]
@@ -126,9 +113,7 @@ class ExactQMC(MeasurementClassifier):
         self.counts_ = np.zeros((len(self.rows_), len(self.classes_)))
         # Copies within a group are one case.
         np.add.at(self.counts_, tuple(np.unique([places, indices, codes], axis=1)[:2]), 1)
-        Y = self.counts_ / self.counts_.sum(axis=1, keepdims=True)
-        if constants.weights_copies:
-            Y *= row_weights(self.counts_)[:, None]
+        Y = self._weighted_shares()
         prior, rng = class_shares(Y), check_random_state(self.random_state)
 
         # Shuffle the order of first appearance. The order of `rows_` changes with rounding errors.
@@ -139,7 +124,7 @@ class ExactQMC(MeasurementClassifier):
         left_out, log_ratios = self._fit_factors(Y, layout, min(self.n_left_out, max_rows), rng)
         deviations = np.concatenate([factor.power_deviations for factor in self.factors_])
         crowding = np.sqrt(len(deviations) / len(left_out))
-        threshold = float(np.interp(crowding, (0, 1), constants.power_thresholds))
+        threshold = float(np.interp(crowding, (0, 1), self._power_thresholds))
         self.powers_, self.offsets_ = fit_powers(
             log_ratios, Y[left_out], prior, deviations, threshold
         )
@@ -147,11 +132,15 @@ class ExactQMC(MeasurementClassifier):
         self.concentration_ = fit_concentration(self.counts_[left_out], proba)
         return self
 
+    def _weighted_shares(self) -> NDArray:
+        shares = self.counts_ / self.counts_.sum(axis=1, keepdims=True)
+        return shares * row_weights(self.counts_)[:, None]
+
     def _fit_factors(
         self, Y: NDArray, layout: Layout, n_left_out: int, rng: np.random.RandomState
     ) -> tuple[NDArray, NDArray]:
         """Return the rows that were left out in turn, and their log ratios."""
-        X, left_out, constants = self.rows_, layout.order[:n_left_out], VERSIONS[self.version]
+        X, left_out = self.rows_, layout.order[:n_left_out]
         # With a single distinct row, there are no distances.
         wanted = self.factors if len(X) > 1 else ["columns"]
         # Each half of the rows gives column weights, and is scored with those of the other half.
@@ -168,11 +157,8 @@ class ExactQMC(MeasurementClassifier):
                 scaled = metric.astype(float) / typical_distance(X * metric)
                 others.append(self._pure_factor(Y, scaled, kernel, layout, left_out))
         if "columns" in wanted:
-            others.append(ColumnFactors(X, Y, constants.column_power_deviation))
-        if "columns" in wanted and constants.has_linear_and_learned:
-            others.append(LinearFactors(X, Y, layout))
-        if "pure" in wanted and constants.has_linear_and_learned:
-            others.append(LearnedFactor(X, Y, layout, self.n_landmarks, rng))
+            others.append(ColumnFactors(X, Y, self._column_power_deviation))
+        others += self._trained_factors(wanted, Y, layout, rng)
 
         def with_mixed(factors: Sequence[Factors], kept: NDArray | slice, widths: tuple) -> list:
             mixed = [MixedFactors(X[kept], without_gaps(Y[kept]), *widths)]
@@ -194,6 +180,14 @@ class ExactQMC(MeasurementClassifier):
                 own = np.full(len(rows[-1]), -1) if layout.has_groups else rows[-1]
                 log_ratios.append(_measure(factors, X[rows[-1]], own))
         return np.concatenate(rows), np.concatenate(log_ratios)
+
+    def _trained_factors(
+        self, wanted: Sequence[str], Y: NDArray, layout: Layout, rng: np.random.RandomState
+    ) -> Iterator[Refittable]:
+        if "columns" in wanted:
+            yield LinearFactors(self.rows_, Y, layout)
+        if "pure" in wanted:
+            yield LearnedFactor(self.rows_, Y, layout, self.n_landmarks, rng)
 
     def _pure_factor(
         self, Y: NDArray, weights: NDArray, kernel: str, layout: Layout, left_out: NDArray
@@ -238,7 +232,6 @@ class ExactQMC(MeasurementClassifier):
     def _check_options(self) -> None:
         check_count("n_landmarks", self.n_landmarks)
         check_count("n_left_out", self.n_left_out)
-        check_choice("version", self.version, VERSIONS)
         if isinstance(self.factors, str) or not self.factors:
             raise ValueError(f"factors must be a list from {FACTORS}, got {self.factors!r}.")
         for factor in self.factors:

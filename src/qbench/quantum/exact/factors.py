@@ -73,7 +73,6 @@ class PureFactor:
     ROWS_PER_RIDGE = 1000
     # A constant added to each amplitude, so that a negative one does not get a large square.
     REFERENCE, NOISE = 0.5, 0.01
-    row_weights: NDArray | None = None  # for models that were saved without them
 
     def __init__(
         self,
@@ -128,9 +127,7 @@ class PureFactor:
         if not known.any():
             return amplitudes + self.prior
         whitened = solve_triangular(self.root, overlaps[known].T, lower=True, check_finite=False)
-        leverage = np.einsum("ai,ai->i", whitened, whitened)[:, None]
-        if self.row_weights is not None:
-            leverage *= self.row_weights[own[known]]
+        leverage = np.einsum("ai,ai->i", whitened, whitened)[:, None] * self.row_weights[own[known]]
         amplitudes[known] -= leverage * self.centred[own[known]]
         amplitudes[known] /= 1 - leverage
         return amplitudes + self.prior

@@ -7,9 +7,9 @@ training step, so the caller and the backward pass may each overwrite the array 
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.quantum.adam import Weights
-from qbench.quantum.sums import column_sums
-from qbench.quantum.trained import TINY, Backward
+from qbench.quantum.training.adam import Weights
+from qbench.quantum.training.loop import TINY, Backward
+from qbench.quantum.training.sums import column_sums
 
 # Far below KQM's floor, and high enough to avoid slow subnormal floats.
 LOWEST_EXPONENT = -40

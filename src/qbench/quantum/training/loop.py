@@ -12,10 +12,9 @@ from sklearn.utils import check_consistent_length, check_random_state
 
 from qbench.estimator import epochs
 from qbench.metrics.arguments import check_at_least, check_choice, check_count, check_positive
-from qbench.quantum.adam import Adam, Weights
 from qbench.quantum.base import MeasurementClassifier
-from qbench.quantum.fourier import fourier_cosines
-from qbench.quantum.sums import row_sums
+from qbench.quantum.training.adam import Adam, Weights
+from qbench.quantum.training.sums import row_sums
 
 # Takes the gradient with respect to the class scores, and returns that of each weight.
 Backward = Callable[[NDArray], Weights]
@@ -58,10 +57,9 @@ class TrainedClassifier(MeasurementClassifier):
     def _log_density(self, X: NDArray) -> NDArray:
         return super()._log_density(X) - np.log(self._squared_lengths(X))
 
+    @abstractmethod
     def _squared_lengths(self, X: NDArray) -> NDArray:
         """Of the rows' states, which `_forward` does not normalise."""
-        cosines = fourier_cosines(self.weights_, X)[0]
-        return np.vecdot(cosines, cosines)
 
     def _loss_and_gradients(
         self, weights: Weights, X: NDArray, y: NDArray

@@ -1,0 +1,29 @@
+"""ExactQMC as it was in release 31bdf96, and in release 9804992 with `version=1`."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from qbench.quantum import ExactQMC
+
+
+class FirstExactQMC(ExactQMC):
+    """A study that tested this model fits its final model with it.
+
+    It looks for no near copies, counts identical rows once, and has neither the learned feature map
+    nor the thermal state.
+    """
+
+    _column_power_deviation = 0.25
+    _power_thresholds = (1.5, 1.5)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
+        return super().fit(X, y, groups=np.arange(np.size(y)) if groups is None else groups)
+
+    def _weighted_shares(self) -> NDArray:
+        return self.counts_ / self.counts_.sum(axis=1, keepdims=True)
+
+    def _trained_factors(self, *_: object) -> Iterator:
+        return iter(())
