@@ -6,7 +6,7 @@ from group_rates import calibration_alarms, column_alarms
 from scipy import stats
 
 from qbench import metrics
-from qbench.metrics.binned import squared_ce_between
+from qbench.metrics.calibration.binned import squared_ce_between
 from qbench.metrics.clusters import cluster_test, correlation_within
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.judgement import Evidence

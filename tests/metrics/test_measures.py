@@ -11,7 +11,7 @@ from sklearn.isotonic import IsotonicRegression
 from support import fixture, random_predictions
 
 from qbench import metrics
-from qbench.metrics.corp import corp_band, corp_curve
+from qbench.metrics.calibration.corp import corp_band, corp_curve
 
 RECORDED = fixture("statistics")
 Y, P = RECORDED["y"], RECORDED["p"]

@@ -8,8 +8,8 @@ from scipy.special import softmax
 from support import random_predictions
 
 from qbench import metrics
-from qbench.metrics.consistency import joint_pvalue
-from qbench.metrics.redraws import ClasswiseError, ConfidenceError, redraw
+from qbench.metrics.calibration.consistency import joint_pvalue
+from qbench.metrics.calibration.redraws import ClasswiseError, ConfidenceError, redraw
 
 MEASURES = {"confidence": metrics.ece, "classwise": metrics.classwise_ece, "vector": metrics.skce}
 

@@ -19,7 +19,7 @@ def _fewer_resamples(monkeypatch):
         error_rates, "OPTIONS", error_rates.OPTIONS.model_copy(update={"n_resamples": 99})
     )
     monkeypatch.setattr("qbench.verdicts.assessment.N_BOOTSTRAPS", 300)
-    monkeypatch.setattr("qbench.metrics.redraws.SMOOTH_DRAWS", 1)
+    monkeypatch.setattr("qbench.metrics.calibration.redraws.SMOOTH_DRAWS", 1)
 
 
 def could_be_at_most(rate, target, n_studies):

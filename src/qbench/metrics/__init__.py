@@ -5,9 +5,18 @@ classes. `labels` names the columns in order. Without it, integers in 0..K-1 ind
 other labels are sorted, and there must be K of them.
 """
 
-from qbench.metrics.binned import BinTable, bin_table, classwise_ece, debiased_ce, ece, mce
-from qbench.metrics.consistency import CalibrationTest, calibration_test
-from qbench.metrics.corp import Decomposition, corp_decomposition
+from qbench.metrics.calibration.binned import (
+    BinTable,
+    bin_table,
+    classwise_ece,
+    debiased_ce,
+    ece,
+    mce,
+)
+from qbench.metrics.calibration.consistency import CalibrationTest, calibration_test
+from qbench.metrics.calibration.corp import Decomposition, corp_decomposition
+from qbench.metrics.calibration.kernel import skce
+from qbench.metrics.calibration.smooth import smooth_ece
 from qbench.metrics.discrimination import (
     accuracy,
     auc,
@@ -18,10 +27,8 @@ from qbench.metrics.discrimination import (
     specificity,
 )
 from qbench.metrics.intervals import Interval, confidence_interval
-from qbench.metrics.kernel import skce
 from qbench.metrics.proper import brier_score, log_loss
 from qbench.metrics.risk import calibration_intercept, calibration_slope, net_benefit
-from qbench.metrics.smooth import smooth_ece
 from qbench.metrics.step_down import LossComparison, compare_losses
 
 __all__ = [

@@ -10,11 +10,11 @@ from scipy.special import ndtr, ndtri
 
 from qbench.metrics.arguments import check_choice, check_count
 from qbench.metrics.blocks import row_blocks
+from qbench.metrics.calibration.consistency import TIE
+from qbench.metrics.calibration.redraws import ClasswiseError, ConfidenceError, redraw
 from qbench.metrics.clusters import critical_value
-from qbench.metrics.consistency import TIE
 from qbench.metrics.inputs import check_groups, check_inputs
 from qbench.metrics.proper import row_brier, row_log_loss
-from qbench.metrics.redraws import ClasswiseError, ConfidenceError, redraw
 
 Z = float(ndtri(0.975))
 N_BOOTSTRAPS = 1999

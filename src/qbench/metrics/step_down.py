@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
+from qbench.metrics.clusters import group_sums
 from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
 from qbench.metrics.inputs import number_labels
 
@@ -186,8 +187,7 @@ def _fold_errors(centred: NDArray, folds: NDArray, groups: NDArray | None) -> ND
 
 def _totals(values: NDArray, codes: NDArray) -> tuple[NDArray, NDArray]:
     """Return the sums of each code's rows, and their number as a column."""
-    sums = np.column_stack([np.bincount(codes, column) for column in values.T])
-    return sums, np.bincount(codes)[:, None]
+    return group_sums(values, codes), np.bincount(codes)[:, None]
 
 
 def _largest_null_values(draws: NDArray, scales: NDArray, pairs: NDArray) -> NDArray:

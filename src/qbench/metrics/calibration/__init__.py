@@ -1,0 +1,1 @@
+"""The calibration errors, and their distribution for a calibrated model."""

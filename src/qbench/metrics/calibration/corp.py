@@ -1,0 +1,115 @@
+"""Calibration measured by isotonic regression (Dimitriadis, Gneiting and Jordan 2021)."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import isotonic_regression
+from scipy.special import xlogy
+
+from qbench.metrics.arguments import check_choice
+from qbench.metrics.calibration.binning import assign_bins
+from qbench.metrics.inputs import View, check_inputs, view_pairs
+from qbench.metrics.proper import LOG_FLOOR
+
+MAX_BAND_POINTS = 500
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """score = miscalibration − discrimination + uncertainty, and no part is negative."""
+
+    score: float
+    miscalibration: float
+    discrimination: float
+    uncertainty: float
+
+
+def corp_decomposition(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    score: Literal["brier", "log_loss"] = "brier",
+    view: View | None = None,
+) -> Decomposition:
+    """Split a score into miscalibration, discrimination and uncertainty.
+
+    Miscalibration is what the best increasing map of the probabilities would gain. That map is
+    fitted on the rows that it scores, so even a calibrated model has some. Uncertainty is the
+    score of always predicting the mean outcome, and discrimination what the map gains on that.
+
+    Parameters
+    ----------
+    score : {"brier", "log_loss"}
+        The score of the viewed event's probability.
+    view : "top_label", "positive", int or None
+        As in `bin_table`. None sums over the views of all classes, so that the Brier parts add up
+        to `brier_score`.
+
+    Examples
+    --------
+    >>> corp_decomposition([0, 1], [0.25, 0.75])
+    Decomposition(score=0.125, miscalibration=0.125, discrimination=0.5, uncertainty=0.5)
+    """
+    check_choice("score", score, ("brier", "log_loss"))
+    y, proba = check_inputs(y_true, y_proba, labels)
+    n_classes = proba.shape[1]
+    # Two classes share one ranking: 1 - p would round small values of p into ties.
+    class_views: list[View] = [1, 1] if n_classes == 2 else list(range(n_classes))
+    totals = np.zeros(3)
+    for each in class_views if view is None else [view]:
+        values, counts, hits = _pool_ties(*view_pairs(y, proba, each))
+        forecasts = (values, _fit(counts, hits), hits.sum() / len(y))
+        totals += [_total_score(forecast, counts, hits, score) for forecast in forecasts]
+    own, fitted, constant = (totals / len(y)).tolist()
+    return Decomposition(own, max(own - fitted, 0.0), max(constant - fitted, 0.0), constant)
+
+
+def corp_curve(values: NDArray, outcomes: NDArray) -> tuple[NDArray, NDArray]:
+    """Return the corners of the isotonic fit of the outcomes on the values."""
+    distinct, counts, hits = _pool_ties(values, outcomes)
+    fitted = _fit(counts, hits)
+    rises = np.diff(fitted) > 0
+    corners = np.append(rises, True) | np.append(True, rises)
+    return distinct[corners], fitted[corners]
+
+
+def corp_band(
+    values: NDArray, rng: np.random.Generator, n_resamples: int = 999
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Return points, and the limits within which a calibrated model's curve is 95% of the time."""
+    points, counts = np.unique(values, return_counts=True)
+    if len(points) > MAX_BAND_POINTS:
+        # Close values are pooled. The uniform bins keep a thin tail from becoming one point.
+        by_mass = assign_bins(values, MAX_BAND_POINTS // 2, "equal_mass", "right")[0]
+        pools = by_mass + assign_bins(values, MAX_BAND_POINTS // 2, "uniform", "right")[0]
+        sizes = np.bincount(pools)
+        counts = sizes[sizes > 0]
+        points = (np.bincount(pools, values)[sizes > 0] / counts).clip(0, 1)
+    redrawn = rng.binomial(counts, points, (n_resamples, len(points)))
+    low, high = band_of_draws(counts, redrawn)
+    return points, low, high
+
+
+def band_of_draws(counts: NDArray, redrawn: NDArray) -> NDArray:
+    """`redrawn` has a row for each draw, with the events among each point's `counts` rows."""
+    return np.quantile([_fit(counts, hits) for hits in redrawn], [0.025, 0.975], axis=0)
+
+
+def _pool_ties(values: NDArray, outcomes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    distinct, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return distinct, counts, np.bincount(inverse, outcomes)
+
+
+def _fit(counts: NDArray, hits: NDArray) -> NDArray:
+    return isotonic_regression(hits / counts, weights=counts).x
+
+
+def _total_score(forecast: NDArray, counts: NDArray, hits: NDArray, score: str) -> float:
+    misses = counts - hits
+    if score == "brier":
+        return float(np.sum(hits * (1 - forecast) ** 2 + misses * forecast**2))
+    yes, no = np.maximum(forecast, LOG_FLOOR), np.maximum(1 - forecast, LOG_FLOOR)
+    return float(-np.sum(xlogy(hits, yes) + xlogy(misses, no)))

@@ -1,0 +1,215 @@
+"""Draw a new label for each row from its probabilities, and recompute statistics on the draws.
+
+That shows what a statistic would be if the model were calibrated. All statistics are summed block
+by block over one pass of draws. In every array here, draw 0 holds the real labels.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbench.metrics.blocks import column_blocks
+from qbench.metrics.calibration.binning import Binning, Closed, assign_bins
+from qbench.metrics.calibration.kernel import BANDWIDTH, pair_sums
+from qbench.metrics.calibration.smooth import smooth_errors
+from qbench.metrics.clusters import correlation_within
+from qbench.support import progress
+
+# The kernel statistic costs rows × block size × classes for each draw. These bound that cost.
+ORDERED_PAIRS = 2_000_000
+MIN_BLOCK = 200
+KERNEL_ROWS = (500, 10_000)
+KERNEL_CELLS = 200_000
+# Each takes a root search, and their mean is all that is needed.
+SMOOTH_DRAWS = 25
+
+
+class Statistic(Protocol):
+    def add(self, rows: NDArray, labels: NDArray) -> None:
+        """Add a block of rows, with one column of labels per draw."""
+
+    def values(self) -> NDArray:
+        """Return the statistic of each draw."""
+
+
+def redraw(
+    statistics: Sequence[Statistic],
+    y: NDArray,
+    proba: NDArray,
+    groups: NDArray | None,
+    n_resamples: int,
+    rng: np.random.Generator,
+) -> None:
+    correlation = 0.0
+    if groups is not None:
+        correlation = correlation_within((y[:, None] == np.arange(proba.shape[1])) - proba, groups)
+    blocks = _blocks(len(y), groups, correlation, 1 + n_resamples, rng)
+    for rows, uniform in progress.bar(blocks, _count_blocks(len(y)), "Redrawing the labels"):
+        limits = proba[rows].cumsum(axis=1)
+        limits = (limits / limits[:, -1:]).astype(np.float32)
+        labels = np.zeros(uniform.shape, np.min_scalar_type(proba.shape[1]))
+        for limit in limits.T[:-1]:
+            labels += (uniform >= limit[:, None]).view(np.uint8)
+        labels[:, 0] = y[rows]
+        for statistic in statistics:
+            statistic.add(rows, labels)
+
+
+def kernel_error_between(
+    y: NDArray, proba: NDArray, groups: NDArray, rng: np.random.Generator
+) -> float:
+    """SKCE over the pairs of rows from different groups. Those of one group would bias it."""
+    error = KernelError(proba, groups)
+    for rows in np.array_split(rng.permutation(len(y)), _count_blocks(len(y))):
+        error.add(rows, y[rows, None])
+    return float(error.values()[0])
+
+
+def _count_blocks(n_rows: int) -> int:
+    return math.ceil(n_rows / max(MIN_BLOCK, ORDERED_PAIRS // n_rows))
+
+
+def _blocks(
+    n_rows: int, groups: NDArray | None, correlation: float, n_draws: int, rng: np.random.Generator
+) -> Iterator[tuple[NDArray, NDArray]]:
+    """Yield random blocks of rows, with a uniform number per row and draw.
+
+    Two rows of a group have the same number as often as `correlation` says, which mimics labels
+    that depend on each other. That is close enough for a noise floor, but not for a test.
+    """
+    n_blocks = _count_blocks(n_rows)
+    if groups is None:
+        for rows in np.array_split(rng.permutation(n_rows), n_blocks):
+            yield rows, rng.random((len(rows), n_draws), np.float32)
+        return
+    shuffled = rng.permutation(groups.max() + 1)[groups]
+    last_group, last_numbers = -1, np.empty(n_draws)
+    for rows in np.array_split(np.argsort(shuffled, kind="stable"), n_blocks):
+        members = shuffled[rows] - shuffled[rows[0]]
+        numbers = rng.random((members[-1] + 1, n_draws), np.float32)
+        if shuffled[rows[0]] == last_group:
+            numbers[0] = last_numbers
+        last_group, last_numbers = shuffled[rows[-1]], numbers[-1]
+        own, chance = rng.random((2, len(rows), n_draws), np.float32)
+        yield rows, np.where(chance < correlation**0.5, numbers[members], own)
+
+
+class Binned:
+    """The binned error, averaged over one or more views. Arrays have shape (views, bins, ...).
+
+    Attributes
+    ----------
+    probabilities, bins : ndarray, shape (n, views)
+        Each row's probability of the viewed event, and its bin.
+    hits : ndarray
+        How often the event happened in each bin and draw.
+    """
+
+    hits: NDArray
+
+    def __init__(self, probabilities: NDArray, n_bins: int, binning: Binning, closed: Closed):
+        self.probabilities = probabilities
+        self.bins = np.empty(probabilities.shape, np.int32)
+        self.edges = []
+        for view, column in enumerate(probabilities.T):
+            self.bins[:, view], edges = assign_bins(column, n_bins, binning, closed)
+            self.edges.append(edges)
+        self.n_bins = max(map(len, self.edges)) - 1
+        views = list(zip(self.bins.T, probabilities.T, strict=True))
+        self.counts = np.array([np.bincount(bins, None, self.n_bins) for bins, _ in views])
+        self.promised = np.array([np.bincount(bins, p, self.n_bins) for bins, p in views])
+        self.hits = np.zeros((*self.counts.shape, 1))
+
+    def surplus(self) -> NDArray:
+        """Observed minus expected events, per bin and draw."""
+        return self.hits - self.promised[..., None]
+
+    def values(self) -> NDArray:
+        return np.abs(self.surplus()).sum(axis=1).mean(axis=0) / len(self.bins)
+
+    def largest_gaps(self) -> NDArray:
+        return (np.abs(self.surplus()) / np.maximum(self.counts, 1)[..., None]).max(axis=(0, 1))
+
+    def band(self) -> NDArray:
+        """Return the 2.5% and 97.5% quantiles of each bin's redrawn mean outcome."""
+        quantiles = np.quantile(self.hits[..., 1:], [0.025, 0.975], axis=-1, method="inverted_cdf")
+        return quantiles / np.maximum(self.counts, 1)
+
+
+class ConfidenceError(Binned):
+    """ECE."""
+
+    def __init__(
+        self, proba: NDArray, n_bins: int, binning: Binning = "uniform", closed: Closed = "right"
+    ) -> None:
+        super().__init__(proba.max(axis=1, keepdims=True), n_bins, binning, closed)
+        self._predicted = proba.argmax(axis=1)
+
+    def outcomes(self, y: NDArray) -> NDArray:
+        return (self._predicted == y)[:, None]
+
+    def add(self, rows: NDArray, labels: NDArray) -> None:
+        correct = labels == self._predicted[rows, None].astype(labels.dtype)
+        members = self.bins[rows, 0] == np.arange(self.n_bins)[:, None]
+        self.hits = self.hits + members.astype(np.float32) @ correct.astype(np.float32)
+
+
+class ClasswiseError(Binned):
+    """Class-wise ECE."""
+
+    def __init__(self, proba: NDArray, n_bins: int, binning: Binning = "uniform") -> None:
+        super().__init__(proba, n_bins, binning, "right")
+
+    def outcomes(self, y: NDArray) -> NDArray:
+        return y[:, None] == np.arange(len(self.counts))
+
+    def add(self, rows: NDArray, labels: NDArray) -> None:
+        counts = [self._count(rows, some) for some in column_blocks(labels)]
+        self.hits = self.hits + np.concatenate(counts, axis=-1)
+
+    def _count(self, rows: NDArray, labels: NDArray) -> NDArray:
+        n_classes, n_draws = len(self.counts), labels.shape[1]
+        # A label is an event in one class's view only, so one count serves all classes.
+        cells = (self.bins[rows] + self.n_bins * np.arange(n_classes)) * n_draws
+        hit = cells.take(labels + n_classes * np.arange(len(rows))[:, None])
+        hit += np.arange(n_draws)
+        counts = np.bincount(hit.ravel(), minlength=self.counts.size * n_draws)
+        return counts.reshape(*self.counts.shape, n_draws)
+
+
+class KernelError:
+    """SKCE, on the first blocks if there are many."""
+
+    def __init__(self, proba: NDArray, groups: NDArray | None = None) -> None:
+        self._proba, self._groups = proba, groups
+        self._rows_left = int(np.clip(KERNEL_CELLS // proba.shape[1], *KERNEL_ROWS))
+        self._sums, self._n_pairs = np.zeros(1), 0
+
+    def add(self, rows: NDArray, labels: NDArray) -> None:
+        if used := min(len(rows), self._rows_left):
+            groups = None if self._groups is None else self._groups[rows[:used]]
+            sums = pair_sums(labels[:used], self._proba[rows[:used]], BANDWIDTH, groups)
+            self._sums = self._sums + sums
+            within = used if groups is None else int(np.square(np.bincount(groups)).sum())
+            self._n_pairs += used**2 - within
+            self._rows_left -= used
+
+    def values(self) -> NDArray:
+        return self._sums / max(self._n_pairs, 1)
+
+
+class SmoothError:
+    """Smooth ECE, of the first draws only."""
+
+    def __init__(self, proba: NDArray) -> None:
+        self._confidence, self._predicted = proba.max(axis=1), proba.argmax(axis=1)
+        self._correct = np.empty((len(proba), 1 + SMOOTH_DRAWS), bool)
+
+    def add(self, rows: NDArray, labels: NDArray) -> None:
+        self._correct[rows] = labels[:, : 1 + SMOOTH_DRAWS] == self._predicted[rows, None]
+
+    def values(self) -> NDArray:
+        return smooth_errors(self._confidence, np.asfortranarray(self._correct))
