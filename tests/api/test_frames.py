@@ -99,8 +99,9 @@ def test_the_same_frame_has_the_same_keys_and_another_gets_its_own_folder(in_pro
     assert qbench.run(customers(seed=1), "Churn", **QUICK).folder != first.folder
 
     qbench.run(table, "Churn", out=first.folder.parents[1], seed=np.int64(1), **QUICK)
-    with pytest.raises(QbenchError, match="later run has replaced"):
-        first.predictions()
+    for method in (first.predictions, first.card):
+        with pytest.raises(QbenchError, match="later run has replaced"):
+            method()
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 """Hand a study's model to someone else: as a folder, in MLflow's registry, and with its card.
 
-Each function takes the output folder of a run. `Study` has a method for each, which documents it.
+Each function takes the output folder of a run. A `Study` stands for its folder, and has them as
+its methods.
 """
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from qbench.api.display import Markdown
 from qbench.api.models import InOwnFolder, chosen_in
 from qbench.api.options import ChoiceInFolder, PathLike
 from qbench.api.row_free import Offer, offered
@@ -13,6 +16,7 @@ from qbench.saved.copies import copy_model, refuse_rare_categories, what_it_hold
 from qbench.saved.spec import SPEC
 from qbench.support import progress
 from qbench.support.errors import QbenchError
+from qbench.support.keywords import with_keywords
 from qbench.tracking.destination import destination, is_own_database
 
 if TYPE_CHECKING:
@@ -21,14 +25,22 @@ if TYPE_CHECKING:
 FROM_ITS_STUDY = "Name the study's folder, and the ensemble is weighed again from other models."
 
 
-def card(folder: PathLike, *, without_rows: bool = False, **choice: Unpack[ChoiceInFolder]) -> str:
+@with_keywords
+def card(
+    folder: PathLike, *, without_rows: bool = False, **choice: Unpack[ChoiceInFolder]
+) -> Markdown:
+    """Return the model card, as Markdown. Nothing is fitted.
+
+    With `without_rows`, it is the card of the model that `export` then writes.
+    """
     with (
         chosen_in(folder, choice) as chosen,
         offered(chosen, choice.get("calibrator"), without_rows) as offer,
     ):
-        return _card(offer, without_rows)
+        return Markdown(_card(offer, without_rows))
 
 
+@with_keywords
 def register(
     folder: PathLike,
     name: str,
@@ -38,9 +50,31 @@ def register(
     with_rows: bool = False,
     **choice: Unpack[ChoiceInFolder],
 ) -> "Registered":
+    """Register the final model in MLflow, with a signature, an input example and its card.
+
+    Parameters
+    ----------
+    name : str
+        The registered model. If it has this very model as a version, no new one is made.
+    alias : str, optional
+        Points to the version from now on, as in ``models:/NAME@ALIAS``.
+    without_rows : bool
+        Upload no training row, as `export` does. This is the default in any MLflow but the
+        folder's own mlflow.db. A category of only one or two rows is sent only if you give it.
+    with_rows : bool
+        Upload the whole model, with its training rows, even to a server.
+
+    Returns
+    -------
+    Registered
+        Its `uri` loads and serves the model from the store at its `tracking_uri`.
+    """
     # MLflow takes seconds to import, and only this function needs it.
-    from qbench.tracking.models import Form
-    from qbench.tracking.registry import check_names, register_model
+    with warnings.catch_warnings():
+        # In a notebook it asks for widgets, for a bar that is never shown.
+        warnings.filterwarnings("ignore", "IProgress not found")
+        from qbench.tracking.models import Form
+        from qbench.tracking.registry import check_names, register_model
 
     check_names(name, alias)
     if with_rows and without_rows:
@@ -57,11 +91,16 @@ def register(
             return register_model(chosen.plan, saved, form, name, alias, text)
 
 
+@with_keywords
 def export(
     folder: PathLike, out: PathLike, *, without_rows: bool = False, **choice: Unpack[ChoiceInFolder]
 ) -> Path:
-    """`folder` may also be a saved model's folder."""
-    source, target = Path(folder), Path(out).resolve()
+    """Write the final model into the new or empty folder `out`, which `qbench predict` takes.
+
+    With `without_rows`, no training row is written: an ensemble is weighed again from the
+    models that keep no rows inside them, and any other model that keeps rows is refused.
+    """
+    source, target = Path(folder), Path(out).expanduser().resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise QbenchError(f"{out} exists, and is no empty folder. Name a new folder.")
     if (source / SPEC).exists():

@@ -14,15 +14,31 @@ from qbench.monitor.new_data import NewData, read_new_data
 from qbench.monitor.result import Monitoring
 from qbench.saved.frames import restore_lost_levels
 from qbench.support.errors import QbenchError
+from qbench.support.keywords import with_keywords
 
 
+@with_keywords
 def monitor(
     folder: PathLike,
     data: PathLike | pd.DataFrame,
+    *,
     target: str | None = None,
     **options: Unpack[NewRowsOptions],
 ) -> Monitoring:
-    """`folder` is the output folder of a run, or a saved model's folder."""
+    """Compare new rows with those that the model was fitted on, and score the labelled ones.
+
+    Parameters
+    ----------
+    data : DataFrame or path
+        New rows, or new images.
+    target : str, optional
+        The column of true classes, if it has another name than in the study.
+
+    Returns
+    -------
+    Monitoring
+        Its `drifted` lists the columns that have moved.
+    """
     if not isinstance(data, pd.DataFrame | str | os.PathLike):
         raise QbenchError(f"Expected a pandas data frame or a path, got {type(data).__name__}.")
     rows = data if isinstance(data, pd.DataFrame) else existing(data)

@@ -6,6 +6,7 @@ A new option is one field here. If it has a key in a study, the settings must kn
 import csv
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
@@ -52,36 +53,30 @@ def _plain(number: Any) -> Any:
     return number.tolist() if hasattr(number, "tolist") else number
 
 
-_text = Kind("str", lambda value: str(value) or None)
-_list = Kind("list of str, or text with commas", lambda value: as_names(value) or None)
+def _text(given: Any) -> str | None:
+    return str(given) or None
+
+
+Names = str | Iterable[Any] | None
+LISTED = "list of str, or text with commas"
 
 Text = Annotated[str | None, Kind("str")]
-Place = Annotated[PathLike | None, _text._replace(words="str or path")]
-Label = Annotated[Any, _text._replace(words="label")]
-Column = Annotated[
-    str | int | None, _text._replace(words="column name", flag={"metavar": "COLUMN"})
-]
-Columns = Annotated[
-    str | Iterable[Any] | None,
-    _list._replace(parsed=list[str], flag={"metavar": "A,B", "callback": split_each}),
-]
-Code = Annotated[
-    str | Iterable[str] | None, _list._replace(read=_code_names, flag={"metavar": "A,B"})
-]
-Markers = Annotated[str | Iterable[Any] | None, Kind("str or list of str", _markers, list[str])]
+Place = Annotated[PathLike | None, Kind("str or path", _text)]
+Label = Annotated[Any, Kind("label", _text)]
+Column = Annotated[str | int | None, Kind("column name", _text, flag={"metavar": "COLUMN"})]
+_REPEATABLE = {"metavar": "A,B", "callback": split_each}
+Columns = Annotated[Names, Kind(LISTED, lambda v: as_names(v) or None, list[str], _REPEATABLE)]
+Code = Annotated[Names, Kind(LISTED, _code_names, flag={"metavar": "A,B"})]
+Markers = Annotated[Names, Kind("str or list of str", _markers, list[str])]
 Count = Annotated[int | None, Kind("int", _plain, int, {"min": 1})]
 FromZero = Annotated[int | None, Kind("int", _plain, int, {"min": 0})]
-Switch = Annotated[bool | None, Kind("bool", lambda value: bool(value) or None, bool, {}, False)]
+Switch = Annotated[bool | None, Kind("bool", lambda v: bool(v) or None, bool, default=False)]
 # It has no default of its own, so the command line also has its --no-... form.
 OnOrOff = Annotated[bool | None, Kind("bool", bool, bool)]
 
-
-def _of_dataset(help: str, more: str = "", metavar: str | None = None) -> Option:
-    return Option(help, more, "datasets", metavar)
-
-
-def _of_reading(help: str, metavar: str) -> Option:
-    return Option(help, "Only for a file that is ambiguous.", "datasets.reading", metavar)
+_of_study = partial(Option, block="")
+_of_dataset = partial(Option, block="datasets")
+_of_reading = partial(Option, block="datasets.reading", more="Only for a file that is ambiguous.")
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -102,7 +97,7 @@ class SharedWithAudit(TypedDict, total=False):
         Column,
         _of_dataset(
             "Rows with one value belong together, and are never split.",
-            "By default, those of an identifier that repeats do, and so do copies.",
+            more="By default, those of an identifier that repeats do, and so do copies.",
         ),
     ]
     no_group: Annotated[Switch, _of_dataset("Treat all rows as separate cases, whatever repeats.")]
@@ -111,9 +106,9 @@ class SharedWithAudit(TypedDict, total=False):
         Kind("pair, text or matrix"),
         _of_dataset(
             "The costs of a false positive and a false negative, such as 1:5.",
+            "FP:FN",
             "In Python also `(1, 5)`, or a matrix with a row for each true class and a column for "
             "each decision: a frame, nested dicts, or an array in the sorted order of the classes.",
-            "FP:FN",
         ),
     ]
 
@@ -124,17 +119,19 @@ class DataOptions(SharedWithAudit, total=False):
     drop: Annotated[Columns, _of_dataset("Columns to leave out.")]
     keep: Annotated[Columns, _of_dataset("Columns that qbench would drop.")]
     categorical: Annotated[Columns, _of_dataset("Columns whose numbers are codes.")]
-    positive: Annotated[Label, _of_dataset("Of two classes, the event.", metavar="LABEL")]
+    positive: Annotated[Label, _of_dataset("Of two classes, the event.", "LABEL")]
     test: Annotated[
         Any,
         Kind("DataFrame or path"),
-        _of_dataset("Test on these rows, and develop on all of the others.", metavar="FILE"),
+        _of_dataset("Test on these rows, and develop on all of the others.", "FILE"),
     ]
     time: Annotated[Column, _of_dataset("Develop on earlier rows, and test on later ones.")]
     baseline: Annotated[Column, _of_dataset("An existing score, to judge as a model.")]
     map_baseline: Annotated[
         Switch,
-        _of_dataset("Map the baseline to a probability first.", "That uses the training rows."),
+        _of_dataset(
+            "Map the baseline to a probability first.", more="That uses the training rows."
+        ),
     ]
     subgroups: Annotated[Columns, _of_dataset("Score the rows of each value of these columns.")]
 
@@ -142,14 +139,12 @@ class DataOptions(SharedWithAudit, total=False):
 class StudyOptions(TypedDict, total=False):
     """What a study trains and measures."""
 
-    models: Annotated[Code, Option("Built-in names, import paths or file.py:Class.", block="")]
-    calibrators: Annotated[Code, Option("Built-in names, file.py:Class, or none.", block="")]
+    models: Annotated[Code, _of_study("Built-in names, import paths or file.py:Class.")]
+    calibrators: Annotated[Code, _of_study("Built-in names, file.py:Class, or none.")]
     trials: Annotated[Count, Option("For each search. By default, 4 or 10.", block="search")]
-    time_limit: Annotated[
-        Text, Option("End by then, such as 10m, with what fits.", block="", metavar="TIME")
-    ]
+    time_limit: Annotated[Text, _of_study("End by then, such as 10m, with what fits.", "TIME")]
     repeats: Annotated[Count, Option("Of all splits. By default, 1.", block="protocol")]
-    seed: Annotated[FromZero, Option("Of the splits and the models. By default, 0.", block="")]
+    seed: Annotated[FromZero, _of_study("Of the splits and the models. By default, 0.")]
     importance: Annotated[
         OnOrOff, _of_dataset("Measure each column's permutation importance. On for a table.")
     ]
@@ -157,19 +152,18 @@ class StudyOptions(TypedDict, total=False):
         Place,
         _of_dataset(
             "For images: a pretrained network, such as timm/resnet18.a1_in1k.",
+            "NAME",
             "The models for tables then get its features. It is a name on the Hugging Face Hub, a "
             "folder with such a model, or a .keras file.",
-            "NAME",
         ),
     ]
     shift: Annotated[Switch, _of_dataset("Also score test rows with noise and other changes.")]
     against: Annotated[
         Text,
-        Option(
+        _of_study(
             "Set the models beside the suite's stored scores.",
+            "suite",
             'It takes only "suite", for a study of the suite\'s tables. See `Study.against`.',
-            block="",
-            metavar="suite",
         ),
     ]
 
@@ -181,14 +175,12 @@ class LaunchOptions(TypedDict, total=False):
         Place,
         Option(
             "The output folder. By default, qbench-<FILE>.",
+            "DIR",
             "A frame is saved in it, and its default is named after its target and content.",
-            metavar="DIR",
         ),
     ]
-    cores: Annotated[
-        int | str | None, Kind("int"), Option("For Snakemake. By default, all.", metavar="N")
-    ]
-    profile: Annotated[Place, Option("For Snakemake: a folder, or slurm.", metavar="DIR")]
+    cores: Annotated[int | str | None, Kind("int"), Option("For Snakemake. By default, all.", "N")]
+    profile: Annotated[Place, Option("For Snakemake: a folder, or slurm.", "DIR")]
     unlock: Annotated[
         Switch, Option("Remove Snakemake's locks first. Needed only where files cannot be locked.")
     ]
@@ -199,16 +191,13 @@ class RunOptions(StudyOptions, DataOptions, LaunchOptions, ReadingOptions):
     """All options of `run`."""
 
 
-class Choice(TypedDict, total=False):
-    """Which of a study's models to use."""
+class ChoiceInFolder(TypedDict, total=False):
+    """Which model to use."""
 
-    model: Annotated[Text, Option("By default, the recommended model.", metavar="NAME")]
-    calibrator: Annotated[Text, Option("Or none. By default, the chosen one.", metavar="NAME")]
-    dataset: Annotated[Text, Option("Needed if the study has several.", metavar="NAME")]
-
-
-class ChoiceInFolder(Choice, total=False):
-    study: Annotated[Text, Option("Needed if the folder holds several.", metavar="NAME")]
+    model: Annotated[Text, Option("By default, the recommended model.", "NAME")]
+    calibrator: Annotated[Text, Option("Or none. By default, the chosen one.", "NAME")]
+    dataset: Annotated[Text, Option("Needed if the study has several.", "NAME")]
+    study: Annotated[Text, Option("Needed if the folder holds several.", "NAME")]
 
 
 class NewRowsOptions(ChoiceInFolder, ReadingOptions):

@@ -1,11 +1,9 @@
 """The results of a study as Python objects."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,11 +11,10 @@ from pandas.api.types import is_numeric_dtype
 
 from qbench.api import handover, monitoring
 from qbench.api.classifier import FinalModel, read_files
-from qbench.api.display import Markdown, Picture, printable
+from qbench.api.display import Picture, printable
 from qbench.api.frames import own_labels, stored_index
 from qbench.api.models import choose_model, choose_scored
-from qbench.api.options import Choice, NewRowsOptions, PathLike
-from qbench.monitor.result import Monitoring
+from qbench.api.options import PathLike
 from qbench.report.contents import TABLES
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, DataTask
@@ -27,13 +24,9 @@ from qbench.study.results.records import Record, ScoresRecord
 from qbench.study.training.calibration import recalibrate
 from qbench.support.errors import QbenchError, suggest
 from qbench.support.files import is_formula, read_json
-from qbench.support.keywords import with_keywords
 from qbench.verdicts.judgement import NOT_SHOWN
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
-
-if TYPE_CHECKING:
-    from qbench.tracking.registry import Registered
 
 LEADERBOARD = ["dataset", "model", "brier", "brier_low", "brier_high", "against_best", "log_loss"]
 LEADERBOARD += ["accuracy", "auc", "ece", "ece_floor", "miscalibration"]
@@ -213,90 +206,15 @@ class Study(Results):
             labels = own_labels(chosen.dataset.data.source, saved.spec.description["classes"])
         return FinalModel(read_files(saved.folder), chosen.calibrator, labels)
 
-    @with_keywords
-    def monitor(
-        self,
-        data: pd.DataFrame | PathLike,
-        *,
-        target: str | None = None,
-        **options: Unpack[NewRowsOptions],
-    ) -> Monitoring:
-        """Compare new rows with those that the model was fitted on, and score the labelled ones.
+    # Each takes a folder as its first argument.
+    monitor = monitoring.monitor
+    card = handover.card
+    register = handover.register
+    export = handover.export
 
-        Parameters
-        ----------
-        data : DataFrame or path
-            New rows, or new images.
-        target : str, optional
-            The column of true classes, if it has another name than in the study.
-
-        Returns
-        -------
-        Monitoring
-            Its `drifted` lists the columns that have moved.
-        """
-        return monitoring.monitor(self._current_folder(), data, target, **options)
-
-    @with_keywords
-    def card(self, *, without_rows: bool = False, **choice: Unpack[Choice]) -> Markdown:
-        """Return the model card, as Markdown. Nothing is fitted.
-
-        With `without_rows`, it is the card of the model that `export` then writes.
-        """
-        return Markdown(handover.card(self._current_folder(), without_rows=without_rows, **choice))
-
-    @with_keywords
-    def register(
-        self,
-        name: str,
-        *,
-        alias: str | None = None,
-        without_rows: bool = False,
-        with_rows: bool = False,
-        **choice: Unpack[Choice],
-    ) -> "Registered":
-        """Register the final model in MLflow, with a signature, an input example and its card.
-
-        Parameters
-        ----------
-        name : str
-            The registered model. If it has this very model as a version, no new one is made.
-        alias : str, optional
-            Points to the version from now on, as in ``models:/NAME@ALIAS``.
-        without_rows : bool
-            Upload no training row, as `export` does. This is the default in any MLflow but the
-            folder's own mlflow.db. A category of only one or two rows is sent only if you give it.
-        with_rows : bool
-            Upload the whole model, with its training rows, even to a server.
-
-        Returns
-        -------
-        Registered
-            Its `uri` loads and serves the model from the store at its `tracking_uri`.
-        """
-        folder = self._current_folder()
-        with warnings.catch_warnings():
-            # Importing MLflow in a notebook asks for widgets, for a bar that is never shown.
-            warnings.filterwarnings("ignore", "IProgress not found")
-            return handover.register(
-                folder, name, alias=alias, without_rows=without_rows, with_rows=with_rows, **choice
-            )
-
-    @with_keywords
-    def export(
-        self, out: PathLike, *, without_rows: bool = False, **choice: Unpack[Choice]
-    ) -> Path:
-        """Write the final model into the new or empty folder `out`, which `qbench predict` takes.
-
-        With `without_rows`, no training row is written: an ensemble is weighed again from the
-        models that keep no rows inside them, and any other model that keeps rows is refused.
-        """
-        target = Path(out).expanduser()
-        return handover.export(self._current_folder(), target, without_rows=without_rows, **choice)
-
-    def _current_folder(self) -> Path:
+    def __fspath__(self) -> str:
         with self._opened():
-            return self.folder
+            return str(self.folder)
 
     @contextmanager
     def _opened(self) -> Iterator[Plan]:

@@ -33,9 +33,9 @@ class Option(NamedTuple):
     """`more` is left out of --help. `block` holds the option's key in a study; "" is the top."""
 
     help: str
+    metavar: str | None = None
     more: str = ""
     block: str | None = None
-    metavar: str | None = None
 
 
 class Field(NamedTuple):

@@ -52,7 +52,7 @@ def monitor(
 
     # A user's own model may print, and that must not spoil the JSON.
     with redirect_stdout(sys.stderr):
-        found = monitoring.monitor(folder, file, target, **options)
+        found = monitoring.monitor(folder, file, target=target, **options)
     if as_json:
         print_json(found.to_dict())
         return
