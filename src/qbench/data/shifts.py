@@ -1,7 +1,6 @@
 """Ways to move test data away from the training data. A strength runs from 0 to 1."""
 
 import math
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageEnhance, ImageFilter, ImageStat
 
 from qbench.data.dataset import Dataset
-from qbench.data.images.pixels import Images, opaque
+from qbench.data.images.pixels import Images
 
 # Along the shorter side. Noise on each pixel of a photograph would average out when it is resized.
 MAX_GRAINS = 256
@@ -52,23 +51,16 @@ def shift_images(images: Images, kind: str, strength: float, seed: int) -> Image
     """An image gets the same random numbers at every strength."""
 
     def read(index: int) -> Image.Image:
-        image = opaque(images.read(index))
-        image = image.convert("L" if images.shapes[index][2] == 1 else "RGB")
-        return OF_IMAGES[kind](image, strength, np.random.default_rng([seed, index]))
+        rng = np.random.default_rng([seed, index])
+        return OF_IMAGES[kind](images.read(index), strength, rng)
 
     return replace(images, load=read)
 
 
 def made_alike(images: Images, own: Images) -> Images:
     """Give foreign images the own ones' usual size and colour mode, which would give them away."""
-    height, width = Counter(shape[:2] for shape in own.shapes).most_common(1)[0][0]
-    mode = "L" if all(shape[2] == 1 for shape in own.shapes) else "RGB"
-
-    def read(index: int) -> Image.Image:
-        image = opaque(images.read(index)).convert(mode)
-        return image.resize((width, height), Image.Resampling.BILINEAR)
-
-    return replace(images, load=read)
+    shape = own.usual_shape
+    return replace(images, shapes=[shape] * len(images), load=lambda i: images.resized(i, shape))
 
 
 def shift_rows(data: Dataset, rows: NDArray, kind: str, strength: float, seed: int) -> NDArray:

@@ -76,7 +76,7 @@ def read_dates(
     cells, index = table.spellings(name)
 
     def where(i: int) -> str:
-        return f"{table.place(int(np.argmax(index == i)))}: {cells[i]!r} in {name!r}"
+        return table.cite(name, index == i)
 
     read = _read_each_way(parts := _split(cells))
     days, order, counts = read["plain"], None, read[[DAY_FIRST, MONTH_FIRST]].count()
@@ -107,12 +107,12 @@ def read_dates(
     for i in np.flatnonzero(days.isna()):
         if not _is_missing(table, cells[i]):
             raise QbenchError(
-                f"{table.path}, {where(int(i))} is not a date like the others. Write it like "
-                "2024-01-31, or leave it empty."
+                f"{where(int(i))} is not a date like the others. Write it like 2024-01-31, or "
+                "leave it empty."
             )
     if unknown := parts["unknown_zone"].dropna().index.tolist():
         raise QbenchError(
-            f"{table.path}, {where(unknown[0])} has the time zone "
+            f"{where(unknown[0])} has the time zone "
             f"{parts['unknown_zone'][unknown[0]].upper()}, which may mean several offsets, and "
             "other rows have another zone. Write the offset, as in 2024-01-31 10:00+05:30."
         )

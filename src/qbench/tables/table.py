@@ -93,6 +93,15 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self._cells.unit} {self._cells.places[row]}"
 
+    def first_of(self, rows: NDArray) -> str:
+        """Count the marked rows for a message, and say where the first one is."""
+        return f"{rows.sum():,} of {len(rows):,}, first on {self.place(int(rows.argmax()))}"
+
+    def cite(self, name: str, rows: NDArray) -> str:
+        """Start a message about a column's cell in the first of the marked rows."""
+        (cells, index), row = self.spellings(name), int(rows.argmax())
+        return f"{self.path}, {self.place(row)}: {cells[index[row]]!r} in {name!r}"
+
     def has(self, name: str) -> bool:
         try:
             return bool(self.find(name))

@@ -7,18 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench.data.dataset import LEFT_OUT, Dataset
+from qbench.data.dataset import Dataset
 from qbench.data.groups import with_copies_grouped
 from qbench.data.images import pixels
 from qbench.data.images.arrays import Array, open_arrays
 from qbench.data.images.listing import SUFFIXES, list_files
 from qbench.data.images.pixels import Images
 from qbench.data.sources.source import Source
-from qbench.data.tabular.columns import read_category
-from qbench.data.tabular.target import as_indices, check_classes, refuse_continuous
+from qbench.data.tabular.target import as_indices, check_classes, read_target
 from qbench.support.errors import QbenchError, suggest
-from qbench.tables.formats.typed import read_frame
-from qbench.tables.reading import Reading
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import ascending
 
@@ -32,7 +29,7 @@ def open_own_images(source: Source) -> tuple[Dataset, Images]:
 
 
 def with_pixels(data: Dataset, images: Images, source: Source) -> Dataset:
-    shape = pixels.common_shape(images.shapes)
+    shape = pixels.within_limits(*images.usual_shape)
     data = replace(data, X=images.stack(shape))
     data.notes.append(_shape_note(images.shapes, shape))
     return with_copies_grouped(data, str(source.file), source.no_group)
@@ -102,15 +99,10 @@ def _open_npz(path: Path, source: Source) -> tuple[Dataset, Images]:
     array = _image_array(path, arrays)
     name = _label_name(path, arrays, len(array), source.target)
     labels = np.asarray(arrays[name]).ravel()
-    table = Table(path, read_frame(path, pd.DataFrame({name: labels})), Reading())
-    target = read_category(table, table.columns[0], source.classes)
-    if source.classes is None:
-        refuse_continuous(table, target)
-    classes, y = target.levels or [], as_indices(target)
-    warnings = check_classes(f"{path}: {name!r}", classes, y, bool(source.classes))
-    if n_unlabelled := (y == LEFT_OUT).sum():
-        warnings.append(f"Images with no label are left out: {n_unlabelled:,} of {len(y):,}.")
-
+    table = Table.from_frame(pd.DataFrame({name: labels}), name=str(path))
+    target = read_target(table, table.columns[0], source.classes, is_categorical=False)
+    classes, y = target.levels or [], as_indices(target.values)
+    warnings = table.warnings + check_classes(f"{path}: {name!r}", classes, y, bool(source.classes))
     notes = [f"Read as an .npz, with the labels in {name!r}."]
     data = Dataset(np.empty((len(y), 0)), y, classes, warnings=warnings, notes=notes)
     return data, pixels.array_images(path, array)

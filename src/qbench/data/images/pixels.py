@@ -1,5 +1,6 @@
 """Convert images of any size, depth and colour mode to one array of bytes."""
 
+import math
 import re
 import warnings
 from collections import Counter
@@ -30,6 +31,8 @@ FEWEST_LEVELS = 8
 # How Pillow names colours of 16 bits each in a file. It reads only their upper 8 bits.
 DEEP = re.compile(r"(RGB|A|X);16[BLN]")
 
+MODES = {1: "L", 3: "RGB"}  # by the number of channels
+
 Shape = tuple[int, int, int]
 
 
@@ -51,12 +54,26 @@ class Images:
     def __len__(self) -> int:
         return len(self.names)
 
-    def read(self, index: int) -> Image.Image:
-        if not (image := self.load(index)).mode.startswith("I;16"):
-            return image
-        # Pillow would clip the pixels at 255.
-        scaled = np.round(np.asarray(image) / (self.white / 255))
-        return Image.fromarray(scaled.clip(max=255).astype(np.uint8))
+    def read(self, index: int, channels: int = 0) -> Image.Image:
+        """Return an image of bytes, laid on white. By default it stays grey or in colour."""
+        if (image := self.load(index)).mode.startswith("I;16"):
+            # Pillow would clip the pixels at 255.
+            scaled = np.round(np.asarray(image) / (self.white / 255))
+            image = Image.fromarray(scaled.clip(max=255).astype(np.uint8))
+        if image.has_transparency_data:
+            paper = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(paper, image.convert("RGBA"))
+        return image.convert(MODES[channels or self.shapes[index][2]])
+
+    def resized(self, index: int, shape: Sequence[int]) -> Image.Image:
+        height, width, channels = shape
+        return self.read(index, channels).resize((width, height), Image.Resampling.BILINEAR)
+
+    @property
+    def usual_shape(self) -> Shape:
+        """The most frequent size, in colour if any image has colour."""
+        height, width = Counter(shape[:2] for shape in self.shapes).most_common(1)[0][0]
+        return height, width, max(shape[2] for shape in self.shapes)
 
     def select(self, rows: NDArray) -> "Images":
         names, shapes = [self.names[i] for i in rows], [self.shapes[i] for i in rows]
@@ -79,30 +96,18 @@ class Images:
         return images
 
     def stack(self, shape: Sequence[int]) -> NDArray:
-        height, width, channels = shape
-        check_size(self.path, len(self) * height * width * channels)
+        check_size(self.path, len(self) * math.prod(shape))
         X = np.empty((len(self), *shape), np.uint8)
         for i in range(len(self)):
-            image = opaque(self.read(i)).convert("L" if channels == 1 else "RGB")
-            resized = image.resize((width, height), Image.Resampling.BILINEAR)
-            X[i] = np.asarray(resized).reshape(shape)
+            X[i] = np.asarray(self.resized(i, shape)).reshape(shape)
         return X
 
 
-def common_shape(shapes: list[Shape]) -> Shape:
-    """Choose the most frequent size, within the limits. Use colour if any image has colour."""
-    height, width = Counter(shape[:2] for shape in shapes).most_common(1)[0][0]
+def within_limits(height: int, width: int, channels: int) -> Shape:
     enlarged = ENLARGED_SIDE / min(height, width) if min(height, width) < SMALL_SIDE else 1
     factor = min(enlarged, MAX_SIDE / max(height, width))
     height, width = (max(SMALL_SIDE, round(side * factor)) for side in (height, width))
-    return height, width, max(shape[2] for shape in shapes)
-
-
-def opaque(image: Image.Image) -> Image.Image:
-    """Lay a transparent image on white."""
-    if not image.has_transparency_data:
-        return image
-    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return height, width, channels
 
 
 def _measure(path: Path) -> tuple[Shape, int | None, bool]:

@@ -22,15 +22,12 @@ from qbench.support.files import atomic, read_catalog
 
 MIRRORS = Path(__file__).with_name("mirrors.yaml")
 UNFINISHED = ".unfinished"
-# The name of a mirror's archive until it is unpacked, where `url` is a folder.
-MIRRORED_FOLDER = "mirror.archive"
 
 
 def how_to_supply(download: Download) -> str:
     wanted, found = download.url, "that archive or its unpacked folder"
     if download.is_folder:
-        names = ", ".join(Path(member).name for member in download.members)
-        wanted, found = f"{names} from {download.url}", "what you got"
+        wanted, found = f"{', '.join(download.checksums)} from {download.url}", "what you got"
     return (
         f"To supply it, get {wanted} on any machine, put {found} in a folder, name that folder in "
         "the environment variable QBENCH_DATA, and run again."
@@ -64,26 +61,19 @@ def _fetch_from_any(download: Download) -> Path:
 
 
 def _fetch_from(download: Download, url: str) -> Path:
-    # Store the first member last, because `find_copy` takes it as the sign of a complete copy.
-    checksums = {Path(member).name: value for member, value in reversed(download.members.items())}
     if url.endswith("/"):
-        for name, checksum in checksums.items():
+        # Store the first member last, because `find_copy` takes it as the sign of a complete copy.
+        for name, checksum in reversed(download.checksums.items()):
             _fetch_file(url + name, download.cache / name, partial(_has_checksum, checksum))
         return download.cache
 
-    archive = download.cache / (MIRRORED_FOLDER if download.is_folder else download.archive_name)
+    archive = download.cache / download.archive_name
     # A mirror may have packed the files again, so the archive's own checksum is not for it.
     if url == download.url and download.checksum:
         _fetch_file(url, archive, partial(_has_checksum, download.checksum))
     else:
         _fetch_file(url, archive, partial(_has_members, download))
-    if not download.is_folder:
-        return archive
-    for name, content in reversed(read_members(download, archive).items()):
-        with atomic(download.cache / name) as temporary:
-            temporary.write_bytes(content)
-    archive.unlink()
-    return download.cache
+    return archive
 
 
 def _fetch_file(url: str, path: Path, is_right: Callable[[Path], bool]) -> None:
@@ -132,12 +122,18 @@ def _has_members(download: Download, archive: Path) -> bool:
     return False
 
 
+def read_download(download: Download) -> dict[str, bytes]:
+    if (copy := download.find_copy()) is None:
+        raise QbenchError(f"The data set's files are gone. {how_to_supply(download)}")
+    return read_members(download, copy)
+
+
 def read_members(download: Download, copy: Path) -> dict[str, bytes]:
     """Read the listed files, by their names without folders and in the listed order.
 
     Only the files' checksums are verified, so an archive that was packed again is accepted too.
     """
-    checksums = {Path(member).name: checksum for member, checksum in download.members.items()}
+    checksums = download.checksums
     for file in [copy, *(copy / name for name in checksums)]:
         if file.is_file() and not os.access(file, os.R_OK):
             raise QbenchError(f"You may not read {file}. Ask its owner to run: chmod go+r {file}")

@@ -71,7 +71,13 @@ class Download(Settings):
 
     @property
     def archive_name(self) -> str:
-        return Path(urlsplit(self.url).path).name
+        """Where `url` is a folder, a mirror may still have an archive."""
+        return "mirror.archive" if self.is_folder else Path(urlsplit(self.url).path).name
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        """The `members` by their names without folders."""
+        return {Path(member).name: checksum for member, checksum in self.members.items()}
 
     @property
     def cache(self) -> Path:
@@ -88,7 +94,7 @@ class Download(Settings):
             for start in range(len(first.parts)):
                 if (file := folder.joinpath(*first.parts[start:])).is_file():
                     return file.parent
-            if not self.is_folder and (folder / self.archive_name).is_file():
+            if (folder / self.archive_name).is_file():
                 return folder / self.archive_name
         return None
 

@@ -82,12 +82,12 @@ def read_category(table: Table, name: str, listed: list[str] | None = None) -> C
     return Column(name, np.array([*map(position.get, labels), np.nan])[codes], listed)
 
 
-def spelling_remarks(table: Table, column: Column) -> tuple[list[str], list[str]]:
-    """Return notes on what was read as missing, and warnings of spellings that look alike."""
+def remark_on_spellings(table: Table, column: Column) -> None:
+    """Give the table a note on what was read as missing, and warnings of similar spellings."""
     # Among a few numbers, "None" may be a grade, and 3.10 a version. Among measurements, neither.
     is_measured = column.levels is None and len(np.unique(column.values)) > 2 * FEW
     if is_measured or table.declared.get(column.name) in CATEGORIES:
-        return [], []
+        return
     name, (spellings, index) = column.name, table.spellings(column.name)
     codes = np.empty(len(spellings))
     codes[index] = column.values
@@ -101,13 +101,12 @@ def spelling_remarks(table: Table, column: Column) -> tuple[list[str], list[str]
         else:
             # 1 and 1.0 are one spelling here.
             alike.setdefault(fold(spelling), {})[fold(spelling)] = code
-    note = (
-        f"In {name!r}, {', '.join(map(repr, markers))} is read as missing. If it is a value, {LIST}"
-    )
+    if shown := ", ".join(map(repr, markers)):
+        table.notes.append(f"In {name!r}, {shown} is read as missing. If it is a value, {LIST}")
     warnings = {}
     for group in (group for group in alike.values() if len(group) > 1):
         is_merged = len(set(group.values())) == 1
         how = "one value. If they differ" if is_merged else "different values. If they are the same"
         examples = " and ".join(map(repr, list(group)[:3]))
         warnings[how] = f"In {name!r}, spellings such as {examples} count as {how}, {LIST}"
-    return [note] * bool(markers), list(warnings.values())
+    table.warnings += warnings.values()

@@ -9,32 +9,33 @@ from numpy.typing import NDArray
 from qbench.data.dataset import LEFT_OUT, Dataset
 from qbench.data.groups import find_copies, spread
 from qbench.data.sources.source import Source
+from qbench.data.sources.tables import open_test_table
 from qbench.data.tabular.new_levels import level_codes
 from qbench.data.tabular.new_rows import find_columns, read_new_rows
+from qbench.data.tabular.target import NO_LABEL, as_indices
 from qbench.grouping.codes import is_grouped, joined, only
 from qbench.support.errors import QbenchError
-from qbench.tables.reading import Reading
-from qbench.tables.table import Table, open_table
+from qbench.tables.table import Table
 
 UNCHECKED = "nothing shows whether its subjects are in the training file too"
 
 
-def open_test_table(source: Source) -> Table:
-    assert source.test_file is not None
-    # A separator or a sheet says nothing about a file of another format.
-    is_alike = source.file and source.file.suffix.lower() == source.test_file.suffix.lower()
-    reading = source.reading if is_alike else Reading(missing=source.reading.missing)
-    return open_table(source.test_file, reading)
-
-
 def add_test_rows(
-    data: Dataset, table: Table, source: Source, developed: Table, identifiers: list[str]
+    data: Dataset, developed: Table, source: Source, identifiers: list[str]
 ) -> Dataset:
-    """`developed` is the table that `data` was read from. `identifiers` are columns of it."""
-    needed = [developed.find(name) for name in (source.target, source.group) if name]
+    """`data` was read from `developed`, whose columns `source` and `identifiers` name exactly."""
+    table, needed = open_test_table(source), [n for n in (source.target, source.group) if n]
     target, *_ = find_columns(table, needed, "The test needs it.").values()
     X, warnings = read_new_rows(table, data.describe())
-    y = _labels(table, target, data.classes, data.value_labels.get(needed[0]), warnings)
+    codes = level_codes(table, target, data.classes, warnings, data.value_labels.get(needed[0]))
+    if (is_new := codes == len(data.classes)).any():
+        raise QbenchError(
+            f"{table.cite(target, is_new)} is not a class of the training file, which has "
+            f"{', '.join(map(repr, data.classes[:20]))}. Spell it as there, or remove its rows."
+        )
+    if (unlabelled := np.isnan(codes)).any():
+        warnings.append(f"{NO_LABEL}: {table.first_of(unlabelled)}.")
+    y = as_indices(codes)
     if source.drop_incomplete:
         y[np.isnan(X).any(axis=1)] = LEFT_OUT
     if not (used := y != LEFT_OUT).any():
@@ -54,8 +55,7 @@ def add_test_rows(
             f"It has no row of {', '.join(map(repr, absent[:20]))}, so it cannot show how well a "
             "model finds such rows."
         )
-    if source.baseline:
-        name = developed.find(source.baseline)
+    if name := source.baseline:
         scores, levels = X[used, list(data.columns).index(name)], data.columns[name]
         if not (scores < (np.inf if levels is None else len(levels))).any():
             known = "a value" if levels is None else "a category of the training file"
@@ -94,27 +94,3 @@ def _values(developed: Table, table: Table, name: str) -> NDArray:
         texts.append(np.array([*labels, None], object)[codes])
     codes = pd.factorize(np.concatenate(texts))[0]
     return only(codes, codes >= 0)
-
-
-def _labels(
-    table: Table,
-    target: str,
-    classes: list[str],
-    value_labels: dict[str, str] | None,
-    warnings: list[str],
-) -> NDArray:
-    codes = level_codes(table, target, classes, own := list[str](), value_labels)
-    if (is_new := codes == len(classes)).any():
-        row, (cells, index) = int(is_new.argmax()), table.spellings(target)
-        raise QbenchError(
-            f"{table.path}, {table.place(row)}: {cells[index[row]]!r} in {target!r} is not a class "
-            f"of the training file, which has {', '.join(map(repr, classes[:20]))}. Spell it as "
-            "there, or remove its rows."
-        )
-    warnings += own
-    if (unlabelled := np.isnan(codes)).any():
-        warnings.append(
-            f"Rows with no label are left out: {unlabelled.sum():,} of {len(codes):,}, first on "
-            f"{table.place(int(unlabelled.argmax()))}."
-        )
-    return np.nan_to_num(codes, nan=LEFT_OUT).astype(np.int64)

@@ -114,10 +114,7 @@ def _days(table: Table, name: str, description: Description, warnings: list[str]
         days, order, _ = read()
         if order is None or trained_order in (None, order):
             return days
-    try:
-        days, order, _ = read(trained_order)
-    except AmbiguousDatesError as error:
-        raise QbenchError(f"{table.path}, {error}") from error
+    days, order, _ = read(trained_order)
     compared = "as" if order == trained_order else "unlike those"
     warnings.append(f"The dates in {name!r} are read with the {order}, {compared} in training.")
     return days

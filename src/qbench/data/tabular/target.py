@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from qbench.data.dataset import LEFT_OUT
 from qbench.data.limits import MAX_CLASSES
-from qbench.data.tabular.columns import Column
+from qbench.data.tabular.columns import Column, read_category
 from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import PLAIN_NUMBER
@@ -14,9 +14,30 @@ from qbench.tables.values.spelling import PLAIN_NUMBER
 FEW_ROWS = 5
 # More distinct numbers than this are a continuous target, unless they number classes from 0 or 1.
 MANY_NUMBERS = 20
+NO_LABEL = "Rows with no label are left out"
 
 
-def refuse_continuous(table: Table, target: Column) -> None:
+def read_target(table: Table, name: str, listed: list[str] | None, is_categorical: bool) -> Column:
+    """`listed` are the user's own classes. Rows without a label go into the table's warnings."""
+    target = read_category(table, name, listed)
+    labels = table.value_labels.get(name, {})
+    by_code = [labels.get("0", ""), labels.get("1", "")]
+    if listed is None and by_code[::-1] == target.levels:
+        # As without their labels, the class with the code 1 comes second.
+        target = read_category(table, name, by_code)
+    if listed is None and not is_categorical:
+        _refuse_continuous(table, target)
+    if (unlabelled := np.isnan(target.values)).all():
+        raise QbenchError(f"{table.path}: {name!r} is empty. Name another target.")
+    if unlabelled.any():
+        spellings, index = table.spellings(name)
+        markers = sorted(filter(None, (spellings[i] for i in np.unique(index[unlabelled]))))
+        how = f" {markers[0]!r} counts as none, unless `classes` lists it." if markers else ""
+        table.warnings.append(f"{NO_LABEL}: {table.first_of(unlabelled)}.{how}")
+    return target
+
+
+def _refuse_continuous(table: Table, target: Column) -> None:
     labels = target.levels or []
     if not labels or not table.is_numeric(target.name):
         return
@@ -31,8 +52,8 @@ def refuse_continuous(table: Table, target: Column) -> None:
         )
 
 
-def as_indices(target: Column) -> NDArray:
-    return np.nan_to_num(target.values, nan=LEFT_OUT).astype(np.int64)
+def as_indices(codes: NDArray) -> NDArray:
+    return np.nan_to_num(codes, nan=LEFT_OUT).astype(np.int64)
 
 
 def check_classes(where: str, classes: list[str], y: NDArray, listed: bool) -> list[str]:

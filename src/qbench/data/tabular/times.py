@@ -5,9 +5,9 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.data.tabular.columns import Column
+from qbench.data.tabular.columns import Column, read_category
 from qbench.support.errors import QbenchError
-from qbench.tables.dates import AmbiguousDatesError, holds_dates, read_dates
+from qbench.tables.dates import holds_dates, read_dates
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS, fold
 
@@ -35,21 +35,11 @@ def read_times(table: Table, name: str, listed: list[str] | None = None) -> Colu
     """The levels are the distinct times, earliest first. `listed` gives that order."""
     cells, index = table.spellings(name)
     if listed:
-        labels, codes = table.labels(name, listed)
-        places = [listed.index(label) if label in listed else None for label in labels]
-        if None in places:
-            raise QbenchError(
-                f"{table.path}: the time {labels[places.index(None)]!r} is not listed for "
-                f"{name!r}. Add it under `levels`."
-            )
-        values = np.array([*places, np.nan])[codes]
+        values = read_category(table, name, listed).values
     elif table.is_numeric(name):
         values = _numbers(table, name)
     elif holds_dates(table, name):
-        try:
-            values = read_dates(table, name, is_past=True).days
-        except AmbiguousDatesError as error:
-            raise QbenchError(f"{table.path}, {error}") from error
+        values = read_dates(table, name, is_past=True).days
     else:
         values = _periods(table, name)
     rows = np.flatnonzero(~np.isnan(values))
@@ -114,8 +104,8 @@ def _periods(table: Table, name: str) -> NDArray:
         if found is None or len(units) > 1:
             fault = "is not a time like the others" if found else "is not a time"
             raise QbenchError(
-                f"{table.path}, {table.place(int(np.argmax(codes == i)))}: {label!r} in {name!r} "
-                f"{fault}. {REMEDY} Or list them in their order, under `levels` in a study."
+                f"{table.cite(name, codes == i)} {fault}. {REMEDY} Or list them in their order, "
+                "under `levels` in a study."
             )
         part = MONTHS.index(found["month"]) + 1 if found["month"] else int(found["number"])
         values[i] = 100 * int(found["year"]) + part

@@ -12,7 +12,7 @@ from sklearn.utils import gen_batches
 
 from qbench.data.description import BackboneUsed
 from qbench.data.images.backbones import weights
-from qbench.data.images.pixels import Images, opaque
+from qbench.data.images.pixels import Images
 from qbench.support import progress
 from qbench.support.errors import QbenchError, blamed_on
 from qbench.support.files import atomic
@@ -74,7 +74,7 @@ def embed_images(
             parts.append(np.load(file))
             continue
         rows = range(batch.start, batch.stop)
-        parts.append(backbone.features(opaque(images.read(i)).convert("RGB") for i in rows))
+        parts.append(backbone.features(images.read(i, channels=3) for i in rows))
         if not (is_finite := np.isfinite(parts[-1]).all(axis=1)).all():
             name = images.names[rows[is_finite.argmin()]]
             raise QbenchError(f"The features of image {name} are not finite. Check the backbone.")
