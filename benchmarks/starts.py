@@ -56,16 +56,17 @@ def measure(task: CellTask) -> list[dict]:
     trainer, rows = Trainer(task, IN_PLACE), []
     for fold in trainer.folds[: 2 if TABLES[task.dataset] <= 1000 else 1]:
         train = trainer.limit(fold, fold.train, fold.test, TABLES[task.dataset])[0]
-        sample = trainer.sample(fold, train, trainer.limit(fold, train, fold.test, 1500)[1])
+        split = train, trainer.limit(fold, train, fold.test, 1500)[1]
+        sample = trainer.sample(fold, *split)
         for number, setting in enumerate(candidates(task.recipe.space)):
             started = time.process_time()
             # Such as more neighbours than rows.
             with suppress(ValueError):
-                proba = trainer.fit(fold, sample, setting, "").predict_encoded(sample.X_val)
+                proba = trainer.fit(fold, split, setting, "", sample).held_out.proba
                 row = {"table": task.dataset, "candidate": number, "fold": fold.index}
                 row["seconds"] = time.process_time() - started
-                row["brier"] = metrics.brier_score(sample.y_val, proba)
-                rows.append(row | {"log_loss": metrics.log_loss(sample.y_val, proba)})
+                row["brier"] = metrics.brier_score(sample.validation.y, proba)
+                rows.append(row | {"log_loss": metrics.log_loss(sample.validation.y, proba)})
     return rows
 
 

@@ -31,21 +31,21 @@ def _measure(model: str, task: CellTask) -> dict:
         train = trainer.limit(fold, fold.train, fold.test)[0]
         sample, started = trainer.sample(fold, train, fold.test), time.process_time()
         if model == "exact_qmc_1":
-            fitted = trainer.fit(fold, sample, {"version": 1}, model)
-            seconds.append(fitted.cpu_seconds)
-            predicted.append(fitted.predict_encoded(sample.X_val))
+            fit = trainer.fit(fold, (train, fold.test), {"version": 1}, model, sample)
+            seconds.append(fit.model.cpu_seconds)
+            predicted.append(fit.held_out.proba)
         else:
             codes = dict.fromkeys(range(n_categories), -1)
             X, X_test = (
                 pd.DataFrame(rows).fillna(codes).astype(dict.fromkeys(codes, int))
-                for rows in (sample.X, sample.X_val)
+                for rows in (sample.train.X, sample.validation.X)
             )
             default = CatBoostClassifier(thread_count=1, silent=True, allow_writing_files=False)
-            default.fit(X, sample.y, cat_features=list(codes))
+            default.fit(X, sample.train.y, cat_features=list(codes))
             seconds.append(time.process_time() - started)
             predicted.append(np.zeros((len(X_test), len(trainer.data.classes))))
             predicted[-1][:, default.classes_] = default.predict_proba(X_test)
-        labels.append(sample.y_val)
+        labels.append(sample.validation.y)
     brier = brier_score(np.concatenate(labels), np.concatenate(predicted))
     found = {"dataset": task.dataset, "model": model, "brier": brier}
     write_json(kept, found := found | {"fit_cpu_seconds": float(np.mean(seconds))})

@@ -30,7 +30,11 @@ def test_a_calibrator_is_applied_to_the_inner_fits_that_it_saw_and_retrains_noth
             held_out, tested = [], []
             for train, validation in fold.inner:
                 sample = trainer.sample(fold, train, np.concatenate([validation, fold.test]))
-                p = GaussianNB().fit(sample.X, sample.y).predict_proba(sample.X_val)[:, 1]
+                p = (
+                    GaussianNB()
+                    .fit(sample.train.X, sample.train.y)
+                    .predict_proba(sample.validation.X)[:, 1]
+                )
                 held_out.append((p[: len(validation)], data.y[validation]))
                 tested.append(p[len(validation) :])
             curve = IsotonicRegression(out_of_bounds="clip").fit(*np.hstack(held_out))

@@ -270,8 +270,8 @@ def test_a_search_gets_enough_of_a_rare_class():
     trainer = Trainer(plan.tasks[0], IN_PLACE)
     search = FoldSearch(trainer, trainer.folds[0], [])
     search.run(lambda: None)
-    for fit, held_out in search.best_fits:
-        assert trainer.data.y[fit.train].sum() == held_out.y.sum() == 25
+    for fit in search.best_fits:
+        assert trainer.data.y[fit.train].sum() == fit.held_out.y.sum() == 25
     assert len(search.best_fits) == 2
 
 

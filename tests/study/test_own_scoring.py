@@ -84,7 +84,10 @@ def test_an_own_calibrator_is_scored_and_travels_with_the_saved_model(monkeypatc
     trainer = Trainer(plan.tasks[0], IN_PLACE)
     setting, data = Spec.read(Path("alone")).arguments, trainer.data
     samples = [trainer.sample(fold, fold.train, data.rows) for fold in trainer.folds]
-    by_fit = [LogisticRegression(**setting).fit(s.X, s.y).predict_proba(s.X_val) for s in samples]
+    by_fit = [
+        LogisticRegression(**setting).fit(s.train.X, s.train.y).predict_proba(s.validation.X)
+        for s in samples
+    ]
     share = (customers()["Churn"] == "残る").mean()
     assert_allclose(
         pd.read_csv(io.StringIO(output))["p_残る"], (np.mean(by_fit, axis=0)[:, 1] + share) / 2

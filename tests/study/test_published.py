@@ -46,7 +46,7 @@ def test_hearts_split_encoding_and_qmc():
         expected["X_test_first_row"],
         atol=1e-5,
     )
-    proba = trainer.fit(fold, sample, {}, "only").predict_proba(trainer.data.X[fold.test])
+    proba = trainer.fit(fold, fold.inner[0], {}, "only").predict(trainer.data.X[fold.test])
     assert_allclose(proba, expected["probs"], atol=1e-5)
 
 
@@ -66,7 +66,7 @@ def test_the_other_splits_and_widths(dataset, width, validation, test):
     (fold,) = trainer.folds
     for rows, counts in ((fold.inner[0][1], validation), (fold.test, test)):
         assert pd.Series(trainer.data.y[rows]).value_counts().sort_index().tolist() == counts
-    assert trainer.sample(fold, *fold.inner[0]).X.shape[1] == width
+    assert trainer.sample(fold, *fold.inner[0]).train.X.shape[1] == width
 
 
 def test_verdicts_judge_the_median_over_repeats():

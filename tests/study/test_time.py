@@ -57,9 +57,12 @@ def test_a_race_drops_just_the_trials_that_fall_behind():
     samples = [trainer.sample(trainer.folds[0], *split) for split in trainer.folds[0].inner]
     leader, n_splits = None, []
     for setting in settings:
-        fits = [LogisticRegression(max_iter=1000, **setting).fit(s.X, s.y) for s in samples]
+        fits = [
+            LogisticRegression(max_iter=1000, **setting).fit(s.train.X, s.train.y) for s in samples
+        ]
         scored = [
-            (s.y_val, fit.predict_proba(s.X_val)) for s, fit in zip(samples, fits, strict=True)
+            (s.validation.y, fit.predict_proba(s.validation.X))
+            for s, fit in zip(samples, fits, strict=True)
         ]
         so_far = [log_loss(*map(np.concatenate, zip(*scored[:n], strict=True))) for n in (1, 2, 3)]
         behind = [n for n in (1, 2) if leader and so_far[n - 1] > leader[n - 1]]
@@ -90,7 +93,7 @@ def test_the_searchs_fits_are_reused_and_change_nothing(monkeypatch):
     for task in plan.tasks:
         search(task, IN_PLACE)
         with monkeypatch.context() as patch:
-            patch.setattr(Trainer, "fit", lambda *given: fitted.append(given[-1]) or fit(*given))
+            patch.setattr(Trainer, "fit", lambda *given: fitted.append(given[4]) or fit(*given))
             train(task, IN_PLACE)
         reused = results(task)
         train(task, IN_PLACE)

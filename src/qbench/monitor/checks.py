@@ -21,7 +21,7 @@ from qbench.saved.model import SavedModel
 from qbench.saved.origin import Origin, group_size
 from qbench.saved.spec import ROWS
 from qbench.study.training.calibration import apply_calibrator
-from qbench.study.training.fitting import Rows
+from qbench.study.training.sample import Arrays
 from qbench.verdicts.options import RAW
 
 # With fewer rows on either side, even a large move is often missed.
@@ -149,7 +149,7 @@ def _summary(values: NDArray, kind: str) -> dict[str, Any]:
 
 
 def _check_predictions(
-    model: SavedModel, calibrator: str, rows: Rows, training: Sample, new: Sample, proba: NDArray
+    model: SavedModel, calibrator: str, rows: Arrays, training: Sample, new: Sample, proba: NDArray
 ) -> dict[str, Any]:
     def calibrated(raw: NDArray) -> NDArray:
         return raw if calibrator == RAW else apply_calibrator(model.calibrators[calibrator], raw)

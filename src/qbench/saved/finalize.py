@@ -20,8 +20,9 @@ from qbench.study.results.cells import CellResult, gather_evidence, read_cell
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import installed_versions
-from qbench.study.training.fitting import Fitted, Rows
-from qbench.study.training.trainer import Fit, Trainer
+from qbench.study.training.fitting import Fitted
+from qbench.study.training.sample import Arrays
+from qbench.study.training.trainer import Trainer
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.support.files import atomic, free_name
@@ -69,7 +70,7 @@ class _Final:
 
     spec: Spec
     held_out: Part
-    fits: list[tuple[Fitted | None, Rows]]
+    fits: list[tuple[Fitted | None, Arrays]]
     members: list["_Final"]
     backbone: Path | None = None
     groups: NDArray | None = None
@@ -133,9 +134,8 @@ def _train(plan: DatasetPlan, model: str, files: JobFiles) -> _Final:
     n_rows = len(trained.last.train)
     share = "all" if n_rows == len(fold.train) else f"{n_rows:,} of the"
 
-    inner: list[Fit] = [fit for fit in trained.inner if fit.model is not trained.last.model]
     # The calibrators are applied as the study applied them.
-    inner = inner if plan.calibrators and cell.has_inner_fits(0) else []
+    inner = trained.others if plan.calibrators and cell.has_inner_fits(0) else []
     note = f"Note: {model} is fitted on {share} {len(fold.train):,} rows"
     note += " of the first file, as it was tested." if len(fold.test) else "."
     if inner:
@@ -155,7 +155,10 @@ def _train(plan: DatasetPlan, model: str, files: JobFiles) -> _Final:
         versions=installed_versions(),
         n_inner_fits=len(inner),
     )
-    fits = [(f.model, trainer.rows(fold, f.train, f.validation)) for f in (trained.last, *inner)]
+    fits = [
+        (fit.model, trainer.raw_sample(fold, fit.train, fit.held_out.rows).arrays())
+        for fit in (trained.last, *inner)
+    ]
     backbone = files[task.backbone.weights] if task.backbone else None
     return _Final(spec, trained.held_out, list(fits), [], backbone, data.groups)
 

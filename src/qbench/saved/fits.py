@@ -10,7 +10,8 @@ import skops.io
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, PROBE, ROWS, Spec
 from qbench.study.results.software import installed_versions
 from qbench.study.training.estimators import is_keras_model, load_network
-from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
+from qbench.study.training.fitting import Fitted, fit_model
+from qbench.study.training.sample import Arrays, Sample
 from qbench.support import progress
 from qbench.support.errors import QbenchError, describe, is_out_of_memory
 from qbench.support.files import atomic
@@ -29,7 +30,7 @@ NETWORK_TOLERANCE = 0.05
 
 
 def save_fit(
-    folder: Path, fitted: Fitted | None, rows: Rows, calibrators: dict[str, Any], name: str = ROWS
+    folder: Path, fitted: Fitted | None, rows: Arrays, calibrators: dict[str, Any], name: str = ROWS
 ) -> list[Path]:
     """An ensemble has no fit of its own, and stores only its calibrators here.
 
@@ -68,7 +69,7 @@ class StoredFit:
     model_folder: Path
     folder: Path
 
-    def rows(self) -> Rows:
+    def rows(self) -> Arrays:
         """A copy without the training rows has made-up ones, which only serve to check it."""
         with np.load(self.folder / (ROWS if self.spec.has_rows else PROBE)) as stored:
             return dict(stored)
@@ -124,13 +125,15 @@ class StoredFit:
         )
         return fitted, None
 
-    def _fit_again(self, model_class: Any, rows: Rows) -> Fitted:
+    def _fit_again(self, model_class: Any, rows: Arrays) -> Fitted:
         spec = self.spec
         arguments = read_numbers(spec.arguments)
         described = spec.description
         if (self.model_folder / BACKBONE).exists():
             arguments["backbone"] = model_class.load_model(self.model_folder / BACKBONE)
-        sample = Sample.encode(rows, described["columns"], spec.encoding, spec.max_indicators)
+        sample = Sample.from_arrays(rows).encoded(
+            described["columns"], spec.encoding, spec.max_indicators
+        )
         return fit_model(model_class(**arguments), sample, len(described["classes"]), spec.model)
 
     def _read(self, model_class: Any) -> tuple[Fitted | None, dict[str, Any]]:

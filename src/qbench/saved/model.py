@@ -14,7 +14,8 @@ from qbench.data.two_levels import TwoLevels
 from qbench.saved.fits import StoredFit
 from qbench.saved.spec import CODE, INNER, MEMBERS, ROWS, Spec
 from qbench.study.training.calibration import apply_calibrator, fit_calibrator
-from qbench.study.training.fitting import Fitted, Rows
+from qbench.study.training.fitting import Fitted
+from qbench.study.training.sample import Arrays
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.verdicts.options import RAW
@@ -22,7 +23,7 @@ from qbench.verdicts.options import RAW
 PREDICTION_BATCH = 20_000
 
 
-def fit_calibrators(spec: Spec, rows: Rows, folder: Path) -> dict[str, Any]:
+def fit_calibrators(spec: Spec, rows: Arrays, folder: Path) -> dict[str, Any]:
     """`rows` has the arrays of training.npz."""
     calibrators = {}
     for entry in spec.calibrators:

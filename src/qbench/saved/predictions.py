@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.description import Description, is_of_images
-from qbench.data.images.backbones.embedding import embed_images, load_backbone, version_of
+from qbench.data.images.backbones.embedding import embed_images, load_backbone
 from qbench.data.images.own import open_new_images
 from qbench.data.images.pixels import WHITE_16, Images
 from qbench.data.tabular.new_rows import read_new_rows
@@ -42,7 +42,9 @@ def image_rows(images: Images, description: Description) -> NDArray:
     images = images.scaled_as_in_training(description.get("white", WHITE_16))
     if (used := description.get("backbone")) is None:
         return images.stack(description["shape"])
-    backbone = load_backbone(used["name"], used["revision"], is_offline(False), version_of(used))
+    backbone = load_backbone(
+        used["name"], used["revision"], is_offline(False), used.get("first_token", False)
+    )
     return embed_images(backbone, images, "Computing features")
 
 

@@ -1,6 +1,7 @@
 """Convert the content of one stored file: a record, a plan, a saved model's spec, or study.yaml."""
 
 import re
+from collections.abc import Iterable
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ def convert_config(config: Content) -> Content:
         for entry in config["models"]:
             # The user may have edited the file.
             if isinstance(entry, dict) and "estimator" in entry:
-                _convert_entry(entry, config)
+                _convert_entry(entry, _is_9804992(config["models"], config))
     return config
 
 
@@ -43,7 +44,7 @@ def _convert_plan(plan: Content, folder: Path) -> None:
     for gone in ("kept_models", "keeps_search"):
         plan.pop(gone, None)
     for entry in plan["model_entries"].values():
-        _convert_entry(entry, plan["config"])
+        _convert_entry(entry, _is_9804992(plan["model_entries"].values(), plan["config"]))
     for name, dataset in plan["datasets"].items():
         for repeats in dataset["cells"].values():
             for task in repeats:
@@ -55,9 +56,12 @@ def _convert_plan(plan: Content, folder: Path) -> None:
             dataset["default_positive"] = classes[0 if is_first else 1]
 
 
-def _convert_entry(entry: Content, config: Content) -> None:
-    # Only the order of the protocol's keys tells which release wrote a config.
-    is_9804992 = list(config["protocol"])[-1] == "repeats"
+def _is_9804992(entries: Iterable[Any], config: Content) -> bool:
+    """No file names its release. 31bdf96 had no race, and no descriptions of models."""
+    return config["search"]["sampler"] == "race" or any("description" in each for each in entries)
+
+
+def _convert_entry(entry: Content, is_9804992: bool) -> None:
     for own in (*entry.get("per_dataset", {}).values(), entry):
         own.setdefault("estimator", entry["estimator"])
         # Its entries meant today's ExactQMC. Its tasks and saved models state that.

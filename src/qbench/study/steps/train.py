@@ -43,11 +43,8 @@ def train_folds(
             last = trainer.fit_tested(fold, setting)
         else:
             trained = trainer.train_fold(fold, setting)
-            last, others = trained.last, [fit for fit in trained.inner if fit is not trained.last]
-            inner = (
-                trained.held_out,
-                [trainer.predict(f, trainer.data.X[fold.test]) for f in others],
-            )
+            last, X_test = trained.last, trainer.data.X[fold.test]
+            inner = trained.held_out, [fit.predict(X_test) for fit in trained.others]
         tested, details = _test(trainer, fold, last, *inner, setting)
         predictions.append(tested)
         folds.append(details)
@@ -86,9 +83,9 @@ def _test(
     setting: dict,
 ) -> tuple[FoldPredictions, FoldDetails]:
     """Return the fold's predictions, and its part of run.json."""
-    X, y, (model, train, _) = trainer.data.X, trainer.data.y, last
+    X, y, model, train = trainer.data.X, trainer.data.y, last.model, last.train
     started, cpu_started = time.perf_counter(), time.process_time()
-    proba = trainer.predict(last, X[fold.test])
+    proba = last.predict(X[fold.test])
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
     # A model that is not refitted is its own inner fit.
     tested = FoldPredictions(

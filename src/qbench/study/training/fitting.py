@@ -1,58 +1,22 @@
-"""Encode rows and fit one model on them: for a trial, a fold and the final model alike."""
+"""Fit one model on encoded rows: for a trial, a fold and the final model alike."""
 
 import time
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from qbench.data.encoding import Columns, Encoder
+from qbench.data.encoding import Encoder
 from qbench.metrics.inputs import check_probabilities
-from qbench.study.config.settings import Encoding
 from qbench.study.training.checkpoints import load_checkpoint, save_checkpoint
 from qbench.study.training.estimators import accepts
+from qbench.study.training.sample import Sample
 from qbench.support import progress
 from qbench.support.errors import QbenchError
-
-# The arrays of one fit, before encoding: X and y, and perhaps X_val and y_val. The encoder learns
-# from the rows of X that `encoder_rows` marks, and adds the levels in `levels_from`. If rows belong
-# together, `groups` and `groups_val` say which.
-Rows = dict[str, NDArray]
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The rows of one fit, encoded by what was learned from its training rows alone."""
-
-    encoder: Encoder | None
-    X: NDArray
-    y: NDArray
-    X_val: NDArray
-    y_val: NDArray
-    groups: NDArray
-
-    @classmethod
-    def encode(cls, rows: Rows, columns: Columns, options: Encoding | None, limit: int) -> Self:
-        """`limit` is the largest number of indicators for one column."""
-        X, y = rows["X"], rows["y"]
-        X_val, y_val = rows.get("X_val", X[:0]), rows.get("y_val", y[:0])
-        groups = rows.get("groups", np.arange(len(y)))
-        if options is None:
-            return cls(None, X, y, X_val, y_val, groups)
-        encoder = Encoder(
-            columns,
-            split_binary=options.binary == "two_columns",
-            dtype=options.dtype,
-            max_indicators=limit,
-            as_codes=options.categories == "codes",
-            keep_missing=options.missing_numbers == "keep",
-        ).fit(X[rows.get("encoder_rows", ...)], rows.get("levels_from"))
-        encoded = encoder.transform(np.concatenate([X, X_val]))
-        return cls(encoder, encoded[: len(y)], y, encoded[len(y) :], y_val, groups)
 
 
 @dataclass(frozen=True)
@@ -107,7 +71,8 @@ def fit_model(
     checkpoint: Path | None = None,
 ) -> Fitted:
     """`may_validate` offers the validation rows to the estimator, for example to stop early."""
-    known, extras = np.unique(sample.y), dict[str, Any]()
+    train, validation = sample.train, sample.validation
+    known, extras = np.unique(train.y), dict[str, Any]()
 
     def renumber(y: NDArray) -> NDArray:
         """Number the known classes without gaps, as XGBoost demands. Any other becomes -1."""
@@ -118,11 +83,11 @@ def fit_model(
             save_checkpoint(checkpoint, *state, time.perf_counter() - started)
         progress.step(f"{label}: epoch {len(state[0])} of {estimator.epochs}")
 
-    if may_validate and len(sample.y_val) and accepts(estimator.fit, "X_val"):
-        extras |= {"X_val": sample.X_val, "y_val": renumber(sample.y_val)}
+    if may_validate and len(validation) and accepts(estimator.fit, "X_val"):
+        extras |= {"X_val": validation.X, "y_val": renumber(validation.y)}
     if accepts(estimator.fit, "groups"):
         # Also if each row is alone, since the study has settled that.
-        extras["groups"] = sample.groups.copy()
+        extras["groups"] = np.arange(len(train)) if train.groups is None else train.groups.copy()
     started, cpu_started = time.perf_counter(), time.process_time()
     if accepts(estimator.fit, "resume"):
         state, earlier_seconds = load_checkpoint(checkpoint) if checkpoint else (None, 0)
@@ -134,7 +99,7 @@ def fit_model(
         # The catalog's perceptrons take a small table as one batch on purpose.
         warnings.filterwarnings("ignore", "Got `batch_size` less than 1 or larger")
         # A copy, since a model may overwrite its input and the sample serves many trials.
-        estimator.fit(sample.X.copy(), renumber(sample.y), **extras)
+        estimator.fit(train.X.copy(), renumber(train.y), **extras)
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-    n_features = int(np.prod(sample.X.shape[1:]))
+    n_features = int(np.prod(train.X.shape[1:]))
     return Fitted(sample.encoder, estimator, known, n_classes, seconds, cpu_seconds, n_features)

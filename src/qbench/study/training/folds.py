@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+# The numbers of the rows to train on, and of those to hold out.
+Split = tuple[NDArray, NDArray]
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -15,7 +18,7 @@ class Fold:
     index: int
     train: NDArray
     test: NDArray
-    inner: list[tuple[NDArray, NDArray]]
+    inner: list[Split]
 
     @cached_property
     def validation_only(self) -> NDArray:

@@ -14,17 +14,17 @@ from qbench.study.training.trainer import Fit, Trainer
 from qbench.support.files import atomic
 
 
-def keep_inner_fits(trainer: Trainer, fold: Fold, fits: list[tuple[Fit, Part]]) -> None:
+def keep_inner_fits(trainer: Trainer, fold: Fold, fits: list[Fit]) -> None:
     """The fold's setting is chosen by now, so the test rows can no longer affect it."""
     wanted = [trainer.limit(fold, *split) for split in trainer.inner_splits(fold)]
     has_all_rows = len(fits) == len(wanted) and all(
-        (len(fit.train), len(fit.validation)) == (len(train), len(validation))
-        for (fit, _), (train, validation) in zip(fits, wanted, strict=True)
+        (len(fit.train), len(fit.held_out.y)) == (len(train), len(validation))
+        for fit, (train, validation) in zip(fits, wanted, strict=True)
     )
     if has_all_rows and trainer.task.recipe.refit:
-        tested = [trainer.predict(fit, trainer.data.X[fold.test]) for fit, _ in fits]
+        tested = [fit.predict(trainer.data.X[fold.test]) for fit in fits]
         with atomic(_path(trainer, fold)) as temporary:
-            np.savez(temporary, tested, *Part.join([part for _, part in fits]))
+            np.savez(temporary, tested, *Part.join([fit.held_out for fit in fits]))
 
 
 def kept_inner_fits(trainer: Trainer, fold: Fold) -> tuple[Part, list[NDArray]] | None:

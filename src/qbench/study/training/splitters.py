@@ -12,9 +12,8 @@ from sklearn import model_selection as sk
 from qbench.data.dataset import Dataset
 from qbench.grouping.codes import deal, joined
 from qbench.study.config.settings import UsedProtocol
-from qbench.study.training.folds import Fold
+from qbench.study.training.folds import Fold, Split
 
-Pair = tuple[NDArray, NDArray]
 # scikit-learn balances the folds one group at a time. With more, that is slow and needless.
 MANY_GROUPS = 10_000
 
@@ -38,7 +37,7 @@ class Splitter(ABC):
         """The rows of the final model. The test sets are free now, and fit its calibrators."""
         return Fold(index, data.rows, data.rows[:0], [(fold.train, fold.test) for fold in folds])
 
-    def _k_fold(self, data: Dataset, rows: NDArray, n_folds: int | None, seed: int) -> list[Pair]:
+    def _k_fold(self, data: Dataset, rows: NDArray, n_folds: int | None, seed: int) -> list[Split]:
         kind = sk.StratifiedKFold if self.protocol.stratify else sk.KFold
         if data.groups is not None:
             kind = sk.StratifiedGroupKFold if self.protocol.stratify else sk.GroupKFold
@@ -53,7 +52,7 @@ class Splitter(ABC):
             cuts = kind(n_folds, shuffle=True, random_state=seed).split(rows, data.y[rows], groups)
             return [(rows[kept], rows[out]) for kept, out in cuts]
 
-    def _cut(self, data: Dataset, rows: NDArray, share: float | None, seed: int) -> Pair:
+    def _cut(self, data: Dataset, rows: NDArray, share: float | None, seed: int) -> Split:
         if data.groups is not None:
             strata = data.y[rows] if self.protocol.stratify else np.zeros(len(rows))
             out = _hold_out_groups(data.groups[rows], strata, share, seed)
@@ -70,7 +69,7 @@ class Splitter(ABC):
             return data.effective_size(rows) > limit
         return len(rows) > limit
 
-    def _inner_at_random(self, data: Dataset, rows: NDArray, seed: int) -> list[Pair]:
+    def _inner_at_random(self, data: Dataset, rows: NDArray, seed: int) -> list[Split]:
         if not self._is_large(data, rows, self.protocol.inner_folds):
             return self._k_fold(data, rows, self.protocol.inner_folds, seed)
         return [self._cut(data, rows, self.protocol.validation_size, seed)]
@@ -163,7 +162,7 @@ SPLITTERS: dict[str, type[Splitter]] = {
 }
 
 
-def _cut_in_time(rows: NDArray, times: NDArray, share: float | None, n_kept: int) -> Pair:
+def _cut_in_time(rows: NDArray, times: NDArray, share: float | None, n_kept: int) -> Split:
     """Hold out the latest times, as near to `share` of the rows as whole times allow.
 
     `n_kept` times stay on the earlier side, if there are that many to spare.

@@ -1,9 +1,9 @@
 """Train a cell's model on a fold: its rows, seeds and arguments."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 from qbench.data.dataset import Dataset
 from qbench.data.encoding import indicator_limit
 from qbench.data.limits import MAX_CODES
+from qbench.data.rows import Rows
 from qbench.data.two_levels import TwoLevels
 from qbench.study.plan.keys import derive_seed
 from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import Setting, SplitRecord
 from qbench.study.training.estimators import argument_names, load_network
-from qbench.study.training.fitting import Fitted, Rows, Sample, fit_model
-from qbench.study.training.folds import Fold, read_folds, subsample
+from qbench.study.training.fitting import Fitted, fit_model
+from qbench.study.training.folds import Fold, Split, read_folds, subsample
+from qbench.study.training.sample import Sample
 from qbench.study.training.splitters import SPLITTERS
 from qbench.support import progress
 from qbench.support.own_code import import_object
@@ -30,10 +32,18 @@ from qbench.verdicts.event import find_event
 BOOSTERS = ("lightgbm.", "catboost.", "xgboost.")
 
 
-class Fit(NamedTuple):
+@dataclass(frozen=True)
+class Fit:
+    """A fitted model, the numbers of its rows, and its predictions for the validation rows."""
+
     model: Fitted
     train: NDArray
-    validation: NDArray
+    held_out: Part
+    two_levels: TwoLevels
+
+    def predict(self, X: NDArray) -> NDArray:
+        """As the saved model predicts new rows."""
+        return self.two_levels.average(self.model.predict_proba, X)
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,14 @@ class TrainedFold:
 
     last: Fit
     inner: list[Fit]
-    held_out: Part
+
+    @property
+    def held_out(self) -> Part:
+        return Part.join([fit.held_out for fit in self.inner])
+
+    @property
+    def others(self) -> list[Fit]:
+        return [fit for fit in self.inner if fit is not self.last]
 
 
 class Trainer:
@@ -52,6 +69,7 @@ class Trainer:
         record = SplitRecord.read(files[split.record])
         data = Dataset.load(files[split.data.arrays], record.dataset)
         self.data = data.baseline_alone() if task.recipe.is_baseline else data
+        self.rows = Rows.of(self.data)
         self.splitter = SPLITTERS[record.method](split.protocol)
         self.folds = read_folds(pd.read_parquet(files[split.table]))
         self._class = import_object(task.recipe.estimator)
@@ -69,32 +87,29 @@ class Trainer:
         names = self.task.dataset, self.task.repeat, self.task.model
         return derive_seed(self.task.split.seed, *names, fold.index, purpose)
 
-    def inner_splits(self, fold: Fold) -> list[tuple[NDArray, NDArray]]:
+    def inner_splits(self, fold: Fold) -> list[Split]:
         """A model that is not refitted is the one trained on the first inner split."""
         return fold.inner if self.task.recipe.refit else fold.inner[:1]
 
     def limit(
         self, fold: Fold, train: NDArray, validation: NDArray, max_rows: int | None = None
-    ) -> tuple[NDArray, NDArray]:
+    ) -> Split:
         """Apply the limits on training rows. `max_rows` limits the validation rows as well."""
         task, y, seed = self.task, self.data.y, self.task.split.sample_seed(fold.index)
         kept = subsample(train, y, task.row_limit(max_rows or self.max_rows), seed)
         return kept, subsample(validation, y, max_rows, seed)
 
-    def rows(self, fold: Fold, train: NDArray, validation: NDArray) -> Rows:
-        X, y, options = self.data.X, self.data.y, self.task.encoding
-        rows = {"X": X[train], "y": y[train], "X_val": X[validation], "y_val": y[validation]}
-        if (groups := self.data.groups) is not None:
-            rows |= {"groups": groups[train], "groups_val": groups[validation]}
+    def raw_sample(self, fold: Fold, train: NDArray, validation: NDArray) -> Sample:
+        sample, options = Sample(self.rows[train], self.rows[validation]), self.task.encoding
         if options and not options.fit_on_validation:
-            rows["encoder_rows"] = ~np.isin(train, fold.validation_only)
+            sample = replace(sample, encoder_rows=~np.isin(train, fold.validation_only))
         if options and options.levels == "dataset":
-            rows["levels_from"] = X[self.data.rows]
-        return rows
+            sample = replace(sample, levels_from=self.data.X[self.data.rows])
+        return sample
 
     def sample(self, fold: Fold, train: NDArray, validation: NDArray) -> Sample:
-        rows = self.rows(fold, train, validation)
-        return Sample.encode(rows, self.data.columns, self.task.encoding, self.max_indicators)
+        raw = self.raw_sample(fold, train, validation)
+        return raw.encoded(self.data.columns, self.task.encoding, self.max_indicators)
 
     def arguments(self, fold: Fold, setting: Setting) -> dict[str, Any]:
         """Return the estimator's arguments. A `random_state` among the params wins."""
@@ -115,9 +130,15 @@ class Trainer:
         recipe = self.task.recipe
         return taken | recipe.params | read_numbers(setting)
 
-    def fit(self, fold: Fold, sample: Sample, setting: Setting, name: str) -> Fitted:
-        """`name` tells this fit's checkpoint from those of the cell's other fits."""
-        return fit_model(
+    def fit(
+        self, fold: Fold, split: Split, setting: Setting, name: str, sample: Sample | None = None
+    ) -> Fit:
+        """Encode the rows of `split`, unless their `sample` is given; fit; predict those held out.
+
+        `name` tells this fit's checkpoint from those of the cell's other fits.
+        """
+        (train, validation), sample = split, sample or self.sample(fold, *split)
+        model = fit_model(
             self._class(**self.arguments(fold, setting), **self._backbone),
             sample,
             len(self.data.classes),
@@ -126,65 +147,58 @@ class Trainer:
             may_validate=not self.task.recipe.refit,
             checkpoint=self._checkpoints / f"{self.task.key}-fold{fold.index}-{name}.npz",
         )
+        two_levels, X = self._two_levels(train), self.data.X
+        if not len(validation):
+            proba = np.empty((0, model.n_classes))
+        elif two_levels.places and two_levels.gaps(X[validation]).any():
+            proba = two_levels.average(model.predict_proba, X[validation])
+        else:
+            proba = model.predict_encoded(sample.validation.X)
+        return Fit(model, train, Part(validation, sample.validation.y, proba), two_levels)
 
     def train_fold(self, fold: Fold, setting: Setting) -> TrainedFold:
         """Fit the model that a fold tests. A fold without test rows gives the final model."""
-        prefix = "" if len(fold.test) else "final-"
-        inner, held_out, y = [], [], self.data.y
+        prefix, inner = "" if len(fold.test) else "final-", []
         for j, split in enumerate(self.inner_splits(fold)):
-            fit, sample = self._fit_on(fold, split, setting, f"{prefix}inner{j}")
-            inner.append(fit)
-            proba = self.predict_held_out(fit, sample)
-            held_out.append(Part(fit.validation, y[fit.validation], proba))
+            inner.append(self.fit(fold, self.limit(fold, *split), setting, f"{prefix}inner{j}"))
             if self.task.recipe.refit and len(fold.test):
                 where = f"{self.task.label}: fold {fold.index + 1} of {len(self.folds)}"
                 progress.step(f"{where}, fit {j + 1} of {len(fold.inner) + 1}")
         # A backbone goes without a refit so that others can be tuned on its validation rows. As a
         # final model it serves no others, and may use all rows.
-        is_free = not len(fold.test) and not getattr(fit.model.estimator, "needs_validation", True)
-        if self.task.recipe.refit or is_free:
-            fit = self._fit_on(fold, (fold.train, fold.train[:0]), setting, f"{prefix}refit")[0]
-        return TrainedFold(fit, inner, Part.join(held_out))
+        needs_validation = getattr(inner[-1].model.estimator, "needs_validation", True)
+        if self.task.recipe.refit or not (len(fold.test) or needs_validation):
+            return TrainedFold(self._refit(fold, setting, f"{prefix}refit"), inner)
+        return TrainedFold(inner[-1], inner)
 
     def fit_tested(self, fold: Fold, setting: Setting) -> Fit:
         """The fold's own model, as `train_fold` gives it, without the other fits."""
         if self.task.recipe.refit:
-            return self._fit_on(fold, (fold.train, fold.train[:0]), setting, "refit")[0]
-        return self._fit_on(fold, fold.inner[0], setting, "inner0")[0]
+            return self._refit(fold, setting, "refit")
+        return self.fit(fold, self.limit(fold, *fold.inner[0]), setting, "inner0")
 
     def tested_fits(self, fold: Fold, setting: Setting, weights: Path | None) -> list[Fit]:
         """The fold's own model, then any other inner fits. Only networks store `weights`."""
         if not self.task.recipe.refit and weights and weights.exists() and weights.stat().st_size:
-            train, validation = self.limit(fold, *fold.inner[0])
+            train, n_classes = self.limit(fold, *fold.inner[0])[0], len(self.data.classes)
             known = np.unique(self.data.y[train])
-            network = load_network(self._class, weights, len(known))
-            return [Fit(Fitted(None, network, known, len(self.data.classes)), train, validation)]
+            network = Fitted(None, load_network(self._class, weights, len(known)), known, n_classes)
+            no_rows = Part(train[:0], known[:0], np.empty((0, n_classes)))
+            return [Fit(network, train, no_rows, self._two_levels(train))]
         trained = self.train_fold(fold, setting)
         self.clear_checkpoints()
-        return [trained.last, *(fit for fit in trained.inner if fit is not trained.last)]
+        return [trained.last, *trained.others]
 
-    def _fit_on(
-        self, fold: Fold, split: tuple[NDArray, NDArray], setting: Setting, name: str
-    ) -> tuple[Fit, Sample]:
-        train, validation = self.limit(fold, *split)
-        sample = self.sample(fold, train, validation)
-        return Fit(self.fit(fold, sample, setting, name), train, validation), sample
+    def _refit(self, fold: Fold, setting: Setting, name: str) -> Fit:
+        return self.fit(fold, self.limit(fold, fold.train, fold.train[:0]), setting, name)
 
-    def predict(self, fit: Fit, X: NDArray) -> NDArray:
-        """As the saved model predicts new rows."""
-        return self._two_levels(fit).average(fit.model.predict_proba, X)
+    def predict(self, fit: Fit, X: NDArray) -> NDArray:  # MOVE-CALLERS
+        return fit.predict(X)
 
-    def predict_held_out(self, fit: Fit, sample: Sample) -> NDArray:
-        """The same for the validation rows, which need not be encoded again in most tables."""
-        two_levels, X = self._two_levels(fit), self.data.X
-        if two_levels.places and two_levels.gaps(X[fit.validation]).any():
-            return two_levels.average(fit.model.predict_proba, X[fit.validation])
-        return fit.model.predict_encoded(sample.X_val)
-
-    def _two_levels(self, fit: Fit) -> TwoLevels:
+    def _two_levels(self, train: NDArray) -> TwoLevels:
         encoding, columns = self.task.encoding, self.data.columns
         if encoding and encoding.binary == "one_column" and any(columns.values()):
-            known = self.data.rows if encoding.levels == "dataset" else fit.train
+            known = self.data.rows if encoding.levels == "dataset" else train
             return TwoLevels.find(columns, self.data.X[known])
         return TwoLevels([], [], np.empty((1, 0)))
 

@@ -35,7 +35,7 @@ def best_trial(trials: list[Trial], objective: str) -> Trial | None:
 class FoldSearch:
     """Adds to the `finished` trials of one fold.
 
-    `best_fits` has the best trial's fits and predictions, if this process ran that trial.
+    `best_fits` has the best trial's fits, if this process ran that trial.
     """
 
     def __init__(self, trainer: Trainer, fold: Fold, finished: list[Trial]) -> None:
@@ -50,7 +50,7 @@ class FoldSearch:
             max_rows = search.rows_for(np.unique(trainer.data.y[fold.train], return_counts=True)[1])
         self._splits = [trainer.limit(fold, *s, max_rows) for s in trainer.inner_splits(fold)]
         self._samples = [trainer.sample(fold, *split) for split in self._splits]
-        self.best_fits: list[tuple[Fit, Part]] = []
+        self.best_fits: list[Fit] = []
 
     @property
     def is_complete(self) -> bool:
@@ -107,10 +107,8 @@ class FoldSearch:
         """
         best, fits, so_far = self.best, [], []
         for j, (split, sample) in enumerate(zip(self._splits, self._samples, strict=True)):
-            fit = Fit(self._trainer.fit(self._fold, sample, setting, f"{name}-inner{j}"), *split)
-            proba = self._trainer.predict_held_out(fit, sample)
-            fits.append((fit, Part(split[1], sample.y_val, proba)))
-            _, y, proba = Part.join([part for _, part in fits])
+            fits.append(self._trainer.fit(self._fold, split, setting, f"{name}-inner{j}", sample))
+            _, y, proba = Part.join([fit.held_out for fit in fits])
             so_far.append(float(np.mean(measure(self._objective, y, proba))))
             if self._is_race and best and j + 1 < len(self._samples):
                 gap = so_far[j] - best["so_far"][j]
