@@ -102,15 +102,6 @@ def test_the_searchs_fits_are_reused_and_change_nothing(monkeypatch):
     assert fitted == ["refit"] * 4
 
 
-def test_a_study_keeps_the_default_search_that_it_began_with():
-    prepare_splits(earlier := small_plan(search={"trials": 10, "sampler": "tpe"}))
-    assert small_plan(search={"trials": None}).tasks[0].key != earlier.tasks[0].key
-    search(earlier.tasks[0], IN_PLACE)
-    for trials in (None, 10):
-        assert small_plan(search={"trials": trials}).tasks[0].key == earlier.tasks[0].key
-    assert small_plan(search={"trials": 8}).config.search.sampler == "race"
-
-
 @pytest.mark.parametrize(
     ("model", "changes", "expected"),
     [

@@ -40,6 +40,13 @@ def convert_config(config: Content) -> Content:
     return config
 
 
+def convert_verdicts(content: Content) -> Content:
+    """verdicts.json has no format, since it only gains keys."""
+    for verdict in content.get("datasets", {}).values():
+        verdict.setdefault("untested", {})
+    return content
+
+
 def _convert_plan(plan: Content, folder: Path) -> None:
     for gone in ("kept_models", "keeps_search"):
         plan.pop(gone, None)

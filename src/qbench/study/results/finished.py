@@ -4,12 +4,14 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from qbench.study.migration.content import convert_verdicts
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import RESULTS
 from qbench.study.results.records import FORMAT, read_known_format
 from qbench.support.errors import QbenchError, explained, suggest
-from qbench.support.files import working_in
+from qbench.support.files import read_json, working_in
 
 PLAN_FILE = "plan.json"
 
@@ -26,6 +28,10 @@ def read_plan(path: Path) -> Plan:
     if "plan" not in stored:
         raise QbenchError(f"{path} is damaged. Run the study again to rebuild it.")
     return Plan.model_validate(stored["plan"])
+
+
+def read_verdicts(path: Path) -> dict[str, Any]:
+    return convert_verdicts(read_json(path))
 
 
 def find_studies(folder: Path) -> list[Path]:
