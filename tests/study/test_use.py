@@ -151,7 +151,7 @@ def test_a_card_keeps_a_slopes_warning_that_the_test_of_calibration_does_not_con
     second = cohort(400, seed=1).eval("marker = 2 * marker")
     plan = cohort_plan(test=second)
     run_jobs(plan)
-    monkeypatch.setattr("qbench.report.card.shown_fault", lambda *_: None)
+    monkeypatch.setattr("qbench.verdicts.judgement.shown_direction", lambda *_: None)
     calibration, limits = write_card(plan, "cohort", "lr", "none", False).split("### Limits")
     sign = "The interval of the slope is below 1: the risks look too extreme."
     assert sign in calibration

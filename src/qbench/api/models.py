@@ -23,8 +23,8 @@ from qbench.support.files import working_in
 from qbench.support.own_code import own_code_hashes, package_hashes
 from qbench.verdicts.judgement import Evidence, is_useless, shown_fault
 from qbench.verdicts.options import RAW
-from qbench.verdicts.sentences import no_model_is_useful
-from qbench.verdicts.words import direction_in_words, name_variant
+from qbench.verdicts.wording.sentences import no_model_is_useful
+from qbench.verdicts.wording.words import direction_in_words, name_variant
 
 
 @dataclass(frozen=True)

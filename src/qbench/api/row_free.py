@@ -18,7 +18,7 @@ from qbench.study.steps.evaluate import evaluate
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.verdicts.judgement import is_useless
-from qbench.verdicts.words import listing, name_variant
+from qbench.verdicts.wording.words import listing, name_variant
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from qbench.study.results.records import Record, listed_sizes
 from qbench.support.errors import QbenchError, explained
 from qbench.support.files import adopt, guarded, refuse_users_files, remove_unchanged
 from qbench.verdicts.options import Scoring, Traits
-from qbench.verdicts.outputs import scored_rows, write_metrics, write_verdicts
+from qbench.verdicts.outputs import write_metrics, write_verdicts
 from qbench.verdicts.shapes import Verdict
 
 RECORD = "audit.json"
@@ -86,12 +86,10 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
         title="Audit",
         summary=f"{verdict['n_test']:,} rows in {len(evidence.classes)} classes.",
         warnings=audit.warnings,
-        classes=evidence.classes,
         models=models,
-        rows=scored_rows(evidence, audit.scoring),
+        evidence=evidence,
         verdict=verdict,
         scoring=audit.scoring,
-        positive=evidence.positive,
     )
     tables, page = dataset_tables(dataset), folder / "report.html"
     drawn = write_figures(folder, dataset_drawings(dataset, with_training=False), tables)

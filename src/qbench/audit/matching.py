@@ -17,7 +17,7 @@ SCORE_WORDS = re.compile(
 FILLER_WORDS = {"y", "hat", "of", "is", "class", "label", "prediction"}
 NEGATIONS = {"not", "non", *(pair[0] for pair in CONVENTIONAL)} - {"n", "f", "off"}
 SHOWN = 12
-ADVICE = "Name them with --column LABEL=COLUMN, once for each class."
+ADVICE = "Name them with --column LABEL=COLUMN, once for each class (in Python, with `labels`)."
 
 Key = Callable[[str], str]
 

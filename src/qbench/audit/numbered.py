@@ -73,7 +73,10 @@ def _advice(names: list[str], labels: list[str], y: NDArray, values: NDArray) ->
     if best.tolist() != list(range(len(names))):
         return f"Look up the model's order of classes, such as its `classes_`. {matching.ADVICE}"
     pairs = (shlex.quote(f"{label}={name}") for label, name in zip(labels, names, strict=True))
-    return f"If the model has its classes in this order, add: --column {' --column '.join(pairs)}"
+    return (
+        "If the model has its classes in this order, give them as `labels` in Python, or add: "
+        f"--column {' --column '.join(pairs)}"
+    )
 
 
 def _fits_better_shifted(values: NDArray, own: NDArray) -> bool:

@@ -186,7 +186,7 @@ def _groups(table: Table, name: str | None) -> NDArray | None:
         place = table.place(int(codes.argmin()))
         raise QbenchError(f"{table.path}, {place}: the group {name!r} is empty. Fill it in.")
     if codes.max() == 0:
-        raise QbenchError(f"{table.path}: all rows have the same {name!r}. Name another --group.")
+        raise QbenchError(f"{table.path}: all rows have the same {name!r}. Groups need two values.")
     return codes
 
 

@@ -23,6 +23,7 @@ from qbench.saved.spec import ROWS
 from qbench.study.training.calibration import apply_calibrator
 from qbench.study.training.sample import Arrays
 from qbench.verdicts.options import RAW
+from qbench.verdicts.wording.words import counted
 
 # With fewer rows on either side, even a large move is often missed.
 FEW = 30
@@ -48,7 +49,7 @@ def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> M
     unit = "row" if columns else "image"
     how = "with no calibrator" if calibrator == RAW else f"calibrated by {calibrator}"
     sentences = {
-        "rows": f"{words.counted(len(new.X), f'new {unit}')} against the "
+        "rows": f"{counted(len(new.X), f'new {unit}')} against the "
         f"{len(training.values):,} that {model.spec.model} was made on, {how}.",
         "columns": words.describe_columns(columns, _can_be_tested(training, sample)),
         "predictions": words.describe_predictions(

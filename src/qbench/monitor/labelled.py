@@ -17,8 +17,8 @@ from qbench.monitor.result import TITLES
 from qbench.saved.origin import Origin
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.judgement import ENOUGH_ROWS
-from qbench.verdicts.sentences import direction_in_words
 from qbench.verdicts.shapes import Scores
+from qbench.verdicts.wording.words import direction_in_words
 
 # With fewer rows, only the ECE's interval holds. The bootstrap's of one row is a point.
 FEWEST = 30

@@ -12,11 +12,12 @@ from qbench.data.description import Description, is_of_images
 from qbench.data.images.own import open_new_images, read_new_labels
 from qbench.data.tabular.new_levels import level_codes
 from qbench.data.tabular.subjects import column_groups
-from qbench.monitor.words import some
+from qbench.monitor.words import SHOWN
 from qbench.saved.predictions import image_rows, table_rows
 from qbench.support.errors import QbenchError
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
+from qbench.verdicts.wording.words import listing
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,9 @@ def _labels(table: Table, name: str, description: Description, notes: list[str])
     if unseen := _number_unseen(table, name, classes, codes)[1]:
         notes.append(
             f"{name!r} has labels that training did not see, in {(codes == len(classes)).sum():,} "
-            f"of {len(codes):,} rows: {some(map(repr, unseen))}. The model cannot predict them. "
-            "These rows are left out of the scores, which are therefore too good. Correct them if "
-            f"they mean {some(map(repr, classes))}, or else train again."
+            f"of {len(codes):,} rows: {listing(map(repr, unseen), SHOWN)}. The model cannot "
+            "predict them. These rows are left out of the scores, which are therefore too good. "
+            f"Correct them if they mean a known class ({listing(map(repr, classes), SHOWN)}), or "
+            "else train again."
         )
     return np.where(codes < len(classes), codes, LEFT_OUT).astype(np.int64)

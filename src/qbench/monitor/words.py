@@ -1,26 +1,16 @@
 """Put what the monitor found in words that need no statistics."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from qbench.monitor.columns import Change
+from qbench.verdicts.wording.words import counted, listing
 
 SHOWN = 5
 # The share of rows from which each word applies.
 SIZES = {"large": 0.25, "moderate": 0.1, "small": 0.03, "tiny": 0.0}
 SECONDS_A_DAY = 86_400
-
-
-def some(texts: Iterable[str]) -> str:
-    listed = list(texts)
-    more = f" and {len(listed) - SHOWN:,} more" if len(listed) > SHOWN else ""
-    return ", ".join(listed[:SHOWN]) + more
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def size_in_words(size: float) -> str:
@@ -77,7 +67,7 @@ def describe_medians(before: float, now: float, kind: str) -> str:
 
 def describe_unseen(unseen: list[str], share: float) -> str:
     shown = percentages(0, share).removeprefix("0% to ")
-    return f"new categories in {shown} of rows ({some(map(repr, unseen))})"
+    return f"new categories in {shown} of rows ({listing(map(repr, unseen), SHOWN)})"
 
 
 def describe_columns(columns: list[dict[str, Any]], can_be_tested: bool) -> str:

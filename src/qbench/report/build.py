@@ -10,13 +10,13 @@ from qbench.report.figures import comparisons, ranks, style
 from qbench.report.page import Drawing, dataset_drawings, write_figures, write_page
 from qbench.report.study_tables import rank_table, reference_table, training_rows
 from qbench.report.tables import dataset_tables
-from qbench.report.views import CellView, StudyDataset
+from qbench.report.views import CellView, DatasetView, Heading, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence, read_scored
 from qbench.study.results.records import AggregateRecord, ImportanceRecord, Record, ShiftRecord
 from qbench.support.files import guarded, read_json, remove_unchanged, write_text
-from qbench.verdicts.outputs import scored_rows, verdict_in_words
+from qbench.verdicts.outputs import verdict_in_words
 
 NO_SHIFT = "The job for the scores under shift has not finished. Run the study again."
 NO_IMPORTANCE = "The job for the columns' importance has not finished. Run the study again."
@@ -24,9 +24,10 @@ NO_IMPORTANCE = "The job for the columns' importance has not finished. Run the s
 
 @guarded()
 def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> None:
-    dataset = gather(plan, name, files)
-    drawings = dataset_drawings(dataset, with_training=True)
-    tables = dataset_tables(dataset, training_rows(dataset))
+    dataset, drawings, tables = gather(plan, name, files), {}, {}
+    if isinstance(dataset, DatasetView):
+        drawings = dataset_drawings(dataset, with_training=True)
+        tables = dataset_tables(dataset, training_rows(dataset))
     written = write_figures(plan.folder, drawings, tables, files, n_processes)
     files[contents.model_figures(plan.folder, name)].mkdir(parents=True, exist_ok=True)
     needs = {
@@ -45,6 +46,7 @@ def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> Non
 @guarded()
 def report(plan: Plan, files: JobFiles) -> None:
     datasets = [gather(plan, name, files) for name in plan.datasets]
+    judged = [dataset for dataset in datasets if isinstance(dataset, DatasetView)]
     verdicts = read_json(files[plan.folder / "verdicts.json"])
     across, against = verdicts["across"], verdicts.get("against")
     aggregated = AggregateRecord.read(files[plan.record("aggregate")])
@@ -55,7 +57,7 @@ def report(plan: Plan, files: JobFiles) -> None:
         drawings["overview"] = partial(comparisons.overview, datasets)
     for kind, ranking in across.items():
         drawings[f"ranks_{kind}"] = partial(ranks.critical_difference, ranking, models)
-        tables[f"ranks_{kind}"] = rank_table(ranking, models, datasets)
+        tables[f"ranks_{kind}"] = rank_table(ranking, models, judged)
     for group, found in against["groups"].items() if against else ():
         ranked = looks(models)
         drawings[f"against_{group}"] = partial(standings_figure, group, found, ranked)
@@ -68,7 +70,7 @@ def report(plan: Plan, files: JobFiles) -> None:
     _fill_gaps(plan, needs, list(needs), written, files)
 
     shown, notes = list(written), dict[str, list[str]]()
-    for dataset in datasets:
+    for dataset in judged:
         tables |= dataset_tables(dataset, training_rows(dataset))
         notes |= methods.notes(plan, dataset)
         record = contents.figures_record(plan.folder, dataset.name)
@@ -101,7 +103,7 @@ def _fill_gaps(
             write_text(path, "")
 
 
-def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
+def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset | Heading[CellView]:
     dataset, entry = plan.datasets[name], plan.dataset_entries[name]
     record, cells = read_scored(dataset, files)
     models = [
@@ -118,31 +120,30 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset:
         )
         for model, (result, scored) in cells.items()
     ]
-    evidence = gather_evidence(record, dataset.scoring)
-    importance = ImportanceRecord.current(dataset.importance_record, dataset.importance_key, files)
-    measured = Record.current(dataset.importance_record, dataset.importance_key, files)
-    left_out = [measured.reason] if dataset.importance and measured and measured.reason else []
-    # After a failure, it may be of a model that was chosen among fewer.
-    is_chosen = importance and record.choice and importance.model == record.choice["model"]
-    if dataset.importance and evidence and not is_chosen and not left_out:
-        left_out.append(NO_IMPORTANCE)
-    shift = ShiftRecord.current(dataset.shift_record, dataset.shift_key, files)
-    if dataset.shift and evidence:
-        left_out += shift.warnings if shift else [NO_SHIFT]
-    return StudyDataset(
+    warnings = shareable_warnings(record.dataset, entry.target) if record.dataset else []
+    heading = Heading(
         name=name,
         title=entry.title,
         credit=entry.credit,
         summary=methods.describe_protocol(dataset, record),
-        warnings=shareable_warnings(record.dataset, entry.target) + left_out
-        if record.dataset
-        else [],
-        classes=evidence.classes if evidence else [],
+        warnings=warnings,
         models=sorted(models, key=lambda model: not model.is_quantum),
-        rows=scored_rows(evidence, dataset.scoring) if evidence else {},
-        verdict=verdict_in_words(evidence, plan.traits) if evidence else None,
         scoring=dataset.scoring,
-        positive=record.positive,
-        importance=importance if dataset.importance and is_chosen else None,
-        shift=shift,
+    )
+    if (evidence := gather_evidence(record, dataset.scoring)) is None:
+        return heading
+    importance = shift = None
+    if dataset.importance:
+        place = dataset.importance_record, dataset.importance_key, files
+        importance, ended = ImportanceRecord.current(*place), Record.current(*place)
+        # After a failure, it may be of a model that was chosen among fewer.
+        if not (importance and record.choice and importance.model == record.choice["model"]):
+            importance = None
+            warnings.append(ended.reason if ended and ended.reason else NO_IMPORTANCE)
+    if dataset.shift:
+        shift = ShiftRecord.current(dataset.shift_record, dataset.shift_key, files)
+        warnings += shift.warnings if shift else [NO_SHIFT]
+    verdict = verdict_in_words(evidence, plan.traits)
+    return StudyDataset(
+        **vars(heading), evidence=evidence, verdict=verdict, importance=importance, shift=shift
     )

@@ -14,7 +14,7 @@ from qbench.study.results.records import ScoresRecord
 from qbench.study.training.splitters import SPLITTERS
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Choice
-from qbench.verdicts.words import listing
+from qbench.verdicts.wording.words import listing
 
 ABOUT_GROUPS = re.compile(r"\d groups\b|identifier in training\.$")
 
@@ -39,8 +39,6 @@ def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
 
 def notes(plan: Plan, dataset: StudyDataset) -> dict[str, list[str]]:
     """How the models were treated, and where a score needs a caveat, by the page's anchors."""
-    if dataset.verdict is None:
-        return {}
     found: dict[str, list[str]] = {}
     models_by_note: dict[str, list[str]] = {}
     for model in dataset.finished:

@@ -12,12 +12,12 @@ import jinja2
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from qbench.report import claims, contents, glossary
+from qbench.report import contents, glossary
 from qbench.report.contents import FIGURES, MODEL_FIGURES, figure_files, table_files
 from qbench.report.exports import export
 from qbench.report.figures import style
 from qbench.report.tables import Table
-from qbench.report.views import Dataset
+from qbench.report.views import Dataset, Heading
 from qbench.study.plan.tasks import IN_PLACE, JobFiles
 from qbench.support import progress
 from qbench.support.files import write_text
@@ -41,7 +41,7 @@ def dataset_drawings(dataset: Dataset, with_training: bool) -> dict[str, Drawing
             if with_training or e.get("section") != "training"
         }
 
-    found = drawings(dataset.name, FIGURES, dataset) if dataset.finished else {}
+    found = drawings(dataset.name, FIGURES, dataset)
     for model in dataset.finished:
         found |= drawings(model.place, MODEL_FIGURES, dataset, model)
     return found
@@ -79,7 +79,7 @@ def write_page(
     template: str,
     figures: list[Path],
     tables: dict[str, Table],
-    datasets: Sequence[Dataset],
+    datasets: Sequence[Heading],
     **context: Any,
 ) -> None:
     """`figures` are the files that `write_figures` returned. `context` has `notes` by anchor."""
@@ -94,7 +94,7 @@ def write_page(
         lstrip_blocks=True,
     )
     environment.filters["message"] = _message
-    environment.globals |= {"claims": claims, "contents": contents, "images": images}
+    environment.globals |= {"contents": contents, "images": images}
     environment.globals |= {"tables": tables, "datasets": datasets}
     environment.globals["explain"] = partial(glossary.explain, datasets[0].scoring)
     write_text(path, environment.get_template(template).render(**context))

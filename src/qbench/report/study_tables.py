@@ -9,7 +9,6 @@ from qbench.report.views import CellView, Dataset, ModelLook, StudyDataset
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.plan.planning import Plan
 from qbench.support.files import read_catalog
-from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row
 
 # A row of a reference has the first of these that any of its values has.
@@ -17,7 +16,8 @@ REFERENCE_VERDICTS = ["miss", "not run", "match", "not judged"]
 
 
 def training_rows(dataset: StudyDataset) -> dict[str, Rows]:
-    if (verdict := dataset.verdict) is None or (choice := verdict["choice"]) is None:
+    verdict = dataset.verdict
+    if (choice := verdict["choice"]) is None:
         return {}
     models = {model.name: model for model in dataset.finished}
     final = {"chosen_on": "all folds", "calibrator": choice["calibrators"][choice["model"]]}
@@ -73,7 +73,7 @@ def rank_table(
     ranked = {f"{d.name}_brier": d for d in datasets if d.name in ranking["datasets"]}
     rows = []
     for name, rank in ranking["mean_ranks"].items():
-        briers = {key: dataset.rows[name, RAW]["brier"] for key, dataset in ranked.items()}
+        briers = {key: dataset.evidence.scores(name)["brier"] for key, dataset in ranked.items()}
         rows.append((models[name], {"mean_rank": rank} | briers))
     columns = [Column("mean_rank", "Mean rank", ".2f")]
     columns += [Column(key, dataset.title) for key, dataset in ranked.items()]

@@ -7,22 +7,15 @@ from typing import Any
 
 from qbench.report.contents import TABLES
 from qbench.report.views import Dataset, ModelLook, ModelView
-from qbench.verdicts.judgement import NOT_SHOWN
+from qbench.verdicts.judgement import miscalibration_in
 from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import Row
-from qbench.verdicts.sentences import recalibration_effects
-from qbench.verdicts.words import amount, direction_in_words, rounded_up
+from qbench.verdicts.wording.words import SHOWN_AS, amount, direction_in_words, rounded_up
 
-NOT_TOLD_APART = "not told apart"
-TOO_SMALL = "too small to test"
 # Of two classes, the scores of the risk say more.
 FOR_MANY_CLASSES = ("accuracy", "ece")
-# The CSV files keep the words on the left, which programs may look for.
-SHOWN_AS = {
-    "against_best": {NOT_TOLD_APART: "not significantly different"},
-    "effect": {NOT_SHOWN: "no evidence"},
-    "miscalibration": {NOT_SHOWN: "no evidence", "mixed": direction_in_words({"kind": "mixed"})},
-}
+STANDINGS = ("against_best", "effect", "miscalibration")
+STANDING_WORDS = SHOWN_AS | {"mixed": direction_in_words({"kind": "mixed"})}
 LISTED = {key for layout in TABLES.values() for key in layout["columns"]}
 
 Rows = Sequence[tuple[ModelLook, Row]]
@@ -58,7 +51,7 @@ class Column:
         if (value := row.get(self.key)) is None:
             return "–"
         if self.has_words and not isinstance(value, float):
-            return SHOWN_AS.get(self.key, {}).get(value, str(value))
+            return STANDING_WORDS.get(value, str(value)) if self.key in STANDINGS else str(value)
         if self.form == "p":
             return "<0.001" if value < 0.001 else f"{value:.3f}"
         return rounded_up(value) if self.form == "bound" else self._number(value)
@@ -89,8 +82,6 @@ class Table:
 
 def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str, Table]:
     """`given` has the rows of the tables on training, by their names."""
-    if dataset.verdict is None:
-        return {}
     variants = _variant_rows(dataset)
     used = [(m, row) for m, row in variants if row["calibrator"] == dataset.calibrator_of(m)]
     if not dataset.calibrators:
@@ -128,26 +119,12 @@ def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str
 
 def _variant_rows(dataset: Dataset) -> list[tuple[ModelView, Row]]:
     """A row for each model and calibrator."""
-    verdict = dataset.verdict
-    assert verdict is not None
-    untested = verdict["untested"].get("differences")
-    standing = dict.fromkeys(verdict["tied_with_best"], untested or NOT_TOLD_APART)
-    standing |= dict.fromkeys(verdict["worse_than_best"], "worse")
-    standing |= {verdict["best"]: "best"} if standing else {}
-    effects = {
-        (variant["model"], variant["calibrator"]): verb
-        for verb, variants in recalibration_effects(verdict).items()
-        for variant in variants
-    }
     rows = []
     for model in dataset.ranked:
-        own = {"against_best": standing.get(model.name), "training_seconds": model.training_seconds}
-        for name in (RAW, *dataset.calibrators):
-            effect = None if name == RAW else effects.get((model.name, name), untested or NOT_SHOWN)
-            words = {"calibrator": name, "effect": effect}
-            if why := verdict["untested"].get("calibration"):
-                words["miscalibration"] = why
-            rows.append((model, dataset.rows[model.name, name] | own | words))
+        for name, standing in dataset.verdict["standings"][model.name].items():
+            own: Row = {"calibrator": name, "training_seconds": model.training_seconds}
+            own |= {"against_best": None} if len(dataset.ranked) == 1 else {}
+            rows.append((model, model.assessed[name]["scores"] | standing | own))
     return rows
 
 
@@ -163,9 +140,7 @@ def subgroup_rows(dataset: Dataset, of_periods: bool) -> Rows:
     rows = []
     for subgroup, model in product(dataset.subgroups(of_periods), dataset.ranked):
         if scores := subgroup["scores"].get(model.name):
-            fault = subgroup["miscalibrated"].get(model.name)
-            found = NOT_SHOWN if "miscalibration_pvalue" in scores else TOO_SMALL
-            words = {"miscalibration": " ".join(fault.values()) if fault else found}
+            words = {"miscalibration": miscalibration_in(subgroup, model.name)}
             names = {"column": subgroup["column"], "level": subgroup["level"]}
             if len(dataset.classes) == 2:
                 scores = {k: v for k, v in scores.items() if k not in FOR_MANY_CLASSES}
@@ -180,7 +155,7 @@ def _columns(dataset: Dataset, layout: dict[str, dict], rows: Rows) -> list[Colu
         if key in filled or not fields.get("optional"):
             heading = fields.get("heading") or metrics[key].title
             if "{positive_class}" in heading:
-                heading = heading.format(positive_class=dataset.classes[dataset.positive])
+                heading = heading.format(positive_class=dataset.evidence.event)
             columns.append(
                 Column(key, heading, **{k: fields[k] for k in fields.keys() - {"heading"}})
             )

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from qbench.study.results.cells import CellResult
 from qbench.study.results.records import ImportanceRecord, ShiftRecord
-from qbench.verdicts.options import POSITIVE, RAW, Scoring
-from qbench.verdicts.outputs import Row
+from qbench.verdicts.judgement import Evidence
+from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.shapes import Assessment, Subgroup, Verdict
+from qbench.verdicts.wording.page import Claims
 
 # It stands before a density-matrix model's title.
 MARK = "◆"
@@ -80,22 +81,16 @@ M = TypeVar("M", bound=ModelView, covariant=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class DatasetView(Generic[M]):
-    """`rows` has the numbers of metrics.csv. `verdict` is None if no model finished."""
+class Heading(Generic[M]):
+    """All that there is to show of a data set on which no model has finished."""
 
     name: str
     title: str
     credit: str = ""
     summary: str
     warnings: list[str]
-    classes: list[str]
     models: list[M]
-    rows: dict[tuple[str, str], Row]
-    verdict: Verdict | None
     scoring: Scoring
-    positive: int = POSITIVE
-    importance: ImportanceRecord | None = None
-    shift: ShiftRecord | None = None
 
     @property
     def anchor(self) -> str:
@@ -109,25 +104,44 @@ class DatasetView(Generic[M]):
     def ranked(self) -> list[M]:
         return sorted(self.finished, key=lambda model: (model.scores["brier"], model.name))
 
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetView(Heading[M]):
+    evidence: Evidence
+    verdict: Verdict
+    importance: ImportanceRecord | None = None
+    shift: ShiftRecord | None = None
+
+    @property
+    def classes(self) -> list[str]:
+        return self.evidence.classes
+
+    @property
+    def titles(self) -> dict[str, str]:
+        return {model.name: model.title for model in self.models}
+
+    @cached_property
+    def claims(self) -> Claims:
+        places = {model.name: model.place for model in self.models}
+        return Claims(self.verdict, self.evidence, self.titles, self.name, places)
+
     @cached_property
     def featured(self) -> list[M]:
         """The chosen model and the baseline. An audit chooses none, and features its best."""
-        if not (self.verdict and (choice := self.verdict["choice"])):
+        if not (choice := self.evidence.choice):
             return self.ranked[:MAX_FEATURED]
         chosen = [model for model in self.finished if model.name == choice["model"]]
         return chosen + [model for model in self.finished if model.family == "baseline"]
 
     def calibrator_of(self, model: ModelLook) -> str:
-        choice = self.verdict and self.verdict["choice"]
-        return choice["calibrators"][model.name] if choice else RAW
+        return self.evidence.chosen(model.name)[1]
 
     def as_used(self, model: ModelView) -> Assessment:
         """The model with the calibrator that `qbench predict` gives it."""
         return model.assessed[self.calibrator_of(model)]
 
     def subgroups(self, of_periods: bool) -> list[Subgroup]:
-        found = self.verdict["subgroups"] if self.verdict else []
-        return [each for each in found if each["is_period"] == of_periods]
+        return [each for each in self.evidence.subgroups if each["is_period"] == of_periods]
 
     def diagram_title(self, subject: str) -> str:
         """For a figure that shows one repeat, where the tables give the mean."""

@@ -1,4 +1,4 @@
-"""Decide what one data set's scores and tests show."""
+"""Decide what one data set's scores and tests show. All that is said of them follows from this."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from qbench.metrics.clusters import FEWEST_GROUPS
 from qbench.metrics.comparison import LEVEL, can_reject, holm
 from qbench.verdicts.contrasts import reverse
 from qbench.verdicts.options import POSITIVE, RAW, Traits
-from qbench.verdicts.shapes import Assessment, Choice, Contrast, Subgroup, Verdict
+from qbench.verdicts.shapes import Assessment, Choice, Contrast, Standing, Subgroup, Verdict
 
 # From this many independent test rows on, the intervals keep their coverage in simulations.
 ENOUGH_ROWS = 300
@@ -17,8 +17,8 @@ ENOUGH_ROWS = 300
 ENOUGH_ERRORS = 10
 # Above this, the fits on all training rows take longer than the search.
 MANY_ROWS = 5000
-NOT_SHOWN = "not shown"
-TOO_FEW_RESAMPLES = "too few resamples to test"
+NOT_SHOWN, NOT_TOLD_APART = "not shown", "not told apart"
+TOO_FEW_RESAMPLES, TOO_SMALL = "too few resamples to test", "too small to test"
 
 Models = Mapping[str, Traits]
 
@@ -27,8 +27,7 @@ Models = Mapping[str, Traits]
 class Evidence:
     """What is known of one data set. `assessed` has the finished models, then their calibrators.
 
-    An audit has no `choice`, and neither have the scores that release 31bdf96 stored. `cuts` has
-    the `cut_key` of each model that a time limit cut.
+    An audit has no `choice`. `cuts` has the `cut_key` of each model that a time limit cut.
     """
 
     classes: list[str]
@@ -47,21 +46,22 @@ class Evidence:
         return self.assessed[model][calibrator]["scores"]
 
     @property
+    def event(self) -> str | None:
+        return self.classes[self.positive] if len(self.classes) == 2 else None
+
+    @cached_property
     def ranked(self) -> list[str]:
         return sorted(self.assessed, key=lambda model: (self.scores(model)["brier"], model))
 
-    @property
-    def is_repeated(self) -> bool:
-        return any(len(variants[RAW]["repeats"]) > 1 for variants in self.assessed.values())
-
-    @property
+    @cached_property
     def untested(self) -> dict[str, str]:
         """Why "differences" or "calibration" cannot be tested, where a test could never reject."""
         is_grouped = self.n_independent < round(self.scores(self.ranked[0])["n_test"])
         too_few, found = f"too few {'groups' if is_grouped else 'rows'} to test", {}
         if not can_reject(self.n_independent):
             found["differences"] = too_few
-        smallest_pvalue = (2 if self.is_repeated else 1) / (self.n_resamples + 1)
+        is_repeated = any(len(variants[RAW]["repeats"]) > 1 for variants in self.assessed.values())
+        smallest_pvalue = (2 if is_repeated else 1) / (self.n_resamples + 1)
         if is_grouped and self.n_independent < FEWEST_GROUPS:
             found["calibration"] = too_few
         elif not is_grouped and smallest_pvalue * len(self.assessed) > LEVEL:
@@ -77,6 +77,47 @@ class Evidence:
             gaps[found["other"]][found["model"]] = reverse(found)
         return gaps
 
+    @cached_property
+    def standings(self) -> dict[str, dict[str, Standing]]:
+        """What the tests show of each model, best first, with each calibrator."""
+        rows: dict[str, dict[str, Standing]] = {model: {} for model in self.ranked}
+        for calibrator in self.assessed[self.ranked[0]]:
+            pvalues = holm([self.scores(m, calibrator).get("calibration_pvalue", 1) for m in rows])
+            for model, pvalue in zip(rows, pvalues.tolist(), strict=True):
+                rows[model][calibrator] = self._calibration(model, calibrator, pvalue)
+        for model, own in rows.items():
+            own[RAW] |= self._against_best(model)
+        for change in self.contrasts["recalibration"]:
+            effect = self.untested.get("differences", NOT_SHOWN)
+            effect = _shown_side(change, "helps", "harms") or effect
+            own_row = rows[change["model"]][change["calibrator"]]
+            own_row |= {"effect": effect, **_as_columns("brier_change", change)}
+        return rows
+
+    def _calibration(self, model: str, calibrator: str, pvalue: float) -> Standing:
+        fault = shown_direction(self.assessed[model][calibrator], self.classes, pvalue)
+        no_fault = self.untested.get("calibration", NOT_SHOWN)
+        kind = " ".join(fault.values()) if fault else no_fault
+        return {"fault": fault, "miscalibration": kind, "miscalibration_pvalue": pvalue}
+
+    def _against_best(self, model: str) -> Standing:
+        if model == (best := self.ranked[0]):
+            return {"against_best": "best", "brier_over_best": 0.0}
+        gap, pvalue = self.gaps[model][best], self.worse_pvalue(model, self.ranked)
+        tie = self.untested.get("differences", NOT_TOLD_APART)
+        return {
+            "against_best": "worse" if pvalue <= LEVEL else tie,
+            **_as_columns("brier_over_best", {**gap, "adjusted_pvalue": pvalue}),
+            "brier_over_best_at_most": gap["at_most"],
+            "rows_to_settle": gap["rows_to_settle"] if pvalue > LEVEL else None,
+        }
+
+    @cached_property
+    def useful(self) -> set[str]:
+        """The models, and the choice among them, that are shown to beat the class shares."""
+        gaps = self.contrasts["class_shares"]
+        return {c["other"] for c in gaps if c["adjusted_pvalue"] <= LEVEL and c["mean"] > 0}
+
     def worse_pvalue(self, model: str, others: list[str]) -> float:
         """The adjusted p-value of the claim that one of the others is better than the model."""
         gaps = (gap for other, gap in self.gaps[model].items() if other in others)
@@ -90,23 +131,15 @@ class Evidence:
         if self.choice:
             model = model or self.choice["model"]
             return model, self.choice["calibrators"][model]
-        candidates = [
-            (self.scores(each, name)["brier"], name != RAW, each, name)
-            for each in ([model] if model else self.assessed)
-            for name in self.assessed[each]
-            if self.scores(each, name)["log_loss"] <= self.scores(each)["log_loss"]
-        ]
-        return min(candidates)[2:]
+        return model or self.ranked[0], RAW
 
 
 def judge(evidence: Evidence, models: Models) -> Verdict:
     best, *others = ranked = evidence.ranked
-    worse = [model for model in others if evidence.worse_pvalue(model, ranked) <= LEVEL]
-    changes = evidence.contrasts["recalibration"]
+    raw = {model: own[RAW] for model, own in evidence.standings.items()}
+    worse = [model for model in others if raw[model]["against_best"] == "worse"]
     n_errors = round(evidence.scores(best)["n_test"] * (1 - evidence.scores(best)["accuracy"]))
-    useful = beating_class_shares(evidence)
     model, calibrator = (None, None) if is_useless(evidence) else evidence.chosen()
-    baseline = {"model": evidence.baseline, "better": baseline_winner(evidence)}
     return {
         "sentences": {},
         "n_test": round(evidence.scores(best)["n_test"]),
@@ -119,67 +152,63 @@ def judge(evidence: Evidence, models: Models) -> Verdict:
         "best": best,
         "tied_with_best": [model for model in others if model not in worse],
         "worse_than_best": worse,
-        "at_most_worse": {model: evidence.gaps[model][best]["at_most"] for model in others},
-        "beat_class_shares": [model for model in ranked if model in useful],
-        "miscalibrated": {
-            model: found for model, (found, _) in _miscalibration(evidence, RAW).items() if found
-        },
-        "recalibration_helps": [_variant(c) for c in changes if _is_shown(c, -1)],
-        "recalibration_harms": [_variant(c) for c in changes if _is_shown(c, 1)],
+        "at_most_worse": {model: raw[model]["brier_over_best_at_most"] for model in others},
+        "beat_class_shares": [model for model in ranked if model in evidence.useful],
+        "miscalibrated": {model: row["fault"] for model, row in raw.items() if row["fault"]},
+        "recalibration_helps": _recalibrations(evidence, "helps"),
+        "recalibration_harms": _recalibrations(evidence, "harms"),
         "families": _compare_families(evidence, models),
         "recommended": {"model": model, "calibrator": calibrator},
         "choice": evidence.choice,
         "ensembles": evidence.ensembles,
-        "alternative": _alternative(evidence, model, useful, models) if model else None,
+        "alternative": _alternative(evidence, model, evidence.useful, models) if model else None,
         "contrasts": evidence.contrasts,
-        "baseline": baseline if "baseline" in evidence.contrasts else None,
+        "baseline": compare_baseline(evidence),
         "subgroups": evidence.subgroups,
+        "standings": evidence.standings,
     }
 
 
-def standings(evidence: Evidence) -> dict[tuple[str, str], dict[str, Any]]:
-    """The columns of metrics.csv that set each model and calibrator against the others."""
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
-    best, *others = ranked = evidence.ranked
-    untested = evidence.untested.get("calibration")
-    for calibrator in evidence.assessed[best]:
-        for model, (found, pvalue) in _miscalibration(evidence, calibrator).items():
-            kind = " ".join(found.values()) if found else NOT_SHOWN
-            rows[model, calibrator] = {"miscalibration": kind, "miscalibration_pvalue": pvalue}
-            rows[model, calibrator] |= {"calibration_untested": untested} if untested else {}
-    rows[best, RAW]["brier_over_best"] = 0.0
-    for model in others:
-        gap, pvalue = evidence.gaps[model][best], evidence.worse_pvalue(model, ranked)
-        rows[model, RAW] |= _as_columns("brier_over_best", {**gap, "adjusted_pvalue": pvalue})
-        rows[model, RAW]["brier_over_best_at_most"] = gap["at_most"]
-        rows[model, RAW]["rows_to_settle"] = gap["rows_to_settle"] if pvalue > LEVEL else None
-    for change in evidence.contrasts["recalibration"]:
-        rows[change["model"], change["calibrator"]] |= _as_columns("brier_change", change)
-    return rows
+def shown_direction(found: Assessment, classes: list[str], pvalue: float) -> dict[str, str] | None:
+    """Which way a model errs, if the p-value shows that it is miscalibrated."""
+    direction = found["direction"]
+    named = {"class": classes[direction["class"]]} if "class" in direction else {}
+    return direction | named if pvalue <= LEVEL else None
 
 
 def shown_fault(evidence: Evidence, model: str, calibrator: str) -> dict[str, str] | None:
-    return _miscalibration(evidence, calibrator)[model][0]
+    return evidence.standings[model][calibrator]["fault"]
 
 
-def baseline_winner(evidence: Evidence) -> str | None:
-    """Return "new" or "baseline", if one is shown to be better."""
-    for gap in evidence.contrasts.get("baseline", []):
-        if gap["adjusted_pvalue"] <= LEVEL:
-            return "new" if gap["mean"] < 0 else "baseline"
-    return None
-
-
-def beating_class_shares(evidence: Evidence) -> set[str]:
-    return {c["other"] for c in evidence.contrasts["class_shares"] if _is_shown(c, 1)}
+def miscalibration_in(subgroup: Subgroup, model: str) -> str:
+    if fault := subgroup["miscalibrated"].get(model):
+        return " ".join(fault.values())
+    return NOT_SHOWN if "miscalibration_pvalue" in subgroup["scores"][model] else TOO_SMALL
 
 
 def is_useless(evidence: Evidence) -> bool:
     """Whether the models were tested against the class shares, and no new one beats them."""
-    tests = [] if "differences" in evidence.untested else evidence.contrasts.get("class_shares", [])
-    return bool(tests) and not any(
-        _is_shown(c, 1) for c in tests if c["other"] != evidence.baseline
-    )
+    return "differences" not in evidence.untested and evidence.useful <= {evidence.baseline}
+
+
+def compare_baseline(evidence: Evidence) -> dict[str, str | None] | None:
+    """Which is `better` by the one planned test, and which by the tests of all pairs of models."""
+    if "baseline" not in evidence.contrasts:
+        return None
+    (gap,) = evidence.contrasts["baseline"]
+    baseline, among_all = gap["other"], None
+    if evidence.worse_pvalue(baseline, evidence.ranked) <= LEVEL:
+        among_all = "new"
+    elif evidence.worse_pvalue(evidence.chosen()[0], [baseline]) <= LEVEL:
+        among_all = "baseline"
+    better = _shown_side(gap, "new", "baseline")
+    return {"model": baseline, "better": better, "better_among_all": among_all}
+
+
+def _shown_side(contrast: Contrast, if_lower: str, if_higher: str) -> str | None:
+    if contrast["adjusted_pvalue"] > LEVEL:
+        return None
+    return if_lower if contrast["mean"] < 0 else if_higher
 
 
 def _as_columns(name: str, contrast: Contrast) -> dict[str, Any]:
@@ -187,25 +216,13 @@ def _as_columns(name: str, contrast: Contrast) -> dict[str, Any]:
     return {name + end: v for end, v in zip(("", "_low", "_high", "_pvalue"), values, strict=True)}
 
 
-def _is_shown(contrast: Contrast, sign: int) -> bool:
-    return contrast["adjusted_pvalue"] <= LEVEL and sign * contrast["mean"] > 0
-
-
-def _variant(contrast: Contrast) -> dict[str, str]:
-    return {"model": contrast["model"], "calibrator": contrast["calibrator"]}
-
-
-def _miscalibration(evidence: Evidence, calibrator: str) -> dict[str, tuple[dict | None, float]]:
-    """Return each model's direction of error if one is shown, and its adjusted p-value."""
-    models = evidence.ranked
-    pvalues = holm([evidence.scores(m, calibrator).get("calibration_pvalue", 1) for m in models])
-    found = {}
-    for model, pvalue in zip(models, pvalues.tolist(), strict=True):
-        direction = dict(evidence.assessed[model][calibrator]["direction"])
-        if "class" in direction:
-            direction["class"] = evidence.classes[direction["class"]]
-        found[model] = (direction if pvalue <= LEVEL else None, pvalue)
-    return found
+def _recalibrations(evidence: Evidence, effect: str) -> list[dict[str, str]]:
+    return [
+        {"model": model, "calibrator": calibrator}
+        for model in evidence.assessed
+        for calibrator, standing in evidence.standings[model].items()
+        if standing.get("effect") == effect
+    ]
 
 
 def _compare_families(evidence: Evidence, models: Models) -> dict[str, Any] | None:

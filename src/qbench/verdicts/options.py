@@ -34,15 +34,19 @@ class Traits(NamedTuple):
 class Metric(Settings):
     """docs/metrics.md explains the fields. A score without a title is not shown in the report."""
 
+    #: its column in metrics.csv
     name: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=60)]
-    title: str = ""
-    function: ImportPath | None = None
-    params: dict[str, Value] = {}
+    title: str = ""  #: its heading in the report
+    function: ImportPath | None = None  #: file.py:name, or an import path
+    params: dict[str, Value] = {}  #: more arguments for the function
+    #: arguments that take their value from the `metrics` block
     settings: dict[str, Literal["n_bins", "ece_closed", "log_loss_clip"]] = {}
-    better: Literal["lower", "higher"] = "lower"
+    better: Literal["lower", "higher"] = "lower"  #: which scores are good
+    #: the function gives a value per row; `share` if 0 or 1
     interval: Literal["mean", "share"] | None = None
+    #: the function gives a value per class; those that are not NaN are averaged
     per_class: bool = False
-    version: int = 1
+    version: int = 1  #: raise it to compute the score again
 
     @property
     def columns(self) -> list[str]:
@@ -62,7 +66,7 @@ class Scoring(Settings):
     ece_closed: Literal["right", "left"]
     log_loss_clip: Annotated[float, Field(gt=0, lt=0.5)] | None
     n_resamples: Annotated[int, Field(ge=99, le=100_000)]
-    extra: list[Metric] = []
+    extra: list[Metric] = []  #: metrics of your own
 
     @model_validator(mode="after")
     def _check_extra(self) -> Self:

@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from qbench.support.files import write_csv, write_json
-from qbench.verdicts.across import describe_ranking, rank_across
-from qbench.verdicts.judgement import Evidence, Models, judge, standings
+from qbench.verdicts.across import rank_across
+from qbench.verdicts.judgement import NOT_SHOWN, Evidence, Models, judge
 from qbench.verdicts.options import Scoring
-from qbench.verdicts.sentences import describe
 from qbench.verdicts.shapes import Verdict
+from qbench.verdicts.wording.sentences import describe, describe_ranking
 
 FORMAT = 1
 NOUNS = {"table": "tables", "images": "image sets"}
@@ -20,19 +20,16 @@ Row = dict[str, Any]
 
 def scored_rows(evidence: Evidence, options: Scoring) -> dict[tuple[str, str], Row]:
     """The numbers of metrics.csv, by model and calibrator."""
-    standing, columns = standings(evidence), options.columns
-    positive = evidence.classes[evidence.positive] if len(evidence.classes) == 2 else None
-    return {
-        (model, calibrator): {
-            **{name: value for name, value in assessment["scores"].items() if name in columns},
-            **standing[model, calibrator],
-            "repeats": len(assessment["repeats"]),
-            "n_bins": options.n_bins,
-            "positive_class": positive,
-        }
-        for model, variants in evidence.assessed.items()
-        for calibrator, assessment in variants.items()
-    }
+    rows, columns = {}, options.columns
+    shared = {"n_bins": options.n_bins, "positive_class": evidence.event}
+    if why := evidence.untested.get("calibration"):
+        shared |= {"miscalibration": NOT_SHOWN, "calibration_untested": why}
+    for model, variants in evidence.assessed.items():
+        for calibrator, assessment in variants.items():
+            row = assessment["scores"] | evidence.standings[model][calibrator] | shared
+            row["repeats"] = len(assessment["repeats"])
+            rows[model, calibrator] = {name: row[name] for name in row if name in columns}
+    return rows
 
 
 def write_metrics(path: Path, rows: list[Row], options: Scoring) -> None:

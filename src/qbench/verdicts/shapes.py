@@ -6,6 +6,9 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 Scores = dict[str, int | float]
+# What the tests show of one model with one calibrator: `miscalibration` and its `fault`; without a
+# calibrator `against_best`, and with one its `effect`. The numbers are named as in metrics.csv.
+Standing = dict[str, Any]
 
 
 class Assessment(TypedDict):
@@ -87,3 +90,4 @@ class Verdict(TypedDict):
     contrasts: dict[str, list[Contrast]]
     baseline: dict[str, str | None] | None
     subgroups: list[Subgroup]
+    standings: dict[str, dict[str, Standing]]

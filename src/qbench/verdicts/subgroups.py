@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.metrics.clusters import FEWEST_GROUPS
-from qbench.metrics.comparison import LEVEL, holm
+from qbench.metrics.comparison import holm
 from qbench.metrics.inputs import check_groups
 from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.judgement import shown_direction
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.scoring import score, without_nan
 from qbench.verdicts.shapes import Scores, Subgroup
@@ -60,14 +61,13 @@ class Subgroups:
                 else:
                     assessed = assess(own, enough)
                     subgroup["scores"][model] = assessed["scores"] | _count_events(own)
-                    tested.append((subgroup, assessed["direction"]))
+                    tested.append((subgroup, assessed))
 
             pvalues = holm([each["scores"][model]["calibration_pvalue"] for each, _ in tested])
-            for (subgroup, direction), pvalue in zip(tested, pvalues.tolist(), strict=True):
+            for (subgroup, assessed), pvalue in zip(tested, pvalues.tolist(), strict=True):
                 subgroup["scores"][model]["miscalibration_pvalue"] = pvalue
-                if pvalue <= LEVEL:
-                    named = {"class": classes[direction["class"]]} if "class" in direction else {}
-                    subgroup["miscalibrated"][model] = direction | named
+                if fault := shown_direction(assessed, classes, pvalue):
+                    subgroup["miscalibrated"][model] = fault
 
 
 def _part(rows: Predictions, members: NDArray, by_group: bool) -> Predictions:

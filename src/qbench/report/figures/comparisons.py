@@ -13,7 +13,7 @@ from matplotlib.typing import ColorType
 from scipy.stats import rankdata
 
 from qbench.report.figures.style import label, marker, model_grid, new_figure, shorten
-from qbench.report.views import Dataset, ModelView, StudyDataset
+from qbench.report.views import Dataset, Heading, ModelView, StudyDataset
 
 MAX_CLASSES_WITH_COUNTS = 12
 MAX_CLASSES_WITH_NAMES = 30
@@ -95,7 +95,7 @@ def confusion_matrices(dataset: Dataset) -> Figure:
     return figure
 
 
-def overview(datasets: Sequence[Dataset]) -> Figure:
+def overview(datasets: Sequence[Heading]) -> Figure:
     """Shade by rank within a data set, since scores of different data sets do not compare."""
     first_seen = {model.name: model for dataset in datasets for model in dataset.models}
     rows = sorted(first_seen.values(), key=lambda model: not model.is_quantum)
@@ -116,7 +116,7 @@ def overview(datasets: Sequence[Dataset]) -> Figure:
     return figure
 
 
-def _draw_scores(axes: Axes, datasets: Sequence[Dataset], rows: list[ModelView], key: str) -> None:
+def _draw_scores(axes: Axes, datasets: Sequence[Heading], rows: list[ModelView], key: str) -> None:
     row_of = {model.name: row for row, model in enumerate(rows)}
     shades = np.full((len(rows), len(datasets)), np.nan)
     for column, dataset in enumerate(datasets):

@@ -7,7 +7,7 @@ from qbench.report.views import Dataset
 
 
 def leaderboard(dataset: Dataset) -> Figure:
-    models, worse = dataset.ranked, dataset.verdict["worse_than_best"] if dataset.verdict else []
+    models, worse = dataset.ranked, dataset.verdict["worse_than_best"]
     title = f"{dataset.title}: Brier scores with 95% intervals"
     figure = new_figure(title, 4.8, 0.21 * len(models) + 1.1)
     axes = figure.add_subplot()

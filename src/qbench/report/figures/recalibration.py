@@ -39,7 +39,7 @@ def scores_before_and_after(dataset: Dataset) -> Figure:
     panels = figure.subplots(1, 2, sharey=True)
     for offset, (name, look) in enumerate(looks.items()):
         heights = np.arange(len(models)) + 0.75 * (offset + 0.5) / len(looks) - 0.375
-        rows = [dataset.rows[model.name, name] for model in models]
+        rows = [model.assessed[name]["scores"] for model in models]
         for panel, score in zip(panels, ("brier", "ece"), strict=True):
             values, low, high = ([r[score + end] for r in rows] for end in ("", "_low", "_high"))
             panel.hlines(heights, low, high, color=look["color"], linewidth=0.8, alpha=0.6)

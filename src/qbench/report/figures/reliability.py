@@ -99,7 +99,7 @@ def corp(dataset: Dataset) -> Figure:
     figure, panels = model_grid(title, dataset.finished)
     diagrams = [model.diagrams["confidence"] for model in dataset.finished]
     for panel, model in zip(panels, dataset.finished, strict=True):
-        view: Any = dataset.positive if is_binary else "top_label"
+        view: Any = dataset.evidence.positive if is_binary else "top_label"
         values, outcomes = view_pairs(*model.predictions(), view)
         band = model.diagrams.get("corp_band") or corp_band(values, np.random.default_rng(0))
         points, low, high = band
@@ -108,7 +108,7 @@ def corp(dataset: Dataset) -> Figure:
         # A line through one point would be invisible.
         mark = marker(model) if len(points) == 1 else ""
         panel.plot(*corp_curve(values, outcomes), color=model.color, marker=mark)
-    positive = style.shorten(dataset.classes[dataset.positive], 30)
+    positive = style.shorten(dataset.classes[dataset.evidence.positive], 30)
     event = f"Probability of “{positive}”" if is_binary else "Confidence"
     figure.supxlabel(f"{event} (grey: 95% range if calibrated)")
     figure.supylabel("Share of rows in that class" if is_binary else "Share of correct predictions")

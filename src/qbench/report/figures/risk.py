@@ -39,7 +39,7 @@ def model_risk(dataset: Dataset, model: ModelView) -> Figure | None:
 
 
 def _event(dataset: Dataset) -> str:
-    return style.shorten(dataset.classes[dataset.positive], 22)
+    return style.shorten(str(dataset.evidence.event), 22)
 
 
 def _scores(dataset: Dataset, model: ModelView) -> list[str]:

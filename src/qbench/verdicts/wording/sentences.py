@@ -1,23 +1,33 @@
-"""Put verdicts into plain sentences. None calls a model calibrated: no test can show that."""
+"""Verdicts as plain sentences, for the terminal and verdicts.json. The other media quote them.
 
-from collections.abc import Iterable, Mapping
+None calls a model calibrated: no test can show that.
+"""
+
+from collections.abc import Iterable
+from typing import Any
 
 from qbench.metrics.comparison import NEGLIGIBLE
 from qbench.metrics.intervals import UNSEEN_EVENTS
-from qbench.verdicts import use_sentences
-from qbench.verdicts.judgement import ENOUGH_ROWS, Evidence, Models, beating_class_shares
+from qbench.verdicts.judgement import ENOUGH_ROWS, TOO_SMALL, Evidence, Models, miscalibration_in
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
-from qbench.verdicts.words import direction_in_words, listing, name_variant, rounded_up
+from qbench.verdicts.wording.words import (
+    MAX_NAMED,
+    Titles,
+    amount,
+    counted,
+    direction_in_words,
+    listing,
+    name_variant,
+    rounded_up,
+)
 
 NO_DIFFERENCE = "is not significantly different from"
-MAX_NAMED = 4
+MAX_SUBGROUPS_NAMED = 6
 # With fewer rows or groups, even the sign test cannot reach the level.
 FEWEST_TO_DECIDE = 6
 # A gap that needs more rows is too small to be estimated well.
 MAX_ROWS_NAMED = 1_000_000
-
-Titles = Mapping[str, str]
 
 
 def describe(verdict: Verdict, evidence: Evidence, models: Models) -> dict[str, str]:
@@ -31,10 +41,10 @@ def describe(verdict: Verdict, evidence: Evidence, models: Models) -> dict[str, 
         "recalibration": _recalibration(verdict, evidence, titles),
         "families": _families(verdict, evidence, titles),
         "ensemble": _ensembles(verdict, titles),
-        "subgroups": use_sentences.in_subgroups(evidence, titles, of_periods=False),
-        "periods": use_sentences.in_subgroups(evidence, titles, of_periods=True),
-        "decisions": use_sentences.decisions(evidence, titles, *evidence.chosen()),
-        "baseline": use_sentences.against_baseline(evidence, titles),
+        "subgroups": _in_subgroups(evidence, titles, of_periods=False),
+        "periods": _in_subgroups(evidence, titles, of_periods=True),
+        "decisions": decisions(evidence, titles, *evidence.chosen()),
+        "baseline": _baseline(verdict, evidence, titles),
         "caution": _caution(verdict, evidence),
         "disagreement": _disagreement(verdict, evidence, titles),
         "recommendation": _recommendation(verdict, evidence, models),
@@ -51,7 +61,7 @@ def describe(verdict: Verdict, evidence: Evidence, models: Models) -> dict[str, 
     return {topic: text for topic, text in sentences.items() if text}
 
 
-def list_titles(models: Iterable[str], titles: Titles) -> str:
+def _list_titles(models: Iterable[str], titles: Titles) -> str:
     return listing(titles[model] for model in models)
 
 
@@ -65,8 +75,8 @@ def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     if not tied and not worse:
         return f"{titles[best]} has a Brier score of {brier:.3f}."
     verb = "has" if len(alike) == 1 else "share"
-    lead = f"{list_titles(alike, titles)} {verb} the best test score (Brier {brier:.3f})."
-    return f"{lead} Shown to be worse: {list_titles(worse, titles)}." if worse else lead
+    lead = f"{_list_titles(alike, titles)} {verb} the best test score (Brier {brier:.3f})."
+    return f"{lead} Shown to be worse: {_list_titles(worse, titles)}." if worse else lead
 
 
 def _twins(verdict: Verdict, evidence: Evidence) -> list[str]:
@@ -79,7 +89,7 @@ def _undecided(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     best, twins = verdict["best"], _twins(verdict, evidence)
     if not (tied := [model for model in verdict["tied_with_best"] if model not in twins]):
         return ""
-    who = list_titles(tied, titles) if len(tied) <= MAX_NAMED else f"The other {len(tied)} models"
+    who = _list_titles(tied, titles) if len(tied) <= MAX_NAMED else f"The other {len(tied)} models"
     text = f"{who} {_is(tied)} not significantly different from {titles[best]}."
     bounds = sorted((b, m) for m in tied if (b := verdict["at_most_worse"][m]) is not None)
     needed = sorted(filter(None, (evidence.gaps[m][best]["rows_to_settle"] for m in tied)))
@@ -110,14 +120,14 @@ def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     if not useful:
         return f"No model is {claim}"
     if len(useful) <= len(rest):
-        return f"Only {list_titles(useful, titles)} {_is(useful)} {claim}"
-    return f"All models{f' but {list_titles(rest, titles)}' if rest else ''} are {claim}"
+        return f"Only {_list_titles(useful, titles)} {_is(useful)} {claim}"
+    return f"All models{f' but {_list_titles(rest, titles)}' if rest else ''} are {claim}"
 
 
 def no_model_is_useful(evidence: Evidence) -> str:
     """For a page or a message without the verdict. The baseline may be useful all the same."""
     who = "none"
-    if evidence.baseline in beating_class_shares(evidence):
+    if evidence.baseline in evidence.useful:
         who = f"only the baseline {evidence.baseline}"
     return (
         f"the study recommends no {'new ' * bool(evidence.baseline)}model, since {who} is shown to "
@@ -172,7 +182,7 @@ def _calibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     by_direction: dict[str, list[str]] = {}
     for model, found in verdict["miscalibrated"].items():
         by_direction.setdefault(direction_in_words(found), []).append(model)
-    parts = [f"{list_titles(models, titles)} ({words})" for words, models in by_direction.items()]
+    parts = [f"{_list_titles(models, titles)} ({words})" for words, models in by_direction.items()]
     shown = f"Shown to be miscalibrated: {'; '.join(parts)}."
     rest = [model for model in evidence.ranked if model not in verdict["miscalibrated"]]
     if not rest:
@@ -185,26 +195,18 @@ def _calibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     return f"{who} shown to be miscalibrated, but an ECE of up to {bound} is not ruled out."
 
 
-def recalibration_effects(verdict: Verdict) -> dict[str, list[dict[str, str]]]:
-    return {"helps": verdict["recalibration_helps"], "harms": verdict["recalibration_harms"]}
-
-
 def _recalibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     if not evidence.contrasts["recalibration"]:
         return ""
     effects = []
-    for verb, variants in recalibration_effects(verdict).items():
-        by_model: dict[str, list[str]] = {}
-        for variant in variants:
-            by_model.setdefault(variant["model"], []).append(variant["calibrator"])
-        by_calibrators: dict[str, list[str]] = {}
-        for model, calibrators in by_model.items():
-            by_calibrators.setdefault(", ".join(calibrators), []).append(model)
-        if by_model:
-            parts = (
-                f"{list_titles(models, titles)} ({how})" for how, models in by_calibrators.items()
-            )
-            effects.append(f"{verb} {'; '.join(parts)}")
+    for effect in ("helps", "harms"):
+        models: dict[str, list[str]] = {}
+        for model in evidence.assessed:
+            standings = verdict["standings"][model]
+            if names := [name for name, row in standings.items() if row.get("effect") == effect]:
+                models.setdefault(", ".join(names), []).append(model)
+        if parts := [f"{_list_titles(own, titles)} ({how})" for how, own in models.items()]:
+            effects.append(f"{effect} {'; '.join(parts)}")
     if not effects:
         return "Recalibration is not shown to help or harm."
     if not verdict["recalibration_helps"]:
@@ -235,11 +237,11 @@ def _ensembles(verdict: Verdict, titles: Titles) -> str:
 def _caution(verdict: Verdict, evidence: Evidence) -> str:
     notes = []
     if verdict["n_independent"] < ENOUGH_ROWS:
-        grouped = verdict["n_independent"] < verdict["n_test"]
-        unit = ("group" if grouped else "test row") + "s" * (verdict["n_independent"] != 1)
+        unit = "group" if verdict["n_independent"] < verdict["n_test"] else "test row"
         notes.append(
-            f"The data are too small for firm verdicts: with {verdict['n_independent']} {unit}, "
-            "large faults can go unseen and intervals can be too narrow."
+            "The data are too small for firm verdicts: with "
+            f"{counted(verdict['n_independent'], unit)}, large faults can go unseen and intervals "
+            "can be too narrow."
         )
     elif verdict["small_sample"]:
         notes.append(
@@ -254,3 +256,101 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
             "models, which may do better with a longer one."
         )
     return " ".join(notes)
+
+
+def _baseline(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
+    if (found := verdict["baseline"]) is None:
+        return ""
+    (gap,) = evidence.contrasts["baseline"]
+    brier = evidence.scores(gap["other"])["brier"]
+    name = f"the baseline {titles[gap['other']]} (Brier {brier:.3f})"
+    change = f"the Brier score changes by {_signed(gap['mean'])}"
+    if why := verdict["untested"].get("differences"):
+        return f"Against {name}, {change}. There are {why} that."
+    relation = {"new": "beats", "baseline": "loses to", None: NO_DIFFERENCE}[found["better"]]
+    text = f"The new model {relation} {name}: {change}"
+    # These bounds belong to the test, and allow for the luck of the folds.
+    if (low := gap["at_least"]) is not None and (high := gap["at_most"]) is not None:
+        text += f" ({_signed(low)} to {_signed(high)})"
+    if found["better_among_all"] != found["better"]:
+        text += (
+            ". This is one planned test, of the chosen model and calibrator; the ranking differs "
+            "because it tests all pairs of models, without calibrators"
+        )
+    return f"{text}."
+
+
+def _signed(value: float) -> str:
+    return f"{value:+.{3 if abs(value) >= 0.001 else 4}f}".replace("-", "−")
+
+
+def decisions(evidence: Evidence, titles: Titles, model: str, calibrator: str) -> str:
+    if "cost_per_row" not in (scores := evidence.scores(model, calibrator)):
+        return ""
+    rule = "decide for the class of least expected cost"
+    if "threshold" in scores:
+        rule = f"decide for “{evidence.event}” when its probability is at least "
+        rule += f"{scores['threshold']:.3g}"
+    others = [f"{amount(scores['cost_without_model'])} without a model"]
+    if evidence.baseline in evidence.assessed and evidence.baseline != model:
+        cost = evidence.scores(evidence.baseline)["cost_per_row"]
+        others.insert(0, f"{amount(cost)} with {titles[evidence.baseline]}")
+    own, low, high = (amount(scores[f"cost_per_row{end}"]) for end in ("", "_low", "_high"))
+    return (
+        f"With these costs, {rule}. {name_variant(titles[model], calibrator)} then costs "
+        f"{own} per row ({low} to {high}), against {listing(others)}."
+    )
+
+
+def _in_subgroups(evidence: Evidence, titles: Titles, of_periods: bool) -> str:
+    model, calibrator = evidence.chosen()
+    found = [s for s in evidence.subgroups if s["is_period"] == of_periods and model in s["scores"]]
+    if not found:
+        return ""
+    unit, name = "period" if of_periods else "subgroup", name_variant(titles[model], calibrator)
+    faults = [
+        f"{'' if of_periods else each['column'] + ' '}“{each['level']}” "
+        f"({direction_in_words(each['miscalibrated'][model])})"
+        for each in found
+        if model in each["miscalibrated"]
+    ]
+    n_tested = sum(miscalibration_in(each, model) != TOO_SMALL for each in found)
+    among = counted(n_tested, unit)
+    if faults:
+        text = f"{name} is shown to be miscalibrated in {len(faults)} of {among}: "
+        text += f"{listing(faults, MAX_SUBGROUPS_NAMED)}."
+    else:
+        where = {1: f"the one {unit}", 2: f"either {unit}"}.get(n_tested, f"any of the {among}")
+        text = f"{name} is not shown to be miscalibrated in {where}." if n_tested else ""
+    if n_small := len(found) - n_tested:
+        text += f" {n_small} {'more ' * bool(text)}{unit}{'s are' if n_small > 1 else ' is'}"
+        text += " too small to test."
+    return text.strip()
+
+
+def describe_ranking(ranking: dict[str, Any], titles: Titles, noun: str) -> list[str]:
+    n_datasets, (first, rank) = len(ranking["datasets"]), next(iter(ranking["mean_ranks"].items()))
+    leaders = [model for model, other in ranking["mean_ranks"].items() if other == rank]
+    sentences = [
+        f"Across {n_datasets} data sets, {_list_titles(leaders, titles)} "
+        f"{'has' if len(leaders) == 1 else 'have'} the best mean rank by Brier score "
+        f"({rank:.1f} of {len(ranking['mean_ranks'])})."
+    ]
+    sentences.append(_conclusion(ranking, first, titles, noun))
+    if ranking["left_out"]:
+        left_out = _list_titles(ranking["left_out"], titles)
+        sentences.append(f"Left out for lack of a score on every data set: {left_out}.")
+    return sentences
+
+
+def _conclusion(ranking: dict[str, Any], first: str, titles: Titles, noun: str) -> str:
+    beaten = [p["other"] for p in ranking["pairs"] if p["differ"] and p["model"] == first]
+    if beaten:
+        return f"{titles[first]} is shown to be better than {_list_titles(beaten, titles)}."
+    if not ranking["can_differ"]:
+        n_datasets, n_models = len(ranking["datasets"]), len(ranking["mean_ranks"])
+        return (
+            f"There are too few {noun} to test: {n_datasets} data sets cannot separate "
+            f"{n_models} models."
+        )
+    return f"No model is shown to be worse than {titles[first]}."
