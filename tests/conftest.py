@@ -20,13 +20,11 @@ def no_mlflow(monkeypatch):
     """Run the finalize job in this process, which is quicker than through Snakemake."""
     from qbench.saved.finalize import finalize
     from qbench.study.plan.tasks import IN_PLACE
-    from qbench.study.results.records import TrackRecord
 
     def save(plan, record):
         finalize(plan.datasets[record.parts[-3]], record.parts[-2], IN_PLACE)
 
     monkeypatch.setattr("qbench.api.models.save_model", save)
-    monkeypatch.setattr("qbench.api.models.track", lambda _: TrackRecord(key="", destination=""))
 
 
 def pytest_collection_modifyitems(items):

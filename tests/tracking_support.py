@@ -17,8 +17,8 @@ def mlflow_client():
     return MlflowClient(tracking_uri())
 
 
-def tracked(plan, models=()):
-    track(plan, IN_PLACE, list(models))
+def tracked(plan):
+    track(plan, IN_PLACE)
     return TrackRecord.read(plan.record("track"))
 
 

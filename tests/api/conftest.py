@@ -3,7 +3,7 @@ from support import run_jobs
 
 from qbench.saved.finalize import finalize
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.results.records import Record, TrackRecord
+from qbench.study.results.records import Record
 
 
 @pytest.fixture(scope="module")
@@ -23,5 +23,4 @@ def in_process():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("qbench.api.running.run_workflow", run)
         patch.setattr("qbench.api.models.save_model", save)
-        patch.setattr("qbench.api.models.track", lambda _: TrackRecord(key="", destination=""))
         yield plans

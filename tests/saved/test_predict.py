@@ -1,8 +1,6 @@
 import io
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -258,29 +256,6 @@ def test_new_rows_follow_the_habits_of_the_training_file(training, new, value, w
         Path("n.csv").write_text("x,other\n7.241,a\n")
         with pytest.raises(QbenchError, match="--decimal"):
             read_new_rows(open_table(Path("n.csv")), description)
-
-
-@pytest.mark.extra
-def test_mlflow_serves_the_model_also_after_its_database_is_rebuilt():
-    study([LR], calibrators=["temperature"])
-    expected = predicted()
-    Path("mlflow.db").unlink()
-    shutil.rmtree("mlartifacts")
-    uri = subprocess.check_output([sys.executable, "-m", "qbench", "track"], text=True).split()[-1]
-    shutil.rmtree("mlartifacts")
-    assert qbench("track").split()[-1] == uri
-    NEW.to_parquet("new.parquet")
-    code = (
-        "import mlflow, pandas;"
-        f"source = mlflow.get_logged_model({uri.removeprefix('models:/')!r}).source_run_id;"
-        "assert mlflow.get_run(source).data.tags['model'] == 'lr';"
-        f"mlflow.pyfunc.load_model({uri!r}).predict(pandas.read_parquet('new.parquet')).to_csv('o.csv')"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
-    assert_allclose(pd.read_csv("o.csv")["p_残る"], expected["p_残る"], atol=1e-9)
-    assert not [
-        path for path in Path("mlartifacts").rglob("*") if path.suffix in (".pkl", ".pickle")
-    ]
 
 
 def test_a_network_on_own_images_is_saved_as_keras(no_mlflow, monkeypatch):

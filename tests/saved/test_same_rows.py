@@ -37,7 +37,6 @@ from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.preprocess import read_dataset
 from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
-from qbench.tracking.models import log_saved_model
 from qbench.tracking.served import Served
 
 import mlflow  # isort: skip  (qbench.tracking turns telemetry off first)
@@ -224,15 +223,6 @@ def scoring_server(uri):
 
 
 @pytest.fixture(scope="module")
-def logged(models):
-    """The folder of the logged logistic regression."""
-    client = mlflow.MlflowClient(f"sqlite:///{models / 'mlflow.db'}")
-    experiment = client.create_experiment("shop", (models / "artifacts").as_uri())
-    log_saved_model(client, experiment, "shop", models / "lr", None)
-    return next((models / "artifacts").rglob("MLmodel")).parent
-
-
-@pytest.fixture(scope="module")
 def registered(models):
     """The address of the logistic regression in the registry, where it has no training rows."""
     done = register(models.parents[3], "shop", alias="best", model="lr", without_rows=True)
@@ -240,13 +230,10 @@ def registered(models):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("form", ["logged", "registered"])
-def test_a_running_server_agrees_with_the_command(models, form, request, monkeypatch):
-    uri = request.getfixturevalue(form)
-    if form == "registered":
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri[0])
-        uri = uri[1]
-    model = mlflow.pyfunc.load_model(str(uri))
+def test_a_running_server_agrees_with_the_command(models, registered, monkeypatch):
+    store, uri = registered
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store)
+    model = mlflow.pyfunc.load_model(uri)
     assert model.metadata.get_output_schema().input_types()[0].name == "long"
     # Each kind of gap, and levels that pandas reads as missing.
     rows = NEW.assign(member=[None, *NEW["member"][1:]], x=[1, None, *NEW["x"][2:]])
@@ -280,15 +267,10 @@ def test_a_running_server_agrees_with_the_command(models, form, request, monkeyp
         for table in tables:
             assert_frame_equal(table[list(expected)], expected, rtol=0, atol=1e-9)
         assert post(data=",".join(rows), headers={"Content-Type": "text/csv"}).empty
-        if form == "logged":
-            # Under a signature with inputs, MLflow itself refuses these two forms.
-            assert_frame_equal(post(json={"inputs": records[0]}), expected[:1], rtol=0, atol=1e-9)
-            assert post(json={"dataframe_records": []}).empty
-        else:
-            assert model.metadata.get_input_schema().input_names() == list(SHOP)[:-1]
-            # The CSV arrived as text, so nothing had to be guessed.
-            assert "warning" not in tables[-2]
-            assert len(post(json={"inputs": model.input_example.to_dict("records")})) == 2
+        assert model.metadata.get_input_schema().input_names() == list(SHOP)[:-1]
+        # The CSV arrived as text, so nothing had to be guessed.
+        assert "warning" not in tables[-2]
+        assert len(post(json={"inputs": model.input_example.to_dict("records")})) == 2
         refusal = session.post(address, json={"inputs": [records[2] | {"x": 1e39}]}, timeout=60)
     assert refusal.status_code == 400
     assert "in 'x' is too large" in refusal.json()["message"]
@@ -296,7 +278,8 @@ def test_a_running_server_agrees_with_the_command(models, form, request, monkeyp
 
 
 @pytest.mark.extra
-def test_a_logged_model_lists_every_package_that_its_code_imports(logged):
+def test_a_logged_model_lists_every_package_that_its_code_imports(models, registered):
+    logged = next(models.parents[3].glob("mlartifacts/*/models/*/artifacts"))
     code = "import sys, qbench.tracking.served; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     sources = [Path(find_spec(n).origin).read_text() for n in loaded if n.startswith("qbench.")]

@@ -9,7 +9,7 @@ from support import run_jobs, small_plan
 from tracking_support import mlflow_client, runs_by_name, skip_last_cell, tracked
 
 from qbench.tracking.destination import is_synced
-from qbench.tracking.identity import folder_id
+from qbench.tracking.store import folder_id
 
 
 def test_an_id_moves_with_its_folder_and_a_copy_gets_another(monkeypatch):
@@ -46,34 +46,45 @@ def test_runs_without_an_id_are_adopted_only_by_the_folder_that_trained_them(pla
     record, client = tracked(plan), mlflow_client()
     ids = {name: run.info.run_id for name, run in runs_by_name(record).items()}
     for run_id in ids.values():
-        client.delete_tag(run_id, "study_id")
+        # As release 31bdf96 logged them. It had no run for the report.
+        client.set_tag(run_id, "qbench.key", "unknown")
+        for tag in ("study_id", "qbench.run"):
+            client.delete_tag(run_id, tag)
+    client.delete_run(ids.pop("small: report"))
 
     Path("other").mkdir()
     with chdir("other"):
-        # The same keys, so only the time of training differs.
+        # The same scores, so only the time of training differs.
         run_jobs(small_plan())
         skip_last_cell(plan)
         other = runs_by_name(tracked(plan))
-    assert other.keys() == ids.keys()
+    assert other.keys() > ids.keys()
     assert not any("study_id" in client.get_run(run_id).data.tags for run_id in ids.values())
-    assert {name: run.info.run_id for name, run in runs_by_name(tracked(plan)).items()} == ids
+    after = {name: run.info.run_id for name, run in runs_by_name(tracked(plan)).items()}
+    assert after.items() > ids.items()
 
 
-def test_restoring_the_experiment_revives_no_other_run(plan, monkeypatch):
+def test_a_releases_run_is_superseded_only_if_its_scores_differ():
+    run_jobs(plan := small_plan(models=["lr", "nb"]))
+    before, client = runs_by_name(tracked(plan)), mlflow_client()
+    for run in before.values():
+        client.set_tag(run.info.run_id, "qbench.key", "unknown")
+        client.delete_tag(run.info.run_id, "qbench.run")
+    client.log_metric(before["heart × nb"].info.run_id, "brier", 0.9)
+    client.update_run(before["heart × lr"].info.run_id, name="mine")
+    after = runs_by_name(tracked(plan))
+    assert "heart × lr" not in after
+    superseded = {name.removesuffix(" (superseded)") for name in after if "superseded" in name}
+    assert superseded == {name for name in before if "lr" not in name}
+
+
+def test_a_deleted_experiment_is_left_deleted_and_the_remedy_works(plan):
     record, client = tracked(plan), mlflow_client()
-    own = set(runs_by_name(record))
-    colleagues = client.create_run(record.experiment_id).info.run_id
-    client.delete_run(colleagues)
     client.delete_experiment(record.experiment_id)
-    with monkeypatch.context() as patch:
-        # Cut off, just when MLflow has restored every run.
-        patch.setattr(type(client), "delete_run", None)
-        assert tracked(plan).status == "incomplete"
-    assert set(runs_by_name(tracked(plan))) == own
-    assert client.get_run(colleagues).info.lifecycle_stage == "deleted"
-    client.restore_run(colleagues)
-    tracked(plan)
-    assert client.get_run(colleagues).info.lifecycle_stage == "active"
+    assert f"mlflow experiments restore -x {record.experiment_id}" in tracked(plan).reason
+    assert client.get_experiment(record.experiment_id).lifecycle_stage == "deleted"
+    client.restore_experiment(record.experiment_id)
+    assert tracked(plan).last_run_id == record.last_run_id
 
 
 def test_two_studies_of_a_folder_share_the_experiment_that_the_user_names(plan, monkeypatch):
@@ -83,5 +94,5 @@ def test_two_studies_of_a_folder_share_the_experiment_that_the_user_names(plan, 
     run_jobs(other := small_plan(name="other", models=["nb"]))
     for record in tracked(plan), tracked(other):
         assert mlflow_client().get_experiment(record.experiment_id).name == name
-        assert is_synced(record)
+        assert record.status == "ok"
         assert {run.data.tags["superseded"] for run in runs_by_name(record).values()} == {"false"}

@@ -9,13 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 from cohorts import cohort_plan
 from numpy.testing import assert_allclose
-from support import SMALL, qbench, run_jobs
+from support import qbench, run_jobs
 from tracking_support import mlflow_client, runs_by_name, tracked
 
-from qbench import run
 from qbench.api.handover import card, export, register
 from qbench.saved.examples import input_example
 from qbench.saved.model import SavedModel
@@ -76,49 +74,46 @@ def assert_serves_its_example(uri):
     assert_allclose(model.predict(model.input_example)[columns], expected[columns])
 
 
-def test_the_rows_never_follow_a_model_that_was_registered_without_them(plan):
-    register(".", "heart", alias="best", without_rows=True)
-    assert tracked(plan, [plan.datasets["heart"].model_folder("lr")]).models
+def test_only_register_uploads_a_model_and_it_leaves_the_users_run_alone(plan, monkeypatch):
+    export(".", "out")
+    record, client = tracked(plan), mlflow_client()
+    assert client.search_logged_models([record.experiment_id]) == []
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri())
+    with mlflow.start_run(experiment_id="0") as users:
+        register(".", "heart", alias="best", without_rows=True)
+    assert client.get_run(users.info.run_id).outputs.model_outputs == []
+    assert len(client.get_run(runs_by_name(record)["heart × lr"].info.run_id).outputs.model_outputs)
     assert uploaded_rows() == []
+    assert not [path for path in Path("mlartifacts").rglob("*") if "pkl" in path.suffix]
     assert_serves_its_example("models:/heart@best")
 
 
-@pytest.mark.extra
-def test_lost_files_are_restored_without_the_rows_after_a_move(plan, tmp_path_factory):
+@pytest.mark.slow
+def test_a_registered_model_is_served_after_a_move(plan, tmp_path_factory):
     register(".", "heart", alias="best", without_rows=True)
-    shutil.rmtree("mlartifacts")
-    with chdir(shutil.copytree(".", tmp_path_factory.mktemp("moved") / "study")):
-        # In a process of its own, since MLflow remembers where a model's files were.
-        qbench("track", ".")
-        assert uploaded_rows() == []
+    with chdir(shutil.copytree(first := Path.cwd(), tmp_path_factory.mktemp("moved") / "study")):
+        shutil.rmtree(first / "mlartifacts")
+        tracked(plan)
         assert_serves_its_example("models:/heart@best")
 
 
-@pytest.mark.extra
-def test_a_run_says_when_it_uploads_the_rows(capsys):
-    Path("study.yaml").write_text(yaml.safe_dump(SMALL))
-    qbench("run", "study.yaml")
-    export(".", "out", without_rows=True)
-    assert uploaded_rows() == []
-    run("study.yaml")
-    assert uploaded_rows()
-    assert "mlflow.db. It holds the training rows" in capsys.readouterr().err
-
-
 @pytest.mark.slow
-def test_an_upload_of_rows_is_announced_and_an_earlier_one_is_named(plan, capsys):
-    qbench("export", ".", "out")
-    (uri,) = tracked(plan, [plan.datasets["heart"].model_folder("lr")]).models.values()
+def test_an_upload_of_rows_is_announced_and_named_later_and_a_lost_one_is_repeated(plan, capsys):
+    register(".", "heart")
     assert "mlflow.db. It holds the training rows" in capsys.readouterr().err
+    uri = mlflow_client().get_model_version("heart", "1").source
     register(".", "heart", without_rows=True)
     assert f"an earlier copy with the training rows: {uri}" in capsys.readouterr().err
+    shutil.rmtree("mlartifacts")
+    assert register(".", "heart").version == 3
+    assert uploaded_rows()
 
 
 def test_a_relative_address_of_the_docs_makes_no_second_database(plan, monkeypatch):
     folder = Path.cwd()
     monkeypatch.chdir(folder.parent)
     # As a CPU build of PyTorch has it.
-    monkeypatch.setattr("qbench.tracking.models.version", lambda _: "1.2.3+cpu")
+    monkeypatch.setattr("qbench.tracking.registry.version", lambda _: "1.2.3+cpu")
     mlflow.set_tracking_uri(relative := f"sqlite:///{folder.name}/mlflow.db")
     try:
         done = register(folder.name, "heart")

@@ -21,10 +21,10 @@ import requests
 from support import qbench, report_jobs, run_jobs, score_jobs, small_plan, unpacked
 from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, tracked
 
-from qbench.api.handover import export, register
+from qbench.api.handover import register
 from qbench.support.errors import QbenchError
-from qbench.tracking.credentials import hide_credentials
 from qbench.tracking.destination import destination, how_to_open, is_synced
+from qbench.tracking.private import hide_credentials
 from qbench.tracking.server import _answers, serving
 
 PASSWORD = "s3cr%40t"
@@ -204,12 +204,9 @@ def test_two_folders_on_a_busy_server_touch_only_their_own_runs(plan, server, mo
 
 
 def test_a_server_before_version_3_gets_the_runs_and_is_named_as_the_cause(plan, server, no_mlflow):
-    export(".", "out")
     with proxy(lambda path: 404 if "/logged-models" in path else None, server):
-        record = tracked(plan, [plan.datasets["heart"].model_folder("lr")])
-        assert "heart × lr" in runs_by_name(record)
-    assert "older than version 3" in record.reason
-    assert "names an MLflow server" not in record.reason
+        assert "heart × lr" in runs_by_name(tracked(plan))
+        qbench("register", ".", "--name", "heart", error="older than version 3")
 
 
 def marked_study():
@@ -240,7 +237,7 @@ def marked_study():
 
 
 @pytest.mark.slow
-def test_a_server_gets_a_rare_category_only_when_it_is_asked_for(server, no_mlflow, capsys):
+def test_a_server_gets_a_rare_category_only_when_it_is_asked_for(server, no_mlflow):
     table = pd.DataFrame(
         {"a": np.random.default_rng(0).normal(size=120), "y": ["ill", "well"] * 60}
     )
@@ -248,16 +245,13 @@ def test_a_server_gets_a_rare_category_only_when_it_is_asked_for(server, no_mlfl
     table.to_csv("t.csv", index=False)
     datasets = [{"name": "t", "path": "t.csv", "target": "y"}]
     run_jobs(plan := small_plan(name="noted", datasets=datasets, search={"trials": 1}))
-    export(".", "out", model="lr")
     command, received = ("register", ".", "--name", "noted", "--model", "lr"), []
 
     def is_sent():
         return any(b"MARKNOTE" in unpacked(body) for _, body in received)
 
     with proxy(lambda _: None, server, received):
-        record = tracked(plan, [plan.datasets["t"].model_folder("lr")])
-        assert (record.status, record.models) == ("ok", {})
-        assert "as categories of 'note'" in capsys.readouterr().err
+        assert tracked(plan).status == "ok"
         qbench(*command, error="as categories of 'note'.* --without-rows")
         assert not is_sent()
         qbench(*command, "--without-rows")
@@ -274,14 +268,11 @@ def count_rows(numbers, received):
 
 
 @pytest.mark.slow
-def test_a_server_gets_nothing_private_until_it_is_asked_for(server, no_mlflow, capsys):
+def test_a_server_gets_nothing_private_until_it_is_asked_for(server, no_mlflow):
     plan, numbers, marks = marked_study()
     run_jobs(plan)
     report_jobs(plan)
     assert not [mark for mark in marks if mark in (plan.folder / "report.html").read_bytes()]
-    saved = [plan.datasets["t"].model_folder(model) for model in ("lr", "knn")]
-    for folder in saved:
-        export(".", folder.name, dataset="t", model=folder.name)
     command, received = ("register", ".", "--name", "marked", "--dataset", "t", "--model"), []
 
     def marks_sent():
@@ -289,9 +280,7 @@ def test_a_server_gets_nothing_private_until_it_is_asked_for(server, no_mlflow, 
         return [mark for mark in marks if mark in content]
 
     with proxy(lambda _: None, server, received):
-        record = tracked(plan, saved)
-        assert (record.status, list(record.models)) == ("ok", [str(saved[0])])
-        assert "the model knn is not copied" in capsys.readouterr().err
+        assert tracked(plan).status == "ok"
         qbench(*command, "lr")
         qbench(*command, "knn", error="knn cannot do without .* give --with-rows")
         sent = {Path(path).name for path, _ in received}

@@ -10,8 +10,8 @@ from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, 
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import Record, TrackRecord
 from qbench.support.files import read_json, write_json
-from qbench.tracking.descriptions import as_text, updated_description
 from qbench.tracking.destination import is_synced
+from qbench.tracking.pages import as_text, updated_description
 from qbench.tracking.sync import track
 
 from mlflow import MlflowClient  # isort: skip  (qbench.tracking turns telemetry off first)
@@ -96,7 +96,7 @@ def test_an_edited_result_is_named_and_takes_no_verdict_away(plan):
     before = descriptions(first := tracked(plan))
     with (plan.folder / "metrics.csv").open("a") as file:
         file.write("my note\n")
-    track(plan, IN_PLACE, [])
+    track(plan, IN_PLACE)
     record = TrackRecord.read(plan.record("track"))
     assert record.status == "incomplete"
     assert "metrics.csv is missing or has been edited" in record.reason
@@ -116,25 +116,20 @@ def test_a_skipped_cell_is_neither_finished_nor_first(plan):
     assert "Too few rows." in run.data.tags[NOTE]
 
 
-def test_what_was_deleted_is_restored_with_a_note(plan, capsys):
-    record, client, whole = tracked(plan), mlflow_client(), mlflow_runs(Path())
-
-    def restoring():
-        assert is_synced(tracked(plan))
-        assert mlflow_runs(Path()) == whole
-        return capsys.readouterr().err
-
-    client.set_tag(record.last_run_id, "mine", "a change that needs no sync")
+def test_a_deleted_run_is_logged_again_and_its_folds_follow(plan):
+    record, client = tracked(plan), mlflow_client()
+    before = runs_by_name(record)
     assert is_synced(record)
-    client.delete_experiment(record.experiment_id)
+    client.delete_run(deleted := before["heart × lr"].info.run_id)
     assert not is_synced(record)
-    assert "Note: the experiment small was deleted" in restoring()
-    shutil.rmtree("mlartifacts")
-    assert not is_synced(record)
-    assert "Note: files that MLflow lost are restored" in restoring()
-    client.delete_run(runs_by_name(record)["heart × lr"].info.run_id)
-    assert "Note: runs that had been deleted in MLflow are restored (1)" in restoring()
-    assert "Note" not in restoring()
+    after = runs_by_name(tracked(plan))
+    assert after.keys() == before.keys()
+    cell, fold = after["heart × lr"], after["heart × lr, repeat 0, fold 0"]
+    assert cell.data.metrics == before["heart × lr"].data.metrics
+    assert fold.data.tags["mlflow.parentRunId"] == cell.info.run_id != deleted
+
+    client.restore_run(deleted)
+    assert runs_by_name(tracked(plan)).keys() - after.keys() == {"heart × lr (superseded)"}
 
 
 def test_a_sync_that_is_cut_off_anywhere_ends_like_a_clean_one(plan, monkeypatch):
@@ -176,21 +171,6 @@ def test_runs_of_changed_cells_are_marked_superseded(plan):
     assert runs_by_name(tracked(changed))["heart × lr (superseded)"].data.tags["superseded"]
     client.delete_run(old_cell)
     assert old & runs_by_name(tracked(changed)).keys() == {"small: report (superseded)"}
-
-
-def test_removed_tags_come_back_and_folds_follow_a_new_parent(plan):
-    before, client = runs_by_name(tracked(plan)), mlflow_client()
-    cell = before["heart × lr"]
-    for tag in ("superseded", "status", "level", "study_id", "qbench.content"):
-        client.delete_tag(cell.info.run_id, tag)
-    assert runs_by_name(tracked(plan))["heart × lr"].data.tags == cell.data.tags
-
-    # As after `mlflow gc`, the cell's run cannot be found.
-    client.delete_tag(cell.info.run_id, "qbench.key")
-    after = runs_by_name(tracked(plan))
-    assert after.keys() - before.keys() == {"heart × lr (superseded)"}
-    fold = after["heart × lr, repeat 0, fold 0"]
-    assert fold.data.tags["mlflow.parentRunId"] == after["heart × lr"].info.run_id
 
 
 def test_artifacts_follow_a_moved_folder(plan, monkeypatch, tmp_path_factory):

@@ -12,7 +12,7 @@ from qbench.api.display import Markdown
 from qbench.api.models import InOwnFolder, chosen_in
 from qbench.api.options import ChoiceInFolder, PathLike
 from qbench.api.row_free import Offer, offered
-from qbench.saved.copies import copy_model, refuse_rare_categories, what_it_holds
+from qbench.saved.copies import copy_model, what_it_holds
 from qbench.saved.spec import SPEC
 from qbench.support import progress
 from qbench.support.errors import QbenchError
@@ -73,8 +73,7 @@ def register(
     with warnings.catch_warnings():
         # In a notebook it asks for widgets, for a bar that is never shown.
         warnings.filterwarnings("ignore", "IProgress not found")
-        from qbench.tracking.models import Form
-        from qbench.tracking.registry import check_names, register_model
+        from qbench.tracking.registry import Form, check_names, register_model
 
     check_names(name, alias)
     if with_rows and without_rows:
@@ -84,11 +83,9 @@ def register(
         is_unasked = not (with_rows or without_rows or is_own_database())
         without_rows = without_rows or is_unasked
         with offered(chosen, choice.get("calibrator"), without_rows, remedy) as offer:
-            text, form = _card(offer, without_rows), Form(offer.chosen.calibrator, without_rows)
-            saved = offer.save()
-            if is_unasked:
-                refuse_rare_categories(saved)
-            return register_model(chosen.plan, saved, form, name, alias, text)
+            text = _card(offer, without_rows)
+            form = Form(offer.chosen.calibrator, without_rows, is_unasked)
+            return register_model(chosen.plan, offer.save(), form, name, alias, text)
 
 
 @with_keywords

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from qbench.api.launch import save_model, track
+from qbench.api.launch import save_model
 from qbench.api.options import ChoiceInFolder, PathLike
 from qbench.data.description import Description
 from qbench.saved.finalize import NO_BASELINE_MODEL, is_current, is_saved
@@ -48,21 +48,19 @@ class Chosen:
         """Return the final model, and warn if the study found fault with it."""
         folder = self.dataset.model_folder(self.model)
         with working_in(self.root), explained():
-            if self.save():
-                _log(self.plan, folder)
+            self.save()
             self.warn_of_faults()
             return SavedModel.load(folder)
 
-    def save(self) -> bool:
-        """Return whether it had to be fitted."""
+    def save(self) -> None:
+        """Fit the final model, unless it is saved already."""
         folder = self.dataset.model_folder(self.model)
         if is_saved(self.dataset, self.model, self.evidence, folder):
-            return False
+            return
         self.check_unchanged()
         progress.announce(f"Fitting {self.model} as the final model. This happens once.")
         save_model(self.plan, folder / SPEC)
         progress.announce(f"Saved, with its training rows, in {folder.absolute()}")
-        return True
 
     def check_unchanged(self) -> None:
         """The final model must be the one that the study judged."""
@@ -147,14 +145,6 @@ def choose_scored(
         default = Spec.read(data.model_folder(name)).calibrator
     used = choose("calibrator", calibrator or default, [RAW, *(c.name for c in data.calibrators)])
     return Chosen(plan, data, record.dataset, evidence, name, used)
-
-
-def _log(plan: Plan, folder: Path) -> None:
-    try:
-        if uri := (record := track(plan)).models.get(str(folder)):
-            progress.announce(f"Logged as {uri} in {record.destination}")
-    except QbenchError as error:
-        progress.announce(f"Warning: it is not logged to MLflow. {error}")
 
 
 def check_against_study(folder: Path) -> None:

@@ -198,7 +198,7 @@ class Study(Results):
         """Return a final model as a fitted scikit-learn classifier.
 
         By default it is the recommended model, with the calibrator that the study chose for it.
-        The first call fits it, saves it and logs it to MLflow.
+        The first call fits it and saves it.
         """
         with self._opened() as plan:
             chosen = choose_model(plan, dataset, name, calibrator)

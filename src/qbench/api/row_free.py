@@ -33,7 +33,7 @@ class Offer:
     cost: str = ""
 
     def save(self) -> Path:
-        """Return the final model's folder. Nothing is logged to MLflow."""
+        """Return the final model's folder."""
         chosen, dataset = self.chosen, self.chosen.dataset
         if self.cost:
             chosen.check_unchanged()

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -20,9 +20,6 @@ NewRows = Annotated[Path, Argument(metavar="FILE", help="New rows, or new images
 Study = Annotated[str | None, Option(metavar="NAME", help="Needed if DIR holds several.")]
 WithoutRows = Annotated[bool, Option("--without-rows", help="Leave out the training rows.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Model: TypeAlias = Study  # MOVE-CALLERS
-Calibrator: TypeAlias = Study  # MOVE-CALLERS
-Dataset: TypeAlias = Study  # MOVE-CALLERS
 
 HERE = Path()
 

@@ -19,8 +19,6 @@ from qbench.support.errors import QbenchError
 from qbench.verdicts.options import RAW
 
 PROBE_IMAGES = 8
-# A category with fewer rows, such as a surname or a remark, points to single persons.
-MIN_ANONYMOUS_ROWS = 3
 
 
 def what_it_holds(spec: Spec) -> str:
@@ -33,21 +31,6 @@ def what_it_holds(spec: Spec) -> str:
         "It holds no training row. It still has the names of the columns, their categories with "
         "counts, and their lowest, highest and average values."
     )
-
-
-def refuse_rare_categories(folder: Path) -> None:
-    """Even without its rows, a model has the name of each category. Yes and no name nobody."""
-    rare = [
-        repr(name)
-        for name, (*counts, _) in _count_levels(SavedModel.load(folder)).items()
-        if len(counts) > 2 and min(counts) < MIN_ANONYMOUS_ROWS
-    ]
-    if rare:
-        raise QbenchError(
-            f"The model holds values that only one or two rows have, as categories of "
-            f"{', '.join(rare[:10])}. If they are private, drop those columns. If not, `qbench "
-            "register --without-rows` sends the model with its categories."
-        )
 
 
 def copy_model(folder: Path, out: Path, calibrator: str, without_rows: bool) -> Spec:

@@ -1,17 +1,20 @@
 """Which MLflow store a run writes to. The Snakefile asks this, so it does not import MLflow."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 
 from qbench.study.results.records import TrackRecord
 from qbench.support.files import SQLITE_URI
 from qbench.support.redaction import without_credentials
-from qbench.tracking.pages import runs_page
 
 DATABASE = "mlflow.db"
-ARTIFACTS = "mlartifacts"
+# It separates a folder's runs from those of other folders with the same study name.
+ID_TAG = "study_id"
+# A study's id follows, since studies of one name share an experiment.
+VIEW = "qbench-"
+# Without this, MLflow opens its GenAI view, which hides these runs.
+MODEL_TRAINING = "workflowType=machine_learning"
 
 
 def _given_uri() -> str:
@@ -46,35 +49,24 @@ def named_experiment() -> str:
     return os.environ.get("MLFLOW_EXPERIMENT_NAME", "")
 
 
-def artifact_folder(database: Path, experiment: str) -> Path:
-    """A study's name stays as it is. Another experiment's may look like a path."""
-    return database.parent / ARTIFACTS / re.sub(r"[^\w-]", "_", experiment, flags=re.ASCII)
-
-
 def database_stamp() -> str:
     """A text that changes whenever the database's file does."""
-    status = database.stat() if (database := database_file()) else None
+    status = database.stat() if (database := database_file()) and database.exists() else None
     return f"{status.st_size}-{status.st_mtime_ns}" if status else ""
 
 
 def is_synced(record: TrackRecord | None) -> bool:
-    """Whether the store that the track job's record speaks of is still the one in use."""
-    if record is None or record.status != "ok" or record.destination != destination():
+    """Whether the store in use is as the track job left it. If not, that job runs again."""
+    if record is None or record.status != "ok":
         return False
-    if record.experiment != named_experiment():
-        return False
-    database = database_file()
-    if database is None:
-        return True
-    if not (database.exists() and any(database.parent.glob(f"{ARTIFACTS}/*/{record.last_run_id}"))):
-        return False
-    if record.database_stamp == database_stamp():
-        return True
-    # A user may have written a note, or `mlflow ui` has put an empty database in a lost one's
-    # place. Only MLflow can tell, and importing it takes seconds.
-    from qbench.tracking.store import has_run
+    now = destination(), named_experiment(), database_stamp()
+    return (record.destination, record.experiment, record.database_stamp) == now
 
-    return has_run(str(record.last_run_id))
+
+def runs_page(record: TrackRecord, server: str = "") -> str:
+    """Without a server, the address is relative to any of MLflow's pages."""
+    start, view = server and server.rstrip("/") + "/", f"viewStateShareKey={VIEW}{record.study_id}"
+    return f"{start}#/experiments/{record.experiment_id}/runs?{MODEL_TRAINING}&{view}"
 
 
 def how_to_open(record: TrackRecord | None, results: Path) -> str:

@@ -7,7 +7,7 @@ from mlflow.exceptions import MlflowException
 from requests import exceptions as http
 
 from qbench.support.errors import QbenchError, describe
-from qbench.tracking.credentials import hide_credentials
+from qbench.tracking.private import hide_credentials
 
 MAX_CAUSE = 300
 TRACK = "run `qbench track`"

@@ -1,37 +1,66 @@
-"""Register a saved model by name in MLflow's model registry."""
+"""Register a saved model by name in MLflow's model registry. No other code uploads a model."""
 
+import os
+import platform
 import re
 import shlex
 import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
-from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.entities import LoggedModel
+import mlflow
+from mlflow.entities import LoggedModel, LoggedModelOutput
 from mlflow.exceptions import MlflowException
+from mlflow.models import Model
 
+from qbench.data.images.backbones import weights
+from qbench.saved.copies import copy_model, what_it_holds
+from qbench.saved.examples import input_example
+from qbench.saved.finalize import is_saved
+from qbench.saved.spec import MEMBERS, NETWORK, SPEC, ModelRecord, Spec
+from qbench.study.config.home import PACKAGE
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE
+from qbench.study.results.cells import gather_evidence
+from qbench.study.results.records import ScoresRecord
 from qbench.support import progress
 from qbench.support.errors import QbenchError
-from qbench.support.files import write_text
-from qbench.tracking.credentials import hide_credentials_in_log
-from qbench.tracking.descriptions import updated_description
-from qbench.tracking.destination import destination
+from qbench.support.extras import BOOSTERS, EXTRAS
+from qbench.tracking.destination import ID_TAG, destination
 from qbench.tracking.failures import explain
-from qbench.tracking.identity import ID_TAG
-from qbench.tracking.models import ROWS_TAG, Form, log_form, logged_copies, selected, source_cell
-from qbench.tracking.ownership import study_id
-from qbench.tracking.runs import study_runs
-from qbench.tracking.store import open_experiment
-from qbench.tracking.sync import LOCK
-from qbench.tracking.writer import KEY_TAG
+from qbench.tracking.pages import updated_description
+from qbench.tracking.runs import Run, study_runs
+from qbench.tracking.served import signature
+from qbench.tracking.store import Store, open_store
 
+# qbench's code travels with the model: its name on PyPI belongs to another project.
+REQUIRED = (
+    "numpy", "scipy", "scikit-learn", "skops", "pandas", "pyarrow", "pydantic", "pyyaml", "pillow",
+    "tqdm",
+)  # fmt: skip
+KEY_TAG, ROWS_TAG = "qbench.key", "holds_training_rows"
+# A category with fewer rows, such as a surname or a remark, points to single persons.
+MIN_ANONYMOUS_ROWS = 3
 CARD = "model-card.md"
 # A description holds 5,000 characters, and the user may add notes.
 MAX_DESCRIPTION = 4800
 SEE_ARTIFACT = f"\n\nThe whole card is {CARD}, among the source model's artifacts."
+
+
+@dataclass(frozen=True)
+class Form:
+    """How the registered copy differs from the saved model.
+
+    `is_unasked` says that the rows are left out by default, so the user has not weighed the rest.
+    """
+
+    calibrator: str
+    without_rows: bool
+    is_unasked: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,35 +114,127 @@ def register_model(
     plan: Plan, folder: Path, form: Form, name: str, alias: str | None, card: str
 ) -> Registered:
     """Each step can be stopped and repeated."""
-    cell = source_cell(folder, study_runs(plan, IN_PLACE), IN_PLACE)
-    hide_credentials_in_log()
-    try:
-        with FileLock(LOCK):
-            client, experiment = open_experiment(plan.config.name)
-            study = study_id(client, experiment, plan.config.name)
-            query = f"tags.`{KEY_TAG}` = '{cell and cell.key}' AND tags.{ID_TAG} = '{study}'"
-            source = next((r.info.run_id for r in client.search_runs([experiment], query)), None)
-            model = log_form(client, experiment, study, folder, source, form)
-            version, is_new = _find_or_add_version(client, model, name)
-            _attach_card(client, model, name, version, card)
-            if alias:
-                client.set_registered_model_alias(name, alias, version)
-            copies = logged_copies(client, experiment, study, folder)
-    except QbenchError:
-        raise
-    except Exception as error:
-        cause = explain(error, "register it again")
-        raise QbenchError(f"{name} is not registered in {destination()}. {cause}") from None
+    runs = study_runs(plan, IN_PLACE)
+    with tempfile.TemporaryDirectory() as temporary:
+        # With the usual permissions: MLflow keeps them, and its readers must open the folder.
+        (copy := Path(temporary, "data", folder.name)).mkdir(parents=True)
+        spec = copy_model(folder, copy, form.calibrator, form.without_rows)
+        if form.is_unasked:
+            _refuse_rare_categories(spec)
+        (card_file := Path(temporary, CARD)).write_text(card, encoding="utf-8")
+        try:
+            with open_store(plan.config.name, runs) as store:
+                source = store.runs_by_key().get(_judged_by(folder, runs))
+                model = _find_or_log(store, copy, source.info.run_id if source else None)
+                store.client.log_model_artifact(model.model_id, str(card_file))
+                number, is_new = _find_or_add_version(store.client, model, name)
+                _describe(store.client, name, number, card)
+                if alias:
+                    store.client.set_registered_model_alias(name, alias, number)
+        except QbenchError:
+            raise
+        except Exception as error:
+            cause = explain(error, "register it again")
+            raise QbenchError(f"{name} is not registered in {destination()}. {cause}") from None
+    return Registered(name, alias, int(number), is_new, destination())
+
+
+def _refuse_rare_categories(spec: Spec) -> None:
+    """Even without its rows, a model has the name of each category. Yes and no name nobody."""
+    rare = [
+        repr(name)
+        for name, (*counts, _) in (spec.level_counts or {}).items()
+        if len(counts) > 2 and min(counts) < MIN_ANONYMOUS_ROWS
+    ]
+    if rare:
+        raise QbenchError(
+            f"The model holds values that only one or two rows have, as categories of "
+            f"{', '.join(rare[:10])}. If they are private, drop those columns. If not, `qbench "
+            "register --without-rows` sends the model with its categories."
+        )
+
+
+def _judged_by(folder: Path, runs: list[Run]) -> str:
+    """The key of the model's cell. An ensemble that was weighed again has none."""
+    name, model = folder.parts[-2:]
+    for run in runs:
+        dataset = run.dataset
+        if dataset and run.metrics and (dataset.name, run.tags["model"]) == (name, model):
+            evidence = gather_evidence(ScoresRecord.read(dataset.record), dataset.scoring)
+            if evidence and is_saved(dataset, model, evidence, folder):
+                return run.key
+    return ""
+
+
+def _find_or_log(store: Store, folder: Path, source_run: str | None) -> LoggedModel:
+    client, record = store.client, ModelRecord.read(folder / SPEC)
+    spec = record.spec
+    tags = {ID_TAG: store.study_id, "dataset": spec.dataset, "model": spec.model}
+    query = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
+    copies = client.search_logged_models([store.experiment], query)
     with_rows = [copy.model_uri for copy in copies if copy.tags.get(ROWS_TAG) != "false"]
-    if form.without_rows and with_rows:
+    if with_rows and not spec.has_rows:
         progress.announce(
             f"Warning: this MLflow has an earlier copy with the training rows: {with_rows[0]}. "
             "Delete it and its files if those who can read this MLflow must not see the rows."
         )
-    return Registered(name, alias, int(version), is_new, destination())
+    tags |= {KEY_TAG: record.key, "calibrator": spec.calibrator}
+    tags[ROWS_TAG] = str(spec.has_rows).lower()
+    for copy in copies:
+        is_same = copy.status == "READY" and tags.items() <= copy.tags.items()
+        if is_same and client.list_logged_model_artifacts(copy.model_id):
+            return copy
+
+    arguments = spec.arguments | {f"weight.{name}": w for name, w in spec.members.items()}
+    params = {"calibrator": spec.calibrator} | {k: str(v) for k, v in arguments.items()}
+    name = f"{spec.dataset}-{spec.model}-registered"
+    model = client.create_logged_model(store.experiment, name, source_run, tags, params)
+    progress.announce(f"Note: {name} is copied to {destination()}. {what_it_holds(spec)}")
+    with tempfile.TemporaryDirectory() as temporary:
+        _save_for_serving(folder, packed := Path(temporary, "model"), model)
+        client.log_model_artifacts(model.model_id, str(packed))
+    if source_run:
+        client.log_outputs(source_run, [LoggedModelOutput(model.model_id, step=0)])
+    return client.finalize_logged_model(model.model_id, "READY")
 
 
-def _find_or_add_version(client: MlflowClient, model: LoggedModel, name: str) -> tuple[str, bool]:
+def _save_for_serving(folder: Path, out: Path, model: LoggedModel) -> None:
+    """`log_model` would use the store, experiment and run that the user's program has chosen."""
+    spec = Spec.read(folder)
+    packages = [*REQUIRED, *(("keras", "tensorflow") if any(folder.rglob(NETWORK)) else ())]
+    if used := spec.description.get("backbone"):
+        packages += (
+            ("keras", "tensorflow") if weights.is_keras(used["name"]) else EXTRAS["backbones"]
+        )
+    members = [Spec.read(folder / MEMBERS / name).estimator for name in spec.members]
+    for path in (spec.estimator, *members, *(entry.import_path for entry in spec.calibrators)):
+        if path in BOOSTERS:
+            packages += EXTRAS["boosters"]
+        elif not path.startswith("qbench."):
+            packages += packages_distributions().get(path.partition(".")[0], [])
+    # Without a local label such as +cpu: PyPI has no such version.
+    pins = [f"{name}=={version(name).partition('+')[0]}" for name in dict.fromkeys(packages)]
+    python = f"python={platform.python_version()}"
+    with warnings.catch_warnings():
+        # About MLflow's own code, and from pandas as MLflow writes the example.
+        warnings.filterwarnings("ignore", ".*Any type hint|Operation with range is deprecated")
+        mlflow.pyfunc.save_model(
+            str(out),
+            loader_module="qbench.tracking.served",
+            data_path=str(folder),
+            code_paths=[str(PACKAGE)],
+            conda_env={"dependencies": [python, "pip", {"pip": pins}]},
+            mlflow_model=Model(model_id=model.model_id, run_id=model.source_run_id),
+            signature=signature(spec),
+            input_example=input_example(spec.description),
+            # Or MLflow takes the pyproject.toml and uv.lock of the working folder.
+            uv_project_path=folder,
+        )
+
+
+def _find_or_add_version(
+    client: mlflow.MlflowClient, model: LoggedModel, name: str
+) -> tuple[str, bool]:
     try:
         client.create_registered_model(name)
     except MlflowException as error:
@@ -123,21 +244,33 @@ def _find_or_add_version(client: MlflowClient, model: LoggedModel, name: str) ->
     if found := client.search_model_versions(query):
         return str(found[0].version), False
     tags = {key: model.tags[key] for key in ("dataset", "model", "calibrator", ROWS_TAG)}
-    with selected(client, model.experiment_id):
+    with _as_global_store(client.tracking_uri):
         added = client.create_model_version(
             name, model.model_uri, model.source_run_id, tags, model_id=model.model_id
         )
     return str(added.version), True
 
 
-def _attach_card(
-    client: MlflowClient, model: LoggedModel, name: str, version: str, card: str
-) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        write_text(Path(folder, CARD), card)
-        client.log_model_artifact(model.model_id, str(Path(folder, CARD)))
+@contextmanager
+def _as_global_store(uri: str) -> Iterator[None]:
+    """A database's registry looks for the logged model in the global store, not in its own."""
+    before = os.environ.get(variable := "MLFLOW_TRACKING_URI")
+    os.environ[variable] = uri
+    # What the user's program gave to `set_tracking_uri` counts more than the variable.
+    if is_overridden := (users_uri := mlflow.get_tracking_uri()) != uri:
+        mlflow.set_tracking_uri(uri)
+    try:
+        yield
+    finally:
+        if is_overridden:
+            mlflow.set_tracking_uri(users_uri)
+        os.environ.pop(variable, None)
+        os.environ.update({} if before is None else {variable: before})
+
+
+def _describe(client: mlflow.MlflowClient, name: str, number: str, card: str) -> None:
     if len(card) > MAX_DESCRIPTION:
         card = card[: MAX_DESCRIPTION - len(SEE_ARTIFACT)].rpartition("\n\n#")[0] + SEE_ARTIFACT
-    stored = client.get_model_version(name, version).description
+    stored = client.get_model_version(name, number).description
     if (text := updated_description(stored, card)) != stored:
-        client.update_model_version(name, version, text)
+        client.update_model_version(name, number, text)

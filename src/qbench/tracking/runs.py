@@ -17,10 +17,9 @@ from qbench.study.results.cells import CellResult, read_scored
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import FoldDetails, RunRecord, ScoredCell
 from qbench.support.files import as_csv
-from qbench.tracking.descriptions import as_text, describe_cell, describe_study, verdict_tags
 from qbench.tracking.destination import is_own_database
+from qbench.tracking.pages import as_text, describe_cell, describe_study, verdict_tags
 from qbench.tracking.published import ADJUSTED_PVALUE, Published, metric_name
-from qbench.verdicts.options import COLUMN_BLOCKS
 
 PREVIEW_ROWS = 1000
 
@@ -34,7 +33,7 @@ Artifact = Path | Callable[[], str]
 class Run:
     """The `key` covers the metrics and params, which MLflow cannot change. The rest may change.
 
-    `standing` has the metrics outside the key, such as those that depend on the other models.
+    `standing` has the metrics outside the key, which depend on the other models.
     """
 
     key: str
@@ -80,15 +79,10 @@ def _cell_run(
         for calibrator, assessment in scored.assessed.items()
         for score, value in assessment["scores"].items()
     }
-    # Outside the key, so that the runs of release 31bdf96 gain these and are not superseded.
-    positive = {f"{name}_positive" for name, m in dataset.scoring.metrics.items() if m.per_class}
-    later = {*positive, *COLUMN_BLOCKS["risk"]}
-    added = {k: logged.pop(k) for k in list(logged) if k.rpartition("/")[2] in later}
     # Scores are part of the key, not the code that made them: MLflow cannot change a logged value.
     scores = {k: f"{v:.9g}" for k, v in logged.items() if "seconds" not in k}
-    cell_keys = [task.key for task in result.tasks]
-    event = [dataset.positive] * bool(dataset.positive)
-    key = make_key(cell_keys, dataset.scoring, scored.status, scored.reason, scores, *event)
+    settings = [task.key for task in result.tasks], dataset.scoring, dataset.positive
+    key = make_key(*settings, scored.status, scored.reason, scores)
     tags = tags | {"status": scored.status, "level": "cell"}
     cell = Run(key, f"{dataset.name} × {task.model}", tags, dataset=dataset)
     if scored.status != "ok":
@@ -107,7 +101,6 @@ def _cell_run(
         tags=tags | versions | {"device": first.device} | cut,
         params=_given_settings(dataset, result) | _chosen_settings(result),
         metrics=[(metric, value, 0) for metric, value in logged.items()],
-        standing=added,
         artifacts=_cell_files(result),
         children=[
             _fold_run(result, run, fold, fold_scores, cell)
@@ -130,7 +123,7 @@ def _with_verdict(cell: Run, scored: ScoredCell, published: Published) -> Run:
         cell,
         tags=cell.tags | verdict_tags(model, verdict),
         description=text,
-        standing=cell.standing | pvalues,
+        standing=pvalues,
         artifacts=cell.artifacts | shown | published.model_figures(dataset, model),
     )
 

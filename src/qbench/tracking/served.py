@@ -1,8 +1,10 @@
 """What `mlflow.pyfunc.load_model` calls. Logged models name this module: it must stay here."""
 
+import sys
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,6 @@ from qbench.saved.model import Outline, SavedModel
 from qbench.saved.predictions import probability_table
 from qbench.saved.spec import Spec
 from qbench.support.errors import QbenchError
-from qbench.tracking.csv_requests import read_untyped_csv_as_text
 
 LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 LABEL_COLUMNS = ("predicted", "decision")
@@ -46,16 +47,17 @@ class Served:
         return table.assign(**{name: typed[table[name]].set_axis(table.index) for name in labelled})
 
 
-def signature(spec: Spec, with_inputs: bool = False) -> ModelSignature:
+def signature(spec: Spec) -> ModelSignature:
     """The inputs have no types, because MLflow would enforce those and refuse valid rows.
 
-    Even so, it then demands each column by its exact name.
+    It refuses whole numbers as `double`, a missing value as `long`, and a code such as 501 as
+    `string`. Even without types, it demands each column by its exact name.
     """
     # Were an image declared as uint8, the server would round pixels from 0 to 1 down to black.
     images = TensorSpec(np.dtype(object), (-1,))
     inputs: list = [ColSpec(AnyType(), name) for name in spec.description["columns"]]
     inputs = [images] if is_of_images(spec.description) else inputs
-    return ModelSignature(Schema(inputs) if with_inputs else None, _outputs(spec))
+    return ModelSignature(Schema(inputs), _outputs(spec))
 
 
 def _outputs(spec: Spec) -> Schema:
@@ -92,6 +94,29 @@ def _unwrapped(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
+@cache
+def _read_untyped_csv_as_text() -> None:
+    """MLflow's scoring server asks the signature for dtypes, and so refuses every CSV request.
+
+    It has no option for that, so its reader is wrapped. A logged model pins MLflow's version.
+    """
+    # A server has imported this before it loads its model. Any other process is left alone.
+    scoring_server: Any = sys.modules.get("mlflow.pyfunc.scoring_server")
+    if scoring_server is None:
+        return
+    usual = scoring_server.parse_csv_input
+
+    def parse(csv_input: IO, schema: Any = None) -> pd.DataFrame:
+        if schema is None or not all(isinstance(each.type, AnyType) for each in schema.inputs):
+            return usual(csv_input, schema)
+        try:
+            return pd.read_csv(csv_input, dtype=str, keep_default_na=False)
+        except ValueError as error:
+            raise MlflowException.invalid_parameter_value(f"This is no CSV: {error}") from None
+
+    scoring_server.parse_csv_input = parse
+
+
 def _load_pyfunc(data_path: str) -> Served:
-    read_untyped_csv_as_text()
+    _read_untyped_csv_as_text()
     return Served(SavedModel.load(Path(data_path)))

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from qbench.support.errors import QbenchError
-from qbench.tracking.credentials import hide_credentials
 from qbench.tracking.destination import tracking_uri
+from qbench.tracking.private import hide_credentials
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000

@@ -1,89 +1,132 @@
-"""Open an MLflow store safely."""
+"""Open a study's part of an MLflow store. Others' runs in the same experiment are never touched."""
 
-from contextlib import suppress
+import socket
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Experiment
-from mlflow.exceptions import MlflowException
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.entities import Run as StoredRun
 from sqlalchemy import make_url
-from sqlalchemy.exc import SQLAlchemyError
 
+from qbench.study.migration.tracked import adopt_runs
 from qbench.support import progress
 from qbench.support.errors import QbenchError
-from qbench.support.files import atomic, read_json, write_json
+from qbench.support.files import read_json, write_json
+from qbench.tracking import database
 from qbench.tracking.destination import (
-    ARTIFACTS,
-    artifact_folder,
+    ID_TAG,
     database_file,
-    destination,
+    is_own_database,
     named_experiment,
     tracking_uri,
 )
-from qbench.tracking.migration import is_current, migrate_if_needed
-from qbench.tracking.moved import follow_move
-from qbench.tracking.ownership import all_runs
+from qbench.tracking.private import hide_credentials_in_log
+from qbench.tracking.runs import Run
 
+LOCK = Path("mlflow.db.lock")
+# Outside `results`, so that it outlasts deleting the results to start again.
+ID_FILE = Path("qbench-id.json")
+OWNER_TAG, KEY_TAG = "qbench.owner", "qbench.run"
 DATABASE_SCHEMES = ("sqlite", "postgresql", "mysql", "mssql")
-STILL_DELETED = Path("mlflow-restoring.json")
 
 
-def open_experiment(study: str) -> tuple[MlflowClient, str]:
-    """Return a client and the experiment's id. The caller holds the writer's lock."""
-    uri, database, name = tracking_uri(), database_file(), named_experiment() or study
-    if database and make_url(uri).database != str(database):
+@dataclass(frozen=True)
+class Store:
+    """`runs` are those with the study's id. A run that a user has deleted counts as absent."""
+
+    client: MlflowClient
+    experiment: str
+    study_id: str
+    runs: list[StoredRun]
+
+    def runs_by_key(self) -> dict[str | None, StoredRun]:
+        return {run.data.tags.get(KEY_TAG): run for run in self.runs}
+
+
+@contextmanager
+def open_store(study: str, wanted: list[Run]) -> Iterator[Store]:
+    """Hold the lock that gives MLflow one writer."""
+    hide_credentials_in_log()
+    with FileLock(LOCK):
+        client, experiment = _open_experiment(name := named_experiment() or study)
+        # In an experiment that the user names, the studies of one folder need an id each.
+        study_id = _owner(client, experiment) + f"-{study}" * (name != study)
+
+        def search(query: str) -> list[StoredRun]:
+            runs = list(page := client.search_runs([experiment], query))
+            while page.token:
+                runs += (page := client.search_runs([experiment], query, page_token=page.token))
+            return runs
+
+        adopt_runs(client, search, wanted, study_id, is_own_database() and not named_experiment())
+        yield Store(client, experiment, study_id, search(f"tags.{ID_TAG} = '{study_id}'"))
+
+
+def _open_experiment(name: str) -> tuple[MlflowClient, str]:
+    uri, file = tracking_uri(), database_file()
+    if file and make_url(uri).database != str(file):
         raise QbenchError(
             "MLflow cannot open a path with a ? or a %-code in it: rename the folder."
         )
-    if database and not database.exists():
-        _create_database(database)
+    if file and not file.exists():
+        database.create_database(file)
     elif uri.startswith(DATABASE_SCHEMES):
-        migrate_if_needed(uri)
+        database.refuse_other_version(uri)
     client = MlflowClient(uri)
-    location = artifact_folder(database, name).as_uri() if database else None
-
+    if file:
+        database.follow_move(client, file, name)
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
+        location = database.artifact_folder(file, name).as_uri() if file else None
         return client, client.create_experiment(name, location)
-    _restore_if_deleted(client, experiment)
-    if database:
-        follow_move(client, database, name)
+    if experiment.lifecycle_stage == "deleted":
+        raise QbenchError(
+            f"The experiment {name} is deleted, and its name stays taken. Choose another with "
+            "MLFLOW_EXPERIMENT_NAME, or bring back all of its runs with `mlflow experiments "
+            f"restore -x {experiment.experiment_id}`. Then run `qbench track`."
+        )
     return client, experiment.experiment_id
 
 
-def _restore_if_deleted(client: MlflowClient, experiment: Experiment) -> None:
-    """A deleted experiment keeps its name taken, and MLflow restores it only with all of its runs,
-    even those that were deleted long before. So they are deleted again, and the writer restores
-    the study's current ones. A file lists them meanwhile, in case this is cut off."""
-    pending, own = read_json(STILL_DELETED), f"{destination()} {experiment.experiment_id}"
-    if experiment.lifecycle_stage == "deleted":
-        pending[own] = [run.info.run_id for run in all_runs(client, experiment.experiment_id)]
-        write_json(STILL_DELETED, pending)
-        client.restore_experiment(experiment.experiment_id)
-        progress.announce(
-            f"Note: the experiment {experiment.name} was deleted in MLflow. It is restored for "
-            "this study's current runs. Its other runs stay deleted."
-        )
-    if own in pending:
-        listed = set(pending.pop(own))
-        for run in all_runs(client, experiment.experiment_id):
-            if run.info.run_id in listed:
-                client.delete_run(run.info.run_id)
-        write_json(STILL_DELETED, pending) if pending else STILL_DELETED.unlink()
+def _owner(client: MlflowClient, experiment: str) -> str:
+    """A folder's own database remembers the id, so a copy of both goes on with the copied runs."""
+    # In any case, so that the id's file follows a move before the folder is copied.
+    own = folder_id()
+    if not is_own_database():
+        return own
+    if not (owner := client.get_experiment(experiment).tags.get(OWNER_TAG)):
+        client.set_experiment_tag(experiment, OWNER_TAG, own)
+    return owner or own
 
 
-def has_run(run_id: str) -> bool:
-    """Ask a database without changing it. The track job reports why one does not open."""
-    with suppress(MlflowException, SQLAlchemyError):
-        if is_current(uri := tracking_uri()):
-            return MlflowClient(uri).get_run(run_id).info.lifecycle_stage == "active"
-    return False
+def folder_id() -> str:
+    """A moved folder keeps its id, and a copy gets a new one."""
+    stored = read_json(ID_FILE)
+    here = {"id": stored.get("id"), "folder": str(Path.cwd()), "host": socket.gethostname()}
+    if here["id"] and _is_copy(stored):
+        progress.announce(f"Note: MLflow treats this folder as a copy of {stored['folder']}.")
+        here["id"] = None
+    here["id"] = here["id"] or uuid.uuid4().hex[:12]
+    if here != stored:
+        write_json(ID_FILE, here)
+    return str(here["id"])
 
 
-def _create_database(database: Path) -> None:
-    """Build it under another name: one that is killed in its migrations never opens again."""
-    with atomic(database) as temporary:
-        temporary.unlink(missing_ok=True)
-        store = SqlAlchemyStore(f"sqlite:///{temporary}", (database.parent / ARTIFACTS).as_uri())
-        store.engine.dispose()
+def _is_copy(stored: dict[str, str]) -> bool:
+    """If in doubt, it is one: then runs are logged twice, but nobody's runs are changed."""
+    original = Path(stored.get("folder", ""), ID_FILE)
+    try:
+        if original.samefile(ID_FILE):
+            return False
+        if read_json(original).get("id") == stored["id"]:
+            return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except OSError:
+        return True
+    # The original is not in its place. It has moved here, unless it is on another machine.
+    return stored.get("host") != socket.gethostname()

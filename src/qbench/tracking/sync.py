@@ -1,42 +1,40 @@
-"""The track job: bring MLflow up to date with the result files, however often it is stopped."""
+"""The track job: make MLflow's runs match the result files, however often it is stopped."""
 
+import json
+import posixpath
+import time
+from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
-from mlflow import MlflowClient
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
+from mlflow.entities import Run as StoredRun
 
-from qbench.saved.spec import SPEC, ModelRecord
+from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.records import Record, TrackRecord
 from qbench.support import progress
 from qbench.support.errors import QbenchError
-from qbench.tracking.credentials import hide_credentials_in_log
-from qbench.tracking.descriptions import (
-    DESCRIPTION_TAG,
-    NO_REPORT,
-    SHARED_EXPERIMENT,
-    describe_experiment,
-    updated_description,
-)
-from qbench.tracking.destination import database_stamp, destination, named_experiment
+from qbench.support.files import file_hash
+from qbench.tracking.destination import ID_TAG, database_stamp, destination, named_experiment
 from qbench.tracking.failures import explain
-from qbench.tracking.ownership import claim_runs, study_id
-from qbench.tracking.pages import VIEW_TAG, runs_page, saved_view, study_artifact_page
+from qbench.tracking.pages import DESCRIPTION_TAG, NO_REPORT, experiment_tags, updated_description
 from qbench.tracking.private import hider
 from qbench.tracking.published import REPORT
 from qbench.tracking.runs import Run, study_runs
-from qbench.tracking.store import open_experiment
-from qbench.tracking.writer import Writer
+from qbench.tracking.store import KEY_TAG, Store, open_store
 
-LOCK = Path("mlflow.db.lock")
-RESTORED = {
-    "runs": "Note: runs that had been deleted in MLflow are restored ({}).",
-    "files": "Note: files that MLflow lost are restored ({}), but not those of superseded runs.",
-}
+# A hash of what the run holds. A run is whole if it has ended and this is current.
+CONTENT_TAG = "qbench.content"
+SUPERSEDED_TAG = "superseded"
+PARENT_TAG = "mlflow.parentRunId"
+# MLflow has no state for a skipped run, and "Finished" would read as a success.
+ENDINGS = {"ok": "FINISHED", "failed": "FAILED", "skipped": "KILLED"}
+MAX_TEXT = 5000
+TEXT_FILES = (".csv", ".html", ".json", ".yaml")
 
 
-def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
+def track(plan: Plan, files: JobFiles, _models: object = ()) -> None:  # MOVE-CALLERS: _models
     """An MLflow that is out of order does not fail the study: the next run tries again."""
     runs = study_runs(plan, files)
     if REPORT not in runs[-1].artifacts:
@@ -44,25 +42,18 @@ def track(plan: Plan, files: JobFiles, saved_models: list[Path]) -> None:
     record = TrackRecord(
         key=plan.keys["track"], destination=destination(), experiment=named_experiment()
     )
-    hide_credentials_in_log()
     try:
         _refuse_changed_results(plan, files)
-        with FileLock(LOCK):
-            client, experiment = open_experiment(plan.config.name)
-            record.study_id = study = study_id(client, experiment, plan.config.name)
-            model_keys = [m.key for f in saved_models if (m := ModelRecord.find(f / SPEC))]
-            own_runs = claim_runs(client, experiment, study, runs, model_keys)
-            ids = _sync(Writer(client, experiment, study, own_runs, hider(plan, files)), runs)
-            record.experiment_id, record.last_run_id = experiment, ids[runs[-1].key]
-            _set_first_page(client, experiment, record)
-            for folder in saved_models:
-                # Here, since most runs have no saved model and its imports take a second.
-                from qbench.tracking.models import log_saved_model, source_cell
-
-                cell = source_cell(folder, runs, files)
-                source_run = ids[cell.key] if cell else None
-                if uri := log_saved_model(client, experiment, study, folder, source_run):
-                    record.models[str(plan.folder.joinpath(*folder.parts[-3:]))] = uri
+        with open_store(plan.config.name, runs) as store:
+            record.experiment_id, record.study_id = store.experiment, store.study_id
+            writer = _Writer(store, hider(plan, files))
+            for number, run in enumerate(runs, 1):
+                record.last_run_id = writer.write(run)
+                progress.step(f"MLflow: run {number} of {len(runs)}")
+            writer.mark_superseded()
+            stored = store.client.get_experiment(store.experiment).tags
+            for name, value in experiment_tags(record, stored).items() - stored.items():
+                store.client.set_experiment_tag(store.experiment, name, value)
             record.database_stamp = database_stamp()
     except Exception as error:
         record.status, record.reason = "incomplete", explain(error)
@@ -81,30 +72,103 @@ def _refuse_changed_results(plan: Plan, files: JobFiles) -> None:
         )
 
 
-def _sync(writer: Writer, runs: list[Run]) -> dict[str, str]:
-    """Return the runs' ids by their keys."""
-    ids = {}
-    for number, run in enumerate(runs, 1):
-        ids[run.key] = writer.write(run)
-        progress.step(f"MLflow: run {number} of {len(runs)}")
-    writer.mark_superseded({member.key for run in runs for member in (run, *run.children)})
-    for kind, count in writer.restored.items():
-        if count:
-            progress.announce(RESTORED[kind].format(count))
-    return ids
+class _Writer:
+    """Each step can be stopped and repeated. Every text passes through `hide`."""
+
+    def __init__(self, store: Store, hide: Callable[[str], str]) -> None:
+        self._store, self._client, self._hide = store, store.client, hide
+        self._by_key = store.runs_by_key()
+        self._written: set[str] = set()
+
+    def write(self, run: Run, parent: str = "") -> str:
+        """Create the run or bring it up to date, and return its id."""
+        client, content = self._client, _content(run)
+        tags = self._as_texts(run.tags) | {KEY_TAG: run.key, ID_TAG: self._store.study_id}
+        tags |= {PARENT_TAG: parent} if parent else {}
+        found = self._by_key.get(run.key)
+        if found is None:
+            state = {SUPERSEDED_TAG: "false", CONTENT_TAG: content}
+            started = _milliseconds(run.started or time.time())
+            found = client.create_run(self._store.experiment, started, tags | state, run.name)
+        self._written.add(run_id := found.info.run_id)
+        self._set_tags(found, tags)
+        for child in run.children:
+            self.write(child, parent=run_id)
+
+        if found.data.tags.get(CONTENT_TAG) != content:
+            client.set_tag(run_id, CONTENT_TAG, "")
+            self._fill(run, found)
+            client.set_tag(run_id, CONTENT_TAG, content)
+        elif found.info.status == "RUNNING":
+            self._fill(run, found)
+        return run_id
+
+    def mark_superseded(self) -> None:
+        """Of the study's runs that were not written just now, keep only those with a result."""
+        whole = {run.info.run_id for run in self._store.runs if _has_result(run)}
+        for run in self._store.runs:
+            run_id = run.info.run_id
+            if run_id in self._written or {run_id, run.data.tags.get(PARENT_TAG, run_id)} <= whole:
+                self._mark(run, superseded=run_id not in self._written)
+            else:
+                self._client.delete_run(run_id)
+
+    def _mark(self, run: StoredRun, superseded: bool) -> None:
+        tags = {SUPERSEDED_TAG: str(superseded).lower()}
+        if run.data.tags.get(SUPERSEDED_TAG) == tags[SUPERSEDED_TAG]:
+            return
+        name = run.info.run_name.removesuffix(" (superseded)")
+        self._client.update_run(run.info.run_id, name=name + " (superseded)" * superseded)
+        if superseded and run.data.tags.get("recommended") == "true":
+            tags["recommended"] = "false"
+        self._set_tags(run, tags)
+
+    def _set_tags(self, run: StoredRun, tags: dict[str, str]) -> None:
+        if changed := [RunTag(k, v) for k, v in tags.items() if run.data.tags.get(k) != v]:
+            self._client.log_batch(run.info.run_id, tags=changed)
+
+    def _fill(self, run: Run, found: StoredRun) -> None:
+        client, run_id, stored = self._client, found.info.run_id, found.data
+        params = self._as_texts(run.params).items()
+        new_params = [Param(name, value) for name, value in params if name not in stored.params]
+        client.log_batch(run_id, _new_metrics(run, found), new_params)
+        if text := self._hide(run.description)[:MAX_TEXT]:
+            text = updated_description(stored.tags.get(DESCRIPTION_TAG), text)
+            self._set_tags(found, {DESCRIPTION_TAG: text})
+        if dataset := run.dataset:
+            source = json.dumps({"uri": str(dataset.data.folder)})
+            used = Dataset(dataset.name, dataset.data.key, "local", source)
+            client.log_inputs(run_id, [DatasetInput(used)])
+        for name, artifact in run.artifacts.items():
+            if not isinstance(artifact, Path):
+                client.log_text(run_id, artifact(), name)
+            elif artifact.suffix in TEXT_FILES:
+                client.log_text(run_id, self._hide(artifact.read_text(encoding="utf-8")), name)
+            else:
+                client.log_artifact(run_id, str(artifact), posixpath.dirname(name) or None)
+        ended = found.info.start_time + _milliseconds(run.seconds)
+        client.set_terminated(run_id, ENDINGS[run.tags["status"]], ended)
+
+    def _as_texts(self, values: dict) -> dict[str, str]:
+        return {name: self._hide(str(value))[:MAX_TEXT] for name, value in values.items()}
 
 
-def _set_first_page(client: MlflowClient, experiment: str, record: TrackRecord) -> None:
-    stored = client.get_experiment(experiment).tags
-    view = VIEW_TAG + record.study_id
-    is_shared = any(name.startswith(VIEW_TAG) and name != view for name in stored)
-    # There is one description for all, so its links would lead others to this study's report.
-    own_text = describe_experiment(study_artifact_page(record, REPORT), runs_page(record))
-    text = SHARED_EXPERIMENT if is_shared else own_text
-    wanted = {
-        view: saved_view(record.study_id, is_shared),
-        DESCRIPTION_TAG: updated_description(stored.get(DESCRIPTION_TAG), text),
-    }
-    for name, value in wanted.items():
-        if stored.get(name) != value:
-            client.set_experiment_tag(experiment, name, value)
+def _new_metrics(run: Run, found: StoredRun) -> list[Metric]:
+    """A point logged twice with one time counts once. Of two values, the later one shows."""
+    shown, start, now = found.data.metrics, found.info.start_time, _milliseconds(time.time())
+    fixed = [Metric(k, v, start, step) for k, v, step in run.metrics if step or k not in shown]
+    return fixed + [Metric(k, v, now, 0) for k, v in run.standing.items() if shown.get(k) != v]
+
+
+def _content(run: Run) -> str:
+    files = {k: isinstance(file, Path) and file_hash(file) for k, file in run.artifacts.items()}
+    points = [(name, step) for name, _, step in run.metrics]
+    return make_key(run.tags, run.description, list(run.params), points, run.standing, files)
+
+
+def _has_result(run: StoredRun) -> bool:
+    return run.info.status != "RUNNING" and run.data.tags.get("status", "ok") == "ok"
+
+
+def _milliseconds(seconds: float) -> int:
+    return int(1000 * seconds)

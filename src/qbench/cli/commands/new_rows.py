@@ -28,7 +28,7 @@ def predict(
 ) -> None:
     """Write calibrated probabilities for new rows.
 
-    The first call fits the model on all of the study's rows, saves it and logs it to MLflow.
+    The first call fits the model on all of the study's rows, and saves it.
     """
     from qbench.cli.predicting import predict_file
 

@@ -1,9 +1,10 @@
 """qbench register"""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
+from qbench.api.options import ChoiceInFolder
 from qbench.cli import options
 
 
@@ -17,21 +18,17 @@ def register(
     with_rows: Annotated[
         bool, Option("--with-rows", help="Upload the training rows, even to a server.")
     ] = False,
-    model: options.Model = None,
-    calibrator: options.Calibrator = None,
-    dataset: options.Dataset = None,
-    study: options.Study = None,
+    **choice: Unpack[ChoiceInFolder],
 ) -> None:
     """Register the final model in MLflow, with a signature, an input example and its card.
 
     That is in mlflow.db in DIR, or on the server that MLFLOW_TRACKING_URI names. A server gets no
-    training row, unless you give --with-rows.
+    training row, unless you give --with-rows. No other command uploads a model.
     """
     from qbench.api import handover
 
-    chosen = {"model": model, "calibrator": calibrator, "dataset": dataset, "study": study}
     done = handover.register(
-        folder, name, alias=alias, without_rows=without_rows, with_rows=with_rows, **chosen
+        folder, name, alias=alias, without_rows=without_rows, with_rows=with_rows, **choice
     )
     state = "is now" if done.is_new else "was already"
     print(f"The model {state} version {done.version} of {name}: {done.uri}")

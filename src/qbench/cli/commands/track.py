@@ -5,10 +5,10 @@ from qbench.support.errors import QbenchError
 
 
 def track(folder: options.Folder = options.HERE) -> None:
-    """Copy finished results and saved models to MLflow.
+    """Copy finished results to MLflow.
 
     That is mlflow.db in DIR, or the server that MLFLOW_TRACKING_URI names. A server gets no row of
-    your data.
+    your data. To upload a model, use `qbench register`.
     """
     from qbench.api import launch
     from qbench.study.results.finished import find_studies, opened
@@ -19,5 +19,3 @@ def track(folder: options.Folder = options.HERE) -> None:
         if record.status != "ok":
             raise QbenchError("MLflow is not up to date. Fix the cause above, and try again.")
         print(f"{plan.config.name} is up to date in {record.destination}")
-        for model, uri in record.models.items():
-            print(f"  {model}: {uri}")

@@ -23,8 +23,7 @@ def ui(
     from qbench.study.results.finished import find_studies, find_study, opened
     from qbench.study.results.records import TrackRecord
     from qbench.support import progress
-    from qbench.tracking.destination import is_synced
-    from qbench.tracking.pages import runs_page
+    from qbench.tracking.destination import destination, runs_page
     from qbench.tracking.server import serving
 
     def show(url: str) -> None:
@@ -39,11 +38,11 @@ def ui(
     with opened(find_study(folder, study) if study else find_studies(folder)[0]) as plan:
         record = TrackRecord.find(plan.record("track"))
         try:
-            # Each time, since only MLflow knows what has been deleted in it.
+            # Each time, so that runs which were deleted in MLflow are logged again.
             record = track(plan)
         except QbenchError as error:
             # While a study runs again, its earlier runs can still be shown.
-            if record is None or not is_synced(record):
+            if record is None or (record.status, record.destination) != ("ok", destination()):
                 raise
             progress.announce(f"Warning: MLflow may show earlier results. {error}")
         if record.status != "ok":

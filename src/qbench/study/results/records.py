@@ -268,4 +268,3 @@ class TrackRecord(Record):
     # MLFLOW_EXPERIMENT_NAME, if it was set.
     experiment: str = ""
     database_stamp: str = ""
-    models: dict[str, str] = {}
