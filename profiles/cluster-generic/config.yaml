@@ -32,6 +32,5 @@ set-resources:
   search_gpu: &gpu_jobs
     where: "'--partition=gpu --gres=gpu:1'"
   train_gpu: *gpu_jobs
-  first_try_gpu: *gpu_jobs
   embed: *gpu_jobs
   shift_gpu: *gpu_jobs

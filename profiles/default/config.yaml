@@ -3,5 +3,6 @@
 keep-going: true # one failed cell does not stop the others
 rerun-incomplete: true
 scheduler: greedy
-# Each job's key is a param, and covers its settings, its data and the versions of its code.
+# A job's key covers its settings, its data and the versions of its code. qbench compares it with
+# the job's record. Only with a storage plugin does Snakemake compare it, as a param.
 rerun-triggers: [mtime, params]

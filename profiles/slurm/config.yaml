@@ -23,6 +23,5 @@ set-resources:
   search_gpu: &gpu_jobs
     slurm_partition: gpu
   train_gpu: *gpu_jobs
-  first_try_gpu: *gpu_jobs
   embed: *gpu_jobs
   shift_gpu: *gpu_jobs

@@ -14,8 +14,8 @@ from qbench.data.images import pixels
 from qbench.data.images.backbones import weights
 from qbench.data.images.backbones.embedding import embed_images, load_backbone
 from qbench.data.images.own import open_new_images
+from qbench.orchestration.budget.schedule import make_schedule
 from qbench.orchestration.preflight import records_to_rebuild
-from qbench.orchestration.schedule import make_schedule
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps.embed import embed
 from qbench.support.errors import QbenchError

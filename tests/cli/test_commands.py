@@ -10,11 +10,7 @@ import pytest
 import yaml
 from support import ROOT, customers, qbench, small_plan
 
-from qbench.orchestration.needs import Needs
-from qbench.orchestration.time_left import TimeLeft, Timing
 from qbench.study.config.home import DEFAULTS
-from qbench.study.results.logs import cell_logs
-from qbench.support.files import write_json, write_text
 from qbench.support.own_code import own_files
 
 
@@ -173,21 +169,3 @@ def test_an_own_models_key_covers_the_files_that_it_imports():
     before = keys()
     Path("lib/parts/tail.py").write_text("size = 2")
     assert [old == new for old, new in zip(before, keys(), strict=True)] == [True, False]
-
-
-@pytest.mark.parametrize(("first_fold", "expected"), [(1, 700), (2, 300)])
-def test_the_time_left_follows_a_searchs_own_pace(monkeypatch, first_fold, expected):
-    monkeypatch.setattr("qbench.orchestration.durations.cell", lambda *_: (1, 0))
-    (task,) = (plan := small_plan()).tasks
-    estimate = TimeLeft(plan, Timing(Needs(plan), cores=1, slowness=0.01), launched=0)
-    assert estimate.update(spent=0) < 1
-    write_text(log := cell_logs(task)["search"], "")
-    estimate.update(spent=0)
-    # With no sign of progress, a job that is overdue is not taken to be nearly done.
-    assert estimate.update(spent=99) >= 39
-    write_text(log, f"heart × lr: fold {first_fold} of 2, trial 1 of 4\n")
-    assert estimate.update(spent=100) == pytest.approx(expected, abs=1)
-    for path in (task.search_record, task.record):
-        write_json(path, {"key": task.key})
-    assert estimate.update(spent=100) < 1
-    assert not estimate.pending

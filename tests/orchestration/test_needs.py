@@ -6,7 +6,8 @@ import numpy as np
 from support import prepare_splits, read_yaml, small_plan
 
 from qbench.data.dataset import Dataset
-from qbench.orchestration.needs import Need, Needs, read_size
+from qbench.orchestration.budget.needs import Need, Needs
+from qbench.orchestration.budget.size import read_size
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import DataRecord, SplitRecord
 from qbench.study.steps.preprocess import preprocess

@@ -2,7 +2,10 @@
 
 import json
 import shutil
+import sys
 import time
+from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,15 +16,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from support import prepare_splits, report_jobs, run_jobs, score_jobs, small_plan
 
-from qbench.orchestration import durations
+from qbench.orchestration.budget import durations
+from qbench.orchestration.budget.schedule import Schedule, make_schedule
+from qbench.orchestration.model_checks import check_code
 from qbench.orchestration.preflight import records_to_rebuild
-from qbench.orchestration.schedule import make_schedule
 from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
 from qbench.study.config.duration import as_seconds
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.plan.time_limit import Slot
-from qbench.study.steps import timed
+from qbench.study.plan.time_limit import NO_TIME, Slot
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.study.training.trainer import Trainer
@@ -29,17 +32,18 @@ from qbench.support.errors import QbenchError
 from qbench.support.files import read_json
 from qbench.support.forks import map_in_forks
 
+NETWORKS = "lenet5", "lenet5_qmdm"
 RACE = {"search": {"trials": 7}, "protocol": {"inner_folds": 3}}
 
 
-def slot(seconds, share=1, limit=60):
-    return Slot(limit=limit, halfway=time.time() + seconds, ends=time.time() + seconds, share=share)
+def slot(seconds, share=1):
+    """A job that has so many seconds, and is not stopped."""
+    return Slot(limit=60, aim=time.time() + seconds, share=share, stop=time.time() + 3600)
 
 
-def run_timed(task, first, then):
-    timed.first_try(task, IN_PLACE, first)
-    timed.search_in_time(task, IN_PLACE, then)
-    timed.train_in_time(task, IN_PLACE, then)
+def run_timed(task, given):
+    search(task, IN_PLACE, given)
+    train(task, IN_PLACE, given)
     return read_json(task.record)
 
 
@@ -124,7 +128,7 @@ def test_with_enough_time_a_limit_changes_nothing():
     for task in plan.tasks:
         unlimited = results(task)
         shutil.rmtree(task.folder)
-        assert "cut" not in run_timed(task, slot(3600), slot(3600))
+        assert not run_timed(task, slot(3600))["cut"]
         assert_frame_equal(results(task), unlimited, check_exact=True)
 
 
@@ -136,13 +140,11 @@ def test_a_cut_study_is_reported_and_a_longer_limit_completes_it():
     unlimited = results(lr)
     shutil.rmtree(plan.folder / "cells")
 
-    # Time for the smallest first try, and for nothing after it.
-    first = slot(3600).model_copy(update={"halfway": 0})
-    cut = run_timed(lr, first, slot(-1))
+    cut = run_timed(lr, slot(-1))
     assert cut["cut"] == "0 of 3 trials; trained on 1,000 rows"
-    assert run_timed(nb, slot(3600, share=0), slot(3600, share=0))["status"] == "skipped"
+    assert run_timed(nb, slot(3600, share=0))["status"] == "skipped"
     reasons = score_jobs(plan)["reason"].tolist()
-    assert reasons == [f"Cut by the time limit: {cut['cut']}.", timed.NO_TIME]
+    assert reasons == [f"Cut by the time limit: {cut['cut']}.", NO_TIME]
     report_jobs(plan)
     assert "cut by the time limit (0 of 3 trials" in (plan.folder / "report.html").read_text()
 
@@ -152,9 +154,9 @@ def test_a_cut_study_is_reported_and_a_longer_limit_completes_it():
     assert lr.search_record not in records_to_rebuild(plan)
     for longer in ({"time_limit": "2m"}, {}):
         again = records_to_rebuild(cohort_plan(cohort(3000), study=study | longer))
-        assert {lr.search_record, nb.first_try} <= set(again)
+        assert {lr.search_record, lr.record, nb.search_record} <= again
 
-    assert "cut" not in run_timed(lr, slot(3600), slot(3600))
+    assert not run_timed(lr, slot(3600))["cut"]
     assert_frame_equal(results(lr), unlimited, check_exact=True)
     score_jobs(plan)
     finalize(dataset, "lr", IN_PLACE)
@@ -163,8 +165,8 @@ def test_a_cut_study_is_reported_and_a_longer_limit_completes_it():
 
 def test_a_search_that_was_cut_before_a_kill_does_not_pass_as_whole():
     prepare_splits(plan := small_plan(time_limit="1m"))
-    timed.search_in_time(task := plan.tasks[0], IN_PLACE, slot(-1))
-    assert task.search_record in records_to_rebuild(plan)
+    search(task := plan.tasks[0], IN_PLACE, slot(-1))
+    assert task.search_record in records_to_rebuild(small_plan())
     train(task, IN_PLACE)
     assert read_json(task.record)["cut"] == "0 of 6 trials"
     assert task.search_record in records_to_rebuild(small_plan())
@@ -175,7 +177,8 @@ def test_a_fit_that_never_ends_is_stopped(tmp_path):
     code = "import time\nclass Slow:\n    def fit(self, X, y): time.sleep(3600)\n"
     (tmp_path / "endless.py").write_text(code + "    def predict_proba(self, X): ...\n")
     prepare_splits(plan := small_plan(models=[{"name": "slow", "estimator": "endless.py:Slow"}]))
-    assert run_timed(plan.tasks[0], slot(0.3), slot(0.3))["reason"] == timed.NO_TIME
+    soon = slot(0.3).model_copy(update={"stop": time.time() + 0.3})
+    assert run_timed(plan.tasks[0], soon)["reason"] == NO_TIME
 
 
 def test_a_schedule_admits_the_cheapest_and_names_the_least_limit(monkeypatch):
@@ -184,15 +187,41 @@ def test_a_schedule_admits_the_cheapest_and_names_the_least_limit(monkeypatch):
     def schedule(limit):
         plan = small_plan(models=["rf", "boosting", "nb", "mlp1", "lr"], time_limit=limit)
         found = make_schedule(plan, {}, time.time(), cores=1)
+        assert not any(found.slot(key, "search").share for key in found.left_out)
         by_key = {task.key: task.model for task in plan.tasks}
-        return [by_key[key] for key in found.order if found.slot(key).share]
+        return [by_key[key] for key in found.turns]
 
     with pytest.raises(QbenchError, match=r"too short.* at least (\d+s)\.$") as refusal:
         schedule("5s")
-    admitted = schedule(str(refusal.value).split()[-1].rstrip("."))
-    assert admitted[0] == "nb"
-    assert "rf" not in admitted
+    least = int(str(refusal.value).split()[-1].rstrip("s."))
+    assert schedule(f"{least}s")[0] == "nb"
+    shorter = []
+    for seconds in range(least, 0, -1):
+        with suppress(QbenchError):
+            shorter.append(schedule(f"{seconds}s"))
+    assert "rf" not in shorter[-1]
+    assert len(shorter) < least / 2
     assert len(schedule("1h")) == 5
+
+
+def test_each_cell_gets_an_equal_share_of_what_is_left():
+    turns = {"a": (0, 0.5), "b": (0, 0.75), "c": (0, 0.5)}
+    schedule = Schedule(limit=1, deadline=1, ends=1, cores=1, turns=turns, left_out=[])
+    left, used = 120, []
+    for key, step in product(turns, ("search", "train")):
+        used.append(left * schedule.slot(key, step).share)
+        left -= used[-1]
+    assert used == pytest.approx([20, 20, 30, 10, 20, 20])
+    assert schedule.slot("finished", "train") is None
+
+
+def test_a_model_is_admitted_with_all_its_repeats(monkeypatch):
+    monkeypatch.setattr(durations, "slowness", lambda: 1)
+    counts = set()
+    for seconds in range(35, 80):
+        plan = small_plan(models=["nb", "rf"], protocol={"repeats": 3}, time_limit=f"{seconds}s")
+        counts.add(len(make_schedule(plan, {}, time.time(), cores=1).turns))
+    assert counts == {3, 6}
 
 
 @pytest.mark.parametrize("text", ["10", 10, "0s", "ten minutes", "10m later", "-1m", "1:30", "5ms"])
@@ -206,6 +235,22 @@ def test_a_model_is_skipped_above_its_size_limit_until_that_is_lifted():
     assert "13 columns are more than" in run_jobs(plan)["reason"][0]
     assert plan.tasks[0].search_record not in records_to_rebuild(plan)
     assert plan.tasks[0].search_record in records_to_rebuild(small_plan(models=["lr", "nb"]))
+
+
+def test_networks_are_skipped_until_keras_is_installed(monkeypatch):
+    tiny = {"space": {}, "max_train_rows": 50}
+    models = [{"name": name, "params": {"epochs": 1, "flip": False}, **tiny} for name in NETWORKS]
+    plan = small_plan(datasets=["digits"], models=models)
+    with monkeypatch.context() as hidden:
+        hidden.setattr("qbench.support.extras.find_spec", lambda name: name != "keras")
+        hidden.setitem(sys.modules, "qbench.neural", None)
+        check_code(plan)
+        scores = run_jobs(plan)
+        assert not records_to_rebuild(plan) & {task.search_record for task in plan.tasks}
+    assert scores["status"].tolist() == ["skipped"] * 2
+    assert all("[networks]" in reason for reason in scores["reason"])
+    # Snakemake then runs the other one too, which has the first one's results as its input.
+    assert plan.tasks[0].search_record in records_to_rebuild(plan)
 
 
 def test_forks_keep_the_order_and_pass_errors_on():

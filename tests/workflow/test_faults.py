@@ -12,7 +12,7 @@ from fault_drill import drill, mlflow_runs
 from support import ROOT
 from workflows import read_metrics, snakemake, start, start_command, wait_for_a_fit, write_study
 
-from qbench.api.launch import _stoppable
+from qbench.api.launch import _running
 from qbench.support.errors import QbenchError
 
 ONE_CELL = ["results/small/cells/heart/hangs/r0/predictions.parquet"]
@@ -129,11 +129,9 @@ def test_sigterm_stops_a_scripts_background_run_and_its_jobs(command):
 
 
 def test_sigterm_stops_a_snakemake_that_is_still_starting():
-    def start_and_stop():
-        with _stoppable() as start:
-            starting = start(["sleep", "100"], dict(os.environ), None)
-            signal.raise_signal(signal.SIGTERM)
-            assert starting.wait() == -signal.SIGTERM
-
-    with pytest.raises(QbenchError, match="Stopped"):
-        start_and_stop()
+    with (
+        pytest.raises(QbenchError, match="Stopped"),
+        _running(["sleep", "100"], dict(os.environ), None) as starting,
+    ):
+        signal.raise_signal(signal.SIGTERM)
+    assert starting.returncode == -signal.SIGTERM

@@ -13,7 +13,7 @@ from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.logs import failure_of
 
 REASON = "sbatch: error: Batch job submission failed: Requested node configuration is not available"
-REFUSED = f"refused the job: {REASON}. It asked for 6000 MB and 20 minutes"
+REFUSED = f"refused the job: .*{REASON}'?. It asked for 6000 MB and 20 minutes"
 # This cluster refuses over 5000 MB, and every job that it accepts runs out of time.
 COMMANDS = {
     "sbatch": f"""
@@ -66,7 +66,7 @@ def search_on_stand_ins(profile, models):
 def test_a_job_that_slurm_refuses_asks_for_no_more_and_has_the_reason():
     _, requests, (failure,) = search_on_stand_ins("slurm", MODELS[2:])
     assert requests == ["6000 20"] * 3
-    assert REFUSED in failure
+    assert re.search(REFUSED, failure)
 
 
 # Slurm's plugin waits a minute in all after the timeouts.
@@ -84,8 +84,8 @@ def test_retries_grow_up_to_the_caps_and_not_after_a_refusal(profile):
     assert requests == sorted(lr + dt + ["6000 20"] * 3)
     # Together they pass the caps, which are for each job.
     assert "Execute 3 jobs" in output
-    assert REFUSED in refused
+    assert re.search(REFUSED, refused)
     if profile == "slurm":
-        assert "as TIMEOUT. It asked for 3000 MB and 45 minutes" in timed_out
+        assert re.search("'TIMEOUT'.* It asked for 3000 MB and 45 minutes", timed_out)
     else:
         assert "as TIMEOUT" in output

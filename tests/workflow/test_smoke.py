@@ -15,8 +15,7 @@ def test_the_smoke_study_runs_to_its_report_and_then_nothing():
     run = snakemake(study=study)
     sources = "".join(path.read_text() for path in (ROOT / "workflow/rules").iterdir())
     rules = re.findall(r"^(?:rule|use rule \w+ as) (\w+)", sources, re.M)
-    on_request = {"finalize", "subgroups", "importance", "first_try", "first_try_gpu"}
-    on_request |= {"embed", "shift", "shift_gpu"}
+    on_request = {"finalize", "subgroups", "importance", "embed", "shift", "shift_gpu"}
     unused = {"download", "train_images", *on_request}
     assert set(re.findall(r"\(Rule: (\w+)\)", run.output)) == {*rules, "all"} - unused
     assert str(Path("results/smoke/report.html").absolute()) in run.output

@@ -1,35 +1,6 @@
-# Only under a time limit.
-rule first_try:
-    input:
-        training=training_files,
-    output:
-        record=in_cell("first_try.json"),
-    log:
-        in_study("logs/first_try/{dataset}/{model}/r{repeat}.log"),
-    wildcard_constraints:
-        model=trained_models(gpu=False),
-    priority: priority_in("first_try")
-    conda:
-        CPU_ENV
-    threads: threads_of
-    resources:
-        mem_mb=memory(needs.train, cell_of),
-        runtime=minutes(needs.train, cell_of),
-    params:
-        key=key_of(cell_of),
-        task=as_json(cell_of),
-        n_threads=unrecorded(threads_of),
-        slot=unrecorded(slot_of),
-    message:
-        "Try {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
-    script:
-        "../scripts/first_try.py"
-
-
 rule search:
     input:
         training=training_files,
-        first_try=first_try_to_search,
     output:
         record=in_cell("search.json"),
         trials=in_cell("trials.csv"),
@@ -42,24 +13,18 @@ rule search:
         CPU_ENV
     threads: threads_of
     resources:
-        mem_mb=memory(needs.search, cell_of),
-        runtime=minutes(needs.search, cell_of),
-        time_limit_seconds=time_limit_of,
+        **asked_by("search"),
     params:
-        key=key_of(cell_of),
-        task=as_json(cell_of),
-        n_threads=unrecorded(threads_of),
-        slot=unrecorded(slot_of),
+        **given_to("search", slot=slot_in("search")),
     message:
         "Search {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:
-        "../scripts/search.py"
+        "../scripts/step.py"
 
 
 rule train:
     input:
         training=training_files,
-        first_try=first_try_of,
         search=in_cell("search.json"),
     output:
         record=in_cell("run.json"),
@@ -74,18 +39,13 @@ rule train:
         CPU_ENV
     threads: threads_of
     resources:
-        mem_mb=memory(needs.train, cell_of),
-        runtime=minutes(needs.train, cell_of),
-        time_limit_seconds=time_limit_of,
+        **asked_by("train"),
     params:
-        key=key_of(cell_of),
-        task=as_json(cell_of),
-        n_threads=unrecorded(threads_of),
-        slot=unrecorded(slot_of),
+        **given_to("train", slot=slot_in("train")),
     message:
         "Train {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:
-        "../scripts/train.py"
+        "../scripts/step.py"
 
 
 # A model for images may have weights to save. If it has none, the file stays empty.
@@ -100,27 +60,14 @@ use rule train as train_images with:
 
 
 # Rules of their own, so that a cluster's profile can send them to another partition.
-use rule first_try as first_try_gpu with:
-    wildcard_constraints:
-        model=trained_models(gpu=True),
-    conda:
-        GPU_ENV
-    resources:
-        gpu=1,
-        mem_mb=memory(needs.train, cell_of),
-        runtime=minutes(needs.train, cell_of),
-
-
 use rule search as search_gpu with:
     wildcard_constraints:
         model=trained_models(gpu=True),
     conda:
         GPU_ENV
     resources:
+        **asked_by("search"),
         gpu=1,
-        mem_mb=memory(needs.search, cell_of),
-        runtime=minutes(needs.search, cell_of),
-        time_limit_seconds=time_limit_of,
 
 
 use rule train as train_gpu with:
@@ -134,10 +81,8 @@ use rule train as train_gpu with:
     conda:
         GPU_ENV
     resources:
+        **asked_by("train"),
         gpu=1,
-        mem_mb=memory(needs.train, cell_of),
-        runtime=minutes(needs.train, cell_of),
-        time_limit_seconds=time_limit_of,
 
 
 rule ensemble:
@@ -157,12 +102,10 @@ rule ensemble:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.ensemble, dataset_of),
-        runtime=minutes(needs.ensemble, dataset_of),
+        **asked_by("ensemble"),
     params:
-        key=key_of(cell_of),
-        task=as_json(dataset_of),
+        **given_to("ensemble", dataset_of, model=attrgetter("model"), repeat=attrgetter("repeat")),
     message:
         "Combine the models on {wildcards.dataset}, repeat {wildcards.repeat}"
     script:
-        "../scripts/ensemble.py"
+        "../scripts/step.py"

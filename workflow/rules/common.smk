@@ -1,10 +1,12 @@
 import math
 import os
+from operator import attrgetter
 
 from qbench.orchestration import handlers, request
-from qbench.orchestration.durations import closing_processes
-from qbench.orchestration.needs import Needs
+from qbench.orchestration.budget.durations import closing_processes
+from qbench.orchestration.budget.needs import Needs
 from qbench.orchestration.scheduler import SchedulerNotes
+from qbench.orchestration.steps import STEPS, tasks_of
 from qbench.orchestration.wiring import Wiring
 from qbench.report import contents
 from qbench.study.config.home import PACKAGE
@@ -15,13 +17,9 @@ wiring = Wiring(config, workflow)
 plan, needs = wiring.plan, Needs(wiring.plan, wiring.root)
 scheduler_notes = SchedulerNotes(wiring.snakemake, wiring.root / plan.folder)
 LOCAL_CORES = wiring.snakemake.local_cores()
-CLOSING_PROCESSES = closing_processes(len(plan.datasets), LOCAL_CORES or 1)
+CLOSING_PROCESSES = closing_processes(plan, LOCAL_CORES or 1)
 SCHEDULE = wiring.request.schedule
-DATA_TASKS = {
-    data.folder.name: data
-    for dataset in plan.datasets.values()
-    for data in filter(None, (dataset.data, dataset.foreign))
-}
+DATA_TASKS = {data.folder.name: data for data in tasks_of(plan, "data")}
 EMBEDDED = [name for name, data in DATA_TASKS.items() if data.source.backbone]
 # Nothing else can run before the features are there. A cluster's job asks for four cores.
 EMBEDDING_THREADS = min(16, LOCAL_CORES // (len(EMBEDDED) or 1) or 1) if LOCAL_CORES else 4
@@ -59,41 +57,65 @@ def in_cell(name):
     return in_study(f"cells/{{dataset}}/{{model}}/r{{repeat}}/{name}")
 
 
-def key_of(find_task):
-    """The one param that Snakemake compares: a changed key reruns the job."""
-    return lambda wildcards: find_task(wildcards).key
-
-
 def unrecorded(find_value):
     """Snakemake neither stores nor compares a param whose function takes `output`."""
     return lambda wildcards, output: find_value(wildcards)
 
 
-def as_json(find_task):
-    return unrecorded(lambda wildcards: find_task(wildcards).model_dump_json())
+def task_of(step, wildcards):
+    by_scope = {"data": data_of, "split": split_of, "cell": cell_of, "dataset": dataset_of}
+    scope = STEPS[step].scope
+    return plan if scope == "study" else by_scope[scope](wildcards)
+
+
+def given_to(step, find_task=None, **options):
+    """A step's params. `options` give the further arguments of its function, from the wildcards."""
+    scope, function, _, result = STEPS[step]
+    find_task = find_task or (lambda wildcards: task_of(step, wildcards))
+    options["function"] = lambda wildcards: f"qbench.{function}"
+    if scope != "study":
+        options["task"] = lambda wildcards: find_task(wildcards).model_dump_json()
+    if scope == "cell":
+        options["n_threads"] = threads_of
+    params = {name: unrecorded(find_value) for name, find_value in options.items()}
+    # For the runs in which qbench cannot read the records. A data set's key is in its folder's name.
+    if result and scope != "data":
+        params["key"] = lambda wildcards: result(plan, task_of(step, wildcards))[1]
+    return params
+
+
+def asked_by(step):
+    """A step's memory and time, which grow with each attempt."""
+
+    def per_attempt(kind):
+        def amount(wildcards, attempt, rulename):
+            need = STEPS[step].need(needs, task_of(step, wildcards))
+            return getattr(need, kind) * scheduler_notes.growth(rulename, wildcards, attempt)
+
+        return amount
+
+    asked = {"mem_mb": per_attempt("mem_mb"), "runtime": per_attempt("minutes")}
+    return asked | ({"time_limit_seconds": time_limit_of} if step in ("search", "train") else {})
 
 
 def threads_of(wildcards):
     return cell_of(wildcards).recipe.threads
 
 
-def is_scheduled(task):
-    return SCHEDULE is not None and task.key in SCHEDULE.order
+def slot_in(step):
+    def slot(wildcards):
+        found = SCHEDULE and SCHEDULE.slot(cell_of(wildcards).key, step)
+        return found and found.model_dump()
 
-
-def slot_of(wildcards):
-    task = cell_of(wildcards)
-    return SCHEDULE.slot(task.key).model_dump_json() if is_scheduled(task) else ""
+    return slot
 
 
 def priority_in(step):
-    """The longest cells go first. Under a time limit, all first tries do, and then the cheapest."""
+    """The longest cells go first. Under a time limit the cheapest do, each with both its jobs."""
 
     def priority(wildcards):
-        if not is_scheduled(task := cell_of(wildcards)):
-            return needs.effort(task)
-        n_later = len(SCHEDULE.order) - SCHEDULE.order.index(task.key)
-        return {"first_try": AT_ONCE / 2, "search": 0, "train": AT_ONCE / 4}[step] + n_later
+        task = cell_of(wildcards)
+        return 2 * SCHEDULE.n_left(task.key) + (step == "train") if SCHEDULE else needs.effort(task)
 
     return priority
 
@@ -119,21 +141,6 @@ def model_pattern(**wanted):
 
 def trained_models(**wanted):
     return model_pattern(is_ensemble=False, **wanted)
-
-
-def per_attempt(find_amount):
-    def amount(wildcards, attempt, rulename):
-        return find_amount(wildcards) * scheduler_notes.growth(rulename, wildcards, attempt)
-
-    return amount
-
-
-def memory(need, find_task=lambda wildcards: plan):
-    return per_attempt(lambda wildcards: need(find_task(wildcards)).mem_mb)
-
-
-def minutes(need, find_task=lambda wildcards: plan):
-    return per_attempt(lambda wildcards: need(find_task(wildcards)).minutes)
 
 
 def for_report(find_files, names, category):

@@ -8,15 +8,13 @@ rule download:
     conda:
         DOWNLOAD_ENV
     resources:
-        mem_mb=200,
-        runtime=30,
+        **asked_by("download"),
     params:
-        task=as_json(data_of),  # its key is in the folder's name
-        offline=unrecorded(lambda wildcards: is_offline(plan.config.offline)),
+        **given_to("download", offline=lambda wildcards: is_offline(plan.config.offline)),
     message:
         "Find the files of {wildcards.data}"
     script:
-        "../scripts/download.py"
+        "../scripts/step.py"
 
 
 rule preprocess:
@@ -33,14 +31,13 @@ rule preprocess:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.preprocess, data_of),
-        runtime=minutes(needs.preprocess, data_of),
+        **asked_by("preprocess"),
     params:
-        task=as_json(data_of),
+        **given_to("preprocess"),
     message:
         "Read {wildcards.data}"
     script:
-        "../scripts/preprocess.py"
+        "../scripts/step.py"
 
 
 rule embed:
@@ -58,16 +55,14 @@ rule embed:
         BACKBONE_ENV
     threads: EMBEDDING_THREADS
     resources:
+        **asked_by("embed"),
         gpu=1,
-        mem_mb=memory(needs.embed, data_of),
-        runtime=minutes(needs.embed, data_of),
     params:
-        task=as_json(data_of),
-        n_threads=unrecorded(lambda wildcards: EMBEDDING_THREADS),
+        **given_to("embed", n_threads=lambda wildcards: EMBEDDING_THREADS),
     message:
         "Compute the features of {wildcards.data}"
     script:
-        "../scripts/embed.py"
+        "../scripts/step.py"
 
 
 rule subgroups:
@@ -82,15 +77,13 @@ rule subgroups:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.preprocess, data_of),
-        runtime=minutes(needs.preprocess, data_of),
+        **asked_by("subgroups"),
     params:
-        key=lambda wildcards: dataset_of(wildcards).subgroups_key,
-        task=as_json(dataset_of),
+        **given_to("subgroups"),
     message:
         "Find the subgroups of {wildcards.dataset}"
     script:
-        "../scripts/subgroups.py"
+        "../scripts/step.py"
 
 
 # Other machines cannot see the user's files and the downloads.
@@ -115,15 +108,13 @@ rule split:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.split, split_of),
-        runtime=minutes(needs.split, split_of),
+        **asked_by("split"),
     params:
-        key=key_of(split_of),
-        task=as_json(split_of),
+        **given_to("split"),
     message:
         "Split {wildcards.dataset}, repeat {wildcards.repeat}"
     script:
-        "../scripts/split.py"
+        "../scripts/step.py"
 
 
 rule join_splits:
@@ -139,12 +130,10 @@ rule join_splits:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.evaluate, dataset_of),
-        runtime=minutes(needs.split, split_of),
+        **asked_by("join_splits"),
     params:
-        key=lambda wildcards: dataset_of(wildcards).splits[-1].key,
-        task=as_json(dataset_of),
+        **given_to("join_splits"),
     message:
         "Join the splits of {wildcards.dataset}"
     script:
-        "../scripts/join_splits.py"
+        "../scripts/step.py"

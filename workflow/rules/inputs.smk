@@ -1,7 +1,6 @@
 # Which task belongs to a job's wildcards, and which files it reads.
 from qbench.support.own_code import own_files
 from qbench.study.results.logs import cell_logs
-from qbench.study.results.records import Record
 
 
 def cell_files(task):
@@ -10,14 +9,16 @@ def cell_files(task):
 
 def find_absent():
     """After a failure, and for `qbench report`, the closing jobs read only what is there."""
+    if not wiring.request.only_rules:
+        return set()
     paths = set()
-    for task in plan.tasks if wiring.request.finished_only else ():
+    for task in plan.tasks:
         paths |= {task.split.record, task.split.table, *cell_logs(task).values()}
         if not task.recipe.is_ensemble:
             paths |= {*cell_files(task), task.inner_fits, task.weights}
-    for dataset in plan.datasets.values() if wiring.request.finished_only else ():
+    for dataset in plan.datasets.values():
         paths |= {dataset.subgroups_record, dataset.subgroups_table}
-        if not wiring.request.may_refit:
+        if not wiring.request.allows("importance"):
             paths |= {dataset.importance_record, dataset.shift_record}
     return {str(path) for path in paths if not exists(str(path))}
 
@@ -77,9 +78,7 @@ def source_files(wildcards):
 
 
 def files_of(task):
-    own = [task.source.file] * bool(task.source.path) + [task.source.test_file] * bool(
-        task.source.test
-    )
+    own = filter(None, [task.source.path and task.source.file, task.source.test_file])
     return needed([task.download_record] if task.needs_download else []) + users_files(own)
 
 
@@ -98,21 +97,6 @@ def training_files(wildcards):
     backbone = [task.backbone.record, task.backbone.weights] if task.backbone else []
     paths = needed([task.split.record, task.split.table, *backbone])
     return data_files(wildcards) + paths + users_code([task.recipe.estimator])
-
-
-def first_try_of(wildcards):
-    task = cell_of(wildcards)
-    return needed([task.first_try] * is_scheduled(task))
-
-
-def first_try_to_search(wildcards):
-    """A search that a stopped run has finished must not start again for a new input."""
-    task = cell_of(wildcards)
-    if is_scheduled(task) and not (wiring.root / task.record).exists():
-        searched = Record.current(wiring.root / task.search_record, task.key)
-        if searched and not searched.cut_at:
-            return []
-    return first_try_of(wildcards)
 
 
 def results_of(dataset):
@@ -137,14 +121,10 @@ def files_to_combine(wildcards):
     return finished(paths) + unless_left_out(members, "inner_fits")
 
 
-def cells_to_finalize(wildcards):
+def files_to_finalize(wildcards):
     dataset, task = dataset_of(wildcards), cell_of(wildcards)
     members = dataset.trained_models if task.recipe.is_ensemble else []
-    return [task, *(dataset.cells[model][0] for model in members)]
-
-
-def files_to_finalize(wildcards):
-    tasks = cells_to_finalize(wildcards)
+    tasks = [task, *(dataset.cells[model][0] for model in members)]
     paths = finished(path for own in tasks for path in cell_files(own))
     paths += finished(own.backbone.weights for own in tasks if own.backbone)
     return training_files(wildcards) + paths
@@ -156,7 +136,7 @@ def files_to_score(wildcards):
     code += [metric.function for metric in dataset.scoring.extra]
     paths = results_of(dataset) + unless_left_out(dataset.tasks, "inner_fits") + users_code(code)
     paths += finished([dataset.subgroups_record, dataset.subgroups_table] * dataset.has_subgroups)
-    if wiring.request.finished_only:
+    if wiring.request.only_rules:
         # A log says why its job left no result.
         paths += finished(log for task in dataset.tasks for log in cell_logs(task).values())
     return paths
@@ -209,7 +189,7 @@ def published_files(wildcards):
     paths += [plan.record("aggregate"), plan.record("report"), *drawn_files(wildcards)]
     whole_study = "report.html", "metrics.csv", "verdicts.json", "study.yaml"
     paths = needed(paths + [plan.folder / name for name in whole_study])
-    if not wiring.request.tracks_only:
+    if wiring.request.allows("report"):
         return paths
     scored = {name: dataset.record.stat().st_mtime for name, dataset in plan.datasets.items()}
 
@@ -226,15 +206,9 @@ def weights_to_log(wildcards):
     return unless_left_out(images, "weights")
 
 
-def saved_models(wildcards):
-    """MLflow gets the saved models as they are. It makes none, and refits none."""
-    records = (wiring.root / plan.folder).glob("models/*/*/model.json")
-    return [before_update(str(path.parent.relative_to(wiring.root))) for path in sorted(records)]
-
-
 def all_results(wildcards):
     """Name the intermediate files too, or Snakemake would not replace a deleted one."""
     paths = list(map(plan.record, plan.keys))
-    if not wiring.request.finished_only:
+    if not wiring.request.only_rules:
         paths += [dataset.all_splits.with_suffix(".json") for dataset in plan.datasets.values()]
     return needed(paths) + scored_results(None) + further_scores(None) + drawn_files(None)

@@ -21,12 +21,14 @@ rule figures:
         CPU_ENV
     threads: CLOSING_PROCESSES
     resources:
-        mem_mb=memory(needs.figures, dataset_of),
-        runtime=minutes(needs.figures, dataset_of),
+        **asked_by("figures"),
+    params:
+        **given_to("figures", name=attrgetter("dataset")),
+        n_processes=lambda wildcards, threads: threads,
     message:
         "Draw the figures of {wildcards.dataset}"
     script:
-        "../scripts/figures.py"
+        "../scripts/step.py"
 
 
 rule report:
@@ -47,12 +49,13 @@ rule report:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.report),
-        runtime=minutes(needs.report),
+        **asked_by("report"),
+    params:
+        **given_to("report"),
     message:
         "Write the report"
     script:
-        "../scripts/report.py"
+        "../scripts/step.py"
 
 
 rule finalize:
@@ -73,12 +76,10 @@ rule finalize:
         GPU_ENV
     threads: threads_of
     resources:
-        mem_mb=memory(needs.finalize, cells_to_finalize),
-        runtime=minutes(needs.finalize, cells_to_finalize),
+        **asked_by("finalize"),
     params:
-        task=as_json(dataset_of),
-        n_threads=unrecorded(threads_of),
+        **given_to("finalize", dataset_of, model=attrgetter("model")),
     message:
         "Fit the final {wildcards.model} on all of {wildcards.dataset}"
     script:
-        "../scripts/finalize.py"
+        "../scripts/step.py"

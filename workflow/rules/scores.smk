@@ -31,15 +31,14 @@ rule evaluate:
         CPU_ENV
     threads: CLOSING_PROCESSES
     resources:
-        mem_mb=memory(needs.evaluate, dataset_of),
-        runtime=minutes(needs.evaluate, dataset_of),
+        **asked_by("evaluate"),
     params:
-        key=key_of(dataset_of),
-        task=as_json(dataset_of),
+        **given_to("evaluate"),
+        n_processes=lambda wildcards, threads: threads,
     message:
         "Score the models on {wildcards.dataset}"
     script:
-        "../scripts/evaluate.py"
+        "../scripts/step.py"
 
 
 rule importance:
@@ -53,16 +52,13 @@ rule importance:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.importance, dataset_of),
-        runtime=minutes(needs.importance, dataset_of),
+        **asked_by("importance"),
     params:
-        key=lambda wildcards: dataset_of(wildcards).importance_key,
-        task=as_json(dataset_of),
-        time_limit=unrecorded(lambda wildcards: SCHEDULE and SCHEDULE.limit),
+        **given_to("importance", time_limit=lambda wildcards: SCHEDULE and SCHEDULE.limit),
     message:
         "Measure the importance of the columns of {wildcards.dataset}"
     script:
-        "../scripts/importance.py"
+        "../scripts/step.py"
 
 
 rule shift:
@@ -79,15 +75,13 @@ rule shift:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.shift, dataset_of),
-        runtime=minutes(needs.shift, dataset_of),
+        **asked_by("shift"),
     params:
-        key=lambda wildcards: dataset_of(wildcards).shift_key,
-        task=as_json(dataset_of),
+        **given_to("shift"),
     message:
         "Score the models on {wildcards.dataset} under shift"
     script:
-        "../scripts/shift.py"
+        "../scripts/step.py"
 
 
 use rule shift as shift_gpu with:
@@ -96,9 +90,8 @@ use rule shift as shift_gpu with:
     conda:
         BACKBONE_ENV
     resources:
+        **asked_by("shift"),
         gpu=1,
-        mem_mb=memory(needs.shift, dataset_of),
-        runtime=minutes(needs.shift, dataset_of),
 
 
 rule aggregate:
@@ -117,9 +110,10 @@ rule aggregate:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.aggregate),
-        runtime=minutes(needs.aggregate),
+        **asked_by("aggregate"),
+    params:
+        **given_to("aggregate"),
     message:
         "Write metrics.csv and the verdicts"
     script:
-        "../scripts/aggregate.py"
+        "../scripts/step.py"

@@ -4,7 +4,6 @@ rule track:
         scores=scored_results,
         published=published_files,
         weights=weights_to_log,
-        models=saved_models,
     output:
         record=str(plan.record("track")),
     log:
@@ -14,11 +13,11 @@ rule track:
     conda:
         CPU_ENV
     resources:
-        mem_mb=memory(needs.track),
-        runtime=minutes(needs.track),
+        **asked_by("track"),
     params:
-        folder=unrecorded(lambda wildcards: str(wiring.root)),
+        # mlflow.db lies beside `results`, also under a module's prefix.
+        **given_to("track", folder=lambda wildcards: str(wiring.root)),
     message:
         "Copy the results to MLflow"
     script:
-        "../scripts/track.py"
+        "../scripts/step.py"

@@ -1,9 +1,7 @@
 from pathlib import Path
 
-from qbench.orchestration.process import importing, job
+from qbench.orchestration.process import job
+from qbench.support.files import write_text
 
 with job(snakemake):
-    with importing():
-        from qbench.support.files import write_text
-
     write_text(Path(snakemake.output.plan), snakemake.params.text)

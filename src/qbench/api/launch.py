@@ -9,26 +9,29 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from qbench.orchestration.budget.schedule import make_schedule
+from qbench.orchestration.budget.watch import follow_logs, logs_since, watch
 from qbench.orchestration.handlers import STOPPED
-from qbench.orchestration.lifeline import Lifeline
 from qbench.orchestration.locks import FOLDER, clear_if_dead
+from qbench.orchestration.preflight import records_to_rebuild
 from qbench.orchestration.request import CLOSING_RULES, Request
 from qbench.orchestration.users_files import protect_users_files
-from qbench.orchestration.watch import follow_logs, logs_since
 from qbench.study.config.home import HOME
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.results.logs import log_path, stated_cause
-from qbench.study.results.records import TrackRecord
+from qbench.study.results.records import SplitRecord, TrackRecord
+from qbench.study.start import Findings
 from qbench.support import progress
 from qbench.support.errors import QbenchError, disk_fault, explained
 from qbench.support.files import write_text
+from qbench.support.lifeline import Lifeline
 
 # A run that has just been killed needs a moment to end.
 SECONDS_TO_END = 5
@@ -45,17 +48,31 @@ def refuse_if_running(plan: Plan) -> None:
         time.sleep(0.1)
 
 
+def prepare_run(
+    plan: Plan, findings: Findings, drawn: dict[str, SplitRecord], started: float, cores: int
+) -> Request:
+    """The last checks. `drawn` is from `check_study`, and `cores` jobs will run at once."""
+    refuse_if_running(plan)
+    records_to_rebuild(plan)
+    protect_users_files(plan)
+    schedule = make_schedule(plan, drawn, started, cores) if plan.config.time_limit else None
+    return Request(findings={plan.config.name: findings}, schedule=schedule)
+
+
 def run_workflow(
-    config: dict[str, Any], plan: Plan, options: list[str], request: Request, show: Callable | None
+    config: dict[str, Any], plan: Plan, options: list[str], request: Request, cores: int | None
 ) -> int:
     """Run in the working folder. Return Snakemake's exit status, which is 1 if a cell failed.
 
-    Without `show`, Snakemake's own output is shown.
+    `cores` serves the estimate of the time left. Without it, Snakemake's own output is shown.
     """
     # In a file, so that no shell or parser of arguments ever sees the user's names.
     text = json.dumps(config, default=str)
-    config_file = FOLDER / f"{make_key(text)}.json"
-    write_text(config_file, text)
+    write_text(config_file := FOLDER / f"{make_key(text)}.json", text)
+    write_text(plan_file := config_file.with_suffix(".plan.json"), plan.model_dump_json())
+    request.plan_file = str(plan_file.absolute())
+    deadline = request.schedule.deadline if request.schedule else None
+    show = partial(watch, plan, cores, deadline) if cores else None
     return _launch(plan, ["--configfile", str(config_file), *options], request, show)
 
 
@@ -78,9 +95,7 @@ def save_model(plan: Plan, record: Path) -> None:
 
 def _run_stored(plan: Plan, target: Path, rules: list[str], *options: str) -> None:
     """Run on this machine, from the study's own plan.json and whatever has finished."""
-    request = Request(finished_only=True, stored_plan=str(plan.record("plan")))
-    request.tracks_only = rules == ["track"]
-    request.may_replace_results = "report" in rules
+    request = Request(only_rules=rules, stored_plan=str(plan.record("plan")))
     arguments = [str(target), "--allowed-rules", *rules, "--profile", "none", *options]
     _launch(plan, arguments, request, partial(follow_logs, plan))
 
@@ -101,9 +116,10 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
     log.touch()  # the clock of the file system, which dates the jobs' logs too
     started = log.stat().st_mtime
     n_earlier = log.stat().st_size
-    with log.open("ab") as file, _stoppable() as start:
-        stream = file if show else None
-        snakemake = start(command, environment, stream)
+    with (
+        log.open("ab") as file,
+        _running(command, environment, file if show else None) as snakemake,
+    ):
         if show:
             show(snakemake, started)
         status = snakemake.wait()
@@ -133,33 +149,25 @@ def _raise_fault_of_disk(log: Path, n_earlier: int) -> None:
 
 
 @contextmanager
-def _stoppable() -> Iterator[Callable[..., subprocess.Popen]]:
+def _running(
+    command: list[str], environment: dict[str, str], out: IO | None
+) -> Iterator[subprocess.Popen]:
     """On Ctrl-C or a plain kill, stop Snakemake, and give it the time to end its jobs."""
-    received, started = [], list[subprocess.Popen]()
 
-    def start(command: list[str], variables: dict[str, str], out: IO | None) -> subprocess.Popen:
-        variables = variables | lifeline.environment
-        started.append(subprocess.Popen(command, env=variables, stdout=out, stderr=out))
-        return started[-1]
-
-    def stop(number: int, _: object) -> None:
-        received.append(number)
-        lifeline.cut()
-        # Snakemake watches the lifeline only once it has planned the jobs.
-        for snakemake in started:
-            snakemake.terminate()
-
-    # Only the main thread may handle signals.
-    is_main = threading.current_thread() is threading.main_thread()
-    with closing(Lifeline()) as lifeline:
-        before = {n: signal.signal(n, stop) for n in (signal.SIGINT, signal.SIGTERM) if is_main}
-        try:
-            yield start
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-    if signal.SIGINT in received:
-        progress.announce(STOPPED)
-        raise KeyboardInterrupt
-    if received:
+    def stop(*_: object) -> None:
         raise QbenchError(STOPPED)
+
+    with ExitStack() as undo:
+        # Only the main thread may handle signals.
+        if threading.current_thread() is threading.main_thread():
+            undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, stop))
+        environment = environment | undo.enter_context(closing(Lifeline())).environment
+        snakemake = subprocess.Popen(command, env=environment, stdout=out, stderr=out)
+        try:
+            yield snakemake
+        except KeyboardInterrupt:
+            progress.announce(STOPPED)
+            raise
+        finally:
+            snakemake.terminate()
+            snakemake.wait()

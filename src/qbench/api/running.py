@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
@@ -15,30 +14,18 @@ from snakemake.utils import available_cpu_count
 from qbench.api import studies
 from qbench.api.display import describe_reading, printable
 from qbench.api.frames import StoredFrame, as_frame, with_target
-from qbench.api.launch import refuse_if_running, run_workflow
+from qbench.api.launch import prepare_run, run_workflow
 from qbench.api.options import PathLike, RunOptions, check_cores
 from qbench.api.results import Study
 from qbench.api.studies import STUDY_FILE, Content
-from qbench.data.images.backbones.weights import check_installed
-from qbench.data.images.own import open_new_images
-from qbench.orchestration.durations import slowness
 from qbench.orchestration.handlers import describe_cells
-from qbench.orchestration.model_checks import check_code
-from qbench.orchestration.needs import Needs, Size, read_size
-from qbench.orchestration.preflight import records_to_rebuild
-from qbench.orchestration.request import Request
-from qbench.orchestration.schedule import make_schedule
-from qbench.orchestration.time_left import Timing
-from qbench.orchestration.users_files import protect_users_files
-from qbench.orchestration.watch import watch
+from qbench.orchestration.model_checks import check_study
 from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.results.finished import PLAN_FILE
-from qbench.study.results.records import Record
+from qbench.study.results.records import SplitRecord
 from qbench.study.start import plan_run
-from qbench.study.steps.against import check_comparable
-from qbench.study.steps.checks import check_dataset
 from qbench.support import progress
 from qbench.support.errors import QbenchError, explained, suggest
 from qbench.support.files import bare_name, working_in
@@ -107,24 +94,18 @@ def run_study(data: Data, target: Any, options: RunOptions, say: Say) -> tuple[P
             _refuse_other_data(study, shown)
         config = studies.with_defaults(study)
         with chdir(folder), explained():
-            plan, sizes = _check(config, say)
-            refuse_if_running(plan)
-            protect_users_files(plan)
-            request = Request(is_checked=True)
-            if plan.config.time_limit:
-                request.schedule = make_schedule(plan, sizes, started, _n_at_once(options, plan))
+            plan, findings = plan_run(config)
+            drawn, cores = _check(plan, say), _n_at_once(options, plan)
+            request = prepare_run(plan, findings, drawn, started, cores)
 
     with working_in(folder), explained():
         if not is_study and (kept := studies.write_study(study, Path(STUDY_FILE))):
             say(f"The earlier {STUDY_FILE} is kept as {shown / kept}.")
         if options.get("unlock"):
-            run_workflow(config, plan, ["--unlock"], Request(is_checked=True), None)
+            run_workflow(config, plan, ["--unlock"], request, None)
         say(f"Running {', '.join(plan.model_entries)} in {shown if shown.name else folder}")
-        timing = Timing(
-            Needs(plan, sizes=sizes), _n_at_once(options, plan), slowness(), request.schedule
-        )
-        show = None if options.get("verbose") else partial(watch, plan, timing)
-        return shown, plan, run_workflow(config, plan, snakemake_options, request, show)
+        watched = None if options.get("verbose") else cores
+        return shown, plan, run_workflow(config, plan, snakemake_options, request, watched)
 
 
 def _find(file: Path) -> Path:
@@ -253,24 +234,11 @@ def _n_at_once(options: RunOptions, plan: Plan) -> int:
     return len(plan.tasks) if options.get("profile") else available_cpu_count()
 
 
-def _check(config: Content, say: Say) -> tuple[Plan, dict[str, Size]]:
-    """Find every fault that can be known before training. Also return the data sets' sizes."""
-    plan, sizes = plan_run(config)[0], {}
+def _check(plan: Plan, say: Say) -> dict[str, SplitRecord]:
     if idle := [m for m in plan.model_entries if not any(m == task.model for task in plan.tasks)]:
         say(f"Not run, since no data set suits them: {', '.join(idle)}.")
-    records_to_rebuild(plan)
-    check_code(plan)
-    if plan.config.against:
-        check_comparable(plan)
-    for name, dataset in plan.datasets.items():
-        if (backbone := dataset.data.source.backbone) and not dataset.record.exists():
-            check_installed(backbone)
-        foreign = dataset.foreign and dataset.foreign.source.file
-        if foreign and not Record.current(dataset.shift_record, dataset.shift_key):
-            open_new_images(foreign)
-        if dataset.data.source.path or (dataset.has_options and dataset.data.source.is_at_hand):
-            record = check_dataset(dataset)
-            sizes[name] = read_size(dataset.splits[0], drawn=record)
-            for line in describe_reading(plan.dataset_entries[name].title, record.dataset):
-                say(line)
-    return plan, sizes
+    drawn = check_study(plan, is_own_run=True)
+    for name, record in drawn.items():
+        for line in describe_reading(plan.dataset_entries[name].title, record.dataset):
+            say(line)
+    return drawn

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from qbench.orchestration.lifeline import Lifeline, when_cut
+from qbench.orchestration.logged import thread_limits
 from qbench.orchestration.request import CLOSING_RULES, REFITTING_RULES, Request
 from qbench.orchestration.snakemake_internals import starting_folder
 from qbench.orchestration.warm.server import start_server
@@ -19,6 +19,7 @@ from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.logs import log_path, stated_cause
 from qbench.study.results.records import ScoresRecord, ShiftRecord, TrackRecord
+from qbench.support.lifeline import Lifeline, when_cut
 from qbench.tracking.destination import how_to_open
 
 STOPPED = "Stopped. Finished work is kept: run the same command to go on."
@@ -32,16 +33,17 @@ def on_start(wiring: Wiring) -> None:
     snakemake = wiring.snakemake
     snakemake.stop_polling()
     wiring.keep_plan()
+    # Jobs end with this process.
+    atexit.register((lifeline := Lifeline()).close)
     if threading.current_thread() is threading.main_thread():
-        _watch_for_stops()
+        _watch_for_stops(lifeline)
+    os.environ.update(lifeline.environment)
     if snakemake.jobs_share_this_python() and len(snakemake.pending_rules()) >= MIN_JOBS_FOR_SERVER:
-        start_server()
+        start_server(os.environ | thread_limits(1))
 
 
-def _watch_for_stops() -> None:
-    """Jobs end with this process, and it stops if the `qbench` command that started it ends."""
-    lifeline = Lifeline()
-    atexit.register(lifeline.close)
+def _watch_for_stops(lifeline: Lifeline) -> None:
+    """Stop on Ctrl-C, on a plain kill, and when the `qbench` command that started this one ends."""
 
     def interrupt(*_: object) -> None:
         # Snakemake hands a Ctrl-C to `onerror` like a failed job.
@@ -55,13 +57,10 @@ def _watch_for_stops() -> None:
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
-    # A signal of its own, since a shell's background jobs ignore SIGINT.
-    signal.signal(signal.SIGUSR1, stop_all)
     # Snakemake's own handler would wait for the running jobs, which may take hours.
     signal.signal(signal.SIGTERM, stop_all)
     main = threading.get_ident()
-    when_cut(lambda: signal.pthread_kill(main, signal.SIGUSR1))
-    os.environ.update(lifeline.environment)
+    when_cut(lambda: signal.pthread_kill(main, signal.SIGTERM))
 
 
 def on_error(wiring: Wiring) -> None:
@@ -70,7 +69,7 @@ def on_error(wiring: Wiring) -> None:
     is_cut_short = pending & {"aggregate", "report"} and pending - {*CLOSING_RULES}
     if _interrupted.is_set():
         print(STOPPED, file=sys.stderr)
-    elif is_cut_short and not wiring.request.finished_only:
+    elif is_cut_short and not wiring.request.only_rules:
         print("Some jobs failed. Writing the report for those that finished.", file=sys.stderr)
         # The stored plan, since the user may have edited the study in the meantime.
         stored = None if wiring.snakemake.uses_storage() else str(wiring.plan.record("plan"))
@@ -78,13 +77,11 @@ def on_error(wiring: Wiring) -> None:
         if "snakemake" not in Path(sys.argv[0]).parts[-2:]:
             print(f"For that, run: qbench report {wiring.plan.folder.absolute()}", file=sys.stderr)
             return
-        request = Request(finished_only=True, stored_plan=stored, findings=wiring.request.findings)
+        request = Request(stored_plan=stored, findings=wiring.request.findings)
         # These jobs have waited for a failed cell. If they fail too, the report does without them.
-        if pending & {*REFITTING_RULES} and pending - {*CLOSING_RULES, *REFITTING_RULES}:
-            refitting = request.model_copy(update={"may_refit": True})
-            if _run_again(refitting, CLOSING_RULES + REFITTING_RULES):
-                return
-        _run_again(request, CLOSING_RULES)
+        has_waited = pending & {*REFITTING_RULES} and pending - {*CLOSING_RULES, *REFITTING_RULES}
+        if not (has_waited and _run_again(request, CLOSING_RULES + REFITTING_RULES)):
+            _run_again(request, CLOSING_RULES)
 
 
 def _run_again(request: Request, rules: list[str]) -> bool:
@@ -94,9 +91,8 @@ def _run_again(request: Request, rules: list[str]) -> bool:
     """
     options = ["--allowed-rules", *rules, "--nolock"]
     command = [sys.executable, "-P", "-m", "snakemake", *options, *sys.argv[1:]]
-    snakemake = subprocess.Popen(
-        command, env=os.environ | request.environment, cwd=starting_folder()
-    )
+    environment = os.environ | request.model_copy(update={"only_rules": rules}).environment
+    snakemake = subprocess.Popen(command, env=environment, cwd=starting_folder())
     try:
         return snakemake.wait() == 0 or _interrupted.is_set()
     except KeyboardInterrupt:

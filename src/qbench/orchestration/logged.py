@@ -11,18 +11,22 @@ from pathlib import Path
 
 import psutil
 
-from qbench.orchestration.lifeline import when_cut
 from qbench.study.results.logs import FAILURE_MARK
 from qbench.support import progress
 from qbench.support.errors import QbenchError, describe
+from qbench.support.lifeline import when_cut
 
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
 THREAD_VARIABLES += ["VECLIB_MAXIMUM_THREADS", "TF_NUM_INTRAOP_THREADS", "LOKY_MAX_CPU_COUNT"]
 
 
+def thread_limits(threads: int) -> dict[str, str]:
+    return dict.fromkeys(THREAD_VARIABLES, str(threads)) | {"TF_NUM_INTEROP_THREADS": "1"}
+
+
 def limit_threads(threads: int) -> None:
     """Call this before importing NumPy or TensorFlow, which count their threads on import."""
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), TF_NUM_INTEROP_THREADS="1")
+    os.environ.update(thread_limits(threads))
 
 
 @contextmanager

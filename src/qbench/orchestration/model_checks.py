@@ -6,20 +6,53 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from qbench.orchestration.needs import Size, read_size
+from qbench.data.images.backbones.weights import check_installed
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.settings import Recipe
 from qbench.study.plan.planning import Plan
-from qbench.study.results.records import Record
+from qbench.study.results.records import Record, SplitRecord
+from qbench.study.steps.staleness import absent_packages
 from qbench.study.training.estimators import argument_names, is_open_ended
 from qbench.support import progress
 from qbench.support.errors import QbenchError, blamed_on, describe, suggest
-from qbench.support.extras import BOOSTERS, require
+from qbench.support.extras import BOOSTERS, NETWORKS, require
 from qbench.support.files import read_catalog
 from qbench.support.internals import check_ranges
 from qbench.support.own_code import import_object
 
 TYPO_LIKENESS = 0.85
+
+
+def check_study(
+    plan: Plan, root: Path = Path(), is_own_run: bool = False
+) -> dict[str, SplitRecord]:
+    """Find every fault that can be known before training, such as a wrong `positive`.
+
+    Return the splits of the data sets that it has read. `qbench run` starts its own run: its jobs
+    have this process's packages, and it reads the user's files at once and keeps the arrays.
+    """
+    check_code(plan, root)
+    if plan.config.against:
+        # These imports are not above: most runs need no pandas in Snakemake's own process.
+        from qbench.study.steps.against import check_comparable
+
+        check_comparable(plan)
+    drawn = {}
+    for name, dataset in plan.datasets.items():
+        source, foreign = dataset.data.source, dataset.foreign and dataset.foreign.source.file
+        if is_own_run and source.backbone and not dataset.record.exists():
+            check_installed(source.backbone)
+        if is_own_run and foreign and not Record.current(dataset.shift_record, dataset.shift_key):
+            from qbench.data.images.own import open_new_images
+
+            open_new_images(foreign)
+        is_wanted = dataset.has_options or (source.path and (is_own_run or plan.config.time_limit))
+        is_done = not is_own_run and Record.current(root / dataset.record, dataset.key)
+        if is_wanted and not is_done and source.is_at_hand:
+            from qbench.study.steps.checks import check_dataset
+
+            drawn[name] = check_dataset(dataset, keep=is_own_run)
+    return drawn
 
 
 def check_code(plan: Plan, root: Path = Path()) -> None:
@@ -36,30 +69,6 @@ def check_code(plan: Plan, root: Path = Path()) -> None:
         with blamed_on(f"metrics.extra.{metric.name}"):
             function = import_object(str(metric.function))
             inspect.signature(function).bind("y", "proba", **metric.params, **metric.settings)
-
-
-def check_options(plan: Plan, root: Path = Path()) -> dict[str, Size]:
-    """A wrong `positive` or `costs` would otherwise show only after all training.
-
-    Return the sizes of the data sets that were read.
-    """
-    sizes = {}
-    if plan.config.against:
-        # Not above: most runs need no pandas in Snakemake's own process.
-        from qbench.study.steps.against import check_comparable
-
-        check_comparable(plan)
-    for name, dataset in plan.datasets.items():
-        is_wanted = dataset.has_options or plan.config.time_limit
-        is_done = is_wanted and Record.current(root / dataset.record, dataset.key)
-        if is_wanted and not is_done and dataset.data.source.is_at_hand:
-            from qbench.study.steps.checks import check_dataset
-
-            record = check_dataset(dataset)
-            sizes[name] = read_size(dataset.splits[0], root, record)
-            for warning in record.dataset["warnings"] if dataset.has_options else ():
-                progress.announce(f"Warning: {name}: {warning}")
-    return sizes
 
 
 def _check_extras(plan: Plan, root: Path) -> None:
@@ -81,7 +90,9 @@ def _check_estimators(plan: Plan, root: Path) -> None:
         for layer in (entry, *entry.get("per_dataset", {}).values())
     ]
     for task in plan.tasks:
-        if not (_is_covered(task.recipe, checked) or Record.current(root / task.record, task.key)):
+        if _is_covered(task.recipe, checked) or absent_packages(task):
+            continue
+        if not Record.current(root / task.record, task.key):
             with blamed_on(f"models.{task.model}"):
                 _check_recipe(task.recipe)
             checked.append(task.recipe)
@@ -90,7 +101,7 @@ def _check_estimators(plan: Plan, root: Path) -> None:
 def _is_covered(recipe: Recipe, checked: list[Recipe]) -> bool:
     known = [other for other in checked if other.estimator == recipe.estimator]
     # Such a class takes seconds to import, and states no ranges that could be checked.
-    by_name = recipe.estimator.startswith("qbench.neural.")
+    by_name = recipe.estimator.startswith(NETWORKS)
 
     def is_known(name: str, value: Any) -> bool:
         layers = [other.params | other.space for other in known]

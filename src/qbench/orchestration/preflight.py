@@ -3,74 +3,40 @@
 from pathlib import Path
 
 from qbench.data.images.backbones.weights import is_cached
-from qbench.orchestration.schedule import is_cut_short
-from qbench.report.contents import figures_record
+from qbench.orchestration.steps import expected_keys, tasks_of
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import CellTask, DatasetPlan, DataTask
-from qbench.study.results.records import (
-    DownloadRecord,
-    Record,
-    ScoresRecord,
-    SplitRecord,
-    TrackRecord,
-)
+from qbench.study.plan.tasks import DatasetPlan, DataTask
+from qbench.study.results.records import DownloadRecord, Record, ScoresRecord, TrackRecord
 from qbench.study.steps.download import is_offline
+from qbench.study.steps.staleness import is_done, limit_of, was_skipped_needlessly
 from qbench.support import progress
 from qbench.tracking.destination import is_synced
 
 
-def records_to_rebuild(plan: Plan, may_train: bool = True) -> list[Path]:
-    """List the records that exist but are stale, damaged or incomplete."""
-    rebuild = _outdated({plan.record(rule): key for rule, key in plan.keys.items()})
-    rebuild += [] if is_synced(TrackRecord.find(plan.record("track"))) else [plan.record("track")]
-    for name, dataset in plan.datasets.items():
-        data, scored = dataset.data, {split.record: split.key for split in dataset.splits}
-        for task in dataset.tasks:
-            scored |= {task.search_record: task.key, task.record: task.key}
-        again = [path for task in dataset.tasks if may_train for path in _worth_more(task, plan)]
-        if (changed := _outdated(scored) + again) or not all(path.exists() for path in scored):
-            rebuild += [*changed, dataset.record]
-        others = {data.download_record: data.key, data.record: data.key}
-        others[dataset.all_splits.with_suffix(".json")] = dataset.splits[-1].key
-        others[dataset.subgroups_record] = dataset.subgroups_key
-        others[dataset.importance_record] = dataset.importance_key
-        others[dataset.shift_record] = dataset.shift_key
-        others[figures_record(plan.folder, name)] = plan.keys["report"]
-        rebuild += _outdated(others | {dataset.record: dataset.key})
-        if may_train and is_cut_short(Record.find(dataset.importance_record), plan):
-            rebuild.append(dataset.importance_record)
+def records_to_rebuild(plan: Plan, may_train: bool = True) -> set[Path]:
+    """The records that exist but are stale, damaged or incomplete."""
+    limit, rebuild = limit_of(plan) if may_train else 0, set()
+    for path, key in expected_keys(plan).items():
+        if path.exists() and not is_done(path, key, limit):
+            rebuild.add(path)
+            if damaged := record.damaged(path) if (record := Record.find(path)) else [path]:
+                progress.announce(f"Rebuilding {damaged[0]}, which is missing or damaged.")
+    if not is_synced(TrackRecord.find(plan.record("track"))):
+        rebuild.add(plan.record("track"))
+    for data in tasks_of(plan, "data"):
+        if _worth_another_try(data, plan.config.offline):
+            rebuild |= {data.download_record, data.record}
+    for dataset in plan.datasets.values():
+        if may_train:
+            rebuild |= {t.search_record for t in dataset.tasks if was_skipped_needlessly(t)}
+            rebuild |= {dataset.data.download_record} if _lacks_its_backbone(dataset) else set()
+        # After a failure these are no inputs of the scores, so Snakemake would not notice.
+        scored = (p for t in dataset.tasks for p in (t.split.record, t.search_record, t.record))
+        if any(path in rebuild or not path.exists() for path in scored):
+            rebuild.add(dataset.record)
         if (scores := ScoresRecord.find(dataset.record)) and scores.lacks_later_parts:
-            rebuild.append(dataset.record)
-        for each in filter(None, (data, dataset.foreign)):
-            if _worth_another_try(each, plan.config.offline):
-                rebuild += [each.download_record, each.record]
-        if may_train and _lacks_its_backbone(dataset):
-            rebuild.append(data.download_record)
-    return [path for path in rebuild if path.exists()]
-
-
-def _outdated(keys: dict[Path, str]) -> list[Path]:
-    return [path for path, key in keys.items() if path.exists() and _is_outdated(path, key)]
-
-
-def _is_outdated(path: Path, key: str) -> bool:
-    record = Record.find(path)
-    if damaged := record.damaged(path) if record else [path]:
-        progress.announce(f"Rebuilding {damaged[0]}, which is missing or damaged.")
-    return bool(damaged) or not record or record.key != key or record.status == "incomplete"
-
-
-def _worth_more(task: CellTask, plan: Plan) -> list[Path]:
-    """The records of a cell that a limit of time or size held back, if that has been raised."""
-    if (record := Record.find(task.record)) is None:
-        # The run was stopped halfway.
-        begun = (task.first_try, task.search_record)
-        return [path for path in begun if (found := Record.find(path)) and found.cut_at]
-    if is_cut_short(record, plan):
-        return [task.first_try, task.search_record]
-    split = SplitRecord.find(task.split.record) if "`skip_above_" in record.reason else None
-    is_lifted = split and not task.recipe.is_ensemble and not split.why_too_large(task.recipe)
-    return [task.search_record] if is_lifted else []
+            rebuild.add(dataset.record)
+    return {path for path in rebuild if path.exists()}
 
 
 def _lacks_its_backbone(dataset: DatasetPlan) -> bool:

@@ -1,35 +1,56 @@
-"""Begin and end a job's process. Its script imports nothing else before this."""
+"""Run a step in a job's process. Its script imports nothing else before this."""
 
 import gc
+import json
+import pkgutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+from pathlib import Path
 from typing import Any
 
 from qbench.orchestration.warm.client import hand_over
 
+OWN_PARAMS = ("function", "task", "key", "n_threads", "folder")
+
 
 @contextmanager
-def job(snakemake: Any) -> Iterator[Any]:
-    """Take the script's `snakemake` object, and yield the `JobFiles` that its rule declares."""
+def job(snakemake: Any) -> Iterator[None]:
+    """Take the script's `snakemake` object. The block runs in a fork of the server, if it can."""
     threads = snakemake.params.get("n_threads", 1)
     # The server's libraries have counted their threads already.
     if threads == 1:
         hand_over()
     from qbench.orchestration.logged import logged
-    from qbench.study.plan.tasks import JobFiles
 
     with logged(snakemake.log[0], threads, snakemake.resources.get("time_limit_seconds", 0)):
-        yield JobFiles([*snakemake.input, *snakemake.output])
+        yield
     # Or Python would search all objects for garbage several times on its way out.
     gc.freeze()
 
 
-@contextmanager
-def importing() -> Iterator[None]:
-    """Keep the garbage collector from walking the modules, which it would do again and again."""
+def run_step(snakemake: Any) -> None:
+    """Call the rule's `function` with its task, its files, and its other params by name.
+
+    It runs in the param `folder`, if there is one.
+    """
+    params = dict(snakemake.params.items())
+    # The garbage collector would walk the modules again and again.
     gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+    from pydantic import validate_call
+
+    from qbench.study.plan.tasks import JobFiles
+    from qbench.study.results.finished import read_plan
+
+    function = pkgutil.resolve_name(params["function"])
+    gc.freeze()
+    gc.enable()
+    plan = snakemake.input.get("plan")
+    task = read_plan(Path(plan)) if plan else json.loads(params["task"])
+    files = JobFiles([*snakemake.input, *snakemake.output])
+    options = {name: value for name, value in params.items() if name not in OWN_PARAMS}
+    if "saved_models" in getattr(function, "__annotations__", {}):  # MOVE-CALLERS
+        options["saved_models"] = []
+    # The function's annotations say which kind of task it takes.
+    call = validate_call(config={"arbitrary_types_allowed": True})(function)
+    with chdir(params.get("folder", ".")):
+        call(task, files=files, **options)

@@ -16,18 +16,6 @@ DEFAULT_JOBS_PER_SECOND = 100
 
 
 @dataclass(frozen=True)
-class FailedJob:
-    """`message` is the executor's."""
-
-    rule: str
-    wildcards: dict[str, str]
-    log: Path
-    mem_mb: int
-    minutes: int
-    message: str
-
-
-@dataclass(frozen=True)
 class Snakemake:
     """Wraps the `workflow` object. Its `modifier` is right only while the Snakefile is read."""
 
@@ -77,21 +65,22 @@ class Snakemake:
         """As --forcerun does. Deleting the files would be simpler, but a dry run must not."""
         self.workflow.dag.forcefiles.update(map(str, paths))
 
+    def ignore_params(self) -> None:
+        """As leaving them out of --rerun-triggers does, which a profile cannot do in some runs."""
+        settings = self.workflow.dag_settings
+        settings.rerun_triggers = frozenset(settings.rerun_triggers) - {RerunTrigger.PARAMS}
+
     def listen(self, handler: logging.Handler) -> None:
         """A logger plugin would need a package of its own, and an option in every profile."""
         logger.addHandler(handler)
 
-    def failed_job(self, record: logging.LogRecord) -> FailedJob | None:
-        """Return None unless the record says why an executor has given up a job."""
-        if getattr(record, "event", None) != "job_error" or not vars(record).get("rule_msg"):
-            return None
+    def failed_job(self, record: logging.LogRecord) -> tuple[Any, str]:
+        """The job and the executor's message, if the record says why it has given up a job."""
         dag, fields = self.workflow.dag, vars(record)
-        for job in list(dag.jobs):
-            if dag.jobid(job) == fields["jobid"] and job.log:
-                asked = job.resources.get("mem_mb"), job.resources.get("runtime")
-                log = Path(job.log[0])
-                return FailedJob(job.rule.name, job.wildcards_dict, log, *asked, fields["rule_msg"])
-        return None
+        if fields.get("event") != "job_error" or not fields.get("rule_msg"):
+            return None, ""
+        found = (job for job in list(dag.jobs) if dag.jobid(job) == fields["jobid"] and job.log)
+        return next(found, None), fields["rule_msg"]
 
     def stop_polling(self) -> None:
         """Lift the default limit on jobs per second, which these jobs never come near.

@@ -46,7 +46,7 @@ def _drawn_for(folder: Path, dataset: str) -> list[Path]:
 
 
 def _adopt(plan: Plan) -> None:
-    """An earlier release kept only the sizes, and none of a figure that says why it is empty."""
+    """Without the hidden notes, the records' sizes must do. They list no figure that is empty."""
     folder, ranked = plan.folder, contents.rankings(plan) + contents.standings(plan)
     may_be_empty = {path: _drawn_for(folder, path.stem) for path in folder.glob("figures/*.json")}
     may_be_empty[plan.record("report")] = _drawn(folder, ranked, ranked)

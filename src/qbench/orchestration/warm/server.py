@@ -1,12 +1,11 @@
 """Import the libraries once, and run each job's script in a fork of this process."""
 
 import atexit
-import fcntl
+import gc
 import importlib
 import json
 import os
 import runpy
-import select
 import shutil
 import signal
 import socket
@@ -16,9 +15,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from qbench.orchestration.logged import limit_threads
-from qbench.orchestration.process import importing
-from qbench.orchestration.warm import ADDRESS_VARIABLE, STARTED, STREAMS, SUCCEEDED
+from qbench.orchestration.warm import ADDRESS_VARIABLE, STREAMS, SUCCEEDED
+from qbench.support.lifeline import when_cut
 
 # Never TensorFlow, whose threads would not survive a fork, nor a user's own code.
 PRELOADED = (
@@ -32,12 +30,12 @@ PRELOADED = (
     "qbench.classical",
     "qbench.quantum",
     "qbench.report.build",
-    *(f"qbench.study.steps.{step}" for step in ("preprocess", "timed", "evaluate")),
+    *(f"qbench.study.steps.{step}" for step in ("preprocess", "search", "train", "evaluate")),
 )
 
 
-def start_server() -> None:
-    """Serve the jobs that this process starts, for as long as it lives."""
+def start_server(environment: dict[str, str]) -> None:
+    """Serve the jobs that this process starts, until the lifeline in `environment` is cut."""
     # macOS's own libraries may crash in a fork.
     if sys.platform != "linux":
         return
@@ -52,32 +50,32 @@ def start_server() -> None:
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
             pass_fds=[listener.fileno()],
-            stdin=subprocess.PIPE,
+            env=environment,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        atexit.register(server.communicate)
+        atexit.register(server.kill)
         os.environ[ADDRESS_VARIABLE] = address
 
 
 def _preload() -> None:
-    limit_threads(1)
-    with importing():
-        for module in PRELOADED:
-            importlib.import_module(module)
+    # Or the garbage collector would walk the modules again and again, and in each fork.
+    gc.disable()
+    for module in PRELOADED:
+        importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
 
 
 def _fork_for_each_job(listener: socket.socket) -> socket.socket:
-    """Return only in a fork. The server ends with its standard input, as it does after a kill."""
+    """Return only in a fork."""
+    # So that ended forks need no waiting for.
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
-        ready = select.select([listener, sys.stdin], [], [])[0]
-        with suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-        if sys.stdin in ready:
-            os._exit(0)
         connection = listener.accept()[0]
         if os.fork() == 0:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             listener.close()
             return connection
         connection.close()
@@ -86,16 +84,14 @@ def _fork_for_each_job(listener: socket.socket) -> socket.socket:
 def _run_job(connection: socket.socket) -> None:
     import numpy as np
 
-    lifeline, *streams = socket.recv_fds(connection, 1, 1 + len(STREAMS))[1]
-    _die_with(lifeline)
+    streams = socket.recv_fds(connection, 1, len(STREAMS))[1]
     with connection.makefile("rb") as lines:
-        request = json.loads(lines.readline())
+        script, folder, environment = json.loads(lines.readline())
     for received, own in zip(streams, STREAMS, strict=True):
         os.dup2(received, own)
         os.close(received)
-    os.chdir(request["folder"])
-    os.environ.pop(ADDRESS_VARIABLE, None)
-    os.environ.update(request["environment"])
+    os.chdir(folder)
+    os.environ.update(environment)
     tempfile.tempdir = None
     # Or an unseeded model would draw the same numbers in every job.
     np.random.seed()  # noqa: NPY002
@@ -104,16 +100,9 @@ def _run_job(connection: socket.socket) -> None:
     reply, nowhere = connection.detach(), os.open(os.devnull, os.O_WRONLY)
     os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, reply, inheritable=False))
     # This fails if the client has gone already.
-    os.write(reply, STARTED)
-    runpy.run_path(request["script"], run_name="__main__")
+    os.write(reply, b"%d\n" % os.getpid())
+    runpy.run_path(script, run_name="__main__")
     os.write(reply, SUCCEEDED)
-
-
-def _die_with(pipe: int) -> None:
-    """Have the kernel kill this process, even in compiled code, when the other end closes."""
-    fcntl.fcntl(pipe, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _exit_at_once() -> None:
@@ -128,5 +117,6 @@ def _exit_at_once() -> None:
 if __name__ == "__main__":
     # Registered first, so it runs after the libraries' and the models' own exit handlers.
     atexit.register(_exit_at_once)
+    when_cut(_exit_at_once)
     _preload()
     _run_job(_fork_for_each_job(socket.socket(fileno=int(sys.argv[1]))))

@@ -104,7 +104,6 @@ class CellTask(Settings):
 
     search_record: ClassVar[Path] = _in_folder("search.json")
     record: ClassVar[Path] = _in_folder("run.json")
-    first_try: ClassVar[Path] = _in_folder("first_try.json")
     journal: ClassVar[Path] = _in_folder("journal.json")
     trials: ClassVar[Path] = _in_folder("trials.csv")
     predictions: ClassVar[Path] = _in_folder("predictions.parquet")

@@ -1,4 +1,4 @@
-"""The part of a study's time limit that one cell may use."""
+"""The part of a study's time limit that one job may use."""
 
 import math
 import signal
@@ -10,23 +10,25 @@ from qbench.support.schema import Settings
 
 # Of the limit, for the importance of the columns, where that is asked for.
 IMPORTANCE_SHARE = 0.05
+# No model is trained on fewer rows in order to save time.
+FEWEST_ROWS = 1000
+NO_TIME = "The time limit left no time for it. Run again with a longer one."
 
 
 class Slot(Settings):
-    """When a cell's work must end, as times of the clock.
+    """A job may use its `share` of the time until `aim`, and a training is stopped at `stop`.
 
-    The first tries aim to end by `halfway`, and all training must by `ends`. Of the time that is
-    left when its turn comes, a cell may use its `share`, so a cheap one leaves more for the next.
-    A cell whose share is 0 is skipped, since there is no time to score and draw it.
+    Both are times of the clock. A cell whose share is 0 is skipped.
     """
 
     limit: float
-    halfway: float
-    ends: float
-    share: float
+    aim: float = 0
+    share: float = 0
+    stop: float = 0
 
-    def seconds_until(self, moment: float) -> float:
-        return max(0.0, moment - time.time()) * self.share
+    def ends(self) -> float:
+        """When a job that starts now should end."""
+        return time.time() + max(0.0, self.aim - time.time()) * self.share
 
 
 class OutOfTime(BaseException):
@@ -49,9 +51,5 @@ def stopped_at(moment: float) -> Iterator[None]:
     try:
         yield
     finally:
-        cancel_stop()
+        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
-
-
-def cancel_stop() -> None:
-    signal.setitimer(signal.ITIMER_REAL, 0)

@@ -4,9 +4,9 @@ import numpy as np
 
 from qbench.data.dataset import Dataset
 from qbench.metrics.risk import auroc
-from qbench.study.plan.tasks import DatasetPlan
-from qbench.study.results.records import Record, SplitRecord
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.plan.tasks import IN_PLACE, DatasetPlan
+from qbench.study.results.records import DataRecord, Record, SplitRecord
+from qbench.study.steps.preprocess import read_dataset, write_dataset
 from qbench.study.steps.split import describe_split, draw_folds
 from qbench.study.steps.subgroups import find_subgroups, size_warnings
 from qbench.study.training.folds import Fold
@@ -17,13 +17,17 @@ from qbench.verdicts.stakes import check_stakes
 MAP = "Add --map-baseline (in a study, `map_baseline: true`) to turn it into a probability."
 
 
-def check_dataset(plan: DatasetPlan) -> SplitRecord:
-    """Read the data, and return how it is understood and split, with all warnings."""
+def check_dataset(plan: DatasetPlan, keep: bool = False) -> SplitRecord:
+    """Read the data, and return how it is understood and split, with all warnings.
+
+    With `keep`, a user's table that passes is stored, so that no job has to read it again.
+    """
     split = plan.splits[0]
     is_checked = not plan.has_options or Record.current(plan.record, plan.key)
     if is_checked and (record := SplitRecord.current(split.record, split.key)):
         return record
-    data = read_dataset(plan.data.source)
+    source, cached = plan.data.source, DataRecord.current(plan.data.record, plan.data.key)
+    data = Dataset.load(plan.data.arrays, cached.dataset) if cached else read_dataset(source)
     method, folds = draw_folds(data, split)
     record = describe_split(data, split, method, folds)
     warnings, notes = record.dataset["warnings"], record.dataset["notes"]
@@ -42,6 +46,8 @@ def check_dataset(plan: DatasetPlan) -> SplitRecord:
     if plan.has_subgroups:
         tested = np.concatenate([fold.test for fold in folds])
         warnings += size_warnings(find_subgroups(plan, tested).iloc[tested])
+    if keep and not cached and source.path and source.kind == "table":
+        write_dataset(data, plan.data, IN_PLACE)
     return record
 
 

@@ -19,7 +19,7 @@ def embed(task: DataTask, files: JobFiles) -> None:
     data, images = open_images(task.source)
     backbone = load_backbone(used["name"], used["revision"], offline=True)
     # No output of the rule, so it outlives a failed or killed job.
-    kept = files[task.record].with_name(f"batches-{used['revision']}-{used['version']}")
+    kept = files[task.record].with_name(f"features-{used['revision']}")
     X = embed_images(backbone, images, f"{task.name}: features", kept)
     data = replace(data, X=X, backbone=used | {"device": backbone.device})
     if task.source.file:

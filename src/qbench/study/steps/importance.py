@@ -111,4 +111,4 @@ def _tested_model(plan: DatasetPlan, model: str, fold: Fold, files: JobFiles) ->
     trainer = Trainer(task, files, run.max_rows)
     fit = trainer.fit_tested(fold, setting)
     trainer.clear_checkpoints()
-    return lambda X: trainer.predict(fit, X)
+    return fit.predict

@@ -9,32 +9,18 @@ from qbench.data.dataset import Dataset
 from qbench.data.images import pixels
 from qbench.data.images.builtin import read_cifar10, read_digits, read_idx
 from qbench.data.images.own import open_own_images, with_pixels
-from qbench.data.sources.download import how_to_supply, read_members
+from qbench.data.sources.download import read_download
 from qbench.data.sources.source import Source
-from qbench.data.tabular.reader import read_table, source_table
+from qbench.data.tabular.reader import read_table
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DataRecord, Record
 from qbench.study.training.folds import subsample
-from qbench.support.errors import QbenchError
-from qbench.tables.table import Table
-
-
-def open_source(source: Source) -> Table:
-    return source_table(source, _downloaded(source) if source.download else None)
-
-
-def _downloaded(source: Source) -> dict[str, bytes]:
-    assert source.download is not None
-    copy = source.download.find_copy()
-    if copy is None:
-        raise QbenchError(f"The data set's files are gone. {how_to_supply(source.download)}")
-    return read_members(source.download, copy)
 
 
 def read_dataset(source: Source) -> Dataset:
     """Images with a backbone come without their features, which only the embed job computes."""
     if source.kind == "table":
-        return read_table(source, _downloaded(source) if source.download else None)
+        return read_table(source)
     data, images = open_images(source)
     if source.backbone:
         return replace(data, X=np.empty((len(images), 0)))
@@ -59,9 +45,9 @@ def open_images(source: Source) -> tuple[Dataset, pixels.Images]:
 def _read_built_in(source: Source) -> Dataset:
     if source.format == "digits":
         return read_digits()
-    assert source.classes is not None
+    assert source.classes is not None and source.download is not None
     read = read_cifar10 if source.format == "cifar10" else read_idx
-    return read(list(_downloaded(source).values()), source.classes)
+    return read(list(read_download(source.download).values()), source.classes)
 
 
 def preprocess(task: DataTask, files: JobFiles) -> None:

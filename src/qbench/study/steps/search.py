@@ -9,17 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from qbench.study.plan.tasks import CellTask, JobFiles
-from qbench.study.plan.time_limit import OutOfTime, stopped_at
+from qbench.study.plan.time_limit import NO_TIME, OutOfTime, Slot, stopped_at
 from qbench.study.results.cells import skip_search
-from qbench.study.results.records import (
-    TRIAL_COLUMNS,
-    Journal,
-    Record,
-    SearchRecord,
-    Setting,
-    SplitRecord,
-)
+from qbench.study.results.records import TRIAL_COLUMNS, Journal, SearchRecord, Setting
 from qbench.study.results.software import peak_memory_mb
+from qbench.study.steps.staleness import reason_to_skip
 from qbench.study.training.folds import Fold
 from qbench.study.training.reuse import forget_inner_fits, keep_inner_fits
 from qbench.study.training.trainer import Trainer
@@ -30,11 +24,14 @@ from qbench.support.files import atomic
 SECONDS_BETWEEN_SAVES = 1
 
 
-def search(task: CellTask, files: JobFiles, ends: float = math.inf, limit: float = 0) -> None:
-    """Under a time `limit`, it `ends` at a set time, and keeps its journal for a later run."""
+def search(task: CellTask, files: JobFiles, slot: Slot | None = None) -> None:
+    """Under a time limit it ends with its `slot`, and keeps its journal for a later run."""
     record = files[task.search_record]
     if reason := reason_to_skip(task, files):
         return skip_search(task, files, reason)
+    if slot and not slot.share:
+        return skip_search(task, files, NO_TIME, slot.limit)
+    ends = slot.ends() if slot else math.inf
     # The journal is no output of the rule, so it outlives a failed or killed job.
     path, trials, chosen, n_left = record.with_name(task.journal.name), [], [], 0
     if task.search:
@@ -43,7 +40,7 @@ def search(task: CellTask, files: JobFiles, ends: float = math.inf, limit: float
         for fold in trainer.folds:
             own = journal.folds.get(str(fold.index), [])
             best = best_trial(own, task.search.objective)
-            chosen.append(best["setting"] if best else first_setting(trainer, fold))
+            chosen.append(best["setting"] if best else _first_setting(trainer, fold))
             n_left += sampler_of(trainer, fold).n_trials - len(own)
             for number, trial in enumerate(own):
                 row = {"fold": fold.index, "trial": number, "chosen": trial is best, **trial}
@@ -58,31 +55,19 @@ def search(task: CellTask, files: JobFiles, ends: float = math.inf, limit: float
         chosen=chosen,
         n_trials=len({trial["trial"] for trial in trials}),
         cut=f"{len(trials)} of {len(trials) + n_left} trials" if n_left else "",
-        cut_at=limit if n_left else 0,
+        cut_at=slot.limit if slot and n_left else 0,
         seconds=table["seconds"].sum(),
         cpu_seconds=pd.DataFrame(trials, columns=["cpu_seconds"])["cpu_seconds"].sum(),
         peak_memory_mb=peak_memory_mb(),
     ).write(record, [files[task.trials]])
-    if not limit:
+    if not n_left:
         # A search that is forced to run again must really do so.
         path.unlink(missing_ok=True)
 
 
-def first_setting(trainer: Trainer, fold: Fold) -> Setting:
-    if trainer.task.search is None:
-        return {}
+def _first_setting(trainer: Trainer, fold: Fold) -> Setting:
     sampler = sampler_of(trainer, fold)
     return sampler.setting(sampler.ask())
-
-
-def reason_to_skip(task: CellTask, files: JobFiles) -> str | None:
-    if reason := Record.read(files[task.split.record]).reason:
-        return reason
-    if why := SplitRecord.read(files[task.split.record]).why_too_large(task.recipe):
-        return why
-    if task.backbone and Record.read(files[task.backbone.record]).status == "skipped":
-        return f"Its backbone {task.backbone.model} was skipped."
-    return None
 
 
 def _search_all_folds(trainer: Trainer, path: Path, ends: float) -> Journal:

@@ -119,9 +119,9 @@ class _Job:
         setting = run.folds[fold.index].setting
         trainer = Trainer(task, self._files, run.max_rows)
         last, *inner_fits = trainer.tested_fits(fold, setting, self._files.find(task.weights))
-        proba = trainer.predict(last, X)
+        proba = last.predict(X)
         has_inner = cell.has_inner_fits(repeat) and self._plan.calibrators
-        by_fit = [trainer.predict(fit, X) for fit in inner_fits if has_inner] or [proba]
+        by_fit = [fit.predict(X) for fit in inner_fits if has_inner] or [proba]
         return _Outputs(proba, by_fit, last.model.log_density(X))
 
     def _recalibrate(

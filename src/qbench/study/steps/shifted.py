@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
-from qbench.data.images.backbones.embedding import embed_images, load_backbone, version_of
+from qbench.data.images.backbones.embedding import embed_images, load_backbone
 from qbench.data.images.own import open_new_images
 from qbench.data.images.pixels import Images
 from qbench.data.shifts import made_alike, shift_images, shift_rows
@@ -38,9 +38,9 @@ def shifted_inputs(
     def as_input(images: Images, label: str, *made_from: object) -> NDArray:
         if (used := data.backbone) is None:
             return images.stack(data.X.shape[1:])
-        version = version_of(used)
-        key = make_key(used["revision"], version, seed, made_from, step_version("shift"))
-        backbone = load_backbone(used["name"], used["revision"], offline=True, version=version)
+        first_token = used.get("first_token", False)
+        key = make_key(used["revision"], first_token, seed, made_from, step_version("shift"))
+        backbone = load_backbone(used["name"], used["revision"], offline=True, first_token=first_token)
         return embed_images(backbone, images, f"{plan.name}, {label}", cache / key)
 
     own = open_images(source)[1].select(rows)

@@ -7,17 +7,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.sources.source import Source
+from qbench.data.sources.tables import open_source, open_test_table
 from qbench.data.tabular.columns import Column, read_category, read_feature
-from qbench.data.tabular.external import open_test_table
 from qbench.data.tabular.new_rows import find_columns
 from qbench.data.tabular.times import read_times
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import Record, SubgroupsRecord
-from qbench.study.steps.preprocess import open_source
 from qbench.support.errors import QbenchError
 from qbench.support.files import atomic
-from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table
 from qbench.verdicts.subgroups import FEWEST_ROWS
 from qbench.verdicts.words import listing
@@ -84,10 +82,7 @@ def _read(table: Table, name: str, source: Source, is_time: bool) -> tuple[Colum
         return read_category(
             table, name, None if source.test else listed.get(name.casefold())
         ), False
-    try:
-        column = read_feature(table, name)
-    except AmbiguousDatesError as error:
-        raise QbenchError(f"{table.path}, {error}") from error
+    column = read_feature(table, name)
     if column.is_date:
         return read_times(table, name), True
     if column.levels is not None:

@@ -1,42 +1,53 @@
 """The train job: fit each fold's chosen setting, and store its held-out predictions."""
 
 import os
-import shutil
 import time
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qbench import metrics
 from qbench.study.plan.tasks import CellTask, JobFiles
+from qbench.study.plan.time_limit import NO_TIME, OutOfTime, Slot, stopped_at
 from qbench.study.results.cells import skip_training
 from qbench.study.results.predictions import FoldPredictions, Part, write_predictions
 from qbench.study.results.records import FoldDetails, Record, RunRecord, SearchRecord
 from qbench.study.results.software import installed_versions, peak_memory_mb
+from qbench.study.steps.timed import MAX_TRAINING_ROWS_SCORED, rows_that_fit
 from qbench.study.training.estimators import is_keras_model
 from qbench.study.training.folds import Fold, subsample
-from qbench.study.training.reuse import forget_inner_fits, kept_inner_fits
+from qbench.study.training.reuse import forget_inner_fits, inner_fit_files, kept_inner_fits
 from qbench.study.training.trainer import Fit, Trainer
 from qbench.support import progress
 from qbench.support.files import atomic
 
 # Other packages give the attribute `history_` other meanings.
 HISTORY_OWNERS = "qbench."
-MAX_TRAINING_ROWS_SCORED = 50_000
 
 
-def train(task: CellTask, files: JobFiles) -> None:
+def train(task: CellTask, files: JobFiles, slot: Slot | None = None) -> None:
+    """Under a time limit, it trains on as many rows as its `slot` has time for."""
     if (skipped := Record.read(files[task.search_record])).reason:
         return skip_training(task, files, skipped.reason, skipped.cut_at)
-    train_folds(task, files, SearchRecord.read(files[task.search_record]))
-    # What a run with a time limit has left.
-    shutil.rmtree(files[task.record].with_name("kept"), ignore_errors=True)
+    searched, trainer = SearchRecord.read(files[task.search_record]), Trainer(task, files)
+    if slot is None:
+        return _train_folds(trainer, files, searched)
+    with suppress(OutOfTime), stopped_at(slot.stop):
+        if slot.share:
+            # The search's own fits had all rows, and leave only the refit to do.
+            if not inner_fit_files(trainer.folder):
+                setting = searched.chosen[0] if task.search else {}
+                trainer.max_rows = rows_that_fit(trainer, setting, slot.ends())
+            return _train_folds(trainer, files, searched, slot.limit)
+    trainer.clear_checkpoints()
+    skip_training(task, files, NO_TIME, slot.limit)
 
 
-def train_folds(
-    task: CellTask, files: JobFiles, searched: SearchRecord, max_rows: int | None = None
+def _train_folds(
+    trainer: Trainer, files: JobFiles, searched: SearchRecord, limit: float = 0
 ) -> None:
-    started, trainer, predictions, folds = time.time(), Trainer(task, files, max_rows), [], []
+    started, task, predictions, folds = time.time(), trainer.task, [], []
     for fold in trainer.folds:
         setting = searched.chosen[fold.index] if task.search else {}
         if inner := kept_inner_fits(trainer, fold):
@@ -58,11 +69,14 @@ def train_folds(
         with atomic(written[-1]) as temporary:
             network.save_model(temporary)
 
+    described = RunRecord.describe(task, searched)
+    if (max_rows := trainer.max_rows) == max(fold.n_train for fold in folds):
+        cuts = filter(None, [searched.cut, f"trained on {max_rows:,} rows"])
+        described |= {"cut": "; ".join(cuts), "cut_at": limit, "max_rows": max_rows}
     RunRecord(
-        **RunRecord.describe(task, searched),
+        **described,
         classes=trainer.data.classes,
         folds=folds,
-        max_rows=max_rows if max_rows == max(fold.n_train for fold in folds) else None,
         started=started,
         finished=time.time(),
         peak_memory_mb=max(peak_memory_mb(), searched.peak_memory_mb),

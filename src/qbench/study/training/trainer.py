@@ -138,6 +138,8 @@ class Trainer:
         `name` tells this fit's checkpoint from those of the cell's other fits.
         """
         (train, validation), sample = split, sample or self.sample(fold, *split)
+        # A fit on all rows must not go on from one that a time limit has given fewer.
+        rows = f"-{self.max_rows}" if self.max_rows else ""
         model = fit_model(
             self._class(**self.arguments(fold, setting), **self._backbone),
             sample,
@@ -145,7 +147,7 @@ class Trainer:
             f"{self.task.label}, {name}",
             # With a refit to come, the last fit would have no validation rows to stop early on.
             may_validate=not self.task.recipe.refit,
-            checkpoint=self._checkpoints / f"{self.task.key}-fold{fold.index}-{name}.npz",
+            checkpoint=self._checkpoints / f"{self.task.key}-fold{fold.index}-{name}{rows}.npz",
         )
         two_levels, X = self._two_levels(train), self.data.X
         if not len(validation):
@@ -191,9 +193,6 @@ class Trainer:
 
     def _refit(self, fold: Fold, setting: Setting, name: str) -> Fit:
         return self.fit(fold, self.limit(fold, fold.train, fold.train[:0]), setting, name)
-
-    def predict(self, fit: Fit, X: NDArray) -> NDArray:  # MOVE-CALLERS
-        return fit.predict(X)
 
     def _two_levels(self, train: NDArray) -> TwoLevels:
         encoding, columns = self.task.encoding, self.data.columns

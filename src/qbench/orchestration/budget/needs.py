@@ -5,15 +5,13 @@ A search gets less spare time: its trials average out, and it continues after a 
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from qbench.data.limits import MAX_ENCODED_CELLS, MAX_INDICATORS
+from qbench.orchestration.budget.size import Size, read_size
 from qbench.study.config.settings import Resources
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import CellTask, DatasetPlan, DataTask, SplitTask
-from qbench.study.results.records import DataRecord, SplitRecord
 
 MB = 1e6
 STARTUP_MINUTES = 2
@@ -24,7 +22,7 @@ AVERAGE_TRIAL = 1 / 3
 # The catalog gives no model whose size grows with its rows more of them than this.
 MAX_ROWS_IN_A_MODEL = 100_000
 USUAL_EPOCHS = 50
-BACKBONE_MB, USUAL_IMAGES, USUAL_FEATURES = 4000, 10_000, 512
+BACKBONE_MB, USUAL_IMAGES = 4000, 10_000
 # How much larger a file's content is than the file, roughly. Other formats count as packed.
 UNPACKING = dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".data", ".arff", ".bin"), 1)
 UNPACKING[".parquet"] = 2
@@ -43,40 +41,30 @@ class Need:
         return cls(100 * round(megabytes / 100), STARTUP_MINUTES + math.ceil(seconds / 60))
 
 
-@dataclass(frozen=True)
-class Size:
-    """`n_values` counts a row's columns or an image's bytes, and `width` those once encoded."""
-
-    n_rows: int
-    n_inner_splits: int
-    n_test: int
-    n_folds: int
-    n_values: int = 50
-    width: int = 100
-    n_classes: int = 2
-    is_final: bool = False
-
-
 class Needs:
-    def __init__(self, plan: Plan, root: Path = Path(), sizes: Mapping[str, Size] = {}) -> None:
-        """`sizes` has those of the data sets that were read before their jobs have run."""
-        self._models, self._root, self._sizes = plan.model_entries, root, dict(sizes)
-        self._given = sizes
+    def __init__(self, plan: Plan, root: Path = Path()) -> None:
+        self._plan, self._root, self._sizes = plan, root, dict[str, Size]()
+
+    def download(self, _: DataTask) -> Need:
+        return Need(200, 30)
 
     def preprocess(self, data: DataTask) -> Need:
-        megabytes = {
-            file: file.stat().st_size / MB for file in source_files(data) + _test_files(data)
-        }
-        unpacked_mb = sum(n * UNPACKING.get(f.suffix.lower(), PACKED) for f, n in megabytes.items())
+        unpacked_mb = sum(
+            file.stat().st_size / MB * UNPACKING.get(file.suffix.lower(), PACKED)
+            for file in _source_files(data)
+        )
         # A cell takes 30 bytes to read, and may take 2 in the file.
         copies = 20 if data.source.kind == "table" else 6
         return Need.of(1000 + min(copies * unpacked_mb, MAX_READING_MB), 60 + unpacked_mb)
+
+    def subgroups(self, dataset: DatasetPlan) -> Need:
+        return self.preprocess(dataset.data)
 
     def embed(self, data: DataTask) -> Need:
         """The rate is that of a base-size vision transformer on one core."""
         n_images = data.source.max_images or USUAL_IMAGES
         if data.source.file and data.source.file.is_dir():
-            n_images = data.source.max_images or len(source_files(data))
+            n_images = data.source.max_images or len(_source_files(data))
         return Need.of(BACKBONE_MB + n_images * 0.02, 120 + n_images)
 
     def shift(self, dataset: DatasetPlan) -> Need:
@@ -105,9 +93,9 @@ class Needs:
     def train(self, task: CellTask) -> Need:
         return self._trials(task, TRAINING_IN_TRIALS, None)
 
-    def ensemble(self, dataset: DatasetPlan) -> Need:
-        size = self.size(dataset.splits[0])
-        n_values = len(dataset.cells) * size.n_test * size.n_classes
+    def ensemble(self, task: CellTask) -> Need:
+        size = self.size(task.split)
+        n_values = len(self._plan.datasets[task.dataset].cells) * size.n_test * size.n_classes
         return Need.of(1000 + 300 * n_values / MB, 2e-6 * n_values)
 
     def evaluate(self, dataset: DatasetPlan) -> Need:
@@ -123,7 +111,7 @@ class Needs:
 
     def importance(self, dataset: DatasetPlan) -> Need:
         """Any model may be the chosen one, or a member of it."""
-        return self.finalize([dataset.cells[model][0] for model in dataset.trained_models])
+        return self._final_fits([dataset.cells[model][0] for model in dataset.trained_models])
 
     def aggregate(self, plan: Plan) -> Need:
         n_cells = len(plan.tasks)
@@ -137,8 +125,13 @@ class Needs:
     def report(self, plan: Plan) -> Need:
         return Need.of(1500 + 2 * len(plan.tasks), 15 * len(plan.datasets))
 
-    def finalize(self, tasks: list[CellTask]) -> Need:
-        """`tasks` has an ensemble's possible members too. The fits stay in memory until saved."""
+    def finalize(self, task: CellTask) -> Need:
+        if task.recipe.is_ensemble:
+            return self.importance(self._plan.datasets[task.dataset])
+        return self._final_fits([task])
+
+    def _final_fits(self, tasks: list[CellTask]) -> Need:
+        """They all stay in memory until they are saved."""
         each = [self.train(task) for task in tasks]
         return Need(2 * max(need.mem_mb for need in each), sum(need.minutes for need in each))
 
@@ -151,7 +144,7 @@ class Needs:
         return self.stated(task).effort * math.sqrt(1 + self.size(task.split).n_rows / 10_000)
 
     def stated(self, task: CellTask) -> Resources:
-        return self._models[task.model].on(task.dataset).resources
+        return self._plan.model_entries[task.model].on(task.dataset).resources
 
     def _average_fit(self, task: CellTask, max_rows: int | None) -> float:
         """The time of a search's average fit, as a share of the costliest fit on all rows."""
@@ -170,7 +163,7 @@ class Needs:
         """`share` scales the time of a fit on a table."""
         size, stated = self.size(task.split), self.stated(task)
         n_fitted = min(size.n_rows, task.row_limit(max_rows) or size.n_rows)
-        if self._models[task.model].input == "images":
+        if self._plan.model_entries[task.model].input == "images":
             megabytes, seconds = _network_fit(size, n_fitted, task.recipe.params.get("epochs"))
         else:
             megabytes, seconds = _table_fit(size, n_fitted)
@@ -183,8 +176,7 @@ class Needs:
     def size(self, split: SplitTask) -> Size:
         name = split.data.name
         if name not in self._sizes or not self._sizes[name].is_final:
-            found = read_size(split, self._root)
-            self._sizes[name] = found if found.is_final else self._given.get(name, found)
+            self._sizes[name] = read_size(split, self._root)
         return self._sizes[name]
 
 
@@ -208,38 +200,13 @@ def _network_fit(size: Size, n_fitted: int, epochs: object) -> tuple[float, floa
     return 2500 + 5 * size.n_rows * size.n_values / MB, seconds
 
 
-def read_size(split: SplitTask, root: Path = Path(), drawn: SplitRecord | None = None) -> Size:
-    """Guess what is not known yet. Snakemake asks again once a job's inputs exist."""
-    drawn, protocol = drawn or SplitRecord.current(root / split.record, split.key), split.protocol
-    record = drawn or DataRecord.current(root / split.data.record, split.data.key)
-    n_rows = record.dataset["n_rows"] if record else (split.data.source.known_sizes or [10_000])[0]
-    most_splits = (protocol.outer_folds or 1) * (protocol.inner_folds or 1)
-    n_inner_splits = (drawn and drawn.n_inner_splits) or most_splits
-    n_folds = (drawn and drawn.n_folds) or min(protocol.outer_folds or 1, n_inner_splits)
-    counts = n_inner_splits, (drawn and drawn.n_test) or n_rows, n_folds
-    if record is None:
-        return Size(n_rows, *counts)
-    described, n_values = record.dataset, math.prod(record.dataset["shape"])
-    if not n_values:
-        # The images have been counted, and their features are still to come.
-        return Size(n_rows, *counts, USUAL_FEATURES, USUAL_FEATURES, len(described["classes"]))
-    widths = (min(len(c or ()) + 1, MAX_INDICATORS) for c in described["columns"].values())
-    width = max(n_values, min(sum(widths), MAX_ENCODED_CELLS // n_rows))
-    return Size(n_rows, *counts, n_values, width, len(described["classes"]), drawn is not None)
-
-
-def source_files(data: DataTask) -> list[Path]:
+def _source_files(data: DataTask) -> list[Path]:
     """List the files that `preprocess` will read. There are none before a download."""
     source = data.source
     copy = source.download.find_copy() if source.download else source.file
-    if copy is None or copy.is_file():
-        return [copy] if copy else []
-    if source.download:
-        files = [copy / Path(member).name for member in source.download.members]
-    else:
-        files = list(copy.rglob("*"))
-    return [file for file in files if file.is_file()]
-
-
-def _test_files(data: DataTask) -> list[Path]:
-    return [file] if (file := data.source.test_file) and file.is_file() else []
+    files = [copy, source.test_file]
+    if copy and copy.is_dir() and source.download:
+        files += [copy / Path(member).name for member in source.download.members]
+    elif copy:
+        files += copy.rglob("*")
+    return [file for file in files if file and file.is_file()]

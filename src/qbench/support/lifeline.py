@@ -1,4 +1,7 @@
-"""Let a process notice that the one that started it has ended, even by kill -9."""
+"""Let a process notice that the one that started it has ended, even by kill -9.
+
+A run is a chain of them: `qbench run`, Snakemake, the jobs and the fork server, and a job's fork.
+"""
 
 import fcntl
 import os
@@ -15,8 +18,8 @@ VARIABLE = "QBENCH_LIFELINE"
 class Lifeline:
     """A lock that the parent holds, and that its children wait for. Give them `environment`."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.NamedTemporaryFile(prefix="qbench-")  # noqa: SIM115
+    def __init__(self, folder: Path | None = None) -> None:
+        self._file = tempfile.NamedTemporaryFile(prefix="qbench-", dir=folder)  # noqa: SIM115
         fcntl.flock(self._file, fcntl.LOCK_EX)
         self.environment = {VARIABLE: f"{platform.node()}:{self._file.name}"}
 

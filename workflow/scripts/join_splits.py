@@ -1,8 +1,0 @@
-from qbench.orchestration.process import importing, job
-
-with job(snakemake) as files:
-    with importing():
-        from qbench.study.plan.tasks import DatasetPlan
-        from qbench.study.steps.split import join_splits
-
-    join_splits(DatasetPlan.model_validate_json(snakemake.params.task), files)

@@ -1,0 +1,4 @@
+from qbench.orchestration.process import job, run_step
+
+with job(snakemake):
+    run_step(snakemake)
