@@ -81,6 +81,12 @@ def test_an_unclear_npz_is_refused(arrays, message):
         read_npz(**arrays)
 
 
+def test_an_image_without_a_label_is_left_out():
+    data = read_npz(X=pixels(), y=np.where(np.arange(10) == 3, np.nan, Y))
+    assert data.rows.tolist() == [0, 1, 2, 4, 5, 6, 7, 8, 9]
+    assert data.warnings[0] == "Rows with no label are left out: 1 of 10, first on row 4."
+
+
 def test_folders_with_odd_files():
     write_folders()
     Image.new("L", (50, 40), 9).save("pets/cat/grey.PNG")

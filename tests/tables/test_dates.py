@@ -120,6 +120,13 @@ def test_an_ambiguous_zone_is_named(zone, other):
         read_times(table_of([f"2024-01-01 10:00 {name}" for name in (zone, other)]), "when")
 
 
+def test_listed_times_give_the_order_and_must_be_complete():
+    table = table_of(["spring", "winter", "spring"])
+    assert read_times(table, "when", ["winter", "spring"]).values.tolist() == [1, 0, 1]
+    with pytest.raises(QbenchError, match="line 3: 'winter' is not listed for 'when'"):
+        read_times(table, "when", ["spring", "summer"])
+
+
 def written(pattern, dates=None):
     dates = dates or [date(2019, 7, 1) + timedelta(i) for i in range(0, 900, 3)]
     parts = ({"Y": d.year, "y": d.year % 100, "m": d.month, "d": d.day} for d in dates)
