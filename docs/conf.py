@@ -25,9 +25,6 @@ toc_object_entries_show_parents = "hide"
 default_role = "code"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
-# Keras is an extra, and takes long to import.
-autodoc_mock_imports = ["keras"]
 napoleon_use_ivar = True
 napoleon_use_param = False
 napoleon_use_rtype = False

@@ -49,7 +49,9 @@ class Commands(SphinxDirective):
             text = f"`{usage}`\n\n{inspect.cleandoc(command.help)}\n\n"
             section = nodes.section(ids=[f"qbench-{name}"])
             section += nodes.title(text=f"qbench {name}")
-            section += self.parse_text_to_nodes(text + table(["Option", "Meaning"], rows) * bool(rows))
+            section += self.parse_text_to_nodes(
+                text + table(["Option", "Meaning"], rows) * bool(rows)
+            )
             sections.append(section)
         return sections
 
@@ -79,7 +81,9 @@ def choices(annotation):
     if get_origin(annotation) is Literal:
         return list(get_args(annotation))
     if get_origin(annotation) in (Union, UnionType, Annotated):
-        return [one for part in get_args(annotation) if part is not NoneType for one in choices(part)]
+        return [
+            one for part in get_args(annotation) if part is not NoneType for one in choices(part)
+        ]
     return []
 
 
@@ -109,7 +113,10 @@ class Keys(SphinxDirective):
                 continue
             words = comments.get(key) or field_comment(settings, name)
             if not words:
-                LOG.warning(f"{settings.__name__}.{name} needs a `#:` comment.", location=self.get_location())
+                LOG.warning(
+                    f"{settings.__name__}.{name} needs a `#:` comment.",
+                    location=self.get_location(),
+                )
                 continue
             default = defaults.get(name, None if field.is_required() else field.default)
             empty = default in (None, "", [], {}) or isinstance(default, BaseModel)
