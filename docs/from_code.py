@@ -92,7 +92,7 @@ def as_yaml(value):
 
 
 class Keys(SphinxDirective):
-    """A table of a settings class's keys. Those of `Config` take their defaults from config.yaml."""
+    """A table of a settings class's keys. For `Config`, it also reads config.yaml."""
 
     required_arguments = 1
 
