@@ -87,8 +87,8 @@ def check_labelled(
         "narrow.": n_independent < ENOUGH_ROWS,
         f"Without {origin.group!r}, only rows that are nearly equal count as a group. Add that "
         "column, or chance may pass for miscalibration.": bool(origin.group) and new.groups is None,
-        "An earlier release saved this model without its scores. To see them too, give the "
-        "study's folder.": not expected,
+        "This model was saved without its scores. To see them too, give the study's "
+        "folder.": not expected,
     }
     return found, [note for note, applies in notes.items() if applies]
 

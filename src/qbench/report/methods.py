@@ -126,7 +126,7 @@ def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
         )
     if dataset.calibrators and task.recipe.refit and not model.result.has_inner_fits(0):
         notes.append(
-            "trained by an earlier qbench, so its calibrators are applied to the refit, whose "
+            "has no stored inner fits, so its calibrators are applied to the refit, whose "
             "outputs they never saw. Delete its cell's folder to train it again"
         )
 

@@ -134,7 +134,7 @@ class DatasetView(Heading[M]):
         return chosen + [model for model in self.finished if model.family == "baseline"]
 
     def calibrator_of(self, model: ModelLook) -> str:
-        return self.evidence.chosen(model.name)[1]
+        return self.evidence.chosen(model.name)[1] if self.evidence.choice else RAW
 
     def as_used(self, model: ModelView) -> Assessment:
         """The model with the calibrator that `qbench predict` gives it."""

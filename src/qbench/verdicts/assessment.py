@@ -10,14 +10,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import metrics
-from qbench.metrics import redraws
-from qbench.metrics.binned import squared_ce_between
+from qbench.metrics.calibration import redraws
+from qbench.metrics.calibration.binned import squared_ce_between
+from qbench.metrics.calibration.consistency import TIE, CalibrationTest, joint_pvalue
+from qbench.metrics.calibration.corp import band_of_draws
+from qbench.metrics.calibration.redraws import (
+    ClasswiseError,
+    ConfidenceError,
+    KernelError,
+    SmoothError,
+)
 from qbench.metrics.clusters import CalibrationTests, cluster_test
 from qbench.metrics.comparison import LEVEL
-from qbench.metrics.consistency import TIE, CalibrationTest, joint_pvalue
-from qbench.metrics.corp import band_of_draws
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
-from qbench.metrics.redraws import ClasswiseError, ConfidenceError, KernelError, SmoothError
 from qbench.verdicts import decisions
 from qbench.verdicts.options import POSITIVE, Scoring
 from qbench.verdicts.risk_view import risk_diagrams, risk_scores

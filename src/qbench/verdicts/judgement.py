@@ -131,7 +131,13 @@ class Evidence:
         if self.choice:
             model = model or self.choice["model"]
             return model, self.choice["calibrators"][model]
-        return model or self.ranked[0], RAW
+        candidates = [
+            (self.scores(each, name)["brier"], name != RAW, each, name)
+            for each in ([model] if model else self.assessed)
+            for name in self.assessed[each]
+            if self.scores(each, name)["log_loss"] <= self.scores(each)["log_loss"]
+        ]
+        return min(candidates)[2:]
 
 
 def judge(evidence: Evidence, models: Models) -> Verdict:
@@ -188,7 +194,8 @@ def miscalibration_in(subgroup: Subgroup, model: str) -> str:
 
 def is_useless(evidence: Evidence) -> bool:
     """Whether the models were tested against the class shares, and no new one beats them."""
-    return "differences" not in evidence.untested and evidence.useful <= {evidence.baseline}
+    is_tested = evidence.contrasts["class_shares"] and "differences" not in evidence.untested
+    return bool(is_tested) and evidence.useful <= {evidence.baseline}
 
 
 def compare_baseline(evidence: Evidence) -> dict[str, str | None] | None:

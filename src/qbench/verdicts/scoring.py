@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import metrics
-from qbench.metrics.binning import Closed
+from qbench.metrics.calibration.binning import Closed
 from qbench.metrics.intervals import Interval
 from qbench.metrics.proper import LOG_FLOOR
 from qbench.support.errors import QbenchError, blamed_on

@@ -19,7 +19,7 @@ class Assessment(TypedDict):
     direction: dict[str, Any]
     diagrams: dict[str, Any]
     warnings: NotRequired[list[str]]
-    # Each class against the rest. Release 31bdf96 did not store these.
+    # Each class against the rest.
     classes: NotRequired[list[Scores]]
 
 
@@ -34,7 +34,7 @@ class Contrast(TypedDict):
     high: float | None
     pvalue: float | None
     adjusted_pvalue: float
-    # Release 31bdf96 stored none of these. The two bounds hold for a whole family of tests at once.
+    # The two bounds hold for a whole family of tests at once.
     at_least: NotRequired[float | None]
     at_most: NotRequired[float | None]
     rows_to_settle: NotRequired[int | None]

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.consistency import CalibrationTest
+from qbench.metrics.calibration.consistency import CalibrationTest
+from qbench.metrics.calibration.redraws import ConfidenceError, redraw
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier
-from qbench.metrics.redraws import ConfidenceError, redraw
 from qbench.metrics.risk import auroc, auroc_difference
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.scoring import with_ends

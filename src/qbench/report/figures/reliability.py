@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from qbench.metrics.corp import corp_band, corp_curve
+from qbench.metrics.calibration.corp import corp_band, corp_curve
 from qbench.metrics.inputs import view_pairs
 from qbench.report.figures import style
 from qbench.report.figures.style import BAND, GUIDE, label, marker, model_grid, new_figure

@@ -1,1 +1,0 @@
-from qbench.metrics.calibration.binned import *  # noqa: F403  # MOVE-CALLERS

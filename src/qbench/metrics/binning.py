@@ -1,1 +1,0 @@
-from qbench.metrics.calibration.binning import *  # noqa: F403  # MOVE-CALLERS

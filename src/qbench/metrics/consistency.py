@@ -1,1 +1,0 @@
-from qbench.metrics.calibration.consistency import *  # noqa: F403  # MOVE-CALLERS

@@ -1,1 +1,0 @@
-from qbench.metrics.calibration.corp import *  # noqa: F403  # MOVE-CALLERS

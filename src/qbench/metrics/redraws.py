@@ -1,1 +1,0 @@
-from qbench.metrics.calibration.redraws import *  # noqa: F403  # MOVE-CALLERS
