@@ -45,7 +45,8 @@ def open_images(source: Source) -> tuple[Dataset, pixels.Images]:
 def _read_built_in(source: Source) -> Dataset:
     if source.format == "digits":
         return read_digits()
-    assert source.classes is not None and source.download is not None
+    assert source.classes is not None
+    assert source.download is not None
     read = read_cifar10 if source.format == "cifar10" else read_idx
     return read(list(read_download(source.download).values()), source.classes)
 

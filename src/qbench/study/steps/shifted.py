@@ -40,7 +40,9 @@ def shifted_inputs(
             return images.stack(data.X.shape[1:])
         first_token = used.get("first_token", False)
         key = make_key(used["revision"], first_token, seed, made_from, step_version("shift"))
-        backbone = load_backbone(used["name"], used["revision"], offline=True, first_token=first_token)
+        backbone = load_backbone(
+            used["name"], used["revision"], offline=True, first_token=first_token
+        )
         return embed_images(backbone, images, f"{plan.name}, {label}", cache / key)
 
     own = open_images(source)[1].select(rows)
