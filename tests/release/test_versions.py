@@ -28,6 +28,7 @@ from qbench.saved.finalize import finalize
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.settings import ENSEMBLE
 from qbench.study.migration.content import RELEASES
+from qbench.study.migration.first_exact_qmc import FirstExactQMC
 from qbench.study.plan.keys import VERSIONS, class_version
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.estimators import argument_names
@@ -84,14 +85,8 @@ def test_a_class_gives_the_output_of_its_version(name):
         if earlier := read_catalog(RELEASES)["defaults"].get(f"qbench.quantum.{name}"):
             model.set_params(**earlier["then"])
         if name == "ExactQMC":
-            # An argument has its version, so that the earlier model stays at hand.
-            for own in (1, 2):
-                check(
-                    name,
-                    own,
-                    model.set_params(version=own).fit(X[:80], y[:80]).predict_proba(X[80:85]),
-                )
-            return
+            first = FirstExactQMC(**model.get_params()).fit(X[:80], y[:80])
+            check(name, 1, first.predict_proba(X[80:85]))
     check(name, version, model.fit(X[:80], y[:80]).predict_proba(X[80:85]))
 
 

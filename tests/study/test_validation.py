@@ -72,7 +72,8 @@ def test_a_test_file_is_read_with_the_first_files_types():
     messy["OUTCOME"] = messy["OUTCOME"].str.title()
     plan = cohort_plan(first, second)
     messy.to_csv("second.csv", index=False, sep=";", decimal=",", encoding="utf-16")
-    assert read_dataset(plan.datasets["cohort"].data.source).has_the_values_of(clean)
+    again = read_dataset(plan.datasets["cohort"].data.source)
+    np.testing.assert_equal((again.X, again.y), (clean.X, clean.y))
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ ROWS_PER_RAREST = 1.5
 # The fields that are stored in the description, and not with the arrays.
 DETAILS = [n for n in Description.__annotations__ if n not in ("n_rows", "shape", "class_counts")]
 OPTIONAL_ARRAYS = ("groups", "kin", "times", "baseline")
-TRAINED_ON = ("X", "y", "groups", "times", "baseline")
 
 
 @dataclass(frozen=True)
@@ -124,13 +123,6 @@ class Dataset:
         assert self.baseline is not None
         return replace(self, X=self.baseline[:, None], columns=self.baseline_column)
 
-    def has_the_values_of(self, other: "Dataset") -> bool:
-        """Whether training gives the same on both. Labels may be spelled in another way."""
-        kinds = [[(n, v is None) for n, v in data.columns.items()] for data in (self, other)]
-        return kinds[0] == kinds[1] and all(
-            _are_same(getattr(self, n), getattr(other, n)) for n in TRAINED_ON
-        )
-
     def save(self, path: Path) -> None:
         optional = {n: a for n in OPTIONAL_ARRAYS if (a := getattr(self, n)) is not None}
         with atomic(path) as temporary:
@@ -141,9 +133,3 @@ class Dataset:
         details: dict[str, Any] = {k: v for k, v in description.items() if k in DETAILS}
         with np.load(path) as arrays:
             return cls(**arrays, **details)
-
-
-def _are_same(one: NDArray | None, other: NDArray | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    return np.array_equal(one, other, equal_nan=True)

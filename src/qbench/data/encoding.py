@@ -43,8 +43,6 @@ class Encoder:
         Leave a missing number as NaN.
     """
 
-    _keep_missing = False  # MOVE-CALLERS
-
     def __init__(
         self,
         columns: Columns,

@@ -6,7 +6,7 @@ from qbench.data.images.backbones.weights import is_cached
 from qbench.orchestration.steps import expected_keys, tasks_of
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan, DataTask
-from qbench.study.results.records import DownloadRecord, Record, ScoresRecord, TrackRecord
+from qbench.study.results.records import DownloadRecord, Record, TrackRecord
 from qbench.study.steps.download import is_offline
 from qbench.study.steps.staleness import is_done, limit_of, was_skipped_needlessly
 from qbench.support import progress
@@ -33,8 +33,6 @@ def records_to_rebuild(plan: Plan, may_train: bool = True) -> set[Path]:
         # After a failure these are no inputs of the scores, so Snakemake would not notice.
         scored = (p for t in dataset.tasks for p in (t.split.record, t.search_record, t.record))
         if any(path in rebuild or not path.exists() for path in scored):
-            rebuild.add(dataset.record)
-        if (scores := ScoresRecord.find(dataset.record)) and scores.lacks_later_parts:
             rebuild.add(dataset.record)
     return {path for path in rebuild if path.exists()}
 

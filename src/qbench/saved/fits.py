@@ -8,6 +8,7 @@ import numpy as np
 import skops.io
 
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, PROBE, ROWS, Spec
+from qbench.study.migration.objects import convert_objects
 from qbench.study.results.software import installed_versions
 from qbench.study.training.estimators import is_keras_model, load_network
 from qbench.study.training.fitting import Fitted, fit_model
@@ -142,7 +143,7 @@ class StoredFit:
         packages = TRUSTED_PACKAGES | {c.__module__.partition(".")[0] for c in (model_class, *used)}
         found = skops.io.get_untrusted_types(file=file)
         trusted = [t for t in found if t.partition(".")[0] in packages or t in TRUSTED_TYPES]
-        objects = skops.io.load(file, trusted)
+        objects = convert_objects(skops.io.load(file, trusted))
         calibrators = objects.pop("calibrators")
         if spec.members:
             return None, calibrators

@@ -11,33 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qbench.study.config.entries import MODEL_CATALOG
+from qbench.support.files import read_catalog
 from qbench.support.own_code import import_object
 
-SVM = "qbench.classical.SVM"
-QMCD = "qbench.quantum.QMCD"
-# These start from the leading eigenvectors of their rows' states.
-SPECTRAL = (QMCD, "qbench.quantum.QMCSGD", "qbench.quantum.DMKDC")
-KEEP_NONE = (
-    "qbench.classical.C45",
-    "qbench.classical.CatBoost",
-    "qbench.classical.DecisionTree",
-    "qbench.classical.LightGBM",
-    "qbench.classical.MLP",
-    "qbench.classical.RandomForest",
-    "qbench.neural.ImageNetwork",
-    "qbench.neural.LeNet5",
-    "qbench.neural.LeNet5QMDM",
-    "sklearn.ensemble.HistGradientBoostingClassifier",
-    "sklearn.linear_model.LogisticRegression",
-    "sklearn.naive_bayes.GaussianNB",
-)
-KEEP_ROWS = {
-    SVM: "its support vectors are training rows",
-    "qbench.quantum.ExactQMC": "it predicts from the training rows themselves",
-    "qbench.quantum.KQM": "its prototypes start as training rows, and can stay close to them",
-    "qbench.quantum.QMC": "it can hold each row's features, from which the row can be worked out",
-    "sklearn.neighbors.KNeighborsClassifier": "it predicts from the training rows themselves",
-}
+ATTRIBUTE = "keeps_training_rows"
 
 
 def why_rows_are_kept(
@@ -47,18 +25,19 @@ def why_rows_are_kept(
 
     `smallest_class` counts the rows that it is fitted on. `folder` has a user's own code.
     """
-    if estimator in KEEP_NONE or (estimator == SVM and arguments.get("kernel") == "linear"):
-        return None
-    if estimator == QMCD and arguments.get("init", "random") == "random":
-        return None
-    if estimator in SPECTRAL:
-        if (arguments.get("rank") or np.inf) < smallest_class:
-            return None
-        return "its `rank` is high enough to hold each row of the smallest class"
-    if estimator in KEEP_ROWS:
-        return KEEP_ROWS[estimator]
-    if getattr(import_object(estimator, folder), "keeps_training_rows", True) is False:
-        return None
+    built_in = (entry for entry in read_catalog(MODEL_CATALOG).values() if ATTRIBUTE in entry)
+    kept = next((entry[ATTRIBUTE] for entry in built_in if entry["estimator"] == estimator), None)
+    if kept is None:
+        kind = import_object(estimator, folder)
+        is_ours = estimator.startswith("qbench.")
+        if is_ours and hasattr(kind, "why_rows_are_kept"):
+            return kind(**arguments).why_rows_are_kept(smallest_class)
+        # A user's subclass of one of ours may store more than that does.
+        lineage = getattr(kind, "__mro__", [kind])
+        speakers = [c for c in lineage if is_ours or not c.__module__.startswith("qbench.")]
+        kept = next((vars(each)[ATTRIBUTE] for each in speakers if ATTRIBUTE in vars(each)), True)
+    if kept is not True:
+        return kept or None
     return (
         f"qbench does not know what {estimator} stores. If it keeps no row, set "
         "`keeps_training_rows = False` in its class, or in a subclass"

@@ -9,13 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from qbench.saved.kept_rows import KEEP_NONE
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import CellResult, read_scored
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import FoldDetails, RunRecord, ScoredCell
+from qbench.support.extras import NETWORKS
 from qbench.support.files import as_csv
 from qbench.tracking.destination import is_own_database
 from qbench.tracking.pages import as_text, describe_cell, describe_study, verdict_tags
@@ -167,7 +167,7 @@ def _cell_files(result: CellResult) -> dict[str, Artifact]:
     if is_own := is_own_database():
         files["predictions_preview.csv"] = partial(_preview, result)
     for task, run in zip(result.tasks, result.runs, strict=True):
-        may_leave = [task.weights] * (task.recipe.estimator in KEEP_NONE)
+        may_leave = [task.weights] * task.recipe.estimator.startswith(NETWORKS)
         written = (task.folder / name for name in run.files if name != task.inner_fits.name)
         paths = [task.record, task.search_record, task.trials]
         paths += [path for path in written if is_own or path in may_leave]

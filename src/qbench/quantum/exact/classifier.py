@@ -94,7 +94,6 @@ class ExactQMC(MeasurementClassifier):
     factors: Sequence[str] = FACTORS
     n_landmarks: int = 1000
     n_left_out: int = 5000
-    version: int = 2  # MOVE-CALLERS
     random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:

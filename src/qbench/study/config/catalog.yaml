@@ -1,6 +1,7 @@
 # Built-in models. Each is an entry like those a study may write (docs/configuration.md).
 # A leaderboard shows the part of `description` before the colon.
 # A `race` search tries the `start` settings first. benchmarks/starts.py finds those for tables.
+# `keeps_training_rows` is for another library's class. One of qbench's own says that itself.
 # Colours are from Paul Tol's schemes and Okabe and Ito's: warm for quantum, cool for classical.
 qmc:
   title: QMC
@@ -118,6 +119,7 @@ lr:
   description: "Logistic regression: the log-odds are a weighted sum of the columns."
   color: "#0072B2"
   estimator: sklearn.linear_model.LogisticRegression
+  keeps_training_rows: false
   resources: {effort: 2, fit_seconds: [0.006, 0.003]}
   params: {max_iter: 1000}
   start:
@@ -132,6 +134,7 @@ nb:
   description: "Naive Bayes: each column is normal within a class, and independent of the others."
   color: "#999999"
   estimator: sklearn.naive_bayes.GaussianNB
+  keeps_training_rows: false
   resources: {effort: 2, fit_seconds: [0.003, 0.001]}
   start:
     - {var_smoothing: 2.1}
@@ -221,7 +224,7 @@ rf:
   description: "Random forest: the mean of many trees, each grown on a resample of the rows."
   color: "#117733"
   estimator: qbench.classical.RandomForest
-  resources: {effort: 11, fit_seconds: [0.14, 0.2], width_power: 0.9}
+  resources: {effort: 11, fit_seconds: [0.2, 0.2], width_power: 0.9}
   max_train_rows: *large # the trees grow with the rows, and would take gigabytes
   params: {n_estimators: 100}
   start:
@@ -238,6 +241,7 @@ boosting:
   description: "Gradient boosting: many small trees, each correcting those before it."
   color: "#225555"
   estimator: sklearn.ensemble.HistGradientBoostingClassifier
+  keeps_training_rows: false
   resources: {effort: 11, fit_seconds: [0.12, 0.02], width_power: 0.9}
   encoding: {categories: codes}
   # Left to itself, it stops early only above 10,000 rows: in the refit, and not in the search.
@@ -308,6 +312,7 @@ knn:
   description: "Nearest neighbours: the class shares among the closest training rows."
   color: "#44AA99"
   estimator: sklearn.neighbors.KNeighborsClassifier
+  keeps_training_rows: it predicts from the training rows themselves
   resources: {effort: 2, fit_seconds: [0.004, 0.05]}
   skip_above_rows: *large # each prediction passes over all training rows
   space:

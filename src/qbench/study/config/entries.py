@@ -186,6 +186,7 @@ def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
         inherited = {field: inherited[field] for field in (*labels, *same) if field in inherited}
     general = _layer({"title": given["name"]}, inherited, given, {"per_dataset": {}})
     general.pop("base", None)
+    general.pop("keeps_training_rows", None)  # saved/kept_rows.py reads it from the catalog
     entry = ModelEntry.parse(general, where)
 
     built_in, own = inherited.get("per_dataset", {}), given.get("per_dataset", {})

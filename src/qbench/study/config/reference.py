@@ -23,6 +23,8 @@ class ReferenceValue(Settings):
     tolerance: Annotated[FiniteFloat, Field(ge=0)] | None = None
     printed: FiniteFloat | None = None
     note: str = ""
+    # The tolerance was set from reruns, and not beforehand.
+    fitted_tolerance: bool = False
 
     @model_validator(mode="after")
     def _check_value(self) -> Self:

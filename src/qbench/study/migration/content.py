@@ -12,16 +12,23 @@ from qbench.tables.values.spelling import TRUTH, fold
 
 RELEASES = Path(__file__).with_name("releases.yaml")
 EXACT_QMC = "qbench.quantum.ExactQMC"
+FIRST_EXACT_QMC = "qbench.study.migration.first_exact_qmc.FirstExactQMC"
 
 Content = dict[str, Any]
 
 
 def convert_record(content: Content, path: Path) -> Content:
-    """Change the content of the JSON file at `path`. It keeps its `format`, as its key does."""
+    """Change the content of the JSON file at `path`."""
     if "plan" in content:
         _convert_plan(content["plan"], path.parent)
     if "spec" in content:
         _convert_spec(content["spec"])
+        # So that a copy is not converted a second time.
+        content["format"] = 2
+    cells = content["cells"].values() if "contrasts" in content else ()
+    if any("classes" not in each for cell in cells for each in cell.get("assessed", {}).values()):
+        # 31bdf96 stored neither a choice nor each class's scores. The next run scores again.
+        content["status"] = "incomplete"
     # In a cell's record, `dataset` is a name.
     if isinstance(content.get("dataset"), dict):
         _convert_description(content["dataset"])
@@ -55,7 +62,7 @@ def _convert_plan(plan: Content, folder: Path) -> None:
     for name, dataset in plan["datasets"].items():
         for repeats in dataset["cells"].values():
             for task in repeats:
-                _convert_model(task["recipe"])
+                _convert_model(task["recipe"], "params")
         described = read_json(folder / "splits" / name / "r0.json").get("dataset", {})
         if len(classes := described.get("classes", ())) == 2:
             # The event was the second class, unless the first meant "true".
@@ -71,18 +78,19 @@ def _is_9804992(entries: Iterable[Any], config: Content) -> bool:
 def _convert_entry(entry: Content, is_9804992: bool) -> None:
     for own in (*entry.get("per_dataset", {}).values(), entry):
         own.setdefault("estimator", entry["estimator"])
-        # Its entries meant today's ExactQMC. Its tasks and saved models state that.
-        if not (is_9804992 and own["estimator"] == EXACT_QMC):
-            _convert_model(own)
+        # Its entries meant the second ExactQMC. Its tasks and saved models state that.
+        _convert_model(own, "params", exact_version=2 if is_9804992 else 1)
 
 
-def _convert_model(entry: Content, field: str = "params") -> None:
+def _convert_model(entry: Content, field: str, exact_version: int = 1) -> None:
     """State the arguments whose default has changed since."""
     releases, path = read_catalog(RELEASES), entry["estimator"]
     then = releases["defaults"].get(path, {}).get("then", {})
     unstated = {name: value for name, value in then.items() if name not in entry.get("space", {})}
     entry[field] = unstated | entry.get(field, {})
     entry["estimator"] = releases["moved"].get(path, path)
+    if path == EXACT_QMC and entry[field].pop("version", exact_version) == 1:
+        entry["estimator"] = FIRST_EXACT_QMC
 
 
 def _convert_spec(spec: Content) -> None:

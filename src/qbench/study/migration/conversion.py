@@ -18,7 +18,7 @@ from qbench.support import progress
 from qbench.support.files import read_json, write_json
 
 NOTES = "format-1.json"
-SETTINGS = ("params", "space", "start")
+SETTINGS = ("estimator", "params", "space", "start")
 
 
 class Conversion(BaseModel):

@@ -58,7 +58,6 @@ code:
 
 # Arguments whose default has changed. A stored plan or model that does not state one means `then`.
 defaults:
-  qbench.quantum.ExactQMC: {then: {version: 1}, now: {version: 2}}
   qbench.quantum.QMCD: &training
     then: &unstable {schedule: constant, warmup: 0, max_gradient_norm: null}
     now: &stable {schedule: cosine, warmup: 0.4, max_gradient_norm: 1}

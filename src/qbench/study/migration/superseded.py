@@ -1,6 +1,5 @@
 """Find the data sets whose results an earlier release got wrong. Only those are trained again."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from qbench.support.files import read_json
 if TYPE_CHECKING:
     from qbench.data.dataset import Dataset
 
+# As the records of format 1 name them.
 HOLD_OUT_GROUPS = ("qbench.quantum.ExactQMC", "qbench.classical.SVM")
 
 
@@ -52,7 +52,7 @@ def _differs(data: "Dataset", split: SplitTask, stored: dict, cached: dict, root
     """Whether the earlier release read other values. Groups have causes of their own."""
     if cached.get("format") == 1 and (root / split.data.arrays).exists():
         before = data.load(root / split.data.arrays, cached["dataset"])
-        return not data.has_the_values_of(replace(before, groups=data.groups))
+        return not _have_the_same_values(data, before)
     # Without its arrays, the outline in the split's record must do.
     outlines = [
         (
@@ -63,6 +63,17 @@ def _differs(data: "Dataset", split: SplitTask, stored: dict, cached: dict, root
         for each in (data.describe(), stored["dataset"])
     ]
     return outlines[0] != outlines[1]
+
+
+def _have_the_same_values(first: "Dataset", second: "Dataset") -> bool:
+    """Labels may be spelled in another way."""
+    import numpy as np
+
+    kinds = [[(n, v is None) for n, v in data.columns.items()] for data in (first, second)]
+    pairs = [(getattr(first, n), getattr(second, n)) for n in ("X", "y", "times", "baseline")]
+    return kinds[0] == kinds[1] and all(
+        a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True) for a, b in pairs
+    )
 
 
 def _cause_in_training(

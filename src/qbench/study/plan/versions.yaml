@@ -14,11 +14,12 @@ steps:
   evaluate: 5 # intervals, tests, comparisons and the choice of a model
   importance: 1
   shift: 1
-  aggregate: 5
-  report: 5 # the figures and tables too
+  aggregate: 6
+  report: 6 # the figures and tables too
   finalize: 2
   track: 4
 # An estimator or calibrator that is not listed has version 1.
 classes:
   CatBoost: 2
+  ExactQMC: 2
   LightGBM: 2

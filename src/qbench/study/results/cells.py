@@ -31,8 +31,8 @@ class CellResult:
 
     def folds(self, repeat: int) -> list[FoldPredictions]:
         path = self.files[self.tasks[repeat].predictions]
-        # Found beside it: a rule declares no such file for a cell of release 31bdf96, which
-        # --forceall may have trained again since.
+        # Found beside it: a rule declares no such file for a cell that had none when the run began,
+        # and --forceall may have trained that cell again since.
         inner_fits = path.with_name(self.tasks[repeat].inner_fits.name)
         return read_predictions(path, inner_fits if self.has_inner_fits(repeat) else None)
 

@@ -74,7 +74,7 @@ def write_predictions(task: CellTask, files: JobFiles, folds: list[FoldPredictio
 
 
 def read_predictions(predictions: Path, inner_fits: Path | None) -> list[FoldPredictions]:
-    """Release 31bdf96 kept no inner fits, so there the fold's own model stands for them."""
+    """Without stored inner fits, the fold's own model stands for them."""
     parts, inner = _read_parts(predictions), _read_parts(inner_fits) if inner_fits else {}
     return [
         FoldPredictions(

@@ -128,7 +128,7 @@ class Trial(TypedDict):
     error: str
     seconds: float
     cpu_seconds: float
-    # The value after each inner split. Release 31bdf96 did not store it.
+    # The value after each inner split.
     so_far: NotRequired[list[float]]
 
 
@@ -230,11 +230,6 @@ class ScoresRecord(Record):
     baseline: str | None = None
     subgroups: list[Subgroup] = []
     hashes: dict[str, str] = {}
-
-    @property
-    def lacks_later_parts(self) -> bool:
-        """Release 31bdf96 stored neither a choice nor each class's scores. A report needs both."""
-        return any("classes" not in a for c in self.cells.values() for a in c.assessed.values())
 
 
 class ImportanceRecord(Record):
