@@ -94,3 +94,11 @@ def test_costs_reach_the_decisions_in_every_form():
     (row,) = json.loads(command("audit", "m.parquet", *options, "1:3"))
     assert row["cost_per_row"] == pytest.approx(expected)
     command("audit", "m.parquet", *options, "0:3", error="above 0")
+
+
+def test_a_message_speaks_of_the_keywords():
+    with pytest.raises(QbenchError, match="the same 'groups'") as raised:
+        qbench.compare(Y, {"m": PROBA}, groups=np.zeros(len(Y)))
+    assert "--" not in str(raised.value)
+    with pytest.raises(QbenchError, match="in Python, with `labels`"):
+        qbench.compare(NAMES[Y], {"m": pd.DataFrame(PROBA, columns=list("abc"))})

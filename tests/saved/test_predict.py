@@ -18,8 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import ROOT, customers, qbench, read_yaml, run_jobs, small_plan
 
-from qbench.api.options import READING
-from qbench.cli.predicting import write_predictions
+from qbench.cli.predicting import predict_file
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import FARTHEST, read_new_rows
 from qbench.metrics import brier_score
@@ -134,8 +133,7 @@ def test_on_pure_noise_no_model_is_recommended_and_predict_warns(no_mlflow, caps
     assert (verdict["beat_class_shares"], verdict["recommended"]["model"]) == ([], None)
     assert verdict["sentences"]["class_shares"].startswith("No model is shown to beat")
     assert list(verdict["sentences"].values())[-1] == "No model is recommended."
-    given = dict.fromkeys(["study", "dataset", "model", "calibrator", "copy", *READING])
-    write_predictions(given | {"folder": Path(), "file": Path("new.csv"), "out": Path("-")})
+    predict_file(Path(), Path("new.csv"), [], Path("-"), {})
     assert "the study recommends no model" in capsys.readouterr().err
 
 

@@ -259,6 +259,3 @@ def is_bare_matrix(costs: Any) -> bool:
     if isinstance(costs, list | tuple):
         return any(hasattr(row, "__len__") and not isinstance(row, str) for row in costs)
     return getattr(costs, "ndim", 0) == 2 and not hasattr(costs, "columns")
-
-
-READING = tuple(ReadingOptions.__annotations__)  # MOVE-CALLERS

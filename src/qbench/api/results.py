@@ -19,14 +19,14 @@ from qbench.report.contents import TABLES
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, DataTask
 from qbench.study.results.cells import read_cell
-from qbench.study.results.finished import choose, find_study, opened
+from qbench.study.results.finished import choose, find_study, opened, read_verdicts
 from qbench.study.results.records import Record, ScoresRecord
 from qbench.study.training.calibration import recalibrate
 from qbench.support.errors import QbenchError, suggest
-from qbench.support.files import is_formula, read_json
-from qbench.verdicts.judgement import NOT_SHOWN
+from qbench.support.files import is_formula
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
+from qbench.verdicts.wording.words import SHOWN_AS
 
 LEADERBOARD = ["dataset", "model", "brier", "brier_low", "brier_high", "against_best", "log_loss"]
 LEADERBOARD += ["accuracy", "auc", "ece", "ece_floor", "miscalibration"]
@@ -58,17 +58,11 @@ class Results:
         finished = self._metrics.query("status == 'ok' and calibrator == @RAW")
         boards = []
         for name, verdict in self.verdicts.items():
-            tie = verdict.get("untested", {}).get("differences", "not significantly different")
-            standing = dict.fromkeys(verdict["tied_with_best"], tie)
-            standing |= dict.fromkeys(verdict["worse_than_best"], "worse") | {
-                verdict["best"]: "best"
-            }
             rows = finished[finished["dataset"] == name].sort_values(["brier", "model"])
-            if why := verdict.get("untested", {}).get("calibration"):
-                rows = rows.assign(miscalibration=why)
-            boards.append(rows.assign(against_best=rows["model"].map(standing)))
-        board = pd.concat(boards or [finished], ignore_index=True).reindex(columns=LEADERBOARD)
-        return board.replace({"miscalibration": {NOT_SHOWN: "no evidence"}})
+            standings = [verdict["standings"][model][RAW] for model in rows["model"]]
+            words = pd.DataFrame(standings, rows.index, ["against_best", "miscalibration"])
+            boards.append(rows.assign(**words.replace(SHOWN_AS)))
+        return pd.concat(boards or [finished], ignore_index=True).reindex(columns=LEADERBOARD)
 
     def table(self, name: str, *, dataset: str | None = None) -> pd.DataFrame:
         """Return one of the report's tables, such as "scores". "metrics" is all of metrics.csv."""
@@ -144,7 +138,7 @@ class Study(Results):
             self._key = plan.keys["aggregate"]
             self._require(plan, "aggregate")
             remarks = {name: _remarks(data.record) for name, data in plan.datasets.items()}
-        verdicts = read_json(self.folder / "verdicts.json")
+        verdicts = read_verdicts(self.folder / "verdicts.json")
         self.against = verdicts.get("against")
         super().__init__(read_table(self.folder / "metrics.csv"), verdicts["datasets"], remarks)
 

@@ -7,15 +7,15 @@ from typing import Any
 from qbench.cli.output import print_sentences, print_wrapped
 from qbench.orchestration.handlers import describe_cells
 from qbench.study.plan.planning import Plan
+from qbench.study.results.finished import read_verdicts
 from qbench.study.results.records import Record, ScoresRecord, TrackRecord
-from qbench.support.files import read_json
 
 
 def print_outcome(plan: Plan, shown: Path) -> None:
     if not Record.current(plan.record("report"), plan.keys["report"]):
         return
     print("\n" + describe_cells(plan))
-    content = read_json(plan.folder / "verdicts.json")
+    content = read_verdicts(plan.folder / "verdicts.json")
     if against := content.get("against"):
         _print_standings(plan, against)
     verdicts = {} if against else content["datasets"]

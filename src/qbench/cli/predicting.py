@@ -60,7 +60,3 @@ def _holds_predictions(path: Path) -> bool:
     except (ValueError, OSError):
         return False
     return "predicted" in names and names[0] in ("row", "image")
-
-
-def write_predictions(given: dict) -> None:  # MOVE-CALLERS
-    predict_file(given["folder"], given["file"], [], given["out"], {})
