@@ -10,7 +10,7 @@ from qbench.data.images.own import open_new_images
 from qbench.saved.predictions import image_rows
 from qbench.support.errors import QbenchError
 
-pytestmark = [pytest.mark.extra, pytest.mark.filterwarnings("default")]
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("default")]
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 64, 64, 3), np.uint8)
 PHOTOS = [Image.fromarray(pixels) for pixels in PIXELS]

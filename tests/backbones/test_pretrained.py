@@ -11,7 +11,7 @@ from qbench.data.images.backbones import weights
 from qbench.data.images.backbones.embedding import identify, load_backbone
 from qbench.support.errors import QbenchError
 
-pytestmark = [pytest.mark.extra, pytest.mark.filterwarnings("default")]
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("default")]
 
 
 @pytest.fixture

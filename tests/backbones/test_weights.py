@@ -129,7 +129,7 @@ def assert_completed(hub):
 
 
 # The hub's library comes with QBENCH_EXTRAS=backbones.
-@pytest.mark.extra
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", [SHARDS[1], "preprocessor_config.json", f"tree/{COMMIT}"])
 def test_the_next_run_completes_a_cut_download(hub, cut):
     hub.cut = cut
@@ -138,7 +138,7 @@ def test_the_next_run_completes_a_cut_download(hub, cut):
     assert_completed(hub)
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_the_next_run_replaces_cut_files_in_the_cache(hub):
     assert_completed(hub)
     for name in (SHARDS[0], INDEX):
@@ -149,7 +149,7 @@ def test_the_next_run_replaces_cut_files_in_the_cache(hub):
     assert_completed(hub)
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_partial_snapshot_with_no_list_of_its_files_is_not_cached(hub):
     assert_completed(hub)
     shutil.rmtree(SNAPSHOT.parents[1] / "trees")
@@ -160,7 +160,7 @@ def test_a_partial_snapshot_with_no_list_of_its_files_is_not_cached(hub):
     assert_completed(hub)
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_model_with_only_pickled_weights_is_an_error_and_no_skip(hub):
     hub.files = {"config.json": FILES["config.json"], "pytorch_model.bin": b"."}
     assert fetch(hub).startswith("QbenchError: some/model has no model.safetensors")

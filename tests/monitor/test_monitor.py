@@ -232,7 +232,7 @@ def test_a_study_of_the_release_is_monitored(released):
     assert alone["labelled"]["scores"]["brier"]["expected"] is None
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_images_have_their_predictions_and_labels_checked(released):
     choice = {"study": "finished", "dataset": "stripes", "model": "lenet5"}
     found = monitor(released, released / "stripes.npz", **choice)

@@ -207,7 +207,7 @@ def test_backbone_convolutions_and_saving(lenet, digits, fine_tune):
 
 
 @pytest.mark.skipif(find_spec("jax") is None, reason="needs the jax extra: QBENCH_EXTRAS=jax")
-@pytest.mark.extra
+@pytest.mark.slow
 def test_jax_runs_a_saved_network_and_trains_on_it(lenet, digits, request):
     lenet.save_model("lenet.keras")
     np.savez("digits.npz", X=digits[0], y=digits[1])
@@ -279,7 +279,7 @@ def test_a_network_from_a_gpu_is_not_trained_again_but_a_changed_one_is(
     assert_allclose(loaded.predict_proba(X[:200]), here, atol=1e-6)
 
 
-@pytest.mark.extra  # TensorFlow waits ten seconds for memory to become free
+@pytest.mark.slow  # TensorFlow waits ten seconds for memory to become free
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="the error is TensorFlow's")
 def test_tensorflows_own_error_is_recognised_as_a_lack_of_memory():
     with pytest.raises(Exception, match="OOM") as raised:

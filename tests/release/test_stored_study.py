@@ -215,8 +215,8 @@ def test_tracking_again_adds_no_run_and_no_model(tracked, stored):
     assert_nothing_was_trained(tracked, stored)
 
 
-@pytest.mark.extra
-def test_in_a_shared_database_a_study_adopts_its_own_runs_and_models(tmp_path, stored, monkeypatch):
+@pytest.mark.slow
+def test_in_a_shared_database_a_study_adopts_its_own_runs(tmp_path, stored, monkeypatch):
     project = unpack(ARCHIVE, tmp_path)
     shared = (project / "mlflow.db").rename(project / "team.db")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shared}")
@@ -225,22 +225,18 @@ def test_in_a_shared_database_a_study_adopts_its_own_runs_and_models(tmp_path, s
     copy = shutil.copytree(
         project, tmp_path / "copy", ignore=shutil.ignore_patterns("mlartifacts", "team.db")
     )
-    for folder in (copy / RESULTS / "models").glob("*/*"):
-        if folder.name != "lr":
-            shutil.rmtree(folder)
     qbench("track", copy / RESULTS)
 
     shutil.copy(shared, project / "mlflow.db")
-    client, (runs, models) = mlflow_client(project), mlflow_contents(stored, "finished")
+    client, (runs, _) = mlflow_client(project), mlflow_contents(stored, "finished")
 
     def logged_by(folder):
         record = read_json(folder / RESULTS / "track.json")
         where = [record["experiment_id"]], f"tags.study_id = '{record['study_id']}'"
-        run_ids = {run.info.run_id for run in client.search_runs(*where)} - {record["last_run_id"]}
-        return run_ids, {model.model_id for model in client.search_logged_models(*where)}
+        return {run.info.run_id for run in client.search_runs(*where)} - {record["last_run_id"]}
 
-    assert logged_by(project) == (runs.keys(), {model_id for _, model_id in models})
-    assert list(map(len, logged_by(copy))) == [len(runs), 1]
+    assert logged_by(project) == runs.keys()
+    assert len(logged_by(copy) - runs.keys()) == len(runs)
 
 
 def test_logged_runs_keep_their_names_and_gain_what_is_new(tracked, stored):
@@ -260,7 +256,6 @@ def test_logged_runs_keep_their_names_and_gain_what_is_new(tracked, stored):
     kqm = "tags.model = 'kqm' and tags.dataset = 'customers'"
     (cell,) = client.search_runs(experiments, f"{kqm} and tags.level = 'cell'")
     assert {"verdict", "miscalibration"} <= cell.data.tags.keys()
-    assert len(client.get_run(cell.info.run_id).outputs.model_outputs) == 1
     trials = pd.read_csv(stored / RESULTS / "cells/customers/kqm/r0/trials.csv").query("chosen")
     folds = client.search_runs(experiments, f"{kqm} and tags.level = 'fold'")
     shown = {int(run.data.params["fold"]): run.data.metrics["trial/log_loss"] for run in folds}
@@ -335,7 +330,7 @@ def test_a_model_takes_the_catalogs_new_settings_once_its_cells_are_deleted(tmp_
     assert [plan["model_entries"][m]["params"].get("warmup") for m in ("kqm", "qmc_d")] == [None, 0]
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_snakemake_scores_the_stored_predictions_the_same(stored, tmp_path):
     project = unpack(ARCHIVE, tmp_path)
     shutil.rmtree(project / RESULTS / "scores")
@@ -402,7 +397,7 @@ def test_results_predict_and_track_without_their_data_cache_or_database():
     with tarfile.open(ROOT / "tests/fixtures/format1.tar.gz") as archive:
         archive.extractall(filter="data")
     assert_same_table(predict(".", "new.csv"), "new-predictions.csv")
-    assert "models:/" in qbench("track")
+    assert "up to date" in qbench("track")
 
 
 @pytest.mark.slow

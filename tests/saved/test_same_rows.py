@@ -277,7 +277,7 @@ def test_a_running_server_agrees_with_the_command(models, registered, monkeypatc
     assert "Traceback" not in refusal.text
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_logged_model_lists_every_package_that_its_code_imports(models, registered):
     logged = next(models.parents[3].glob("mlartifacts/*/models/*/artifacts"))
     code = "import sys, qbench.tracking.served; print(*sys.modules)"

@@ -105,7 +105,7 @@ def test_each_built_in_model_is_refused_or_holds_no_row():
             assert_frame_equal(predicted(name), expected, rtol=0, atol=1e-12)
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_the_networks_hold_no_image():
     digits = load_digits(n_class=2)
     images = (15 * digits.images.repeat(2, axis=1).repeat(2, axis=2)).astype(np.uint8)

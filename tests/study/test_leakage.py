@@ -59,7 +59,7 @@ def with_wild_row(data, row):
 
 
 @pytest.mark.parametrize(
-    "study", [*list(STUDIES)[:-1], pytest.param("images", marks=pytest.mark.extra)]
+    "study", [*list(STUDIES)[:-1], pytest.param("images", marks=pytest.mark.slow)]
 )
 def test_test_rows_decide_nothing(study):
     changes = dict(STUDIES[study])

@@ -87,7 +87,7 @@ def test_the_versions_are_those_that_trained_the_cells():
     assert f"numpy: 0.1 and {np.__version__}" in (plan.folder / "study.yaml").read_text()
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_stopped_network_resumes_from_its_last_epoch(monkeypatch):
     network = {"name": "lenet5", "space": {}, "params": {"epochs": 3}, "max_train_rows": 100}
     plan = small_plan(datasets=["digits"], models=[network])

@@ -211,7 +211,7 @@ def test_bad_subgroups_are_refused(column, message):
         check_dataset(plan.datasets["cohort"])
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_many_subgroups_of_a_calibrated_model_raise_few_alarms():
     labels, n_alarms = pd.DataFrame({"part": pd.Categorical(np.arange(320) % 8)}), 0
     for seed in range(100):

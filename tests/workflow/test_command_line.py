@@ -57,7 +57,7 @@ def test_a_run_says_how_it_read_the_table_and_ends_with_the_verdict(first_run):
     assert sorted(path.name for path in folder.iterdir()) == sorted([TABLE, "mine.py", OUT.name])
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_the_study_that_it_leaves_reruns_an_edited_model_alone(moved):
     study = OUT / "study.yaml"
     assert yaml.safe_load(study.read_text())["datasets"][0]["path"] == f"../{TABLE}"
@@ -70,7 +70,7 @@ def test_the_study_that_it_leaves_reruns_an_edited_model_alone(moved):
     assert kept == {"centroids": False, "lr": True}
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_run_refuses_to_start_twice_and_goes_on_after_a_kill():
     write_study(
         models=["nb", {"name": "m", "estimator": "faulty.Moody", "params": {"fault": "hangs"}}]
@@ -118,7 +118,7 @@ class Slow(GaussianNB):
 """
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_time_limit_ends_with_a_report_and_a_longer_one_goes_on(tmp_path):
     customers().to_csv("t.csv", index=False)
     (flag := tmp_path / "slow").touch()

@@ -106,7 +106,7 @@ def test_a_short_fault_drill(tmp_path):
 @pytest.mark.parametrize(
     "command",
     [
-        pytest.param(["qbench", "run", "study.yaml"], marks=pytest.mark.extra),
+        pytest.param(["qbench", "run", "study.yaml"], marks=pytest.mark.slow),
         pytest.param(
             ["snakemake", "--snakefile", ROOT / "Snakefile", "--configfile", "study.yaml"],
             marks=pytest.mark.slow,

@@ -70,7 +70,7 @@ def test_values_from_the_command_line_keep_their_types(finished):
     assert not snakemake("--dry-run", "--config", *same).jobs
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_move_and_a_deleted_database_cost_no_training(finished):
     moved = snakemake()
     assert not moved.jobs
@@ -108,7 +108,7 @@ def test_a_mistake_stops_the_run_without_a_traceback():
     assert not Path("results").exists()
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_a_skipped_data_set_is_picked_up_once_it_is_supplied():
     network = {"name": "lenet5", "space": {}, "params": {"epochs": 1}}
     # The study is offline, so nothing connects to this port.

@@ -73,7 +73,7 @@ def test_a_job_that_slurm_refuses_asks_for_no_more_and_has_the_reason():
 @pytest.mark.parametrize(
     "profile",
     [
-        pytest.param("slurm", marks=pytest.mark.extra),
+        pytest.param("slurm", marks=pytest.mark.slow),
         pytest.param("cluster-generic", marks=pytest.mark.slow),
     ],
 )

@@ -37,7 +37,7 @@ def test_the_smoke_study_runs_to_its_report_and_then_nothing():
     assert snakemake(study=study).idle
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_the_full_study_has_a_job_per_repeat():
     output = snakemake("--dry-run", "--quiet", "rules", study=ROOT / "studies/full.yaml").output
     counts = dict(re.findall(r"^(train\w*) +(\d+)", output, re.M))

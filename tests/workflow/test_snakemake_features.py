@@ -133,7 +133,7 @@ def test_a_failed_cell_is_reported_also_with_a_relative_directory():
     assert "Combine the models" in snakemake("--directory", "inner", "--dry-run").output
 
 
-@pytest.mark.extra
+@pytest.mark.slow
 def test_an_edit_during_the_run_does_not_cost_the_report():
     Path("mine.py").write_text((ROOT / "tests/faulty.py").read_text())
     hangs = {"estimator": "mine.py:Moody", "params": {"fault": "hangs"}}

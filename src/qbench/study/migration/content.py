@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from qbench.study.config.home import DEFAULTS
+from qbench.study.migration.scores import Content, convert_scores
 from qbench.support.files import read_catalog, read_json
 from qbench.tables.values.spelling import TRUTH, fold
 
 RELEASES = Path(__file__).with_name("releases.yaml")
 EXACT_QMC = "qbench.quantum.ExactQMC"
 FIRST_EXACT_QMC = "qbench.study.migration.first_exact_qmc.FirstExactQMC"
-
-Content = dict[str, Any]
 
 
 def convert_record(content: Content, path: Path) -> Content:
@@ -25,10 +24,8 @@ def convert_record(content: Content, path: Path) -> Content:
         _convert_spec(content["spec"])
         # So that a copy is not converted a second time.
         content["format"] = 2
-    cells = content["cells"].values() if "contrasts" in content else ()
-    if any("classes" not in each for cell in cells for each in cell.get("assessed", {}).values()):
-        # 31bdf96 stored neither a choice nor each class's scores. The next run scores again.
-        content["status"] = "incomplete"
+    if "contrasts" in content:
+        convert_scores(content)
     # In a cell's record, `dataset` is a name.
     if isinstance(content.get("dataset"), dict):
         _convert_description(content["dataset"])
@@ -45,13 +42,6 @@ def convert_config(config: Content) -> Content:
             if isinstance(entry, dict) and "estimator" in entry:
                 _convert_entry(entry, _is_9804992(config["models"], config))
     return config
-
-
-def convert_verdicts(content: Content) -> Content:
-    """verdicts.json has no format, since it only gains keys."""
-    for verdict in content.get("datasets", {}).values():
-        verdict.setdefault("untested", {})
-    return content
 
 
 def _convert_plan(plan: Content, folder: Path) -> None:

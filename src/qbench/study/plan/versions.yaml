@@ -17,7 +17,7 @@ steps:
   aggregate: 6
   report: 6 # the figures and tables too
   finalize: 2
-  track: 4
+  track: 5
 # An estimator or calibrator that is not listed has version 1.
 classes:
   CatBoost: 2

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from qbench.study.migration.content import convert_verdicts
+from qbench.study.migration.scores import convert_verdicts
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import RESULTS
 from qbench.study.results.records import FORMAT, read_known_format
@@ -31,7 +31,7 @@ def read_plan(path: Path) -> Plan:
 
 
 def read_verdicts(path: Path) -> dict[str, Any]:
-    return convert_verdicts(read_json(path))
+    return convert_verdicts(read_json(path), path.parent)
 
 
 def find_studies(folder: Path) -> list[Path]:
