@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from group_rates import calibration_alarms, column_alarms
+from rates import N_SIMULATIONS, assert_at_most
 from scipy import stats
 
 from qbench import metrics
@@ -21,18 +22,19 @@ DESIGNS = [
 ]
 
 
-@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize(
+    "design", [*DESIGNS[:2], *(pytest.param(each, marks=pytest.mark.slow) for each in DESIGNS[2:])]
+)
 def test_false_alarms_are_rare_and_a_large_fault_is_found(design):
-    # Of 200 studies at 5%, more than 17 fail with probability 0.012.
     for calibrated in ("calibrated", "calibrated, 4.5% events"):
-        assert calibration_alarms(design, calibrated, 200) <= 17 / 200
+        assert_at_most(calibration_alarms(design, calibrated, N_SIMULATIONS))
     assert calibration_alarms(design, "16% for 4.5%", 50) >= 0.8
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_doubled_column_is_named_and_others_rarely(design):
-    assert column_alarms(design, 1, 60) <= 7 / 60
+    assert_at_most(column_alarms(design, 1, N_SIMULATIONS))
     assert column_alarms(design, 2, 10) >= 0.9
 
 

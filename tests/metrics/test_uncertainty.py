@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from rates import N_SIMULATIONS, assert_at_most
 from scipy import stats
 from scipy.special import softmax
 from support import random_predictions
@@ -89,13 +90,13 @@ def test_copies_of_a_row_in_one_group_add_no_evidence():
 
 def test_patients_with_one_label_and_unlike_rows_raise_no_more_false_alarms():
     rng, groups, alarms = np.random.default_rng(0), np.arange(30).repeat(10), 0
-    for seed in range(150):
+    for seed in range(N_SIMULATIONS):
         y = rng.integers(6, size=30)[groups]
         # The exact posterior of each row by itself.
         proba = softmax(rng.normal(size=(300, 6)) + np.eye(6)[y], axis=1)
         options = {"groups": groups, "n_resamples": 39, "random_state": seed}
         alarms += metrics.calibration_test(y, proba, notion="classwise", **options).pvalue <= 0.05
-    assert alarms <= stats.binom.isf(0.001, 150, 0.05)
+    assert_at_most(alarms / N_SIMULATIONS)
 
 
 def test_the_joint_test_is_exact_for_any_dependence():

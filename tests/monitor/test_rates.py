@@ -5,15 +5,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 from monitor_rates import Design, false_alarms, power, prediction_alarms
-from scipy import stats
+from rates import N_SIMULATIONS, assert_at_most
 
 from qbench.monitor.columns import Sample, compare_columns
 from qbench.monitor.shares import Counts, share_pvalues
-
-
-def most_by_chance(n_files):
-    """A rate of exactly 5% goes above this share in one simulation of 100."""
-    return stats.binom.ppf(0.99, n_files, 0.05) / n_files
 
 
 def changes(before, now, is_category=False):
@@ -38,18 +33,20 @@ def test_of_all_ways_to_split_some_tied_rows_at_most_5_percent_raise_an_alarm(is
 
 
 @pytest.mark.parametrize(
-    ("design", "n_files"),
+    "design",
     [
-        (Design(300, 1, 10), 100),
-        (Design(300, 300, 1), 200),
-        (Design(100, 5000, 10), 60),
-        (Design(100, 100, 100), 20),
-        (Design(500, 500, 10, groups="of 5"), 60),
-        (Design(500, 500, 10, groups="uneven", new_groups_known=False), 60),
+        Design(300, 300, 1),
+        pytest.param(Design(300, 1, 10), marks=pytest.mark.slow),
+        pytest.param(Design(100, 5000, 10), marks=pytest.mark.slow),
+        pytest.param(Design(100, 100, 30), marks=pytest.mark.slow),
+        pytest.param(Design(500, 500, 10, groups="of 5"), marks=pytest.mark.slow),
+        pytest.param(
+            Design(500, 500, 10, groups="uneven", new_groups_known=False), marks=pytest.mark.slow
+        ),
     ],
 )
-def test_fresh_rows_seldom_have_a_column_named(design, n_files):
-    assert false_alarms(design, n_files, np.random.default_rng(0)) <= most_by_chance(n_files)
+def test_fresh_rows_seldom_have_a_column_named(design):
+    assert_at_most(false_alarms(design, N_SIMULATIONS, np.random.default_rng(0)))
 
 
 @pytest.mark.parametrize(
@@ -59,10 +56,12 @@ def test_a_move_is_found(move):
     assert power(move, 1000, 10, np.random.default_rng(0)) >= 0.8
 
 
+@pytest.mark.slow
 def test_predictions_move_with_the_data_and_not_with_the_refit():
     rng = np.random.default_rng(0)
-    fresh = prediction_alarms("small tree", 300, 2000, 60, rng)
-    assert max(fresh["distributions"], fresh["means"]) <= most_by_chance(60)
+    fresh = prediction_alarms("small tree", 300, 2000, N_SIMULATIONS, rng)
+    assert_at_most(fresh["distributions"])
+    assert_at_most(fresh["means"])
     # The final tree has other leaves than the held-out fits, and a direct test finds that.
     assert fresh["direct KS"] > 0.3
     assert prediction_alarms("small tree", 1000, 500, 10, rng, shift=1).min() >= 0.8
