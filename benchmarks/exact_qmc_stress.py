@@ -1,6 +1,6 @@
 """ExactQMC against default CatBoost on development tables that are made harder on purpose.
 
-./run python -m benchmarks.exact_qmc_stress    # about 3 minutes; it prints a table for exact-qmc.md
+./run python -m benchmarks.exact_qmc_stress    # about 3 minutes
 """
 
 from collections.abc import Callable
@@ -39,7 +39,7 @@ CHANGES: dict[str, Change] = {
 
 
 def scores(name: str, change: Change) -> dict[str, float]:
-    """All three models get the same one-hot columns."""
+    """Both models get the same one-hot columns."""
     entry = read_catalog(CATALOG)[name]
     data = read_dataset(Source(**{k: v for k, v in entry.items() if k in Source.model_fields}))
     rows = (rng := np.random.default_rng(0)).permutation(data.rows)[:MAX_ROWS]
@@ -47,8 +47,7 @@ def scores(name: str, change: Change) -> dict[str, float]:
     X, y = change(encoder.transform(data.X[rows]), data.y[rows], rng)
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.5, stratify=y, random_state=0)
     models = {
-        "version 1": ExactQMC(version=1, random_state=0),
-        "version 2": ExactQMC(random_state=0),
+        "ExactQMC": ExactQMC(random_state=0),
         "CatBoost": CatBoostClassifier(silent=True, thread_count=1, allow_writing_files=False),
     }
     return {n: brier_score(y_test, m.fit(X, y).predict_proba(X_test)) for n, m in models.items()}
@@ -58,8 +57,7 @@ if __name__ == "__main__":
     cases = [(change, name) for change in CHANGES for name in TABLES]
     with threadpool_limits(1):
         found = pd.DataFrame({case: scores(case[1], CHANGES[case[0]]) for case in tqdm(cases)}).T
-    ratios = found.drop(columns="CatBoost").div(found["CatBoost"], axis=0)
-    print("| Change | Version 1 | Version 2 |\n|---|---|---|")
+    ratios = found["ExactQMC"] / found["CatBoost"]
+    print("| Change | Brier ÷ default CatBoost's (worst table) |\n|---|---|")
     for change, own in ratios.groupby(level=0, sort=False):
-        cells = (f"{np.exp(np.log(r).mean()):.3f} ({r.max():.2f})" for _, r in own.items())
-        print(f"| {change} | {' | '.join(cells)} |")
+        print(f"| {change} | {np.exp(np.log(own).mean()):.3f} ({own.max():.2f}) |")

@@ -2,7 +2,7 @@
 
     ./run python benchmarks/group_rates.py [calibration] [columns] [copies]
 
-docs/groups.md has the tables.
+docs/statistics.md has the tables.
 """
 
 import sys

@@ -2,7 +2,7 @@
 
 ./run python -m benchmarks.starts FOLDER
 
-It needs the suite's tables (docs/suite.md). FOLDER keeps the measurements, so a run can go on.
+It needs the suite's tables (docs/studies.md). FOLDER keeps the measurements, so a run can go on.
 """
 
 import sys

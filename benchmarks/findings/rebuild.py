@@ -51,8 +51,8 @@ def store_scores(is_partial: bool) -> None:
     if len(unfinished := metrics[metrics["status"] != "ok"]):
         first = unfinished.iloc[0]
         sys.exit(f"Nothing is stored. {first.dataset} × {first.model}: {first.reason}")
-    if plan.kept_models or plan.keeps_search:
-        sys.exit(f"Nothing is stored. {RESULTS} has an earlier release's settings. Delete it.")
+    if (RESULTS / "format-1.json").exists():
+        sys.exit(f"Nothing is stored. {RESULTS} may have old settings. Delete it.")
     hashes = {name: ScoresRecord.read(d.record).hashes for name, d in plan.datasets.items()}
     references = measure_references(plan)
     if is_partial:

@@ -47,6 +47,6 @@ class Suite:
         return by_table(self.rows, column, calibrator)
 
     def with_references(self, column: str) -> pd.DataFrame:
-        """The same for the final tables, with two more models."""
+        """The same for the final tables, with default CatBoost."""
         more = self.references.pivot(index="dataset", columns="model", values=column)
         return self.table(column).join(more).loc[self.groups["final"]]

@@ -95,7 +95,7 @@ def against_default(suite: Suite) -> str:
     names = [EXACT, "ensemble", REFERENCE, "lightgbm", "lr"]
     titles = {name: label(suite.models[name]) for name in names}
     rows = []
-    for name, title in (titles | {"exact_qmc_1": f"{titles[EXACT]}, version 1"}).items():
+    for name, title in titles.items():
         ratios, shares = (each[name] / each[DEFAULT] for each in (brier, seconds))
         row = [title, geometric_mean(ratios), f"{ratios.median():.3f}"]
         row += [without_two_best(ratios)]
@@ -107,17 +107,6 @@ def against_default(suite: Suite) -> str:
     return markdown(
         [*header, "Worst table", "One fit's time ÷ default CatBoost's", "Faster on"], rows
     )
-
-
-def datasets(suite: Suite) -> str:
-    brier, n_test, rows = suite.with_references("brier"), suite.table("n_test")[EXACT], []
-    for name, own in brier.iterrows():
-        best = own[[m for m in suite.models if m not in (EXACT, "ensemble")]].idxmin()
-        row = [suite.dataset_titles[name], f"{n_test[name]:,.0f}"]
-        row += [f"{own[model]:.4f}" for model in (EXACT, REFERENCE, DEFAULT, "ensemble")]
-        rows.append([*row, f"{label(suite.models[best])}, {own[best]:.4f}"])
-    header = ["Table", "Test rows", "◆ ExactQMC", "CatBoost", "Default CatBoost", "Ensemble"]
-    return markdown([*header, "Best single model besides ExactQMC"], rows)
 
 
 def headline(suite: Suite) -> str:
@@ -157,4 +146,4 @@ def headline(suite: Suite) -> str:
     )
 
 
-BLOCKS = {each.__name__: each for each in (headline, families, models, against_default, datasets)}
+BLOCKS = {each.__name__: each for each in (headline, families, models, against_default)}

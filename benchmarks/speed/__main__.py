@@ -1,4 +1,4 @@
-"""Measure qbench beside its baselines, and print the figures for docs/performance.md.
+"""Measure qbench beside its baselines, and print the figures for docs/findings.md.
 
 ./run python -m benchmarks.speed [GROUP ...] [--scale 1]
 

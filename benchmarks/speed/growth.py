@@ -165,7 +165,7 @@ def _dag(sizes: list[int]) -> Row:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "study.yaml")
             file.write_text(yaml.safe_dump(study))
-            run = snakemake(ROOT, Path(folder), "--configfile", file, "--dry-run")
+            run = snakemake(Path(folder), "--configfile", file, "--dry-run")
         seconds.append(run.cpu_seconds)
     small, large = (f"{n_datasets} data sets × {N_MODELS} models" for n_datasets in sizes)
     return Row(f"A dry run of {large}", seconds[1], small, seconds[0], max_ratio=MAX_GROWTH)

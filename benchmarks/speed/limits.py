@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.speed.runs import ROOT, qbench
+from benchmarks.speed.runs import qbench
 from benchmarks.speed.shapes import simulated_table
 from benchmarks.speed.timing import Row
 
@@ -20,7 +20,7 @@ def rows(scale: float) -> Iterator[Row]:
             folder = Path(temporary)
             table = simulated_table(folder / "t.csv", max(int(n_rows * scale), 300), 20)
             options = "--target", "y", "--cores", "2", "--time-limit", f"{limit}s"
-            run = qbench(ROOT, folder, "run", table, *options)
+            run = qbench(folder, "run", table, *options)
             scores = pd.read_csv(folder / "qbench-t/results/t/metrics.csv")
         n_models = len(scores.query("status == 'ok' and calibrator == 'none'"))
         what = f"{n_rows:,} × 20, {n_models} models scored"

@@ -1,4 +1,4 @@
-"""Run Snakemake or the command line on a tree of qbench's source, and time it."""
+"""Run Snakemake or the command line, and time it."""
 
 import os
 import resource
@@ -23,21 +23,21 @@ class Timed:
         return "".join(line for _, line in self.lines)
 
 
-def snakemake(tree: Path, folder: Path, *options: str | Path) -> Timed:
-    """Run offline on two cores in `folder`, with the workflow and the package of `tree`."""
-    command = [sys.executable, "-m", "snakemake", "--snakefile", tree / "Snakefile"]
+def snakemake(folder: Path, *options: str | Path) -> Timed:
+    """Run offline on two cores in `folder`."""
+    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
     command += ["--directory", folder, "--cores", "2", *options]
-    return _timed(command, tree, tree)
+    return _timed(command, ROOT)
 
 
-def qbench(tree: Path, folder: Path, *arguments: str | Path) -> Timed:
+def qbench(folder: Path, *arguments: str | Path) -> Timed:
     """The same for the command line, started in `folder`."""
-    return _timed([sys.executable, "-m", "qbench", *arguments], tree, folder)
+    return _timed([sys.executable, "-m", "qbench", *arguments], folder)
 
 
-def _timed(command: list, tree: Path, folder: Path) -> Timed:
+def _timed(command: list, folder: Path) -> Timed:
     environment = os.environ | {
-        "PYTHONPATH": str(tree / "src"),
+        "PYTHONPATH": str(ROOT / "src"),
         "QBENCH_OFFLINE": "1",
         "QBENCH_DATA": "",
         "MLFLOW_TRACKING_URI": "",

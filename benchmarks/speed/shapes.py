@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from benchmarks.speed.runs import ROOT, Timed, qbench
+from benchmarks.speed.runs import Timed, qbench
 from benchmarks.speed.timing import Row
 from qbench.support.files import read_json
 
@@ -71,7 +71,7 @@ def rows(scale: float) -> Iterator[Row]:
             table = simulated_table(
                 folder / f"{name}.csv", int(n_rows * scale), n_columns, **options
             )
-            run = qbench(ROOT, folder, "run", table, "--target", "y", "--cores", "2")
+            run = qbench(folder, "run", table, "--target", "y", "--cores", "2")
             cells = [read_json(path) for path in folder.glob(f"qbench-{name}/**/r0/run.json")]
         n_skipped = sum(cell["status"] == "skipped" for cell in cells)
         yield Row(f"{title}, {n_skipped} models skipped", run.seconds, limit=600)
