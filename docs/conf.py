@@ -15,11 +15,11 @@ html_theme = "furo"
 html_title = "qbench"
 html_show_copyright = False
 html_copy_source = False
+html_static_path = ["static"]
+html_css_files = ["tables.css"]
 
 # The same anchors as on a code host.
 myst_heading_anchors = 3
-# "--" starts an option, and is no dash.
-smartquotes = False
 toc_object_entries_show_parents = "hide"
 
 default_role = "code"

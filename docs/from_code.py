@@ -33,6 +33,7 @@ def table(headings, rows):
 def sentence(words):
     """Comments and help texts are plain text, and may point to a page that the reader is on."""
     words = re.sub(r" \(docs/[^)]*\)", "", " ".join(words.split()))
+    words = re.sub(r"(`[^`]*`)|--[a-z-]+", lambda part: part[1] or f"`{part[0]}`", words)
     return words.replace("<", r"\<")
 
 
@@ -46,7 +47,7 @@ class Commands(SphinxDirective):
             usage = " ".join(["qbench", name, *command.collect_usage_pieces(context)])
             records = [parameter.get_help_record(context) for parameter in command.params]
             rows = [[f"`{flag}`", sentence(words)] for flag, words in filter(None, records)]
-            text = f"`{usage}`\n\n{inspect.cleandoc(command.help)}\n\n"
+            text = f"`{usage}`\n\n{sentence(command.help)}\n\n"
             section = nodes.section(ids=[f"qbench-{name}"])
             section += nodes.title(text=f"qbench {name}")
             section += self.parse_text_to_nodes(
@@ -57,13 +58,13 @@ class Commands(SphinxDirective):
 
 
 def yaml_comments(text):
-    """Each dotted key's comment: at the end of its line, or else on the line above."""
+    """Each dotted key's comments: the one on the line above it, and the one after it."""
     comments, block, above = {}, "", ""
     for line in text.splitlines():
         if found := re.match(r"( *)(\w+):[^#]*(?:# (.*))?", line):
             indent, key, comment = found.groups()
             block = block if indent else key
-            comments[f"{block}.{key}" if indent else key] = comment or above
+            comments[f"{block}.{key}" if indent else key] = " ".join(filter(None, [above, comment]))
         above = line.strip().removeprefix("# ") if line.strip().startswith("#") else ""
     return comments
 
@@ -122,7 +123,7 @@ class Keys(SphinxDirective):
             empty = default in (None, "", [], {}) or isinstance(default, BaseModel)
             # config.yaml's own comments name the other values.
             values = [] if comments.get(key) else choices(field.annotation)
-            listed = f" ({', '.join(map(as_yaml, values))})" * bool(values)
+            listed = f". Values: {', '.join(map(as_yaml, values))}" * bool(values)
             yield [f"`{key}`", "" if empty else as_yaml(default), sentence(words) + listed]
 
 
