@@ -17,7 +17,6 @@ class BackboneUsed(TypedDict):
     name: str
     revision: str
     first_token: NotRequired[bool]
-    version: NotRequired[int]  # MOVE-CALLERS
     device: NotRequired[str]
 
 

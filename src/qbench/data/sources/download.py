@@ -118,17 +118,17 @@ def _matches(content: bytes, checksum: str) -> bool:
 
 def _has_members(download: Download, archive: Path) -> bool:
     with suppress(QbenchError):
-        return bool(read_members(download, archive))
+        return bool(_read_members(download, archive))
     return False
 
 
 def read_download(download: Download) -> dict[str, bytes]:
     if (copy := download.find_copy()) is None:
         raise QbenchError(f"The data set's files are gone. {how_to_supply(download)}")
-    return read_members(download, copy)
+    return _read_members(download, copy)
 
 
-def read_members(download: Download, copy: Path) -> dict[str, bytes]:
+def _read_members(download: Download, copy: Path) -> dict[str, bytes]:
     """Read the listed files, by their names without folders and in the listed order.
 
     Only the files' checksums are verified, so an archive that was packed again is accepted too.

@@ -32,11 +32,7 @@ HOW_TO_KEEP = "To use it, name it with --keep (in a study, `keep`)."
 HOW_TO_DROP = "leave it out with --drop (in a study, `drop`)."
 
 
-def source_table(source: Source, parts: object = None) -> Table:  # MOVE-CALLERS
-    return open_source(source)
-
-
-def read_table(source: Source, parts: object = None) -> Dataset:  # MOVE-CALLERS: parts
+def read_table(source: Source) -> Dataset:
     table = open_source(source)
     source = _with_exact_names(source, table)
     data, identifiers = _build(table, source)

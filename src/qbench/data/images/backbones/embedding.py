@@ -30,19 +30,13 @@ class Backbone(Protocol):
 def identify(name: str, hub_revision: str = "") -> BackboneUsed:
     """Say which weights a name stands for now."""
     if weights.is_on_hub(name):
-        return BackboneUsed(name=name.partition("@")[0], revision=hub_revision, version=2)
+        return BackboneUsed(name=name.partition("@")[0], revision=hub_revision)
     path = Path(name).expanduser().resolve()
-    return BackboneUsed(name=str(path), revision=weights.local_revision(name), version=2)
-
-
-def version_of(used: BackboneUsed) -> bool:  # MOVE-CALLERS
-    return used.get("first_token", False)
+    return BackboneUsed(name=str(path), revision=weights.local_revision(name))
 
 
 @lru_cache(maxsize=1)
-def load_backbone(
-    name: str, revision: str, offline: bool, first_token: bool = False, version: bool = False
-) -> Backbone:
+def load_backbone(name: str, revision: str, offline: bool, first_token: bool = False) -> Backbone:
     """Load these very weights. Others would give features that no trained model knows."""
     weights.check_installed(name)
     if not (path := Path(name)).is_absolute():
@@ -61,7 +55,7 @@ def load_backbone(
             return FrozenNetwork(path)
         from qbench.data.images.backbones.pretrained import Pretrained
 
-        return Pretrained(path, first_token or version)
+        return Pretrained(path, first_token)
 
 
 def embed_images(
