@@ -191,7 +191,7 @@ def test_the_next_run_tries_a_skipped_download_again_unless_it_is_offline(server
     assert (task.download_record in records_to_rebuild(plan)) != offline
     assert_downloads(task)
     preprocess(task, IN_PLACE)
-    assert records_to_rebuild(plan) == []
+    assert not records_to_rebuild(plan)
 
 
 def test_a_cut_download_goes_on_for_as_long_as_it_gains(server, task):
