@@ -8,6 +8,7 @@ from scipy import stats
 
 from qbench import metrics
 from qbench.metrics.calibration.binned import squared_ce_between
+from qbench.metrics.calibration.corp import corp_band
 from qbench.metrics.clusters import cluster_test, correlation_within
 from qbench.verdicts.assessment import Predictions, assess
 from qbench.verdicts.judgement import Evidence
@@ -89,10 +90,7 @@ def test_copies_bias_neither_the_squared_errors_nor_the_corp_band():
     expected = np.mean([a * b for a, b in itertools.permutations(gaps, 2)])
     assert squared_ce_between(y[groups], proba[groups], groups, 1) == pytest.approx(expected)
 
-    widths = [
-        np.mean(np.diff(metrics.corp.corp_band(values, rng)[1:], axis=0))
-        for values in (p, p[groups])
-    ]
+    widths = [np.mean(np.diff(corp_band(values, rng)[1:], axis=0)) for values in (p, p[groups])]
     width = np.mean(np.diff(copied["diagrams"]["corp_band"][1:], axis=0))
     assert width == pytest.approx(widths[0], rel=0.15)
     assert width > 1.4 * widths[1]
