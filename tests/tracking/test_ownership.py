@@ -78,6 +78,20 @@ def test_a_releases_run_is_superseded_only_if_its_scores_differ():
     assert superseded == {name for name in before if "lr" not in name}
 
 
+def test_a_releases_run_gains_new_scores_but_not_new_settings(plan):
+    before, client = runs_by_name(tracked(plan)), mlflow_client()
+    for run in before.values():
+        client.set_tag(run.info.run_id, "qbench.key", "unknown")
+    run_jobs(plan := small_plan(calibrators=["temperature"]))
+    after = runs_by_name(tracked(plan))
+    assert after.keys() == before.keys()
+    assert after["heart × lr"].data.metrics.keys() > before["heart × lr"].data.metrics.keys()
+    # The same scores, since the solver converges long before.
+    patient = {"name": "lr", "params": {"max_iter": 54321}}
+    run_jobs(plan := small_plan(calibrators=["temperature"], models=[patient]))
+    assert runs_by_name(tracked(plan))["heart × lr"].data.params["max_iter"] == "54321"
+
+
 def test_a_deleted_experiment_is_left_deleted_and_the_remedy_works(plan):
     record, client = tracked(plan), mlflow_client()
     client.delete_experiment(record.experiment_id)

@@ -5,13 +5,12 @@ import re
 
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
-from qbench.study.results.records import ScoredCell, TrackRecord
+from qbench.study.results.records import TrackRecord
 from qbench.tracking.destination import ID_TAG, MODEL_TRAINING, VIEW, runs_page
-from qbench.tracking.published import ADJUSTED_PVALUE, REPORT, Published
-from qbench.verdicts.options import RAW
-from qbench.verdicts.shapes import Verdict
-from qbench.verdicts.wording.words import direction_in_words
+from qbench.verdicts.shapes import Scores, Verdict
+from qbench.verdicts.wording.tracker import verdict_points
 
+REPORT = "report.html"
 DESCRIPTION_TAG = "mlflow.note.content"
 NO_REPORT = "The report is missing, or older than the scores. Run `qbench report` to write it."
 SHARED_EXPERIMENT = (
@@ -81,52 +80,14 @@ def as_text(words: str) -> str:
     return re.sub(r"[\\`*_\[\]<>&#|~]", lambda sign: f"&#{ord(sign[0])};", " ".join(words.split()))
 
 
-def verdict_tags(model: str, verdict: Verdict) -> dict[str, str]:
-    is_worse = model in verdict["worse_than_best"]
-    untested = verdict.get("untested", {})  # an earlier release's verdict has no such key
-    tie = untested.get("differences", "not significantly different")
-    no_fault = untested.get("calibration", "no evidence")
-    standing = "worse than the best" if is_worse else tie
-    fault = verdict["miscalibrated"].get(model)
-    return {
-        "verdict": "best score" if model == verdict["best"] else standing,
-        "miscalibration": direction_in_words(fault) if fault else no_fault,
-        "recommended": str(model == verdict["recommended"]["model"]).lower(),
-    }
+def describe_cell(model: str, verdict: Verdict, scores: Scores) -> str:
+    points = verdict_points(model, verdict, scores)
+    return "\n".join(f"- **{heading}** {as_text(text)}" for heading, text in points.items())
 
 
-def describe_cell(model: str, cell: ScoredCell, verdict: Verdict, pvalue: float) -> str:
-    scores, tags = cell.assessed[RAW]["scores"], verdict_tags(model, verdict)
-    best = as_text(verdict["best"])
-    standing = {
-        "best score": "the best test score",
-        "worse than the best": f"shown to be worse than {best}",
-        "not significantly different": f"not significantly different from {best}, the best",
-    }
-    lines = [
-        f"**Brier score:** {scores['brier']:.3f} ({scores['brier_low']:.3f} to "
-        f"{scores['brier_high']:.3f}), {standing.get(tags['verdict'], tags['verdict'])}.",
-        f"**Miscalibration:** {as_text(tags['miscalibration'])} (p = {pvalue:.2g}). This is "
-        f"`{ADJUSTED_PVALUE}`: `calibration_pvalue` is not adjusted for the number of models.",
-    ]
-    changes = {"helps": verdict["recalibration_helps"], "harms": verdict["recalibration_harms"]}
-    for effect, variants in changes.items():
-        if names := [variant["calibrator"] for variant in variants if variant["model"] == model]:
-            lines.append(f"**Recalibration {effect}:** {as_text(', '.join(names))}.")
-    if tags["recommended"] == "true":
-        lines.insert(0, f"**Recommended.** {_advice(verdict)}")
-    return "\n".join(f"- {line}" for line in lines)
-
-
-def describe_study(plan: Plan, published: Published) -> str:
-    has_report = REPORT in published.study_files()
+def describe_study(plan: Plan, verdicts: dict[str, Verdict], has_report: bool) -> str:
     lines = [f"Open **{REPORT}** under **Artifacts**." if has_report else NO_REPORT, ""]
-    for name, entry in plan.dataset_entries.items():
-        if verdict := published.verdict(name):
-            lines.append(f"- **{as_text(entry.title or name)}:** {_advice(verdict)}")
+    for name, verdict in verdicts.items():
+        title, advice = plan.dataset_entries[name].title, verdict["sentences"]["recommendation"]
+        lines.append(f"- **{as_text(title or name)}:** {as_text(advice)}")
     return "\n".join(lines)
-
-
-def _advice(verdict: Verdict) -> str:
-    """Release 31bdf96 wrote no sentence for the recommendation."""
-    return as_text(verdict["sentences"].get("recommendation", verdict["sentences"]["best"]))

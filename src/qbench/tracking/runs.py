@@ -13,15 +13,19 @@ from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import CellResult, read_scored
+from qbench.study.results.finished import read_verdicts
 from qbench.study.results.predictions import Part
-from qbench.study.results.records import FoldDetails, RunRecord, ScoredCell
+from qbench.study.results.records import FoldDetails, Record, RunRecord, ScoredCell
 from qbench.support.extras import NETWORKS
 from qbench.support.files import as_csv
 from qbench.tracking.destination import is_own_database
-from qbench.tracking.pages import as_text, describe_cell, describe_study, verdict_tags
-from qbench.tracking.published import ADJUSTED_PVALUE, Published, metric_name
+from qbench.tracking.pages import REPORT, as_text, describe_cell, describe_study
+from qbench.verdicts.options import RAW
+from qbench.verdicts.shapes import Verdict
+from qbench.verdicts.wording.tracker import verdict_tags
 
 PREVIEW_ROWS = 1000
+ADJUSTED_PVALUE = "miscalibration_pvalue"
 
 # A metric's name, value and step.
 Point = tuple[str, float, int]
@@ -52,22 +56,44 @@ class Run:
 
 def study_runs(plan: Plan, files: JobFiles) -> list[Run]:
     """The study's own run comes last."""
-    published, cells = Published(plan, files), []
-    for dataset in plan.datasets.values():
+    published, cells = _published_files(plan, files), []
+    file = published.get(Path("verdicts.json"))
+    verdicts = read_verdicts(file)["datasets"] if file else {}
+    for name, dataset in plan.datasets.items():
         for model, (result, scored) in read_scored(dataset, files)[1].items():
-            family = plan.model_entries[model].family
-            tags = {"dataset": dataset.name, "model": model, "family": family}
-            cells.append(_with_verdict(_cell_run(dataset, result, scored, tags), scored, published))
+            tags = {"dataset": name, "model": model, "family": plan.model_entries[model].family}
+            cell = _cell_run(dataset, result, scored, tags)
+            if cell.metrics and name in verdicts:
+                cell = _with_verdict(cell, scored, verdicts[name], published)
+            cells.append(cell)
+    # The report with its numbers, and each figure that compares models, in one format.
+    shown = [path for path in published if len(path.parts) == 1 or path.suffix == ".png"]
     study = Run(
         make_key(sorted(cell.key for cell in cells)),
         f"{plan.config.name}: report",
         {"level": "study", "status": "ok"},
-        describe_study(plan, published),
-        artifacts=dict(published.study_files()),
+        describe_study(plan, verdicts, has_report=Path(REPORT) in published),
+        artifacts={path.as_posix(): published[path] for path in shown},
     )
     # MLflow lists the newest run first, which must not be a cell without a result.
     first = min((cell.started - 1 for cell in cells if cell.started), default=None)
     return [*(replace(cell, started=cell.started or first) for cell in cells), study]
+
+
+def _published_files(plan: Plan, files: JobFiles) -> dict[Path, Path]:
+    """The current verdicts, figures and report, if any, by their paths in the study's folder."""
+    keys = {plan.record(rule): plan.keys[rule] for rule in ("aggregate", "report")}
+    for name in plan.datasets:
+        keys[plan.folder / "figures" / f"{name}.json"] = plan.keys["report"]
+    paths = []
+    for path, key in keys.items():
+        if record := Record.current(path, key, files):
+            paths += [path.parent / name for name in record.files]
+    return {path.relative_to(plan.folder): files[path] for path in paths if files.has(path)}
+
+
+def _metric_name(score: str, calibrator: str) -> str:
+    return score if calibrator == RAW else f"{calibrator}/{score}"
 
 
 def _cell_run(
@@ -75,7 +101,7 @@ def _cell_run(
 ) -> Run:
     task = result.tasks[0]
     logged = {
-        metric_name(score, calibrator): value
+        _metric_name(score, calibrator): value
         for calibrator, assessment in scored.assessed.items()
         for score, value in assessment["scores"].items()
     }
@@ -111,20 +137,24 @@ def _cell_run(
     )
 
 
-def _with_verdict(cell: Run, scored: ScoredCell, published: Published) -> Run:
-    dataset, model = cell.tags["dataset"], cell.tags["model"]
-    verdict, pvalues = published.verdict(dataset), published.adjusted_pvalues(dataset, model)
-    if not verdict or not pvalues:
-        return cell
-    text = describe_cell(model, scored, verdict, pvalues[ADJUSTED_PVALUE])
+def _with_verdict(
+    cell: Run, scored: ScoredCell, verdict: Verdict, published: dict[Path, Path]
+) -> Run:
+    model = cell.tags["model"]
+    text = describe_cell(model, verdict, scored.assessed[RAW]["scores"])
     # In no folder, since MLflow's comparison of runs does not open folders.
     shown: dict[str, Artifact] = {"verdict.md": lambda: text}
+    figures = Path("figures", cell.tags["dataset"], "models", model)
+    shown |= {path.name: file for path, file in published.items() if path.parent == figures}
     return replace(
         cell,
         tags=cell.tags | verdict_tags(model, verdict),
         description=text,
-        standing=pvalues,
-        artifacts=cell.artifacts | shown | published.model_figures(dataset, model),
+        standing={
+            _metric_name(ADJUSTED_PVALUE, calibrator): row[ADJUSTED_PVALUE]
+            for calibrator, row in verdict["standings"][model].items()
+        },
+        artifacts=cell.artifacts | shown,
     )
 
 

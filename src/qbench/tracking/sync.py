@@ -18,9 +18,14 @@ from qbench.support.errors import QbenchError
 from qbench.support.files import file_hash
 from qbench.tracking.destination import ID_TAG, database_stamp, destination, named_experiment
 from qbench.tracking.failures import explain
-from qbench.tracking.pages import DESCRIPTION_TAG, NO_REPORT, experiment_tags, updated_description
+from qbench.tracking.pages import (
+    DESCRIPTION_TAG,
+    NO_REPORT,
+    REPORT,
+    experiment_tags,
+    updated_description,
+)
 from qbench.tracking.private import hider
-from qbench.tracking.published import REPORT
 from qbench.tracking.runs import Run, study_runs
 from qbench.tracking.store import KEY_TAG, Store, open_store
 

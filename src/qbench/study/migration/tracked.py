@@ -38,7 +38,7 @@ def adopt_runs(
             client.set_tag(run.info.run_id, ID_TAG, study_id)
     current = [run for run in stored if run.data.tags.get("superseded") != "true"]
     for run, old in _pairs(wanted, current, owns_all):
-        if KEY_TAG not in old.data.tags:
+        if old.data.tags.get(KEY_TAG) != run.key:
             client.set_tag(old.info.run_id, ID_TAG, study_id)
             client.set_tag(old.info.run_id, KEY_TAG, run.key)
 
@@ -81,9 +81,13 @@ def _has_result_of(cell: Any, old: Any) -> bool:
     if any(cell.tags.get(name) != old.data.tags.get(name) for name in ("status", "reason")):
         return False
     scores = {name: value for name, value, _ in cell.metrics}
+    # Once it is taken over, a run gets another key only when the study gains scores.
+    has_key = old.data.tags.get(KEY_TAG, cell.key) == cell.key
+    if not has_key and scores.keys() <= old.data.metrics.keys():
+        return False
     # MLflow stores an infinite score as the largest number.
     return all(
-        name in scores and np.isclose(*np.nan_to_num([value, scores[name]]), rtol=1e-6)
+        name in scores and np.isclose(np.nan_to_num(value), np.nan_to_num(scores[name]), rtol=1e-6)
         for name, value in old.data.metrics.items()
         if not UNSTEADY_METRIC.search(name)
     )
