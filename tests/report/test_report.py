@@ -8,21 +8,22 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from browser import LAPTOP, PHONE, chromium
 from PIL import Image
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import f1_score, precision_score, recall_score
-from support import prepare_splits, report_jobs, score_jobs, small_plan
+from support import prepare_splits, report_jobs, run_jobs, score_jobs, small_plan
 
 from qbench.report import glossary
 from qbench.report.build import gather
 from qbench.report.contents import TABLES, table_files
-from qbench.report.exports import export
 from qbench.report.figures.one_model import class_reliability
 from qbench.report.figures.ranks import unseparated_runs
 from qbench.report.figures.reliability import reliability
 from qbench.report.figures.simplex import simplex_cells
-from qbench.report.tables import Column, Table
+from qbench.report.tables.exports import export
+from qbench.report.tables.layout import Column, Table
 from qbench.report.views import ModelLook
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.plan.tasks import IN_PLACE
@@ -30,6 +31,7 @@ from qbench.study.results.logs import FAILURE_MARK, cell_logs
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.support.files import read_catalog, read_json
+from qbench.verdicts import options
 
 HOSTILE = "=<script>$\\frac$ & co_|"
 RAW_ON_HEART = "calibrator == 'none' and dataset == 'heart'"
@@ -37,7 +39,10 @@ ON_HEART = {"datasets": ["heart"]}
 MODELS = [
     # Half of its trials fail.
     {"name": "lr", "title": HOSTILE, "space": {"solver": {"choice": ["lbfgs", "absent"]}}}
-    | {"search": {"sampler": "grid", "trials": 2}},
+    | {
+        "search": {"sampler": "grid", "trials": 2},
+        "argument_words": {"solver": "how it is fitted"},
+    },
     {"name": "qmc", "max_train_rows": 50, "search": {"trials": 2}, **ON_HEART},
     {"name": "nb", "encoding": {"fit_on_validation": False, "binary": "two_columns"}},
     {"name": "biased", "base": "nb", "params": {"priors": [0.001, 0.999], "var_smoothing": 1}}
@@ -53,8 +58,9 @@ def finished(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         Path("ref.csv").write_text(
-            "dataset,model,metric,value,tolerance,printed,note\n"
+            "dataset,model,metric,value,tolerance,printed,note,fitted_tolerance\n"
             "heart,lr,brier,0.9,0.1,0.123,a slip\nabsent,gone,brier,0.9,0.1,,\n"
+            "heart,nb,brier,0.5,0.5,,\nheart,qmc,brier,0.5,0.5,,,true\nheart,qmc,ece,0.5,0.5,,\n"
         )
         study = {"datasets": ["heart", "glass"], "models": MODELS, "calibrators": ["isotonic"]}
         plan = small_plan(**study, reference="ref.csv")
@@ -97,8 +103,9 @@ def test_the_page_holds_the_scores_the_exceptions_and_the_reference(finished):
         "no trees (log: logs/search/heart/rf/r0.log)",
         "run the same command again",
         "variance added to each column",
+        "how it is fitted",
         "Naive Bayes",
-        "1 miss, 1 not run",
+        "1 miss, 1 not run, 1 match only within a fitted tolerance, 1 match.",
         "a slip",
         "too few tables to test: 2 data sets cannot separate 2 models",
     ):
@@ -131,15 +138,58 @@ def test_recall_and_specificity_are_given_for_a_named_class(finished):
 
 
 def test_every_column_and_built_in_model_and_argument_is_explained():
-    explained = {key for term in glossary.TERMS.values() for key in term["columns"]}
+    scoring = small_plan().config.metrics
     columns = {key for layout in TABLES.values() for key in layout["columns"]}
-    assert columns - explained == {"class", "column", "argument", "meaning"}
+    unexplained = {key for key in columns if not glossary.explain(scoring, [key])}
+    assert unexplained == {"class", "column", "argument", "meaning"}
     for entry in read_catalog(MODEL_CATALOG).values():
         assert ": " in entry["description"]
         for settings in (entry, *entry.get("per_dataset", {}).values()):
             assert {*settings.get("params", {}), *settings.get("space", {})} <= {
-                *glossary.ARGUMENTS
+                *glossary.ARGUMENTS,
+                *entry.get("argument_words", {}),
             }
+
+
+@pytest.fixture
+def spherical_score(monkeypatch, tmp_path):
+    """All that a new built-in score takes: a function, and an entry."""
+
+    def forget():
+        options.score_entries.cache_clear()
+        options.built_in_metrics.cache_clear()
+
+    def row_spherical(y, proba):
+        return proba[np.arange(len(y)), y] / np.linalg.norm(proba, axis=1)
+
+    monkeypatch.setattr("qbench.metrics.proper.row_spherical", row_spherical, raising=False)
+    entry = {"title": "Spherical", "function": "qbench.metrics.proper.row_spherical"}
+    entry |= {"better": "higher", "interval": "mean", "meaning": "The cosine to the true class."}
+    catalog = tmp_path / "catalog.yaml"
+    catalog.write_text(options.CATALOG.read_text() + yaml.safe_dump({"spherical": entry}))
+    monkeypatch.setattr(options, "CATALOG", catalog)
+    forget()
+    yield
+    forget()
+
+
+def test_a_new_score_needs_only_its_function_and_its_entry(spherical_score):
+    (row,) = run_jobs(plan := small_plan(search={"trials": 1})).itertuples()
+    rows = stored_predictions(plan.folder, "lr")
+    true = np.where(rows["y"], rows["p_1"], rows["p_0"])
+    assert row.spherical == pytest.approx((true / np.hypot(rows["p_0"], rows["p_1"])).mean())
+    report_jobs(plan)
+    page = (plan.folder / "report.html").read_text()
+    table = re.search(r'(?s)id="table-heart/scores".*?</figure>', page)[0]
+    assert "Spherical (higher is better)" in table
+    assert f"{row.spherical:.3f} <small>[{row.spherical_low:.3f}, " in table
+    assert "The cosine to the true class." in table
+
+
+def test_a_data_set_without_a_finished_model_still_has_its_page():
+    run_jobs(plan := small_plan(models=[{"name": "lr", "skip_above_rows": 10}]))
+    report_jobs(plan)
+    assert "Skipped on Heart: LR" in (plan.folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

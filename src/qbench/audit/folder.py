@@ -4,14 +4,13 @@ import re
 from functools import partial
 from importlib.metadata import version
 from itertools import cycle
+from operator import attrgetter
 from pathlib import Path
-
-from numpy.typing import NDArray
 
 from qbench.audit.audit import DATASET, Audit
 from qbench.report.contents import FIGURES, MODEL_FIGURES, TABLES
 from qbench.report.page import dataset_drawings, write_figures, write_page
-from qbench.report.tables import dataset_tables
+from qbench.report.tables.layout import dataset_tables
 from qbench.report.views import Dataset, ModelView
 from qbench.study.results.records import Record, listed_sizes
 from qbench.support.errors import QbenchError, explained
@@ -65,10 +64,6 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
     write_metrics(files[0], audit.rows(), audit.scoring)
     verdicts = write_verdicts(files[1], {DATASET: evidence}, {}, {n: Traits(n) for n in names})
     verdict = verdicts["datasets"][DATASET]
-
-    def arrays(name: str) -> tuple[NDArray, NDArray]:
-        return audit.predictions[name].y, audit.predictions[name].proba
-
     models = [
         ModelView(
             name=name,
@@ -77,7 +72,7 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
             # A file's name may hold anything, and differ from another's in case alone.
             place=f"{DATASET}/models/{number}-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[-40:]}",
             assessed=evidence.assessed[name],
-            predictions=partial(arrays, name),
+            predictions=partial(attrgetter("y", "proba"), audit.predictions[name]),
         )
         for number, (name, color) in enumerate(zip(names, cycle(COLORS)), 1)
     ]

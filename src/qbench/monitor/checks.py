@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,6 @@ from qbench.saved.model import SavedModel
 from qbench.saved.origin import Origin, group_size
 from qbench.saved.spec import ROWS
 from qbench.study.training.calibration import apply_calibrator
-from qbench.study.training.sample import Arrays
 from qbench.verdicts.options import RAW
 from qbench.verdicts.wording.words import counted
 
@@ -32,17 +31,24 @@ MAX_IN_SAMPLE = 20_000
 REPEATED = 0.2
 
 
+class Training(NamedTuple):
+    """`n_fits` fits made the `held_out` predictions. It is 0 if the model has not kept them all."""
+
+    rows: Sample
+    held_out: Sample
+    n_fits: int
+
+
 def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> Monitoring:
     description, classes = model.spec.description, model.spec.description["classes"]
-    with np.load(model.folder / ROWS) as stored:
-        rows = dict(stored)
-    training = _training_sample(model, origin.group_size)
+    past = _read_training(model, origin.group_size)
+    training = past.rows
     size = origin.group_size if new.groups is None else group_size(new.groups)
     sample = Sample(new.X, size, new.groups)
     columns = _check_columns(description, training, replace(sample, values=new.values), new.levels)
 
     proba = model.predict_proba(new.X, calibrator)
-    predictions = _check_predictions(model, calibrator, rows, training, sample, proba)
+    predictions = _check_predictions(model, calibrator, past, sample, proba)
     is_seen = _training_rows_among(new, training)
     labelled, notes = check_labelled(new, ~is_seen, proba, description, origin, calibrator)
 
@@ -71,17 +77,24 @@ def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> M
     )
 
 
-def _training_sample(model: SavedModel, size: float) -> Sample:
-    """With the rows that a model keeps out to stop its training, which may be the latest ones."""
-    if model.members:
-        samples = (_training_sample(member, size) for member in model.members)
-        return max(samples, key=lambda sample: len(sample.values))
+def _read_training(model: SavedModel, size: float) -> Training:
+    n_fits, training = model.spec.n_inner_fits, Sample(np.empty(0))
     with np.load(model.folder / ROWS) as stored:
-        X, groups = (
-            [stored[key] for key in (name, f"{name}_val") if key in stored]
-            for name in ("X", "groups")
-        )
-    return Sample(np.concatenate(X), size, np.concatenate(groups) if groups else None)
+        held_out = Sample(stored["held_out_proba"], size, stored.get("held_out_groups"))
+        if not model.members:
+            # With the rows that a model keeps out to stop its training, which may be the latest.
+            X, groups = (
+                [stored[key] for key in (name, f"{name}_val") if key in stored]
+                for name in ("X", "groups")
+            )
+            training = Sample(np.concatenate(X), size, np.concatenate(groups) if groups else None)
+            # A model that kept its validation rows out made the held-out predictions itself.
+            n_fits = n_fits or int(len(stored.get("y_val", ())) > 0)
+    for member in model.members:
+        own, _, own_fits = _read_training(member, size)
+        training = max(training, own, key=lambda sample: len(sample.values))
+        n_fits *= bool(own_fits)
+    return Training(training, held_out, n_fits)
 
 
 def _can_be_tested(training: Sample, new: Sample) -> bool:
@@ -150,17 +163,14 @@ def _summary(values: NDArray, kind: str) -> dict[str, Any]:
 
 
 def _check_predictions(
-    model: SavedModel, calibrator: str, rows: Arrays, training: Sample, new: Sample, proba: NDArray
+    model: SavedModel, calibrator: str, past: Training, new: Sample, proba: NDArray
 ) -> dict[str, Any]:
     def calibrated(raw: NDArray) -> NDArray:
         return raw if calibrator == RAW else apply_calibrator(model.calibrators[calibrator], raw)
 
-    held_out, confidence = (
-        Sample(rows["held_out_proba"], training.group_size, rows.get("held_out_groups")),
-        None,
-    )
+    (training, held_out, n_fits), confidence = past, None
     expected, rng = calibrated(held_out.values), np.random.default_rng(0)
-    if n_fits := _n_held_out_fits(model):
+    if n_fits:
         raw, fit_of = np.empty_like(proba), rng.permutation(len(proba)) % n_fits
         for j in np.unique(fit_of):
             raw[fit_of == j] = model.predict_by_fit(new.values[fit_of == j], j)
@@ -184,15 +194,6 @@ def _check_predictions(
         "mean_probability": means,
         "mean_confidence": confidence,
     }
-
-
-def _n_held_out_fits(model: SavedModel) -> int:
-    """How many fits made the held-out predictions, or 0 if the model has not kept them all."""
-    if model.members:
-        return model.spec.n_inner_fits * all(map(_n_held_out_fits, model.members))
-    with np.load(model.folder / ROWS) as stored:
-        # A model that kept its validation rows out made the held-out predictions itself.
-        return model.spec.n_inner_fits or int(len(stored.get("y_val", ())) > 0)
 
 
 def _means(before: NDArray, now: NDArray) -> dict[str, float]:

@@ -10,13 +10,12 @@ from qbench.data.description import Description
 from qbench.data.groups import find_copies
 from qbench.grouping.codes import joined
 from qbench.metrics.clusters import FEWEST_GROUPS
-from qbench.metrics.comparison import LEVEL
 from qbench.metrics.inputs import resampled_groups
 from qbench.monitor.new_data import NewData
 from qbench.monitor.result import TITLES
 from qbench.saved.origin import Origin
 from qbench.verdicts.assessment import Predictions, assess
-from qbench.verdicts.judgement import ENOUGH_ROWS
+from qbench.verdicts.judgement import ENOUGH_ROWS, shown_direction
 from qbench.verdicts.shapes import Scores
 from qbench.verdicts.wording.words import direction_in_words
 
@@ -57,21 +56,19 @@ def check_labelled(
         for name in TITLES
         if name in now
     }
-    direction, bias = dict(assessed["direction"]), None
-    if (k := direction.get("class")) is not None:
-        direction["class"] = classes[k]
+    fault, bias = shown_direction(assessed, classes, now.get("calibration_pvalue", 1)), None
+    if fault and (k := assessed["direction"].get("class")) is not None:
         bias = {
             "class": classes[k],
             "mean_probability": float(proba[used, k].mean()),
             "share": float(np.mean(y == k)),
         }
-    is_shown = bool(now.get("calibration_pvalue", 1) <= LEVEL)
     found = {
         "n_rows": len(y),
-        "miscalibrated": is_shown,
+        "miscalibrated": bool(fault),
         "pvalue": now.get("calibration_pvalue"),
-        "direction": direction_in_words(direction) if is_shown else None,
-        "bias": bias if is_shown else None,
+        "direction": direction_in_words(fault) if fault else None,
+        "bias": bias,
         "ece_floor": now["ece_floor"],
         "miscalibrated_in_study": calibrator in origin.miscalibrated if expected else None,
         "brier_against_study": _against(scores["brier"]) if "calibration_pvalue" in now else None,

@@ -124,14 +124,8 @@ def _paragraphs(*texts: str) -> str:
 
 
 def _html_table(header: Row, rows: list[Row]) -> str:
-    def line(tag: str, cells: Row) -> str:
-        shown = (f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in cells)
-        return f"<tr>{''.join(shown)}</tr>"
-
-    body = "".join(line("td", row) for row in rows)
-    return (
-        f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>" if rows else ""
-    )
+    table = pd.DataFrame(rows, columns=header).to_html(index=False, justify="left")
+    return table.replace("<td>", '<td style="text-align: left">') if rows else ""
 
 
 def _cell(score: dict[str, float | None] | None) -> str:

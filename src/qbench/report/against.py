@@ -7,8 +7,8 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qbench.report.figures.style import BAND, GUIDE, label, marker, new_figure
-from qbench.report.tables import Column, Table
+from qbench.report.figures.style import BAND, GUIDE, label, marker, name_rows, new_figure
+from qbench.report.tables.layout import Column, Table
 from qbench.report.views import ModelLook
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.suite.against import NEW
@@ -62,8 +62,8 @@ def standings_figure(group: str, found: dict[str, Any], models: Mapping[str, Mod
             axes.plot([row[f"{key}_low"], row[f"{key}_high"]], [place] * 2, c=models[name].color)
             axes.plot([row[key]], [place], marker(models[name]), c=models[name].color)
         axes.grid(lw=0.3)
-    panels[0].set_yticks(range(len(ranked)), [label(models[name]) for name in ranked])
-    panels[0].set(xlabel="Mean rank (1 is best)", ylim=(len(ranked) - 0.5, -0.5))
+    name_rows(panels[0], [label(models[name]) for name in ranked])
+    panels[0].set_xlabel("Mean rank (1 is best)")
     panels[1].axvline(1, color=GUIDE, lw=0.8)
     panels[1].set(xlabel="Ratio to CatBoost's (lower is better)", xscale="log")
     panels[0].xaxis.set_major_locator(MaxNLocator(integer=True))

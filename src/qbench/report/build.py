@@ -5,11 +5,11 @@ from pathlib import Path
 
 from qbench.data.description import shareable_warnings
 from qbench.report import contents, methods
-from qbench.report.against import looks, standings_figure, standings_table
+from qbench.report.against import LOOK, looks, standings_figure, standings_table
 from qbench.report.figures import comparisons, ranks, style
 from qbench.report.page import Drawing, dataset_drawings, write_figures, write_page
-from qbench.report.study_tables import rank_table, reference_table, training_rows
-from qbench.report.tables import dataset_tables
+from qbench.report.tables.layout import dataset_tables
+from qbench.report.tables.study import rank_table, reference_table, training_rows
 from qbench.report.views import CellView, DatasetView, Heading, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
@@ -109,8 +109,7 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset | Heading[Cel
     models = [
         CellView(
             name=model,
-            **plan.model_entries[model].model_dump(include={"title", "color", "family"}),
-            description=plan.model_entries[model].description,
+            **plan.model_entries[model].model_dump(include={*LOOK, "argument_words"}),
             place=f"{name}/models/{model}",
             status=scored.status,
             reason=scored.reason,

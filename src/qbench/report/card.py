@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import jinja2
-
 from qbench.data.description import Description, shareable_warnings
 from qbench.report import methods
 from qbench.report.build import gather
-from qbench.report.tables import Column, subgroup_rows
+from qbench.report.page import templates
+from qbench.report.tables.layout import Column, column, subgroup_rows
 from qbench.report.views import CellView, DatasetView, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, JobFiles
@@ -29,23 +28,9 @@ MAX_LISTED = 12
 FEW_ROWS = 30
 UNFINISHED = {"failed": "failed", "skipped": "the study skipped"}
 PACKAGES = ("qbench", "python", "scikit-learn", "numpy")
-SCORES = [
-    Column("brier", "Brier", interval=True),
-    Column("log_loss", "Log-loss", interval=True),
-    Column("accuracy", "Accuracy", interval=True),
-    Column("auc", "Mean AUC"),
-]
-RISK_SCORES = [
-    Column("auc_positive", "AUROC", interval=True),
-    Column("calibration_slope", "Slope", ".2f", interval=True),
-    Column("oe_ratio", "O:E", ".2f", interval=True),
-]
-AT_THRESHOLD = {
-    "sensitivity_at_threshold": "Sensitivity",
-    "specificity_at_threshold": "Specificity",
-    "ppv": "PPV",
-    "npv": "NPV",
-}
+BRIER, LOG_LOSS, ACCURACY = (column("scores", key) for key in ("brier", "log_loss", "accuracy"))
+AUROC, SLOPE, OE = (column("risk", k) for k in ("auc_positive", "calibration_slope", "oe_ratio"))
+RATES = ("sensitivity_at_threshold", "specificity_at_threshold", "ppv", "npv")
 
 
 @dataclass(frozen=True)
@@ -94,14 +79,15 @@ class Card(Findings):
 
     @property
     def columns(self) -> list[Column]:
-        return SCORES if self.evidence.event is None else [SCORES[0], *RISK_SCORES]
+        if self.evidence.event is None:
+            return [BRIER, LOG_LOSS, ACCURACY, column("discrimination", "auc")]
+        return [BRIER, AUROC, SLOPE, OE]
 
     @property
     def rates(self) -> list[str]:
         """How the decisions turn out."""
-        rates = [Column(key, title, ".2f", interval=True) for key, title in AT_THRESHOLD.items()]
-        scores = self.scores
-        return [f"{c.heading} {c.text(scores)} {c.aside(scores)}" for c in rates if c.key in scores]
+        rates = (column("decisions", key) for key in RATES if key in self.scores)
+        return [f"{c.heading} {c.text(self.scores)} {c.aside(self.scores)}" for c in rates]
 
     @property
     def subgroup_rows(self) -> dict[str, Row]:
@@ -116,9 +102,8 @@ class Card(Findings):
 
     @property
     def subgroup_columns(self) -> list[Column]:
-        scores = [SCORES[2]] if self.evidence.event is None else RISK_SCORES[::2]
-        fault = Column("miscalibration", "Miscalibration", is_text=True)
-        return [Column("n_test", "Rows", ",.0f"), SCORES[0], *scores, fault]
+        scores = [ACCURACY] if self.evidence.event is None else [AUROC, OE]
+        return [column("subgroups", "n_test"), BRIER, *scores, column("scores", "miscalibration")]
 
     @property
     def limits(self) -> list[str]:
@@ -158,6 +143,11 @@ def write_card(
 ) -> str:
     """`cost` says how a model `without_rows` differs from the one that the study judged."""
     record = ScoresRecord.read(files[plan.datasets[name].record])
+    if record.choice is None:
+        raise QbenchError(
+            "A model card needs the study's choice of a model. Run `qbench report` on "
+            f"{plan.folder.absolute()} first. That trains nothing."
+        )
     dataset = gather(plan, name, files)
     if not isinstance(dataset, DatasetView) or record.dataset is None:
         raise QbenchError(f"{name} has no current result. Run the study again.")
@@ -165,13 +155,7 @@ def write_card(
     versions = merge_versions([run.versions for run in view.result.runs])
     packages = [*PACKAGES, *["keras"] * (not record.dataset["columns"])]
     target = plan.datasets[name].data.source.target
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("qbench.report"),
-        finalize=_as_text,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates(finalize=_as_text)
     environment.filters |= {"some": some, "quoted": "“{}”".format}
     found = dataset.verdict, dataset.evidence, dataset.titles, model, calibrator
     return environment.get_template("card.md").render(

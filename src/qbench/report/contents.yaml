@@ -17,7 +17,7 @@ figures_first: [risk, decisions, subgroups, periods, importance, shift] # the ex
 # `draw` is a function in report/figures. It returns None if the data set lacks what it `needs`.
 # An audit has no figures of `training`.
 figures:
-  leaderboard: {draw: leaderboard.leaderboard} # the page has it as a table, with links
+  leaderboard: {draw: comparisons.leaderboard} # the page has it as a table, with links
   intervals:
     draw: recalibration.scores_before_and_after
     section: scores
@@ -146,8 +146,8 @@ model_figures:
   recalibrated: {draw: one_model.recalibrated, section: calibration, caption: *recalibrated}
   search: {draw: one_model.search, section: training, caption: *search}
 
-# The columns have the fields of `Column` in tables.py. Most are named as in metrics.csv.
-# `rows` says what a row is (see `dataset_tables`). A table without it comes from study_tables.py.
+# The columns have the fields of `Column` in tables/layout.py. Most are named as in metrics.csv.
+# `rows` says what a row is (see `dataset_tables`). A table without it comes from tables/study.py.
 # With `featured`, its section shows the chosen model and the baseline, and each model's view the
 # rest. A score that no table lists joins `scores`.
 tables:

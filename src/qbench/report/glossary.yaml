@@ -1,5 +1,5 @@
 # The report explains a term below each table that has one of its `columns`, and all terms on one
-# page. A name in braces is a key of the study's `metrics`.
+# page. A score is explained in its own entry, in verdicts/catalog.yaml.
 terms:
   Shown:
     columns: [against_best, miscalibration, effect]
@@ -11,11 +11,6 @@ terms:
     columns: [against_best, miscalibration, effect]
     text: >-
       The rows do not settle it. This never means that a model is calibrated, or that two are equal.
-  Brier:
-    columns: [brier, brier_over_best, brier_change]
-    text: >-
-      The squared error of the probabilities, summed over classes: from 0 to 2. Lower is better. The
-      best probabilities are those with the lowest Brier score.
   95% interval:
     columns: [brier, classwise_ece, brier_over_best]
     text: Such a range, in square brackets, holds the true value about 19 times in 20.
@@ -78,36 +73,11 @@ terms:
   Mean probability:
     columns: [mean_probability]
     text: What the model gives the class, on average. Without a bias, it is near the class's share.
-  Log-loss:
-    columns: [log_loss]
-    text: Minus the logarithm of the true class's probability, which is {log_loss_clip}. Lower is better.
-  Accuracy:
-    columns: [accuracy, accuracy_validation, accuracy_train]
-    text: >-
-      The share of rows whose most probable class is the true one. Validation accuracy is on the
-      held-out training rows that the search chose by, so it is optimistic.
-  ECE:
-    columns: [ece, ece_adaptive, ece_equal_mass, smooth_ece]
-    text: >-
-      Expected calibration error: the mean gap between the confidence in the predicted class and how
-      often it is right, over {n_bins} bins of equal width, closed on the {ece_closed}. Equal-mass bins
-      hold equally many rows, adaptive ones are split until none holds a tenth of them, and smooth
-      ECE uses none.
   Noise floor:
     columns: [ece]
     text: >-
       The error that a calibrated model with the same probabilities would score, on average, by
       chance alone. It stands in round brackets.
-  Class-wise ECE, MCE:
-    columns: [classwise_ece, mce, mce_count]
-    text: >-
-      The ECE of each class's own probability, averaged over classes; and the maximum calibration
-      error, which is the largest gap of any bin.
-  Debiased error, SKCE:
-    columns: [debiased_ce, skce]
-    text: >-
-      The root mean squared gap, minus what chance adds; and the squared kernel calibration error of
-      the whole probability vector, which chance can make negative.
   p, adjusted p:
     columns:
       [ece_pvalue, classwise_ece_pvalue, skce_pvalue, miscalibration_pvalue, brier_over_best_pvalue,
@@ -116,24 +86,6 @@ terms:
       How often chance alone would give so large a value. Calibration has three tests: of the ECE
       (confidence), the class-wise ECE and the SKCE (whole vector). Only an adjusted p of 0.05 or
       less counts as shown.
-  Miscalibration part, discrimination part:
-    columns: [brier_miscalibration, brier_discrimination]
-    text: >-
-      The Brier score is the first, minus the second, plus a part that is the same for all models.
-  Precision, recall, specificity, F1:
-    columns:
-      [precision, recall, specificity, f1, precision_positive, recall_positive,
-       specificity_positive, f1_positive]
-    text: >-
-      Of the rows predicted as a class, precision is the share that are in it. Of the rows in the
-      class, recall (sensitivity) is the share predicted as it. Of the other rows, specificity is
-      the share not predicted as it. F1 is the harmonic mean of precision and recall. On two
-      classes, mean recall and mean specificity are always equal.
-  AUC:
-    columns: [auc]
-    text: >-
-      The area under the ROC curve: how often a row of the class gets a higher probability for it
-      than another row does. Chance gives 0.5.
   Calibrator:
     columns: [calibrator]
     text: >-
@@ -183,8 +135,9 @@ terms:
   Reference:
     columns: [verdict]
     text: >-
-      A value matches if ours, the median over repeats, lies within its tolerance. Where the
-      reference was corrected, the value as it was printed is given too.
+      A value matches if ours, the median over repeats, lies within its tolerance. A fitted
+      tolerance was set from reruns, so a match within it shows less. Where the reference was
+      corrected, the value as it was printed is given too.
   Shift, strength, mean confidence:
     columns: [kind, strength, confidence]
     text: >-
@@ -197,7 +150,7 @@ terms:
       than a foreign one: 1 tells them all apart, and 0.5 is a guess. The density is the probability
       that a measurement of the model's density matrix finds the image's own state.
 
-# What the arguments of the built-in models mean.
+# What the arguments of the built-in estimators mean. A model's entry adds its own `argument_words`.
 arguments:
   activation: function after each hidden layer
   alpha: strength of the weight penalty

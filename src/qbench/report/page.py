@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 
 from qbench.report import contents, glossary
 from qbench.report.contents import FIGURES, MODEL_FIGURES, figure_files, table_files
-from qbench.report.exports import export
 from qbench.report.figures import style
-from qbench.report.tables import Table
+from qbench.report.tables.exports import export
+from qbench.report.tables.layout import Table
 from qbench.report.views import Dataset, Heading
 from qbench.study.plan.tasks import IN_PLACE, JobFiles
 from qbench.support import progress
@@ -86,18 +86,19 @@ def write_page(
     folder = path.with_name("figures")
     svgs = (file for file in figures if file.suffix == ".svg")
     images = {svg.relative_to(folder).with_suffix("").as_posix(): _embed(svg) for svg in svgs}
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("qbench.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates(autoescape=True)
     environment.filters["message"] = _message
     environment.globals |= {"contents": contents, "images": images}
     environment.globals |= {"tables": tables, "datasets": datasets}
     environment.globals["explain"] = partial(glossary.explain, datasets[0].scoring)
     write_text(path, environment.get_template(template).render(**context))
+
+
+def templates(**options: Any) -> jinja2.Environment:
+    loader, strict = jinja2.PackageLoader("qbench.report"), jinja2.StrictUndefined
+    return jinja2.Environment(
+        loader=loader, undefined=strict, trim_blocks=True, lstrip_blocks=True, **options
+    )
 
 
 def _message(text: str) -> Markup:

@@ -70,6 +70,7 @@ class CellView(ModelView):
     """A model that the study trained."""
 
     result: CellResult
+    argument_words: dict[str, str]
 
     @property
     def has_trials(self) -> bool:

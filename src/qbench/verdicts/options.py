@@ -3,7 +3,7 @@
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -55,8 +55,17 @@ class Metric(Settings):
 
 
 @cache
+def score_entries() -> dict[str, dict[str, Any]]:
+    return read_catalog(CATALOG)
+
+
+@cache
 def built_in_metrics() -> dict[str, Metric]:
-    return {name: Metric(name=name, **entry) for name, entry in read_catalog(CATALOG).items()}
+    """Without their `meaning`, so that better words for a score do not compute it again."""
+    return {
+        name: Metric(name=name, **{key: value for key, value in entry.items() if key != "meaning"})
+        for name, entry in score_entries().items()
+    }
 
 
 class Scoring(Settings):

@@ -20,7 +20,7 @@ class Assessment(TypedDict):
     diagrams: dict[str, Any]
     warnings: NotRequired[list[str]]
     # Each class against the rest.
-    classes: NotRequired[list[Scores]]
+    classes: list[Scores]
 
 
 class Contrast(TypedDict):
@@ -35,9 +35,9 @@ class Contrast(TypedDict):
     pvalue: float | None
     adjusted_pvalue: float
     # The two bounds hold for a whole family of tests at once.
-    at_least: NotRequired[float | None]
-    at_most: NotRequired[float | None]
-    rows_to_settle: NotRequired[int | None]
+    at_least: float | None
+    at_most: float | None
+    rows_to_settle: int | None
 
 
 class Choice(TypedDict):

@@ -49,8 +49,7 @@ def _by_subgroup(dataset: Dataset, of_periods: bool) -> Figure | None:
         n_rows = max(scores["n_test"] for scores in each["scores"].values())
         name = f"{style.shorten(each['column'], 18)}: " * (not of_periods)
         labels.append(f"{name}{style.shorten(each['level'], 26)} ({n_rows:,.0f})")
-    panels[0].set_yticks(range(len(found)), labels)
-    panels[0].set_ylim(len(found) - 0.5, -0.5)
+    style.name_rows(panels[0], labels)
     handles = [Line2D([], [], color=model.color, marker=style.marker(model)) for model in models]
     names = [f" {style.used_label(dataset, model)}" for model in models]
     figure.legend(handles, names, loc="outside lower center", ncols=2)
@@ -96,8 +95,6 @@ def importance(dataset: Dataset) -> Figure | None:
     axes.barh(rows, values, 0.6, color=model.color, alpha=0.5)
     axes.hlines(rows, low, high, "#222222", linewidth=1)
     axes.axvline(0, color=GUIDE, linewidth=0.8)
-    axes.set_yticks(rows, [style.shorten(name, 30) for name in names])
-    axes.set(
-        ylim=(len(names) - 0.4, -0.6), xlabel="Rise in Brier score when the column is shuffled"
-    )
+    style.name_rows(axes, [style.shorten(name, 30) for name in names])
+    axes.set_xlabel("Rise in Brier score when the column is shuffled")
     return figure

@@ -12,12 +12,35 @@ from matplotlib.transforms import offset_copy
 from matplotlib.typing import ColorType
 from scipy.stats import rankdata
 
-from qbench.report.figures.style import label, marker, model_grid, new_figure, shorten
+from qbench.report.figures.style import (
+    GUIDE,
+    label,
+    marker,
+    model_grid,
+    name_rows,
+    new_figure,
+    shorten,
+)
 from qbench.report.views import Dataset, Heading, ModelView, StudyDataset
 
 MAX_CLASSES_WITH_COUNTS = 12
 MAX_CLASSES_WITH_NAMES = 30
 RANK_COLORS = LinearSegmentedColormap.from_list("rank", ["#4a5568", "#c3c9d4", "#f7f8fa"])
+
+
+def leaderboard(dataset: Dataset) -> Figure:
+    models, worse = dataset.ranked, dataset.verdict["worse_than_best"]
+    title = f"{dataset.title}: Brier scores with 95% intervals"
+    figure = new_figure(title, 4.8, 0.21 * len(models) + 1.1)
+    axes = figure.add_subplot()
+    for row, model in enumerate(models):
+        scores, color = model.scores, GUIDE if model.name in worse else "black"
+        axes.plot([scores["brier_low"], scores["brier_high"]], [row, row], color=color)
+        fill = "white" if model.name in worse else color
+        axes.plot(scores["brier"], row, marker(model), color=color, markerfacecolor=fill)
+    name_rows(axes, [label(model) for model in models])
+    axes.set_xlabel("Lower is better" + ". Open marks: shown to be worse" * bool(worse))
+    return figure
 
 
 def ece_against_accuracy(dataset: Dataset) -> Figure | None:
@@ -107,7 +130,7 @@ def overview(datasets: Sequence[Heading]) -> Figure:
     panels = figure.subplots(1, 3, sharey=True, width_ratios=[1, 1.8, 1])
     for panel, score in zip(panels, ("brier", "ece", "accuracy"), strict=True):
         _draw_scores(panel, datasets, rows, score)
-    panels[0].set_yticks(range(len(rows)), [shorten(model.title, 26) for model in rows])
+    name_rows(panels[0], [shorten(model.title, 26) for model in rows])
     panels[0].tick_params(axis="y", pad=14)
     for row, model in enumerate(rows):
         style = {"color": model.color, "marker": marker(model), "markersize": 5, "clip_on": False}

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from qbench.report.figures.reliability import Bins, draw_diagonal, lowest_confidence, mark_sizes
-from qbench.report.figures.style import GUIDE, label, model_grid, new_figure
+from qbench.report.figures.style import GUIDE, label, model_grid, name_rows, new_figure
 from qbench.report.views import Dataset
 from qbench.verdicts.options import RAW
 
@@ -50,8 +50,8 @@ def scores_before_and_after(dataset: Dataset) -> Figure:
         for row in range(0, len(models), 2):
             panel.axhspan(row - 0.5, row + 0.5, color="#f3f4f6", zorder=0)
         panel.tick_params(axis="y", length=0)
-    panels[0].set_yticks(range(len(models)), [label(model) for model in models])
-    panels[0].set(ylim=(len(models) - 0.5, -0.5), xlabel="Brier score (lower is better)")
+    name_rows(panels[0], [label(model) for model in models])
+    panels[0].set_xlabel("Brier score (lower is better)")
     panels[1].set(xlim=(0, None), xlabel="ECE (lower is better)")
     floor = Line2D([], [], color=GUIDE, marker="|", ls="", markersize=7, markeredgewidth=1.5)
     _legend(figure, looks, {"noise floor": floor})

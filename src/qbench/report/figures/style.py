@@ -11,12 +11,10 @@ from functools import cache
 from pathlib import Path
 
 import matplotlib as mpl
-import numpy as np
 from fontTools import subset
 from fontTools.ttLib import TTFont
 from matplotlib import font_manager
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from qbench.report.views import MARK, Dataset, ModelLook, ModelView
@@ -145,31 +143,19 @@ def model_grid(
     return figure, panels
 
 
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Give each name one row, from the top down."""
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+
+
 def save(figure: Figure, paths: list[Path]) -> None:
     # Settle the layout once. While a figure has an engine, savefig draws it twice for each file.
     figure.set_dpi(PNG_DPI)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)
-    for axes in figure.axes:
-        _settle(axes.xaxis)
-        _settle(axes.yaxis)
     for path in paths:
         with atomic(path) as temporary:
             figure.savefig(temporary, dpi=PNG_DPI)
-
-
-def _settle(axis: Axis) -> None:
-    """Fix the ticks and the label's place, which each format would work out several times again."""
-    if axis.label.get_text():
-        axis.get_tightbbox()  # moves the label clear of the ticks
-    to_axes = axis.label.get_transform() + axis.axes.transAxes.inverted()
-    axis.set_label_coords(*to_axes.transform(axis.label.get_position()))
-    places, formatter = np.array(axis.get_majorticklocs()), axis.get_major_formatter()
-    texts = np.array(formatter.format_ticks(list(places)))
-    # A common factor, such as 1e-5, is placed by the ticks' labels.
-    if not formatter.get_offset():
-        low, high = sorted(axis.get_view_interval())
-        shown = np.abs(places - (low + high) / 2) <= (high - low) * 0.500001
-        for tick in axis.set_ticks(places[shown], texts[shown]):
-            tick.label1.set_in_layout(False)

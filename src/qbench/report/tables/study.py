@@ -1,18 +1,20 @@
 """The tables that only a study has: on training, across data sets, and against a reference."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qbench.report.glossary import ARGUMENTS
-from qbench.report.tables import Column, Rows, Table
+from qbench.report.tables.layout import Column, Rows, Table
 from qbench.report.views import CellView, Dataset, ModelLook, StudyDataset
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.plan.planning import Plan
 from qbench.support.files import read_catalog
 from qbench.verdicts.outputs import Row
 
-# A row of a reference has the first of these that any of its values has.
-REFERENCE_VERDICTS = ["miss", "not run", "match", "not judged"]
+FITTED_MATCH = "match only within a fitted tolerance"
+# A pair of data set and model has the first of these that any of its values has.
+REFERENCE_VERDICTS = ["miss", "not run", FITTED_MATCH, "match", "not judged"]
 
 
 def training_rows(dataset: StudyDataset) -> dict[str, Rows]:
@@ -53,7 +55,7 @@ def _settings(model: CellView) -> list[Row]:
         rows.append({"argument": name, "range": "fixed", "chosen": _in_words(value, digits=10)})
     # Another estimator may mean something else by the same name.
     built_in = {entry["estimator"] for entry in read_catalog(MODEL_CATALOG).values()}
-    meanings = ARGUMENTS if recipe.estimator in built_in else {}
+    meanings = (ARGUMENTS if recipe.estimator in built_in else {}) | model.argument_words
     return [row | {"meaning": meanings.get(row["argument"])} for row in rows]
 
 
@@ -83,13 +85,13 @@ def rank_table(
 def reference_table(plan: Plan, compared: list[Row], models: Mapping[str, ModelLook]) -> Table:
     """The misses come first. A reference may name models and data sets that the study lacks."""
     rows, verdicts = [], dict[tuple[str, str], str]()
-    for value in sorted(compared, key=lambda value: REFERENCE_VERDICTS.index(value["verdict"])):
+    for value in sorted(compared, key=lambda value: REFERENCE_VERDICTS.index(_verdict(value))):
         name, entry = value["model"], plan.dataset_entries.get(value["dataset"])
-        verdicts.setdefault((value["dataset"], name), value["verdict"])
-        titles = {"dataset": entry.title if entry else value["dataset"]}
-        titles["metric"] = plan.config.metrics.metrics[value["metric"]].title or value["metric"]
+        verdicts.setdefault((value["dataset"], name), _verdict(value))
+        words = {"verdict": _verdict(value), "dataset": entry.title if entry else value["dataset"]}
+        words["metric"] = plan.config.metrics.metrics[value["metric"]].title or value["metric"]
         model = models.get(name, ModelLook(name=name, title=name, color="#999999"))
-        rows.append((model, value | titles | {"note": value["note"] or None}))
+        rows.append((model, value | words | {"note": value["note"] or None}))
     columns = [
         Column("dataset", "Data set", is_name=True),
         Column("metric", "Score", is_name=True),
@@ -102,7 +104,13 @@ def reference_table(plan: Plan, compared: list[Row], models: Mapping[str, ModelL
         Column("printed", "As printed"),
         Column("note", "Note", is_text=True),
     ]
-    found = list(verdicts.values())
-    counts = ", ".join(f"{found.count(v)} {v}" for v in REFERENCE_VERDICTS if v in found)
+    found = Counter(verdicts.values())
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in found.items())
     caption = f"Pairs of data set and model: {counts}. A pair matches if all its judged values do."
     return Table(caption, columns, rows)
+
+
+def _verdict(value: Row) -> str:
+    """A tolerance that was fitted to reruns is easy to meet, so such matches count apart."""
+    is_weak = value["verdict"] == "match" and value.get("fitted_tolerance")
+    return FITTED_MATCH if is_weak else value["verdict"]

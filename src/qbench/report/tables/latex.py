@@ -12,7 +12,7 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.ft2font import FT2Font, LoadFlags
 
-from qbench.report.tables import Table
+from qbench.report.tables.layout import Table
 from qbench.report.views import MARK
 
 # In points, with \footnotesize.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from qbench.report.latex import as_latex
-from qbench.report.tables import Table
+from qbench.report.tables.latex import as_latex
+from qbench.report.tables.layout import Table
 from qbench.report.views import MARK
 from qbench.support.files import write_csv, write_text
 

@@ -8,7 +8,7 @@ from typing import Any
 from qbench.report.contents import TABLES
 from qbench.report.views import Dataset, ModelLook, ModelView
 from qbench.verdicts.judgement import miscalibration_in
-from qbench.verdicts.options import RAW
+from qbench.verdicts.options import RAW, built_in_metrics
 from qbench.verdicts.outputs import Row
 from qbench.verdicts.wording.words import SHOWN_AS, amount, direction_in_words, rounded_up
 
@@ -16,7 +16,6 @@ from qbench.verdicts.wording.words import SHOWN_AS, amount, direction_in_words, 
 FOR_MANY_CLASSES = ("accuracy", "ece")
 STANDINGS = ("against_best", "effect", "miscalibration")
 STANDING_WORDS = SHOWN_AS | {"mixed": direction_in_words({"kind": "mixed"})}
-LISTED = {key for layout in TABLES.values() for key in layout["columns"]}
 
 Rows = Sequence[tuple[ModelLook, Row]]
 
@@ -104,12 +103,16 @@ def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str
         ],
     }
     tables = {
-        name: Table(layout["caption"], _columns(dataset, layout["columns"], rows), rows)
+        name: Table(layout["caption"], _columns(dataset, name, rows), rows)
         for name, layout in TABLES.items()
         if (rows := kinds[layout["rows"]] if "rows" in layout else given.get(name))
     }
     for key, metric in dataset.scoring.metrics.items():
-        if metric.function and metric.title and key not in LISTED:
+        if (
+            metric.function
+            and metric.title
+            and not any(key in each["columns"] for each in TABLES.values())
+        ):
             title = f"{metric.title}, mean over classes" if metric.per_class else metric.title
             heading = f"{title} ({metric.better} is better)"
             tables["scores"].columns.append(Column(key, heading, interval=bool(metric.interval)))
@@ -148,15 +151,16 @@ def subgroup_rows(dataset: Dataset, of_periods: bool) -> Rows:
     return rows
 
 
-def _columns(dataset: Dataset, layout: dict[str, dict], rows: Rows) -> list[Column]:
+def column(table: str, key: str) -> Column:
+    """As contents.yaml lays it out. A score's heading is its title, unless it has another there."""
+    fields = dict(TABLES[table]["columns"][key])
+    return Column(key, fields.pop("heading", "") or built_in_metrics()[key].title, **fields)
+
+
+def _columns(dataset: Dataset, table: str, rows: Rows) -> list[Column]:
     filled = {key for _, row in rows for key, value in row.items() if value is not None}
-    metrics, columns = dataset.scoring.metrics, []
-    for key, fields in layout.items():
-        if key in filled or not fields.get("optional"):
-            heading = fields.get("heading") or metrics[key].title
-            if "{positive_class}" in heading:
-                heading = heading.format(positive_class=dataset.evidence.event)
-            columns.append(
-                Column(key, heading, **{k: fields[k] for k in fields.keys() - {"heading"}})
-            )
-    return columns
+    return [
+        replace(own, heading=own.heading.format(positive_class=dataset.evidence.event))
+        for own in (column(table, key) for key in TABLES[table]["columns"])
+        if own.key in filled or not own.optional
+    ]

@@ -1,0 +1,1 @@
+"""The report's tables: their cells, and their files."""
