@@ -11,8 +11,7 @@ from qbench.support.files import read_catalog
 from qbench.support.schema import ImportPath, Settings, Value
 
 CATALOG = Path(__file__).with_name("catalog.yaml")
-COLUMN_BLOCKS = read_catalog(CATALOG.with_name("columns.yaml"))
-FIRST_COLUMNS = list(chain(*COLUMN_BLOCKS.values()))
+FIRST_COLUMNS = list(chain(*read_catalog(CATALOG.with_name("columns.yaml")).values()))
 # The calibrator's name for a model's own probabilities.
 RAW = "none"
 # Of two classes, the one that is scored as the event, unless `find_event` finds the other.
