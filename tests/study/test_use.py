@@ -140,6 +140,7 @@ def test_a_study_finds_the_subgroup_that_fails_and_the_columns_that_matter():
     assert f"| site: north | {(table['site'] == 'north').sum()} " in card
     assert "at least 0.2" in card
     assert "beats the baseline" in card
+    assert "without a model. Sensitivity 0." in card
     page = (plan.folder / "report.html").read_text()
     assert "=east &lt;b&gt;" in page
     for section in ("risk", "decisions", "subgroups", "importance"):

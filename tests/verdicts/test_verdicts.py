@@ -201,6 +201,14 @@ def test_with_five_groups_it_asks_for_groups():
     assert "not significantly" not in said
     assert "shown to beat" not in said
     assert verdict["recommended"]["model"] == "a"
+    ranks = [own["none"]["against_best"] for own in verdict["standings"].values()]
+    assert ranks == ["best", "too few groups to test"]
 
-    sentences = verdicts_of({"d": replace(evidence, n_independent=2)})["datasets"]["d"]["sentences"]
-    assert sentences["calibration"] == "There are too few groups to test the calibration."
+    verdict = verdicts_of({"d": (two := replace(evidence, n_independent=2))})["datasets"]["d"]
+    assert (
+        verdict["sentences"]["calibration"] == "There are too few groups to test the calibration."
+    )
+    assert verdict["standings"]["a"]["none"]["miscalibration"] == "too few groups to test"
+    row = scored_rows(two, OPTIONS)["a", "none"]
+    assert row["miscalibration"] == "not shown"
+    assert row["calibration_untested"] == "too few groups to test"

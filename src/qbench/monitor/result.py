@@ -27,7 +27,7 @@ Row = tuple[str, str, str]
 
 @dataclass(frozen=True, repr=False)
 class Monitoring:
-    """How new rows differ from those that a model was made on. docs/monitor.md lists all keys.
+    """How new rows differ from those that a model was made on.
 
     Attributes
     ----------

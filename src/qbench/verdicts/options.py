@@ -31,7 +31,7 @@ class Traits(NamedTuple):
 
 
 class Metric(Settings):
-    """docs/metrics.md explains the fields. A score without a title is not shown in the report."""
+    """A score without a title is not shown in the report."""
 
     #: its column in metrics.csv
     name: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=60)]
