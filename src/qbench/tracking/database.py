@@ -1,6 +1,7 @@
 """Prepare a database before MLflow opens it: create it, check its version, and follow a move."""
 
 import re
+import shlex
 import sqlite3
 from contextlib import closing
 from importlib.resources import files
@@ -43,7 +44,7 @@ def refuse_other_version(uri: str) -> None:
         raise QbenchError(
             f"Another MLflow than {mlflow.__version__} wrote the database. If it was a later one, "
             "upgrade MLflow. Otherwise, make a backup and run `mlflow db upgrade "
-            f"{destination()}`, or ask the database's owner to. Then run `qbench track`."
+            f"{shlex.quote(destination())}`, or ask its owner to. Then run `qbench track`."
         )
 
 

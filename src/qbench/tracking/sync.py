@@ -39,7 +39,7 @@ MAX_TEXT = 5000
 TEXT_FILES = (".csv", ".html", ".json", ".yaml")
 
 
-def track(plan: Plan, files: JobFiles, _models: object = ()) -> None:  # MOVE-CALLERS: _models
+def track(plan: Plan, files: JobFiles) -> None:
     """An MLflow that is out of order does not fail the study: the next run tries again."""
     runs = study_runs(plan, files)
     if REPORT not in runs[-1].artifacts:
