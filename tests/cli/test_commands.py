@@ -85,6 +85,14 @@ def test_options_reach_the_study_and_snakemake(launched):
     qbench("run", "churn.csv", "--target", "plan", error="another file or target")
 
 
+def test_the_checks_keep_what_they_have_read(launched, monkeypatch):
+    """So neither a job nor the next run parses the file again."""
+    qbench("run", "churn.csv", "--target", "Churn")
+    assert (launched[0]["folder"] / launched[0]["plan"].datasets["churn"].data.arrays).exists()
+    monkeypatch.setattr("qbench.study.steps.checks.read_dataset", None)
+    assert "120 rows" in qbench("run", "churn.csv", "--target", "Churn", "--seed", 1)
+
+
 def test_a_studys_paths_start_from_its_own_folder(launched):
     Path("project").mkdir()
     shutil.move("churn.csv", "project")

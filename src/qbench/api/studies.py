@@ -98,7 +98,7 @@ def dataset_entry(known: Content, options: Mapping[str, Any]) -> tuple[Content, 
     if "costs" in entry:
         classes = _sorted_classes(source) if is_bare_matrix(entry["costs"]) else None
         entry["costs"] = costs_entry(entry["costs"], classes)
-    return {"path": str(file)} | entry, source
+    return known | entry, source
 
 
 def _sorted_classes(source: Source) -> list[str]:
