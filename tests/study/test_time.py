@@ -5,7 +5,6 @@ import shutil
 import sys
 import time
 from contextlib import suppress
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -187,9 +186,8 @@ def test_a_schedule_admits_the_cheapest_and_names_the_least_limit(monkeypatch):
     def schedule(limit):
         plan = small_plan(models=["rf", "boosting", "nb", "mlp1", "lr"], time_limit=limit)
         found = make_schedule(plan, {}, time.time(), cores=1)
-        assert not any(found.slot(key, "search").share for key in found.left_out)
         by_key = {task.key: task.model for task in plan.tasks}
-        return [by_key[key] for key in found.turns]
+        return [by_key[key] for key in found.order if found.slot(key).share]
 
     with pytest.raises(QbenchError, match=r"too short.* at least (\d+s)\.$") as refusal:
         schedule("5s")
@@ -205,22 +203,20 @@ def test_a_schedule_admits_the_cheapest_and_names_the_least_limit(monkeypatch):
 
 
 def test_each_cell_gets_an_equal_share_of_what_is_left():
-    turns = {"a": (0, 0.5), "b": (0, 0.75), "c": (0, 0.5)}
-    schedule = Schedule(limit=1, deadline=1, ends=1, cores=1, turns=turns, left_out=[])
-    left, used = 120, []
-    for key, step in product(turns, ("search", "train")):
-        used.append(left * schedule.slot(key, step).share)
-        left -= used[-1]
-    assert used == pytest.approx([20, 20, 30, 10, 20, 20])
-    assert schedule.slot("finished", "train") is None
+    times = {"limit": 100, "deadline": 120, "ends": 100, "least": 5}
+    schedule = Schedule(**times, cores=2, order=list("abcde"), n_admitted=4)
+    slots = list(map(schedule.slot, "abcde"))
+    assert [each.share for each in slots] == [2 / 4, 2 / 3, 1, 1, 0]
+    assert [each.aim for each in slots[:4]] == [90, 90, 95, 95]
+    assert schedule.slot("finished") is None
 
 
 def test_a_model_is_admitted_with_all_its_repeats(monkeypatch):
     monkeypatch.setattr(durations, "slowness", lambda: 1)
     counts = set()
-    for seconds in range(35, 80):
+    for seconds in range(40, 80):
         plan = small_plan(models=["nb", "rf"], protocol={"repeats": 3}, time_limit=f"{seconds}s")
-        counts.add(len(make_schedule(plan, {}, time.time(), cores=1).turns))
+        counts.add(make_schedule(plan, {}, time.time(), cores=1).n_admitted)
     assert counts == {3, 6}
 
 

@@ -15,7 +15,7 @@ rule search:
     resources:
         **asked_by("search"),
     params:
-        **given_to("search", slot=slot_in("search")),
+        **given_to("search", slot=slot_of),
     message:
         "Search {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:
@@ -41,7 +41,7 @@ rule train:
     resources:
         **asked_by("train"),
     params:
-        **given_to("train", slot=slot_in("train")),
+        **given_to("train", slot=slot_of),
     message:
         "Train {wildcards.dataset} × {wildcards.model}, repeat {wildcards.repeat}"
     script:

@@ -6,7 +6,7 @@ from qbench.orchestration import handlers, request
 from qbench.orchestration.budget.durations import closing_processes
 from qbench.orchestration.budget.needs import Needs
 from qbench.orchestration.scheduler import SchedulerNotes
-from qbench.orchestration.steps import STEPS, tasks_of
+from qbench.orchestration.steps import STEPS, function_of, tasks_of
 from qbench.orchestration.wiring import Wiring
 from qbench.report import contents
 from qbench.study.config.home import PACKAGE
@@ -70,9 +70,9 @@ def task_of(step, wildcards):
 
 def given_to(step, find_task=None, **options):
     """A step's params. `options` give the further arguments of its function, from the wildcards."""
-    scope, function, _, result = STEPS[step]
+    scope, result, _ = STEPS[step]
     find_task = find_task or (lambda wildcards: task_of(step, wildcards))
-    options["function"] = lambda wildcards: f"qbench.{function}"
+    options["function"] = lambda wildcards: function_of(step)
     if scope != "study":
         options["task"] = lambda wildcards: find_task(wildcards).model_dump_json()
     if scope == "cell":
@@ -89,7 +89,7 @@ def asked_by(step):
 
     def per_attempt(kind):
         def amount(wildcards, attempt, rulename):
-            need = STEPS[step].need(needs, task_of(step, wildcards))
+            need = getattr(needs, step)(task_of(step, wildcards))
             return getattr(need, kind) * scheduler_notes.growth(rulename, wildcards, attempt)
 
         return amount
@@ -102,12 +102,9 @@ def threads_of(wildcards):
     return cell_of(wildcards).recipe.threads
 
 
-def slot_in(step):
-    def slot(wildcards):
-        found = SCHEDULE and SCHEDULE.slot(cell_of(wildcards).key, step)
-        return found and found.model_dump()
-
-    return slot
+def slot_of(wildcards):
+    slot = SCHEDULE and SCHEDULE.slot(cell_of(wildcards).key)
+    return slot and slot.model_dump()
 
 
 def priority_in(step):

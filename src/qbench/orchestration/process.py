@@ -48,8 +48,6 @@ def run_step(snakemake: Any) -> None:
     task = read_plan(Path(plan)) if plan else json.loads(params["task"])
     files = JobFiles([*snakemake.input, *snakemake.output])
     options = {name: value for name, value in params.items() if name not in OWN_PARAMS}
-    if "saved_models" in getattr(function, "__annotations__", {}):  # MOVE-CALLERS
-        options["saved_models"] = []
     # The function's annotations say which kind of task it takes.
     call = validate_call(config={"arbitrary_types_allowed": True})(function)
     with chdir(params.get("folder", ".")):

@@ -6,11 +6,12 @@ requests in needs.py, they hold no reserve.
 
 import math
 import timeit
+from collections.abc import Mapping, Sequence
 from statistics import median
 
 from qbench.orchestration.budget.size import Size
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import CellTask, DatasetPlan
+from qbench.study.plan.tasks import CellTask
 
 # Starting Snakemake and the server, starting one job, and the report and MLflow of any study.
 STARTUP, JOB, PUBLISHING = 7.0, 0.4, 9.0
@@ -34,11 +35,9 @@ def reading(size: Size) -> float:
     return 3 * JOB + 1e-6 * size.n_rows * (20 + size.n_values)
 
 
-def cell(
-    plan: Plan, task: CellTask, size: Size, max_rows: int | None = None
-) -> tuple[float, float]:
-    """Return the seconds of the search job, and of the train job on at most `max_rows`."""
-    recipe, search = task.recipe, task.search
+def cell(plan: Plan, task: CellTask, sizes: Mapping[str, Size]) -> tuple[float, float]:
+    """Return the seconds of the search job and of the train job."""
+    recipe, search, size = task.recipe, task.search, sizes[task.dataset]
     if recipe.is_ensemble or recipe.why_too_large(size.n_rows, size.n_classes, size.n_values):
         return JOB, JOB
     stated = plan.model_entries[task.model].on(task.dataset).resources
@@ -46,7 +45,7 @@ def cell(
     wider = (0.6 + size.width / 50) ** stated.width_power
     shape = wider * (size.n_classes / 2) ** 0.6 if task.encoding else 1
 
-    def fit(max_rows: int | None) -> float:
+    def fit(max_rows: int | None = None) -> float:
         n_rows = min(0.7 * size.n_rows, task.row_limit(max_rows) or math.inf)
         return (least + per_thousand * n_rows / 1000) * shape
 
@@ -55,15 +54,10 @@ def cell(
     if search:
         per_trial = 1 + (n_inner - 1) * (RACED if search.sampler == "race" else 1)
         searching = n_folds * (n_inner + (search.n_trials - 1) * per_trial) * fit(search.max_rows)
-        if recipe.refit and fit(search.max_rows) == fit(max_rows):
+        if recipe.refit and fit(search.max_rows) == fit():
             # The search has made the inner fits.
             n_fits = 1
-    return JOB + searching, JOB + 1.2 * n_folds * n_fits * fit(max_rows)
-
-
-def importance(training: float) -> float:
-    """`training` is the time of all train jobs. The number of predictions has an upper limit."""
-    return min(0.3 * training, 15 + 0.05 * training)
+    return JOB + searching, JOB + 1.2 * n_folds * n_fits * fit()
 
 
 def closing_processes(plan: Plan, cores: int) -> int:
@@ -71,14 +65,20 @@ def closing_processes(plan: Plan, cores: int) -> int:
     return max(1, min(MAX_CLOSING_PROCESSES, cores // len(plan.datasets)))
 
 
-def closing(plan: Plan, dataset: DatasetPlan, size: Size, cores: int) -> float:
-    """By how much one model delays the end of the run: its scores, figures and copy in MLflow."""
-    n_assessments = 1 + len(dataset.calibrators) + len(dataset.subgroups) + dataset.has_subgroups
-    n_repeats = len(dataset.splits)
-    scoring = n_assessments * n_repeats * (0.13 + 1e-6 * size.n_test * (24 + 2 * size.n_classes))
-    drawing = 1.1 + 0.02 * min(size.n_classes, 30) + 4e-6 * size.n_test * size.n_classes
-    n_at_once = min(cores, MAX_CLOSING_PROCESSES * len(plan.datasets))
-    return (scoring + drawing) / n_at_once + 0.04 * (3 + n_repeats * size.n_folds)
+def closing(
+    plan: Plan, sizes: Mapping[str, Size], cores: int, left_out: Sequence[str] = ()
+) -> float:
+    """From the last prediction to the end. `left_out` names a data set for each model it lacks."""
+    seconds, n_at_once = PUBLISHING, min(cores, MAX_CLOSING_PROCESSES * len(sizes))
+    for name, size in sizes.items():
+        dataset = plan.datasets[name]
+        n_repeats, n_models = len(dataset.splits), len(dataset.cells) - left_out.count(name)
+        n_scored = 1 + len(dataset.calibrators) + len(dataset.subgroups) + dataset.has_subgroups
+        scoring = n_scored * n_repeats * (0.13 + 1e-6 * size.n_test * (24 + 2 * size.n_classes))
+        drawing = 1.1 + 0.02 * min(size.n_classes, 30) + 4e-6 * size.n_test * size.n_classes
+        tracking = 0.04 * (3 + n_repeats * size.n_folds)
+        seconds += (SHARED_WORK + n_models) * ((scoring + drawing) / n_at_once + tracking)
+    return seconds + 2 * JOB * len(left_out) / cores
 
 
 def side_by_side(seconds: list[float], cores: int) -> float:

@@ -109,6 +109,8 @@ class Needs:
         seconds = n_assessments * (3 + 25e-6 * size.n_test * size.n_classes)
         return Need.of(1000 + len(dataset.splits) * size.n_test * row_bytes / MB, seconds)
 
+    join_splits = evaluate
+
     def importance(self, dataset: DatasetPlan) -> Need:
         """Any model may be the chosen one, or a member of it."""
         return self._final_fits([dataset.cells[model][0] for model in dataset.trained_models])

@@ -14,45 +14,42 @@ from qbench.orchestration.budget import durations
 from qbench.orchestration.budget.size import Size, read_size
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import CellTask
-from qbench.study.plan.time_limit import FEWEST_ROWS, IMPORTANCE_SHARE, Slot
+from qbench.study.plan.time_limit import IMPORTANCE_SHARE, Slot
 from qbench.study.results.records import SplitRecord
 from qbench.study.steps.staleness import has_work_left, limit_of
 from qbench.support.errors import QbenchError
 
 # A training that is stopped gives nothing, so it may run over by this share of the limit.
 OVERRUN = 0.1
-# The least and the most of a cell's time that its search gets. More training rows get the rest.
-SEARCH_SHARES = 0.3, 0.9
+# What is set aside for each cell: its two jobs, and a training on few rows.
+LEAST_SECONDS = 2 * durations.JOB + 2
 
 
 class Schedule(BaseModel):
-    """All training should have ended by `ends`, a time of the clock.
+    """`order` has the keys of the cells left to do, of which the first `n_admitted` are trained.
 
-    `turns` has the admitted cells by key, in their order: the seconds that are set aside for their
-    own smallest training and the later cells', and the share of their time that the search gets.
+    `least` seconds are set aside for each, and all should end by `ends`, a time of the clock.
     """
 
     limit: float
     deadline: float
     ends: float
+    least: float
     cores: int
-    turns: dict[str, tuple[float, float]]
-    left_out: list[str]
+    order: list[str]
+    n_admitted: int
 
     def n_left(self, key: str) -> int:
         """How many admitted cells are left when this one's turn comes."""
-        return len(self.turns) - list(self.turns).index(key) if key in self.turns else 0
+        return max(0, self.n_admitted - self.order.index(key)) if key in self.order else 0
 
-    def slot(self, key: str, step: str) -> Slot | None:
+    def slot(self, key: str) -> Slot | None:
         """Return None for a cell that had finished."""
-        if key not in self.turns:
-            return Slot(limit=self.limit) if key in self.left_out else None
-        (reserve, for_search), whole = self.turns[key], min(1, self.cores / self.n_left(key))
-        share = whole * for_search
-        if step == "train":
-            share = (whole - share) / (1 - share)
+        if not (n_left := self.n_left(key)):
+            return Slot(limit=self.limit) if key in self.order else None
+        aim, share = self.ends - self.least * math.ceil(n_left / self.cores), self.cores / n_left
         stop = self.ends + OVERRUN * self.limit
-        return Slot(limit=self.limit, aim=self.ends - reserve, share=share, stop=stop)
+        return Slot(limit=self.limit, aim=aim, share=min(1, share), stop=stop)
 
 
 def make_schedule(
@@ -65,65 +62,44 @@ def make_schedule(
     _refuse_endless_jobs(plan)
     limit, slow, datasets = limit_of(plan), durations.slowness(), plan.datasets.values()
     sizes = {d.name: read_size(d.splits[0], drawn=drawn.get(d.name)) for d in datasets}
-    closing = {d.name: slow * durations.closing(plan, d, sizes[d.name], cores) for d in datasets}
-    models = _models_left(plan, sizes)
-    cells = [task for repeats in models for task in repeats]
-    least, for_search = {}, {}
-    for task in cells:
-        searching, training = durations.cell(plan, task, sizes[task.dataset])
-        smallest = durations.cell(plan, task, sizes[task.dataset], FEWEST_ROWS)[1]
-        least[task.key] = slow * (durations.JOB + smallest)
-        share = searching / (searching + max(training - smallest, 0))
-        for_search[task.key] = round(min(max(share, SEARCH_SHARES[0]), SEARCH_SHARES[1]), 2)
-
-    reading = [
-        durations.reading(sizes[d.name]) for d in datasets if not d.splits[0].record.exists()
-    ]
+    models, least = _models_left(plan, sizes), slow * LEAST_SECONDS
+    reading = [durations.reading(sizes[d.name]) for d in datasets if not d.record.exists()]
     ready = time.time() + slow * (durations.STARTUP + durations.side_by_side(reading, cores))
-    ends = started + limit * (1 - IMPORTANCE_SHARE * any(d.importance for d in datasets))
-    ends -= slow * (durations.PUBLISHING + durations.JOB * len(cells) / cores)
-    ends -= sum(closing[d.name] * (durations.SHARED_WORK + len(d.cells)) for d in datasets)
-    # So far, without the models that are left.
-    ends += sum(closing[repeats[0].dataset] for repeats in models)
+    last = started + limit * (1 - IMPORTANCE_SHARE * any(d.importance for d in datasets))
 
-    def least_time(tasks: list[CellTask]) -> float:
-        return round(durations.side_by_side([least[task.key] for task in tasks], cores), 1)
-
-    admitted: list[CellTask] = []
-    for repeats in models:
-        sooner = ends - closing[repeats[0].dataset]
-        lacking = ready + least_time(admitted + repeats) - sooner
-        if lacking > 0 and not admitted:
-            raise _too_short(plan, limit + lacking / (1 - IMPORTANCE_SHARE))
-        if lacking > 0:
+    for n_models in range(len(models), 0, -1):
+        left_out = [repeats[0].dataset for repeats in models[n_models:]]
+        ends = last - slow * durations.closing(plan, sizes, cores, left_out)
+        n_admitted = sum(map(len, models[:n_models]))
+        if (spare := ends - ready - least * math.ceil(n_admitted / cores)) >= 0:
             break
-        admitted, ends = admitted + repeats, sooner
+    if not models:
+        ends, n_admitted = last, 0
+    elif spare < 0:
+        raise _too_short(plan, limit - spare / (1 - IMPORTANCE_SHARE))
     return Schedule(
         limit=limit,
         deadline=started + limit,
         ends=ends,
+        least=least,
         cores=cores,
-        turns={
-            t.key: (least_time(admitted[i:]), for_search[t.key]) for i, t in enumerate(admitted)
-        },
-        left_out=[task.key for task in cells[len(admitted) :]],
+        order=[task.key for repeats in models for task in repeats],
+        n_admitted=n_admitted,
     )
 
 
 def _models_left(plan: Plan, sizes: Mapping[str, Size]) -> list[list[CellTask]]:
     """The unfinished repeats of each, which are scored together or not at all."""
-
-    def cost(repeats: list[CellTask]) -> tuple[bool, float]:
-        # A model cannot start before its backbone has finished.
-        task = repeats[0]
-        return bool(task.backbone), durations.cell(plan, task, sizes[task.dataset])[1]
-
     left = (
         [task for task in repeats if not task.recipe.is_ensemble and has_work_left(task, plan)]
         for dataset in plan.datasets.values()
         for repeats in dataset.cells.values()
     )
-    return sorted(filter(None, left), key=cost)
+    # A model cannot start before its backbone has finished.
+    return sorted(
+        filter(None, left),
+        key=lambda own: (bool(own[0].backbone), durations.cell(plan, own[0], sizes)[1]),
+    )
 
 
 def _too_short(plan: Plan, needed: float) -> QbenchError:

@@ -8,20 +8,19 @@ import re
 from pathlib import Path
 
 from qbench.orchestration.budget import durations
-from qbench.orchestration.budget.size import read_size
+from qbench.orchestration.budget.size import Size, read_size
 from qbench.report.contents import figures_record
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import CellTask, DatasetPlan
-from qbench.study.results.logs import cell_logs, log_path, read_log, stated_cause
+from qbench.study.plan.tasks import CellTask
+from qbench.study.results.logs import cell_logs, read_log, stated_cause
 from qbench.study.steps.staleness import has_work_left
 
 # Before this share of the work is done, the pace says too little.
 FIRST_SHARE = 0.02
-# How the jobs' logs count their progress: "fold 2 of 5", perhaps followed by ", trial 1 of 4".
-COUNT = re.compile(r"(?:fold|model) (\d+) of (\d+)(?:, \w+ (\d+) of (\d+))?$")
-
-# A job's usual seconds, and the share of it that is done.
-Work = tuple[float, float]
+# The usual time of the importance job, as a share of all training.
+IMPORTANCE = 0.1
+# How a cell's logs count its progress: "fold 2 of 5", perhaps followed by ", trial 1 of 4".
+COUNT = re.compile(r"fold (\d+) of (\d+)(?:, \w+ (\d+) of (\d+))?$")
 
 
 class TimeLeft:
@@ -30,33 +29,26 @@ class TimeLeft:
     def __init__(self, plan: Plan, cores: int, launched: float) -> None:
         self._plan, self._cores, self._launched = plan, cores, launched
         self._cells = self.pending = [task for task in plan.tasks if has_work_left(task, plan)]
-        self._datasets = [plan.datasets[name] for name in {task.dataset for task in self._cells}]
 
     def update(self, spent: float) -> float | None:
         """`spent` is the time since the launch. Return None while there is no estimate."""
-        plan, cores = self._plan, self._cores
-        sizes = {dataset.name: read_size(dataset.splits[0]) for dataset in self._datasets}
+        plan, cores, names = self._plan, self._cores, {task.dataset for task in self._cells}
+        sizes = {name: read_size(plan.datasets[name].splits[0]) for name in names}
         self.pending = [task for task in self.pending if not self._has_ended(task)]
-        pending, cells, training = {task.key for task in self.pending}, [], 0.0
-        for task in self._cells:
-            usual = durations.cell(plan, task, sizes[task.dataset])
-            shares = self._cell_shares(task) if task.key in pending else (1, 1)
-            cells.append(list(zip(usual, shares, strict=True)))
-            training += usual[1] / min(cores, len(sizes)) / len(sizes)
-        closing = [(durations.PUBLISHING / 2, self._share(plan.record("report")))]
-        closing += [(durations.PUBLISHING / 2, self._share(plan.record("track")))]
-        for dataset in self._datasets:
-            each = durations.closing(plan, dataset, sizes[dataset.name], cores)
-            closing += self._closing(dataset, each, training)
-
-        def usual_time(with_progress: bool) -> float:
-            *own, last = (
-                sum(seconds * (1 - share * with_progress) for seconds, share in jobs)
-                for jobs in (*cells, closing)
-            )
-            return durations.side_by_side(own, cores) + last
-
-        whole, left = usual_time(False), usual_time(True)
+        usual = [durations.cell(plan, task, sizes) for task in self._cells]
+        # Each of the later jobs' records stands for an equal part of their time.
+        records = [plan.record("report"), plan.record("track")]
+        records += [plan.datasets[name].record for name in names]
+        records += [figures_record(plan.folder, name) for name in names]
+        closing = dict.fromkeys(records, durations.closing(plan, sizes, cores) / len(records))
+        for task, (_, training) in zip(self._cells, usual, strict=True):
+            # The figures wait for the shift and importance jobs, which fit models again.
+            dataset = plan.datasets[task.dataset]
+            share = bool(dataset.shift) + IMPORTANCE * dataset.importance
+            closing[figures_record(plan.folder, dataset.name)] += share * training
+        whole = durations.side_by_side(list(map(sum, usual)), cores) + sum(closing.values())
+        left = durations.side_by_side([self._left_of(t, sizes) for t in self.pending], cores)
+        left += sum(own for path, own in closing.items() if not is_newer(path, self._launched))
         if whole - left < FIRST_SHARE * whole:
             return None
         return left * spent / (durations.STARTUP + whole - left)
@@ -65,37 +57,18 @@ class TimeLeft:
         logs = (log for log in cell_logs(task).values() if is_newer(log, self._launched))
         return is_newer(task.record, self._launched) or any(map(stated_cause, logs))
 
-    def _cell_shares(self, task: CellTask) -> tuple[float, float]:
-        logs = cell_logs(task)
+    def _left_of(self, task: CellTask, sizes: dict[str, Size]) -> float:
+        (searching, training), logs = durations.cell(self._plan, task, sizes), cell_logs(task)
         if is_newer(logs["train"], self._launched):
-            return 1, self._share(task.record, logs["train"])
-        return self._share(task.search_record, logs["search"]), 0
+            return training * _share_left(logs["train"])
+        has_begun = is_newer(logs["search"], self._launched)
+        return training + searching * (_share_left(logs["search"]) if has_begun else 1)
 
-    def _closing(self, dataset: DatasetPlan, per_model: float, training: float) -> list[Work]:
-        half = per_model * (durations.SHARED_WORK + len(dataset.cells)) / 2
-        jobs = {
-            "evaluate": (half, dataset.record),
-            "figures": (half, figures_record(self._plan.folder, dataset.name)),
-            "importance": (
-                durations.importance(training) * dataset.importance,
-                dataset.importance_record,
-            ),
-            "shift": (training * bool(dataset.shift), dataset.shift_record),
-        }
-        return [
-            (seconds, self._share(record, log_path(dataset.study, f"{rule}/{dataset.name}")))
-            for rule, (seconds, record) in jobs.items()
-        ]
 
-    def _share(self, record: Path, log: Path | None = None) -> float:
-        """How much of a job is done."""
-        if is_newer(record, self._launched):
-            return 1
-        lines = read_log(log) if log and is_newer(log, self._launched) else []
-        if not (counts := [found.groups("1") for found in map(COUNT.search, lines) if found]):
-            return 0
-        fold, n_folds, step, n_steps = map(int, counts[-1])
-        return (fold - 1 + step / n_steps) / n_folds
+def _share_left(log: Path) -> float:
+    counts = [found.groups("1") for found in map(COUNT.search, read_log(log)) if found]
+    fold, n_folds, step, n_steps = map(int, counts[-1]) if counts else (1, 1, 0, 1)
+    return 1 - (fold - 1 + step / n_steps) / n_folds
 
 
 def is_newer(path: Path, moment: float) -> bool:

@@ -42,10 +42,6 @@ def watch(
                 # The estimate knows nothing of a backbone's speed.
                 (done, stage), left = embedding, None
             show(done, stage, spent, left)
-    if is_newer(log := log_path(plan.config.name, "track"), launched):
-        for line in read_log(log):
-            if line.startswith("Note: "):
-                progress.announce(line)
 
 
 def follow_logs(plan: Plan, snakemake: subprocess.Popen, launched: float) -> None:

@@ -26,9 +26,9 @@ class Slot(Settings):
     share: float = 0
     stop: float = 0
 
-    def ends(self) -> float:
-        """When a job that starts now should end."""
-        return time.time() + max(0.0, self.aim - time.time()) * self.share
+    def ends(self, part: float = 1) -> float:
+        """When a job that starts now should end, if it takes this `part` of its share."""
+        return time.time() + max(0.0, self.aim - time.time()) * self.share * part
 
 
 class OutOfTime(BaseException):

@@ -22,6 +22,8 @@ from qbench.support.files import atomic
 
 # Writing the whole journal can take longer than a trial. A kill costs at most this much more.
 SECONDS_BETWEEN_SAVES = 1
+# A search's part of its cell's time. Where it sees only some rows, training on more is worth more.
+PART, PART_IF_LARGE = 0.9, 0.3
 
 
 def search(task: CellTask, files: JobFiles, slot: Slot | None = None) -> None:
@@ -31,11 +33,12 @@ def search(task: CellTask, files: JobFiles, slot: Slot | None = None) -> None:
         return skip_search(task, files, reason)
     if slot and not slot.share:
         return skip_search(task, files, NO_TIME, slot.limit)
-    ends = slot.ends() if slot else math.inf
     # The journal is no output of the rule, so it outlives a failed or killed job.
     path, trials, chosen, n_left = record.with_name(task.journal.name), [], [], 0
     if task.search:
         trainer = Trainer(task, files)
+        is_large = len(trainer.data.y) > (task.search.max_rows or math.inf)
+        ends = slot.ends(PART_IF_LARGE if is_large else PART) if slot else math.inf
         journal = _search_all_folds(trainer, path, ends)
         for fold in trainer.folds:
             own = journal.folds.get(str(fold.index), [])

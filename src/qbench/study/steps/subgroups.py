@@ -18,7 +18,7 @@ from qbench.support.errors import QbenchError
 from qbench.support.files import atomic
 from qbench.tables.table import Table
 from qbench.verdicts.subgroups import FEWEST_ROWS
-from qbench.verdicts.words import listing
+from qbench.verdicts.wording.words import listing
 
 MISSING = "(missing)"
 MAX_LEVELS = 50
