@@ -91,6 +91,8 @@ def _run_job(connection: socket.socket) -> None:
         os.dup2(received, own)
         os.close(received)
     os.chdir(folder)
+    # That of an outer Snakemake, which has started this one after a failure.
+    os.environ.pop(ADDRESS_VARIABLE, None)
     os.environ.update(environment)
     tempfile.tempdir = None
     # Or an unseeded model would draw the same numbers in every job.
