@@ -1,12 +1,13 @@
 """Run Snakemake or the command line, and time it."""
 
 import os
-import resource
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 ROOT = Path(__file__).parents[2]
 
@@ -44,16 +45,18 @@ def _timed(command: list, folder: Path) -> Timed:
         # Otherwise an installed Slurm that is down would add ten seconds (docs/cluster.md).
         "SLURM_CONF": os.devnull,
     }
-    started, cpu_started = time.perf_counter(), _cpu_of_children()
+    started, cpu_started = time.perf_counter(), _busy_seconds()
     piped: dict = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
     with subprocess.Popen(command, cwd=folder, env=environment, **piped) as run:
         lines = [(time.perf_counter() - started, line) for line in run.stdout or ()]
-    timed = Timed(time.perf_counter() - started, _cpu_of_children() - cpu_started, lines)
+    timed = Timed(time.perf_counter() - started, _busy_seconds() - cpu_started, lines)
     if run.returncode:
         raise RuntimeError(f"The run failed in {folder}:\n{timed.output[-3000:]}")
     return timed
 
 
-def _cpu_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def _busy_seconds() -> float:
+    """Of the whole machine, so keep it quiet. Nothing waits for the forks that run the jobs, so
+    their time is not counted among this process's children."""
+    times = psutil.cpu_times()
+    return times.user + times.nice + times.system

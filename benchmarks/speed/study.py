@@ -57,5 +57,5 @@ def _briers(results: Path) -> pd.Series:
 
 def _fitting_seconds(results: Path) -> float:
     runs = (read_json(path) for path in results.glob("cells/*/*/r*/run.json"))
-    trained = (run for run in runs if run["status"] == "ok" and "weights" not in run)
+    trained = (run for run in runs if run["status"] == "ok" and not run["weights"])
     return sum(run["search_cpu_seconds"] + run["finished"] - run["started"] for run in trained)
