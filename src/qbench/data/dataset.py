@@ -16,7 +16,7 @@ LEFT_OUT = -1
 ROWS_PER_RAREST = 1.5
 # The fields that are stored in the description, and not with the arrays.
 DETAILS = [n for n in Description.__annotations__ if n not in ("n_rows", "shape", "class_counts")]
-OPTIONAL_ARRAYS = ("groups", "kin", "times", "baseline")
+OPTIONAL_ARRAYS = ("groups", "kin", "times", "baseline", "test_folds")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Dataset:
         The same for all rows that belong together, even if the split may part them.
     times : ndarray or None
         Each row's place among the distinct times, if later rows are the test rows.
+    test_folds : ndarray or None
+        For each row and repeat, the fold of an official split that tests it, or -1 if none does.
+    target : str or None
+        The column of classes, if it came with the data and the study does not name it.
     baseline, baseline_column : ndarray or None, and dict
         An existing score, which is no feature, in the form of a column of `X` and of `columns`.
     backbone : dict or None
@@ -89,6 +93,8 @@ class Dataset:
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     white: int | None = None
     accepts_swapped_dates: bool = False
+    test_folds: NDArray | None = None
+    target: str | None = None
 
     @property
     def rows(self) -> NDArray:

@@ -43,6 +43,7 @@ class Description(TypedDict):
     accepts_swapped_dates: NotRequired[bool]
     value_labels: NotRequired[dict[str, dict[str, str]]]
     white: NotRequired[int]
+    target: NotRequired[str]
 
 
 def is_of_images(description: Description) -> bool:

@@ -154,7 +154,7 @@ def write_card(
     view = next(each for each in dataset.finished if each.name == model)
     versions = merge_versions([run.versions for run in view.result.runs])
     packages = [*PACKAGES, *["keras"] * (not record.dataset["columns"])]
-    target = plan.datasets[name].data.source.target
+    target = plan.datasets[name].data.source.target or record.dataset.get("target")
     environment = templates(finalize=_as_text)
     environment.filters |= {"some": some, "quoted": "“{}”".format}
     found = dataset.verdict, dataset.evidence, dataset.titles, model, calibrator

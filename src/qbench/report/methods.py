@@ -11,7 +11,7 @@ from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.logs import cell_logs
 from qbench.study.results.records import ScoresRecord
-from qbench.study.training.splitters import SPLITTERS
+from qbench.study.training.splitters import GIVEN, SPLITTERS
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Choice
 from qbench.verdicts.wording.words import listing
@@ -29,7 +29,7 @@ def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
     text = f"{data['n_rows']:,} {what}, in {len(data['classes'])} classes. "
     text += SPLITTERS[scored.method](plan.splits[0].protocol).describe()
     finished = [cell.assessed[RAW]["scores"] for cell in scored.cells.values() if cell.assessed]
-    if finished and (plan.data.source.test or plan.data.source.time):
+    if finished and scored.method in GIVEN:
         text += f" {finished[0]['n_test']:,.0f} of the rows are test rows."
     text += "".join(f" {note}" for note in data["notes"] if ABOUT_GROUPS.search(note))
     if len(plan.splits) > 1:

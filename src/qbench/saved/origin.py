@@ -31,9 +31,10 @@ class Origin(Settings):
         split = plan.splits[0]
         rows = pd.read_parquet(files[split.table], columns=["row", "part", "group"])
         groups = rows.query("part != 'test'").drop_duplicates("row")["group"].to_numpy()
+        described = SplitRecord.read(files[split.record]).dataset
         return cls(
-            target=source.target,
-            group=source.group or SplitRecord.read(files[split.record]).dataset.get("group"),
+            target=source.target or described.get("target"),
+            group=source.group or described.get("group"),
             group_size=group_size(groups),
             positive=evidence.positive,
             # A user's own metrics need code that a saved model does not hold.

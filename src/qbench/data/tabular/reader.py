@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from qbench.data.dataset import LEFT_OUT, Dataset
 from qbench.data.encoding import indicator_limit
 from qbench.data.groups import with_copies_grouped
+from qbench.data.sources.openml import read_test_folds
 from qbench.data.sources.source import Source
-from qbench.data.sources.tables import open_source
+from qbench.data.sources.tables import open_source, target_of
 from qbench.data.tabular.columns import Column, read_category, read_feature, remark_on_spellings
 from qbench.data.tabular.external import add_test_rows
 from qbench.data.tabular.identifiers import may_be_identifier, read_identifier, why_useless
@@ -34,8 +35,17 @@ HOW_TO_DROP = "leave it out with --drop (in a study, `drop`)."
 
 def read_table(source: Source) -> Dataset:
     table = open_source(source)
+    is_named, source = source.target, source.model_copy(update={"target": target_of(source)})
     source = _with_exact_names(source, table)
+    if source.openml:
+        # OpenML declares each column's type, so the digits in a column of text are no numbers.
+        texts = (name for name, kind in table.declared.items() if kind == "untyped")
+        codes = [name for name in texts if name not in source.drop and table.is_numeric(name)]
+        source = source.model_copy(update={"categorical": source.categorical + codes})
     data, identifiers = _build(table, source)
+    if source.openml:
+        folds = read_test_folds(source.openml, len(data.y)) if source.openml.task else None
+        data = replace(data, test_folds=folds, target=None if is_named else source.target)
     data = developed = with_copies_grouped(data, str(table.path), source.no_group)
     if source.test:
         data = add_test_rows(developed, table, source, identifiers)

@@ -205,7 +205,7 @@ def _network_fit(size: Size, n_fitted: int, epochs: object) -> tuple[float, floa
 def _source_files(data: DataTask) -> list[Path]:
     """List the files that `preprocess` will read. There are none before a download."""
     source = data.source
-    copy = source.download.find_copy() if source.download else source.file
+    copy = source.remote.find_copy() if source.remote else source.file
     files = [copy, source.test_file]
     if copy and copy.is_dir() and source.download:
         files += [copy / Path(member).name for member in source.download.members]

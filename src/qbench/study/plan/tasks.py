@@ -34,7 +34,7 @@ class DataTask(Settings):
 
     @property
     def needs_download(self) -> bool:
-        return self.source.download is not None or self.backbone_on_hub
+        return self.source.remote is not None or self.backbone_on_hub
 
     download_record: ClassVar[Path] = _in_folder("download.json")
     record: ClassVar[Path] = _in_folder("dataset.json")

@@ -1,6 +1,7 @@
 """The download job: find or fetch a data set's files and its backbone, or say why it is skipped."""
 
 import os
+from typing import Any
 
 from qbench.data.images.backbones.weights import NoWeightsError, hub_folder
 from qbench.study.plan.tasks import DataTask, JobFiles
@@ -34,14 +35,16 @@ def download(task: DataTask, files: JobFiles, offline: bool) -> None:
 def _fetch_data(task: DataTask, offline: bool) -> str:
     """Return why the files are not there, or nothing."""
     # Planning imports this module, and needs no HTTP libraries.
-    from qbench.data.sources.download import fetch, how_to_supply
+    from qbench.data.sources import download as from_url
+    from qbench.data.sources import openml as from_openml
     from qbench.data.sources.transfer import UnreachableError
 
-    if (wanted := task.source.download) is None:
+    if (wanted := task.source.remote) is None:
         return ""
+    way: Any = from_openml if task.source.openml else from_url
     cause = "is not on this machine, and the run is offline"
     try:
-        copy = wanted.find_copy() or (None if offline else fetch(wanted))
+        copy = wanted.find_copy() or (None if offline else way.fetch(wanted))
     except UnreachableError as error:
         copy, cause = None, f"could not be downloaded ({error}). The next run tries again"
-    return "" if copy else f"{task.name} {cause}. {how_to_supply(wanted)}"
+    return "" if copy else f"{task.name} {cause}. {way.how_to_supply(wanted)}"

@@ -1,6 +1,7 @@
 """The split job: which rows each fold tests on, tunes on and trains on. All models share them."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import DataRecord, Record, SplitRecord
 from qbench.study.training.folds import Fold, fold_table, subsample
-from qbench.study.training.splitters import SPLITTERS
+from qbench.study.training.splitters import GIVEN, SPLITTERS
 from qbench.support.errors import QbenchError
 from qbench.support.files import atomic
 
@@ -35,7 +36,7 @@ def split(task: SplitTask, files: JobFiles) -> None:
 
 
 def describe_split(data: Dataset, task: SplitTask, method: str, folds: list[Fold]) -> SplitRecord:
-    is_given = method in ("external", "time") or task.protocol.split_seed is not None
+    is_given = method in GIVEN or task.protocol.split_seed is not None
     is_checked = bool(data.columns) and not any(UNCHECKED in each for each in data.warnings)
     warnings, notes = _kin_in_training(data, folds, is_given and is_checked)
     warnings = data.warnings + _fold_warnings(data, folds) + warnings
@@ -74,6 +75,12 @@ def draw_folds(data: Dataset, task: SplitTask) -> tuple[str, list[Fold]]:
     drawn = derive_seed(task.seed, task.data.name, 0 if data.n_official_test else task.repeat)
     seed = drawn if protocol.split_seed is None else protocol.split_seed
     inner_seed = seed if protocol.validation_seed is None else protocol.validation_seed
+    if data.test_folds is not None:
+        if task.repeat >= (n_repeats := data.test_folds.shape[1]):
+            raise QbenchError(
+                f"{task.data.name}: its task has {n_repeats} repeats. Lower `protocol.repeats`."
+            )
+        data = replace(data, test_folds=data.test_folds[:, [task.repeat]])
     method = next(name for name, kind in SPLITTERS.items() if kind(protocol).applies(data))
     try:
         folds = SPLITTERS[method](protocol).draw(data, seed, inner_seed)

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.sources.source import Source
-from qbench.data.sources.tables import open_source, open_test_table
+from qbench.data.sources.tables import open_source, open_test_table, target_of
 from qbench.data.tabular.columns import Column, read_category, read_feature
 from qbench.data.tabular.new_rows import find_columns
 from qbench.data.tabular.times import read_times
@@ -52,9 +52,9 @@ def find_subgroups(plan: DatasetPlan, tested: NDArray) -> pd.DataFrame:
         table, n_before = open_test_table(source).read_like([], table.decimal_marks), table.n_rows
     time = source.time and table.find(source.time)
     names = find_columns(table, plan.subgroups, "--subgroups (in a study, `subgroups`) names it.")
-    if table.find(str(source.target)) in names.values():
+    if table.find(target := target_of(source)) in names.values():
         raise QbenchError(
-            f"--subgroups names the target, {source.target!r}. Within one class no probability is "
+            f"--subgroups names the target, {target!r}. Within one class no probability is "
             "calibrated: name other columns."
         )
     found = {}

@@ -136,6 +136,23 @@ class ExternalTest(Splitter):
         return "External validation: developed on the first file, and tested on the second."
 
 
+class OfficialFolds(Splitter):
+    def applies(self, data: Dataset) -> bool:
+        return data.test_folds is not None
+
+    def draw(self, data: Dataset, seed: int, inner_seed: int) -> list[Fold]:
+        """`data` has the folds of this repeat alone."""
+        assert data.test_folds is not None
+        tested_in, folds = data.test_folds[data.rows, 0], []
+        for index in range(tested_in.max() + 1):
+            train, test = data.rows[tested_in != index], data.rows[tested_in == index]
+            folds.append(Fold(index, train, test, self._inner_at_random(data, train, inner_seed)))
+        return folds
+
+    def describe(self) -> str:
+        return "The test rows are those of the OpenML task's official split."
+
+
 class TimeSplit(Splitter):
     def applies(self, data: Dataset) -> bool:
         return data.times is not None
@@ -155,11 +172,14 @@ class TimeSplit(Splitter):
 
 # By the names that records hold. The first that applies to a data set is used.
 SPLITTERS: dict[str, type[Splitter]] = {
+    "official": OfficialFolds,
     "external": ExternalTest,
     "time": TimeSplit,
     "holdout": Holdout,
     "nested_cv": NestedCrossValidation,
 }
+# With these, the data say which rows are tested.
+GIVEN = ("official", "external", "time")
 
 
 def _cut_in_time(rows: NDArray, times: NDArray, share: float | None, n_kept: int) -> Split:
