@@ -8,7 +8,10 @@ datasets:
    Is-this-a-good-customer, students_dropout_and_academic_success, polish_companies_bankruptcy,
    coil2000_insurance_policies, Bank_Customer_Churn, jm1, in_vehicle_coupon_recommendation]
 
-models: [exact_qmc, kqm, lr, catboost, lightgbm]
+models:
+  [exact_qmc, kqm, lr,
+   # Their three start settings, as in the suite.
+   {name: catboost, search: {trials: 3}}, {name: lightgbm, search: {trials: 3}}]
 
 calibrators: [temperature]
 

@@ -14,7 +14,10 @@ datasets:
    credit_card_clients_default, Amazon_employee_access, bank-marketing, kddcup09_appetency,
    Diabetes130US, APSFailure, SDSS17, customer_satisfaction_in_airline, GiveMeSomeCredit]
 
-models: [exact_qmc, kqm, lr, catboost, lightgbm]
+models:
+  [exact_qmc, kqm, lr,
+   # Their three start settings, as in the suite.
+   {name: catboost, search: {trials: 3}}, {name: lightgbm, search: {trials: 3}}]
 
 calibrators: [temperature]
 

@@ -37,11 +37,7 @@ def read_table(source: Source) -> Dataset:
     table = open_source(source)
     is_named, source = source.target, source.model_copy(update={"target": target_of(source)})
     source = _with_exact_names(source, table)
-    if source.openml:
-        # OpenML declares each column's type, so the digits in a column of text are no numbers.
-        texts = (name for name, kind in table.declared.items() if kind == "untyped")
-        codes = [name for name in texts if name not in source.drop and table.is_numeric(name)]
-        source = source.model_copy(update={"categorical": source.categorical + codes})
+    source = _as_declared(source, table) if source.openml else source
     data, identifiers = _build(table, source)
     if source.openml:
         folds = read_test_folds(source.openml, len(data.y)) if source.openml.task else None
@@ -68,6 +64,17 @@ def _with_exact_names(source: Source, table: Table) -> Source:
     }
     lists = {field: list(map(table.find, names)) for field, names in named.items()}
     return source.model_copy(update={**single, **lists, "levels": levels})
+
+
+def _as_declared(source: Source, table: Table) -> Source:
+    """OpenML states each column's type, and has left out the identifiers of its rows."""
+    roles = (source.target, source.group, source.time, source.baseline, *source.drop)
+    kinds = {name: kind for name, kind in table.declared.items() if name not in roles}
+    # So digits in a column of text are codes, and a category is a feature even if named like an id.
+    codes = [name for name, kind in kinds.items() if kind == "untyped" and table.is_numeric(name)]
+    kept = [n for n, kind in kinds.items() if kind == "category" and len(table.labels(n)[0]) > 1]
+    changes = {"categorical": source.categorical + codes, "keep": source.keep + kept}
+    return source.model_copy(update=changes)
 
 
 def _dropped_on_request(table: Table, source: Source) -> dict[str, str]:
@@ -208,7 +215,12 @@ def _read_feature(
     if column.is_date:
         order = f", {column.date_order}" if column.date_order else ""
         table.notes.append(f"{name!r} holds dates{order}, and is used as a number of days.")
-    if column.holds_amounts and re.search(r"[^-+\d., ]", "".join(column.levels or ())):
+    is_declared = table.declared.get(name) == "category"
+    if (
+        column.holds_amounts
+        and not is_declared
+        and re.search(r"[^-+\d., ]", "".join(column.levels or ()))
+    ):
         table.warnings.append(
             f"{name!r} is read as categories, since its numbers carry a unit or a sign. "
             "Remove those from the cells to use them as numbers."
