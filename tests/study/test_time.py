@@ -1,6 +1,7 @@
 """The race, the reuse of its fits, and cells under a time limit."""
 
 import json
+import math
 import shutil
 import sys
 import time
@@ -35,9 +36,8 @@ NETWORKS = "lenet5", "lenet5_qmdm"
 RACE = {"search": {"trials": 7}, "protocol": {"inner_folds": 3}}
 
 
-def slot(seconds, share=1):
-    """A job that has so many seconds, and is not stopped."""
-    return Slot(limit=60, aim=time.time() + seconds, share=share, stop=time.time() + 3600)
+def slot(seconds, latest=math.inf, stop=math.inf):
+    return Slot(limit=60, least=0, share=1, latest=latest, aim=time.time() + seconds, stop=stop)
 
 
 def run_timed(task, given):
@@ -141,7 +141,7 @@ def test_a_cut_study_is_reported_and_a_longer_limit_completes_it():
 
     cut = run_timed(lr, slot(-1))
     assert cut["cut"] == "0 of 3 trials; trained on 1,000 rows"
-    assert run_timed(nb, slot(3600, share=0))["status"] == "skipped"
+    assert run_timed(nb, slot(3600, latest=0))["status"] == "skipped"
     reasons = score_jobs(plan)["reason"].tolist()
     assert reasons == [f"Cut by the time limit: {cut['cut']}.", NO_TIME]
     report_jobs(plan)
@@ -176,18 +176,18 @@ def test_a_fit_that_never_ends_is_stopped(tmp_path):
     code = "import time\nclass Slow:\n    def fit(self, X, y): time.sleep(3600)\n"
     (tmp_path / "endless.py").write_text(code + "    def predict_proba(self, X): ...\n")
     prepare_splits(plan := small_plan(models=[{"name": "slow", "estimator": "endless.py:Slow"}]))
-    soon = slot(0.3).model_copy(update={"stop": time.time() + 0.3})
+    soon = slot(0.3, stop=time.time() + 0.3)
     assert run_timed(plan.tasks[0], soon)["reason"] == NO_TIME
 
 
-def test_a_schedule_admits_the_cheapest_and_names_the_least_limit(monkeypatch):
+def test_a_schedule_plans_the_cheapest_and_names_the_least_limit(monkeypatch):
     monkeypatch.setattr(durations, "slowness", lambda: 1)
 
     def schedule(limit):
         plan = small_plan(models=["rf", "boosting", "nb", "mlp1", "lr"], time_limit=limit)
         found = make_schedule(plan, {}, time.time(), cores=1)
         by_key = {task.key: task.model for task in plan.tasks}
-        return [by_key[key] for key in found.order if found.slot(key).share]
+        return [by_key[key] for key in found.order[: found.n_planned]]
 
     with pytest.raises(QbenchError, match=r"too short.* at least (\d+s)\.$") as refusal:
         schedule("5s")
@@ -203,21 +203,21 @@ def test_a_schedule_admits_the_cheapest_and_names_the_least_limit(monkeypatch):
 
 
 def test_each_cell_gets_an_equal_share_of_what_is_left():
-    times = {"limit": 100, "deadline": 120, "ends": 100, "least": 5}
-    schedule = Schedule(**times, cores=2, order=list("abcde"), n_admitted=4)
+    times = {"limit": 100, "deadline": 120, "ends": 80, "least": 5, "closing": 2}
+    schedule = Schedule(**times, cores=2, order=list("abcde"), n_planned=4)
     slots = list(map(schedule.slot, "abcde"))
-    assert [each.share for each in slots] == [2 / 4, 2 / 3, 1, 1, 0]
-    assert [each.aim for each in slots[:4]] == [90, 90, 95, 95]
+    assert [each.share for each in slots] == [2 / 4, 2 / 3, 1, 1, 1]
+    # The last one runs only if the others leave time, and then needs its scores too.
+    assert [each.aim for each in slots] == [82, 82, 82, 82, 80]
+    assert [each.latest for each in slots] == [83, 81, 79, 77, 75]
     assert schedule.slot("finished") is None
 
 
-def test_a_model_is_admitted_with_all_its_repeats(monkeypatch):
-    monkeypatch.setattr(durations, "slowness", lambda: 1)
-    counts = set()
-    for seconds in range(40, 80):
-        plan = small_plan(models=["nb", "rf"], protocol={"repeats": 3}, time_limit=f"{seconds}s")
-        counts.add(make_schedule(plan, {}, time.time(), cores=1).n_admitted)
-    assert counts == {3, 6}
+def test_a_models_repeats_follow_each_other():
+    plan = small_plan(models=["rf", "nb"], protocol={"repeats": 2}, time_limit="1h")
+    by_key = {task.key: task.model for task in plan.tasks}
+    order = make_schedule(plan, {}, time.time(), cores=1).order
+    assert [by_key[key] for key in order] == ["nb", "nb", "rf", "rf"]
 
 
 @pytest.mark.parametrize("text", ["10", 10, "0s", "ten minutes", "10m later", "-1m", "1:30", "5ms"])

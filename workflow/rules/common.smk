@@ -112,7 +112,9 @@ def priority_in(step):
 
     def priority(wildcards):
         task = cell_of(wildcards)
-        return 2 * SCHEDULE.n_left(task.key) + (step == "train") if SCHEDULE else needs.effort(task)
+        if not SCHEDULE or task.key not in SCHEDULE.order:
+            return needs.effort(task)
+        return 2 * (len(SCHEDULE.order) - SCHEDULE.order.index(task.key)) + (step == "train")
 
     return priority
 

@@ -6,7 +6,7 @@ requests in needs.py, they hold no reserve.
 
 import math
 import timeit
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from statistics import median
 
 from qbench.orchestration.budget.size import Size
@@ -65,20 +65,19 @@ def closing_processes(plan: Plan, cores: int) -> int:
     return max(1, min(MAX_CLOSING_PROCESSES, cores // len(plan.datasets)))
 
 
-def closing(
-    plan: Plan, sizes: Mapping[str, Size], cores: int, left_out: Sequence[str] = ()
-) -> float:
-    """From the last prediction to the end. `left_out` names a data set for each model it lacks."""
-    seconds, n_at_once = PUBLISHING, min(cores, MAX_CLOSING_PROCESSES * len(sizes))
+def closing(plan: Plan, sizes: Mapping[str, Size], cores: int) -> tuple[float, float]:
+    """From the last prediction to the end: the seconds without any model, and those of all."""
+    shared, of_models = PUBLISHING, 0.0
+    n_at_once = min(cores, MAX_CLOSING_PROCESSES * len(sizes))
     for name, size in sizes.items():
         dataset = plan.datasets[name]
-        n_repeats, n_models = len(dataset.splits), len(dataset.cells) - left_out.count(name)
+        n_repeats = len(dataset.splits)
         n_scored = 1 + len(dataset.calibrators) + len(dataset.subgroups) + dataset.has_subgroups
         scoring = n_scored * n_repeats * (0.13 + 1e-6 * size.n_test * (24 + 2 * size.n_classes))
         drawing = 1.1 + 0.02 * min(size.n_classes, 30) + 4e-6 * size.n_test * size.n_classes
-        tracking = 0.04 * (3 + n_repeats * size.n_folds)
-        seconds += (SHARED_WORK + n_models) * ((scoring + drawing) / n_at_once + tracking)
-    return seconds + 2 * JOB * len(left_out) / cores
+        each = (scoring + drawing) / n_at_once + 0.04 * (3 + n_repeats * size.n_folds)
+        shared, of_models = shared + SHARED_WORK * each, of_models + len(dataset.cells) * each
+    return shared, of_models
 
 
 def side_by_side(seconds: list[float], cores: int) -> float:

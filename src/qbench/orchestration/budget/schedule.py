@@ -1,7 +1,7 @@
 """Share a time limit among a study's cells.
 
 They run cheapest first. Each may use an equal share of the time that is left when its turn comes,
-so that unused time passes on.
+so that unused time passes on. One whose turn comes too late is skipped.
 """
 
 import math
@@ -11,9 +11,8 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from qbench.orchestration.budget import durations
-from qbench.orchestration.budget.size import Size, read_size
+from qbench.orchestration.budget.size import read_size
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import CellTask
 from qbench.study.plan.time_limit import IMPORTANCE_SHARE, Slot
 from qbench.study.results.records import SplitRecord
 from qbench.study.steps.staleness import has_work_left, limit_of
@@ -26,80 +25,72 @@ LEAST_SECONDS = 2 * durations.JOB + 2
 
 
 class Schedule(BaseModel):
-    """`order` has the keys of the cells left to do, of which the first `n_admitted` are trained.
+    """`order` has the keys of the cells left to do. The first `n_planned` are expected to fit.
 
-    `least` seconds are set aside for each, and all should end by `ends`, a time of the clock.
+    A cell needs `least` seconds, and `closing` more for its scores and figures. If all of them
+    are trained, that must be over by `ends`, a time of the clock.
     """
 
     limit: float
     deadline: float
     ends: float
     least: float
+    closing: float
     cores: int
     order: list[str]
-    n_admitted: int
+    n_planned: int = 0
 
-    def n_left(self, key: str) -> int:
-        """How many admitted cells are left when this one's turn comes."""
-        return max(0, self.n_admitted - self.order.index(key)) if key in self.order else 0
+    def training_ends(self, n_trained: int) -> float:
+        return self.ends + self.closing * (len(self.order) - n_trained)
 
     def slot(self, key: str) -> Slot | None:
         """Return None for a cell that had finished."""
-        if not (n_left := self.n_left(key)):
-            return Slot(limit=self.limit) if key in self.order else None
-        aim, share = self.ends - self.least * math.ceil(n_left / self.cores), self.cores / n_left
-        stop = self.ends + OVERRUN * self.limit
-        return Slot(limit=self.limit, aim=aim, share=min(1, share), stop=stop)
+        if key not in self.order:
+            return None
+        place = self.order.index(key)
+        n_trained = max(self.n_planned, place + 1)
+        return Slot(
+            limit=self.limit,
+            least=self.least,
+            share=min(1, self.cores / (n_trained - place)),
+            latest=self.training_ends(place + 1) - self.least,
+            aim=(aim := self.training_ends(n_trained)),
+            stop=aim + OVERRUN * self.limit,
+        )
 
 
 def make_schedule(
     plan: Plan, drawn: Mapping[str, SplitRecord], started: float, cores: int
 ) -> Schedule:
-    """Admit the models left to train, cheapest first, while there is time to report on them.
-
-    `drawn` has the splits of the data sets that were read before their jobs have run.
-    """
+    """`drawn` has the splits of the data sets that were read before their jobs have run."""
     _refuse_endless_jobs(plan)
     limit, slow, datasets = limit_of(plan), durations.slowness(), plan.datasets.values()
     sizes = {d.name: read_size(d.splits[0], drawn=drawn.get(d.name)) for d in datasets}
-    models, least = _models_left(plan, sizes), slow * LEAST_SECONDS
-    reading = [durations.reading(sizes[d.name]) for d in datasets if not d.record.exists()]
-    ready = time.time() + slow * (durations.STARTUP + durations.side_by_side(reading, cores))
-    last = started + limit * (1 - IMPORTANCE_SHARE * any(d.importance for d in datasets))
-
-    for n_models in range(len(models), 0, -1):
-        left_out = [repeats[0].dataset for repeats in models[n_models:]]
-        ends = last - slow * durations.closing(plan, sizes, cores, left_out)
-        n_admitted = sum(map(len, models[:n_models]))
-        if (spare := ends - ready - least * math.ceil(n_admitted / cores)) >= 0:
-            break
-    if not models:
-        ends, n_admitted = last, 0
-    elif spare < 0:
-        raise _too_short(plan, limit - spare / (1 - IMPORTANCE_SHARE))
-    return Schedule(
+    cells = [t for t in plan.tasks if not t.recipe.is_ensemble and has_work_left(t, plan)]
+    # A model cannot start before its backbone has finished. Its repeats stay together.
+    cells.sort(key=lambda task: (bool(task.backbone), durations.cell(plan, task, sizes)[1]))
+    shared, of_cells = durations.closing(plan, sizes, cores)
+    usable = 1 - IMPORTANCE_SHARE * any(dataset.importance for dataset in datasets)
+    schedule = Schedule(
         limit=limit,
         deadline=started + limit,
-        ends=ends,
-        least=least,
+        ends=started + usable * limit - slow * (shared + of_cells),
+        least=slow * LEAST_SECONDS,
+        closing=slow * of_cells / len(plan.tasks),
         cores=cores,
-        order=[task.key for repeats in models for task in repeats],
-        n_admitted=n_admitted,
+        order=[task.key for task in cells],
     )
+    reading = [durations.reading(sizes[d.name]) for d in datasets if not d.record.exists()]
+    ready = time.time() + slow * (durations.STARTUP + durations.side_by_side(reading, cores))
 
+    def spare(n_cells: int) -> float:
+        return schedule.training_ends(n_cells) - ready - schedule.least * math.ceil(n_cells / cores)
 
-def _models_left(plan: Plan, sizes: Mapping[str, Size]) -> list[list[CellTask]]:
-    """The unfinished repeats of each, which are scored together or not at all."""
-    left = (
-        [task for task in repeats if not task.recipe.is_ensemble and has_work_left(task, plan)]
-        for dataset in plan.datasets.values()
-        for repeats in dataset.cells.values()
-    )
-    # A model cannot start before its backbone has finished.
-    return sorted(
-        filter(None, left),
-        key=lambda own: (bool(own[0].backbone), durations.cell(plan, own[0], sizes)[1]),
-    )
+    n_first = sum((t.dataset, t.model) == (cells[0].dataset, cells[0].model) for t in cells)
+    if cells and spare(n_first) < 0:
+        raise _too_short(plan, limit - spare(n_first) / usable)
+    schedule.n_planned = sum(spare(n + 1) >= 0 for n in range(len(cells)))
+    return schedule
 
 
 def _too_short(plan: Plan, needed: float) -> QbenchError:

@@ -40,7 +40,7 @@ class TimeLeft:
         records = [plan.record("report"), plan.record("track")]
         records += [plan.datasets[name].record for name in names]
         records += [figures_record(plan.folder, name) for name in names]
-        closing = dict.fromkeys(records, durations.closing(plan, sizes, cores) / len(records))
+        closing = dict.fromkeys(records, sum(durations.closing(plan, sizes, cores)) / len(records))
         for task, (_, training) in zip(self._cells, usual, strict=True):
             # The figures wait for the shift and importance jobs, which fit models again.
             dataset = plan.datasets[task.dataset]

@@ -16,19 +16,22 @@ NO_TIME = "The time limit left no time for it. Run again with a longer one."
 
 
 class Slot(Settings):
-    """A job may use its `share` of the time until `aim`, and a training is stopped at `stop`.
+    """A job may use its `share` of the time until `aim`, and a training takes at `least` so long.
 
-    Both are times of the clock. A cell whose share is 0 is skipped.
+    A cell is skipped if its turn comes after `latest`, and its training is stopped at `stop`.
+    These two and `aim` are times of the clock.
     """
 
     limit: float
-    aim: float = 0
-    share: float = 0
-    stop: float = 0
+    least: float
+    share: float
+    latest: float
+    aim: float
+    stop: float
 
-    def ends(self, part: float = 1) -> float:
-        """When a job that starts now should end, if it takes this `part` of its share."""
-        return time.time() + max(0.0, self.aim - time.time()) * self.share * part
+    def seconds(self) -> float:
+        """For a job that starts now."""
+        return self.share * (self.aim - time.time())
 
 
 class OutOfTime(BaseException):

@@ -31,14 +31,15 @@ def search(task: CellTask, files: JobFiles, slot: Slot | None = None) -> None:
     record = files[task.search_record]
     if reason := reason_to_skip(task, files):
         return skip_search(task, files, reason)
-    if slot and not slot.share:
+    if slot and time.time() > slot.latest:
         return skip_search(task, files, NO_TIME, slot.limit)
     # The journal is no output of the rule, so it outlives a failed or killed job.
     path, trials, chosen, n_left = record.with_name(task.journal.name), [], [], 0
     if task.search:
         trainer = Trainer(task, files)
         is_large = len(trainer.data.y) > (task.search.max_rows or math.inf)
-        ends = slot.ends(PART_IF_LARGE if is_large else PART) if slot else math.inf
+        seconds = slot.seconds() - slot.least if slot else math.inf
+        ends = time.time() + seconds * (PART_IF_LARGE if is_large else PART)
         journal = _search_all_folds(trainer, path, ends)
         for fold in trainer.folds:
             own = journal.folds.get(str(fold.index), [])

@@ -34,12 +34,11 @@ def train(task: CellTask, files: JobFiles, slot: Slot | None = None) -> None:
     if slot is None:
         return _train_folds(trainer, files, searched)
     with suppress(OutOfTime), stopped_at(slot.stop):
-        if slot.share:
-            # The search's own fits had all rows, and leave only the refit to do.
-            if not inner_fit_files(trainer.folder):
-                setting = searched.chosen[0] if task.search else {}
-                trainer.max_rows = rows_that_fit(trainer, setting, slot.ends())
-            return _train_folds(trainer, files, searched, slot.limit)
+        # The search's own fits had all rows, and leave only the refit to do.
+        if not inner_fit_files(trainer.folder):
+            setting = searched.chosen[0] if task.search else {}
+            trainer.max_rows = rows_that_fit(trainer, setting, time.time() + slot.seconds())
+        return _train_folds(trainer, files, searched, slot.limit)
     trainer.clear_checkpoints()
     skip_training(task, files, NO_TIME, slot.limit)
 
