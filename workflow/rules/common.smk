@@ -11,7 +11,7 @@ from qbench.orchestration.wiring import Wiring
 from qbench.report import contents
 from qbench.study.config.home import PACKAGE
 from qbench.study.plan.keys import make_key
-from qbench.study.steps.download import is_offline
+from qbench.support.environment import is_offline
 
 wiring = Wiring(config, workflow)
 plan, needs = wiring.plan, Needs(wiring.plan, wiring.root)

@@ -12,8 +12,8 @@ from qbench.data.images.own import open_new_images
 from qbench.data.images.pixels import WHITE_16, Images
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.saved.model import SavedModel
-from qbench.study.steps.download import is_offline
 from qbench.support import progress
+from qbench.support.environment import is_offline
 from qbench.support.errors import QbenchError
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table

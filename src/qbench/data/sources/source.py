@@ -1,13 +1,13 @@
 """Where a data set's rows come from, and how they are read."""
 
 import hashlib
-import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveInt, model_validator
 
+from qbench.support.environment import supplied_folders
 from qbench.support.errors import QbenchError
 from qbench.support.schema import Settings
 from qbench.tables.reading import Reading
@@ -32,11 +32,6 @@ TABLE_FIELDS = (
 NEEDS_TARGET = "a table needs `path`, its file, and `target`, its label column."
 
 Checksum = Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")]
-
-
-def _supplied_folders() -> list[Path]:
-    named = filter(None, os.environ.get("QBENCH_DATA", "").split(os.pathsep))
-    return [Path(name).expanduser().absolute() for name in named]
 
 
 class Download(Settings):
@@ -91,7 +86,7 @@ class Download(Settings):
 
     def find_copy(self) -> Path | None:
         """Return the archive, or the folder of its files: from QBENCH_DATA, else the downloads."""
-        first, supplied = Path(next(iter(self.members))), _supplied_folders()
+        first, supplied = Path(next(iter(self.members))), supplied_folders()
         # A supplied folder may be a colleague's cache/downloads.
         for folder in [*supplied, *(path / self.cache.name for path in supplied), self.cache]:
             for start in range(len(first.parts)):
@@ -134,7 +129,7 @@ class OpenML(Settings):
         """Return the table's file: from QBENCH_DATA, which may name FOLDER too, else as fetched."""
         table = self.files[0]
         names = table, table.relative_to(table.parts[0])
-        places = [folder / name for folder in _supplied_folders() for name in names]
+        places = [folder / name for folder in supplied_folders() for name in names]
         return next((path for path in (*places, DOWNLOADS / table) if path.is_file()), None)
 
 

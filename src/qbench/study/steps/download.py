@@ -1,6 +1,5 @@
 """The download job: find or fetch a data set's files and its backbone, or say why it is skipped."""
 
-import os
 from typing import Any
 
 from qbench.data.images.backbones.weights import NoWeightsError, hub_folder
@@ -8,10 +7,6 @@ from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
 from qbench.support import progress
 from qbench.support.redaction import without_private_urls, without_url_credentials
-
-
-def is_offline(configured: bool) -> bool:
-    return configured or os.environ.get("QBENCH_OFFLINE", "").lower() not in ("", "0", "false")
 
 
 def download(task: DataTask, files: JobFiles, offline: bool) -> None:
