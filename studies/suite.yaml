@@ -4,13 +4,11 @@ seed: 0
 offline: false
 
 datasets:
-  # The development tables,
   [adult, breast, heart, dermatology, glass, sonar, ionosphere, vehicle, german, yeast, spambase,
    pendigits, credit_approval, car, segment, optdigits, satimage, wine_quality, mushroom,
    coil2000, magic, letter, bank, shuttle, auto, pancreatitis, college, hawks, titanic,
    british_election, kakadu, canadian_election, suicide_attempts, wilms_tumor, benefits,
    stack_overflow, alcohol, smoking_ban, car_crashes,
-  # and the final ones, as src/qbench/suite/tables.yaml fixes them.
    penguins, substance, travel_mode, school_choice, mroz, swiss_labor, heating, us_vote_1992,
    fishing, credit_card, volunteers, nhefs, uk_smoking, leaves, immunization, mortgages, chile,
    wage, wells, medical_care, car_choice, arrests, world_values, health_insurance, pension_plan,

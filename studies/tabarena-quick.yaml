@@ -1,4 +1,4 @@
-# 11 of TabArena's tasks with up to 13,000 rows, for trying out a model (docs/benchmarks.md).
+# Twelve of TabArena's tasks with up to 30,000 rows, for trying out a model (docs/benchmarks.md).
 name: tabarena-quick
 seed: 0
 offline: false
@@ -6,7 +6,8 @@ offline: false
 datasets:
   [blood-transfusion-service-center, credit-g, maternal_health_risk, Fitness_Club,
    Is-this-a-good-customer, students_dropout_and_academic_success, polish_companies_bankruptcy,
-   coil2000_insurance_policies, Bank_Customer_Churn, jm1, in_vehicle_coupon_recommendation]
+   coil2000_insurance_policies, Bank_Customer_Churn, jm1, in_vehicle_coupon_recommendation,
+   credit_card_clients_default]
 
 models:
   [exact_qmc, kqm, lr,
@@ -38,4 +39,3 @@ encoding:
   missing_numbers: median
 metrics: {n_bins: 15, ece_closed: right, log_loss_clip: null, n_resamples: 999}
 reference: null
-against: tabarena

@@ -44,4 +44,3 @@ encoding:
   missing_numbers: median
 metrics: {n_bins: 15, ece_closed: right, log_loss_clip: null, n_resamples: 999}
 reference: null
-against: tabarena

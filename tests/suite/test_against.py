@@ -7,14 +7,15 @@ import pytest
 from support import ROOT, make_plan, overlay, qbench, read_yaml, report_jobs, run_jobs
 
 import qbench as package
+from benchmarks.findings import rebuild
 from qbench.study.steps import against
 from qbench.study.steps.checks import check_dataset
+from qbench.study.yardsticks import suite
 from qbench.suite import stored
 from qbench.support.errors import QbenchError
-from qbench.support.files import read_catalog, read_json
+from qbench.support.files import read_json
 
 SUITE, QUICK = read_yaml("studies/suite.yaml"), read_yaml("studies/suite-quick.yaml")
-TABLES = read_catalog(stored.TABLES)
 
 
 def plan_of(**changes):
@@ -24,20 +25,43 @@ def plan_of(**changes):
 
 def test_the_stored_scores_are_those_of_the_whole_suite_and_of_this_code():
     plan, origin, scores = make_plan(SUITE), stored.Origin.read(), stored.read_scores()
-    assert list(plan.datasets) == TABLES["development"] + TABLES["final"] == list(origin.hashes)
-    catalog = read_yaml("src/qbench/study/config/catalog.yaml")
-    assert set(plan.model_entries) == {name for name in catalog if "input" not in catalog[name]}
+    assert list(plan.datasets) == list(origin.hashes)
     cells = set(zip(scores["dataset"], scores["model"], strict=True))
     assert cells == {(task.dataset, task.model) for task in plan.tasks}
     assert scores["brier"].notna().all()
-    assert origin.settings == against.deciding_settings(plan)
-    assert origin.versions == against.deciding_versions(), "Rebuild them (docs/suite.md)."
+    assert origin.settings == suite.deciding_settings(plan)
+    assert origin.versions == suite.deciding_versions()
+    assert origin.cells == rebuild.cell_keys(plan), "Run: python -m benchmarks.findings.rebuild"
     assert stored.SCORES.stat().st_size + stored.ORIGIN.stat().st_size < 5e6
+
+
+def test_a_changed_model_is_rebuilt_alone_and_the_other_scores_stay(monkeypatch):
+    origin, before = stored.Origin.read(), stored.read_scores()
+    for name in ("SCORES", "ORIGIN"):
+        monkeypatch.setattr(stored, name, Path(shutil.copy(getattr(stored, name), ".")))
+    assert rebuild.changed_part(SUITE, origin) is None
+    changed = {"name": "nb", "per_dataset": {"titanic": {"params": {"var_smoothing": 5}}}}
+    settings = SUITE | {"models": [changed if m == "nb" else m for m in SUITE["models"]]}
+    part = make_plan(rebuild.changed_part(settings, origin))
+    assert [task.label for task in part.tasks] == ["titanic × nb"]
+
+    run_jobs(part)
+    rebuild.store_scores(part.folder, make_plan(settings))
+    differing = before.compare(stored.read_scores()).index
+    assert {*map(tuple, before.loc[differing, ["dataset", "model"]].values)} == {("titanic", "nb")}
+    assert rebuild.changed_part(settings, stored.Origin.read()) is None
+
+
+def test_a_changed_table_is_rebuilt_with_its_ensemble():
+    origin = stored.Origin.read()
+    del origin.cells["titanic"]
+    part = make_plan(rebuild.changed_part(SUITE, origin))
+    assert (list(part.datasets), len(part.tasks)) == (["titanic"], len(SUITE["models"]))
 
 
 def test_the_quick_suite_differs_only_in_its_tables_and_downloads_none():
     assert QUICK | {"name": "suite", "datasets": SUITE["datasets"]} == SUITE
-    assert set(QUICK["datasets"]) < set(TABLES["development"])
+    assert set(QUICK["datasets"]) < set(SUITE["datasets"])
     assert not any(d.data.needs_download for d in make_plan(QUICK).datasets.values())
 
 
@@ -60,19 +84,18 @@ def test_a_stored_model_that_is_trained_again_ties_with_itself():
     run_jobs(plan)
     found = read_json(plan.folder / "verdicts.json")["against"]
     groups = found["groups"]
-    assert [own["datasets"] for own in groups.values()] == [["wells"], ["titanic", "wilms_tumor"]]
+    assert [own["datasets"] for own in groups.values()] == [["titanic", "wilms_tumor", "wells"]]
     ranked = groups["development"]["standings"]
     for key in ("brier_ratio", "excess_ece", "excess_ece_scaled"):
         assert ranked["new:lr"][key] == pytest.approx(ranked["lr"][key], abs=1e-4)
-    assert "small has no score on the 1 final table." in groups["final"]["sentences"]
-    assert "It has no score on 1 of them." in " ".join(groups["development"]["sentences"])
+    assert "It has no score on 2 of them." in " ".join(groups["development"]["sentences"])
     assert "could not be had: sonar" in found["notes"][0]
     json.loads((plan.folder / "verdicts.json").read_text(), parse_constant=pytest.fail)
 
     report_jobs(plan)
     table = pd.read_csv(plan.folder / "tables/against_development.csv")
     assert len(table) == len(SUITE["models"]) + 2
-    assert 'id="figure-against_final"' in (plan.folder / "report.html").read_text()
+    assert 'id="figure-against_development"' in (plan.folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -99,8 +122,8 @@ def test_other_settings_data_or_splits_are_refused(changes, cause):
 
 
 def test_another_version_is_refused(monkeypatch):
-    raised = against.deciding_versions() | {"brier": 99}
-    monkeypatch.setattr(against, "deciding_versions", lambda: raised)
+    raised = suite.deciding_versions() | {"brier": 99}
+    monkeypatch.setattr(suite, "deciding_versions", lambda: raised)
     with pytest.raises(QbenchError, match="of brier, and this qbench has version 99"):
         against.check_comparable(plan_of())
 
@@ -123,9 +146,9 @@ def test_a_table_that_turns_out_to_differ_gets_no_comparison():
     ("arguments", "error"),
     [
         (["suite", "--against", "suite"], "needs your models"),
-        (["suite", "--models", "lr", "--against", "quick"], "takes only suite"),
+        (["suite", "--models", "lr", "--against", "quick"], "takes suite or tabarena"),
         (["suite-quick", "--models", "lr", "--against", "suite", "--seed", 1], "`seed` is 1"),
-        ([ROOT / "README.md", "--target", "a", "--against", "suite"], "the suite's own tables"),
+        ([ROOT / "README.md", "--target", "a", "--against", "suite"], "its own tables"),
     ],
 )
 def test_a_wrong_command_is_refused(arguments, error):

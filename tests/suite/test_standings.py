@@ -4,9 +4,19 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from qbench.suite import standings as ranking
 from qbench.suite import stored
 from qbench.suite.against import compare
-from qbench.suite.standings import duels, mean_with_interval, standings
+from qbench.suite.standings import mean_with_interval, places
+from qbench.suite.yardsticks import YARDSTICKS
+
+
+def standings(table):
+    return ranking.standings(table, "brier", "catboost")
+
+
+def duels(table, model, rivals):
+    return ranking.duels(ranking.by_table(table, "brier"), model, rivals)
 
 
 def scores(**briers):
@@ -56,6 +66,16 @@ def test_the_interval_of_a_mean_rank_covers_its_truth():
     assert np.mean([low <= 11.5 <= high for low, high in ends]) == pytest.approx(0.95, abs=0.02)
 
 
+def test_the_range_of_a_place_covers_the_true_place():
+    rng, n_covered = np.random.default_rng(0), 0
+    for _ in range(200):
+        errors = pd.DataFrame(rng.normal(np.arange(21) / 4, 1, (30, 21)))
+        found = places(errors.rank(axis=1)).loc[10]
+        n_covered += found["place_low"] <= 11 <= found["place_high"]
+        assert found["place_high"] - found["place_low"] <= 6
+    assert n_covered >= 190
+
+
 @pytest.mark.parametrize(("n_tables", "outcome"), [(9, "too few tables to test"), (10, "worse")])
 def test_among_21_rivals_it_takes_ten_tables_to_lose_to_any(n_tables, outcome):
     briers = np.linspace(0.1, 0.2, n_tables)
@@ -68,7 +88,9 @@ def test_last_place_on_three_tables_is_not_called_no_different():
     tables, old = ["breast", "heart", "glass"], stored.read_scores()
     worst = old[old["dataset"].isin(tables) & (old["model"] == "lr")].assign(brier=1.5)
     titles = {name: name for name in [*old["model"], "new:lr"]}
-    said = " ".join(compare(worst, tables, titles)["development"]["sentences"])
+    said = " ".join(
+        compare(YARDSTICKS["suite"], old, worst, dict.fromkeys(tables, 300), titles)["sentences"]
+    )
     assert "place 22 of 22" in said
     assert "too few tables to test" in said
     assert "significantly" not in said

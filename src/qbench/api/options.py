@@ -161,9 +161,9 @@ class StudyOptions(TypedDict, total=False):
     against: Annotated[
         Text,
         _of_study(
-            "Set the models beside the suite's stored scores.",
-            "suite",
-            'It takes only "suite", for a study of the suite\'s tables. See `Study.against`.',
+            "Place the models among TabArena's published scores, or the suite's stored ones.",
+            "tabarena|suite",
+            'It takes "tabarena" or "suite", for a study of their tables. See `Study.against`.',
         ),
     ]
 

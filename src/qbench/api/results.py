@@ -129,7 +129,7 @@ class Study(Results):
     verdicts : dict
         For each data set's name, its part of verdicts.json. `sentences` has it in words.
     against : dict or None
-        The comparison with the suite's stored scores, if the study asked for it.
+        The comparison with TabArena's or the suite's scores, if the study asked for it.
     """
 
     def __init__(self, folder: Path) -> None:

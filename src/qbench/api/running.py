@@ -26,6 +26,7 @@ from qbench.study.plan.planning import Plan
 from qbench.study.results.finished import PLAN_FILE
 from qbench.study.results.records import SplitRecord
 from qbench.study.start import plan_run
+from qbench.suite.yardsticks import YARDSTICKS
 from qbench.support import progress
 from qbench.support.errors import QbenchError, explained, suggest
 from qbench.support.files import bare_name, working_in
@@ -34,7 +35,7 @@ from qbench.support.keywords import as_config, fields, with_keywords
 Data: TypeAlias = pd.DataFrame | NDArray | PathLike
 # Shows one line of text to the user.
 Say = Callable[[str], None]
-AGAINST_EXAMPLE = "qbench run suite-quick --models mine.py:Mine --against suite"
+AGAINST_EXAMPLE = "qbench run tabarena-quick --models mine.py:Mine --against tabarena"
 
 
 @with_keywords
@@ -140,7 +141,7 @@ def _from_data(
 ) -> tuple[Content, Path]:
     """Return the study of a file or a frame, and its output folder."""
     if options.get("against"):
-        raise QbenchError(f"--against applies to the suite's own tables, as in: {AGAINST_EXAMPLE}")
+        raise QbenchError(f"--against applies to its own tables, as in: {AGAINST_EXAMPLE}")
     frames: dict[str, StoredFrame] = {}
     if not isinstance(test := options.get("test"), str | os.PathLike | None):
         frames["test"] = StoredFrame(as_frame(test, "test"), "the test frame")
@@ -187,13 +188,13 @@ def _from_study(file: Path, target: Any, options: RunOptions) -> tuple[Content, 
         folder = start = file.resolve().parents[2]
     study = studies.read_study(file)
     if (against := options.get("against") or study.get("against")) is not None:
-        if against != "suite":
-            raise QbenchError(f"--against takes only suite, got {against!r}: {AGAINST_EXAMPLE}")
+        if against not in list(YARDSTICKS):
+            raise QbenchError(f"--against takes {' or '.join(YARDSTICKS)}, got {against!r}.")
         is_bundled = file.resolve() in bundled_studies().values()
         if options.get("models") is None and (is_bundled or "models" not in study):
             raise QbenchError(f"--against needs your models, as in: {AGAINST_EXAMPLE}")
         # So a user's study needs only its models.
-        study = studies.with_defaults(study | {"against": against}, bundled_studies()["suite"])
+        study = studies.with_defaults(study | {"against": against}, bundled_studies()[against])
     return studies.with_options(studies.with_defaults(study), options, "table"), folder, start
 
 

@@ -47,7 +47,7 @@ def _drawn_for(folder: Path, dataset: str) -> list[Path]:
 
 def _adopt(plan: Plan) -> None:
     """Without the hidden notes, the records' sizes must do. They list no figure that is empty."""
-    folder, ranked = plan.folder, contents.rankings(plan) + contents.standings(plan)
+    folder, ranked = plan.folder, contents.rankings(plan) + contents.standings(plan, [""])
     may_be_empty = {path: _drawn_for(folder, path.stem) for path in folder.glob("figures/*.json")}
     may_be_empty[plan.record("report")] = _drawn(folder, ranked, ranked)
     may_be_empty[plan.record("aggregate")] = []

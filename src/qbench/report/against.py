@@ -1,4 +1,4 @@
-"""The tables and figures of the standings beside the suite's stored scores."""
+"""The tables and figures that place a study's models among a yardstick's known scores."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,34 +9,49 @@ from matplotlib.ticker import MaxNLocator
 
 from qbench.report.figures.style import BAND, GUIDE, label, marker, name_rows, new_figure
 from qbench.report.tables.layout import Column, Table
-from qbench.report.views import ModelLook
+from qbench.report.views import MARK, ModelLook
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.suite.against import NEW
+from qbench.suite.yardsticks import Yardstick
 from qbench.support.files import read_catalog
 
 LOOK = ("title", "color", "family", "description")
-COLUMNS = [
-    Column("mean_rank", "Mean rank", ".1f", interval=True),
-    Column("brier_ratio", "Brier ÷ CatBoost's", interval=True),
-    Column("excess_ece", "ECE above floor", ".4f"),
-    Column("excess_ece_scaled", "After temperature scaling", ".4f"),
-    Column("cpu_seconds", "Search and fit, s", ",.3f"),
-    Column("predict_cpu_seconds", "Predicting, s", ",.3f"),
-]
+
+Found = dict[str, Any]
+Looks = Mapping[str, ModelLook]
 
 
-def looks(new: Mapping[str, ModelLook]) -> dict[str, ModelLook]:
-    """Of the built-in models and the study's, by their names in the standings."""
+def looks(new: Looks, titles: Mapping[str, str] = {}) -> dict[str, ModelLook]:
+    """Of the built-in models, the study's and any others, by their names in the standings."""
+    others = {name: ModelLook(name=name, title=text, color=GUIDE) for name, text in titles.items()}
     built_in = {
         name: ModelLook(name=name, **{key: entry[key] for key in LOOK if key in entry})
         for name, entry in read_catalog(MODEL_CATALOG).items()
     }
     own = (ModelLook(name=NEW + n, **{k: getattr(m, k) for k in LOOK}) for n, m in new.items())
-    return built_in | {look.name: replace(look, title=f"{look.title} (new)") for look in own}
+    return others | built_in | {m.name: replace(m, title=f"{m.title} (new)") for m in own}
 
 
-def standings_table(group: str, found: dict[str, Any], models: Mapping[str, ModelLook]) -> Table:
-    rows, columns = {name: dict(row) for name, row in found["standings"].items()}, list(COLUMNS)
+def _ratio_title(yardstick: Yardstick, models: Looks) -> str:
+    score = yardstick.score_title
+    return f"{score[0].upper()}{score[1:]} ÷ that of {models[yardstick.reference].title}"
+
+
+def _tables(yardstick: Yardstick, found: Found) -> str:
+    return f"{len(found['datasets'])} {yardstick.tables} tables"
+
+
+def standings_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
+    rows = {name: dict(row) for name, row in found["standings"].items()}
+    columns = [
+        Column("place", "Place", ".0f", interval=True),
+        Column("mean_rank", "Mean rank", ".1f", interval=True),
+        Column(f"{yardstick.score}_ratio", _ratio_title(yardstick, models), interval=True),
+        Column("excess_ece", "ECE above floor", ".4f"),
+        Column("excess_ece_scaled", "After temperature scaling", ".4f"),
+        Column("cpu_seconds", "Search and fit, s", ",.3f"),
+        Column("predict_cpu_seconds", "Predicting, s", ",.3f"),
+    ]
     for model, against in found["duels"].items():
         name, title = model.removeprefix(NEW), models[model].title
         columns.append(Column(f"{name}_win_rate", f"{title} wins on", ".0%"))
@@ -44,29 +59,109 @@ def standings_table(group: str, found: dict[str, Any], models: Mapping[str, Mode
         for rival, duel in against.items():
             rows[rival] |= {f"{name}_{key}": value for key, value in duel.items()}
     caption = (
-        f"Means over {len(found['datasets'])} {group} tables, with [95% intervals]. A model wins "
-        "on a table if its Brier score is lower. Better and worse are significant at 5%."
+        f"Means over {_tables(yardstick, found)}, with [95% intervals]. A model wins on a table if "
+        f"its {yardstick.score_title} is lower. Better and worse are significant at 5%."
     )
     return Table(caption, columns, [(models[name], row) for name, row in rows.items()])
 
 
-def standings_figure(group: str, found: dict[str, Any], models: Mapping[str, ModelLook]) -> Figure:
-    ranked = found["standings"]
-    title = f"Brier score on {len(found['datasets'])} {group} tables, with 95% intervals"
-    figure = new_figure(title, 7.2, 0.2 * len(ranked) + 1.1)
+def sizes_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    columns = {"rival": Column("rival", "Divided by", is_name=True)}
+    for each in found["by_size"]:
+        key = each["size"].replace(",", "").replace(" ", "_")
+        heading = f"{each['size'].capitalize()} ({each['n_tables']})"
+        columns[key] = Column(key, heading, interval=True)
+        row = rows.setdefault((each["model"], each["rival"]), {})
+        row |= {key + end: each[f"ratio{end}"] for end in ("", "_low", "_high")}
+        row["rival"] = f"÷ {models[each['rival']].title}"
+    caption = (
+        f"The {yardstick.score_title} as a ratio to another model's, by the size of the table: "
+        "geometric means over (so many) tables, with [95% intervals]. Below 1 is better."
+    )
+    ordered = [(models[m], row) for m in found["duels"] for k, row in rows.items() if k[0] == m]
+    return Table(caption, list(columns.values()), ordered)
+
+
+def details_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
+    columns = [
+        Column("dataset", "Table", is_name=True),
+        *[Column("error", "Error", ".4f")] * (yardstick.score == "error"),
+        Column("ratio", _ratio_title(yardstick, models)),
+        Column("brier", "Brier"),
+        Column("log_loss", "Log-loss"),
+        Column("ece", "ECE", floor=True),
+        Column("miscalibration", "Miscalibration", is_text=True),
+    ]
+    caption = "This study's models on each table, uncalibrated, with the ECE's (noise floor)."
+    return Table(caption, columns, [(models[row["model"]], row) for row in found["by_table"]])
+
+
+def standings_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:
+    ranked, ratio = found["standings"], f"{yardstick.score}_ratio"
+    title = f"By {yardstick.score_title} on {_tables(yardstick, found)}, with 95% intervals"
+    figure = new_figure(title, 7.6, 0.17 * len(ranked) + 1.3)
     panels = figure.subplots(1, 2, sharey=True)
-    for axes, key in zip(panels, ("mean_rank", "brier_ratio"), strict=True):
+    for axes, key in zip(panels, ("mean_rank", ratio), strict=True):
         for place, (name, row) in enumerate(ranked.items()):
             if name.startswith(NEW):
                 axes.axhspan(place - 0.5, place + 0.5, color=BAND, lw=0, zorder=0)
             axes.plot([row[f"{key}_low"], row[f"{key}_high"]], [place] * 2, c=models[name].color)
             axes.plot([row[key]], [place], marker(models[name]), c=models[name].color)
         axes.grid(lw=0.3)
-    name_rows(panels[0], [label(models[name]) for name in ranked])
+    name_rows(panels[0], [_name(models[name]) for name in ranked])
     panels[0].set_xlabel("Mean rank (1 is best)")
     panels[1].axvline(1, color=GUIDE, lw=0.8)
-    panels[1].set(xlabel="Ratio to CatBoost's (lower is better)", xscale="log")
+    panels[1].set(xlabel=_ratio_title(yardstick, models), xscale="log")
     panels[0].xaxis.set_major_locator(MaxNLocator(integer=True))
     panels[1].xaxis.set(major_locator=MaxNLocator(7, steps=[1, 2, 5]), major_formatter="{x:g}")
     panels[1].minorticks_off()
     return figure
+
+
+def _name(model: ModelLook) -> str:
+    """Published names are long, and differ at their ends."""
+    return label(model) if model.color != GUIDE else f"{MARK} " * model.is_quantum + model.title
+
+
+def cost_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:
+    """The study's models, the rivals and the best of all are named."""
+    ratio = f"{yardstick.score}_ratio"
+    points = {
+        name: (max(row["median_seconds"], 0.001), row[ratio])
+        for name, row in found["standings"].items()
+        if row["n_scored"]
+    }
+    title = f"The {yardstick.score_title} against training time, on {_tables(yardstick, found)}"
+    axes = (figure := new_figure(title, 7.2, 4.6)).subplots()
+    axes.axhline(1, color=GUIDE, lw=0.8)
+    named = {*found["duels"], *yardstick.rivals, min(points, key=lambda name: points[name][1])}
+    for name, point in points.items():
+        model, is_new = models[name], name.startswith(NEW)
+        color = model.color if name in named and model.color != GUIDE else "#444444"
+        size, shown = 8 if is_new else 5, color if name in named else "#bbbbbb"
+        axes.plot(*point, marker(model), c=shown, ms=size, zorder=2 + (name in named))
+        if name in named:
+            side = "left" if is_new else "right"
+            axes.annotate(
+                _name(model).removeprefix(f"{MARK} "),
+                point,
+                (7 if is_new else -6, 0),
+                textcoords="offset points",
+                ha=side,
+                va="center",
+                color=color,
+                bbox={"fc": "white", "ec": "none", "pad": 0.5, "alpha": 0.8},
+            )
+    axes.set(xscale="log", yscale="log", ylabel=_ratio_title(yardstick, models))
+    axes.set_xlabel("Median seconds for the search and fit on one table (lower left is best)")
+    axes.yaxis.set(major_locator=MaxNLocator(8, steps=[1, 2, 5]), major_formatter="{x:g}")
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.minorticks_off()
+    axes.grid(lw=0.3)
+    return figure
+
+
+# In the order of their names in contents.py.
+FIGURES = standings_figure, cost_figure
+TABLES = standings_table, sizes_table, details_table

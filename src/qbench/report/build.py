@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from qbench.data.description import shareable_warnings
+from qbench.report import against as placing
 from qbench.report import contents, methods
-from qbench.report.against import LOOK, looks, standings_figure, standings_table
 from qbench.report.figures import comparisons, ranks, style
 from qbench.report.page import Drawing, dataset_drawings, write_figures, write_page
 from qbench.report.tables.layout import dataset_tables
@@ -14,8 +14,10 @@ from qbench.report.views import CellView, DatasetView, Heading, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence, read_scored
+from qbench.study.results.finished import read_verdicts
 from qbench.study.results.records import AggregateRecord, ImportanceRecord, Record, ShiftRecord
-from qbench.support.files import guarded, read_json, remove_unchanged, write_text
+from qbench.suite.yardsticks import YARDSTICKS
+from qbench.support.files import guarded, remove_unchanged, write_text
 from qbench.verdicts.outputs import verdict_in_words
 
 NO_SHIFT = "The job for the scores under shift has not finished. Run the study again."
@@ -47,7 +49,7 @@ def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> Non
 def report(plan: Plan, files: JobFiles) -> None:
     datasets = [gather(plan, name, files) for name in plan.datasets]
     judged = [dataset for dataset in datasets if isinstance(dataset, DatasetView)]
-    verdicts = read_json(files[plan.folder / "verdicts.json"])
+    verdicts = read_verdicts(files[plan.folder / "verdicts.json"])
     across, against = verdicts["across"], verdicts.get("against")
     aggregated = AggregateRecord.read(files[plan.record("aggregate")])
     models = {model.name: model for dataset in datasets for model in dataset.models}
@@ -58,16 +60,22 @@ def report(plan: Plan, files: JobFiles) -> None:
     for kind, ranking in across.items():
         drawings[f"ranks_{kind}"] = partial(ranks.critical_difference, ranking, models)
         tables[f"ranks_{kind}"] = rank_table(ranking, models, judged)
-    for group, found in against["groups"].items() if against else ():
-        ranked = looks(models)
-        drawings[f"against_{group}"] = partial(standings_figure, group, found, ranked)
-        tables[f"against_{group}"] = standings_table(group, found, ranked)
+    yardstick = YARDSTICKS.get(str(plan.config.against))
+    figure_names = contents.standings(plan, contents.AGAINST_FIGURES)
+    table_names = contents.standings(plan, contents.AGAINST_TABLES)
+    if against and yardstick and (found := against["groups"].get(yardstick.group)):
+        given = yardstick, found, placing.looks(models, found["titles"])
+        for name, draw in zip(figure_names, placing.FIGURES, strict=True):
+            drawings[name] = partial(draw, *given)
+        for name, fill in zip(table_names, placing.TABLES, strict=True):
+            tables[name] = fill(*given)
     if compared := aggregated.comparison:
         tables["reference"] = reference_table(plan, compared, models)
     written = write_figures(plan.folder, drawings, tables, files)
     needs = dict.fromkeys(contents.rankings(plan), "two models that finished on two data sets")
-    needs |= dict.fromkeys(contents.standings(plan), "tables that match the stored scores")
-    _fill_gaps(plan, needs, list(needs), written, files)
+    table_names += needs
+    needs |= dict.fromkeys(figure_names, "tables that match the known scores")
+    _fill_gaps(plan, needs, table_names, written, files)
 
     shown, notes = list(written), dict[str, list[str]]()
     for dataset in judged:
@@ -78,7 +86,7 @@ def report(plan: Plan, files: JobFiles) -> None:
         shown += [files[record.parent / name] for name in drawn if name.endswith(".svg")]
     page = files[plan.folder / "report.html"]
     context = {"plan": plan, "across": across, "versions": aggregated.versions, "notes": notes}
-    context["against"] = against
+    context |= {"against": against, "yardstick": yardstick}
     write_page(page, "study.html", shown, tables, datasets, methods=methods, **context)
     # The files of a data set that has left the study must not stay behind.
     kept = [*plan.datasets, *contents.study_figures(plan), *contents.study_tables(plan)]
@@ -109,7 +117,7 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset | Heading[Cel
     models = [
         CellView(
             name=model,
-            **plan.model_entries[model].model_dump(include={*LOOK, "argument_words"}),
+            **plan.model_entries[model].model_dump(include={*placing.LOOK, "argument_words"}),
             place=f"{name}/models/{model}",
             status=scored.status,
             reason=scored.reason,

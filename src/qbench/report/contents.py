@@ -1,14 +1,17 @@
 """The names of a report's figures and tables. The Snakefile reads them: import nothing heavy."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from qbench.study.plan.planning import Plan
-from qbench.suite.stored import groups
+from qbench.suite.yardsticks import YARDSTICKS
 from qbench.support.files import read_catalog
 
 CATALOG = Path(__file__).with_name("contents.yaml")
 SECTIONS, FIGURES_FIRST, FIGURES, MODEL_FIGURES, TABLES = read_catalog(CATALOG).values()
+# What follows the name of a yardstick's tables in a file's name.
+AGAINST_FIGURES, AGAINST_TABLES = ("", "_cost"), ("", "_by_size", "_by_table")
 
 
 def figure_files(folder: Path, name: str) -> list[Path]:
@@ -35,14 +38,17 @@ def rankings(plan: Plan) -> list[str]:
     return [f"ranks_{kind}" for kind, count in kinds.items() if count > 1]
 
 
-def standings(plan: Plan) -> list[str]:
-    """A figure and a table set the models beside the stored ones, on each group of tables."""
-    return [f"against_{group}" for group in groups(list(plan.datasets)) if plan.config.against]
+def standings(plan: Plan, parts: Iterable[str]) -> list[str]:
+    """The figures or tables that set the models beside a yardstick's."""
+    against = plan.config.against
+    return [f"against_{YARDSTICKS[against].group}{part}" for part in parts] if against else []
 
 
 def study_figures(plan: Plan) -> list[str]:
-    return ["overview"] * (len(plan.datasets) > 1) + rankings(plan) + standings(plan)
+    return (
+        ["overview"] * (len(plan.datasets) > 1) + rankings(plan) + standings(plan, AGAINST_FIGURES)
+    )
 
 
 def study_tables(plan: Plan) -> list[str]:
-    return ["reference"] * bool(plan.reference) + rankings(plan) + standings(plan)
+    return ["reference"] * bool(plan.reference) + rankings(plan) + standings(plan, AGAINST_TABLES)

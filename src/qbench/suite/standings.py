@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from qbench.metrics.comparison import LEVEL, Difference, can_reject, holm, wilcoxon_pvalue
 from qbench.verdicts.options import RAW
 
-REFERENCE, SCALED = "catboost", "temperature"
+SCALED = "temperature"
 TOO_FEW_TABLES = "too few tables to test"
 # Lower scores count as this one. Among nearly perfect models, a ratio or a rank says nothing.
-LEAST_BRIER = 0.001
+LEAST_SCORE = 0.001
 # Scores that agree to so many decimals are tied. The stored ones are rounded.
 DECIMALS = 6
+N_RESAMPLES = 1999
 
 
 def by_table(scores: pd.DataFrame, column: str, calibrator: str = RAW) -> pd.DataFrame:
@@ -22,10 +24,10 @@ def by_table(scores: pd.DataFrame, column: str, calibrator: str = RAW) -> pd.Dat
         # The floor differs between models: sharper predictions have less noise.
         excess_ece=scores["ece"] - scores["ece_floor"],
         cpu_seconds=scores["search_cpu_seconds"] / scores["n_folds"] + scores["fit_cpu_seconds"],
-        brier=scores["brier"].round(DECIMALS).clip(lower=LEAST_BRIER),
     )
     rows = derived[derived["calibrator"] == calibrator]
-    return rows.pivot(index="dataset", columns="model", values=column).astype(float)
+    table = rows.pivot(index="dataset", columns="model", values=column).astype(float)
+    return table.round(DECIMALS).clip(lower=LEAST_SCORE) if column in ("brier", "error") else table
 
 
 def mean_with_interval(values: pd.Series) -> np.ndarray:
@@ -35,36 +37,53 @@ def mean_with_interval(values: pd.Series) -> np.ndarray:
     return np.array([found.mean, found.low, found.high])
 
 
-def standings(scores: pd.DataFrame) -> pd.DataFrame:
+def _with_ends(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    return table.apply(mean_with_interval).set_axis([name, f"{name}_low", f"{name}_high"]).T
+
+
+def ratios(table: pd.DataFrame, rival: str, name: str = "ratio") -> pd.DataFrame:
+    """For each model of `by_table`, the geometric mean of its score ÷ the rival's."""
+    return np.exp(_with_ends(name, np.log(table.div(table[rival], axis=0))))
+
+
+def places(ranks: pd.DataFrame) -> pd.DataFrame:
+    """Each model's place by mean rank, and its 95% range when the tables are resampled."""
+    n_tables = len(ranks)
+    counts = np.random.default_rng(0).multinomial(n_tables, [1 / n_tables] * n_tables, N_RESAMPLES)
+    resampled = rankdata(counts @ ranks.to_numpy(), "min", axis=1)
+    low, high = np.quantile(resampled, [LEVEL / 2, 1 - LEVEL / 2], axis=0, method="nearest")
+    ends = {"place_low": low, "place_high": high} if n_tables > 1 else {}
+    found = pd.DataFrame({"place": ranks.sum().rank(method="min"), **ends})
+    return found.reindex(columns=["place", "place_low", "place_high"])
+
+
+def standings(scores: pd.DataFrame, score: str, reference: str) -> pd.DataFrame:
     """A row for each model, best first. One that has no score on a table is last there."""
-    brier = by_table(scores, "brier")
-    ranks = brier.rank(axis=1, na_option="bottom")
-    ratios = np.log(brier.div(brier[REFERENCE], axis=0))
-
-    def with_ends(name: str, table: pd.DataFrame) -> pd.DataFrame:
-        return table.apply(mean_with_interval).set_axis([name, f"{name}_low", f"{name}_high"]).T
-
-    excess = {name: by_table(scores, "excess_ece", name).mean() for name in (RAW, SCALED)}
-    seconds = {
-        name: by_table(scores, name).mean() for name in ("cpu_seconds", "predict_cpu_seconds")
-    }
+    table = by_table(scores, score)
+    ranks = table.rank(axis=1, na_option="bottom")
+    times = {name: by_table(scores, name) for name in ("cpu_seconds", "predict_cpu_seconds")}
     return (
-        with_ends("mean_rank", ranks)
-        .clip(1, brier.shape[1])
-        .join(np.exp(with_ends("brier_ratio", ratios)))
-        .assign(n_scored=brier.count(), **seconds)
-        .assign(excess_ece=excess[RAW], excess_ece_scaled=excess[SCALED])
+        _with_ends("mean_rank", ranks)
+        .clip(1, table.shape[1])
+        .join([places(ranks), ratios(table, reference, f"{score}_ratio")])
+        .assign(n_scored=table.count(), **{name: own.mean() for name, own in times.items()})
+        .assign(
+            median_seconds=times["cpu_seconds"].median(),
+            mean_brier=by_table(scores, "brier").mean(),
+            excess_ece=by_table(scores, "excess_ece").mean(),
+            excess_ece_scaled=by_table(scores, "excess_ece", SCALED).mean(),
+        )
         .sort_values("mean_rank", kind="stable")
     )
 
 
-def duels(scores: pd.DataFrame, model: str, rivals: list[str]) -> dict[str, dict[str, Any]]:
+def duels(table: pd.DataFrame, model: str, rivals: list[str]) -> dict[str, dict[str, Any]]:
     """For each rival: the share of tables that `model` wins, and whether it is better or worse.
 
     A tie is half a win, and a table without a score is lost. The test is Wilcoxon's on the
-    logarithms of the Brier scores, with Holm's correction for the number of rivals.
+    logarithms of the scores, with Holm's correction for the number of rivals.
     """
-    logs = np.log(by_table(scores, "brier"))
+    logs = np.log(table)
     gains = logs[rivals].sub(logs[model], axis=0).fillna(-np.inf)
     pvalues = holm([wilcoxon_pvalue(gains[rival].to_numpy()) for rival in rivals])
     found, undecided = {}, "no evidence" if can_reject(len(logs), len(rivals)) else TOO_FEW_TABLES

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import BaseModel, ValidationError
 
 from qbench.support.errors import QbenchError
-from qbench.support.files import file_hash, read_catalog, read_json, write_json, write_text
+from qbench.support.files import file_hash, read_json, write_json, write_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-TABLES = Path(__file__).with_name("tables.yaml")
 SCORES = Path(__file__).with_name("scores.csv")
 ORIGIN = Path(__file__).with_name("origin.json")
 # Of metrics.csv.
@@ -26,13 +25,17 @@ COLUMNS = [
 
 
 class Origin(BaseModel):
-    """`hashes` has those of each table's data and splits. `versions` are qbench's own numbers."""
+    """`hashes` has those of each table's data and splits. `versions` are qbench's own numbers.
+
+    `cells` has the key of each table's and model's cell, which shows when it must be trained again.
+    """
 
     settings: dict[str, Any]
     versions: dict[str, int]
     libraries: dict[str, str]
     processor: str
     hashes: dict[str, dict[str, str]]
+    cells: dict[str, dict[str, str]] = {}
     scores_hash: str = ""
 
     @classmethod
@@ -46,13 +49,6 @@ class Origin(BaseModel):
                 f"The stored scores in {SCORES.parent} are damaged or edited. Install qbench again."
             )
         return origin
-
-
-def groups(names: list[str]) -> dict[str, list[str]]:
-    """The final and the development tables among these, if there are any."""
-    listed = read_catalog(TABLES)
-    found = {group: [n for n in names if n in listed[group]] for group in ("final", "development")}
-    return {group: own for group, own in found.items() if own}
 
 
 def read_scores() -> "pd.DataFrame":

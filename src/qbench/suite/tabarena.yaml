@@ -4,9 +4,6 @@ scores:
   members:
     tabarena/results_per_split.csv: sha256:1f6c9a570c74d1b216cc83c1361edb28165f37d0c5e75afabfee5c4f2107e301
 
-# The published methods that a model's error is divided by. The first is the reference.
-rivals: [CAT (default), CAT (tuned + ensemble), REALMLP_GPU (tuned + ensemble), TABICLV2 (default)]
-
 # Each table's rows, as OpenML states them.
 rows:
   blood-transfusion-service-center: 748

@@ -53,7 +53,7 @@ class Config(Settings):
     reference: str | None
     time_limit: Duration | None = None  #: such as 10m or 1h30m: the best study that fits
     against: Literal["suite", "tabarena"] | None = (
-        None  #: set the models beside the suite's stored scores
+        None  #: place the models among these known scores
     )
     #: written into a result folder's study.yaml, which can then be run again as it is
     versions: dict[str, str] = {}

@@ -5,7 +5,6 @@ from typing import Any
 
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_json
-from qbench.verdicts.judgement import Evidence
 
 Content = dict[str, Any]
 
@@ -30,10 +29,18 @@ def convert_verdicts(content: Content, folder: Path) -> Content:
         verdict["sentences"].setdefault("recommendation", verdict["sentences"]["best"])
         if "standings" not in verdict:
             verdict["standings"] = _standings(folder, name)
+    for found in content.get("against", {}).get("groups", {}).values():
+        if "titles" not in found:
+            found |= {"titles": {}, "by_size": [], "by_table": []}
+            for row in found["standings"].values():
+                row["median_seconds"] = row["cpu_seconds"]
     return content
 
 
 def _standings(folder: Path, dataset: str) -> Content:
+    # Not above: a job reads records before it has limited NumPy's threads.
+    from qbench.verdicts.judgement import Evidence
+
     if "contrasts" not in (record := read_json(path := folder / "scores" / f"{dataset}.json")):
         raise QbenchError(f"{path} is missing or damaged. `qbench report` makes it again.")
     convert_scores(record)

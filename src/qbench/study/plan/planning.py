@@ -69,7 +69,7 @@ def make_plan(study: ResolvedStudy, survey: Survey, aliases: Mapping[str, str] =
     shown: list[Any] = [config.model_dump(exclude={"offline", "versions", "time_limit"})]
     shown += [study.datasets, study.models, survey.reference]
     shown += [dataset.shift_key for dataset in datasets.values() if dataset.shift]
-    shown += [Origin.read()] if config.against else []
+    shown += [Origin.read()] if config.against == "suite" else []
     aggregate = make_key(scores, shown, step_version("aggregate"))
     report = make_key(aggregate, step_version("report"))
     track = make_key(report, step_version("track"))

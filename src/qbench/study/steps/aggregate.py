@@ -11,7 +11,7 @@ from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import FORMAT, AggregateRecord, ScoresRecord
 from qbench.study.results.software import merge_versions
-from qbench.study.steps.against import against_suite
+from qbench.study.steps.against import against
 from qbench.support.files import guarded, remove_unchanged, write_csv, write_text
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import RAW
@@ -31,7 +31,7 @@ def aggregate(plan: Plan, files: JobFiles) -> None:
         comparable.setdefault(plan.dataset_entries[name].kind, []).append(name)
     more = {}
     if plan.config.against:
-        more["against"] = against_suite(plan, records, pd.DataFrame(rows, columns=options.columns))
+        more["against"] = against(plan, records, pd.DataFrame(rows, columns=options.columns))
     write_verdicts(written[1], evidence, comparable, plan.traits, **more)
 
     cells = {(d, m): cell for d, record in records.items() for m, cell in record.cells.items()}
