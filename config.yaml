@@ -1,6 +1,6 @@
 # The default study. Another study is a file that overrides some of these keys:
 #   snakemake --cores all --configfile studies/smoke.yaml
-# docs/configuration.md describes the entries that `datasets` and `models` take.
+# docs/studies.md describes the entries that `datasets` and `models` take.
 
 name: default # results/<name>/ and the MLflow experiment
 seed: 0 # of all splits and models
@@ -21,7 +21,7 @@ protocol:
   inner_folds: 3 # of the training rows, for the search
   repeats: 1 # each with new splits and seeds
   holdout_above: 10000 # larger tables, and all images, get one split in place of folds
-  by_rarest_class: true # a table with a rare class counts as smaller (docs/configuration.md)
+  by_rarest_class: true # a table with a rare class counts as smaller (docs/studies.md)
   test_size: 0.2 # of all rows, in a holdout
   validation_size: 0.15 # of the rows that are not test rows, in a holdout
   stratify: true # or false, or per_class: split each class on its own
@@ -48,8 +48,8 @@ metrics:
   ece_closed: right # or left: the end that a uniform bin of ECE and MCE includes
   log_loss_clip: null # a number cuts probabilities to [clip, 1 - clip], in place of the floor 2^-52
   n_resamples: 999 # of the labels, for noise floors and tests of calibration
-  # `extra` lists metrics of your own (docs/metrics.md)
+  # `extra` lists metrics of your own (docs/studies.md)
 
-reference: null # a CSV of values to compare the results with (docs/reproduction.md)
-# time_limit: 10m # the best study that fits in this time (docs/time-limit.md)
-# against: suite # set the models beside the stored scores of the built-in ones (docs/suite.md)
+reference: null # a CSV of values to compare the results with (docs/results.md)
+# time_limit: 10m # the best study that fits in this time (docs/studies.md)
+# against: suite # set the models beside the stored scores of the built-in ones (docs/studies.md)

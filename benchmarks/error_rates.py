@@ -15,7 +15,7 @@ from qbench.metrics import compare_losses
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier, row_log_loss
-from qbench.verdicts.assessment import TESTED, assess
+from qbench.verdicts.assessing.assessment import TESTED, assess
 from qbench.verdicts.options import Scoring
 
 WITH_INTERVAL = ["accuracy", "brier", "log_loss", "ece", "classwise_ece"]

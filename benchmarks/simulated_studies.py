@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from qbench.metrics.calibration.binning import assign_bins
-from qbench.verdicts.assessment import Predictions
+from qbench.verdicts.assessing.assessment import Predictions
 
 N_BINS = 15
 N_FOLDS = 5

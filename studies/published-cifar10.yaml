@@ -1,5 +1,5 @@
 # The CIFAR-10 experiment of Amaya Cruz (2023), with a softmax LeNet5 beside it.
-# docs/reproduction.md has the results.
+# docs/findings.md has the results.
 name: published-cifar10
 seed: 0
 offline: false

@@ -1,5 +1,5 @@
 # The tabular experiment of Amaya Cruz (2023), at the settings that gave its printed rows. Nothing
-# is searched. docs/reproduction.md has the results, and explains the errata (E1, E2, ...).
+# is searched. docs/findings.md has the results, and explains the errata (E1, E2, ...).
 name: published
 seed: 0
 offline: false

@@ -1,4 +1,4 @@
-# Twelve of the suite's tables, which need no download (docs/suite.md).
+# Twelve of the suite's tables, which need no download (docs/studies.md).
 name: suite-quick
 seed: 0
 offline: false

@@ -1,4 +1,4 @@
-# Every table model on 70 tables. docs/suite.md says how to set your own model beside them.
+# Every table model on 70 tables. docs/studies.md says how to set your own model beside them.
 name: suite
 seed: 0
 offline: false

@@ -1,4 +1,4 @@
-# Twelve of TabArena's tasks with up to 30,000 rows, for trying out a model (docs/benchmarks.md).
+# Twelve of TabArena's tasks with up to 30,000 rows, for trying out a model (docs/studies.md).
 name: tabarena-quick
 seed: 0
 offline: false

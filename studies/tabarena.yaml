@@ -1,4 +1,4 @@
-# TabArena's 38 classification tasks, from the smallest to the largest (docs/benchmarks.md).
+# TabArena's 38 classification tasks, from the smallest to the largest (docs/studies.md).
 name: tabarena
 seed: 0
 offline: false

@@ -10,7 +10,7 @@ from qbench import metrics
 from qbench.metrics.calibration.binned import squared_ce_between
 from qbench.metrics.calibration.corp import corp_band
 from qbench.metrics.clusters import cluster_test, correlation_within
-from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import Scoring
 

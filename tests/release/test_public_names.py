@@ -14,8 +14,6 @@ from fixtures import record_public_names as names
 from qbench.cli.main import app
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry
 from qbench.study.config.settings import USUAL_TRIALS, Calibrator
-from qbench.study.plan.keys import RELEASED
-from qbench.support.files import read_catalog
 
 ROOT = Path(__file__).parents[2]
 RELEASE = json.loads(names.RECORD.read_text())
@@ -107,8 +105,8 @@ def test_the_default_study_keeps_its_values():
         if isinstance(old, list):
             assert [name for name in old if name not in present[key]] == [], key
         elif key == "search.sampler":
-            # A study that began with it keeps it, and with it the number of trials.
-            assert read_catalog(RELEASED)["search"]["sampler"] == old
+            # A study that began with it keeps it (test_earlier_keys.py).
+            assert (present[key], old) == ("race", "tpe")
         elif key == "search.trials":
             assert (present[key], old) == (None, USUAL_TRIALS)
         else:

@@ -33,7 +33,7 @@ from qbench.study.plan.keys import VERSIONS, class_version
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.estimators import argument_names
 from qbench.support.files import read_catalog, read_json
-from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.options import Scoring, built_in_metrics
 
 RECORDED = ROOT / "tests/fixtures/versioned_outputs.json"

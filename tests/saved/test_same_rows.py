@@ -203,7 +203,7 @@ def test_a_value_that_only_looks_like_a_level_gets_a_warning():
 
 @contextmanager
 def scoring_server(uri):
-    """Start the server of docs/predict.md on this machine, and yield its address."""
+    """Start the server of docs/deployment.md on this machine, and yield its address."""
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         port = reserved.getsockname()[1]

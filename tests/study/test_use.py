@@ -16,11 +16,11 @@ from qbench.study.steps.importance import loss_rises
 from qbench.study.steps.subgroups import find_subgroups
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_json
-from qbench.verdicts.assessment import Predictions, assess
-from qbench.verdicts.decisions import decide
+from qbench.verdicts.assessing.assessment import Predictions, assess
+from qbench.verdicts.assessing.decisions import decide
+from qbench.verdicts.assessing.subgroups import Subgroups
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.stakes import check_costs, cost_matrix
-from qbench.verdicts.subgroups import Subgroups
 
 SCORING = Scoring(n_bins=15, ece_closed="right", log_loss_clip=None, n_resamples=99)
 

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from support import random_predictions
 
 from qbench.metrics.proper import row_brier
-from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.contrasts import INNER_FITS, ScoredRows, contrast
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import Scoring, Traits

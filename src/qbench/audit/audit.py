@@ -15,7 +15,7 @@ from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.support.files import bare_name
 from qbench.tables.values.spelling import ascending
-from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.contrasts import ScoredRows, contrast
 from qbench.verdicts.event import find_event
 from qbench.verdicts.judgement import Evidence

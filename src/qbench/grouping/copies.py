@@ -1,6 +1,6 @@
 """Find rows that are equal, wholly or in part, more often than chance explains.
 
-docs/groups.md gives the rules in words.
+docs/data.md gives the rules in words.
 """
 
 import hashlib

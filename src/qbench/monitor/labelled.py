@@ -14,7 +14,7 @@ from qbench.metrics.inputs import resampled_groups
 from qbench.monitor.new_data import NewData
 from qbench.monitor.result import TITLES
 from qbench.saved.origin import Origin
-from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.judgement import ENOUGH_ROWS, shown_direction
 from qbench.verdicts.shapes import Scores
 from qbench.verdicts.wording.words import direction_in_words

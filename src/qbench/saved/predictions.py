@@ -17,7 +17,7 @@ from qbench.support.environment import is_offline
 from qbench.support.errors import QbenchError
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table
-from qbench.verdicts.decisions import decide
+from qbench.verdicts.assessing.decisions import decide
 
 
 def read_input(

@@ -98,7 +98,7 @@ def note_as_written(path: Path, content: str) -> None:
 
 
 def adopt(sizes: dict[Path, int]) -> None:
-    """Note the files of a folder without notes, as an earlier release left it, by their sizes."""
+    """Note the files of a folder without notes by their sizes."""
     for path, size in sizes.items():
         if path.is_file() and path.stat().st_size == size and not noted_hashes(path):
             note_as_written(path, file_hash(path))

@@ -1,6 +1,6 @@
 """The usual time of a study's jobs, for the estimate of the time left and for a time limit.
 
-The rates are in seconds of the reference machine of docs/performance.md. Unlike a scheduler's
+The rates are in seconds of the reference machine of docs/findings.md. Unlike a scheduler's
 requests in needs.py, they hold no reserve.
 """
 

@@ -1,4 +1,4 @@
-# Built-in models. Each is an entry like those a study may write (docs/configuration.md).
+# Built-in models. Each is an entry like those a study may write (docs/studies.md).
 # A leaderboard shows the part of `description` before the colon.
 # A `race` search tries the `start` settings first. benchmarks/starts.py finds those for tables.
 # `keeps_training_rows` is for another library's class. One of qbench's own says that itself.

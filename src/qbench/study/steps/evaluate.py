@@ -27,14 +27,14 @@ from qbench.study.training.choice import InnerLosses, choose, inner_losses
 from qbench.support import progress
 from qbench.support.errors import blamed_on
 from qbench.support.forks import map_in_forks
-from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.assessing.assessment import Predictions, assess
+from qbench.verdicts.assessing.subgroups import Subgroups
 from qbench.verdicts.contrasts import INNER_FITS, Losses, ScoredRows, contrast
 from qbench.verdicts.event import find_event
 from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.scoring import score, without_nan
 from qbench.verdicts.shapes import Assessment, Choice, Scores, Subgroup
 from qbench.verdicts.stakes import Matrix, check_stakes
-from qbench.verdicts.subgroups import Subgroups
 
 # All other details of a fold are numbers, which metrics.csv averages.
 NOT_AVERAGED = {"fold", "setting", "params", "n_features", "history"}

@@ -23,9 +23,9 @@ from qbench.study.training.folds import Fold, subsample
 from qbench.study.training.trainer import Trainer
 from qbench.support import progress
 from qbench.support.files import atomic
+from qbench.verdicts.assessing.under_shift import ShiftScorer, score_foreign
 from qbench.verdicts.options import RAW
 from qbench.verdicts.scoring import without_nan
-from qbench.verdicts.under_shift import ShiftScorer, score_foreign
 
 NO_LABEL = -1
 # A network that was trained on a GPU may predict on a CPU here.

@@ -17,7 +17,7 @@ from qbench.study.results.records import Record, SubgroupsRecord
 from qbench.support.errors import QbenchError
 from qbench.support.files import atomic
 from qbench.tables.table import Table
-from qbench.verdicts.subgroups import FEWEST_ROWS
+from qbench.verdicts.assessing.subgroups import FEWEST_ROWS
 from qbench.verdicts.wording.words import listing
 
 MISSING = "(missing)"

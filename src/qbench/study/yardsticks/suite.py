@@ -54,7 +54,7 @@ def faults_of_plan(plan: Plan) -> Iterator[str]:
         if number != origin.versions.get(name, number):
             yield (
                 f"They were made with version {origin.versions[name]} of {name}, and this qbench "
-                f"has version {number}. Rebuild them, as docs/suite.md says."
+                f"has version {number}. Rebuild them, as docs/findings.md says."
             )
     for name, dataset in plan.datasets.items():
         if name not in origin.hashes:

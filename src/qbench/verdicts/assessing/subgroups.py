@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from qbench.metrics.clusters import FEWEST_GROUPS
 from qbench.metrics.comparison import holm
 from qbench.metrics.inputs import check_groups
-from qbench.verdicts.assessment import Predictions, assess
+from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.judgement import shown_direction
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.scoring import score, without_nan

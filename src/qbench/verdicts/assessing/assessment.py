@@ -23,9 +23,9 @@ from qbench.metrics.calibration.redraws import (
 from qbench.metrics.clusters import CalibrationTests, cluster_test
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
-from qbench.verdicts import decisions
+from qbench.verdicts.assessing import decisions
+from qbench.verdicts.assessing.risk_view import risk_diagrams, risk_scores
 from qbench.verdicts.options import POSITIVE, Scoring
-from qbench.verdicts.risk_view import risk_diagrams, risk_scores
 from qbench.verdicts.scoring import class_scores, measure, score, with_ends, without_nan
 from qbench.verdicts.shapes import Assessment, Scores
 from qbench.verdicts.stakes import Matrix

@@ -1,0 +1,1 @@
+"""Score test predictions with their uncertainty: as a whole, in subgroups, and under shift."""
