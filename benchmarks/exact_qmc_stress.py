@@ -17,7 +17,7 @@ from qbench.data.encoding import Encoder
 from qbench.data.sources.source import CATALOG, Source
 from qbench.metrics import brier_score
 from qbench.quantum import ExactQMC
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.support.files import read_catalog
 
 TABLES = ["college", "suicide_attempts", "benefits", "british_election", "adult"]

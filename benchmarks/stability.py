@@ -17,9 +17,9 @@ from qbench.metrics import brier_score
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.cells import read_cell
 from qbench.study.start import plan_run
-from qbench.study.steps.preprocess import preprocess
+from qbench.study.steps.preparing.preprocess import preprocess
+from qbench.study.steps.preparing.split import split
 from qbench.study.steps.search import search
-from qbench.study.steps.split import split
 from qbench.study.steps.train import train
 
 TABLES = ["breast", "dermatology", "heart", "glass", "adult"]

@@ -20,9 +20,9 @@ from qbench.study.config.home import DEFAULTS
 from qbench.study.config.settings import Dimension
 from qbench.study.plan.tasks import IN_PLACE, CellTask
 from qbench.study.start import plan_run
-from qbench.study.steps.download import download
-from qbench.study.steps.preprocess import preprocess
-from qbench.study.steps.split import split
+from qbench.study.steps.preparing.download import download
+from qbench.study.steps.preparing.preprocess import preprocess
+from qbench.study.steps.preparing.split import split
 from qbench.study.training.trainer import Trainer
 from qbench.support.files import read_json, write_json
 

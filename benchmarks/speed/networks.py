@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from benchmarks.speed.timing import Row, best_seconds
 from qbench.data.sources.download import how_to_supply
 from qbench.data.sources.source import CATALOG, Source
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.support.files import read_catalog
 
 N_IMAGES = 50_000

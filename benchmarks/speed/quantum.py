@@ -25,8 +25,8 @@ from qbench.quantum.qmc import CHUNK_ROWS
 from qbench.quantum.training.adam import Weights
 from qbench.quantum.training.loop import TrainedClassifier
 from qbench.study.start import plan_run
-from qbench.study.steps.preprocess import read_dataset
-from qbench.study.steps.split import draw_folds
+from qbench.study.steps.preparing.preprocess import read_dataset
+from qbench.study.steps.preparing.split import draw_folds
 
 ROOT = Path(__file__).parents[2]
 MODELS = {"qmc_d": ("QMC-D", QMCD), "qmc_sgd": ("QMC-SGD", QMCSGD), "kqm": ("KQM", KQM)}

@@ -17,7 +17,7 @@ from qbench.data.images.own import open_new_images
 from qbench.orchestration.budget.schedule import make_schedule
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.steps.embed import embed
+from qbench.study.steps.preparing.embed import embed
 from qbench.support.errors import QbenchError
 from qbench.support.files import file_hash, read_json
 from qbench.tracking.served import _load_pyfunc
@@ -159,7 +159,7 @@ def test_without_weights_the_cells_are_skipped_until_they_are_there(given, monke
     def absent(name, offline):
         raise weights.NoWeightsError(weights.HOW_TO_SUPPLY.format(name))
 
-    for module in ("qbench.study.steps.download", "qbench.data.images.backbones.weights"):
+    for module in ("qbench.study.steps.preparing.download", "qbench.data.images.backbones.weights"):
         monkeypatch.setattr(f"{module}.hub_folder", absent)
     scores = run_jobs(plan := plan_of(backbone="timm/resnet18.a1_in1k"))
     assert scores["status"].tolist() == ["skipped"]

@@ -89,7 +89,7 @@ def test_the_checks_keep_what_they_have_read(launched, monkeypatch):
     """So neither a job nor the next run parses the file again."""
     qbench("run", "churn.csv", "--target", "Churn")
     assert (launched[0]["folder"] / launched[0]["plan"].datasets["churn"].data.arrays).exists()
-    monkeypatch.setattr("qbench.study.steps.checks.read_dataset", None)
+    monkeypatch.setattr("qbench.study.steps.preparing.checks.read_dataset", None)
     assert "120 rows" in qbench("run", "churn.csv", "--target", "Churn", "--seed", 1)
 
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_breast_cancer
 from support import small_plan
 
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 
 
 def built_in(name):

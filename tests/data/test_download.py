@@ -21,8 +21,8 @@ from qbench.data.sources import transfer
 from qbench.data.sources.source import CATALOG, Download
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.steps.download import download
-from qbench.study.steps.preprocess import preprocess, read_dataset
+from qbench.study.steps.preparing.download import download
+from qbench.study.steps.preparing.preprocess import preprocess, read_dataset
 from qbench.support.environment import is_offline
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_catalog, read_json

@@ -11,7 +11,7 @@ from support import prepare_splits, qbench, score_jobs, small_plan
 
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import Record, SplitRecord
-from qbench.study.steps.download import download
+from qbench.study.steps.preparing.download import download
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.support.errors import QbenchError

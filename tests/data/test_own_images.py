@@ -13,7 +13,7 @@ from support import small_plan
 from qbench.data.images.own import open_new_images
 from qbench.data.sources.source import Source
 from qbench.saved.predictions import image_rows
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.support.errors import QbenchError
 
 Y = np.arange(10) % 2

@@ -10,8 +10,8 @@ from numpy.testing import assert_array_equal
 from support import read_yaml, small_plan
 
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.steps.download import download
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.download import download
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_json
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from qbench.data.description import summarise
 from qbench.data.sources.source import BUNDLED, Source
 from qbench.data.tabular.new_rows import read_new_rows
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.support.errors import QbenchError
 from qbench.tables.table import Table, open_table
 

@@ -10,8 +10,8 @@ from qbench.orchestration.budget.needs import Need, Needs
 from qbench.orchestration.budget.size import read_size
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import DataRecord, SplitRecord
-from qbench.study.steps.preprocess import preprocess
-from qbench.study.steps.split import split
+from qbench.study.steps.preparing.preprocess import preprocess
+from qbench.study.steps.preparing.split import split
 
 
 def needs_of_a_table(n_rows, n_columns, n_classes, key=None, **changes):

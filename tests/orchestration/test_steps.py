@@ -21,6 +21,6 @@ def test_a_users_table_is_parsed_once(monkeypatch):
     customers().to_csv("t.csv", index=False)
     plan = small_plan(datasets=[{"name": "t", "path": "t.csv", "target": "Churn"}])
     parsed = check_study(plan, is_own_run=True)
-    monkeypatch.delattr("qbench.study.steps.checks.read_dataset")
+    monkeypatch.delattr("qbench.study.steps.preparing.checks.read_dataset")
     assert check_study(plan, is_own_run=True) == parsed
     assert parsed["t"].dataset["n_rows"] == 120

@@ -26,7 +26,7 @@ from qbench.saved.finalize import finalize
 from qbench.saved.fits import StoredFit
 from qbench.saved.model import SavedModel
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_json, write_json
 from qbench.tables.table import open_table

@@ -34,7 +34,7 @@ from qbench.data.two_levels import TwoLevels
 from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tracking.served import Served

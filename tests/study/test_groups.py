@@ -9,8 +9,8 @@ from support import make_plan, prepare_splits, qbench, read_yaml, run_jobs, smal
 from qbench.report.methods import describe_protocol
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import ScoresRecord
-from qbench.study.steps.checks import check_dataset
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.checks import check_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.study.training.trainer import Trainer
 from qbench.study.training.tuning import FoldSearch
 from qbench.support.errors import QbenchError

@@ -13,7 +13,7 @@ from support import prepare_splits, run_jobs, score_jobs, small_plan
 from qbench.saved.finalize import finalize
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import RunRecord
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.study.training.trainer import Trainer

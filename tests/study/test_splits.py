@@ -7,7 +7,7 @@ from support import prepare_splits, small_plan
 
 from qbench.data.dataset import Dataset
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.steps.split import draw_folds
+from qbench.study.steps.preparing.split import draw_folds
 from qbench.study.training.folds import fold_table, read_folds, subsample
 from qbench.study.training.trainer import Trainer
 from qbench.support.errors import QbenchError

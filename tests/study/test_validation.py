@@ -15,8 +15,8 @@ from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
 from qbench.saved.predictions import probability_table, table_rows
 from qbench.study.plan.tasks import IN_PLACE
-from qbench.study.steps.checks import check_dataset
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.checks import check_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.study.training.trainer import Trainer
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_json

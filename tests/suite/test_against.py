@@ -9,7 +9,7 @@ from support import ROOT, make_plan, overlay, qbench, read_yaml, report_jobs, ru
 import qbench as package
 from benchmarks.findings import rebuild
 from qbench.study.steps import against
-from qbench.study.steps.checks import check_dataset
+from qbench.study.steps.preparing.checks import check_dataset
 from qbench.study.yardsticks import suite
 from qbench.suite import stored
 from qbench.support.errors import QbenchError

@@ -16,8 +16,8 @@ from qbench.api.models import choose_model
 from qbench.saved.finalize import finalize, is_saved
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.records import ScoresRecord
-from qbench.study.steps.checks import check_dataset
 from qbench.study.steps.evaluate import evaluate
+from qbench.study.steps.preparing.checks import check_dataset
 from qbench.verdicts.event import find_event
 
 Y, BOTH = random_predictions(1, n_classes=2)

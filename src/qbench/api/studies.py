@@ -18,8 +18,8 @@ from qbench.data.sources.source import CATALOG, Source
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.home import DEFAULTS
 from qbench.study.start import plan_run
-from qbench.study.steps.checks import check_dataset
-from qbench.study.steps.preprocess import read_dataset
+from qbench.study.steps.preparing.checks import check_dataset
+from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.support.errors import QbenchError
 from qbench.support.files import bare_name, free_name, read_catalog, spell_from, write_text
 from qbench.support.keywords import as_config

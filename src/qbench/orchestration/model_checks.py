@@ -49,7 +49,7 @@ def check_study(
         is_wanted = dataset.has_options or (source.path and (is_own_run or plan.config.time_limit))
         is_done = not is_own_run and Record.current(root / dataset.record, dataset.key)
         if is_wanted and not is_done and source.is_at_hand:
-            from qbench.study.steps.checks import check_dataset
+            from qbench.study.steps.preparing.checks import check_dataset
 
             drawn[name] = check_dataset(dataset, keep=is_own_run)
     return drawn

@@ -44,7 +44,7 @@ STEPS = {
     "join_splits": Step(
         "dataset",
         lambda _, dataset: (dataset.all_splits.with_suffix(".json"), dataset.splits[-1].key),
-        "study.steps.split",
+        "study.steps.preparing.split",
     ),
     "subgroups": Step("dataset", _own("subgroups_record", "subgroups_key")),
     "search": Step("cell", _own("search_record")),

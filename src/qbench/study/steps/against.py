@@ -7,8 +7,8 @@ import pandas as pd
 
 from qbench.study.plan.planning import Plan
 from qbench.study.results.records import ScoresRecord
-from qbench.study.steps.checks import check_dataset
-from qbench.study.steps.download import is_offline
+from qbench.study.steps.preparing.checks import check_dataset
+from qbench.study.steps.preparing.download import is_offline
 from qbench.study.yardsticks import suite, tabarena
 from qbench.suite.against import NEW, compare
 from qbench.suite.yardsticks import YARDSTICKS

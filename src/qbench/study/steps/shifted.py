@@ -15,7 +15,7 @@ from qbench.data.shifts import made_alike, shift_images, shift_rows
 from qbench.study.config.settings import SHIFTS
 from qbench.study.plan.keys import derive_seed, make_key, step_version
 from qbench.study.plan.tasks import DatasetPlan, DataTask
-from qbench.study.steps.preprocess import open_images
+from qbench.study.steps.preparing.preprocess import open_images
 
 CLEAN, FOREIGN = ("clean", 0.0), ("foreign", 1.0)
 

@@ -6,9 +6,9 @@ from qbench.data.dataset import Dataset
 from qbench.metrics.risk import auroc
 from qbench.study.plan.tasks import IN_PLACE, DatasetPlan
 from qbench.study.results.records import DataRecord, Record, SplitRecord
-from qbench.study.steps.preprocess import read_dataset, write_dataset
-from qbench.study.steps.split import describe_split, draw_folds
-from qbench.study.steps.subgroups import find_subgroups, size_warnings
+from qbench.study.steps.preparing.preprocess import read_dataset, write_dataset
+from qbench.study.steps.preparing.split import describe_split, draw_folds
+from qbench.study.steps.preparing.subgroups import find_subgroups, size_warnings
 from qbench.study.training.folds import Fold
 from qbench.support.errors import QbenchError, blamed_on
 from qbench.verdicts.event import OPTION, Event, find_event

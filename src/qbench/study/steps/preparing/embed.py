@@ -7,7 +7,7 @@ from qbench.data.groups import with_copies_grouped
 from qbench.data.images.backbones.embedding import embed_images, identify, load_backbone
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
-from qbench.study.steps.preprocess import open_images, skip_if_absent, write_dataset
+from qbench.study.steps.preparing.preprocess import open_images, skip_if_absent, write_dataset
 
 
 def embed(task: DataTask, files: JobFiles) -> None:

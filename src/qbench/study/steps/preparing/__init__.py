@@ -1,0 +1,1 @@
+"""The steps from a data set's files to its splits."""
