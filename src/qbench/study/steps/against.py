@@ -8,11 +8,11 @@ import pandas as pd
 from qbench.study.plan.planning import Plan
 from qbench.study.results.records import ScoresRecord
 from qbench.study.steps.preparing.checks import check_dataset
-from qbench.study.steps.preparing.download import is_offline
 from qbench.study.yardsticks import suite, tabarena
 from qbench.suite.against import NEW, compare
 from qbench.suite.yardsticks import YARDSTICKS
 from qbench.support import progress
+from qbench.support.environment import is_offline
 from qbench.support.errors import QbenchError
 
 # Each has all_tables, make_ready, faults_of_plan, faults_of_table and known_scores.
