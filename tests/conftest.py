@@ -27,6 +27,30 @@ def no_mlflow(monkeypatch):
     monkeypatch.setattr("qbench.api.models.save_model", save)
 
 
+@pytest.fixture
+def tabicl_weights(tmp_path, monkeypatch):
+    """Supply a small TabICL with random weights in place of the real one. Return its file."""
+    import numpy as np
+    import torch
+    from tabicl._model.tabicl import TabICL
+
+    from qbench.classical.tabicl import WEIGHTS
+
+    config = {"embed_dim": 16, "col_num_inds": 4, "row_num_cls": 2}
+    for part in ("col", "row", "icl"):
+        config |= {f"{part}_num_blocks": 1, f"{part}_nhead": 2}
+    # Its own first weights have zeros, with which it would ignore the rows.
+    network, rng = TabICL(**config), np.random.default_rng(0)
+    for tensor in network.parameters():
+        if tensor.requires_grad:
+            tensor.detach().numpy()[...] = rng.normal(0, 0.4, tensor.shape)
+    (folder := tmp_path / "supplied").mkdir()
+    torch.save({"config": config, "state_dict": network.state_dict()}, folder / WEIGHTS)
+    monkeypatch.setenv("QBENCH_DATA", str(folder))
+    monkeypatch.setenv("QBENCH_OFFLINE", "1")
+    return folder / WEIGHTS
+
+
 def pytest_collection_modifyitems(items):
     """Start the slow workflow tests first, so that both workers end together."""
     items.sort(key=lambda item: item.path.parent.name != "workflow")

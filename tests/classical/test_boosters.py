@@ -75,7 +75,13 @@ def test_a_study_gives_it_missing_numbers_and_saves_it(name, capsys):
 
 
 @pytest.mark.parametrize(
-    ("study", "extra"), [({"models": ["lightgbm"]}, "boosters"), ({"datasets": ["wells"]}, "suite")]
+    ("study", "extra"),
+    [
+        ({"models": ["lightgbm"]}, "boosters"),
+        ({"models": ["realmlp"]}, "realmlp"),
+        ({"models": ["tabicl"]}, "tabicl"),
+        ({"datasets": ["wells"]}, "suite"),
+    ],
 )
 def test_a_missing_extra_is_named_before_any_job(study, extra, monkeypatch):
     monkeypatch.setattr("qbench.support.extras.find_spec", lambda name: None)

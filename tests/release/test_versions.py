@@ -54,6 +54,7 @@ def check(name, version, values):
 
 
 NETWORKS = ["ImageNetwork", "LeNet5", "LeNet5QMDM"]
+WITH_TORCH = ["RealMLP", "TabICL"]
 CLASSES = {*quantum.__all__, *classical.__all__, *calibrators.__all__, *NETWORKS, "ExistingScore"}
 CLASSES -= {"CalibrationWarning"}
 
@@ -65,8 +66,13 @@ def test_every_built_in_model_is_checked_here():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("name", sorted(CLASSES))
-def test_a_class_gives_the_output_of_its_version(name):
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=[pytest.mark.slow] * (n in WITH_TORCH)) for n in sorted(CLASSES)],
+)
+def test_a_class_gives_the_output_of_its_version(name, request):
+    if name == "TabICL":
+        request.getfixturevalue("tabicl_weights")
     version = class_version(f"qbench.{name}")[name]
     y, proba = random_predictions(0, n=90)
     if name in calibrators.__all__:

@@ -28,7 +28,7 @@ pytestmark = pytest.mark.usefixtures("no_mlflow")
 
 CATALOG = read_yaml("src/qbench/study/config/catalog.yaml")
 TABLE_MODELS = [n for n, e in CATALOG.items() if "input" not in e and n != "ensemble"]
-STORE_ROWS = ["svm_rbf", "svm_poly", "knn", "exact_qmc"]
+STORE_ROWS = ["svm_rbf", "svm_poly", "knn", "exact_qmc", "tabicl"]
 # These store something from which a row can be worked out, which no search would find.
 STORE_TRACES = ["qmc", "kqm"]
 NUMBERS = list("abcdef")
@@ -89,8 +89,9 @@ def exported(finished):
 
 
 @pytest.mark.slow
-def test_each_built_in_model_is_refused_or_holds_no_row():
-    study(TABLE_MODELS)
+def test_each_built_in_model_is_refused_or_holds_no_row(tabicl_weights):
+    short = {"name": "realmlp", "params": {"epochs": 2, "bag_up_to": 0}}
+    study([short if name == "realmlp" else name for name in TABLE_MODELS])
     for name in TABLE_MODELS:
         expected, saved = predicted(".", "--model", name), MODELS / name
         if name in STORE_ROWS + STORE_TRACES:

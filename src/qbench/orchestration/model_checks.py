@@ -14,8 +14,9 @@ from qbench.study.results.records import Record, SplitRecord
 from qbench.study.steps.staleness import absent_packages
 from qbench.study.training.estimators import argument_names, is_open_ended
 from qbench.support import progress
+from qbench.support.environment import is_offline
 from qbench.support.errors import QbenchError, blamed_on, describe, suggest
-from qbench.support.extras import BOOSTERS, NETWORKS, require
+from qbench.support.extras import EXTRA_OF_MODEL, NETWORKS, TABICL, require
 from qbench.support.files import read_catalog
 from qbench.support.internals import check_ranges
 from qbench.support.own_code import import_object
@@ -76,8 +77,14 @@ def _check_extras(plan: Plan, root: Path) -> None:
         if dataset.data.source.rdatasets and not (root / dataset.data.record).exists():
             require("suite", f"The table {name}")
     for task in plan.tasks:
-        if task.recipe.estimator in BOOSTERS and not (root / task.record).exists():
-            require("boosters", f"The model {task.model}")
+        if task.recipe.estimator not in EXTRA_OF_MODEL or (root / task.record).exists():
+            continue
+        require(EXTRA_OF_MODEL[task.recipe.estimator], f"The model {task.model}")
+        # A job does not know the study's `offline`, and would download the weights.
+        if task.recipe.estimator == TABICL and is_offline(plan.config.offline):
+            from qbench.classical.tabicl import find_weights
+
+            find_weights(offline=True)
 
 
 def _check_estimators(plan: Plan, root: Path) -> None:

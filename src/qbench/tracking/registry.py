@@ -29,7 +29,7 @@ from qbench.study.results.cells import gather_evidence
 from qbench.study.results.records import ScoresRecord
 from qbench.support import progress
 from qbench.support.errors import QbenchError
-from qbench.support.extras import BOOSTERS, EXTRAS
+from qbench.support.extras import EXTRA_OF_MODEL, EXTRAS
 from qbench.tracking.destination import ID_TAG, destination
 from qbench.tracking.failures import explain
 from qbench.tracking.pages import updated_description
@@ -208,8 +208,8 @@ def _save_for_serving(folder: Path, out: Path, model: LoggedModel) -> None:
         )
     members = [Spec.read(folder / MEMBERS / name).estimator for name in spec.members]
     for path in (spec.estimator, *members, *(entry.import_path for entry in spec.calibrators)):
-        if path in BOOSTERS:
-            packages += EXTRAS["boosters"]
+        if path in EXTRA_OF_MODEL:
+            packages += EXTRAS[EXTRA_OF_MODEL[path]]
         elif not path.startswith("qbench."):
             packages += packages_distributions().get(path.partition(".")[0], [])
     # Without a local label such as +cpu: PyPI has no such version.

@@ -365,6 +365,28 @@ mlp2:
     alpha: *alpha
     learning_rate_init: *rate
 
+# These two need no search: their authors chose their defaults on many tables.
+realmlp:
+  title: RealMLP
+  description: "Multilayer perceptron: pytabkit's RealMLP, with defaults that were tuned on many tables."
+  color: "#0099BB"
+  estimator: qbench.classical.RealMLP
+  resources: {effort: 40, fit_seconds: [25, 10], width_power: 0.3, mem_mb: 4000, minutes_per_trial: 15}
+  max_train_rows: *large
+  skip_above_columns: 2000 # each number has its own embedding
+  encoding: *native
+
+tabicl:
+  title: TabICL
+  description: "Pretrained transformer: TabICLv2 reads the training rows with each prediction, and is not trained on them."
+  color: "#446688"
+  estimator: qbench.classical.TabICL
+  resources: {effort: 40, fit_seconds: [1, 25], width_power: 1, mem_mb: 10000, minutes_per_trial: 40}
+  # For a CPU. Its memory grows with rows × columns, and its time also with the square of the rows.
+  skip_above_rows: 10000
+  skip_above_columns: 100
+  encoding: *native
+
 ensemble: # of all other models on a data set, for tables and images alike
   title: Ensemble
   description: "Mean of other models: its weights are chosen on held-out training rows."
