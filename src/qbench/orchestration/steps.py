@@ -37,16 +37,18 @@ class Step(NamedTuple):
 
 
 STEPS = {
-    "download": Step("data", _own("download_record")),
-    "preprocess": Step("data"),
-    "embed": Step("data"),
-    "split": Step("split"),
+    "download": Step("data", _own("download_record"), "study.steps.preparing.download"),
+    "preprocess": Step("data", module="study.steps.preparing.preprocess"),
+    "embed": Step("data", module="study.steps.preparing.embed"),
+    "split": Step("split", module="study.steps.preparing.split"),
     "join_splits": Step(
         "dataset",
         lambda _, dataset: (dataset.all_splits.with_suffix(".json"), dataset.splits[-1].key),
         "study.steps.preparing.split",
     ),
-    "subgroups": Step("dataset", _own("subgroups_record", "subgroups_key")),
+    "subgroups": Step(
+        "dataset", _own("subgroups_record", "subgroups_key"), "study.steps.preparing.subgroups"
+    ),
     "search": Step("cell", _own("search_record")),
     "train": Step("cell"),
     "ensemble": Step("cell"),

@@ -30,7 +30,8 @@ PRELOADED = (
     "qbench.classical",
     "qbench.quantum",
     "qbench.report.build",
-    *(f"qbench.study.steps.{step}" for step in ("preprocess", "search", "train", "evaluate")),
+    "qbench.study.steps.preparing.preprocess",
+    *(f"qbench.study.steps.{step}" for step in ("search", "train", "evaluate")),
 )
 
 
