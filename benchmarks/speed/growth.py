@@ -124,7 +124,8 @@ def _plan() -> Plan:
 def _training(n_rows: int) -> Callable[[], object]:
     import pandas as pd
 
-    from qbench.study.steps import preprocess, search, split, train
+    from qbench.study.steps import search, train
+    from qbench.study.steps.preparing import preprocess, split
 
     X, y = _table(n_rows)
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_parquet("table.parquet")
