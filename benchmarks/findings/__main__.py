@@ -2,12 +2,12 @@
 
 ./run python -m benchmarks.findings
 
-It reads the stored scores, which rebuild.py makes.
+It reads the stored scores, which rebuild.py makes, and the summary that tabarena.py makes.
 """
 
-from benchmarks.findings.figures import all_figures
+from benchmarks.findings.figures import calibration
 from benchmarks.findings.pages import PAGES, filled
-from benchmarks.findings.suite import REFERENCES, Suite
+from benchmarks.findings.suite import FOLDER, Suite
 from qbench.report.figures import style
 
 suite = Suite()
@@ -15,6 +15,5 @@ for page in PAGES:
     page.write_text(filled(page, suite), encoding="utf-8")
     print(f"Wrote {page}")
 with style.applied():
-    for name, figure in all_figures(suite):
-        figure.savefig(path := REFERENCES.with_name(f"{name}.png"), dpi=style.PNG_DPI)
-        print(f"Wrote {path}")
+    calibration(suite).savefig(path := FOLDER / "calibration.png", dpi=style.PNG_DPI)
+print(f"Wrote {path}")

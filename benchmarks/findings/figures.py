@@ -1,14 +1,11 @@
 """The figures of docs/findings.md."""
 
-from collections.abc import Iterator
-
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
 from benchmarks.findings.suite import CALIBRATORS, Suite
-from qbench.report.against import standings_figure
 from qbench.report.figures.style import GUIDE, label, marker, new_figure
-from qbench.suite.standings import mean_with_interval, standings
+from qbench.suite.standings import mean_with_interval
 
 
 def calibration(suite: Suite) -> Figure:
@@ -30,10 +27,3 @@ def calibration(suite: Suite) -> Figure:
     panels[0].set_yticks(range(len(order)), [label(suite.models[name]) for name in order])
     figure.supxlabel("Mean ECE above its noise floor, with 95% interval (logarithmic above 0.02)")
     return figure
-
-
-def all_figures(suite: Suite) -> Iterator[tuple[str, Figure]]:
-    ranked = standings(suite.of("final")).to_dict("index")
-    found = {"standings": ranked, "datasets": suite.groups["final"]}
-    yield "standings", standings_figure("final", found, suite.models)
-    yield "calibration", calibration(suite)

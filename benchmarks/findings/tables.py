@@ -1,15 +1,16 @@
 """The tables and sentences of docs/findings.md, as Markdown."""
 
-import numpy as np
+from typing import Any
+
 import pandas as pd
 
 from benchmarks.findings.estimates import typical_difference
 from benchmarks.findings.suite import CALIBRATORS, EXACT, SCORES, Suite
 from qbench.metrics.comparison import LEVEL, Difference, holm
 from qbench.report.figures.style import label
-from qbench.suite.standings import REFERENCE, duels, mean_with_interval, standings
+from qbench.suite.standings import standings
 
-DEFAULT = "default_catboost"
+REFERENCE = "catboost"
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:
@@ -52,61 +53,68 @@ def families(suite: Suite) -> str:
     return markdown([*header, "Family means' difference", "p"], rows)
 
 
-def with_ends(row: pd.Series, key: str, digits: int) -> str:
-    value, low, high = (f"{row[key + end]:.{digits}f}" for end in ("", "_low", "_high"))
-    return f"{value} ({low} to {high})"
+def with_ends(row: Any, key: str, digits: int) -> str:
+    return in_brackets([row[key + end] for end in ("", "_low", "_high")], digits)
 
 
-def geometric_mean(ratios: pd.Series) -> str:
-    return "{:.3f} ({:.3f} to {:.3f})".format(*np.exp(mean_with_interval(np.log(ratios))))
-
-
-def without_two_best(ratios: pd.Series) -> str:
-    return f"{np.exp(np.log(ratios.sort_values().iloc[2:]).mean()):.3f}"
+def in_brackets(values: list[float], digits: int = 3) -> str:
+    return "{} ({} to {})".format(*(f"{value:.{digits}f}" for value in values))
 
 
 def models(suite: Suite) -> str:
-    final, developed = (standings(suite.of(group)) for group in ("final", "development"))
-    against = duels(suite.of("final"), EXACT, [name for name in suite.models if name != EXACT])
-    flagged = suite.table("flagged").loc[suite.groups["final"]].sum()
-    rows = []
-    for name, row in final.iterrows():
-        duel = against.get(name)
-        rows.append(
-            [
-                label(suite.models[name]),
-                with_ends(row, "mean_rank", 1),
-                "1" if name == REFERENCE else with_ends(row, "brier_ratio", 3),
-                f"{duel['win_rate']:.0%}" if duel else "",
-                pvalue(duel["pvalue"]) if duel else "",
-                f"{flagged[name]:.0f}",
-                f"{row['cpu_seconds']:.2f}",
-                f"{row['predict_cpu_seconds']:.3f}",
-                f"{developed.loc[name, 'mean_rank']:.1f}",
-            ]
-        )
-    header = ["Model", "Mean rank", "Brier ÷ CatBoost's", "ExactQMC wins on", "p"]
-    header += ["Found miscalibrated", "Search and fit, s", "Predicting, s"]
-    return markdown([*header, "Mean rank on the development tables"], rows)
+    flagged = suite.table("flagged").sum()
+    rows = [
+        [
+            label(suite.models[name]),
+            with_ends(row, "mean_rank", 1),
+            "1" if name == REFERENCE else with_ends(row, "brier_ratio", 3),
+            number(row["excess_ece"]),
+            f"{flagged[name]:.0f}",
+            f"{row['cpu_seconds']:.2f}",
+        ]
+        for name, row in standings(suite.rows, "brier", REFERENCE).iterrows()
+    ]
+    header = ["Model", "Mean rank", "Brier ÷ CatBoost's", "ECE above its floor"]
+    return markdown([*header, "Found miscalibrated", "Search and fit, s"], rows)
 
 
-def against_default(suite: Suite) -> str:
-    brier, seconds = (suite.with_references(c) for c in ("brier", "fit_cpu_seconds"))
-    names = [EXACT, "ensemble", REFERENCE, "lightgbm", "lr"]
-    titles = {name: label(suite.models[name]) for name in names}
-    rows = []
-    for name, title in titles.items():
-        ratios, shares = (each[name] / each[DEFAULT] for each in (brier, seconds))
-        row = [title, geometric_mean(ratios), f"{ratios.median():.3f}"]
-        row += [without_two_best(ratios)]
-        row += [f"{ratios.max():.3f}, {suite.dataset_titles[ratios.idxmax()]}"]
-        speed = [f"{np.exp(np.log(shares).mean()):.2g}", f"{(shares < 1).sum()}"]
-        # An ensemble has no fit of its own.
-        rows.append(row + (["", ""] if name == "ensemble" else speed))
-    header = ["Model", "Brier ÷ default CatBoost's", "Median", "Without its two best tables"]
-    return markdown(
-        [*header, "Worst table", "One fit's time ÷ default CatBoost's", "Faster on"], rows
-    )
+def tabarena(suite: Suite) -> str:
+    rows = [
+        [
+            label(suite.models[name]),
+            with_ends(own, "place", 0),
+            with_ends(own, "error_ratio", 3),
+            f"{own['win_rate']:.0%}",
+            "{1:.2f}, {0}".format(*own["worst"]),
+            f"{own['mean_brier']:.4f}",
+            number(own["excess_ece"]),
+            f"{own['cpu_seconds']:.1f}",
+        ]
+        for name, own in sorted(suite.tabarena.items(), key=lambda item: item[1]["mean_rank"])
+    ]
+    header = ["Model", f"Place of {suite.tabarena[EXACT]['n_methods']}"]
+    header += ["Error ÷ default CatBoost's", "Wins against it on", "Worst table", "Brier"]
+    return markdown([*header, "ECE above its floor", "Search and fit, s"], rows)
+
+
+def by_size(suite: Suite) -> str:
+    found = pd.DataFrame(suite.tabarena[EXACT]["by_size"])
+    sizes = found.drop_duplicates("size")
+    header = [f"{row['size'].capitalize()} ({row['n_tables']})" for _, row in sizes.iterrows()]
+    rows = [
+        [rival, with_ends(own.iloc[0], "ratio", 3), *(f"{r:.3f}" for r in own["ratio"].iloc[1:])]
+        for rival, own in found.groupby("rival", sort=False)
+    ]
+    return markdown(["ExactQMC's error ÷ that of", *header], rows)
+
+
+def twins(suite: Suite) -> str:
+    checked = {name: own["twin"] for name, own in suite.tabarena.items() if "twin" in own}
+    rows = [
+        [f"`{name}` ÷ {twin}", in_brackets(small), in_brackets(whole), f"{worst:.2f}"]
+        for name, (twin, small, whole, worst) in checked.items()
+    ]
+    return markdown(["Our error ÷ the published one", "Up to 20,000 rows", "All", "Worst"], rows)
 
 
 def headline(suite: Suite) -> str:
@@ -120,30 +128,29 @@ def headline(suite: Suite) -> str:
     is_better = any(
         p <= LEVEL and d.mean < 0 for (s, _), (*_, d, p) in contrasts.items() if "ece" in s
     )
-    final, brier = standings(suite.of("final")), suite.with_references("brier")
-    places = final["mean_rank"].rank(method="min").astype(int)
-    tuned = places[suite.quantum].idxmin()
-    own, rival = final.loc[EXACT], final.loc[REFERENCE]
-    outcome = duels(suite.of("final"), EXACT, [REFERENCE])[REFERENCE]["outcome"]
+    own, boosting, thesis = (suite.tabarena[name] for name in (EXACT, REFERENCE, "kqm"))
+    ratio = {(row["rival"], row["size"]): row["ratio"] for row in own["by_size"]}
+    outcomes = list(own["outcomes"].values())
     return (
-        f"**Better calibrated? {'In part' if is_better else 'No'}.** On {len(suite.datasets)} "
-        "tables, the median tuned density-matrix classifier's class-wise calibration error is "
-        f"{verdict('excess_classwise_ece', 'none')} than the median classical one's. Its "
-        f"top-label error is {verdict('excess_ece', 'none')}. After temperature scaling, "
-        f"the class-wise error is {verdict('excess_classwise_ece', 'temperature')}.\n\n"
-        f"**Better?** On the {len(brier)} tables that no model was developed on, qbench's own "
-        f"ExactQMC takes **place {places[EXACT]} of {len(places)}** by Brier score, and tuned "
-        f"CatBoost place {places[REFERENCE]}. ExactQMC's score is "
-        f"{with_ends(own, 'brier_ratio', 3)} times CatBoost's, which is "
-        f"**{'not significant' if outcome == 'no evidence' else 'significant'}**, and "
-        f"{without_two_best(brier[EXACT] / brier[REFERENCE])} times without its two best tables. "
-        f"The next density-matrix model, {suite.models[tuned].title}, takes place "
-        f"{places[tuned]}.\n\n"
+        f"**Better?** On {own['n_scored']} of TabArena's 38 tables, qbench's own ExactQMC takes "
+        f"**place {own['place']:.0f} of {own['n_methods']}** (95% interval "
+        f"{own['place_low']:.0f} to {own['place_high']:.0f}) beside the published methods. Its error is "
+        f"{with_ends(own, 'error_ratio', 3)} times default CatBoost's, "
+        f"{ratio['RealMLP (tuned + ensemble)', 'all']:.2f} times tuned and ensembled RealMLP's, "
+        f"and {ratio['TabICLv2 (default)', 'all']:.2f} times TabICLv2's. It is significantly better "
+        f"than {outcomes.count('better')} of them, and worse than {outcomes.count('worse')}. The "
+        f"thesis's KQM takes place {thesis['place']:.0f}.\n\n"
+        f"**Better calibrated? {'In part' if is_better else 'No'}.** On our suite of "
+        f"{len(suite.datasets)} tables, the median trained density-matrix classifier's class-wise "
+        f"calibration error is {verdict('excess_classwise_ece', 'none')} than the median classical "
+        f"one's. Its top-label error is {verdict('excess_ece', 'none')}. After temperature "
+        f"scaling, the class-wise error is {verdict('excess_classwise_ece', 'temperature')}.\n\n"
         f"**At what cost?** ExactQMC needs no search. Its fit takes {own['cpu_seconds']:.1f} "
-        f"processor seconds per table, and CatBoost's search and fit take "
-        f"{rival['cpu_seconds']:.0f}. It takes "
-        f"{own['predict_cpu_seconds'] / rival['predict_cpu_seconds']:.0f} times as long to predict."
+        f"processor seconds per TabArena table, and our CatBoost's three trials and fit take "
+        f"{boosting['cpu_seconds']:.1f}. It takes "
+        f"{own['predict_cpu_seconds'] / boosting['predict_cpu_seconds']:.0f} times as long to "
+        "predict."
     )
 
 
-BLOCKS = {each.__name__: each for each in (headline, families, models, against_default)}
+BLOCKS = {each.__name__: each for each in (headline, tabarena, by_size, twins, families, models)}

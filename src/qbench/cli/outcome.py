@@ -40,10 +40,10 @@ def print_outcome(plan: Plan, shown: Path) -> None:
 
 def _print_standings(plan: Plan, against: dict[str, Any]) -> None:
     for group, found in against["groups"].items():
-        print()
-        for sentence in found["sentences"]:
-            print_wrapped(sentence)
-        print(f"Table:    {(plan.folder / f'tables/against_{group}.md').absolute()}")
+        for paragraph in found["sentences"]:
+            print()
+            print_wrapped(paragraph)
+        print(f"\nTable:    {(plan.folder / f'tables/against_{group}.md').absolute()}")
     print()
     for note in against["notes"]:
         print_wrapped(note)

@@ -77,7 +77,7 @@ def sizes_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
         row["rival"] = f"÷ {models[each['rival']].title}"
     caption = (
         f"The {yardstick.score_title} as a ratio to another model's, by the size of the table: "
-        "geometric means over (so many) tables, with [95% intervals]. Below 1 is better."
+        "geometric means with [95% intervals], and the (number of tables). Below 1 is better."
     )
     ordered = [(models[m], row) for m in found["duels"] for k, row in rows.items() if k[0] == m]
     return Table(caption, list(columns.values()), ordered)
@@ -133,26 +133,20 @@ def cost_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:
         if row["n_scored"]
     }
     title = f"The {yardstick.score_title} against training time, on {_tables(yardstick, found)}"
-    axes = (figure := new_figure(title, 7.2, 4.6)).subplots()
+    axes = (figure := new_figure(title, 8.6, 4.4)).subplots()
     axes.axhline(1, color=GUIDE, lw=0.8)
-    named = {*found["duels"], *yardstick.rivals, min(points, key=lambda name: points[name][1])}
-    for name, point in points.items():
-        model, is_new = models[name], name.startswith(NEW)
-        color = model.color if name in named and model.color != GUIDE else "#444444"
-        size, shown = 8 if is_new else 5, color if name in named else "#bbbbbb"
-        axes.plot(*point, marker(model), c=shown, ms=size, zorder=2 + (name in named))
-        if name in named:
-            side = "left" if is_new else "right"
-            axes.annotate(
-                _name(model).removeprefix(f"{MARK} "),
-                point,
-                (7 if is_new else -6, 0),
-                textcoords="offset points",
-                ha=side,
-                va="center",
-                color=color,
-                bbox={"fc": "white", "ec": "none", "pad": 0.5, "alpha": 0.8},
-            )
+    best = min(points, key=lambda name: points[name][1])
+    new = [name for name in found["duels"] if name in points]
+    rivals = [name for name in dict.fromkeys([*yardstick.rivals, best]) if name not in new]
+    others = [point for name, point in points.items() if name not in (*new, *rivals)]
+    for name in new:
+        model = models[name]
+        axes.plot(*points[name], marker(model), c=model.color, ms=8, label=model.title, zorder=4)
+    for name, shape in zip(rivals, "s^vP*", strict=False):
+        axes.plot(*points[name], shape, c="#333333", ms=6, label=models[name].title, zorder=3)
+    rest = f"other {yardstick.known} models"
+    axes.plot([x for x, _ in others], [y for _, y in others], "o", c="#bbbbbb", ms=4, label=rest)
+    figure.legend(loc="outside right center")
     axes.set(xscale="log", yscale="log", ylabel=_ratio_title(yardstick, models))
     axes.set_xlabel("Median seconds for the search and fit on one table (lower left is best)")
     axes.yaxis.set(major_locator=MaxNLocator(8, steps=[1, 2, 5]), major_formatter="{x:g}")

@@ -21,7 +21,7 @@ SIZES = {
     "over 10,000 rows": (10_001, np.inf),
 }
 PER_TABLE = ["brier", "log_loss", "ece", "ece_floor", "miscalibration"]
-MOST_NAMED = 10
+MOST_NAMED = 8
 
 Row = dict[str, Any]
 
@@ -59,7 +59,8 @@ def compare(
         "by_table": _plain(raw.reset_index()).to_dict("records"),
         "titles": {model: titles[model] for model in ranked},
     }
-    return found | {"sentences": [s for model in pairs for s in _describe(model, found, yardstick)]}
+    # A paragraph for each model.
+    return found | {"sentences": [" ".join(_describe(model, found, yardstick)) for model in pairs]}
 
 
 def _plain(frame: pd.DataFrame) -> pd.DataFrame:
@@ -111,8 +112,8 @@ def _describe(model: str, found: Row, yardstick: Yardstick) -> list[str]:
         sentences[-1] += f" That of {titles[reference]} is {_excess(ranked[reference])}."
     return [
         *sentences,
-        f"Its search and fit take {row['cpu_seconds']:,.3f} processor seconds per table, and "
-        f"{titles[reference]} took {ranked[reference]['cpu_seconds']:,.3f} s on another machine.",
+        f"Its search and fit take {_seconds(row)} processor seconds per table, and "
+        f"{titles[reference]} took {_seconds(ranked[reference])} s on another machine.",
     ]
 
 
@@ -126,6 +127,10 @@ def _describe_tests(against: Row, titles: Mapping[str, str], yardstick: Yardstic
             named = ", ".join(beaten) if len(beaten) <= MOST_NAMED else counted
             sentences.append(f"It is significantly {side} than {named}.")
     return sentences or [f"It is not significantly different from any {kind}."]
+
+
+def _seconds(row: Row) -> str:
+    return f"{row['cpu_seconds']:,.{2 if row['cpu_seconds'] < 10 else 0}f}"
 
 
 def _excess(row: Row) -> str:
