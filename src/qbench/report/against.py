@@ -149,7 +149,7 @@ def cost_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:
     figure.legend(loc="outside right center")
     axes.set(xscale="log", yscale="log", ylabel=_ratio_title(yardstick, models))
     axes.set_xlabel("Median seconds for the search and fit on one table (lower left is best)")
-    axes.yaxis.set(major_locator=MaxNLocator(8, steps=[1, 2, 5]), major_formatter="{x:g}")
+    axes.yaxis.set(major_locator=MaxNLocator(14, steps=[1, 2, 5]), major_formatter="{x:g}")
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.minorticks_off()
     axes.grid(lw=0.3)
