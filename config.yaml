@@ -52,4 +52,4 @@ metrics:
 
 reference: null # a CSV of values to compare the results with (docs/results.md)
 # time_limit: 10m # the best study that fits in this time (docs/studies.md)
-# against: suite # set the models beside the stored scores of the built-in ones (docs/studies.md)
+# against: tabarena # or suite: place the models among known scores (docs/studies.md)

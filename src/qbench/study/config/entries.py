@@ -52,9 +52,7 @@ class Config(Settings):
     metrics: Scoring
     reference: str | None
     time_limit: Duration | None = None  #: such as 10m or 1h30m: the best study that fits
-    against: Literal["suite", "tabarena"] | None = (
-        None  #: place the models among these known scores
-    )
+    against: Literal["suite", "tabarena"] | None = None  #: place the models among known scores
     #: written into a result folder's study.yaml, which can then be run again as it is
     versions: dict[str, str] = {}
 
