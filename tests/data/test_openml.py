@@ -122,6 +122,7 @@ def test_a_server_that_is_gone_skips_the_table(site, monkeypatch):
         ({"task": 10}, {}, "Supervised Regression. qbench covers classification only"),
         ({"task": 11}, {}, "no cross-validation or holdout of all its rows. Name its data set, 5"),
         ({"task": 9}, {"protocol": {"repeats": 3}}, "its task has 2 repeats"),
+        (9, {}, "say what the id is: {task: 9} or {dataset: 9}"),
         ({"task": 9, "dataset": 5}, {}, "either `task` or `dataset`"),
         ({"task": 9}, {"entry": {"time": "size"}}, "has its own test rows"),
     ],
@@ -131,6 +132,11 @@ def test_what_cannot_work_is_refused(site, openml, study, cause):
     site.add_task(11, 5, "outcome", {(0, 0): (range(40), range(50, 90))})
     with pytest.raises(QbenchError, match=cause):
         prepare_splits(fetched(openml, **study))
+
+
+def test_a_misspelt_key_is_named():
+    with pytest.raises(QbenchError, match=r"unknown key 'opneml'\. Did you mean 'openml'"):
+        small_plan(datasets=[{"name": "own", "opneml": {"task": 9}}])
 
 
 def test_a_damaged_download_is_not_kept(site):

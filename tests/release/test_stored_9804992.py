@@ -93,6 +93,21 @@ def test_a_study_still_predicts_monitors_and_writes_a_card(stored, dataset):
     assert "Brier" in qbench("card", folder, *chosen)
 
 
+@pytest.mark.parametrize(("dataset", "is_wrong"), [("ungrouped", True), ("grouped", False)])
+def test_a_card_warns_of_scores_that_the_release_got_wrong(stored, dataset, is_wrong):
+    card = qbench("card", stored / "results/options", "--dataset", dataset, "--model", "lr")
+    assert ("may be too good. Run the study again" in card) == is_wrong
+
+
+@pytest.mark.parametrize(("model", "has_changed"), [("lightgbm", True), ("kqm", False)])
+def test_a_final_fit_with_later_code_says_so(stored, capfd, model, has_changed):
+    from qbench.api.models import chosen_in
+
+    with chosen_in(stored / "results/finished", {"dataset": "customers", "model": model}) as chosen:
+        chosen.check_unchanged()
+    assert (f"tested an earlier version of {model}" in capfd.readouterr().err) == has_changed
+
+
 @pytest.mark.slow
 def test_the_registered_model_is_served_after_the_folder_has_moved(stored, tmp_path, monkeypatch):
     import mlflow

@@ -53,6 +53,19 @@ def test_a_table(as_released, expected, keeps_cache):
     assert is_trained_again(entry, as_released, keeps_cache) == expected
 
 
+@pytest.mark.parametrize(("cells", "expected"), [(["AA", "Aa"], True), (["AA", "Bb"], False)])
+def test_codes_that_differ_only_in_case(cells, expected):
+    frame = pd.DataFrame({"x": np.arange(24) / 8, "g": np.repeat(cells, 12), "y": ["a", "b"] * 12})
+    frame.to_csv("t.csv", index=False)
+    # 31bdf96 took AA and Aa for one value.
+    merged = pd.factorize(frame["g"].str.upper())[0]
+
+    def as_released(data):
+        return replace(data, X=np.column_stack([data.X[:, 0], merged]))
+
+    assert is_trained_again({"path": "t.csv", "target": "y"}, as_released, True) == expected
+
+
 @pytest.mark.parametrize(("step", "expected"), [(1, False), (-1, True)])
 def test_the_order_of_times(step, expected):
     frame = pd.DataFrame({"t": np.arange(60), "x": np.sin(np.arange(60)), "y": ["a", "b"] * 30})

@@ -200,7 +200,7 @@ def test_a_baseline_is_a_model_and_never_a_feature():
     brier = 2 * ((table["old score"] - (table["outcome"] == "died")) ** 2).mean()
     assert metrics.loc[("old_score", "none"), "brier"] == pytest.approx(brier)
     verdict = verdict_of(plan)
-    assert verdict["baseline"] == {"model": "old_score", "better": "new"}
+    assert verdict["baseline"] == {"model": "old_score", "better": "new", "better_among_all": "new"}
     assert "old_score" not in verdict["ensembles"]["ensemble"]
     with pytest.raises(QbenchError, match="is the baseline"):
         finalize(plan.datasets["cohort"], "old_score", IN_PLACE)

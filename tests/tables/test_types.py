@@ -11,11 +11,9 @@ import pyreadstat
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from openpyxl.worksheet.table import Table as ExcelTable
-from support import prepare_splits, small_plan
 
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table
-from qbench.study.results.records import DataRecord
 from qbench.support.errors import QbenchError
 from qbench.tables.dates import holds_dates, read_dates
 from qbench.tables.reading import Reading
@@ -269,22 +267,3 @@ def test_western_letters_and_signs_survive_in_any_mix(encoding):
         table = open_table(Path("t.csv"), Reading(header=1))
         spellings, index = table.spellings("x")
         assert [spellings[i] for i in index] == cells
-
-
-@pytest.mark.parametrize(("cells", "is_kept"), [(["AA", "Aa"], False), (["AA", "Bb"], True)])
-def test_only_a_table_that_the_release_misread_is_trained_again(cells, is_kept):
-    frame = pd.DataFrame({"x": np.arange(24) / 8, "g": np.repeat(cells, 12), "y": LABELS})
-    frame.to_csv("t.csv", index=False)
-    study = {"datasets": [{"name": "own", "path": "t.csv", "target": "y"}]}
-    before = small_plan(**study)
-    task = before.datasets["own"].data
-    # What the release cached: it took AA and Aa for one value, and its record names no reader.
-    frame.assign(g=frame["g"].str.upper()).to_csv("merged.csv", index=False)
-    (cached := data_of("merged.csv")).save(task.arrays)
-    DataRecord(key=task.key, dataset=cached.describe()).write(task.record, [task.arrays])
-
-    for _ in range(2):
-        plan = small_plan(**study)
-        assert (plan.tasks[0].key == before.tasks[0].key) == is_kept
-        prepare_splits(plan)
-    assert small_plan(**study).tasks[0].key == plan.tasks[0].key

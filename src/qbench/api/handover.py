@@ -14,6 +14,7 @@ from qbench.api.options import ChoiceInFolder, PathLike
 from qbench.api.row_free import Offer, offered
 from qbench.saved.copies import copy_model, what_it_holds
 from qbench.saved.spec import SPEC
+from qbench.study.migration.superseded import why_in_doubt
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.support.keywords import with_keywords
@@ -124,4 +125,6 @@ def _card(offer: Offer, without_rows: bool) -> str:
 
     chosen = offer.chosen
     names = chosen.dataset.name, chosen.model, chosen.calibrator
-    return write_card(chosen.plan, *names, without_rows, offer.files, offer.cost)
+    text = write_card(chosen.plan, *names, without_rows, offer.files, offer.cost)
+    doubt = why_in_doubt(chosen.plan, chosen.dataset)
+    return f"**Warning:** {doubt}\n\n{text}" if doubt else text

@@ -12,6 +12,8 @@ from qbench.saved.finalize import NO_BASELINE_MODEL, is_current, is_saved
 from qbench.saved.model import SavedModel
 from qbench.saved.origin import Origin
 from qbench.saved.spec import SPEC, ModelRecord, Spec
+from qbench.study.migration.superseded import why_in_doubt
+from qbench.study.plan.keys import class_version
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, DatasetPlan
 from qbench.study.results.cells import gather_evidence
@@ -68,6 +70,8 @@ class Chosen:
             _check_unchanged(self.plan, self.dataset, model)
 
     def warn_of_faults(self) -> None:
+        if doubt := why_in_doubt(self.plan, self.dataset):
+            progress.announce(f"Warning: {doubt}")
         if is_useless(self.evidence):
             progress.announce(
                 f"Warning: {no_model_is_useful(self.evidence)} These probabilities may tell you "
@@ -179,6 +183,12 @@ def _check_unchanged(plan: Plan, dataset: DatasetPlan, model: str) -> None:
     for step in (dataset.data, task.split, task):
         if not Record.current(step.record, step.key):
             raise QbenchError(f"{step.record.absolute()} is gone or changed. Run the study again.")
+    is_trained = not task.recipe.is_ensemble
+    if is_trained and max(class_version(task.recipe.estimator).values(), default=1) > task.version:
+        progress.announce(
+            f"Warning: the study tested an earlier version of {model}, and the final model is "
+            "fitted with today's. Run the study again for scores that describe it."
+        )
     for path in (task.recipe.estimator, *(entry.import_path for entry in dataset.calibrators)):
         if not {*own_code_hashes(path)} <= {*task.own_code, *dataset.saved_model_code}:
             raise QbenchError(f"{path} has been edited. Run the study again.")

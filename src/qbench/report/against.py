@@ -77,7 +77,8 @@ def sizes_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
         row["rival"] = f"÷ {models[each['rival']].title}"
     caption = (
         f"The {yardstick.score_title} as a ratio to another model's, by the size of the table: "
-        "geometric means with [95% intervals], and the (number of tables). Below 1 is better."
+        "geometric means with [95% intervals], and the (number of tables). Below 1 is better. "
+        "A model that lacks a score on one of the tables has no ratio."
     )
     ordered = [(models[m], row) for m in found["duels"] for k, row in rows.items() if k[0] == m]
     return Table(caption, list(columns.values()), ordered)
@@ -125,12 +126,12 @@ def _name(model: ModelLook) -> str:
 
 
 def cost_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:
-    """The study's models, the rivals and the best of all are named."""
+    """It has the models with a score on each table, and names the study's, rivals and the best."""
     ratio = f"{yardstick.score}_ratio"
     points = {
         name: (max(row["median_seconds"], 0.001), row[ratio])
         for name, row in found["standings"].items()
-        if row["n_scored"]
+        if row["n_scored"] == len(found["datasets"])
     }
     title = f"The {yardstick.score_title} against training time, on {_tables(yardstick, found)}"
     axes = (figure := new_figure(title, 8.6, 4.4)).subplots()

@@ -21,7 +21,7 @@ SIZES = {
     "over 10,000 rows": (10_001, np.inf),
 }
 PER_TABLE = ["brier", "log_loss", "ece", "ece_floor", "miscalibration"]
-MOST_NAMED = 8
+MOST_NAMED, FEW_TABLES = 8, 16
 
 Row = dict[str, Any]
 
@@ -75,7 +75,9 @@ def _by_size(
     for size, ends in SIZES.items():
         if len(own := table.loc[n_rows.index[n_rows.between(*ends)]]):
             for rival in yardstick.rivals:
-                found = _plain(ratios(own[[*models, rival]], rival).loc[models])
+                found = ratios(own[[*models, rival]], rival).loc[models]
+                # A mean over fewer tables would reward a model for failing on the hard ones.
+                found = _plain(found.where(own[models].notna().all(), axis=0))
                 labels = {"rival": rival, "size": size, "n_tables": len(own)}
                 rows += [{"model": m} | labels | row for m, row in found.to_dict("index").items()]
     return rows
@@ -102,10 +104,10 @@ def _describe(model: str, found: Row, yardstick: Yardstick) -> list[str]:
     ]
     if n_missing := n_tables - row["n_scored"]:
         sentences.append(
-            f"It has no score on {n_missing} of them. There it is ranked last and loses, and its "
-            f"ratio, calibration and cost leave them out. The {yardstick.known} figures cover all."
+            f"It has no score on {n_missing} of them. There it is ranked last and loses. Its other "
+            "figures leave them out, so they cannot be compared with another model's."
         )
-    sentences += _describe_tests(against, titles, yardstick)
+    sentences += _describe_tests(against, titles, yardstick, n_tables)
     calibration = f"Its mean Brier score is {row['mean_brier']:.3f}. Its mean ECE above the noise "
     sentences.append(f"{calibration}floor is {_excess(row)}.")
     if ranked[reference]["excess_ece"] is not None:
@@ -117,7 +119,9 @@ def _describe(model: str, found: Row, yardstick: Yardstick) -> list[str]:
     ]
 
 
-def _describe_tests(against: Row, titles: Mapping[str, str], yardstick: Yardstick) -> list[str]:
+def _describe_tests(
+    against: Row, titles: Mapping[str, str], yardstick: Yardstick, n_tables: int
+) -> list[str]:
     kind, sentences = f"{yardstick.known} model", []
     if against[yardstick.reference]["outcome"] == TOO_FEW_TABLES:
         return [f"These are {TOO_FEW_TABLES} whether it is better or worse than a {kind}."]
@@ -126,7 +130,9 @@ def _describe_tests(against: Row, titles: Mapping[str, str], yardstick: Yardstic
             counted = f"{len(beaten)} of the {len(against)} {kind}s"
             named = ", ".join(beaten) if len(beaten) <= MOST_NAMED else counted
             sentences.append(f"It is significantly {side} than {named}.")
-    return sentences or [f"It is not significantly different from any {kind}."]
+    sentences = sentences or [f"It is not significantly different from any {kind}."]
+    few = "On so few tables, only a win or a loss on nearly all of them is significant."
+    return sentences + [few] * (n_tables < FEW_TABLES)
 
 
 def _seconds(row: Row) -> str:

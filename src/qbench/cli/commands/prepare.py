@@ -73,7 +73,10 @@ def list_names() -> None:
     print("Data sets")
     for name, entry in read_catalog(source.CATALOG).items():
         kind = "images" if "format" in entry else "table"
-        print(f"  {name:16}{entry['title']:20}{kind}{', downloaded' * ('download' in entry)}")
+        origin = ", downloaded" * ("download" in entry) + ", from OpenML" * ("openml" in entry)
+        # A long name has no title, and takes its place.
+        label = f"{name:15} {entry.get('title', '')}"
+        print(f"  {label:35} {kind}{origin}")
     print("\nModels")
     for name, entry in read_catalog(MODEL_CATALOG).items():
         facts = [entry.get("family", "classical"), *(["for images"] * ("input" in entry))]

@@ -106,6 +106,13 @@ class OpenML(Settings):
     #: FOLDER/NAME, for a copy in FOLDER/tables/NAME.parquet and FOLDER/folds/NAME.parquet
     stored_as: Annotated[str, Field(pattern=r"^[\w-]+/[\w-]+$")] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_bare_id(cls, given: object) -> object:
+        if isinstance(given, int | str):
+            raise ValueError(f"say what the id is: {{task: {given}}} or {{dataset: {given}}}.")
+        return given
+
     @model_validator(mode="after")
     def _check_ids(self) -> Self:
         if (self.task is None) == (self.dataset is None):

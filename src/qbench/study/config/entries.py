@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import cycle
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -282,6 +283,9 @@ def _inherit(given: Entry, catalog: dict[str, Entry], key: str, own: tuple[str, 
         return {field: value for field, value in catalog[base].items() if field not in distinct}
     if "base" not in given and any(field in given for field in own):
         return {}
+    for field in given.keys() - {*DatasetEntry.model_fields, *ModelEntry.model_fields}:
+        if meant := get_close_matches(str(field), own, 1):
+            raise QbenchError(f"{key}.{base}: unknown key {field!r}. Did you mean {meant[0]!r}?")
     hint = f"{suggest(base, catalog)} An entry of your own needs `{own[0]}`."
     raise QbenchError(f"{key}: unknown name {base!r}. {hint}")
 

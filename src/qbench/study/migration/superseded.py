@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qbench.study.config.entries import Config
-from qbench.study.plan.tasks import RESULTS, SplitTask
+from qbench.study.plan.planning import Plan
+from qbench.study.plan.tasks import RESULTS, DatasetPlan, SplitTask
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_json
 
@@ -13,6 +14,17 @@ if TYPE_CHECKING:
 
 # As the records of format 1 name them.
 HOLD_OUT_GROUPS = ("qbench.quantum.ExactQMC", "qbench.classical.SVM")
+
+
+def why_in_doubt(plan: Plan, dataset: DatasetPlan) -> str:
+    """For a study that has not run since format 1, in its folder. It needs the study's data."""
+    source = dataset.data.source
+    is_earlier = read_json(plan.record("plan")).get("format") == 1
+    if not is_earlier or not all(f.exists() for f in (source.file, source.test_file) if f):
+        return ""
+    cause = source.is_at_hand and why_superseded(dataset.splits[0], plan.config, Path())
+    advice = "Run the study again before you quote them"
+    return f"the scores of {dataset.name} may be too good. {advice}: {cause}." if cause else ""
 
 
 def why_superseded(split: SplitTask, config: Config, root: Path) -> str:

@@ -86,7 +86,8 @@ def _plan_cell(
     backbone = _backbone_key(recipe, split, planned, where) if recipe.backbone else None
     keyed = fields["recipe"].model_copy(update=dict.fromkeys(UNKEYED_LIMITS))
     key = make_key(split.key, fields | {"recipe": keyed}, code, backbone)
-    return CellTask(key=key, split=split, **fields)
+    version = max(class_version(recipe.estimator).values(), default=1)
+    return CellTask(key=key, split=split, version=version, **fields)
 
 
 def cell_versions(recipe: Recipe, search: Search | None) -> dict[str, int]:

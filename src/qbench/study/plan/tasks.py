@@ -75,6 +75,8 @@ class CellTask(Settings):
     encoding: Encoding | None
     # The names and hashes of a user's own source files and installed packages.
     own_code: list[tuple[str, str]] = []
+    # Of the estimator, if it is one of qbench's own. A stored plan may have an earlier one.
+    version: int = 1
 
     @property
     def dataset(self) -> str:
