@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from fixtures.record_format1_study import ARCHIVE
+from fixtures.record_format1_study import ARCHIVE, stripes
 from sklearn.metrics import accuracy_score, log_loss
 from support import customers, qbench, run_jobs, small_plan
 
@@ -235,8 +235,12 @@ def test_a_study_of_the_release_is_monitored(released):
 @pytest.mark.slow
 def test_images_have_their_predictions_and_labels_checked(released):
     choice = {"study": "finished", "dataset": "stripes", "model": "lenet5"}
+    images, labels = stripes(np.random.default_rng(1), 80)
+    np.savez("later.npz", X=images, y=labels)
+    assert monitor(released, "later.npz", **choice).labelled["n_rows"] == 80
+    # The model was trained on these, so they are not scored.
     found = monitor(released, released / "stripes.npz", **choice)
-    assert (found.drifted, found.labelled["n_rows"]) == ([], found.n_rows)
+    assert (found.drifted, found.labelled) == ([], None)
     assert monitor(released, released / "new-stripes.npz", **choice).labelled is None
     with pytest.raises(QbenchError, match="takes images"):
         monitor(released, rows(5, 1), **choice)
