@@ -28,7 +28,7 @@ from qbench.saved.finalize import finalize
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.config.settings import ENSEMBLE
 from qbench.study.migration.content import RELEASES
-from qbench.study.migration.first_exact_qmc import FirstExactQMC
+from qbench.study.migration.exact_qmc import FirstExactQMC, SecondExactQMC
 from qbench.study.plan.keys import VERSIONS, class_version
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.training.estimators import argument_names
@@ -91,8 +91,9 @@ def test_a_class_gives_the_output_of_its_version(name, request):
         if earlier := read_catalog(RELEASES)["defaults"].get(f"qbench.quantum.{name}"):
             model.set_params(**earlier["then"])
         if name == "ExactQMC":
-            first = FirstExactQMC(**model.get_params()).fit(X[:80], y[:80])
-            check(name, 1, first.predict_proba(X[80:85]))
+            for number, then in enumerate((FirstExactQMC, SecondExactQMC), 1):
+                earlier = then(**model.get_params()).fit(X[:80], y[:80])
+                check(name, number, earlier.predict_proba(X[80:85]))
     check(name, version, model.fit(X[:80], y[:80]).predict_proba(X[80:85]))
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from qbench.classical.categories import categorical_mask
+from qbench.estimator.categories import categorical_mask
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.grouping.codes import deal, read_groups
 from qbench.metrics.arguments import check_count, check_positive

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from qbench.classical.categories import categorical_mask
+from qbench.estimator.categories import categorical_mask
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.metrics.arguments import check_count
 from qbench.support.environment import is_offline, supplied_folders

@@ -17,6 +17,7 @@ class MeasurementClassifier(TableClassifier, ABC):
     """A classifier whose probabilities are proportional to non-negative class scores."""
 
     _input = {"dtype": [np.float64, np.float32], "order": "C"}
+    _block_rows = BLOCK_ROWS
 
     @abstractmethod
     def _scores(self, X: NDArray) -> NDArray:
@@ -30,7 +31,7 @@ class MeasurementClassifier(TableClassifier, ABC):
     def _probabilities(self, X: NDArray) -> NDArray[np.float64]:
         proba = np.empty((len(X), len(self.classes_)))
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            for block in gen_batches(len(X), BLOCK_ROWS):
+            for block in gen_batches(len(X), self._block_rows):
                 scores = self._scores(X[block]).astype(np.float64)
                 scores /= scores.sum(axis=1, keepdims=True)
                 # Scores that are all 0, or that overflow, carry no information.

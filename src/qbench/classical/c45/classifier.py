@@ -13,7 +13,7 @@ from qbench.classical.c45.arrays import Tree
 from qbench.classical.c45.cases import TrainingSet
 from qbench.classical.c45.growing import grow
 from qbench.classical.c45.pruning import prune
-from qbench.classical.categories import categorical_mask
+from qbench.estimator.categories import categorical_mask
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.metrics.arguments import check_at_least, check_flag
 

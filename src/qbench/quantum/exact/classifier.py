@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, softmax
 from sklearn.utils import check_random_state
 
+from qbench.estimator.categories import categorical_mask
+from qbench.estimator.classifier import ALLOW_NAN
 from qbench.grouping.codes import joined, read_groups
 from qbench.grouping.copies import partial_copies
 from qbench.grouping.near import near_copies
 from qbench.metrics.arguments import check_choice, check_count
-from qbench.quantum.base import BLOCK_ROWS, MeasurementClassifier
+from qbench.quantum.base import MeasurementClassifier
+from qbench.quantum.exact.cells import Cells, LocalMixedFactors, LocalPureFactor
 from qbench.quantum.exact.factors import (
     ColumnFactors,
     Factors,
@@ -23,7 +26,9 @@ from qbench.quantum.exact.factors import (
 )
 from qbench.quantum.exact.layout import Layout
 from qbench.quantum.exact.learned import LearnedFactor
+from qbench.quantum.exact.levels import FEW_LEVELS, Expansion, LevelFactors
 from qbench.quantum.exact.linear import LinearFactors
+from qbench.quantum.exact.network import NetworkFactor
 from qbench.quantum.exact.powers import fit_concentration, fit_powers
 from qbench.quantum.exact.rows import (
     ColumnScale,
@@ -87,13 +92,19 @@ class ExactQMC(MeasurementClassifier):
     """
 
     keeps_training_rows = "it predicts from the training rows themselves"
+    max_levels: ClassVar[int] = 2**24  # the last whole number that float32 holds exactly
+    _input = MeasurementClassifier._input | ALLOW_NAN
+    # So many that each cell gets some rows at once.
+    _block_rows = 16_384
+    _many_rows: ClassVar[float] = 1000
     _column_power_deviation = 0.5
     # In standard errors: with no powers per row, and with one or more.
-    _power_thresholds = (1.0, 2.0)
+    _power_thresholds = (0.5, 2.0)
 
     factors: Sequence[str] = FACTORS
     n_landmarks: int = 1000
-    n_left_out: int = 5000
+    n_left_out: int = 15_000
+    categorical_features: ArrayLike | None = None
     random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
@@ -104,11 +115,16 @@ class ExactQMC(MeasurementClassifier):
         """
         self._check_options()
         rows, indices = self._read_training_rows(X, y)
+        is_category = categorical_mask(self.categorical_features, self.n_features_in_)
+        self.expansion_ = Expansion(rows, is_category)
         if groups is None:
-            groups = joined(near_copies(rows, indices), partial_copies(rows, indices)[0])
+            measured = rows[:, ~is_category]
+            groups = joined(near_copies(measured, indices), partial_copies(measured, indices)[0])
         codes = read_groups(groups, len(rows))
-        self.scales_ = [ColumnScale(column) for column in distinct_rows(rows)[0].T]
-        self.rows_, places = distinct_rows(scale_columns(rows, self.scales_, rows.dtype))
+        self.scales_ = [
+            ColumnScale(column) for column in distinct_rows(self.expansion_(rows)[0])[0].T
+        ]
+        self.rows_, places = distinct_rows(self._prepare(rows, rows.dtype))
         self.counts_ = np.zeros((len(self.rows_), len(self.classes_)))
         # Copies within a group are one case.
         np.add.at(self.counts_, tuple(np.unique([places, indices, codes], axis=1)[:2]), 1)
@@ -117,7 +133,7 @@ class ExactQMC(MeasurementClassifier):
 
         # Shuffle the order of first appearance. The order of `rows_` changes with rounding errors.
         first = np.unique(places, return_index=True)[1]
-        layout = Layout.of(self.rows_, Y, codes[first], rng.permutation(np.argsort(first)))
+        layout = Layout.of(self._numbers, Y, codes[first], rng.permutation(np.argsort(first)))
         Y *= layout.weight
         max_rows = max(MIN_LEFT_OUT, MAX_CELLS // self._cells_per_row())
         left_out, log_ratios = self._fit_factors(Y, layout, min(self.n_left_out, max_rows), rng)
@@ -131,6 +147,23 @@ class ExactQMC(MeasurementClassifier):
         self.concentration_ = fit_concentration(self.counts_[left_out], proba)
         return self
 
+    def _prepare(self, X: NDArray, dtype: np.dtype) -> NDArray:
+        """Return the scaled numbers, and after them the categories' codes."""
+        numbers, codes = self.expansion_(X)
+        return np.hstack([scale_columns(numbers, self.scales_, dtype), codes], dtype=dtype)
+
+    @property
+    def _numbers(self) -> NDArray:
+        return self.rows_[:, : len(self.scales_)]
+
+    @property
+    def _is_large(self) -> bool:
+        return len(self.rows_) > self._many_rows
+
+    def _read_by(self, factor: Factors, rows: NDArray) -> NDArray:
+        width = len(self.scales_)
+        return rows[:, width:] if isinstance(factor, LevelFactors) else rows[:, :width]
+
     def _weighted_shares(self) -> NDArray:
         shares = self.counts_ / self.counts_.sum(axis=1, keepdims=True)
         return shares * row_weights(self.counts_)[:, None]
@@ -139,7 +172,7 @@ class ExactQMC(MeasurementClassifier):
         self, Y: NDArray, layout: Layout, n_left_out: int, rng: np.random.RandomState
     ) -> tuple[NDArray, NDArray]:
         """Return the rows that were left out in turn, and their log ratios."""
-        X, left_out = self.rows_, layout.order[:n_left_out]
+        X, left_out = np.ascontiguousarray(self._numbers), layout.order[:n_left_out]
         # With a single distinct row, there are no distances.
         wanted = self.factors if len(X) > 1 else ["columns"]
         # Each half of the rows gives column weights, and is scored with those of the other half.
@@ -150,48 +183,64 @@ class ExactQMC(MeasurementClassifier):
         self.column_weights_ = weights
 
         others: list[Refittable] = []
-        if "pure" in wanted:
+        if "pure" in wanted and not self._is_large:
             # The weights were fitted for a Laplace kernel, so the Gaussian uses their roots.
             for kernel, metric in {"gauss": np.sqrt(weights), "laplace": weights}.items():
                 scaled = metric.astype(float) / typical_distance(X * metric)
                 others.append(self._pure_factor(Y, scaled, kernel, layout, left_out))
         if "columns" in wanted:
             others.append(ColumnFactors(X, Y, self._column_power_deviation))
-        others += self._trained_factors(wanted, Y, layout, rng)
+        others += self._trained_factors(wanted, X, Y, layout, rng)
+        cells = Cells(X, weights, layout.order) if self._is_large else None
+        if cells and "pure" in wanted:
+            others.append(LocalPureFactor(X, Y, cells, layout))
 
-        def with_mixed(factors: Sequence[Factors], kept: NDArray | slice, widths: tuple) -> list:
-            mixed = [MixedFactors(X[kept], without_gaps(Y[kept]), *widths)]
-            return [*mixed * ("mixed" in wanted), *factors]
+        def with_mixed(factors: Sequence[Factors], kept: NDArray, widths: tuple) -> list:
+            if "mixed" not in wanted:
+                return list(factors)
+            if cells:
+                return [LocalMixedFactors(X, Y, cells.among(kept), *widths), *factors]
+            return [MixedFactors(X[kept], without_gaps(Y[kept]), *widths), *factors]
 
-        self.factors_ = with_mixed(others, slice(None), (weights, noise))
+        everyone = np.ones(len(X), bool)
+        self.factors_ = with_mixed(others, everyone, (weights, noise))
         rows, log_ratios = [], []
         # One row can be left out in closed form. A group is left out by a fit without its fold.
         parts = layout.folds if layout.has_groups else layout.folds % 2
         for part in np.unique(parts[left_out]):
             scored, other_fit = left_out[parts[left_out] == part], fits[1 - part % 2]
             if layout.has_groups:
-                refitted = [factor.without(X, Y, layout, part) for factor in others]
-                factors = with_mixed(refitted, parts != part, other_fit)
+                refits = [f.without(self._read_by(f, self.rows_), Y, layout, part) for f in others]
+                factors = with_mixed(refits, parts != part, other_fit)
             else:
-                factors = with_mixed(others, slice(None), other_fit)
+                factors = with_mixed(others, everyone, other_fit)
             for block in self._blocks(len(scored)):
                 rows.append(scored[block])
                 own = np.full(len(rows[-1]), -1) if layout.has_groups else rows[-1]
-                log_ratios.append(_measure(factors, X[rows[-1]], own))
+                log_ratios.append(self._measure(factors, self.rows_[rows[-1]], own))
         return np.concatenate(rows), np.concatenate(log_ratios)
 
     def _trained_factors(
-        self, wanted: Sequence[str], Y: NDArray, layout: Layout, rng: np.random.RandomState
+        self,
+        wanted: Sequence[str],
+        X: NDArray,
+        Y: NDArray,
+        layout: Layout,
+        rng: np.random.RandomState,
     ) -> Iterator[Refittable]:
         if "columns" in wanted:
-            yield LinearFactors(self.rows_, Y, layout)
+            yield LinearFactors(X, Y, layout)
         if "pure" in wanted:
-            yield LearnedFactor(self.rows_, Y, layout, self.n_landmarks, rng)
+            yield LearnedFactor(X, Y, layout, self.n_landmarks, rng)
+        if "columns" in wanted and any(self.expansion_.n_levels > FEW_LEVELS):
+            yield LevelFactors(self.rows_[:, X.shape[1] :], Y, self.expansion_.n_levels)
+        if "columns" in wanted and self._is_large:
+            yield NetworkFactor(X, Y, layout, rng)
 
     def _pure_factor(
         self, Y: NDArray, weights: NDArray, kernel: str, layout: Layout, left_out: NDArray
     ) -> PureFactor:
-        X, landmarks = self.rows_, layout.order[-self.n_landmarks :]
+        X, landmarks = self._numbers, layout.order[-self.n_landmarks :]
         if not layout.has_groups:
             return PureFactor(X, Y, weights, kernel, landmarks, left_out)
         # Beside its near copies, a row would always prefer the smallest ridge.
@@ -202,7 +251,7 @@ class ExactQMC(MeasurementClassifier):
         return PureFactor(X, Y, weights, kernel, landmarks, left_out[:1], [ridge])
 
     def _scores(self, X: NDArray) -> NDArray:
-        rows = scale_columns(X, self.scales_, self.rows_.dtype)
+        rows = self._prepare(X, self.rows_.dtype)
         own = find_rows(rows, self.rows_)
         seen = self.counts_[own] * (own >= 0)[:, None]
         logits, sizes = np.zeros(seen.shape), [len(f.power_deviations) for f in self.factors_]
@@ -211,21 +260,22 @@ class ExactQMC(MeasurementClassifier):
         ):
             # The L1 penalty leaves most powers at 0, and those measurements need not be made.
             for block in self._blocks(len(rows)) if (used := powers > 0).any() else ():
-                logits[block] += factor.log_ratios(rows[block], own[block], used) @ powers[used]
+                read = self._read_by(factor, rows[block])
+                logits[block] += factor.log_ratios(read, own[block], used) @ powers[used]
         return seen + self.concentration_ * softmax(logits + self.offsets_, axis=1)
 
     def _log_density(self, X: NDArray) -> NDArray:
         """That of the mixed state."""
-        rows = scale_columns(X, self.scales_, self.rows_.dtype) * self.column_weights_
-        squared = Distances(self.rows_ * self.column_weights_, ROUNDING)
+        rows = self._prepare(X, self.rows_.dtype)[:, : len(self.scales_)] * self.column_weights_
+        squared = Distances(self._numbers * self.column_weights_, ROUNDING)
         blocks = kernel_blocks(len(rows), len(self.rows_))
         return np.concatenate([logsumexp(-np.sqrt(squared(rows[b])), axis=1) for b in blocks])
 
     def _cells_per_row(self) -> int:
-        return len(ColumnFactors.WIDTHS) * self.n_features_in_ * len(self.classes_)
+        return len(ColumnFactors.WIDTHS) * len(self.scales_) * len(self.classes_)
 
     def _blocks(self, n_rows: int) -> list[slice]:
-        size = min(BLOCK_ROWS, max(1, MAX_BLOCK_CELLS // self._cells_per_row()))
+        size = max(1, MAX_BLOCK_CELLS // self._cells_per_row())
         return [slice(start, start + size) for start in range(0, n_rows, size)]
 
     def _check_options(self) -> None:
@@ -236,7 +286,9 @@ class ExactQMC(MeasurementClassifier):
         for factor in self.factors:
             check_choice("Each of factors", factor, FACTORS)
 
-
-def _measure(factors: list[Factors], X: NDArray, own: NDArray) -> NDArray:
-    ratios = [f.log_ratios(X, own, np.ones(len(f.power_deviations), bool)) for f in factors]
-    return np.concatenate(ratios, axis=2, dtype=X.dtype)
+    def _measure(self, factors: list[Factors], X: NDArray, own: NDArray) -> NDArray:
+        ratios = [
+            f.log_ratios(self._read_by(f, X), own, np.ones(len(f.power_deviations), bool))
+            for f in factors
+        ]
+        return np.concatenate(ratios, axis=2, dtype=X.dtype)

@@ -44,10 +44,12 @@ class MixedFactors:
 
     power_deviations = (0.5, 0.5)
 
-    def __init__(self, X: NDArray, Y: NDArray, weights: NDArray, noise: float) -> None:
+    def __init__(
+        self, X: NDArray, Y: NDArray, weights: NDArray, noise: float, prior: NDArray | None = None
+    ) -> None:
         self.weights, self.noise = weights, noise
         self.squared_distances = Distances(X * weights, ROUNDING)
-        self.Y, self.prior = Y.astype(X.dtype), class_shares(Y)
+        self.Y, self.prior = Y.astype(X.dtype), class_shares(Y) if prior is None else prior
 
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         sums = np.empty((len(X), len(self.prior), 2))
@@ -71,8 +73,6 @@ class PureFactor:
     power_deviations = (2.0,)
     RIDGES = (0.0005, 0.02, 0.5)
     ROWS_PER_RIDGE = 1000
-    # A constant added to each amplitude, so that a negative one does not get a large square.
-    REFERENCE, NOISE = 0.5, 0.01
 
     def __init__(
         self,
@@ -135,10 +135,13 @@ class PureFactor:
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         blocks = kernel_blocks(len(X), len(self.filtered))
         amplitudes = np.vstack([self._amplitudes(self._overlaps(X[b]), own[b]) for b in blocks])
-        scores, flat = (
-            np.square(a + self.REFERENCE) + self.NOISE for a in (amplitudes, self.prior)
-        )
-        return np.log(scores / flat)[:, :, None]
+        return born_log_ratios(amplitudes, self.prior)
+
+
+def born_log_ratios(amplitudes: NDArray, prior: NDArray) -> NDArray:
+    # A constant is added to each amplitude, so that a negative one does not get a large square.
+    scores, flat = (np.square(a + 0.5) + 0.01 for a in (amplitudes, prior))
+    return np.log(scores / flat)[:, :, None]
 
 
 class ColumnFactors:

@@ -13,7 +13,11 @@ from qbench.tables.values.spelling import TRUTH, fold
 
 RELEASES = Path(__file__).with_name("releases.yaml")
 EXACT_QMC = "qbench.quantum.ExactQMC"
-FIRST_EXACT_QMC = "qbench.study.migration.first_exact_qmc.FirstExactQMC"
+# By the value of its argument `version`.
+EARLIER_EXACT_QMC = {
+    1: "qbench.study.migration.exact_qmc.FirstExactQMC",
+    2: "qbench.study.migration.exact_qmc.SecondExactQMC",
+}
 
 
 def convert_record(content: Content, path: Path) -> Content:
@@ -80,8 +84,8 @@ def _convert_model(entry: Content, field: str, exact_version: int = 1) -> None:
     unstated = {name: value for name, value in then.items() if name not in entry.get("space", {})}
     entry[field] = unstated | entry.get(field, {})
     entry["estimator"] = releases["moved"].get(path, path)
-    if path == EXACT_QMC and entry[field].pop("version", exact_version) == 1:
-        entry["estimator"] = FIRST_EXACT_QMC
+    if path == EXACT_QMC:
+        entry["estimator"] = EARLIER_EXACT_QMC.get(entry[field].pop("version", exact_version), path)
 
 
 def _convert_spec(spec: Content) -> None:

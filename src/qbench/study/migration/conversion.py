@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from qbench.study.config.entries import ModelEntry, ModelSettings, ResolvedStudy
 from qbench.study.migration import keys
-from qbench.study.migration.content import convert_record
+from qbench.study.migration.content import EARLIER_EXACT_QMC, convert_record
 from qbench.study.migration.superseded import why_superseded
 from qbench.study.plan.planning import Plan, make_plan
 from qbench.study.plan.survey import Survey
@@ -101,7 +101,9 @@ def _changed_models(study: ResolvedStudy, notes: _Notes) -> dict[str, ModelEntry
     """The models that the study names as before, but for which the defaults are different now."""
 
     def with_settings(now: Any, then: ModelSettings) -> Any:
-        return now.model_copy(update={field: getattr(then, field) for field in SETTINGS})
+        # Today's ExactQMC takes codes and NaN, and the earlier ones took neither.
+        fields = [*SETTINGS, *["encoding"] * (then.estimator in EARLIER_EXACT_QMC.values())]
+        return now.model_copy(update={field: getattr(then, field) for field in fields})
 
     changed = {}
     for given, now in zip(study.config.models, study.models.values(), strict=False):

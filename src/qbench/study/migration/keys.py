@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from qbench.data.sources.source import Source
 from qbench.study.config.settings import Recipe
-from qbench.study.migration.content import EXACT_QMC, FIRST_EXACT_QMC, RELEASES
+from qbench.study.migration.content import EARLIER_EXACT_QMC, EXACT_QMC, RELEASES
 from qbench.study.plan.cells import UNKEYED_LIMITS, cell_versions
 from qbench.study.plan.keys import make_key, step_version
 from qbench.study.plan.tasks import CellTask, DatasetPlan, SplitTask
@@ -60,13 +60,15 @@ def stored_recipe(recipe: Recipe) -> Recipe:
     """As format 1 held it: with the defaults of today stated, and those of its own time not."""
     releases = read_catalog(RELEASES)
     defaults = releases["defaults"].get(recipe.estimator, {"then": {}, "now": {}})
-    if recipe.estimator == EXACT_QMC:
-        defaults = {"then": {}, "now": {"version": 2}}
+    # Format 1 has no result of today's ExactQMC, so no key on disk has the version 3.
+    if version := {EARLIER_EXACT_QMC[2]: 2, EXACT_QMC: 3}.get(recipe.estimator):
+        defaults = {"then": {}, "now": {"version": version}}
     now = {name: value for name, value in defaults["now"].items() if name not in recipe.space}
     params = [
         item for item in (now | recipe.params).items() if item not in defaults["then"].items()
     ]
-    paths = {new: old for old, new in releases["moved"].items()} | {FIRST_EXACT_QMC: EXACT_QMC}
+    paths = {new: old for old, new in releases["moved"].items()}
+    paths |= dict.fromkeys(EARLIER_EXACT_QMC.values(), EXACT_QMC)
     changes = {
         "estimator": paths.get(recipe.estimator, recipe.estimator),
         "params": dict(sorted(params)),
@@ -103,8 +105,7 @@ def cell_keys(
         versions = cell_versions(recipe, task.search)
         if recipe.estimator == EXACT_QMC:
             # Both were version 1 of one class, and an argument told them apart.
-            is_first = task.recipe.estimator == FIRST_EXACT_QMC
-            versions["ExactQMC"] = 1 if is_first else versions["ExactQMC"] - 1
+            versions["ExactQMC"] = 1
         code = _code(versions, hashes)
         backbone = recipe.backbone and key_in_use(recipe.backbone, task.repeat)
         return earlier_key(split_keys[task.split.key], fields, code, backbone)

@@ -12,6 +12,12 @@ def convert_objects(objects: dict[str, Any]) -> dict[str, Any]:
     estimator: Any = objects.get("estimator")
     classes = {f"{each.__module__}.{each.__name__}" for each in type(estimator).__mro__}
     if "qbench.quantum.exact.classifier.ExactQMC" in classes:
+        # Not above: the class is loaded only if a model needs it.
+        from qbench.quantum.exact.levels import Expansion
+
+        means = np.array([[scale.mean for scale in estimator.scales_]])
+        vars(estimator).setdefault("expansion_", Expansion(means, np.zeros(means.size, bool)))
+        vars(estimator).setdefault("categorical_features", None)
         for factor in estimator.factors_:
             if type(factor).__name__ == "PureFactor":
                 vars(factor).setdefault("row_weights", np.ones((len(factor.centred), 1)))

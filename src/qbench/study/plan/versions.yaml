@@ -21,5 +21,5 @@ steps:
 # An estimator or calibrator that is not listed has version 1.
 classes:
   CatBoost: 2
-  ExactQMC: 2
+  ExactQMC: 3
   LightGBM: 2

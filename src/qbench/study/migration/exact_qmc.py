@@ -1,6 +1,7 @@
-"""ExactQMC as it was in release 31bdf96, and in release 9804992 with `version=1`."""
+"""ExactQMC as the releases fitted it. A study that tested one fits its final model with it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,8 +10,18 @@ from numpy.typing import ArrayLike, NDArray
 from qbench.quantum import ExactQMC
 
 
-class FirstExactQMC(ExactQMC):
-    """A study that tested this model fits its final model with it.
+@dataclass(kw_only=True, eq=False, repr=False)
+class SecondExactQMC(ExactQMC):
+    """That of release 9804992. It has neither cells nor a network, and got one-hot columns."""
+
+    _many_rows = np.inf
+    _power_thresholds = (1.0, 2.0)
+
+    n_left_out: int = 5000
+
+
+class FirstExactQMC(SecondExactQMC):
+    """That of release 31bdf96, and of release 9804992 with `version=1`.
 
     It looks for no near copies, counts identical rows once, and has neither the learned feature map
     nor the thermal state.

@@ -1,0 +1,148 @@
+"""Local states: a row is measured in one cell of nearby training rows. See factors.py."""
+
+import copy
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_solve, cholesky, get_lapack_funcs
+
+from qbench.quantum.exact.factors import Factors, MixedFactors, PureFactor, born_log_ratios
+from qbench.quantum.exact.layout import Layout
+from qbench.quantum.exact.rows import class_shares
+from qbench.quantum.exact.widths import (
+    LOWEST_EXPONENT,
+    ROUNDING,
+    Distances,
+    kernel_blocks,
+    typical_distance,
+)
+
+CELL_ROWS = 1500
+# So many cells that a row is in two of them on average.
+OVERLAP, CENTRING_STEPS = 2, 5
+
+
+class Cells:
+    """Overlapping sets of rows: those nearest to a centre, and those just over its borders.
+
+    `rows` has the indices of X in random order.
+    """
+
+    def __init__(self, X: NDArray, weights: NDArray, rows: NDArray) -> None:
+        self.weights, points = weights, X[rows] * weights
+        n_cells = 1 if len(rows) <= CELL_ROWS else round(OVERLAP * len(rows) / CELL_ROWS)
+        centres = points[:n_cells].copy()
+        for _ in range(CENTRING_STEPS):
+            self.squared_distances = Distances(centres)
+            nearest = self.find(X[rows])
+            for cell in np.unique(nearest):
+                centres[cell] = points[nearest == cell].mean(axis=0)
+        self.squared_distances = Distances(centres)
+        nearest = self.find(X[rows])
+        to_own = np.einsum("ip,ip->i", centres[nearest] - 2 * points, centres[nearest])
+        self.members = []
+        for cell, centre in enumerate(centres):
+            further = (centre @ centre - 2 * (points @ centre) - to_own) * (nearest != cell)
+            self.members.append(np.sort(rows[np.argsort(further, kind="stable")[:CELL_ROWS]]))
+
+    def among(self, is_kept: NDArray) -> Self:
+        """The same cells with fewer rows. A cell that would be empty gets the first kept rows."""
+        other, spare = copy.copy(self), np.flatnonzero(is_kept)[:CELL_ROWS]
+        other.members = [m[is_kept[m]] if is_kept[m].any() else spare for m in self.members]
+        return other
+
+    def find(self, X: NDArray) -> NDArray:
+        blocks = kernel_blocks(len(X), self.squared_distances.terms.shape[1])
+        return np.concatenate(
+            [self.squared_distances(X[b] * self.weights).argmin(axis=1) for b in blocks]
+        )
+
+
+class LocalFactors:
+    """A state for each cell, made of its rows."""
+
+    cells: Cells
+    prior: NDArray
+    states: Sequence[Factors]
+
+    def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
+        found, nearest = np.empty((len(X), len(self.prior), used.sum())), self.cells.find(X)
+        for cell in np.unique(nearest):
+            rows, members = np.flatnonzero(nearest == cell), self.cells.members[cell]
+            places = np.searchsorted(members, own[rows]).clip(max=len(members) - 1)
+            places[members[places] != own[rows]] = -1
+            found[rows] = self.states[cell].log_ratios(X[rows], places, used)
+        return found
+
+
+class LocalMixedFactors(LocalFactors):
+    power_deviations = MixedFactors.power_deviations
+
+    def __init__(
+        self, X: NDArray, Y: NDArray, cells: Cells, weights: NDArray, noise: float
+    ) -> None:
+        self.cells, self.prior = cells, class_shares(Y)
+        self.states = [MixedFactors(X[m], Y[m], weights, noise, self.prior) for m in cells.members]
+
+
+class LocalPureFactor(LocalFactors):
+    power_deviations = PureFactor.power_deviations
+    RIDGES = (0.02, 0.15, 1.0)
+
+    def __init__(self, X: NDArray, Y: NDArray, cells: Cells, layout: Layout) -> None:
+        self.prior, self.weights = (
+            class_shares(Y),
+            cells.weights / typical_distance(X * cells.weights),
+        )
+        # Beside its near copies, a row would always prefer the smallest ridge.
+        rows = np.intersect1d(cells.members[0], layout.unrelated)
+        rows = rows if len(rows) > 1 else layout.unrelated[:CELL_ROWS]
+        sample = X[rows], Y[rows] / layout.weight, self.weights, self.prior
+        self.ridge = min(self.RIDGES, key=lambda ridge: CellState(*sample, ridge).error)
+        self._fill(X, Y, cells)
+
+    def _fill(self, X: NDArray, Y: NDArray, cells: Cells) -> None:
+        settings, self.cells = (self.weights, self.prior, self.ridge), cells
+        self.states = [CellState(X[m], Y[m], *settings) for m in cells.members]
+
+    def without(self, X: NDArray, Y: NDArray, layout: Layout, fold: int) -> Self:
+        other = copy.copy(self)
+        other._fill(X, Y, self.cells.among(layout.folds != fold))
+        return other
+
+
+class CellState:
+    """`PureFactor` with a Laplace kernel and every row as a landmark, which is cheaper to solve."""
+
+    power_deviations = PureFactor.power_deviations
+
+    def __init__(
+        self, X: NDArray, Y: NDArray, weights: NDArray, prior: NDArray, ridge: float
+    ) -> None:
+        # Centred, since distances lose precision far from 0.
+        self.weights, self.prior, self.centre = weights, prior, X.mean(axis=0)
+        self.squared_distances = Distances(self._points(X), ROUNDING**2)
+        row_weights, self.shares = Y.sum(axis=1), class_shares(Y)
+        centred, kernel = Y / row_weights[:, None] - self.shares, self._overlaps(X)
+        kernel[np.diag_indices_from(kernel)] += ridge / row_weights
+        root = cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
+        self.filtered = cho_solve((root, True), centred.astype(root.dtype), check_finite=False)
+        inverse = get_lapack_funcs("trtri", [root])(root, lower=True, overwrite_c=True)[0]
+        errors = self.filtered / np.einsum("ai,ai->i", inverse, inverse)[:, None]
+        self.left_out, self.error = centred - errors, float(row_weights @ (errors**2).sum(axis=1))
+
+    def _points(self, X: NDArray) -> NDArray:
+        return ((X - self.centre) * self.weights).astype(X.dtype)
+
+    def _overlaps(self, X: NDArray) -> NDArray:
+        values = self.squared_distances(self._points(X))
+        np.negative(np.sqrt(values, out=values), out=values)
+        return np.exp(np.maximum(values, LOWEST_EXPONENT, out=values), out=values)
+
+    def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
+        amplitudes, new = self.left_out[own], np.flatnonzero(own < 0)
+        for block in kernel_blocks(len(new), len(self.filtered)) if len(new) else ():
+            amplitudes[new[block]] = self._overlaps(X[new[block]]) @ self.filtered
+        return born_log_ratios(amplitudes + self.shares, self.prior)
