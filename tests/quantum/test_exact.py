@@ -277,7 +277,7 @@ def test_tiny_tables_and_distant_rows_get_probabilities(X, y, factors, dtype):
 
 @pytest.mark.parametrize(
     "options",
-    [{"factors": "mixed"}, {"factors": ["mix"]}, {"n_left_out": 0}],
+    [{"factors": "mixed"}, {"factors": ["mix"]}, {"n_left_out": 0}, {"categorical_features": [1]}],
 )
 def test_a_bad_argument_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):

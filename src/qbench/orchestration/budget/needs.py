@@ -190,7 +190,7 @@ def _table_fit(size: Size, n_fitted: int) -> tuple[float, float]:
     forest_bytes = 100 * min(n_fitted, MAX_ROWS_IN_A_MODEL) * 8 * (8 + size.n_classes)
     # ExactQMC: three factors per column and class, for 500 rows or more and on a grid.
     n_cells = 3 * size.width * size.n_classes
-    exact_bytes = 16 * max(500 * n_cells, min(min(n_fitted, 5000) * n_cells, 40_000_000))
+    exact_bytes = 16 * max(500 * n_cells, min(min(n_fitted, 15_000) * n_cells, 40_000_000))
     model_bytes = max(forest_bytes, exact_bytes)
     seconds = 30e-6 * n_fitted * (50 + size.width) * max(1, size.n_classes / 4)
     return 1000 + (data_bytes + model_bytes) / MB, seconds

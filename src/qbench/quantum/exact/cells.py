@@ -1,7 +1,7 @@
 """Local states: a row is measured in one cell of nearby training rows. See factors.py."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -89,60 +89,46 @@ class LocalMixedFactors(LocalFactors):
 
 class LocalPureFactor(LocalFactors):
     power_deviations = PureFactor.power_deviations
-    RIDGES = (0.02, 0.15, 1.0)
 
-    def __init__(self, X: NDArray, Y: NDArray, cells: Cells, layout: Layout) -> None:
-        self.prior, self.weights = (
-            class_shares(Y),
-            cells.weights / typical_distance(X * cells.weights),
-        )
-        # Beside its near copies, a row would always prefer the smallest ridge.
-        rows = np.intersect1d(cells.members[0], layout.unrelated)
-        rows = rows if len(rows) > 1 else layout.unrelated[:CELL_ROWS]
-        sample = X[rows], Y[rows] / layout.weight, self.weights, self.prior
-        self.ridge = min(self.RIDGES, key=lambda ridge: CellState(*sample, ridge).error)
-        self._fill(X, Y, cells)
+    def __init__(self, X: NDArray, Y: NDArray, cells: Cells) -> None:
+        self.cells, self.prior = cells, class_shares(Y)
+        weights = cells.weights / typical_distance(X * cells.weights)
+        self.states = [CellState(X[m], Y[m], weights, self.prior) for m in cells.members]
 
-    def _fill(self, X: NDArray, Y: NDArray, cells: Cells) -> None:
-        settings, self.cells = (self.weights, self.prior, self.ridge), cells
-        self.states = [CellState(X[m], Y[m], *settings) for m in cells.members]
-
-    def without(self, X: NDArray, Y: NDArray, layout: Layout, fold: int) -> Self:
-        other = copy.copy(self)
-        other._fill(X, Y, self.cells.among(layout.folds != fold))
-        return other
+    def without(self, X: NDArray, Y: NDArray, layout: Layout, fold: int) -> "LocalPureFactor":
+        return LocalPureFactor(X, Y, self.cells.among(layout.folds != fold))
 
 
 class CellState:
     """`PureFactor` with a Laplace kernel and every row as a landmark, which is cheaper to solve."""
 
     power_deviations = PureFactor.power_deviations
+    # Small, so that the state holds the detail that the other factors smooth away.
+    RIDGE = 0.015
+    # The least ridge, against round-off in float32.
+    JITTER = 0.002
 
-    def __init__(
-        self, X: NDArray, Y: NDArray, weights: NDArray, prior: NDArray, ridge: float
-    ) -> None:
-        # Centred, since distances lose precision far from 0.
-        self.weights, self.prior, self.centre = weights, prior, X.mean(axis=0)
-        self.squared_distances = Distances(self._points(X), ROUNDING**2)
+    def __init__(self, X: NDArray, Y: NDArray, weights: NDArray, prior: NDArray) -> None:
+        self.rows, self.weights, self.prior = X, weights.astype(float), prior
         row_weights, self.shares = Y.sum(axis=1), class_shares(Y)
-        centred, kernel = Y / row_weights[:, None] - self.shares, self._overlaps(X)
-        kernel[np.diag_indices_from(kernel)] += ridge / row_weights
+        centred = (Y / row_weights[:, None] - self.shares).astype(X.dtype)
+        kernel = np.vstack(list(self._overlaps(X)), dtype=X.dtype)
+        kernel[np.diag_indices_from(kernel)] += np.maximum(self.RIDGE / row_weights, self.JITTER)
         root = cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
-        self.filtered = cho_solve((root, True), centred.astype(root.dtype), check_finite=False)
+        self.filtered = cho_solve((root, True), centred, check_finite=False)
         inverse = get_lapack_funcs("trtri", [root])(root, lower=True, overwrite_c=True)[0]
-        errors = self.filtered / np.einsum("ai,ai->i", inverse, inverse)[:, None]
-        self.left_out, self.error = centred - errors, float(row_weights @ (errors**2).sum(axis=1))
+        self.left_out = centred - self.filtered / np.einsum("ai,ai->i", inverse, inverse)[:, None]
 
-    def _points(self, X: NDArray) -> NDArray:
-        return ((X - self.centre) * self.weights).astype(X.dtype)
-
-    def _overlaps(self, X: NDArray) -> NDArray:
-        values = self.squared_distances(self._points(X))
-        np.negative(np.sqrt(values, out=values), out=values)
-        return np.exp(np.maximum(values, LOWEST_EXPONENT, out=values), out=values)
+    def _overlaps(self, X: NDArray) -> Iterator[NDArray]:
+        """Block by block, in float64: close rows far from 0 would lose their distance."""
+        squared_distances = Distances(self.rows * self.weights, ROUNDING**2)
+        for block in kernel_blocks(len(X), len(self.rows)):
+            values = squared_distances(X[block] * self.weights)
+            np.negative(np.sqrt(values, out=values), out=values)
+            yield np.exp(np.maximum(values, LOWEST_EXPONENT, out=values), out=values)
 
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
-        amplitudes, new = self.left_out[own], np.flatnonzero(own < 0)
-        for block in kernel_blocks(len(new), len(self.filtered)) if len(new) else ():
-            amplitudes[new[block]] = self._overlaps(X[new[block]]) @ self.filtered
+        amplitudes, is_new = self.left_out[own].astype(float), own < 0
+        if is_new.any():
+            amplitudes[is_new] = np.vstack([o @ self.filtered for o in self._overlaps(X[is_new])])
         return born_log_ratios(amplitudes + self.shares, self.prior)

@@ -59,28 +59,33 @@ class ExactQMC(MeasurementClassifier):
 
     P(k | x) ∝ π_k e^(b_k) Π_m r_mk(x)^(β_m). Each r_mk is the score of class k when one density
     matrix is measured at x, divided by its score in an uninformative state. Identical rows, near
-    copies and the rows of a group are left out together. The columns need no scaling.
+    copies and the rows of a group are left out together. The columns need no scaling, and may
+    hold NaN.
 
     Parameters
     ----------
     factors : sequence of {"mixed", "pure", "columns"}
         The density matrices. "mixed" is QMC's mixed state. "pure" has its pure state after a
         whitening filter, also with a learned feature map. "columns" has a mixed state for each
-        column alone, and a thermal state that is linear in the columns.
+        column alone and for pairs of categories, and thermal states: linear ones, and above 1,000
+        rows that of a network.
     n_landmarks : int
-        The pure state lies in the span of at most this many training rows. It learns from all.
+        A pure state of all rows lies in the span of at most this many. Above 1,000 rows, each cell
+        of nearby rows also has a pure state of its own.
     n_left_out : int
         At most this many rows are left out in turn to fit the powers β.
+    categorical_features : array-like of bool or int, or None
+        The columns whose numbers are the codes of levels, with no order. NaN is a level too.
     random_state : int, RandomState or None
-        Draws those rows, and the two halves on which the column weights and the map are learned.
+        Draws those rows, the folds, the cells and the start of the network.
 
     Attributes
     ----------
-    column_weights_ : ndarray of shape (n_features,)
-        What each scaled column is multiplied by before distances are taken.
+    column_weights_ : ndarray
+        What each scaled column is multiplied by before distances are taken. Categories and missing
+        values add columns.
     powers_ : ndarray
-        β: two for "mixed", two for "pure", three per column or one if it is binary, two for
-        the thermal state, and one for the learned feature map.
+        β, in the order of `factors_`.
     concentration_ : float
         α. A row that occurred n times in training, n_k in class k, gets (n_k + α P_k) / (n + α).
 
@@ -96,6 +101,7 @@ class ExactQMC(MeasurementClassifier):
     _input = MeasurementClassifier._input | ALLOW_NAN
     # So many that each cell gets some rows at once.
     _block_rows = 16_384
+    _bend: ClassVar[float | None] = 4
     _many_rows: ClassVar[float] = 1000
     _column_power_deviation = 0.5
     # In standard errors: with no powers per row, and with one or more.
@@ -122,7 +128,8 @@ class ExactQMC(MeasurementClassifier):
             groups = joined(near_copies(measured, indices), partial_copies(measured, indices)[0])
         codes = read_groups(groups, len(rows))
         self.scales_ = [
-            ColumnScale(column) for column in distinct_rows(self.expansion_(rows)[0])[0].T
+            ColumnScale(column, self._bend)
+            for column in distinct_rows(self.expansion_(rows)[0])[0].T
         ]
         self.rows_, places = distinct_rows(self._prepare(rows, rows.dtype))
         self.counts_ = np.zeros((len(self.rows_), len(self.classes_)))
@@ -149,7 +156,7 @@ class ExactQMC(MeasurementClassifier):
 
     def _prepare(self, X: NDArray, dtype: np.dtype) -> NDArray:
         """Return the scaled numbers, and after them the categories' codes."""
-        numbers, codes = self.expansion_(X)
+        numbers, codes = self.expansion_(X.astype(dtype, copy=False))
         return np.hstack([scale_columns(numbers, self.scales_, dtype), codes], dtype=dtype)
 
     @property
@@ -183,9 +190,12 @@ class ExactQMC(MeasurementClassifier):
         self.column_weights_ = weights
 
         others: list[Refittable] = []
-        if "pure" in wanted and not self._is_large:
+        if "pure" in wanted:
             # The weights were fitted for a Laplace kernel, so the Gaussian uses their roots.
-            for kernel, metric in {"gauss": np.sqrt(weights), "laplace": weights}.items():
+            metrics = {"gauss": np.sqrt(weights), "laplace": weights}
+            if self._is_large:
+                del metrics["laplace"]  # the cells have it, with all rows as landmarks
+            for kernel, metric in metrics.items():
                 scaled = metric.astype(float) / typical_distance(X * metric)
                 others.append(self._pure_factor(Y, scaled, kernel, layout, left_out))
         if "columns" in wanted:
@@ -193,7 +203,7 @@ class ExactQMC(MeasurementClassifier):
         others += self._trained_factors(wanted, X, Y, layout, rng)
         cells = Cells(X, weights, layout.order) if self._is_large else None
         if cells and "pure" in wanted:
-            others.append(LocalPureFactor(X, Y, cells, layout))
+            others.append(LocalPureFactor(X, Y, cells))
 
         def with_mixed(factors: Sequence[Factors], kept: NDArray, widths: tuple) -> list:
             if "mixed" not in wanted:

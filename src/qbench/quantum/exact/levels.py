@@ -1,7 +1,5 @@
 """Categories and missing values: as columns for the kernels, and as basis states of their own."""
 
-from itertools import combinations
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -66,14 +64,13 @@ class LevelFactors:
         order = np.argsort(-n_levels, kind="stable")
         many = order[n_levels[order] > FEW_LEVELS]
         # The pairs among the columns with the most levels come first.
-        pairs = sorted(combinations(range(len(order)), 2), key=max)
-        pairs = [(order[a], order[b]) for a, b in pairs if a < len(many)][:MAX_PAIRS]
-        self.pairs = np.array([(j, j) for j in many] + pairs)
+        pairs = [(first, second) for i, second in enumerate(order) for first in many[:i]]
+        self.pairs = np.array([(j, j) for j in many] + pairs[:MAX_PAIRS])
         self.states, self.sums, self.sizes, self.by_rarity = [], [], [], []
         for pair in self.pairs:
             states, places = np.unique(self._states(codes, pair), return_inverse=True)
             # The last entry, which is empty, is for unseen states.
-            sizes = np.bincount(places, Y.sum(axis=1) > 1e-4, len(states) + 1)
+            sizes = np.bincount(places, minlength=len(states) + 1)
             self.states.append(states)
             self.sizes.append(sizes)
             self.sums.append(_sum_by(places, Y, len(sizes)))

@@ -11,13 +11,18 @@ from sklearn.utils import gen_batches
 from qbench.quantum.exact.layout import N_FOLDS, Layout
 from qbench.quantum.exact.rows import class_shares
 
-N_PIECES, N_CURVES, WIDTH = 32, 4, 96
-BATCH_ROWS, EPOCHS, MIN_STEPS, MAX_STEPS = 256, 16, 200, 5000
+N_PIECES, N_CURVES, WIDTH = 20, 4, 96
+MIN_BATCH, MAX_BATCH, EPOCHS, MIN_STEPS, MAX_STEPS = 128, 256, 14, 250, 5000
 N_CHECKS, PATIENCE, CHECKED_ROWS = 10, 2, 2500
-# Adam's step sizes. The weights forget what they learned in about so many epochs.
+# Adam's step sizes, and the rates per epoch at which the parameters shrink.
 STEP_SIZES = {"curves": 0.01, "gains": 0.15, "weights": 0.15, "biases": 0.015}
-MEMORY = 2
-DECAYS = {"curves": 1, "gains": 1, "weights": 1, "biases": 0}
+DECAYS = {"curves": 0.5, "gains": 0, "weights": 0.5, "biases": 0}
+# What an input's gain loses per epoch, so that useless inputs are switched off.
+GAIN_COST = 0.2
+# In standard deviations: the noise on the training rows, and the bound on any value.
+JITTER, BOUND = 0.05, 4
+# Depolarising noise, which keeps one confident mistake from deciding a row.
+NOISE = 0.002
 LAYERS = range(3)
 
 # By kind and layer. The first axis of each array is the fold.
@@ -97,7 +102,7 @@ class NetworkFactor:
         self._train(X, Y.astype(np.float32), folds, rng)
 
     def _centred(self, X: NDArray) -> NDArray:
-        return (X - self.centre).astype(np.float32)
+        return (BOUND * np.tanh((X - self.centre) / BOUND)).astype(np.float32)
 
     def _start(self, n_columns: int, rng: np.random.RandomState) -> Parameters:
         n_curved = len(self.pieces.columns)
@@ -117,23 +122,25 @@ class NetworkFactor:
         t = self._start(X.shape[1], rng)
         average, self.parameters = copy.deepcopy(t), copy.deepcopy(t)
         means, squares = ({name: np.zeros_like(part) for name, part in t.items()} for _ in "ms")
-        n_steps = int(np.clip(EPOCHS * len(X) / BATCH_ROWS, MIN_STEPS, MAX_STEPS))
-        decay = BATCH_ROWS / (len(X) * MEMORY * STEP_SIZES["weights"])
+        size = min(len(X), int(np.clip(len(X) / 40, MIN_BATCH, MAX_BATCH)))
+        n_steps = int(np.clip(EPOCHS * len(X) / size, MIN_STEPS, MAX_STEPS))
         order, losses = np.arange(0), []
         for step in range(1, n_steps + 1):
-            order = order if len(order) >= BATCH_ROWS else rng.permutation(len(X))
-            batch, order = order[:BATCH_ROWS], order[BATCH_ROWS:]
+            order = order if len(order) >= size else rng.permutation(len(X))
+            batch, order = order[:size], order[size:]
             labels = Y[batch] * (folds[batch] != np.arange(N_FOLDS)[:, None])[:, :, None]
             rate = min(1, step / 20, 2 * (1 - step / (n_steps + 1)))
             unbiased = (1 - 0.98**step) ** 0.5 / (1 - 0.9**step)
-            for name, slope in gradient(t, X[batch], self.pieces(X[batch]), labels).items():
+            epochs = rate * size / len(X)
+            t["gains"] = np.maximum(t["gains"] - GAIN_COST * epochs, 0)
+            moved = X[batch] + rng.normal(0, JITTER, (size, X.shape[1])).astype(X.dtype)
+            for name, slope in gradient(t, moved, self.pieces(moved), labels).items():
                 kind = name.split()[0]
-                size = rate * STEP_SIZES[kind]
-                means[name] += 0.1 * (slope - means[name])
+                means[name] += 0.1 * (slope + 1e-12 - means[name])
                 # The small constants keep unused units away from slow subnormal floats.
                 squares[name] += 0.02 * (slope**2 + 1e-12 - squares[name])
-                t[name] *= 1 - size * decay * DECAYS[kind]
-                t[name] -= size * unbiased * (means[name] + 1e-12) / np.sqrt(squares[name])
+                t[name] *= 1 - DECAYS[kind] * epochs
+                t[name] -= rate * STEP_SIZES[kind] * unbiased * means[name] / np.sqrt(squares[name])
                 if step % 4 == 0:
                     average[name] += max(4 / step, 60 / n_steps) * (t[name] - average[name])
             if step % (n_steps // N_CHECKS) == 0:
@@ -144,7 +151,6 @@ class NetworkFactor:
                     self.parameters = copy.deepcopy(average)
                 elif len(losses) - np.argmin(losses) > PATIENCE:
                     break
-        self.losses = np.array(losses) / len(X[rows])
 
     def _logits(self, t: Parameters, X: NDArray, folds: NDArray) -> NDArray:
         """The fold -1 stands for the mean of all fits."""
@@ -152,7 +158,7 @@ class NetworkFactor:
         for fold in np.unique(folds):
             fits = t if fold < 0 else {name: part[[fold]] for name, part in t.items()}
             rows = np.flatnonzero(folds == fold)
-            for block in gen_batches(len(rows), BATCH_ROWS):
+            for block in gen_batches(len(rows), MAX_BATCH):
                 some = X[rows[block]]
                 logits[rows[block]] = forward(fits, some, self.pieces(some))[-1].mean(axis=0)
         return logits
@@ -165,4 +171,4 @@ class NetworkFactor:
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         folds = np.where(own >= 0, self.folds[own], -1)
         logits = self._logits(self.parameters, self._centred(X), folds)
-        return (log_softmax(logits, axis=1) - self.log_prior)[:, :, None]
+        return np.log(softmax(logits, axis=1) / np.exp(self.log_prior) + NOISE)[:, :, None]

@@ -14,10 +14,12 @@ class ColumnScale:
     """Maps a column to the mean of its standardised values and ranks, at unit variance.
 
     Ranks alone would lose the gaps between values; values alone are dominated by a long tail.
+    From about `bend` standard deviations on, values grow like a logarithm, so that one outlier
+    does not decide a row's class.
     """
 
-    def __init__(self, column: NDArray) -> None:
-        column = column.astype(float)
+    def __init__(self, column: NDArray, bend: float | None) -> None:
+        column, self.bend = column.astype(float), bend
         values, counts = np.unique(column, return_counts=True)
         self.mean, self.slope = float(column.mean()), 0.0
         self.knots, self.ranks = values[:1], np.zeros(1)
@@ -33,7 +35,9 @@ class ColumnScale:
 
     def __call__(self, column: NDArray) -> NDArray[np.float64]:
         linear = (column.astype(float) - self.mean) * self.slope
-        return np.interp(column, self.knots, self.ranks) + linear.clip(-FARTHEST, FARTHEST)
+        linear = linear.clip(-FARTHEST, FARTHEST)
+        bent = self.bend * np.arcsinh(linear / self.bend) if self.bend else linear
+        return np.interp(column, self.knots, self.ranks) + bent
 
 
 def scale_columns(X: NDArray, scales: list[ColumnScale], dtype: np.dtype) -> NDArray:

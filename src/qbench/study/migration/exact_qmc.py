@@ -14,6 +14,7 @@ from qbench.quantum import ExactQMC
 class SecondExactQMC(ExactQMC):
     """That of release 9804992. It has neither cells nor a network, and got one-hot columns."""
 
+    _bend = None
     _many_rows = np.inf
     _power_thresholds = (1.0, 2.0)
 

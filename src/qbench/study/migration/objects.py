@@ -18,6 +18,8 @@ def convert_objects(objects: dict[str, Any]) -> dict[str, Any]:
         means = np.array([[scale.mean for scale in estimator.scales_]])
         vars(estimator).setdefault("expansion_", Expansion(means, np.zeros(means.size, bool)))
         vars(estimator).setdefault("categorical_features", None)
+        for scale in estimator.scales_:
+            vars(scale).setdefault("bend", None)
         for factor in estimator.factors_:
             if type(factor).__name__ == "PureFactor":
                 vars(factor).setdefault("row_weights", np.ones((len(factor.centred), 1)))
