@@ -66,6 +66,7 @@ def test_python_names_take_the_same_calls():
             faults[name] = found
     # CHANGELOG.md has the upgrade step.
     trained = (f"qbench.quantum.{name}" for name in ("DMKDC", "KQM", "QMCD", "QMCSGD"))
+    assert faults.pop("qbench.quantum.ExactQMC") == ["n_left_out has another default"]
     assert faults == {name: ["schedule has another default"] for name in trained}
 
 

@@ -42,7 +42,7 @@ TOLERANCE = 1e-4
 OPTIONS = {"random_state": 0, "epochs": 2, "n_estimators": 5, "max_iter": 5, "n_components": 32}
 
 
-def check(name, version, values):
+def check(name, version, values, tolerance=TOLERANCE):
     recorded, key = json.loads(RECORDED.read_text()), f"{name} {version}"
     if key not in recorded and os.environ.get("QBENCH_RECORD"):
         recorded[key] = np.round(np.ravel(values).astype(float), 6).tolist()
@@ -50,7 +50,7 @@ def check(name, version, values):
         RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     assert key in recorded, "Record this version's output with QBENCH_RECORD=1."
     message = f"{name} gives another output. Raise its version."
-    assert_allclose(np.ravel(values), recorded[key], rtol=0, atol=TOLERANCE, err_msg=message)
+    assert_allclose(np.ravel(values), recorded[key], rtol=0, atol=tolerance, err_msg=message)
 
 
 NETWORKS = ["ImageNetwork", "LeNet5", "LeNet5QMDM"]
@@ -97,6 +97,17 @@ def test_a_class_gives_the_output_of_its_version(name, request):
     check(name, version, model.fit(X[:80], y[:80]).predict_proba(X[80:85]))
 
 
+def test_exact_qmc_gives_the_output_of_its_version_on_a_large_table():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(30, size=1605), rng.normal(size=(1605, 2))])
+    y = X[:, 1] * X[:, 2] + X[:, 0] % 2 + rng.normal(size=1605) > 0.5
+    X[::9, 1] = np.nan
+    model = quantum.ExactQMC(categorical_features=[0], random_state=0).fit(X[5:], y[5:])
+    version = class_version("qbench.ExactQMC")["ExactQMC"]
+    # Hundreds of steps in float32 carry another processor's last digits further.
+    check("large ExactQMC", version, model.predict_proba(X[:5]), tolerance=0.02)
+
+
 def test_each_score_is_that_of_its_version():
     y, proba = random_predictions(0)
     # A true class with probability 0 shows the floor of the log-loss.
@@ -113,7 +124,8 @@ def test_each_step_gives_the_output_of_its_version():
     table = {"name": "t", "path": "t.csv", "target": "Churn"}
     table |= {"subgroups": ["age"], "importance": True, "shift": {"strengths": [1]}}
     holdout = table | {"shift": False, "name": "holdout", "protocol": {"holdout_above": 0}}
-    same = {"search": {"sampler": "tpe"}}
+    filled = {"encoding": {"missing_numbers": "median"}}
+    same = {"search": {"sampler": "tpe"}} | filled
     plan = small_plan(datasets=[table, holdout], models=["lr", "nb"], calibrators=["platt"], **same)
     metrics, dataset = run_jobs(plan), plan.datasets["t"]
     finalize(dataset, "lr", IN_PLACE)
@@ -144,7 +156,9 @@ def test_each_step_gives_the_output_of_its_version():
     with np.load(embedded.datasets["i"].data.arrays) as data:
         outputs["embed"] = data["X"][:2]
     run_jobs(
-        raced := small_plan(name="race", datasets=[table | {"shift": False}], search={"trials": 6})
+        raced := small_plan(
+            name="race", datasets=[table | {"shift": False}], search={"trials": 6}, **filled
+        )
     )
     check(
         "race",
