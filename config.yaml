@@ -41,7 +41,7 @@ encoding:
   fit_on_validation: true # false: a holdout's refit keeps the scaling of the training part
   dtype: float64 # or float32
   categories: one_hot # or codes, for a model that splits on categories itself
-  missing_numbers: median # or keep, for a model that takes NaN
+  missing_numbers: flag # the median, and a column that marks it; or median alone; or keep, as NaN
 
 metrics:
   n_bins: 15 # of the binned calibration errors

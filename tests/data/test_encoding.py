@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.impute import MissingIndicator
 from sklearn.preprocessing import OneHotEncoder
 
 from qbench.data.encoding import Encoder, indicator_limit
@@ -40,6 +41,13 @@ def test_it_learns_from_its_own_rows_alone():
         ],
     )
     assert_array_equal(X, table())
+
+
+def test_a_column_with_a_gap_in_training_gets_a_flag_as_in_scikit_learn():
+    X = np.array([[1, 5, 0], [2, np.nan, 1], [4, 6, 3], [np.nan, np.nan, 2]])
+    ours = encoder(dict.fromkeys("abc"), flag_missing=True).fit(X[:3]).transform(X)
+    assert_array_equal(ours[:, 3:], MissingIndicator(error_on_new=False).fit(X[:3]).transform(X))
+    assert_array_equal(ours[:, :3], encoder(dict.fromkeys("abc")).fit(X[:3]).transform(X))
 
 
 def test_other_rows_may_add_levels():

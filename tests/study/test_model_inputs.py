@@ -36,6 +36,18 @@ def test_the_groups_reach_the_splits_inside_the_models():
 
 
 @pytest.mark.parametrize(
+    "model", [fixed("lr"), fixed("c45"), fixed("boosting"), "exact_qmc"], ids=str
+)
+def test_a_model_sees_which_numbers_are_missing(model):
+    """Most other values are the median, so the filled column says little."""
+    rng = np.random.default_rng(0)
+    y = rng.random(300) < 0.4
+    size = np.where(y, np.nan, np.resize([1.5, 2.5, 2.5, 2.5, 3.5], 300))
+    table = pd.DataFrame({"size": size, "kind": rng.choice(list("abc"), 300), "y": y})
+    assert (run_jobs(plan_of(table, [model]))["accuracy"] == 1).all()
+
+
+@pytest.mark.parametrize(
     ("model", "n_levels"), [("catboost", 400), ("lightgbm", 400), ("boosting", 255)]
 )
 def test_trees_get_as_many_levels_as_they_can_take(model, n_levels):

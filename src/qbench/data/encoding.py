@@ -41,6 +41,8 @@ class Encoder:
         Use ordinal encoding: one column with the codes 0, 1, ..., and NaN for any other level.
     keep_missing : bool
         Leave a missing number as NaN.
+    flag_missing : bool
+        After all other columns, add an indicator for each numeric column that had a gap in `fit`.
     """
 
     def __init__(
@@ -52,11 +54,12 @@ class Encoder:
         max_indicators: int = MAX_INDICATORS,
         as_codes: bool = False,
         keep_missing: bool = False,
+        flag_missing: bool = False,
     ) -> None:
         self._is_numeric = np.array([levels is None for levels in columns.values()])
         self._split_binary = split_binary or as_codes
         self._as_codes, self._keep_missing = as_codes, keep_missing
-        self._dtype = dtype
+        self._flag_missing, self._dtype = flag_missing, dtype
         self._max_indicators = max_indicators
 
     def fit(self, X: NDArray, levels_from: NDArray | None = None) -> Self:
@@ -65,6 +68,7 @@ class Encoder:
         candidates = codes if levels_from is None else self._codes(levels_from)
         self._levels = list(map(self._choose_levels, codes.T, candidates.T))
         numbers = X[:, self._is_numeric]
+        self._flagged = np.flatnonzero(np.isnan(numbers).any(axis=0) & self._flag_missing)
         self._medians = np.array([_median(column) for column in numbers.T])
         self._means, self._scales = np.zeros(0), np.ones(0)
         if self._is_numeric.any():
@@ -76,10 +80,11 @@ class Encoder:
         pairs = zip(self._codes(X).T, self._levels, strict=True)
         blocks = [_positions(c, own) if self._as_codes else c[:, None] == own for c, own in pairs]
         numbers = X[:, self._is_numeric]
+        flags = np.isnan(numbers[:, self._flagged])
         numbers = numbers if self._keep_missing else self._imputed(numbers)
         numbers -= self._means
         numbers /= self._scales
-        return np.hstack([*blocks, numbers], dtype=self._dtype)
+        return np.hstack([*blocks, numbers, flags], dtype=self._dtype)
 
     def _choose_levels(self, training: NDArray, candidates: NDArray) -> NDArray:
         levels = np.unique(candidates)

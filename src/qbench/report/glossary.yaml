@@ -231,6 +231,7 @@ encoding:
     codes: gets each category as one column of codes, without indicator columns
   missing_numbers:
     median: gets the median in place of a missing number
+    flag: gets the median in place of a missing number, and a column that marks it
     keep: gets missing numbers as they are
 
 # Each kind of shift at its full strength.

@@ -79,7 +79,7 @@ class Encoding(Settings):
     fit_on_validation: bool
     dtype: Literal["float32", "float64"]
     categories: Literal["one_hot", "codes"] = "one_hot"
-    missing_numbers: Literal["median", "keep"] = "median"
+    missing_numbers: Literal["median", "flag", "keep"] = "median"
 
 
 class Shift(Settings):

@@ -26,6 +26,7 @@ class Conversion(BaseModel):
 
     models: dict[str, ModelEntry] = {}
     sampler: str | None = None
+    has_no_flags: bool = False
     keys: dict[str, str] = {}
 
     def plan(self, study: ResolvedStudy, survey: Survey) -> Plan:
@@ -34,6 +35,9 @@ class Conversion(BaseModel):
         if self.sampler:
             search = config.search.model_copy(update={"sampler": self.sampler})
             config = config.model_copy(update={"search": search})
+        if self.has_no_flags:
+            encoding = config.encoding.model_copy(update={"missing_numbers": "median"})
+            config = config.model_copy(update={"encoding": encoding})
         return make_plan(replace(study, config=config, models=models), survey, self.keys)
 
 
@@ -71,25 +75,32 @@ def find_conversion(study: ResolvedStudy, survey: Survey, root: Path) -> Convers
     if (notes := _Notes.find(folder, survey)) is None:
         return Conversion()
 
-    def trial(models: dict[str, ModelEntry], sampler: str | None) -> Conversion:
+    def trial(models: dict[str, ModelEntry], **kept: Any) -> Conversion:
         """Leave out the models that have no result with these settings."""
-        plan = Conversion(models=models, sampler=sampler).plan(study, survey)
+        plan = Conversion(models=models, **kept).plan(study, survey)
         found: dict[str, str] = {}
         for dataset in plan.datasets.values():
             found |= _keys_on_disk(dataset, plan, survey, notes, root)
         begun = {task.model for task in plan.tasks if task.key in found}
         if models.keys() - begun:
-            return trial({name: models[name] for name in models if name in begun}, sampler)
-        return Conversion(models=models, sampler=sampler, keys=found)
+            return trial({name: models[name] for name in models if name in begun}, **kept)
+        return Conversion(models=models, keys=found, **kept)
 
     # The default sampler of 31bdf96 was tpe.
     was_tpe = (notes.sampler, study.config.search.sampler) == ("tpe", "race")
-    trials = [trial(_changed_models(study, notes), each) for each in [None] + ["tpe"] * was_tpe]
+    # No release had flags for missing numbers.
+    has_flags = study.config.encoding.missing_numbers == "flag"
+    trials = [
+        trial(_changed_models(study, notes), sampler=sampler, has_no_flags=has_no_flags)
+        for sampler in [None] + ["tpe"] * was_tpe
+        for has_no_flags in [False] + [True] * has_flags
+    ]
     conversion = max(trials, key=lambda each: len(each.keys))
     if (content := notes.model_dump(mode="json")) != read_json(folder / NOTES):
         with suppress(OSError):  # a folder that is only read
             write_json(folder / NOTES, content)
-    if kept := ["the search"] * bool(conversion.sampler) + list(conversion.models):
+    kept = ["the search"] * bool(conversion.sampler) + ["the encoding"] * conversion.has_no_flags
+    if kept := kept + list(conversion.models):
         progress.announce_once(
             f"Note: these keep the settings that the study began with: {', '.join(kept)}. For "
             f"today's defaults, delete {folder / NOTES}."

@@ -9,6 +9,7 @@ def convert_objects(objects: dict[str, Any]) -> dict[str, Any]:
     """Give each the attributes that it gained later. An object that has them stays as it is."""
     if encoder := objects.get("encoder"):
         vars(encoder).setdefault("_keep_missing", False)
+        vars(encoder).setdefault("_flagged", np.arange(0))
     estimator: Any = objects.get("estimator")
     classes = {f"{each.__module__}.{each.__name__}" for each in type(estimator).__mro__}
     if "qbench.quantum.exact.classifier.ExactQMC" in classes:

@@ -38,6 +38,7 @@ class Sample:
             max_indicators=limit,
             as_codes=options.categories == "codes",
             keep_missing=options.missing_numbers == "keep",
+            flag_missing=options.missing_numbers == "flag",
         ).fit(X if self.encoder_rows is None else X[self.encoder_rows], self.levels_from)
         both = encoder.transform(np.concatenate([X, self.validation.X]))
         return type(self)(

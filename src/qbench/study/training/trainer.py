@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -126,9 +127,17 @@ class Trainer:
             # The encoder puts the categories first.
             is_category = [levels is not None for levels in self.data.columns.values()]
             offered["categorical_features"] = sorted(is_category, reverse=True)
+            if self.task.encoding.missing_numbers == "flag" and self._has_missing_numbers:
+                # A mask would need the number of flags, which depends on the rows of the fit.
+                offered["categorical_features"] = list(range(sum(is_category)))
         taken = {k: v for k, v in offered.items() if k in argument_names(self._class)}
         recipe = self.task.recipe
         return taken | recipe.params | read_numbers(setting)
+
+    @cached_property
+    def _has_missing_numbers(self) -> bool:
+        is_numeric = [levels is None for levels in self.data.columns.values()]
+        return bool(np.isnan(self.data.X).any(axis=0)[is_numeric].any())
 
     def fit(
         self, fold: Fold, split: Split, setting: Setting, name: str, sample: Sample | None = None
