@@ -110,7 +110,7 @@ exact_qmc:
   family: quantum
   color: "#CC3311"
   estimator: qbench.quantum.ExactQMC
-  resources: {effort: 6, fit_seconds: [0.25, 0.6], width_power: 0.7}
+  resources: {effort: 6, fit_seconds: [0.25, 0.8], width_power: 0.7}
   max_train_rows: *large # it stores them, and the time of a fit grows with them
   encoding: {dtype: float32, categories: codes, missing_numbers: keep}
 
