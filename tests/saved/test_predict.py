@@ -10,11 +10,11 @@ from numpy.testing import assert_allclose
 from PIL import Image
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits
-from sklearn.impute import SimpleImputer
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import ROOT, customers, qbench, read_yaml, run_jobs, small_plan
 
@@ -50,14 +50,21 @@ def predicted(*options, folder="."):
     return pd.read_csv(io.StringIO(qbench("predict", folder, "new.csv", "--out", "-", *options)))
 
 
+def peer_encoder():
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    return make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["plan"]),
+        (make_union(numbers, MissingIndicator(error_on_new=False)), ["age", "spend, $"]),
+    )
+
+
 def test_predictions_equal_a_scikit_learn_pipeline_on_all_rows(no_mlflow):
     plan = study([LR], calibrators=["isotonic"])
     Path("churn.csv").unlink()
-    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    encoder = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore"), ["plan"]), (numbers, ["age", "spend, $"])
+    pipeline, y = (
+        make_pipeline(peer_encoder(), LogisticRegression(**LR["params"])),
+        TRAINING["Churn"],
     )
-    pipeline, y = make_pipeline(encoder, LogisticRegression(**LR["params"])), TRAINING["Churn"]
     expected = pipeline.fit(TRAINING, y).predict_proba(NEW)
     raw = predicted("--calibrator", "none", "--copy", "customer_id")
     assert list(raw) == ["row", "CUSTOMER_ID", "predicted", "p_=left <b>", "p_残る"]
@@ -153,10 +160,7 @@ def test_the_final_model_scales_as_the_tested_one_did(no_mlflow):
     """Without `fit_on_validation`, the held-out rows are trained on but do not set the scale."""
     plan = study([LR], protocol={"holdout_above": 0}, encoding={"fit_on_validation": False})
     tested = pd.read_parquet(plan.tasks[0].split.table).query("part == 'test'")["row"]
-    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    encoder = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore"), ["plan"]), (numbers, ["age", "spend, $"])
-    ).fit(TRAINING.drop(tested))
+    encoder = peer_encoder().fit(TRAINING.drop(tested))
     model = LogisticRegression(**LR["params"]).fit(encoder.transform(TRAINING), TRAINING["Churn"])
     expected = model.predict_proba(encoder.transform(NEW))
     assert_allclose(predicted().iloc[:, -2:], expected, atol=1e-6)
