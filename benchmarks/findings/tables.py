@@ -105,7 +105,14 @@ def by_size(suite: Suite) -> str:
         [rival, with_ends(own.iloc[0], "ratio", 3), *(f"{r:.3f}" for r in own["ratio"].iloc[1:])]
         for rival, own in found.groupby("rival", sort=False)
     ]
-    return markdown(["ExactQMC's error ÷ that of", *header], rows)
+    halves = (
+        in_brackets(suite.tabarena[EXACT][f"{half}_half"]) for half in ("development", "final")
+    )
+    return markdown(["ExactQMC's error ÷ that of", *header], rows) + (
+        "\n\n**ExactQMC was developed on half of these tables.** There its error is {} times "
+        "default CatBoost's. On the other half, which was scored once the model was fixed, it is "
+        "{}.".format(*halves)
+    )
 
 
 def twins(suite: Suite) -> str:
@@ -138,8 +145,9 @@ def headline(suite: Suite) -> str:
         f"Its error is {with_ends(own, 'error_ratio', 3)} times default CatBoost's, "
         f"{ratio['RealMLP (tuned + ensemble)', 'all']:.2f} times tuned and ensembled RealMLP's, "
         f"and {ratio['TabICLv2 (default)', 'all']:.2f} times TabICLv2's. It is significantly "
-        f"better than {outcomes.count('better')} of them, and worse than "
-        f"{outcomes.count('worse')}. The thesis's KQM takes place {thesis['place']:.0f}.\n\n"
+        f"better than {outcomes.count('better')} of the methods, and worse than "
+        f"{outcomes.count('worse')}. On the half of the tables that it was not developed on, "
+        f"the ratio to CatBoost is {in_brackets(own['final_half'])}. The thesis's KQM takes place {thesis['place']:.0f}.\n\n"
         f"**Better calibrated? {'In part' if is_better else 'No'}.** On our suite of "
         f"{len(suite.datasets)} tables, the median trained density-matrix classifier's class-wise "
         f"calibration error is {verdict('excess_classwise_ece', 'none')} than the median classical "

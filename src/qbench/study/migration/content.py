@@ -57,7 +57,6 @@ def _convert_plan(plan: Content, folder: Path) -> None:
         for repeats in dataset["cells"].values():
             for task in repeats:
                 _convert_model(task["recipe"], "params")
-                task["version"] = 2 if task["recipe"]["estimator"] == EXACT_QMC else 1
         described = read_json(folder / "splits" / name / "r0.json").get("dataset", {})
         if len(classes := described.get("classes", ())) == 2:
             # The event was the second class, unless the first meant "true".
