@@ -27,8 +27,7 @@ class Pretrained:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         # Recent NVIDIA cards would round the convolutions' inputs to 10 bits.
-        convolutions: Any = torch.backends.cudnn.conv
-        convolutions.fp32_precision = "ieee"
+        torch.backends.cudnn.conv.fp32_precision = "ieee"
         self.device = "gpu" if torch.cuda.is_available() else "cpu"
         # Pillow's resizing is what these models were trained and tested with.
         processors = transformers.AutoImageProcessor
