@@ -90,7 +90,8 @@ def test_a_stored_model_that_is_trained_again_ties_with_itself():
         assert ranked["new:lr"][key] == pytest.approx(ranked["lr"][key], abs=1e-4)
     assert "It has no score on 2 of them." in " ".join(groups["development"]["sentences"])
     by_size = pd.DataFrame(groups["development"]["by_size"]).query("model == 'new:small'")
-    assert by_size["ratio"].isna().all()
+    # It has a score only on titanic, which is the one small table.
+    assert set(by_size.dropna(subset="ratio")["size"]) == {"under 2,500 rows"}
     assert "could not be had: sonar" in found["notes"][0]
     json.loads((plan.folder / "verdicts.json").read_text(), parse_constant=pytest.fail)
 
