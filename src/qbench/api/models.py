@@ -13,7 +13,7 @@ from qbench.saved.model import SavedModel
 from qbench.saved.origin import Origin
 from qbench.saved.spec import SPEC, ModelRecord, Spec
 from qbench.study.migration.superseded import why_in_doubt
-from qbench.study.plan.keys import class_version
+from qbench.study.plan.keys import version_of
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, DatasetPlan
 from qbench.study.results.cells import gather_evidence
@@ -183,8 +183,7 @@ def _check_unchanged(plan: Plan, dataset: DatasetPlan, model: str) -> None:
     for step in (dataset.data, task.split, task):
         if not Record.current(step.record, step.key):
             raise QbenchError(f"{step.record.absolute()} is gone or changed. Run the study again.")
-    is_trained = not task.recipe.is_ensemble
-    if is_trained and max(class_version(task.recipe.estimator).values(), default=1) > task.version:
+    if not task.recipe.is_ensemble and version_of(task.recipe.estimator) > task.version:
         progress.announce(
             f"Warning: the study tested an earlier version of {model}, and the final model is "
             "fitted with today's. Run the study again for scores that describe it."

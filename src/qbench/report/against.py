@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from qbench.report.figures.style import BAND, GUIDE, label, marker, name_rows, new_figure
 from qbench.report.tables.layout import Column, Table
-from qbench.report.views import MARK, ModelLook
+from qbench.report.views import ModelLook
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.suite.against import NEW
 from qbench.suite.yardsticks import Yardstick
@@ -122,7 +122,7 @@ def standings_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figur
 
 def _name(model: ModelLook) -> str:
     """Published names are long, and differ at their ends."""
-    return label(model) if model.color != GUIDE else f"{MARK} " * model.is_quantum + model.title
+    return label(model) if model.color != GUIDE else model.title
 
 
 def cost_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:

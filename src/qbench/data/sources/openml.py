@@ -27,7 +27,7 @@ def how_to_supply(wanted: OpenML) -> str:
 
 
 def fetch(wanted: OpenML) -> Path:
-    """Return the table's file. The task's or the data set's own target is its last column."""
+    """Return the table's file. Its `attrs` name the task's or the data set's own target."""
     require("openml", f"Downloading {wanted}")
     import openml
     from openml.exceptions import OpenMLServerError, OpenMLServerException, PyOpenMLError
@@ -65,7 +65,6 @@ def _download(openml: Any, wanted: OpenML) -> list[pd.DataFrame]:
     table = table.astype({name: table.dtypes[name].subtype for name in sparse})
     target = task.target_name if task else dataset.default_target_attribute
     if target in table:
-        table = table[[*table.columns.drop(target), target]]
         table.attrs["target"] = target
     return [table, _test_folds(task, len(table), wanted)] if task else [table]
 

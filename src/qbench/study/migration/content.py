@@ -41,18 +41,20 @@ def convert_config(config: Content) -> Content:
     versions = config.get("versions")
     if isinstance(versions, dict) and "qbench" in versions and "format" not in versions:
         config = deepcopy(config)
+        is_9804992 = _is_9804992(config["models"], config)
         for entry in config["models"]:
             # The user may have edited the file.
             if isinstance(entry, dict) and "estimator" in entry:
-                _convert_entry(entry, _is_9804992(config["models"], config))
+                _convert_entry(entry, is_9804992)
     return config
 
 
 def _convert_plan(plan: Content, folder: Path) -> None:
     for gone in ("kept_models", "keeps_search"):
         plan.pop(gone, None)
+    is_9804992 = _is_9804992(plan["model_entries"].values(), plan["config"])
     for entry in plan["model_entries"].values():
-        _convert_entry(entry, _is_9804992(plan["model_entries"].values(), plan["config"]))
+        _convert_entry(entry, is_9804992)
     for name, dataset in plan["datasets"].items():
         for repeats in dataset["cells"].values():
             for task in repeats:

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from qbench.study.config.entries import Config, DatasetEntry, ModelEntry, ResolvedStudy
 from qbench.study.config.settings import Recipe, Search
-from qbench.study.plan.keys import class_version, make_key, step_version
+from qbench.study.plan.keys import class_version, make_key, step_version, version_of
 from qbench.study.plan.survey import Survey
 from qbench.study.plan.tasks import CellTask, SplitTask
 from qbench.support.errors import QbenchError
@@ -86,8 +86,7 @@ def _plan_cell(
     backbone = _backbone_key(recipe, split, planned, where) if recipe.backbone else None
     keyed = fields["recipe"].model_copy(update=dict.fromkeys(UNKEYED_LIMITS))
     key = make_key(split.key, fields | {"recipe": keyed}, code, backbone)
-    version = max(class_version(recipe.estimator).values(), default=1)
-    return CellTask(key=key, split=split, version=version, **fields)
+    return CellTask(key=key, split=split, version=version_of(recipe.estimator), **fields)
 
 
 def cell_versions(recipe: Recipe, search: Search | None) -> dict[str, int]:

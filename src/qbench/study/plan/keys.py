@@ -30,9 +30,15 @@ def step_version(step: str) -> dict[str, int]:
 
 
 def class_version(import_path: str) -> dict[str, int]:
-    """Only qbench's own classes have one. It is 1 until it is raised."""
-    name, raised = import_path.rpartition(".")[2], read_catalog(VERSIONS)["classes"]
-    return {name: raised.get(name, 1)} if import_path.startswith("qbench.") else {}
+    """Only qbench's own classes have one."""
+    name = import_path.rpartition(".")[2]
+    return {name: version_of(import_path)} if import_path.startswith("qbench.") else {}
+
+
+def version_of(import_path: str) -> int:
+    """It is 1 until it is raised, and for a class from outside qbench."""
+    raised = read_catalog(VERSIONS)["classes"] if import_path.startswith("qbench.") else {}
+    return raised.get(import_path.rpartition(".")[2], 1)
 
 
 def derive_seed(*parts: int | str) -> int:
