@@ -53,5 +53,6 @@ metrics:
   # `extra` lists metrics of your own (docs/studies.md)
 
 reference: null # a CSV of values to compare the results with (docs/results.md)
+# figure_formats: [pdf, png] # also write the figures in these formats, besides SVG
 # time_limit: 10m # the best study that fits in this time (docs/studies.md)
 # against: tabarena # or suite: place the models among known scores (docs/studies.md)

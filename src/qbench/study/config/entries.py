@@ -54,6 +54,8 @@ class Config(Settings):
     reference: str | None
     time_limit: Duration | None = None  #: such as 10m or 1h30m: the best study that fits
     against: Literal["suite", "tabarena"] | None = None  #: place the models among known scores
+    #: formats in which the figures are written besides SVG
+    figure_formats: list[Literal["pdf", "png"]] = []
     #: written into a result folder's study.yaml, which can then be run again as it is
     versions: dict[str, str] = {}
 

@@ -75,12 +75,12 @@ def make_plan(study: ResolvedStudy, survey: Survey, aliases: Mapping[str, str] =
             "and images one such as `lenet5`, or a `backbone` to make a table of them."
         )
     scores = [dataset.key for dataset in datasets.values()]
-    shown: list[Any] = [config.model_dump(exclude={"offline", "versions", "time_limit"})]
-    shown += [study.datasets, study.models, survey.reference]
+    settings = config.model_dump(exclude={"offline", "versions", "time_limit", "figure_formats"})
+    shown: list[Any] = [settings, study.datasets, study.models, survey.reference]
     shown += [dataset.shift_key for dataset in datasets.values() if dataset.shift]
     shown += [Origin.read()] if config.against == "suite" else []
     aggregate = make_key(scores, shown, step_version("aggregate"))
-    report = make_key(aggregate, step_version("report"))
+    report = make_key(aggregate, config.figure_formats, step_version("report"))
     track = make_key(report, step_version("track"))
     return Plan(
         config=config,

@@ -16,7 +16,7 @@ steps:
   learning_curve: 1
   shift: 1
   aggregate: 7
-  report: 7 # the figures and tables too
+  report: 8 # the figures and tables too
   finalize: 2
   track: 6
 # An estimator or calibrator that is not listed has version 1.
