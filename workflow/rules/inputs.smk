@@ -194,7 +194,7 @@ def published_files(wildcards):
     """The verdicts, figures and report. `qbench track` takes those that follow from the scores."""
     names = [f"{dataset}/{figure}" for dataset in plan.datasets for figure in contents.FIGURES]
     names += contents.study_figures(plan)
-    paths = [path for name in names for path in contents.figure_files(plan.folder, name)]
+    paths = [contents.figure_files(plan.folder, name)[0] for name in names]
     paths += [plan.record("aggregate"), plan.record("report"), *drawn_files(wildcards)]
     whole_study = "report.html", "metrics.csv", "verdicts.json", "study.yaml"
     paths = needed(paths + [plan.folder / name for name in whole_study])

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -40,7 +40,7 @@ from qbench.support.lifeline import Lifeline
 SECONDS_TO_END = 5
 # A failed job's files are deleted, so a disk that was full may have this much room again.
 SPARE_BYTES = 4 * 2**20
-ONE_JOB = ("--force", "--nolock", "--cores", "1")
+ONE_JOB = ["--force", "--nolock", "--cores", "1"]
 
 
 def refuse_if_running(plan: Plan) -> None:
@@ -79,26 +79,30 @@ def run_workflow(
     return _launch(plan, ["--configfile", _for_snakemake(config_file), *options], request, show)
 
 
-def build_report(plan: Plan, cores: str) -> None:
+def build_report(plan: Plan, cores: str, formats: Sequence[str] = ()) -> None:
+    """`formats` are those of the figures, besides the study's own."""
     refuse_if_running(plan)
     protect_users_files(plan)
-    _run_stored(plan, plan.record("report"), CLOSING_RULES, "--cores", cores)
+    options = ["--cores", cores, *["--forcerun", "figures"] * bool(formats)]
+    _run_stored(plan, plan.record("report"), CLOSING_RULES, options, figure_formats=formats)
 
 
 def track(plan: Plan) -> TrackRecord:
     if unscored := [name for name, d in plan.datasets.items() if not d.record.exists()]:
         raise QbenchError(f"MLflow needs the scores of {unscored[0]}. Run `qbench report` first.")
-    _run_stored(plan, plan.record("track"), ["track"], *ONE_JOB)
+    _run_stored(plan, plan.record("track"), ["track"], ONE_JOB)
     return TrackRecord.read(plan.record("track"))
 
 
 def save_model(plan: Plan, record: Path) -> None:
-    _run_stored(plan, record, ["finalize"], *ONE_JOB)
+    _run_stored(plan, record, ["finalize"], ONE_JOB)
 
 
-def _run_stored(plan: Plan, target: Path, rules: list[str], *options: str) -> None:
+def _run_stored(
+    plan: Plan, target: Path, rules: list[str], options: list[str], **more: Any
+) -> None:
     """Run on this machine, from the study's own plan.json and whatever has finished."""
-    request = Request(only_rules=rules, stored_plan=_for_snakemake(plan.record("plan")))
+    request = Request(only_rules=rules, stored_plan=_for_snakemake(plan.record("plan")), **more)
     arguments = [_for_snakemake(target), "--allowed-rules", *rules, "--profile", "none", *options]
     _launch(plan, arguments, request, partial(follow_logs, plan))
 

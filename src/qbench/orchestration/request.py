@@ -23,6 +23,10 @@ class Request(BaseModel):
     stored_plan: str | None = None
     # The plan, if the caller has made and checked it. A job that cannot reach it plans again.
     plan_file: str | None = None
+    # In S3, where the copy of each import path's own file is.
+    code: dict[str, str] = {}
+    # For this run only, besides those of the study.
+    figure_formats: list[str] = []
     # By study, since a workflow can hold several as modules.
     findings: dict[str, Findings] = {}
 

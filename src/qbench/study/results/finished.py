@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from qbench.study.plan.tasks import RESULTS
 from qbench.study.results.records import FORMAT, read_known_format
 from qbench.support.errors import QbenchError, explained, suggest
 from qbench.support.files import read_json, working_in
+from qbench.support.storage.bucket import as_url
+from qbench.support.storage.mirror import Mirror, local_folder
 
 PLAN_FILE = "plan.json"
 
@@ -35,7 +37,8 @@ def read_verdicts(path: Path) -> dict[str, Any]:
 
 
 def find_studies(folder: Path) -> list[Path]:
-    """`folder` is one study's results, or the folder that holds `results`."""
+    """`folder` is one study's results, or the folder that holds `results`. It may be in S3."""
+    shown, folder = as_url(folder) or folder, local_folder(folder)
     if (folder / PLAN_FILE).is_file():
         return [folder.resolve()]
     if found := sorted(folder.resolve().glob(f"{RESULTS}/*/{PLAN_FILE}")):
@@ -43,7 +46,7 @@ def find_studies(folder: Path) -> list[Path]:
     nearby = [str(path.parents[2]) for path in sorted(folder.glob(f"*/{RESULTS}/*/{PLAN_FILE}"))]
     hint = f" Did you mean {nearby[0]}?" if nearby else ""
     fault = "holds no finished study" if folder.exists() else "does not exist"
-    raise QbenchError(f"{folder} {fault}. Name the output folder of `qbench run`.{hint}")
+    raise QbenchError(f"{shown} {fault}. Name the output folder of `qbench run`.{hint}")
 
 
 def find_study(folder: Path, name: str | None) -> Path:
@@ -57,7 +60,8 @@ def opened(results: Path) -> Iterator[Plan]:
     plan = read_plan(results / PLAN_FILE)
     if results.parts[-2:] != (own := RESULTS / plan.config.name).parts:
         raise QbenchError(f"{results} has been renamed. Its path must end in {own}.")
-    with working_in(results.parents[1]), explained():
+    mirror = Mirror.at(results.parents[1])
+    with working_in(results.parents[1]), explained(), mirror.pushing() if mirror else nullcontext():
         yield plan
 
 
