@@ -17,7 +17,7 @@ from sklearn.metrics import f1_score, precision_score, recall_score
 from support import prepare_splits, report_jobs, run_jobs, score_jobs, small_plan
 
 from qbench.report import glossary
-from qbench.report.build import gather
+from qbench.report.build import figures, gather, report
 from qbench.report.contents import TABLES, is_filled, table_files
 from qbench.report.figures.one_model import class_reliability
 from qbench.report.figures.ranks import unseparated_runs
@@ -76,7 +76,9 @@ def finished(tmp_path_factory):
                 search(task, IN_PLACE)
                 train(task, IN_PLACE)
         score_jobs(plan)
-        report_jobs(plan)
+        figures(plan, "heart", IN_PLACE, ["pdf", "png"])
+        figures(plan, "glass", IN_PLACE, ["pdf"])
+        report(plan, IN_PLACE, ["pdf"])
         return plan.folder.absolute(), gather(plan, "heart", IN_PLACE)
 
 
@@ -265,6 +267,17 @@ def test_a_figure_that_does_not_apply_is_a_small_note_and_not_on_the_page(finish
     assert "heart/simplex.png" not in drawn
     with Image.open(folder / "figures/heart/simplex.png") as note:
         assert note.height < 200
+
+
+def test_a_format_is_written_on_request_and_never_outlives_its_results():
+    run_jobs(plan := small_plan(models=["nb"], search={"trials": 1}))
+    figures(plan, "heart", IN_PLACE, ["png"])
+    folder = plan.folder / "figures/heart"
+    assert {path.suffix for path in folder.glob("corp.*")} == {".svg", ".png"}
+    (folder / "risk.png").write_text("the user's own")
+    report_jobs(plan)
+    assert [path.name for path in folder.rglob("*.p*")] == ["risk.png"]
+    assert re.findall(r'href="figures/[^"]*\.p', (plan.folder / "report.html").read_text()) == []
 
 
 def test_a_table_that_does_not_apply_has_no_files_or_says_what_it_needs(finished):

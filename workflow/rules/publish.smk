@@ -1,3 +1,10 @@
+FIGURE_FORMATS = [*plan.config.figure_formats, *wiring.request.figure_formats]
+
+
+def figure_files(folder, name):
+    return contents.figure_files(folder, name, FIGURE_FORMATS)
+
+
 rule figures:
     input:
         plan=str(plan.record("plan")),
@@ -5,7 +12,7 @@ rule figures:
         further=further_scores,
     output:
         record=str(contents.figures_record(plan.folder, "{dataset}")),
-        figures=for_report(contents.figure_files, of_dataset(contents.FIGURES), "{dataset}"),
+        figures=for_report(figure_files, of_dataset(contents.FIGURES), "{dataset}"),
         # Which models have figures is known only when they have run.
         models=report(
             directory(str(contents.model_figures(plan.folder, "{dataset}"))),
@@ -25,7 +32,7 @@ rule figures:
     resources:
         **asked_by("figures"),
     params:
-        **given_to("figures", name=attrgetter("dataset")),
+        **given_to("figures", name=attrgetter("dataset"), formats=lambda _: FIGURE_FORMATS),
         n_processes=lambda wildcards, threads: threads,
     message:
         "Draw the figures of {wildcards.dataset}"
@@ -44,7 +51,7 @@ rule report:
     output:
         record=str(plan.record("report")),
         page=report(in_study("report.html"), category="Study"),
-        figures=for_report(contents.figure_files, contents.study_figures(plan), "Study"),
+        figures=for_report(figure_files, contents.study_figures(plan), "Study"),
         tables=for_report(contents.table_files, contents.study_tables(plan), "Study"),
     log:
         in_study("logs/report.log"),
@@ -53,7 +60,7 @@ rule report:
     resources:
         **asked_by("report"),
     params:
-        **given_to("report"),
+        **given_to("report", formats=lambda _: FIGURE_FORMATS),
     message:
         "Write the report"
     script:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from qbench.audit.audit import DATASET, Audit
 from qbench.report.contents import FIGURES, MODEL_FIGURES, TABLES
-from qbench.report.page import dataset_drawings, write_downloads, write_figures, write_page
+from qbench.report.page import Writer, dataset_drawings
 from qbench.report.tables.layout import dataset_tables
 from qbench.report.views import Dataset, ModelView
 from qbench.study.results.records import Record, listed_sizes
@@ -89,12 +89,13 @@ def write_folder(audit: Audit, folder: Path) -> Verdict:
         verdict=verdict,
         scoring=audit.scoring,
     )
-    tables, page = dataset_tables(dataset), folder / "report.html"
-    drawn = write_figures(folder, dataset_drawings(dataset, with_training=False), tables)
-    drawn.append(write_downloads(folder, DATASET, drawn))
+    tables, writer = dataset_tables(dataset), Writer(folder)
+    writer.figures(dataset_drawings(dataset, with_training=False))
+    writer.tables(tables)
+    writer.downloads(DATASET)
     about: dict = {"notes": audit.notes, "seed": audit.seed, "version": version("qbench")}
     record = AuditRecord(key=DATASET, metrics=audit.scoring, **about)
     notes = {dataset.anchor: [UNSEEN_ROWS, *audit.notes]}
-    write_page(page, "audit.html", drawn, tables, [dataset], notes=notes, record=record)
-    record.write(folder / RECORD, [*files, page, *drawn])
+    writer.page("audit.html", [dataset], tables, notes=notes, record=record)
+    record.write(folder / RECORD, [*files, *writer.written])
     return verdict

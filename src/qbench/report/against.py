@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from qbench.report.figures import style
 from qbench.report.figures.style import BAND, GUIDE, label, marker, name_rows, new_figure
 from qbench.report.tables.layout import Column, Table
 from qbench.report.views import ModelLook
@@ -14,6 +15,7 @@ from qbench.study.config.entries import MODEL_CATALOG
 from qbench.suite.against import NEW
 from qbench.suite.yardsticks import Yardstick
 from qbench.support.files import read_catalog
+from qbench.verdicts.wording.words import capitalised
 
 LOOK = ("title", "color", "family", "description", "variant_of", "swept")
 
@@ -28,13 +30,12 @@ def looks(new: Looks, titles: Mapping[str, str] = {}) -> dict[str, ModelLook]:
         name: ModelLook(name=name, **{key: entry[key] for key in LOOK if key in entry})
         for name, entry in read_catalog(MODEL_CATALOG).items()
     }
-    own = (ModelLook(name=NEW + n, **{k: getattr(m, k) for k in LOOK}) for n, m in new.items())
-    return others | built_in | {m.name: replace(m, title=f"{m.title} (new)") for m in own}
+    own = {NEW + n: replace(m, name=NEW + n, title=f"{m.title} (new)") for n, m in new.items()}
+    return others | built_in | own
 
 
 def _ratio_title(yardstick: Yardstick, models: Looks) -> str:
-    score = yardstick.score_title
-    return f"{score[0].upper()}{score[1:]} ÷ that of {models[yardstick.reference].title}"
+    return f"{capitalised(yardstick.score_title)} ÷ that of {models[yardstick.reference].title}"
 
 
 def _tables(yardstick: Yardstick, found: Found) -> str:
@@ -123,8 +124,8 @@ def standings_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figur
         for place, (name, row) in enumerate(ranked.items()):
             if name.startswith(NEW):
                 axes.axhspan(place - 0.5, place + 0.5, color=BAND, lw=0, zorder=0)
-            axes.plot([row[f"{key}_low"], row[f"{key}_high"]], [place] * 2, c=models[name].color)
-            axes.plot([row[key]], [place], marker(models[name]), c=models[name].color)
+            model = models[name]
+            style.draw_interval(axes, place, style.with_ends(row, key), model.color, marker(model))
         axes.grid(lw=0.3)
     name_rows(panels[0], [_name(models[name]) for name in ranked])
     panels[0].set_xlabel("Mean rank (1 is best)")
@@ -176,6 +177,7 @@ def cost_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:
     return figure
 
 
-# In the order of their names in contents.py.
-FIGURES = standings_figure, cost_figure
-TABLES = standings_table, sizes_table, details_table, seeds_table
+# By the ends of their names, which contents.py lists too.
+FIGURES = {"": standings_figure, "_cost": cost_figure}
+TABLES = {"": standings_table, "_by_size": sizes_table, "_by_table": details_table}
+TABLES["_by_seed"] = seeds_table

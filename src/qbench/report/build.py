@@ -1,5 +1,6 @@
 """The figures job, which draws one data set, and the report job, which writes the page."""
 
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,73 +8,65 @@ from typing import Any
 from qbench.data.description import shareable_warnings
 from qbench.report import against as placing
 from qbench.report import contents, methods
-from qbench.report.figures import comparisons, ranks, style
-from qbench.report.page import Drawing, dataset_drawings, write_downloads, write_figures, write_page
+from qbench.report.figures import comparisons, ranks
+from qbench.report.page import Drawing, Writer, dataset_drawings
+from qbench.report.tables import study
 from qbench.report.tables.layout import dataset_tables
-from qbench.report.tables.study import (
-    pairs_table,
-    rank_table,
-    reference_table,
-    training_rows,
-    variants_table,
-)
 from qbench.report.views import CellView, DatasetView, Heading, StudyDataset
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
+from qbench.study.results import records
 from qbench.study.results.cells import gather_evidence, read_scored
 from qbench.study.results.finished import read_verdicts
-from qbench.study.results.records import (
-    AggregateRecord,
-    ImportanceRecord,
-    LearningCurveRecord,
-    Record,
-    ShiftRecord,
-)
 from qbench.suite.yardsticks import YARDSTICKS
-from qbench.support.files import guarded, remove_unchanged, write_text
+from qbench.support.files import guarded, remove_unchanged
 from qbench.verdicts.outputs import verdict_in_words
 
 FINISHED = "a model that has finished"
 NO_SHIFT = "The job for the scores under shift has not finished. Run the study again."
 # The jobs that fit the chosen model again.
-REFITS: dict[str, tuple[type[ImportanceRecord | LearningCurveRecord], str]] = {
-    "importance": (ImportanceRecord, "the columns' importance"),
-    "learning_curve": (LearningCurveRecord, "the learning curve"),
+REFITS: dict[str, tuple[Any, str]] = {
+    "importance": (records.ImportanceRecord, "the columns' importance"),
+    "learning_curve": (records.LearningCurveRecord, "the learning curve"),
 }
 
 
 @guarded()
-def figures(plan: Plan, name: str, files: JobFiles, n_processes: int = 1) -> None:
+def figures(
+    plan: Plan, name: str, files: JobFiles, formats: Sequence[str] = (), n_processes: int = 1
+) -> None:
     dataset, drawings, tables = gather(plan, name, files), {}, {}
     if isinstance(dataset, DatasetView):
         drawings = dataset_drawings(dataset, with_training=True)
-        tables = dataset_tables(dataset, training_rows(dataset))
-    written = write_figures(plan.folder, drawings, tables, files, n_processes)
-    written.append(write_downloads(plan.folder, name, written, files))
-    needs = {
-        f"{name}/{figure}": entry.get("needs") if drawings else FINISHED
-        for figure, entry in contents.FIGURES.items()
-    }
+        tables = dataset_tables(dataset, study.training_rows(dataset))
+
+    def needs(names: Iterable[str], entries: dict[str, dict]) -> dict[str, str]:
+        return {
+            f"{name}/{n}": entries[n].get("needs", FINISHED) if drawings else FINISHED
+            for n in names
+        }
+
     # The user has asked for these already.
-    for figure in (*REFITS, "shift"):
-        if getattr(plan.datasets[name], figure):
-            needs[f"{name}/{figure}"] = f"the {figure} job to finish: see the report's warnings"
-    of_tables = {
-        f"{name}/{table}": contents.TABLES[table].get("needs", FINISHED) if drawings else FINISHED
-        for table in contents.dataset_tables(plan)
+    unfinished = {
+        f"{name}/{job}": f"the {job} job to finish: see the report's warnings"
+        for job in (*REFITS, "shift")
+        if getattr(plan.datasets[name], job)
     }
-    _fill_gaps(plan, needs, of_tables, written, files)
+    writer = Writer(plan.folder, files, formats)
+    writer.figures(drawings, needs(contents.FIGURES, contents.FIGURES) | unfinished, n_processes)
+    writer.tables(tables, needs(contents.dataset_tables(plan), contents.TABLES))
+    writer.downloads(name)
     record = files[contents.figures_record(plan.folder, name)]
-    Record(key=plan.keys["report"]).write(record, written)
+    records.Record(key=plan.keys["report"]).write(record, writer.written)
 
 
 @guarded()
-def report(plan: Plan, files: JobFiles) -> None:
+def report(plan: Plan, files: JobFiles, formats: Sequence[str] = ()) -> None:
     datasets = [gather(plan, name, files) for name in plan.datasets]
     judged = [dataset for dataset in datasets if isinstance(dataset, DatasetView)]
     verdicts = read_verdicts(files[plan.folder / "verdicts.json"])
     across, against = verdicts["across"], verdicts.get("against")
-    aggregated = AggregateRecord.read(files[plan.record("aggregate")])
+    aggregated = records.AggregateRecord.read(files[plan.record("aggregate")])
     models = {model.name: model for dataset in datasets for model in dataset.models}
     drawings: dict[str, Drawing] = {}
     tables = {}
@@ -81,70 +74,47 @@ def report(plan: Plan, files: JobFiles) -> None:
         drawings["overview"] = partial(comparisons.overview, datasets)
     for kind, ranking in across.items():
         drawings[f"ranks_{kind}"] = partial(ranks.critical_difference, ranking, models)
-        tables[f"ranks_{kind}"] = rank_table(ranking, models, judged)
+        tables[f"ranks_{kind}"] = study.rank_table(ranking, models, judged)
     yardstick = YARDSTICKS.get(str(plan.config.against))
-    figure_names = contents.standings(plan, contents.AGAINST_FIGURES)
-    table_names = contents.standings(plan, contents.AGAINST_TABLES)
     if against and yardstick and (found := against["groups"].get(yardstick.group)):
         given = yardstick, found, placing.looks(models, found["titles"])
-        for name, draw in zip(figure_names, placing.FIGURES, strict=True):
-            drawings[name] = partial(draw, *given)
-        for name, fill in zip(table_names, placing.TABLES, strict=True):
-            tables[name] = fill(*given)
-    sweeps = list(verdicts.get("sweeps", {}).values())
-    for name, compare in zip(
-        contents.sweep_tables(plan), (pairs_table, variants_table), strict=False
-    ):
-        tables[name] = compare(sweeps, models)
-    tables = {name: table for name, table in tables.items() if table.rows}
+        stem = f"against_{yardstick.group}"
+        drawings |= {stem + end: partial(draw, *given) for end, draw in placing.FIGURES.items()}
+        tables |= {stem + end: fill(*given) for end, fill in placing.TABLES.items()}
+    if sweeps := list(verdicts.get("sweeps", {}).values()):
+        tables["sweep_pairs"] = study.pairs_table(sweeps, models)
+        tables["sweep_ranks"] = study.variants_table(sweeps, models)
     if compared := aggregated.comparison:
-        tables["reference"] = reference_table(plan, compared, models)
-    written = write_figures(plan.folder, drawings, tables, files)
-    ranked = dict.fromkeys(contents.rankings(plan), "two models that finished on two data sets")
-    needs, of_tables = (
-        ranked | dict.fromkeys(names, "tables that match the known scores")
-        for names in (figure_names, table_names)
-    )
-    of_tables |= dict.fromkeys(contents.standings(plan, ["_by_seed"]), "a model with several seeds")
-    of_tables |= dict.fromkeys(contents.sweep_tables(plan), "variants that finished together")
-    _fill_gaps(plan, needs, of_tables, written, files)
+        tables["reference"] = study.reference_table(plan, compared, models)
+    wanted = contents.study_tables(plan)
+    tables = {name: table for name, table in tables.items() if table.rows and name in wanted}
+    writer = Writer(plan.folder, files, formats)
+    writer.figures(drawings, contents.study_figures(plan))
+    writer.tables(tables, wanted)
 
-    shown, notes = list(written), dict[str, list[str]]()
+    drawn, notes = [], dict[str, list[str]]()
     for dataset in judged:
-        tables |= dataset_tables(dataset, training_rows(dataset))
+        tables |= dataset_tables(dataset, study.training_rows(dataset))
         notes |= methods.notes(plan, dataset)
         record = contents.figures_record(plan.folder, dataset.name)
-        drawn = Record.read(files[record]).files
-        shown += [files[record.parent / name] for name in drawn if name.endswith(".svg")]
-    page = files[plan.folder / "report.html"]
+        names = records.Record.read(files[record]).files
+        drawn += [files[record.parent / name] for name in names if name.endswith(".svg")]
     context = {"plan": plan, "across": across, "versions": aggregated.versions, "notes": notes}
-    context |= {"against": against, "yardstick": yardstick, "folder": page.parent}
-    write_page(page, "study.html", shown, tables, datasets, methods=methods, **context)
-    # The files of a data set that has left the study must not stay behind.
+    context |= {"against": against, "yardstick": yardstick, "methods": methods}
+    writer.page("study.html", datasets, tables, drawn, **context)
+    _remove_leftovers(plan, files[plan.record("report")].parent)
+    records.Record(key=plan.keys["report"]).write(files[plan.record("report")], writer.written)
+
+
+def _remove_leftovers(plan: Plan, folder: Path) -> None:
+    """The files of a data set or an option that has left the study must not stay behind."""
     kept = [*plan.datasets, *contents.study_figures(plan), *contents.study_tables(plan)]
-    for path in [*page.parent.glob("figures/*"), *page.parent.glob("tables/*")]:
+    for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
         if path.stem not in kept:
             remove_unchanged(path)
     for name in contents.TABLES.keys() - contents.dataset_tables(plan):
-        for path in page.parent.glob(f"tables/*/{name}.*"):
+        for path in folder.glob(f"tables/*/{name}.*"):
             remove_unchanged(path)
-    Record(key=plan.keys["report"]).write(files[plan.record("report")], [page, *written])
-
-
-def _fill_gaps(
-    plan: Plan, needs: dict[str, str], tables: dict[str, str], written: list[Path], files: JobFiles
-) -> None:
-    """Snakemake needs every output. A figure or a table that does not apply says what it needs."""
-    notes = {
-        name: partial(style.note, f"There is no figure {name}: it needs {need}.")
-        for name, need in needs.items()
-        if files[contents.figure_files(plan.folder, name)[0]] not in written
-    }
-    write_figures(plan.folder, dict(notes), {}, files)
-    for name, need in tables.items():
-        for path in (files[each] for each in contents.table_files(plan.folder, name)):
-            if path not in written:
-                write_text(path, f"{contents.NO_TABLE} {name}: it needs {need}.\n")
 
 
 def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset | Heading[CellView]:
@@ -181,7 +151,7 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset | Heading[Cel
         place = getattr(dataset, f"{job}_record"), getattr(dataset, f"{job}_key"), files
         if not getattr(dataset, job):
             continue
-        found, ended = kind.current(*place), Record.current(*place)
+        found, ended = kind.current(*place), records.Record.current(*place)
         # After a failure, it may be of a model that was chosen among fewer.
         if found and record.choice and found.model == record.choice["model"]:
             refits[job] = found
@@ -189,7 +159,7 @@ def gather(plan: Plan, name: str, files: JobFiles) -> StudyDataset | Heading[Cel
             unfinished = f"The job for {what} has not finished. Run the study again."
             warnings.append(ended.reason if ended and ended.reason else unfinished)
     if dataset.shift:
-        shift = ShiftRecord.current(dataset.shift_record, dataset.shift_key, files)
+        shift = records.ShiftRecord.current(dataset.shift_record, dataset.shift_key, files)
         warnings += shift.warnings if shift else [NO_SHIFT]
     verdict = verdict_in_words(evidence, plan.traits)
     return StudyDataset(**vars(heading), evidence=evidence, verdict=verdict, shift=shift, **refits)

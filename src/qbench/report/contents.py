@@ -1,7 +1,7 @@
 """The names of a report's figures and tables. The Snakefile reads them: import nothing heavy."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from operator import attrgetter
 from pathlib import Path
 
@@ -14,12 +14,16 @@ SECTIONS, FIGURES_FIRST, FIGURES, MODEL_FIGURES, TABLES = read_catalog(CATALOG).
 # What follows the name of a yardstick's tables in a file's name.
 AGAINST_FIGURES, AGAINST_TABLES = ("", "_cost"), ("", "_by_size", "_by_table", "_by_seed")
 NO_TABLE = "There is no table"
+RANKED, MATCHED = "two models that finished on two data sets", "tables that match the known scores"
+# The page needs only SVG. A study writes these if it is asked to.
+FORMATS = ("pdf", "png")
 
 
-def figure_files(folder: Path, name: str) -> list[Path]:
-    """The many figures of single models have no PNG, which is the slowest to draw."""
-    suffixes = (".svg", ".pdf") if "/models/" in name else (".svg", ".pdf", ".png")
-    return [folder / "figures" / (name + suffix) for suffix in suffixes]
+def figure_files(folder: Path, name: str, formats: Collection[str] = FORMATS) -> list[Path]:
+    """The SVG, and then the other `formats`. The many figures of single models have no PNG."""
+    possible = ["pdf"] if "/models/" in name else FORMATS
+    suffixes = ["svg", *(each for each in possible if each in formats)]
+    return [folder / "figures" / f"{name}.{suffix}" for suffix in suffixes]
 
 
 def model_figures(folder: Path, dataset: str) -> Path:
@@ -64,17 +68,22 @@ def standings(plan: Plan, parts: Iterable[str]) -> list[str]:
     return [f"against_{YARDSTICKS[against].group}{part}" for part in parts] if against else []
 
 
-def sweep_tables(plan: Plan) -> list[str]:
-    has_sweep = any(entry.variant_of for entry in plan.model_entries.values())
-    return ["sweep_pairs", *["sweep_ranks"] * (len(plan.datasets) > 1)] * has_sweep
-
-
-def study_figures(plan: Plan) -> list[str]:
+def study_figures(plan: Plan) -> dict[str, str]:
+    """What each needs in order to show something, by its name. So too for `study_tables`."""
     return (
-        ["overview"] * (len(plan.datasets) > 1) + rankings(plan) + standings(plan, AGAINST_FIGURES)
+        dict.fromkeys(["overview"] * (len(plan.datasets) > 1), "two data sets")
+        | dict.fromkeys(rankings(plan), RANKED)
+        | dict.fromkeys(standings(plan, AGAINST_FIGURES), MATCHED)
     )
 
 
-def study_tables(plan: Plan) -> list[str]:
-    names = ["reference"] * bool(plan.reference) + sweep_tables(plan)
-    return names + rankings(plan) + standings(plan, AGAINST_TABLES)
+def study_tables(plan: Plan) -> dict[str, str]:
+    has_sweep = any(entry.variant_of for entry in plan.model_entries.values())
+    of_sweeps = ["sweep_pairs", *["sweep_ranks"] * (len(plan.datasets) > 1)] * has_sweep
+    return (
+        dict.fromkeys(["reference"] * bool(plan.reference), "a reference value")
+        | dict.fromkeys(of_sweeps, "variants that finished together")
+        | dict.fromkeys(rankings(plan), RANKED)
+        | dict.fromkeys(standings(plan, AGAINST_TABLES), MATCHED)
+        | dict.fromkeys(standings(plan, ["_by_seed"]), "a model with several seeds")
+    )

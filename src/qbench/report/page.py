@@ -6,6 +6,7 @@ import json
 import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import jinja2
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-from qbench.report import contents, glossary
+from qbench.report import contents, figures, glossary
 from qbench.report.contents import FIGURES, MODEL_FIGURES, figure_files, table_files
 from qbench.report.figures import style
 from qbench.report.tables.exports import export
@@ -23,7 +24,7 @@ from qbench.report.thresholds import threshold_tool
 from qbench.report.views import Dataset, Heading
 from qbench.study.plan.tasks import IN_PLACE, JobFiles
 from qbench.support import progress
-from qbench.support.files import write_text
+from qbench.support.files import remove_unchanged, write_text
 from qbench.support.forks import map_in_forks
 from qbench.support.own_code import import_object
 from qbench.verdicts.wording.words import listing
@@ -38,9 +39,7 @@ Drawing = Callable[[], Figure | None]
 def dataset_drawings(dataset: Dataset, with_training: bool) -> dict[str, Drawing]:
     def drawings(place: str, entries: Mapping[str, dict], *subject: Any) -> dict[str, Drawing]:
         return {
-            f"{place}/{name}": partial(
-                import_object(f"qbench.report.figures.{e['draw']}"), *subject
-            )
+            f"{place}/{name}": partial(import_object(f"{figures.__name__}.{e['draw']}"), *subject)
             for name, e in entries.items()
             if with_training or e.get("section") != "training"
         }
@@ -57,72 +56,92 @@ def dataset_drawings(dataset: Dataset, with_training: bool) -> dict[str, Drawing
     return found
 
 
-def write_figures(
-    folder: Path,
-    drawings: dict[str, Drawing],
-    tables: dict[str, Table],
-    files: JobFiles = IN_PLACE,
-    n_processes: int = 1,
-) -> list[Path]:
-    """Return the files written. The keys of `drawings` and `tables` become their file names."""
-    written, jobs = [], [(draw, folder, name, files) for name, draw in drawings.items()]
-    for number, paths in enumerate(map_in_forks(_write_figure, jobs, n_processes), 1):
-        written += paths
-        progress.step(f"Figure {number} of {len(drawings)}")
-    for name, table in tables.items():
-        paths = [files[path] for path in table_files(folder, name)]
-        export(table, *paths)
-        written += paths
-    return written
+@dataclass
+class Writer:
+    """Writes a report into `folder`, and lists the files that show something in `written`.
 
-
-def _write_figure(draw: Drawing, folder: Path, name: str, files: JobFiles) -> list[Path]:
-    with style.applied():
-        if (figure := draw()) is None:
-            return []
-        style.save(figure, paths := [files[path] for path in figure_files(folder, name)])
-    return paths
-
-
-def write_downloads(
-    folder: Path, dataset: str, written: list[Path], files: JobFiles = IN_PLACE
-) -> Path:
-    """Pack a data set's PDFs and tables as a script, so that they download under its name.
-
-    A page on disk can neither read nor rename the files beside it, but it can load a script.
+    The names of figures and tables become those of their files. Snakemake needs every output: so
+    a name in `needs` gets its files even if it does not apply, and they say what it needs.
     """
-    # Only this folder may hold files that the rule does not name.
-    path = files[contents.model_figures(folder, dataset) / "downloads.js"]
-    packed = {
-        file.relative_to(path.parents[3]).as_posix(): _pack(file.read_bytes())
-        for file in written
-        if file.suffix not in (".svg", ".png")
-    }
-    write_text(path, f"Object.assign(packedFiles, {json.dumps(packed)});\n")
-    return path
 
+    folder: Path
+    files: JobFiles = IN_PLACE
+    formats: Sequence[str] = contents.FORMATS
+    written: list[Path] = field(default_factory=list)
 
-def write_page(
-    path: Path,
-    template: str,
-    figures: list[Path],
-    tables: dict[str, Table],
-    datasets: Sequence[Heading],
-    **context: Any,
-) -> None:
-    """`figures` are the files that `write_figures` returned. `context` has `notes` by anchor."""
-    folder = path.with_name("figures")
-    svgs = (file for file in figures if file.suffix == ".svg")
-    images = {svg.relative_to(folder).with_suffix("").as_posix(): _embed(svg) for svg in svgs}
-    environment = templates(autoescape=True)
-    environment.filters |= {"message": _message, "pack": lambda text: _pack(text.encode())}
-    environment.filters |= {"listing": listing, "first_sentence": _first_sentence}
-    environment.globals["primary"] = datasets[0].scoring.ranked_by
-    environment.globals["threshold_tool"] = threshold_tool
-    environment.globals |= {"contents": contents, "images": images}
-    environment.globals |= {"tables": tables, "datasets": datasets}
-    environment.globals["explain"] = partial(glossary.explain, datasets[0].scoring)
-    write_text(path, environment.get_template(template).render(**context))
+    def figures(
+        self, drawings: dict[str, Drawing], needs: Mapping[str, str] = {}, n_processes: int = 1
+    ) -> None:
+        jobs = [(name, drawings.get(name), needs.get(name)) for name in {**drawings, **needs}]
+        for number, paths in enumerate(map_in_forks(self._figure, jobs, n_processes), 1):
+            self.written += paths
+            progress.step(f"Figure {number} of {len(jobs)}")
+
+    def _figure(self, name: str, draw: Drawing | None, need: str | None) -> list[Path]:
+        paths = [self.files[path] for path in figure_files(self.folder, name, self.formats)]
+        # A format that is no longer asked for would go on showing the earlier results.
+        for suffix in {*contents.FORMATS} - {*self.formats}:
+            remove_unchanged(paths[0].with_suffix(f".{suffix}"))
+        with style.applied():
+            if draw and (figure := draw()):
+                style.save(figure, paths)
+                return paths
+            if need:
+                style.save(style.note(f"There is no figure {name}: it needs {need}."), paths)
+        return []
+
+    def tables(self, tables: dict[str, Table], needs: Mapping[str, str] = {}) -> None:
+        for name in {**tables, **needs}:
+            paths = [self.files[path] for path in table_files(self.folder, name)]
+            if name in tables:
+                export(tables[name], *paths)
+                self.written += paths
+                continue
+            for path in paths:
+                write_text(path, f"{contents.NO_TABLE} {name}: it needs {needs[name]}.\n")
+
+    def downloads(self, dataset: str) -> None:
+        """Pack a data set's PDFs and tables as a script, so that they download under its name.
+
+        A page on disk can neither read nor rename the files beside it, but it can load a script.
+        """
+        # Only this folder may hold files that the rule does not name.
+        path = self.files[contents.model_figures(self.folder, dataset) / "downloads.js"]
+        packed = {
+            file.relative_to(path.parents[3]).as_posix(): _pack(file.read_bytes())
+            for file in self.written
+            if file.suffix not in (".svg", ".png")
+        }
+        write_text(path, f"Object.assign(packedFiles, {json.dumps(packed)});\n")
+        self.written.append(path)
+
+    def page(
+        self,
+        template: str,
+        datasets: Sequence[Heading],
+        tables: dict[str, Table],
+        other_figures: Sequence[Path] = (),
+        **context: Any,
+    ) -> None:
+        """It shows the figures written here, and the others. `context` has `notes` by anchor."""
+        path, scoring = self.files[self.folder / "report.html"], datasets[0].scoring
+        images = {
+            file.relative_to(path.with_name("figures")).with_suffix("").as_posix(): _embed(file)
+            for file in (*self.written, *other_figures)
+            if file.suffix == ".svg"
+        }
+        environment = templates(autoescape=True)
+        environment.filters |= {"message": _message, "pack": lambda text: _pack(text.encode())}
+        environment.filters |= {"listing": listing, "first_sentence": _first_sentence}
+        context |= {"datasets": datasets, "tables": tables, "images": images, "contents": contents}
+        context |= {"primary": scoring.ranked_by, "explain": partial(glossary.explain, scoring)}
+        context |= {
+            "threshold_tool": threshold_tool,
+            "formats": self.formats,
+            "folder": path.parent,
+        }
+        write_text(path, environment.get_template(template).render(context))
+        self.written.append(path)
 
 
 def templates(**options: Any) -> jinja2.Environment:
@@ -151,4 +170,4 @@ def _embed(svg: Path) -> dict[str, str | int]:
 
 def _pack(content: bytes) -> str:
     """Packed, the figures take an eighth of the room. The page's script unpacks them."""
-    return base64.b64encode(gzip.compress(content, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(content, compresslevel=6, mtime=0)).decode()

@@ -8,6 +8,7 @@ from matplotlib.ticker import NullLocator
 from qbench.report.figures import style
 from qbench.report.figures.breakdown import FARTHEST_RATIO, as_ratio
 from qbench.report.views import Dataset
+from qbench.verdicts.wording.words import capitalised
 
 # Each score's heading, and where its axis ends at the latest.
 PANELS = {
@@ -19,7 +20,6 @@ PANELS = {
     "accuracy": ("Accuracy", 0, 1),
 }
 MAX_CENTRES = 40
-DARK = "#222222"
 
 
 def centres(dataset: Dataset) -> Figure | None:
@@ -38,17 +38,15 @@ def centres(dataset: Dataset) -> Figure | None:
     for axes, (key, combined) in zip(panels, found["combined"].items(), strict=True):
         heading, left, right = PANELS[key]
         for row, name in enumerate(names):
-            own = [scores[name].get(key + end, np.nan) for end in ("", "_low", "_high")]
-            value, *ends = np.clip(own, left, right)
-            face = color if name in combined else "white"
-            axes.plot(ends, [row, row], color=color, linewidth=1.2 if name in combined else 0.5)
+            own = style.with_ends(scores[name], key)
             mark = "<" if own[0] < left else ">" if own[0] > right else "o"
-            axes.plot(value, row, mark, color=color, markerfacecolor=face, markersize=4)
+            is_open, width = (False, 1.2) if name in combined else (True, 0.5)
+            style.draw_interval(axes, row, np.clip(own, left, right), color, mark, is_open, width)
         if summary := found["summary"].get(key):
             row, at = len(names), {k: np.clip(v, left, right) for k, v in summary.items()}
             corners = [at[name] for name in ("low", "mean", "high", "mean")]
-            axes.fill(corners, [row, row - 0.3, row, row + 0.3], color=DARK, linewidth=0)
-            axes.hlines(row + 1, at["new_low"], at["new_high"], DARK, linewidth=3)
+            axes.fill(corners, [row, row - 0.3, row, row + 0.3], color=style.DARK, linewidth=0)
+            axes.hlines(row + 1, at["new_low"], at["new_high"], style.DARK, linewidth=3)
             axes.axhline(row - 0.5, color=style.BAND, linewidth=1)
             heading += f"\nI² = {summary['i2']:.0%}"
         axes.tick_params(axis="y", length=0)
@@ -56,8 +54,7 @@ def centres(dataset: Dataset) -> Figure | None:
         if key == "oe_ratio":
             as_ratio(axes)
         elif key in ("calibration_slope", "net_benefit"):
-            guide = key == "calibration_slope"
-            axes.axvline(guide, color=style.GUIDE, linestyle="--", linewidth=0.8, zorder=0)
+            axes.axvline(key == "calibration_slope", zorder=0, **style.DASHED)
     style.name_rows(panels[0], labels)
     return figure
 
@@ -71,11 +68,11 @@ def learning_curve(dataset: Dataset) -> Figure | None:
     points = pd.DataFrame(found.points, columns=["n_train", "score", "gain_low", "gain_high"])
     sizes, last = points["n_train"], found.points[-1]["score"]
     low, high = (last + score.sign * points[end] for end in ("gain_low", "gain_high"))
-    curve.axhline(last, color=style.GUIDE, linestyle="--", linewidth=0.8)
+    curve.axhline(last, **style.DASHED)
     curve.vlines(sizes, low, high, model.color, linewidth=1.2)
-    curve.plot(sizes, points["score"], marker=style.marker(model), color=model.color)
-    noun = score.noun[0].upper() + score.noun[1:]
-    curve.set(xscale="log", xlabel="Training rows", ylabel=f"{noun} ({score.better} is better)")
+    curve.plot(sizes, points["score"], **style.look_of(model))
+    ylabel = f"{capitalised(score.noun)} ({score.better} is better)"
+    curve.set(title="Learning curve", xscale="log", xlabel="Training rows", ylabel=ylabel)
     curve.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
     curve.xaxis.set_minor_locator(NullLocator())
 
@@ -83,10 +80,9 @@ def learning_curve(dataset: Dataset) -> Figure | None:
     for low, high, alpha, share in (("lowest", "highest", 0.2, 95), ("low", "high", 0.5, 50)):
         look = {"color": model.color, "alpha": alpha, "linewidth": 0, "label": f"{share}% of rows"}
         spread.fill_between(bands["risk"], bands[low], bands[high], **look)
-    spread.plot(bands["risk"], bands["risk"], color=DARK, linestyle="--", linewidth=0.8)
+    spread.plot(bands["risk"], bands["risk"], color=style.DARK, linestyle="--", linewidth=0.8)
     what = "Risk" if dataset.evidence.event else "Probability"
     spread.set(xlabel=f"{what} from all training rows", ylabel=f"{what} from half of them")
     spread.legend(loc="upper left")
-    curve.set_title("Learning curve")
     spread.set_title("Instability")
     return figure

@@ -3,13 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from qbench.report.figures import style
-from qbench.report.figures.style import GUIDE
-from qbench.report.views import Dataset, ModelView
-from qbench.verdicts.shapes import Scores
+from qbench.report.views import Dataset
 
 TWO_CLASSES = {"brier": "Brier score", "auc_positive": "AUROC", "oe_ratio": "O:E (1 is right)"}
 MANY_CLASSES = {"brier": "Brier score", "accuracy": "Accuracy", "ece": "ECE"}
@@ -18,15 +15,11 @@ FARTHEST_RATIO = 8
 MAX_COLUMNS = 25
 
 
-def subgroups(dataset: Dataset) -> Figure | None:
-    return _by_subgroup(dataset, of_periods=False)
-
-
 def periods(dataset: Dataset) -> Figure | None:
-    return _by_subgroup(dataset, of_periods=True)
+    return subgroups(dataset, of_periods=True)
 
 
-def _by_subgroup(dataset: Dataset, of_periods: bool) -> Figure | None:
+def subgroups(dataset: Dataset, of_periods: bool = False) -> Figure | None:
     if not (found := dataset.subgroups(of_periods)):
         return None
     models, keys = dataset.featured, TWO_CLASSES if len(dataset.classes) == 2 else MANY_CLASSES
@@ -34,10 +27,14 @@ def _by_subgroup(dataset: Dataset, of_periods: bool) -> Figure | None:
     figure = style.new_figure(title, 8.6, 1.7 + (0.16 + 0.12 * len(models)) * len(found))
     panels = figure.subplots(1, len(keys), sharey=True)
     for axes, (key, heading) in zip(panels, keys.items(), strict=True):
+        limits = (1 / FARTHEST_RATIO, FARTHEST_RATIO) if key == "oe_ratio" else (None, np.inf)
         for number, model in enumerate(models):
             shift = 0.3 * (number - (len(models) - 1) / 2)
             for row, subgroup in enumerate(found):
-                _draw_score(axes, row + shift, subgroup["scores"].get(model.name, {}), key, model)
+                scores = subgroup["scores"].get(model.name, {})
+                numbers = np.clip(style.with_ends(scores, key), *limits)
+                look = model.color, style.marker(model), "miscalibration_pvalue" not in scores
+                style.draw_interval(axes, row + shift, numbers, *look)
         axes.set_xlabel(heading)
         for row in range(1, len(found)):
             if found[row]["column"] != found[row - 1]["column"]:
@@ -50,28 +47,14 @@ def _by_subgroup(dataset: Dataset, of_periods: bool) -> Figure | None:
         name = f"{style.shorten(each['column'], 18)}: " * (not of_periods)
         labels.append(f"{name}{style.shorten(each['level'], 26)} ({n_rows:,.0f})")
     style.name_rows(panels[0], labels)
-    handles = [Line2D([], [], color=model.color, marker=style.marker(model)) for model in models]
-    names = [f" {style.used_label(dataset, model)}" for model in models]
-    figure.legend(handles, names, loc="outside lower center", ncols=2)
+    entries = [(style.used_label(dataset, model), style.look_of(model)) for model in models]
+    style.legend(figure, entries, loc="outside lower center", ncols=2)
     return figure
-
-
-def _draw_score(axes: Axes, row: float, scores: Scores, key: str, model: ModelView) -> None:
-    if key not in scores:
-        return
-    ends = [scores[name] for name in (f"{key}_low", f"{key}_high") if name in scores]
-    limits = (1 / FARTHEST_RATIO, FARTHEST_RATIO) if key == "oe_ratio" else (None, np.inf)
-    axes.plot(np.clip(ends, *limits), [row] * len(ends), color=model.color, linewidth=1.2)
-    face = model.color if "miscalibration_pvalue" in scores else "white"
-    value = np.clip(scores[key], *limits)
-    axes.plot(
-        value, row, style.marker(model), color=model.color, markerfacecolor=face, markersize=4
-    )
 
 
 def as_ratio(axes: Axes) -> None:
     axes.set_xscale("log")
-    axes.axvline(1, color=GUIDE, linestyle="--", linewidth=0.8, zorder=0)
+    axes.axvline(1, zorder=0, **style.DASHED)
     reach = max(1.15, 1.05 * axes.dataLim.x1, 1.05 / axes.dataLim.x0)
     step = next((each for each in (4, 2, 1.5, 1.25) if each < reach), 1.1)
     ticks = [1 / step, 1, step]
@@ -89,12 +72,10 @@ def importance(dataset: Dataset) -> Figure | None:
     title += f" (the first {len(names)} columns)" * (len(names) < len(columns))
     figure = style.new_figure(title, 6.4, 1.3 + 0.24 * len(names))
     axes, rows = figure.add_subplot(), range(len(names))
-    values, low, high = (
-        [columns[name][f"importance{end}"] for name in names] for end in ("", "_low", "_high")
-    )
+    values, low, high = np.transpose([style.with_ends(columns[n], "importance") for n in names])
     axes.barh(rows, values, 0.6, color=model.color, alpha=0.5)
-    axes.hlines(rows, low, high, "#222222", linewidth=1)
-    axes.axvline(0, color=GUIDE, linewidth=0.8)
+    axes.hlines(rows, low, high, style.DARK, linewidth=1)
+    axes.axvline(0, color=style.GUIDE, linewidth=0.8)
     style.name_rows(axes, [style.shorten(name, 30) for name in names])
     axes.set_xlabel("Rise in Brier score when the column is shuffled")
     return figure

@@ -7,21 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import LogLocator, NullFormatter
 from matplotlib.transforms import offset_copy
 from matplotlib.typing import ColorType
 from scipy.stats import rankdata
 
-from qbench.report.figures.style import (
-    GUIDE,
-    label,
-    marker,
-    model_grid,
-    name_rows,
-    new_figure,
-    short_title,
-    shorten,
-)
+from qbench.report.figures import style
+from qbench.report.figures.style import label, marker, name_rows, new_figure, shorten
 from qbench.report.views import Dataset, Heading, ModelView, StudyDataset
 
 MAX_CLASSES_WITH_COUNTS = 12
@@ -36,10 +30,9 @@ def leaderboard(dataset: Dataset) -> Figure:
     figure = new_figure(title, 4.8, 0.21 * len(models) + 1.1)
     axes = figure.add_subplot()
     for row, model in enumerate(models):
-        scores, color = model.scores, GUIDE if model.name in worse else "black"
-        axes.plot(primary.ends(scores), [row, row], color=color)
-        fill = "white" if model.name in worse else color
-        axes.plot(scores[primary.column], row, marker(model), color=color, markerfacecolor=fill)
+        is_worse, numbers = model.name in worse, style.with_ends(model.scores, primary.column)
+        color = style.GUIDE if is_worse else "black"
+        style.draw_interval(axes, row, numbers, color, marker(model), is_worse)
     name_rows(axes, [label(model) for model in models])
     marks = ". Open marks: shown to be worse" * bool(worse)
     axes.set_xlabel(f"{primary.better.capitalize()} is better{marks}")
@@ -47,11 +40,9 @@ def leaderboard(dataset: Dataset) -> Figure:
 
 
 def ece_against_accuracy(dataset: Dataset) -> Figure | None:
-    if len(dataset.side_by_side) < 2:
+    points = [(m, m.scores["accuracy"], m.scores["ece"]) for m in dataset.side_by_side]
+    if len(points) < 2:
         return None
-    points = [
-        (model, model.scores["accuracy"], model.scores["ece"]) for model in dataset.side_by_side
-    ]
     figure, axes = _named_points(f"{dataset.title}: calibration error against accuracy", points)
     for model, accuracy, ece in points:
         floor = model.scores["ece_floor"]
@@ -81,24 +72,38 @@ def _named_points(
 ) -> tuple[Figure, Axes]:
     figure = new_figure(title, 6.2, max(3.8, 0.2 * len(points)))
     axes = figure.add_subplot()
-    line = {"arrowstyle": "-", "color": "#b8bcc4", "lw": 0.5, "ls": (0, (1, 3)), "relpos": (0, 0.5)}
+    line = {"arrowstyle": "-", "color": "#b8bcc4", "lw": 0.5, "ls": (0, (1, 3))}
+    # Cutting a line off at its text or mark is slow.
+    line |= {"relpos": (0, 0.5), "patchA": None, "shrinkA": 0, "shrinkB": 0}
     # Names stand in a column, in the order of their marks, since near marks would share a place.
     heights = np.linspace(0, 1, len(points) + 2)[1:-1]
     for (model, x, y), height in zip(sorted(points, key=itemgetter(2)), heights, strict=True):
         axes.scatter(x, y, 48, model.color, marker=marker(model), edgecolors="white", zorder=3)
-        place = (1.04, height)
-        axes.annotate(label(model), (x, y), place, "data", axes.transAxes, line, va="center")
+        name, place = f"  {label(model)}", (1.02, height)
+        axes.annotate(
+            name, (x, y), place, "data", axes.transAxes, line, annotation_clip=False, va="center"
+        )
     axes.margins(0.1)
     return figure, axes
 
 
 def confusion_matrices(dataset: Dataset) -> Figure:
     n_classes = len(dataset.classes)
-    side = 1.6 if n_classes < 4 else 2.3
-    title = dataset.diagram_title("confusion matrices")
-    figure, panels = model_grid(title, dataset.side_by_side, size=(side, side))
-    names = [shorten(name, 24) for name in dataset.classes]
-    ticks = range(n_classes if n_classes <= MAX_CLASSES_WITH_NAMES else 0)
+    # Columns are numbered like the rows, whose names stand at the start of each grid row.
+    names = [shorten(name, 24) for name in dataset.classes] * (n_classes <= MAX_CLASSES_WITH_NAMES)
+    are_short = all(len(name) < 3 for name in names)
+    numbers = [name if are_short else str(k + 1) for k, name in enumerate(names)]
+    named = [n if n == name else f"{name}  {n}" for n, name in zip(numbers, names, strict=True)]
+    predicted = "Predicted class at threshold 0.5" if n_classes == 2 else "Most probable class"
+    figure, panels = style.model_grid(
+        dataset.diagram_title("confusion matrices"),
+        dataset.side_by_side,
+        f"{predicted} (shade: share of the true class)",
+        "True class",
+        (1.6, 1.7) if n_classes < 4 else (2.3, 2.4),
+        gutter=0.25,
+        indent=max((_text_width(name) for name in named), default=0),
+    )
     for panel, model in zip(panels, dataset.side_by_side, strict=True):
         rows = model.diagrams["confusion_matrix"]
         counts = np.array(model.diagrams.get("weighted_confusion_matrix", rows))
@@ -111,20 +116,17 @@ def confusion_matrices(dataset: Dataset) -> Figure:
                 count, background = counts[row, column], colors(shares[row, column])
                 text = f"{count:.2g}" if count < 10 else f"{count:.0f}"
                 _write(panel, column, row, text, background, 9 - n_classes / 4)
-        # Columns are numbered like the rows, whose names stand at the start of each grid row.
-        are_short = len(max(names, key=len)) < 3
-        numbers = [name if are_short else str(k + 1) for k, name in enumerate(names)]
-        named = [n if n == name else f"{name}  {n}" for n, name in zip(numbers, names, strict=True)]
-        place = panel.get_subplotspec()
-        panel.set_xticks(ticks, numbers[: len(ticks)])
-        labels = named if place and place.is_first_col() else numbers
-        panel.set_yticks(ticks, labels[: len(ticks)])
+        is_first = panel.get_position().x0 == panels[0].get_position().x0
+        panel.set_xticks(range(len(names)), numbers)
+        panel.set_yticks(range(len(names)), named if is_first else numbers)
         panel.tick_params(length=0, labelsize=7)
         panel.spines[:].set(visible=True, color="#d0d0d0")
-    predicted = "Predicted class at threshold 0.5" if n_classes == 2 else "Most probable class"
-    figure.supxlabel(f"{predicted} (shade: share of the true class)")
-    figure.supylabel("True class")
     return figure
+
+
+def _text_width(text: str) -> float:
+    """Of a class's name, in inches."""
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=7), False)[0] / 72
 
 
 def overview(datasets: Sequence[Heading]) -> Figure:
@@ -139,12 +141,11 @@ def overview(datasets: Sequence[Heading]) -> Figure:
     panels = figure.subplots(1, 3, sharey=True, width_ratios=[1, 1.8, 1])
     for panel, score in zip(panels, ("brier", "ece", "accuracy"), strict=True):
         _draw_scores(panel, datasets, rows, score)
-    name_rows(panels[0], [short_title(model) for model in rows])
+    name_rows(panels[0], [style.short_title(model) for model in rows])
     panels[0].tick_params(axis="y", pad=14)
+    beside = offset_copy(panels[0].get_yaxis_transform(), figure, x=-7, units="points")
     for row, model in enumerate(rows):
-        style = {"color": model.color, "marker": marker(model), "markersize": 5, "clip_on": False}
-        beside = offset_copy(panels[0].get_yaxis_transform(), figure, x=-7, units="points")
-        panels[0].plot(0, row, transform=beside, **style)
+        panels[0].plot(0, row, transform=beside, ms=5, clip_on=False, **style.look_of(model))
     return figure
 
 

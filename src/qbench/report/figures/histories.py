@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from qbench.metrics import calibration_test
-from qbench.report.figures.style import GUIDE, label, marker, model_grid, new_figure
+from qbench.report.figures.style import DASHED, GUIDE, label, legend, marker, model_grid, new_figure
 from qbench.report.views import CellView, StudyDataset
 from qbench.study.results.predictions import Part
 
 MEASURES = ("loss", "accuracy", "ece", "classwise_ece")
+LINES = {"validation": "-", "training": ":", "final noise floor": "--"}
 
 
 def learning_curves(dataset: StudyDataset) -> Figure | None:
@@ -25,29 +25,28 @@ def learning_curves(dataset: StudyDataset) -> Figure | None:
         return None
     title, metrics = f"{dataset.title}: learning curves", dataset.scoring.metrics
     if not any("val_loss" in folds[0] for _, folds in trained):
-        figure, panels = model_grid(title, [model for model, _ in trained], size=(2.3, 2.0))
+        models = [model for model, _ in trained]
+        figure, panels = model_grid(title, models, "Epoch", "Training loss", (2.3, 2), gutter=0.55)
         for panel, (model, folds) in zip(panels, trained, strict=True):
             _draw_epochs(panel, model, folds, "loss", "-")
-        figure.supylabel("Training loss")
-    else:
-        figure = new_figure(title, 9.6, 1.9 * len(trained) + 1)
-        grid = figure.subplots(len(trained), len(MEASURES), squeeze=False)
-        for row, (model, folds) in zip(grid, trained, strict=True):
-            for panel, measure in zip(row, MEASURES, strict=True):
-                _draw_epochs(panel, model, folds, measure, ":")
-                _draw_epochs(panel, model, folds, f"val_{measure}", "-")
-                panel.set_title(metrics[measure].title if measure in metrics else "Loss")
-            if "val_loss" in folds[0]:
-                _draw_floors(row[2], row[3], model)
-            row[0].set_ylabel(label(model), size=9)
-        for column in grid.T[1:]:
-            # The models' losses may be different quantities, but the other measures compare.
-            limits = [panel.get_ylim() for panel in column]
-            for panel in column:
-                panel.set_ylim(np.min(limits), np.max(limits))
-        names = ["validation", "training", "final noise floor"]
-        lines = [Line2D([], [], color=GUIDE, linestyle=style) for style in ("-", ":", "--")]
-        figure.legend(lines, names, loc="outside right upper")
+        return figure
+    figure = new_figure(title, 9.6, 1.9 * len(trained) + 1)
+    grid = figure.subplots(len(trained), len(MEASURES), squeeze=False)
+    for row, (model, folds) in zip(grid, trained, strict=True):
+        for panel, measure in zip(row, MEASURES, strict=True):
+            _draw_epochs(panel, model, folds, measure, ":")
+            _draw_epochs(panel, model, folds, f"val_{measure}", "-")
+            panel.set_title(metrics[measure].title if measure in metrics else "Loss")
+        if "val_loss" in folds[0]:
+            _draw_floors(row[2], row[3], model)
+        row[0].set_ylabel(label(model), size=9)
+    for column in grid.T[1:]:
+        # The models' losses may be different quantities, but the other measures compare.
+        limits = [panel.get_ylim() for panel in column]
+        for panel in column:
+            panel.set_ylim(np.min(limits), np.max(limits))
+    entries = [(name, {"color": GUIDE, "linestyle": line}) for name, line in LINES.items()]
+    legend(figure, entries, loc="outside right upper")
     figure.supxlabel("Epoch")
     return figure
 
@@ -58,7 +57,7 @@ def _draw_floors(confidence: Axes, classwise: Axes, model: CellView) -> None:
     _, y, proba, weights = Part.of(first_fold, "calibration")
     test = partial(calibration_test, y, proba, sample_weight=weights)
     for axes, found in ((confidence, test()), (classwise, test(notion="classwise"))):
-        axes.axhline(found.noise_floor, color=GUIDE, linestyle="--", linewidth=0.8)
+        axes.axhline(found.noise_floor, **DASHED)
 
 
 def _histories(model: CellView) -> list[pd.DataFrame]:
@@ -80,10 +79,11 @@ def search_histories(dataset: StudyDataset) -> Figure | None:
     searched = [model for model in dataset.side_by_side if model.has_trials]
     if not searched:
         return None
-    figure, panels = model_grid(f"{dataset.title}: search", searched, size=(2.0, 1.7))
+    title = f"{dataset.title}: search"
+    xlabel = "Trial (marks: validation score; lines: the best so far, per outer fold)"
+    figure, panels = model_grid(title, searched, xlabel, size=(2.1, 1.7), gutter=0.75)
     for panel, model in zip(panels, searched, strict=True):
         draw_search(panel, dataset, model, mark_size=9)
-    figure.supxlabel("Trial (marks: validation score; lines: the best so far, per outer fold)")
     return figure
 
 

@@ -3,29 +3,22 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from qbench.report.figures import style
 from qbench.report.figures.histories import draw_search
-from qbench.report.figures.recalibration import calibrator_looks, draw_variant
-from qbench.report.figures.reliability import (
-    STRIP_BOTTOM,
-    draw_diagonal,
-    draw_diagram,
-    lowest_confidence,
-)
+from qbench.report.figures.recalibration import calibrator_looks, draw_variants, left_end
+from qbench.report.figures.reliability import CORRECT, STRIP_BOTTOM, draw_diagram
 from qbench.report.views import CellView, Dataset, ModelView, StudyDataset
 from qbench.verdicts.options import RAW
 
 SCALE = 1.4
-CORRECT = "Share of correct predictions"
 
 
 def reliability(dataset: Dataset, model: ModelView) -> Figure:
     scores = model.assessed[RAW]["repeats"][0]
     errors = f"ECE {scores['ece']:.3f}, noise floor {scores['ece_floor']:.3f}"
     figure, axes = _panel(dataset, model, "Confidence in the predicted class", errors)
-    draw_diagram(axes, model.diagrams["confidence"], model, _left_end(model), SCALE)
+    draw_diagram(axes, model.diagrams["confidence"], model, left_end(model), SCALE)
     axes.set(xlabel="Confidence (bars: rows in each bin)", ylabel=CORRECT)
     return figure
 
@@ -48,14 +41,12 @@ def recalibrated(dataset: Dataset, model: ModelView) -> Figure | None:
     if not dataset.calibrators:
         return None
     figure, axes = _panel(dataset, model, "Before and after recalibration", "By calibrator")
-    draw_diagonal(axes, _left_end(model))
-    entries = {}
-    for name, look in calibrator_looks(dataset).items():
-        assessment = model.assessed[name]
-        draw_variant(axes, assessment["diagrams"]["confidence"], look, largest=45)
-        scores = "Brier {brier:.3f}, ECE {ece:.3f}".format(**assessment["repeats"][0])
-        entries[f"{style.shorten(name, 14)}: {scores}"] = Line2D([], [], **look)
-    axes.legend(entries.values(), entries, loc="lower right")
+    looks, entries = calibrator_looks(dataset), []
+    draw_variants(axes, model, looks, left_end(model), largest=45)
+    for name, look in looks.items():
+        scores = "Brier {brier:.3f}, ECE {ece:.3f}".format(**model.assessed[name]["repeats"][0])
+        entries.append((f"{style.shorten(name, 14)}: {scores}", look))
+    style.legend(axes, entries, loc="lower right")
     # The same scale as in the diagram without calibrators, with the legend in place of its counts.
     axes.set(xlabel="Confidence", ylabel=CORRECT, ylim=(STRIP_BOTTOM, 1.05))
     axes.spines["left"].set_bounds(0, 1)
@@ -65,19 +56,17 @@ def recalibrated(dataset: Dataset, model: ModelView) -> Figure | None:
 def search(dataset: StudyDataset, model: CellView) -> Figure | None:
     if not model.has_trials:
         return None
-    figure, axes = _panel(dataset, model, "The search", "Scored on held-out training rows")
+    # Scores can have five digits.
+    figure, axes = _panel(dataset, model, "The search", "Scored on held-out training rows", 0.8)
     draw_search(axes, dataset, model, mark_size=22)
-    axes.set_position((0.21, 0.11, 0.76, 0.73))  # scores can have five digits
     axes.set_xlabel("Trial (lines: the best so far, in each outer fold)")
     return figure
 
 
-def _panel(dataset: Dataset, model: ModelView, subject: str, detail: str) -> tuple[Figure, Axes]:
+def _panel(
+    dataset: Dataset, model: ModelView, subject: str, detail: str, gutter: float = 0.65
+) -> tuple[Figure, Axes]:
     n_repeats = len(model.assessed[RAW]["repeats"])
     subject += ", weighted" * dataset.evidence.is_weighted
     subject += f" (repeat 1 of {n_repeats})" * (n_repeats > 1)
-    return style.single_panel(f"{style.label(model)} on {dataset.title}", [subject, detail])
-
-
-def _left_end(model: ModelView) -> float:
-    return lowest_confidence([each["diagrams"]["confidence"] for each in model.assessed.values()])
+    return style.single_panel(f"{style.label(model)} on {dataset.title}", [subject, detail], gutter)

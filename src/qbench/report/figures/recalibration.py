@@ -1,34 +1,36 @@
 """Figures of each model before and after recalibration."""
 
+import math
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from qbench.report.figures.reliability import Bins, draw_diagonal, lowest_confidence, mark_sizes
-from qbench.report.figures.style import GUIDE, label, model_grid, name_rows, new_figure
-from qbench.report.views import Dataset
+from qbench.report.figures import style
+from qbench.report.figures.reliability import CORRECT, draw_diagonal, lowest_confidence, mark_sizes
+from qbench.report.views import Dataset, ModelView
 from qbench.verdicts.options import RAW
 
 LOOKS = (
     ("#0072B2", "s"), ("#D55E00", "^"), ("#009E73", "v"),
     ("#CC79A7", "P"), ("#E69F00", "X"), ("#56B4E9", "*"),
 )  # fmt: skip
+FLOOR: style.Look = {"color": style.GUIDE, "marker": "|", "ls": "", "ms": 6, "mew": 1.5}
+LEGEND_COLUMNS = 5
+
+Looks = dict[str, style.Look]
 
 
-def calibrator_looks(dataset: Dataset) -> dict[str, dict[str, Any]]:
+def calibrator_looks(dataset: Dataset) -> Looks:
     """Here a colour stands for a calibrator, and not for a model."""
     looks = {RAW: ("black", "o")} | dict(zip(dataset.calibrators, cycle(LOOKS), strict=False))
     return {name: {"color": color, "marker": mark} for name, (color, mark) in looks.items()}
 
 
-def _legend(figure: Figure, looks: dict[str, dict[str, Any]], extra: dict[str, Line2D]) -> None:
-    entries = {f"Calibrator: {n}" if n == RAW else n: Line2D([], [], **v) for n, v in looks.items()}
-    entries |= extra
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 5))
+def _legend(figure: Figure, loc: str, looks: Looks) -> None:
+    entries = [(f"Calibrator: {name}" if name == RAW else name, v) for name, v in looks.items()]
+    style.legend(figure, entries, loc=loc, ncols=LEGEND_COLUMNS)
 
 
 def scores_before_and_after(dataset: Dataset) -> Figure:
@@ -36,26 +38,24 @@ def scores_before_and_after(dataset: Dataset) -> Figure:
     looks = calibrator_looks(dataset)
     stage = ", before and after recalibration" if dataset.calibrators else ""
     height = len(models) * (0.1 + 0.085 * len(looks)) + 1.4
-    figure = new_figure(f"{dataset.title}: scores with 95% intervals{stage}", 8.4, height)
+    figure = style.new_figure(f"{dataset.title}: scores with 95% intervals{stage}", 8.4, height)
     panels = figure.subplots(1, 2, sharey=True)
     for offset, (name, look) in enumerate(looks.items()):
         heights = np.arange(len(models)) + 0.75 * (offset + 0.5) / len(looks) - 0.375
         rows = [model.assessed[name]["scores"] for model in models]
         for panel, score in zip(panels, ("brier", "ece"), strict=True):
-            values, low, high = ([r[score + end] for r in rows] for end in ("", "_low", "_high"))
+            values, low, high = np.transpose([style.with_ends(row, score) for row in rows])
             panel.hlines(heights, low, high, color=look["color"], linewidth=0.8, alpha=0.6)
             panel.plot(values, heights, linestyle="", markersize=3.5, **look)
-        floors = [row["ece_floor"] for row in rows]
-        panels[1].plot(floors, heights, "|", color=GUIDE, markersize=6, markeredgewidth=1.5)
+        panels[1].plot([row["ece_floor"] for row in rows], heights, **FLOOR)
     for panel in panels:
         for row in range(0, len(models), 2):
             panel.axhspan(row - 0.5, row + 0.5, color="#f3f4f6", zorder=0)
         panel.tick_params(axis="y", length=0)
-    name_rows(panels[0], [label(model) for model in models])
+    style.name_rows(panels[0], [style.label(model) for model in models])
     panels[0].set_xlabel("Brier score (lower is better)")
     panels[1].set(xlim=(0, None), xlabel="ECE (lower is better)")
-    floor = Line2D([], [], color=GUIDE, marker="|", ls="", markersize=7, markeredgewidth=1.5)
-    _legend(figure, looks, {"noise floor": floor})
+    _legend(figure, "outside lower center", looks | {"noise floor": FLOOR})
     return figure
 
 
@@ -63,23 +63,24 @@ def reliability_before_and_after(dataset: Dataset) -> Figure | None:
     if not dataset.calibrators:
         return None
     title = dataset.diagram_title("reliability before and after recalibration")
-    figure, panels = model_grid(title, dataset.side_by_side, size=(1.9, 2.05))
-    looks = calibrator_looks(dataset)
-    diagrams = [
-        [m.assessed[n]["diagrams"]["confidence"] for n in looks] for m in dataset.side_by_side
-    ]
-    left = min(map(lowest_confidence, diagrams))
-    for panel, variants in zip(panels, diagrams, strict=True):
-        draw_diagonal(panel, left)
-        for bins, look in zip(variants, looks.values(), strict=True):
-            draw_variant(panel, bins, look, largest=26)
-        panel.set_xlabel("Confidence")
-    figure.supylabel("Share of correct predictions")
-    _legend(figure, looks, {})
+    models, looks = dataset.side_by_side, calibrator_looks(dataset)
+    foot = 0.1 + 0.18 * math.ceil(len(looks) / LEGEND_COLUMNS)
+    figure, panels = style.model_grid(title, models, "Confidence", CORRECT, foot=foot)
+    left = min(map(left_end, models))
+    for panel, model in zip(panels, models, strict=True):
+        draw_variants(panel, model, looks, left, largest=26)
+    _legend(figure, "lower center", looks)
     return figure
 
 
-def draw_variant(axes: Axes, bins: Bins, look: dict[str, Any], largest: float) -> None:
-    points = bins["probability"], bins["outcome"]
-    axes.plot(*points, color=look["color"], linewidth=0.7, alpha=0.4)
-    axes.scatter(*points, mark_sizes(bins, largest), linewidths=0, zorder=3, **look)
+def left_end(model: ModelView) -> float:
+    return lowest_confidence(each["diagrams"] for each in model.assessed.values())
+
+
+def draw_variants(axes: Axes, model: ModelView, looks: Looks, left: float, largest: float) -> None:
+    draw_diagonal(axes, left)
+    for name, look in looks.items():
+        bins = model.assessed[name]["diagrams"]["confidence"]
+        points = bins["probability"], bins["outcome"]
+        axes.plot(*points, color=look["color"], linewidth=0.7, alpha=0.4)
+        axes.scatter(*points, mark_sizes(bins, largest), linewidths=0, zorder=3, **look)

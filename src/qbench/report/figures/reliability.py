@@ -24,18 +24,22 @@ STRIP_BOTTOM, STRIP_TOP = -0.38, -0.21
 MAX_BINS_WITH_COUNTS = 20
 BOX_SIDES = ("left", "right", "low", "high")
 PANEL_STEP = 1.22
+CORRECT = "Share of correct predictions"
 
 
 def reliability(dataset: Dataset) -> Figure:
-    title = dataset.diagram_title("reliability of the predicted class")
-    figure, panels = model_grid(title, dataset.side_by_side, size=(1.9, 2.4))
-    left = lowest_confidence([model.diagrams["confidence"] for model in dataset.side_by_side])
-    for panel, model in zip(panels, dataset.side_by_side, strict=True):
-        scores = model.assessed[RAW]["repeats"][0]
+    def errors(model: ModelView) -> list[str]:
+        return ["ECE {ece:.3f}, floor {ece_floor:.3f}".format(**model.assessed[RAW]["repeats"][0])]
+
+    title, models = (
+        dataset.diagram_title("reliability of the predicted class"),
+        dataset.side_by_side,
+    )
+    xlabel = "Confidence (grey: 95% range if calibrated; bars: rows in each bin)"
+    figure, panels = model_grid(title, models, xlabel, CORRECT, (1.9, 2.4), detail=errors)
+    left = lowest_confidence(model.diagrams for model in models)
+    for panel, model in zip(panels, models, strict=True):
         draw_diagram(panel, model.diagrams["confidence"], model, left)
-        panel.set_title(f"{label(model)}\nECE {scores['ece']:.3f}, floor {scores['ece_floor']:.3f}")
-    figure.supxlabel("Confidence (grey: 95% range if calibrated; bars: rows in each bin)")
-    figure.supylabel("Share of correct predictions")
     return figure
 
 
@@ -47,13 +51,13 @@ def draw_diagram(axes: Axes, bins: Bins, model: ModelView, left: float, scale: f
     axes.spines["left"].set_bounds(0, 1)
 
 
-def lowest_confidence(diagrams: list[Bins]) -> float:
+def lowest_confidence(diagrams: Iterable[dict[str, Bins]]) -> float:
     """The predicted class has a probability of at least 1/K, so the bins below that stay empty."""
-    return min(0.45, *(bins["left"][0] for bins in diagrams))
+    return min(0.45, *(each["confidence"]["left"][0] for each in diagrams))
 
 
 def draw_diagonal(axes: Axes, left: float) -> None:
-    axes.plot([left, 1], [left, 1], color=GUIDE, linestyle="--", linewidth=0.8)
+    axes.plot([left, 1], [left, 1], **style.DASHED)
     axes.set(xlim=(left - 0.02, 1.03), ylim=(-0.04, 1.05), yticks=[0, 0.5, 1])
 
 
@@ -94,25 +98,26 @@ def _draw_counts(axes: Axes, bins: Bins, model: ModelView, size: float) -> None:
 
 def corp(dataset: Dataset) -> Figure:
     """The isotonic fit: of the positive class's probability, or else of the confidence."""
-    is_binary = len(dataset.classes) == 2
+    models = dataset.side_by_side
+    view: Any = dataset.evidence.positive
+    if len(dataset.classes) == 2:
+        left, ylabel = 0.0, "Share of rows in that class"
+        event = f"Probability of “{style.shorten(dataset.classes[view], 30)}”"
+    else:
+        left, ylabel = lowest_confidence(model.diagrams for model in models), CORRECT
+        event, view = "Confidence", "top_label"
     title = dataset.diagram_title("CORP reliability, without bins")
-    figure, panels = model_grid(title, dataset.side_by_side)
-    diagrams = [model.diagrams["confidence"] for model in dataset.side_by_side]
-    for panel, model in zip(panels, dataset.side_by_side, strict=True):
-        view: Any = dataset.evidence.positive if is_binary else "top_label"
+    figure, panels = model_grid(title, models, f"{event} (grey: 95% range if calibrated)", ylabel)
+    for panel, model in zip(panels, models, strict=True):
         y, proba, weights = model.predictions()
         values, outcomes = view_pairs(y, proba, view)
         band = model.diagrams.get("corp_band") or corp_band(values, np.random.default_rng(0))
         points, low, high = band
         panel.fill_between(points, low, high, color=BAND, linewidth=2 if len(points) == 1 else 0)
-        draw_diagonal(panel, 0 if is_binary else lowest_confidence(diagrams))
+        draw_diagonal(panel, left)
         # A line through one point would be invisible.
         mark = marker(model) if len(points) == 1 else ""
         panel.plot(*corp_curve(values, outcomes, weights), color=model.color, marker=mark)
-    positive = style.shorten(dataset.classes[dataset.evidence.positive], 30)
-    event = f"Probability of “{positive}”" if is_binary else "Confidence"
-    figure.supxlabel(f"{event} (grey: 95% range if calibrated)")
-    figure.supylabel("Share of rows in that class" if is_binary else "Share of correct predictions")
     return figure
 
 

@@ -1,7 +1,5 @@
 """For two classes: the event's calibration curve, and the decision curve."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -59,7 +57,7 @@ def _draw_risk(axes: Axes, dataset: Dataset, model: ModelView) -> None:
     x, rate, low, high = (np.array(view["curve"][key]) for key in ("risk", "rate", "low", "high"))
     top = view["top"]
     height = min(1.0, max(top, 1.05 * rate.max()))
-    axes.plot([0, top], [0, top], color=GUIDE, linestyle="--", linewidth=0.8)
+    axes.plot([0, top], [0, top], **style.DASHED)
     if len(x) <= FEW_RISKS:
         axes.vlines(x, low, np.minimum(high, height), model.color, alpha=0.4)
         axes.plot(x, rate, style.marker(model), color=model.color, markersize=4)
@@ -71,9 +69,7 @@ def _draw_risk(axes: Axes, dataset: Dataset, model: ModelView) -> None:
     base, names = BARS_AT * height, ("others", "events")
     for counts, name, sign in zip(view["counts"], names, (-1, 1), strict=True):
         bars = base + sign * BARS_HEIGHT * height * np.divide(counts, max(*counts, 1))
-        look: dict[str, Any] = (
-            {"color": model.color, "alpha": 0.7} if sign > 0 else {"color": GUIDE}
-        )
+        look: dict = {"color": model.color, "alpha": 0.7} if sign > 0 else {"color": GUIDE}
         axes.stairs(bars, np.linspace(0, top, len(counts) + 1), baseline=base, fill=True, **look)
         middle = base + sign * BARS_HEIGHT * height / 2
         text = f"{sum(counts):,.0f}\n{name}"

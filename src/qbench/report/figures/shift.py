@@ -4,7 +4,6 @@ from itertools import cycle
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from qbench.report.figures import style
 from qbench.report.views import Dataset
@@ -14,29 +13,23 @@ SCORES = {"accuracy": "Accuracy", "brier": "Brier score", "ece": "ECE"}
 KINDS = {"missing": "Missing values", "contrast": "Loss of contrast"}
 
 
-def shift(dataset: Dataset) -> Figure | None:
-    return _against_strength(dataset, RAW, "scores under shift")
-
-
 def recalibrated(dataset: Dataset) -> Figure | None:
-    if not dataset.calibrators:
-        return None
-    name = dataset.calibrators[0]
-    return _against_strength(dataset, name, f"scores under shift, with the calibrator {name}")
+    return shift(dataset, dataset.calibrators[0]) if dataset.calibrators else None
 
 
-def _against_strength(dataset: Dataset, calibrator: str, subject: str) -> Figure | None:
+def shift(dataset: Dataset, calibrator: str = RAW) -> Figure | None:
     if dataset.shift is None:
         return None
     table = pd.DataFrame(dataset.shift.scores).query("calibrator == @calibrator")
     kinds = table.query("strength > 0")["kind"].unique()
     models = [model for model in dataset.side_by_side if model.name in set(table["model"])]
     size = max(2.1 * len(kinds) + 2.4, 6), max(5.6, 0.2 * len(models))
-    figure = style.new_figure(f"{dataset.title}: {subject}", *size)
+    how = f", with the calibrator {calibrator}" * (calibrator != RAW)
+    figure = style.new_figure(f"{dataset.title}: scores under shift{how}", *size)
     grid = figure.subplots(len(SCORES), len(kinds), sharex=True, sharey="row", squeeze=False)
     # Lines often lie close together, and the density-matrix models' colours are all warm.
-    looks: dict[str, dict] = {
-        model.name: {"color": model.color, "marker": style.marker(model), "ms": 3, "ls": line}
+    looks = {
+        model.name: style.look_of(model) | {"ms": 3, "ls": line}
         for model, line in zip(models, cycle(("-", "--", ":", "-.")))
     }
     for column, kind in zip(grid.T, kinds, strict=True):
@@ -51,11 +44,6 @@ def _against_strength(dataset: Dataset, calibrator: str, subject: str) -> Figure
         panel.set_ylabel(title)
     grid[-1, 0].set_ylim(bottom=0)
     figure.supxlabel("Strength (0: the test rows as they are; grey: the noise floor)")
-    names = [f" {style.label(model)}" for model in models]
-    figure.legend(
-        [Line2D([], [], **v) for v in looks.values()],
-        names,
-        loc="outside right center",
-        handlelength=3.5,
-    )
+    entries = [(style.label(model), looks[model.name]) for model in models]
+    style.legend(figure, entries, loc="outside right center", handlelength=3.5)
     return figure

@@ -33,7 +33,8 @@ def simplex(dataset: Dataset) -> Figure | None:
     if len(dataset.classes) != 3:
         return None
     title = dataset.diagram_title("reliability of the whole probability vector")
-    figure, panels = model_grid(title, dataset.side_by_side, size=(2.2, 2.2))
+    xlabel = "Dot: mean prediction in a cell. Arrow: to the class shares found there"
+    figure, panels = model_grid(title, dataset.side_by_side, xlabel, size=(2.2, 2.35), gutter=0.1)
     lines = [
         np.roll([[share, 1 - share, 0], [share, 0, 1 - share]], k, axis=1) @ CORNERS
         for k in range(3)
@@ -46,13 +47,12 @@ def simplex(dataset: Dataset) -> Figure | None:
         weights = (counts / counts.max()) ** 0.5
         panel.scatter(starts[:, 0], starts[:, 1], 4 + 36 * weights, model.color, lw=0, zorder=3)
         for start, end, weight in zip(starts, ends, weights, strict=True):
-            arrow = {"arrowstyle": "->", "shrinkA": 0, "shrinkB": 0, "color": model.color}
-            arrow |= {"lw": 0.5 + weight, "alpha": 0.3 + 0.7 * weight}
-            panel.annotate("", end, start, arrowprops=arrow)
+            arrow = {"arrowstyle": "->", "patchA": None, "shrinkA": 0, "shrinkB": 0}
+            arrow |= {"color": model.color, "lw": 0.5 + weight, "alpha": 0.3 + 0.7 * weight}
+            panel.annotate("", end, start, arrowprops=arrow, annotation_clip=False)
         places = [(-0.06, -0.08, "left"), (1.06, -0.08, "right"), (0.5, 0.93, "center")]
         for name, (x, y, side) in zip(dataset.classes, places, strict=True):
             panel.text(x, y, shorten(name, 16), ha=side, va="center", size=7)
         panel.set(xlim=(-0.08, 1.08), ylim=(-0.14, 1), aspect="equal")
         panel.set_axis_off()
-    figure.supxlabel("Dot: mean prediction in a cell. Arrow: to the class shares found there")
     return figure

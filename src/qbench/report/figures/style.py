@@ -3,30 +3,38 @@
 import math
 import re
 import textwrap
-import uuid
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
-from fontTools import subset
-from fontTools.ttLib import TTFont
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
 from qbench.report.views import MARK, Dataset, ModelLook, ModelView
 from qbench.study.config.sweeps import in_words
 from qbench.support.files import atomic
 from qbench.verdicts.options import RAW
 
+# The keywords of a line.
+Look = dict[str, Any]
+
 GUIDE = "#8a8a8a"
 BAND = "#e2e5ea"
+DARK = "#222222"
+DASHED: Look = {"color": GUIDE, "linestyle": "--", "linewidth": 0.8}
 MAX_COLUMNS = 5
 MIN_WIDTH = 4.8  # inches: room for the longest axis label
 PNG_DPI = 160
+
+# In an SVG. No text is inside such a tag.
+SHAPE = re.compile(rb"<(path|use) [^>]*")
 
 STYLE = Path(__file__).with_name("qbench.mplstyle")
 
@@ -40,41 +48,20 @@ OTHER_SCRIPTS = (
 @contextmanager
 def applied() -> Iterator[None]:
     installed = set(font_manager.get_font_names())
-    # "sans-serif" is the whole DejaVu Sans here, and its own font for a browser that shows an SVG.
-    others = [name for name in OTHER_SCRIPTS if name in installed]
-    fonts = [_small_font(), "sans-serif", *others]
+    # "sans-serif" is DejaVu Sans here, and its own font for a browser that lacks that.
+    fonts = ["sans-serif", *(name for name in OTHER_SCRIPTS if name in installed)]
     with mpl.rc_context({"font.family": fonts}, STYLE), warnings.catch_warnings():
         # A letter that no installed font has is drawn as a box. The page's text has it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
-@cache
-def _small_font() -> str:
-    """Register the usual letters of DejaVu Sans as a font of their own, and return its name.
-
-    matplotlib trims a font again for each PDF. With all 6,000 letters, that takes most of the time.
-    """
-    path = Path(mpl.get_cachedir(), "qbench-sans-2.ttf")
-    if not path.exists():
-        font = TTFont(font_manager.findfont("DejaVu Sans"))
-        trimmer = subset.Subsetter(
-            subset.Options(legacy_kern=True, glyph_names=True, hinting=False)
-        )
-        trimmer.options.drop_tables += ["FFTM", "MATH", "GPOS", "GSUB", "GDEF"]
-        trimmer.populate(unicodes=[*range(32, 256), *map(ord, f"“”’…–−{MARK}")])
-        trimmer.subset(font)
-        for record in font["name"].names:
-            record.string = record.toUnicode().replace("DejaVu", "qbench")
-        # Several jobs may do this at once.
-        font.save(own := path.with_suffix(f".{uuid.uuid4()}"))
-        own.replace(path)
-    font_manager.fontManager.addfont(path)
-    return "qbench Sans"
-
-
 def marker(model: ModelLook) -> str:
     return "D" if model.is_quantum else "o"
+
+
+def look_of(model: ModelLook) -> Look:
+    return {"color": model.color, "marker": marker(model)}
 
 
 def short_title(model: ModelLook) -> str:
@@ -112,15 +99,25 @@ def new_figure(title: str, width: float, height: float) -> Figure:
     return figure
 
 
-def single_panel(title: str, lines: list[str]) -> tuple[Figure, Axes]:
-    """As wide as a phone. The margins are fixed, since a layout would double the time to draw."""
+def _add_panel(figure: Figure, box: Sequence[float], gutter: float) -> Axes:
+    """`box` is in inches, and `gutter` is the room to its left, for the numbers and the label.
+
+    Small panels are many, and measuring them for a layout would double the time to draw them.
+    """
+    axes = figure.add_axes(tuple(np.divide(box, np.tile(figure.get_size_inches(), 2))))
+    axes.xaxis.set_label_coords(0.5, -0.28 / box[3])
+    axes.yaxis.set_label_coords((0.2 - gutter) / box[2], 0.5)
+    return axes
+
+
+def single_panel(title: str, lines: list[str], gutter: float = 0.65) -> tuple[Figure, Axes]:
+    """As wide as a phone."""
     figure = Figure(figsize=(3.8, 4.3))
     figure.text(0.5, 0.98, shorten(title, 40), ha="center", va="top", size=11)
     figure.text(0.5, 0.93, "\n".join(lines), ha="center", va="top", size=9)
-    axes = figure.add_axes((0.17, 0.11, 0.8, 0.73))
+    with mpl.rc_context({"font.size": 9}):
+        axes = _add_panel(figure, (gutter, 0.47, 3.69 - gutter, 3.14), gutter)
     axes.tick_params(labelsize=9)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.label.set_fontsize(9)
     return figure, axes
 
 
@@ -131,9 +128,22 @@ def note(text: str) -> Figure:
 
 
 def model_grid(
-    title: str, models: Sequence[ModelView], size: tuple[float, float] = (1.9, 2.0)
+    title: str,
+    models: Sequence[ModelView],
+    xlabel: str,
+    ylabel: str = "",
+    size: tuple[float, float] = (1.9, 2.0),
+    *,
+    detail: Callable[[ModelView], list[str]] = lambda model: [],
+    gutter: float = 0.35,
+    indent: float = 0,
+    foot: float = 0,
 ) -> tuple[Figure, list[Axes]]:
-    """Give each model a titled panel. In a grid of several rows, each family starts its own."""
+    """Give each model a titled panel. In a grid of several rows, each family starts its own.
+
+    `detail` gives more lines of a panel's title. All lengths are in inches: `size` is a panel's
+    with its title and `gutter`. `indent` and `foot` leave room before the grid and below it.
+    """
     n_columns = min(MAX_COLUMNS, len(models))
     positions, position = [], 0
     for before, model in zip([None, *models], models, strict=False):
@@ -142,13 +152,24 @@ def model_grid(
         positions.append(position)
         position += 1
     n_rows = math.ceil(position / n_columns)
-    scale = 1.5 if n_columns < 3 else 1
-    width = max(scale * size[0] * n_columns + 0.6, MIN_WIDTH)
-    figure = new_figure(title, width, scale * size[1] * n_rows + 0.6)
-    grid = figure.add_gridspec(n_rows, n_columns)
-    panels = [figure.add_subplot(grid[divmod(position, n_columns)]) for position in positions]
-    for panel, model in zip(panels, models, strict=True):
-        panel.set_title(textwrap.fill(label(model), int(11 * scale * size[0])))
+    wide, high = np.multiply(size, 1.5 if n_columns < 3 else 1)
+    left, bottom = indent + 0.25 * bool(ylabel), foot + 0.22
+    width = max(left + wide * n_columns + 0.35, MIN_WIDTH)
+    title = wrap(title, int(11 * width))
+    height = bottom + high * n_rows + 0.35 + 0.2 * title.count("\n")
+    figure = Figure(figsize=(width, height))
+    figure.suptitle(title, y=1 - 0.05 / height)
+    figure.supxlabel(xlabel, y=(foot + 0.05) / height)
+    figure.supylabel(ylabel, x=0.05 / width)
+
+    headings = [textwrap.wrap(label(model), int(11 * wide)) + detail(model) for model in models]
+    high_inside = high - 0.35 - 0.15 * max(map(len, headings))
+    wide, panels = (width - left - 0.15) / n_columns, []
+    for position, lines in zip(positions, headings, strict=True):
+        row, column = divmod(position, n_columns)
+        corner = left + wide * column + gutter, bottom + high * (n_rows - 1 - row) + 0.25
+        panels.append(_add_panel(figure, (*corner, wide - gutter, high_inside), gutter))
+        panels[-1].set_title("\n".join(lines))
     return figure, panels
 
 
@@ -157,6 +178,29 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
+
+
+def draw_interval(
+    axes: Axes,
+    row: float,
+    numbers: ArrayLike,
+    color: str,
+    mark: str,
+    is_open: bool = False,
+    width: float = 1.2,
+) -> None:
+    """`numbers` are a value and the two ends of its interval."""
+    face = "white" if is_open else color
+    axes.plot(numbers, [row] * 3, color=color, lw=width, marker=mark, markevery=[0], mfc=face)
+
+
+def with_ends(scores: Mapping[str, float], key: str) -> list[float]:
+    return [scores.get(key + end, np.nan) for end in ("", "_low", "_high")]
+
+
+def legend(parent: Figure | Axes, entries: Iterable[tuple[str, Look]], **options: Any) -> None:
+    # matplotlib leaves out a name that starts with _.
+    parent.legend(handles=[Line2D([], [], label=f" {n}", **look) for n, look in entries], **options)
 
 
 def save(figure: Figure, paths: list[Path]) -> None:
@@ -168,3 +212,10 @@ def save(figure: Figure, paths: list[Path]) -> None:
     for path in paths:
         with atomic(path) as temporary:
             figure.savefig(temporary, dpi=PNG_DPI)
+            if path.suffix == ".svg":
+                temporary.write_bytes(SHAPE.sub(_rounded, temporary.read_bytes()))
+
+
+def _rounded(shape: re.Match[bytes]) -> bytes:
+    """A hundredth of a point is enough. The other four digits are a third of a packed SVG."""
+    return re.sub(rb"(\.\d\d)\d+", rb"\1", shape[0])

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from qbench.report.figures import style
 from qbench.report.views import Dataset, ModelView
@@ -65,7 +64,7 @@ def _draw_row(panels: Sequence[Axes], argument: str, models: list[ModelView]) ->
         n_joined = sum(model.swept[argument] is not None for model in own)
         (line, mark), color = looks[others], own[0].color
         for axes, score in zip(panels, SCORES, strict=True):
-            y, low, high = ([m.scores[score + end] for m in own] for end in ("", "_low", "_high"))
+            y, low, high = np.transpose([style.with_ends(model.scores, score) for model in own])
             axes.vlines(x, low, high, color, alpha=0.35, linewidth=0.8)
             axes.plot(x[:n_joined], y[:n_joined], color=color, linestyle=line, linewidth=1)
             axes.plot(x, y, mark, color=color, markersize=3.5)
@@ -78,9 +77,8 @@ def _draw_row(panels: Sequence[Axes], argument: str, models: list[ModelView]) ->
         axes.set_xticks(list(places.values()), names, **slant)
         axes.set(title=heading, xlabel=style.shorten(argument, 24), xmargin=0.08)
     panels[2].set(title="ECE (dash: noise floor)", ylim=(0, None))
-    entries = {m.entry_title: Line2D([], [], color=m.color, linewidth=3) for m in models}
+    entries = {m.entry_title: {"color": m.color, "linewidth": 3} for m in models}
     for others, (line, mark) in looks.items() if len(looks) > 1 else ():
-        look: dict = {"color": "black", "linestyle": line, "marker": mark, "ms": 3.5, "lw": 1}
-        entries[others or "no other argument"] = Line2D([], [], **look)
-    labels = [f" {style.shorten(text, 34)}" for text in entries]
-    panels[-1].legend(entries.values(), labels, loc="upper left", bbox_to_anchor=(1, 1))
+        entries[others or "no other argument"] = {"c": "k", "ls": line, "marker": mark, "lw": 1}
+    named = [(style.shorten(text, 34), look) for text, look in entries.items()]
+    style.legend(panels[-1], named, loc="upper left", bbox_to_anchor=(1, 1))

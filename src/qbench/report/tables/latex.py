@@ -59,8 +59,10 @@ Cells = list[Cell]
 
 def as_latex(table: Table, lines: list[list[str]], caption: str) -> str:
     """`lines` has the text of the headings, and then of each row."""
-    layouts = []
+    layouts: list[tuple[tuple[int, bool, float], str, int, list[str]]] = []
     for size, scale, is_tied in STYLES:
+        if not is_tied and min(layouts)[0][0] == 1:
+            break
         texts = [list(map(_tie, cells)) for cells in lines] if is_tied else lines
         n_parts, n_lines, blocks = min(_blocks(table, texts, n, scale) for n in COLUMN_LIMITS)
         # Smaller type must save a fifth of the lines.
@@ -154,13 +156,18 @@ def _wrap(text: str, limit: float) -> Cell:
     tries = (
         textwrap.wrap(text, n_letters, break_long_words=breaks, break_on_hyphens=False)
         for breaks in (False, True)
-        for n_letters in range(40, 0, -1)
+        for n_letters in range(min(40, len(text)), 0, -1)
     )
     return next(lines for lines in tries if _widest([lines]) <= limit)
 
 
 def _widest(cells: Cells) -> float:
-    return max((sum(map(_width, line)) for cell in cells for line in cell), default=0)
+    return max((_line_width(line) for cell in cells for line in cell), default=0)
+
+
+@cache
+def _line_width(line: str) -> float:
+    return sum(map(_width, line))
 
 
 @cache

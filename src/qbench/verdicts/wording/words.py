@@ -28,6 +28,11 @@ def listing(words: Iterable[str], limit: int | None = None) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it keeps the other capitals."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
