@@ -56,9 +56,11 @@ def test_it_is_quiet_leaves_nothing_and_keeps_groups_and_weights_out(capfd):
 
 def test_a_failed_model_is_a_warning_and_all_are_an_error():
     faulty = make_pipeline(FunctionTransformer(lambda X: 1 / 0), GaussianNB())
-    with pytest.warns(FitFailedWarning, match="faulty failed: ZeroDivisionError"):
+    # The temporary folder is gone, so its logs are not named.
+    fault = r"failed: ZeroDivisionError: division by zero \(set `out` to keep its log\)$"
+    with pytest.warns(FitFailedWarning, match=f"^faulty {fault}"):
         assert quick({"faulty": faulty, "nb": GaussianNB}).fit(*numbers()).model_.name == "nb"
-    with pytest.raises(ValueError, match=r"(?s)No model finished.*ZeroDivisionError"):
+    with pytest.raises(ValueError, match=f"^No model finished.\nPipeline {fault}"):
         quick([faulty]).fit(*numbers())
 
 

@@ -1,33 +1,10 @@
-"""What the user sees of data and results: lines of text, and pictures in a notebook."""
+"""Text that the user sees, in a terminal or a notebook."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 from qbench.data.description import Description, is_of_images, summarise
 
 MAX_LISTED = 40
-
-
-class Picture:
-    """A figure of the report. A notebook shows it, and `path` is its file."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self._content = path, path.read_bytes()
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    def __repr__(self) -> str:
-        return f"<figure {self.path.stem}>"
-
-    def _repr_svg_(self) -> str | None:
-        return self._content.decode() if self.path.suffix == ".svg" else None
-
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]] | None:
-        if self.path.suffix != ".png":
-            return None
-        # The file has the resolution for print. Its header gives the width.
-        return self._content, {"width": int.from_bytes(self._content[16:20]) // 2}
 
 
 class Markdown(str):
@@ -57,7 +34,6 @@ def describe_reading(title: str, description: Description) -> Iterator[str]:
     yield from (f"  Warning: {warning}" for warning in summary["warnings"])
 
 
-def _some(names: Iterable[str]) -> str:
-    listed = list(names)
-    more = f", and {len(listed) - MAX_LISTED:,} more" if len(listed) > MAX_LISTED else ""
-    return ", ".join(listed[:MAX_LISTED]) + more
+def _some(names: list[str]) -> str:
+    more = f", and {len(names) - MAX_LISTED:,} more" * (len(names) > MAX_LISTED)
+    return ", ".join(names[:MAX_LISTED]) + more

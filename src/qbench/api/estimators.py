@@ -1,23 +1,20 @@
-"""Turn the `models` of a Python call into a study's entries, and store the objects among them."""
+"""Turn the `models` of a Python call into a study's entries, and store the objects among them.
+
+Every run imports this module, and only one with objects needs scikit-learn.
+"""
 
 import inspect
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from pickle import PickleError
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone
-from sklearn.ensemble import StackingClassifier
-from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline
-
 from qbench.api.options import as_names
 from qbench.support.errors import QbenchError, blamed_on, describe
-from qbench.support.files import folder_name
+from qbench.support.files import folder_name, removed_on_failure
 from qbench.support.objects.pickling import fingerprint, save_object
 from qbench.support.objects.trust import SUFFIX, is_trusted
 
@@ -32,7 +29,7 @@ SPACE_FORMS = (
 
 
 def as_entries(models: Any, kind: str) -> list[str | Entry]:
-    """A name stays a name. An entry's `estimator` may be an object, until that is `stored_in`."""
+    """A name stays a name. An entry's `estimator` may be an object, until `store_objects`."""
     if isinstance(models, Mapping):
         return [_entry(str(name), model, kind) for name, model in models.items()]
     if _is_object(models) or _is_pair(models):
@@ -40,16 +37,15 @@ def as_entries(models: Any, kind: str) -> list[str | Entry]:
     elif not isinstance(models, list | tuple):
         return list(as_names(models))
     entries: list[str | Entry] = []
-    titles: list[str] = []
+    counts: Counter[str] = Counter()
     for model in models:
-        given = _as_mapping(model)
-        if not (isinstance(model, Mapping) or _is_pair(model) or _is_object(model)):
-            entries.append(_checked_name(model))
+        if isinstance(model, str | Path):
+            entries.append(str(model))
             continue
+        given = _as_mapping(model)
         title = given.get("name") or given.get("base") or _class_name(given.get("estimator"))
-        titles.append(title)
-        number = titles.count(title)
-        entries.append(_entry(f"{title}_{number}" if number > 1 else title, model, kind))
+        counts[title] += 1
+        entries.append(_entry(title + f"_{counts[title]}" * (counts[title] > 1), model, kind))
     return entries
 
 
@@ -61,12 +57,6 @@ def _is_pair(model: Any) -> bool:
     """An estimator with its space."""
     is_two = isinstance(model, tuple) and len(model) == 2
     return is_two and isinstance(model[1], Mapping) and not {"name", "estimator"} & {*model[1]}
-
-
-def _checked_name(model: Any) -> str:
-    if not isinstance(model, str | Path):
-        raise QbenchError(f"models: expected a name or a classifier, got {model!r}.")
-    return str(model)
 
 
 def _class_name(model: Any) -> str:
@@ -95,8 +85,7 @@ def _entry(title: str, model: Any, kind: str) -> str | Entry:
         if "estimator" in given:
             entry["input"] = kind
         if not isinstance(given.get("estimator", ""), str):
-            estimator = _unfitted(given.pop("estimator"))
-            entry |= _labels(estimator) | {"estimator": estimator}
+            entry |= _unfitted(given.pop("estimator"))
             if given.get("input", kind) == "table":
                 given["encoding"] = OBJECT_ENCODING | given.get("encoding", {})
         if isinstance(space := given.get("space"), Mapping):
@@ -104,14 +93,23 @@ def _entry(title: str, model: Any, kind: str) -> str | Entry:
         return entry | {key: _plain(key, value) for key, value in given.items()}
 
 
-def _unfitted(model: Any) -> Any:
+def _unfitted(model: Any) -> Entry:
+    """Return a copy as the `estimator`, with the words that describe it."""
+    from sklearn.base import clone
+    from sklearn.ensemble import StackingClassifier
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import Pipeline
+
     model = model() if inspect.isclass(model) else model
     if not (_is_object(model) and hasattr(model, "get_params")):
         raise QbenchError(
             f"expected a name, or a classifier with fit, predict_proba and get_params; got "
             f"{type(model).__name__}. Let a class of your own inherit scikit-learn's BaseEstimator."
         )
-    last = _steps(copy := clone(model))[-1]
+    copy = clone(model)
+    steps = [step for _, step in copy.steps] if isinstance(copy, Pipeline) else [copy]
+    last = steps[-1]
     if copy is model or isinstance(last, FrozenEstimator):
         raise QbenchError(
             "this model stays fitted, so it may have seen the test rows. Give an estimator that "
@@ -120,26 +118,18 @@ def _unfitted(model: Any) -> Any:
     if isinstance(last, StackingClassifier) and last.final_estimator is None:
         # That is its default. Unless it is set, there is no predict_proba before the fit.
         last.set_params(final_estimator=LogisticRegression())
-    return copy
-
-
-def _steps(estimator: Any) -> list[Any]:
-    return [step for _, step in estimator.steps] if isinstance(estimator, Pipeline) else [estimator]
-
-
-def _labels(estimator: Any) -> Entry:
-    """No `repr`: its arguments can hold a user's words, and a report is passed on."""
-    steps = [step for step in _steps(estimator) if _is_object(step)]
-    is_quantum = any(c.__module__.startswith("qbench.quantum") for c in type(steps[-1]).__mro__)
-    description = ", then ".join(map(_class_name, steps)) + "."
-    return {"description": description, "family": "quantum" if is_quantum else "classical"}
+    is_quantum = any(c.__module__.startswith("qbench.quantum") for c in type(last).__mro__)
+    # No `repr`: its arguments can hold a user's words, and a report is passed on.
+    description = ", then ".join(map(_class_name, filter(_is_object, steps))) + "."
+    family = "quantum" if is_quantum else "classical"
+    return {"description": description, "family": family, "estimator": copy}
 
 
 def _dimension(name: str, values: Any) -> Any:
     """As in a study's file."""
     if isinstance(values, Mapping):
         return values
-    if isinstance(values, list | range | np.ndarray):
+    if isinstance(values, list | range) or getattr(values, "ndim", 0):
         return {"choice": list(values)}
     if hasattr(values, "choices"):
         return {"choice": list(values.choices)}
@@ -160,7 +150,7 @@ def _dimension(name: str, values: Any) -> Any:
 
 def _plain(key: str, value: Any) -> Any:
     def convert(item: Any) -> Any:
-        if isinstance(item, np.generic | np.ndarray):
+        if hasattr(item, "tolist"):
             return item.tolist()
         if isinstance(item, range):
             return list(item)
@@ -172,35 +162,22 @@ def _plain(key: str, value: Any) -> Any:
     return json.loads(json.dumps(value, default=convert))
 
 
-@contextmanager
-def stored_in(folder: Path, models: Any) -> Iterator[None]:
-    """Put a file's name in the place of each object. New files are removed if the block fails.
-
-    The name is the object's fingerprint, so an unchanged object keeps its cells.
-    """
-    new: list[Path] = []
-    try:
-        for entry in models if isinstance(models, list) else ():
-            if isinstance(entry, dict) and _is_object(estimator := entry.get("estimator")):
-                with blamed_on(f"models.{entry['name']}"):
-                    file = _store(estimator, folder / FOLDER, new)
-                entry["estimator"] = f"{file}:{_class_name(estimator)}"
-        yield
-    except BaseException:
-        for file in new:
-            file.unlink(missing_ok=True)
-        with suppress(OSError):
-            (folder / FOLDER).rmdir()
-        raise
+def store_objects(models: Any, folder: Path, undo: ExitStack) -> None:
+    """Put a file's name in the place of each object. After a failure, `undo` removes new files."""
+    for entry in models if isinstance(models, list) else ():
+        if isinstance(entry, dict) and _is_object(estimator := entry.get("estimator")):
+            with blamed_on(f"models.{entry['name']}"):
+                file = _store(estimator, folder / FOLDER, undo)
+            entry["estimator"] = f"{file}:{_class_name(estimator)}"
 
 
-def _store(estimator: Any, folder: Path, new: list[Path]) -> Path:
+def _store(estimator: Any, folder: Path, undo: ExitStack) -> Path:
+    """The file's name is the object's fingerprint, so an unchanged object keeps its cells."""
     try:
         header = fingerprint(estimator)
-        if not (file := folder / f"{header.fingerprint}{SUFFIX}").exists():
-            new.append(file)
+        undo.enter_context(removed_on_failure(file := folder / f"{header.fingerprint}{SUFFIX}"))
         # Anyone can give a file this name.
-        if file in new or not is_trusted(file.read_bytes()):
+        if not (file.exists() and is_trusted(file.read_bytes())):
             save_object(estimator, file, header)
     except (TypeError, ValueError, RecursionError, PickleError) as error:
         raise QbenchError(

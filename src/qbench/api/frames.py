@@ -14,7 +14,7 @@ from pyarrow import parquet
 from qbench.data.sources.source import Source
 from qbench.saved.frames import typed_labels
 from qbench.support.errors import QbenchError
-from qbench.support.files import atomic
+from qbench.support.files import atomic, removed_on_failure
 from qbench.tables.formats.typed import in_plain_type
 from qbench.tables.table import Table
 
@@ -118,22 +118,17 @@ class StoredFrame:
     def saved_in(self, folder: Path) -> Iterator[Path]:
         """Yield the file. It is removed again if the block fails, and errors name the frame."""
         file = folder / FOLDER / f"{self.key}.parquet"
-        index_file, is_new = file.with_suffix(INDEX_SUFFIX), not file.exists()
         try:
-            if is_new:
-                with atomic(file) as temporary:
-                    self._frame.to_parquet(temporary, index=False)
-            yield file
-        except BaseException as error:
-            if is_new:
-                file.unlink(missing_ok=True)
-                with suppress(OSError):
-                    file.parent.rmdir()
-            if isinstance(error, QbenchError):
-                text = str(error).replace(str(file.resolve()), self.title)
-                error.args = (text.replace(str(file), self.title),)
+            with removed_on_failure(file):
+                if not file.exists():
+                    with atomic(file) as temporary:
+                        self._frame.to_parquet(temporary, index=False)
+                yield file
+        except QbenchError as error:
+            text = str(error).replace(str(file.resolve()), self.title)
+            error.args = (text.replace(str(file), self.title),)
             raise
-        with atomic(index_file) as temporary:
+        with atomic(file.with_suffix(INDEX_SUFFIX)) as temporary:
             try:
                 pd.DataFrame({"row": 0}, self._index).to_parquet(temporary, index=True)
             except (pa.ArrowException, TypeError, ValueError):

@@ -9,7 +9,7 @@ import pandas as pd
 from qbench.api.classifier import as_in_a_job
 from qbench.api.frames import as_pandas
 from qbench.api.models import find_model
-from qbench.api.options import NewRowsOptions, PathLike, existing, reading_of
+from qbench.api.options import MonitorOptions, PathLike, UpdateOptions, existing, reading_of
 from qbench.data.description import is_of_images
 from qbench.monitor.checks import check
 from qbench.monitor.new_data import NewData, read_new_data
@@ -25,41 +25,25 @@ from qbench.support.keywords import with_keywords
 
 @with_keywords
 @as_in_a_job
-def monitor(
-    folder: PathLike,
-    data: Any,
-    *,
-    target: str | None = None,
-    **options: Unpack[NewRowsOptions],
-) -> Monitoring:
+def monitor(folder: PathLike, data: Any, **options: Unpack[MonitorOptions]) -> Monitoring:
     """Compare new rows with those that the model was fitted on, and score the labelled ones.
 
     Parameters
     ----------
     data : DataFrame or path
         New rows, or new images.
-    target : str, optional
-        The column of true classes, if it has another name than in the study.
 
     Returns
     -------
     Monitoring
         Its `drifted` lists the columns that have moved.
     """
-    return check(*_model_and_rows(folder, data, target, options))
+    return check(*_model_and_rows(folder, data, options))
 
 
 @with_keywords
 @as_in_a_job
-def update(
-    folder: PathLike,
-    data: Any,
-    *,
-    target: str | None = None,
-    no_retrain: bool = False,
-    no_group: bool = False,
-    **options: Unpack[NewRowsOptions],
-) -> Updated:
+def update(folder: PathLike, data: Any, **options: Unpack[UpdateOptions]) -> Updated:
     """Compare ways to update the model on new labelled rows, and save the simplest that will do.
 
     The ways are: keeping it, a new intercept, a new slope too, and training again on all rows.
@@ -69,41 +53,30 @@ def update(
     ----------
     data : DataFrame or path
         New rows, or new images, with their labels.
-    target : str, optional
-        The column of true classes, if it has another name than in the study.
-    no_retrain : bool
-        Do not try training again, which takes up to 36 fits.
-    no_group : bool
-        Treat the new rows as separate cases, as when they are all from one new centre.
 
     Returns
     -------
     Updated
     """
-    given = _model_and_rows(folder, data, target, options, needs_labels=True)
+    given = _model_and_rows(folder, data, options, needs_labels=True)
+    may_retrain, group = not options.get("no_retrain"), not options.get("no_group")
     with explained():
-        return updating.update(*given, may_retrain=not no_retrain, group=not no_group)
+        return updating.update(*given, may_retrain=may_retrain, group=group)
 
 
 def _model_and_rows(
-    folder: PathLike,
-    data: Any,
-    target: str | None,
-    options: NewRowsOptions,
-    needs_labels: bool = False,
+    folder: PathLike, data: Any, options: MonitorOptions, needs_labels: bool = False
 ) -> tuple[SavedModel, str, Origin, NewData]:
     if not isinstance(data := as_pandas(data), pd.DataFrame | str | os.PathLike):
         raise QbenchError(f"Expected a data frame or a path, got {type(data).__name__}.")
     rows = data if isinstance(data, pd.DataFrame) else existing(data)
     reading, found = reading_of(options), find_model(Path(folder).expanduser(), options)
     origin, description = found.origin(), found.input_description()
+    is_needed = bool(options.get("target")) or (needs_labels and not is_of_images(description))
+    columns = options.get("target") or origin.target, origin.group
 
     def read(source: Path | pd.DataFrame) -> NewData:
-        named = target or origin.target
-        is_needed = bool(target) or (needs_labels and not is_of_images(description))
-        return read_new_data(
-            source, description, reading, named, origin.group, needs_target=is_needed
-        )
+        return read_new_data(source, description, reading, *columns, needs_target=is_needed)
 
     if isinstance(rows, Path):
         new = read(rows)

@@ -241,6 +241,15 @@ class NewRowsOptions(ChoiceInFolder, ReadingOptions):
     """A model, and how to read the rows for it."""
 
 
+class MonitorOptions(NewRowsOptions, total=False):
+    target: Annotated[Text, Option("The true classes. By default, the study's column.", "COLUMN")]
+
+
+class UpdateOptions(MonitorOptions, total=False):
+    no_retrain: Annotated[Switch, Option("Do not try training again, which takes up to 36 fits.")]
+    no_group: Annotated[Switch, Option("Treat the new rows as separate cases, as in one centre.")]
+
+
 def check_cores(cores: int | str | None) -> str | None:
     text = None if cores is None else str(cores)
     if text is not None and text != "all" and not (text.isdecimal() and int(text) > 0):

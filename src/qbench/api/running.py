@@ -2,23 +2,20 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeAlias, Unpack
+from typing import Any
 
 from snakemake.utils import available_cpu_count
 
 from qbench.api import studies
-from qbench.api.display import describe_reading, printable
-from qbench.api.estimators import stored_in
-from qbench.api.frames import StoredFrame, as_frame, with_target
+from qbench.api.display import describe_reading
+from qbench.api.estimators import store_objects
 from qbench.api.launch import prepare_run, run_workflow
 from qbench.api.options import RunOptions, check_cores
-from qbench.api.results import Study
 from qbench.api.studies import STUDY_FILE, Content
-from qbench.orchestration.handlers import describe_cells
 from qbench.orchestration.model_checks import check_study
 from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan.keys import make_key
@@ -29,15 +26,12 @@ from qbench.study.results.finished import PLAN_FILE, read_plan
 from qbench.study.results.records import SplitRecord
 from qbench.study.start import plan_run
 from qbench.suite.yardsticks import YARDSTICKS
-from qbench.support import progress
 from qbench.support.errors import QbenchError, explained, suggest
-from qbench.support.files import bare_name, guarded, working_in
-from qbench.support.keywords import as_config, fields, with_keywords
+from qbench.support.files import bare_name, guarded, removed_on_failure, working_in
+from qbench.support.keywords import as_config, fields
 from qbench.support.objects.trust import SUFFIX, require_trust
 from qbench.support.own_code import KEPT_CODE, stored_files
 
-# A frame of pandas or Polars, an Arrow table, an array, or a path.
-Data: TypeAlias = Any
 # Shows one line of text to the user.
 Say = Callable[[str], None]
 AGAINST_EXAMPLE = "qbench run tabarena-quick --models mine.py:Mine --against tabarena"
@@ -46,56 +40,16 @@ AGAINST_EXAMPLE = "qbench run tabarena-quick --models mine.py:Mine --against tab
 _in_this_process = threading.RLock()
 
 
-@with_keywords
-def run(frame_or_path: Data, target: Any = None, **options: Unpack[RunOptions]) -> Study:
-    """Tune, train and judge models on your data, or run a study.
-
-    The keywords are the options of `qbench run`. Calling it again does only what has changed or
-    was left unfinished.
-
-    Parameters
-    ----------
-    frame_or_path : DataFrame, Arrow table, ndarray or path
-        A table of pandas, Polars or Arrow, a file of data, a study's YAML file, or the name of
-        a bundled study.
-    target : column name, Series or array
-        The classes.
-
-    Returns
-    -------
-    Study
-
-    Raises
-    ------
-    QbenchError
-        If the input is refused, or no model finishes. If only some fail, a warning names them.
-    KeyboardInterrupt
-        After an interrupt, once the jobs have stopped.
-    """
-    outcome = run_study(frame_or_path, target, options, lambda line: print(printable(line)))
-    return finished_study(*outcome)
-
-
-def finished_study(folder: Path, plan: Plan, status: int) -> Study:
-    with working_in(folder):
-        study, cells = Study(plan.folder), describe_cells(plan)
-    if not study.verdicts:
-        raise QbenchError(f"No model finished. Paths start at {folder.absolute()}.\n{cells}")
-    if status:
-        progress.announce(f"Warning: some jobs failed. {cells}")
-    return study
-
-
 @explained()
 def run_study(
-    data: Data,
+    data: Any,
     target: Any,
     options: RunOptions,
     say: Say,
     run_jobs: Callable[[Plan], int] | None = None,
 ) -> tuple[Path, Plan, int]:
     """Return the output folder, the plan and the exit status. `run_jobs` replaces Snakemake."""
-    started, snakemake_options = datetime.now().timestamp(), _snakemake_options(options)
+    started, snakemake_options = time.time(), _snakemake_options(options)
     out = Path(named).expanduser() if (named := options.get("out")) else None
     # What this leaves on disk stays only if the study passes its checks.
     with _in_this_process, ExitStack() as undo:
@@ -103,23 +57,23 @@ def run_study(
         is_study = file is not None and file.suffix.lower() in (".yaml", ".yml")
         if file and is_study:
             study, usual, start = _from_study(file, target, options)
-            undo.enter_context(_output_folder(shown := out or usual))
+            _make_output_folder(shown := out or usual, undo)
             _bring_code(file, shown)
         else:
             (study, shown), start = _from_data(file or data, target, options, out, undo), Path()
         folder = shown.resolve()
-        undo.enter_context(stored_in(folder, study.get("models")))
+        store_objects(study.get("models"), folder, undo)
         studies.relocate(study, [start, Path()], folder)
         if file and not is_study and out is None:
             _refuse_other_data(study, shown)
         config = studies.with_defaults(study)
-        with working_in(folder), explained():
+        with working_in(folder):
             plan, findings = plan_run(config)
             require_trust(stored_files(plan.import_paths), options.get("trust"))
             drawn, cores = _check(plan, say), _n_at_once(options, plan)
             request = prepare_run(plan, findings, drawn, started, cores)
 
-    with working_in(folder), explained():
+    with working_in(folder):
         if run_jobs:
             with _in_this_process:
                 return shown, plan, run_jobs(plan)
@@ -143,30 +97,24 @@ def _find(file: Path) -> Path:
     return bundled[str(file)]
 
 
-@contextmanager
-def _output_folder(shown: Path) -> Iterator[None]:
+def _make_output_folder(shown: Path, undo: ExitStack) -> None:
     if shown.is_file():
         raise QbenchError(f"--out must name a folder, and {shown} is a file.")
-    is_new = not shown.exists()
+    undo.enter_context(removed_on_failure(shown))
     shown.mkdir(parents=True, exist_ok=True)
-    try:
-        yield
-    except BaseException:
-        if is_new:
-            # Only if it is still empty.
-            with suppress(OSError):
-                shown.rmdir()
-        raise
 
 
 def _from_data(
-    data: Data, target: Any, options: RunOptions, out: Path | None, undo: ExitStack
+    data: Any, target: Any, options: RunOptions, out: Path | None, undo: ExitStack
 ) -> tuple[Content, Path]:
     """Return the study of a file or a frame, and its output folder."""
     if options.get("against"):
         raise QbenchError(f"--against applies to its own tables, as in: {AGAINST_EXAMPLE}")
-    frames: dict[str, StoredFrame] = {}
-    if not isinstance(test := options.get("test"), str | os.PathLike | None):
+    frames, test = {}, options.get("test")
+    if not (isinstance(data, Path) and isinstance(test, str | os.PathLike | None)):
+        # Not above: a run with nothing to do loads no pandas.
+        from qbench.api.frames import StoredFrame, as_frame, with_target
+    if not isinstance(test, str | os.PathLike | None):
         frames["test"] = StoredFrame(as_frame(test, "test"), "the test frame")
     if isinstance(data, Path):
         title = data.resolve().name if data.is_dir() else bare_name(data)
@@ -183,7 +131,7 @@ def _from_data(
     shown = out or Path(f"qbench-{name}{suffix}")
     if isinstance(data, Path) and data.is_dir() and shown.resolve().is_relative_to(data.resolve()):
         raise QbenchError(f"The results would land among the data. Name an --out outside {data}.")
-    undo.enter_context(_output_folder(shown))
+    _make_output_folder(shown, undo)
     known |= {key: undo.enter_context(each.saved_in(shown)) for key, each in frames.items()}
     entry, source = studies.dataset_entry(known, options)
     if source.kind == "table":

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -22,12 +23,14 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from qbench.api.frames import as_pandas
+from qbench.api.frames import as_frame, as_pandas
 from qbench.api.in_process import run_here
 from qbench.api.options import PathLike, RunOptions, as_names
-from qbench.api.running import finished_study, run_study
+from qbench.api.results.study import Study
+from qbench.api.running import run_study
 from qbench.support import progress
 from qbench.support.errors import QbenchError, suggest
+from qbench.support.files import working_in
 from qbench.support.objects.trust import only_in_this_process
 
 # Only Snakemake can honour these.
@@ -161,17 +164,26 @@ class StudyClassifier(ClassifierMixin, BaseEstimator):
 
     def _run(self, frame: pd.DataFrame, target: str, options: Any) -> None:
         is_here = not any(options.get(name) for name in OF_THE_WORKFLOW)
-        with TemporaryDirectory(prefix="qbench-study-") as folder, only_in_this_process(is_here):
+        run_jobs = run_here if is_here else None
+        with TemporaryDirectory(prefix="qbench-study-") as scratch, only_in_this_process(is_here):
             if not self.out:
-                options = {"importance": False} | options | {"out": folder}
-            outcome = run_study(
-                frame, target, options, progress.announce, run_here if is_here else None
-            )
-            study = finished_study(*outcome)
+                options = {"importance": False} | options | {"out": scratch}
+            folder, plan, _ = run_study(frame, target, options, progress.announce, run_jobs)
+            with working_in(folder):
+                study = Study(plan.folder)
+            unfinished = study.table("metrics").query("status != 'ok'").drop_duplicates("model")
+            faults = {self._fault(row): row.status for row in unfinished.itertuples()}
+            if not study.verdicts:
+                raise FitError("\n".join(["No model finished.", *faults]))
             self.model_, self.leaderboard_ = study.model(), study.leaderboard()
-        rows = study.table("metrics").query("status == 'failed'").drop_duplicates("model")
-        for model, reason in zip(rows["model"], rows["reason"], strict=True):
-            warnings.warn(f"{model} failed: {reason}", FitFailedWarning, stacklevel=3)
+        for fault in (fault for fault, status in faults.items() if status == "failed"):
+            warnings.warn(fault, FitFailedWarning, stacklevel=3)
+
+    def _fault(self, row: Any) -> str:
+        """Without `out`, the log is deleted before anyone can read it."""
+        cause, _, log = row.reason.removesuffix(")").partition(" (log: ")
+        where = f"log: {Path(self.out, log)}" if self.out else "set `out` to keep its log"
+        return f"{row.model} {row.status}: " + (f"{cause} ({where})" if log else row.reason)
 
     def _options(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("models", "calibrators", "trials")}
@@ -191,8 +203,7 @@ class StudyClassifier(ClassifierMixin, BaseEstimator):
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, reset=reset, skip_check_array=True)
         names = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        frame = pd.DataFrame(X) if isinstance(X, pd.DataFrame) else pd.DataFrame(X).infer_objects()
-        return frame.set_axis(list(map(str, names)), axis=1).reset_index(drop=True)
+        return as_frame(X, "X").set_axis(list(map(str, names)), axis=1).reset_index(drop=True)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return the probabilities, shape (n, K), in the order of `classes_`."""

@@ -1,14 +1,15 @@
 """The entry point."""
 
+import atexit
+import gc
 import sys
 
 from typer import Typer
 
 from qbench.cli.commands.audit import audit
-from qbench.cli.commands.handover import card, export
+from qbench.cli.commands.handover import card, export, register
 from qbench.cli.commands.new_rows import explain, monitor, predict, update
 from qbench.cli.commands.prepare import init, inspect, list_names
-from qbench.cli.commands.register import register
 from qbench.cli.commands.run import report, run
 from qbench.cli.commands.track import track
 from qbench.cli.commands.ui import ui
@@ -23,22 +24,9 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    run,
-    report,
-    inspect,
-    audit,
-    predict,
-    explain,
-    monitor,
-    update,
-    card,
-    export,
-    register,
-    init,
-    track,
-    ui,
-):
+OF_A_STUDY = run, report, inspect, audit
+OF_A_MODEL = predict, explain, monitor, update, card, export, register
+for command in (*OF_A_STUDY, *OF_A_MODEL, init, track, ui):
     app.command()(with_flags(command))
 app.command("list")(list_names)
 
@@ -52,6 +40,10 @@ def _before_any_command() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Most of a short command is imports. Collecting garbage among their objects, again and again
+    # and at the exit, would add two thirds to that time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="qbench")
     except (QbenchError, OSError) as error:

@@ -16,9 +16,7 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="The output folder of a ru
 StudyOrModel = Annotated[
     Path, Argument(metavar="DIR", help="The output folder of a run, or a saved model's folder.")
 ]
-NewRows = Annotated[Path, Argument(metavar="FILE", help="New rows, or new images.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="Needed if DIR holds several.")]
-WithoutRows = Annotated[bool, Option("--without-rows", help="Leave out the training rows.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 HERE = Path()

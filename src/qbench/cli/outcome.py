@@ -2,15 +2,15 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from qbench.cli.output import print_sentences, print_wrapped
+from qbench.cli.output import print_wrapped
 from qbench.orchestration.handlers import describe_cells
 from qbench.study.plan.planning import Plan
 from qbench.study.results.finished import read_verdicts
 from qbench.study.results.records import LearningCurveRecord, Record, ScoresRecord, TrackRecord
-from qbench.verdicts.wording.beyond import more_data
 
 
 def print_outcome(plan: Plan, shown: Path) -> None:
@@ -23,17 +23,8 @@ def print_outcome(plan: Plan, shown: Path) -> None:
     verdicts = {} if against else content["datasets"]
     for name, verdict in verdicts.items():
         print(f"\n{plan.dataset_entries[name].title}")
-        print_sentences(verdict["sentences"], indent="  ")
-        dataset = plan.datasets[name]
-        curve = LearningCurveRecord.current(
-            dataset.learning_curve_record, dataset.learning_curve_key
-        )
-        if curve and dataset.learning_curve:
-            title = plan.model_entries[curve.model].title
-            print_wrapped(more_data(title, dataset.scoring.ranked_by, curve.points), "  ")
-        description = ScoresRecord.read(dataset.record).dataset
-        for warning in description["warnings"] if description else ():
-            print_wrapped(f"Warning: {warning}", "  ")
+        sentences = [*verdict["sentences"].values(), *_remarks(plan, name)]
+        print_wrapped(*(f"  {sentence}" for sentence in sentences))
     folder = shlex.quote(str(shown if shown != Path() else os.path.relpath(plan.folder)))
     print()
     if verdicts:
@@ -43,16 +34,25 @@ def print_outcome(plan: Plan, shown: Path) -> None:
     else:
         print(f"MLflow:   not up to date. Nothing is lost: try `qbench track {folder}`.")
         if tracked:
-            print_wrapped(tracked.reason, "  ")
+            print_wrapped(f"  {tracked.reason}")
     print(f"Report:   {(plan.folder / 'report.html').absolute()}")
+
+
+def _remarks(plan: Plan, name: str) -> Iterator[str]:
+    dataset = plan.datasets[name]
+    curve = LearningCurveRecord.current(dataset.learning_curve_record, dataset.learning_curve_key)
+    if curve and dataset.learning_curve:
+        from qbench.verdicts.wording.beyond import more_data  # not above: it imports SciPy
+
+        title = plan.model_entries[curve.model].title
+        yield more_data(title, dataset.scoring.ranked_by, curve.points)
+    if description := ScoresRecord.read(dataset.record).dataset:
+        yield from (f"Warning: {warning}" for warning in description["warnings"])
 
 
 def _print_standings(plan: Plan, against: dict[str, Any]) -> None:
     for group, found in against["groups"].items():
         for paragraph in found["sentences"]:
-            print()
-            print_wrapped(paragraph)
+            print_wrapped("", paragraph)
         print(f"\nTable:    {(plan.folder / f'tables/against_{group}.md').absolute()}")
-    print()
-    for note in against["notes"]:
-        print_wrapped(note)
+    print_wrapped("", *against["notes"])

@@ -31,10 +31,11 @@ _is_guarded = ContextVar("is_guarded", default=False)
 _root = ContextVar[Path | None]("root", default=None)
 
 
-def rooted(path: Path | str = "") -> Path:
+def rooted(path: Path | str = Path()) -> Path:
     """Where a path of a study leads. Without `working_in`, it starts at the working folder."""
-    root = _root.get()
-    return Path(path) if root is None else Path(os.path.normpath(root / path))
+    if root := _root.get():
+        return Path(os.path.normpath(root / path))
+    return path if isinstance(path, Path) else Path(path)
 
 
 @contextmanager
@@ -75,6 +76,19 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def removed_on_failure(path: Path) -> Iterator[None]:
+    """If the block fails, remove this file or empty folder if it is new, and so its parents."""
+    new = [place for place in (path, *path.parents) if not place.exists()]
+    try:
+        yield
+    except BaseException:
+        for place in new:
+            with suppress(OSError):
+                place.rmdir() if place.is_dir() else place.unlink()
+        raise
+
+
+@contextmanager
 def guarded() -> Iterator[None]:
     """In this block, `atomic` notes what it writes, and refuses to replace a user's file."""
     token = _is_guarded.set(True)
@@ -111,7 +125,7 @@ def adopt(sizes: dict[Path, int]) -> None:
             note_as_written(path, file_hash(path))
 
 
-def is_unchanged(path: Path) -> bool:
+def _is_unchanged(path: Path) -> bool:
     """Whether qbench wrote this file, and nobody has changed it since."""
     return path.is_file() and bool(noted := noted_hashes(path)) and file_hash(path) in noted
 
@@ -119,7 +133,7 @@ def is_unchanged(path: Path) -> bool:
 def is_users(path: Path) -> bool:
     """Whether replacing it would lose something that qbench did not write."""
     is_empty = path.is_file() and not path.stat().st_size
-    return os.path.lexists(path) and not is_empty and not is_unchanged(path)
+    return os.path.lexists(path) and not is_empty and not _is_unchanged(path)
 
 
 def refuse_users_files(paths: Iterable[Path]) -> None:
@@ -157,7 +171,7 @@ def remove_unchanged(path: Path) -> None:
             remove_unchanged(child)
         if children and all(map(is_bookkeeping, path.iterdir())):
             shutil.rmtree(path)
-    elif is_unchanged(path):
+    elif _is_unchanged(path):
         path.unlink()
 
 
@@ -170,7 +184,7 @@ def file_hash(path: Path) -> str:
 def read_catalog(path: Path) -> dict[str, dict[str, Any]]:
     import yaml  # not above: `qbench --help` imports this module
 
-    return yaml.safe_load(path.read_text(encoding="utf-8"))
+    return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
 def bare_name(path: Path) -> str:
@@ -206,13 +220,19 @@ def is_formula(value: object) -> bool:
     return isinstance(value, str) and FORMULA.match(value) is not None
 
 
-def as_csv(table: "pd.DataFrame") -> str:
-    def as_text(value: object) -> object:
-        return f"'{value}" if is_formula(value) else value
+def _for_spreadsheet(value: object) -> object:
+    return f"'{value}" if is_formula(value) else value
 
-    safe = table.rename(columns=as_text)
+
+def from_spreadsheet(cell: object) -> object:
+    """Remove the ' that `as_csv` has put in front of a text."""
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and is_formula(cell[1:]) else cell
+
+
+def as_csv(table: "pd.DataFrame") -> str:
+    safe = table.rename(columns=_for_spreadsheet)
     for name in safe.select_dtypes(exclude="number"):
-        safe[name] = safe[name].map(as_text)
+        safe[name] = safe[name].map(_for_spreadsheet)
     return safe.to_csv(index=False, float_format="%.12g")
 
 

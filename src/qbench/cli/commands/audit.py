@@ -6,7 +6,7 @@ from typing import Annotated, Unpack
 from typer import Argument, Option
 
 from qbench.api.options import ReadingOptions, SharedWithAudit, reading_of
-from qbench.cli.output import print_json, print_sentences
+from qbench.cli.output import print_json, print_wrapped
 from qbench.support.errors import QbenchError
 
 DEFAULT_FOLDER = Path("qbench-audit")
@@ -23,8 +23,7 @@ def audit(
     target: Annotated[str, Option(metavar="COLUMN", help="The column of true classes.")],
     logits: Annotated[bool, Option("--logits", help="The columns hold logits.")] = False,
     positive: Annotated[
-        str | None,
-        Option(metavar="LABEL", help="The event, and the class of a single score."),
+        str | None, Option(metavar="LABEL", help="The event, and the class of a single score.")
     ] = None,
     predicted: Annotated[
         str | None,
@@ -84,9 +83,7 @@ def audit(
     if as_json:
         print_json([{name: row.get(name) for name in scoring.columns} for row in result.rows()])
     elif folder and verdict:
-        print()
-        print_sentences(verdict["sentences"])
-        print()
+        print_wrapped("", *verdict["sentences"].values(), "")
         for row in sorted(result.rows(), key=scoring.ranked_by.loss):
             score = f"{scoring.ranked_by.title} {scoring.ranked_by.number(row)}"
             print(

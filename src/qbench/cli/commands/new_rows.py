@@ -5,17 +5,19 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Unpack
 
-from typer import Option
+from typer import Argument, Option
 
-from qbench.api.options import NewRowsOptions, split_each
-from qbench.cli.options import AsJson, NewRows, StudyOrModel
+from qbench.api.options import MonitorOptions, NewRowsOptions, UpdateOptions, split_each
+from qbench.cli.options import AsJson, StudyOrModel
 from qbench.cli.output import print_json, print_wrapped
 
+NewRows = Annotated[Path, Argument(metavar="FILE", help="New rows, or new images.")]
 Copied = Annotated[
     list[str] | None, Option(metavar="A,B", help="Columns of FILE to repeat, such as an id.")
 ]
-Target = Annotated[
-    str | None, Option(metavar="COLUMN", help="Of true classes.  [default: the study's]")
+Out = Annotated[
+    Path | None,
+    Option(metavar="FILE", help=".csv, .parquet, or - to print.  [default: a .csv, named by FILE]"),
 ]
 
 
@@ -23,12 +25,7 @@ def predict(
     folder: StudyOrModel,
     file: NewRows,
     copy: Copied = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE", help=".csv, .parquet, or - to print.  [default: <FILE>-predictions.csv]"
-        ),
-    ] = None,
+    out: Out = None,
     coverage: Annotated[
         float | None,
         Option(metavar="SHARE", help="Such as 0.9: add `set`, the classes that are not ruled out."),
@@ -51,13 +48,7 @@ def explain(
     folder: StudyOrModel,
     file: NewRows,
     copy: Copied = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            help=".csv, .parquet, or - to print.  [default: <FILE>-explanations.csv]",
-        ),
-    ] = None,
+    out: Out = None,
     background: Annotated[
         Path | None,
         Option(metavar="FILE", help="The rows to compare with.  [default: the training rows]"),
@@ -74,11 +65,7 @@ def explain(
 
 
 def monitor(
-    folder: StudyOrModel,
-    file: NewRows,
-    target: Target = None,
-    as_json: AsJson = False,
-    **options: Unpack[NewRowsOptions],
+    folder: StudyOrModel, file: NewRows, as_json: AsJson = False, **options: Unpack[MonitorOptions]
 ) -> None:
     """Say whether the data has moved, and the model still holds.
 
@@ -88,25 +75,14 @@ def monitor(
 
     # A user's own model may print, and that must not spoil the JSON.
     with redirect_stdout(sys.stderr):
-        found = monitoring.monitor(folder, file, target=target, **options)
+        found = monitoring.monitor(folder, file, **options)
     if as_json:
         print_json(found.to_dict())
-        return
-    _print_lines(found.lines())
+    else:
+        print_wrapped(*found.lines())
 
 
-def update(
-    folder: StudyOrModel,
-    file: NewRows,
-    target: Target = None,
-    no_retrain: Annotated[
-        bool, Option("--no-retrain", help="Do not try training again, which can be slow.")
-    ] = False,
-    no_group: Annotated[
-        bool, Option("--no-group", help="Treat the new rows as separate cases, as in one centre.")
-    ] = False,
-    **options: Unpack[NewRowsOptions],
-) -> None:
+def update(folder: StudyOrModel, file: NewRows, **options: Unpack[UpdateOptions]) -> None:
     """Make a new version of the model from new labelled rows, if that is shown to be better.
 
     It compares keeping the model, a new intercept, a new slope too, and training again on all
@@ -114,12 +90,4 @@ def update(
     """
     from qbench.api import monitoring
 
-    done = monitoring.update(
-        folder, file, target=target, no_retrain=no_retrain, no_group=no_group, **options
-    )
-    _print_lines(done.lines())
-
-
-def _print_lines(lines: list[str]) -> None:
-    for line in lines:
-        print_wrapped(line.removeprefix("  "), "  " * line.startswith("  "))
+    print_wrapped(*monitoring.update(folder, file, **options).lines())

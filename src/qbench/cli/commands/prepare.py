@@ -14,6 +14,7 @@ from qbench.support.files import read_catalog, write_text
 from qbench.support.keywords import fields
 
 STARTER = Path(__file__).with_name("starter.yaml")
+NEW_STUDY = Path("study.yaml")
 
 
 class InspectOptions(DataOptions, ReadingOptions):
@@ -38,18 +39,15 @@ def inspect(
     if as_json:
         print_json(summarise(description))
     else:
-        for line in describe_reading(str(file), description):
-            print_wrapped(line)
+        print_wrapped(*describe_reading(str(file), description))
 
 
 def init(
-    file: Annotated[Path, Argument(metavar="FILE", help="A new file, or its folder.")] = Path(
-        "study.yaml"
-    ),
+    file: Annotated[Path, Argument(metavar="FILE", help="A new file, or its folder.")] = NEW_STUDY,
 ) -> None:
     """Write a commented study to start from."""
     if file.is_dir():
-        file /= "study.yaml"
+        file /= NEW_STUDY
     if file.suffix not in (".yaml", ".yml"):
         raise QbenchError(f"A study's name ends in .yaml, got {file}.")
     if file.exists():
@@ -93,4 +91,4 @@ def list_names() -> None:
         (f"Profiles, in {HOME / 'profiles'}", bundled_profiles()),
     ):
         print(f"\n{heading}")
-        print_wrapped(", ".join(names), "  ")
+        print_wrapped("  " + ", ".join(names))

@@ -1,125 +1,33 @@
-"""The results of a study as Python objects."""
+"""A finished study, and the two functions that return one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from html import escape
 from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from qbench.api import handover, monitoring
 from qbench.api.classifier import FinalModel, as_in_a_job, read_files
-from qbench.api.display import Picture, printable
+from qbench.api.display import printable
 from qbench.api.frames import own_labels, stored_index
 from qbench.api.models import choose_model, trust_study
-from qbench.api.options import PathLike
-from qbench.report.contents import TABLES, is_filled
+from qbench.api.options import PathLike, RunOptions
+from qbench.api.results.base import Results, read_table
+from qbench.api.running import run_study
+from qbench.orchestration.handlers import describe_cells
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, DataTask
 from qbench.study.results.cells import read_cell
-from qbench.study.results.finished import choose, find_study, opened, read_verdicts
+from qbench.study.results.finished import find_study, opened, read_verdicts
 from qbench.study.results.records import Record, ScoresRecord
 from qbench.study.training.calibration import recalibrate
-from qbench.support.errors import QbenchError, suggest
-from qbench.support.files import is_formula
-from qbench.verdicts.options import COMPARED, RAW
-from qbench.verdicts.shapes import Verdict
-from qbench.verdicts.wording.words import SHOWN_AS
-
-LEADERBOARD = ["dataset", "model", "brier", "brier_low", "brier_high", "against_best", "log_loss"]
-LEADERBOARD += ["accuracy", "auc", "ece", "ece_floor", "miscalibration"]
-# These stay text even where they look like numbers.
-TEXT_COLUMNS = {"dataset", "model", "title", "calibrator", "positive_class"} | {
-    key
-    for table in TABLES.values()
-    for key, column in table["columns"].items()
-    if column.get("is_name") or column.get("is_text")
-}
-
-
-class Results:
-    """What a study and a comparison share.
-
-    Attributes
-    ----------
-    verdicts : dict
-        For each data set's name, its part of verdicts.json. `sentences` has it in words.
-    """
-
-    def __init__(
-        self, metrics: pd.DataFrame, verdicts: dict[str, Verdict], remarks: dict[str, list[str]]
-    ) -> None:
-        self._metrics, self.verdicts, self._remarks = metrics, verdicts, remarks
-
-    def leaderboard(self) -> pd.DataFrame:
-        """Return the finished models without a calibrator, with the best primary score first."""
-        finished = self._metrics.query("status == 'ok' and calibrator == @RAW")
-        boards, shown = [], list(LEADERBOARD)
-        for name, verdict in self.verdicts.items():
-            primary = COMPARED[verdict.get("primary", "brier")]
-            rows = finished[finished["dataset"] == name]
-            rows = rows.sort_values([primary.column, "model"], ascending=[primary.sign > 0, True])
-            shown += [primary.column] * (primary.name == "net_benefit")
-            standings = [verdict["standings"][model][RAW] for model in rows["model"]]
-            words = pd.DataFrame(standings, rows.index, ["against_best", "miscalibration"])
-            boards.append(rows.assign(**words.replace(SHOWN_AS)))
-        board = pd.concat(boards or [finished], ignore_index=True)
-        return board.reindex(columns=list(dict.fromkeys(shown)))
-
-    def table(self, name: str, *, dataset: str | None = None) -> pd.DataFrame:
-        """Return one of the report's tables, such as "scores". "metrics" is all of metrics.csv."""
-        if name == "metrics":
-            names = self._metrics["dataset"]
-            wanted = [choose("dataset", dataset, list(self.verdicts))] if dataset else names
-            return self._metrics[names.isin(wanted)].reset_index(drop=True)
-        return read_table(self._find("table", name, dataset, ".csv"))
-
-    def figure(self, name: str, *, dataset: str | None = None) -> Picture:
-        """Return one of the report's figures, such as "reliability" or "models/lr/classes"."""
-        svg = self._find("figure", name, dataset, ".svg")
-        return Picture(png if (png := svg.with_suffix(".png")).exists() else svg)
-
-    def _report_folder(self) -> Path:
-        raise NotImplementedError
-
-    def _find(self, kind: str, name: str, dataset: str | None, suffix: str) -> Path:
-        folder = self._report_folder() / f"{kind}s"
-        files = {path.stem: path for path in folder.glob(f"*{suffix}")}
-        if name not in files and self.verdicts:
-            folder /= choose("dataset", dataset, list(self.verdicts))
-            own = sorted(folder.rglob(f"*{suffix}"), key=lambda path: (len(path.parts), path))
-            files |= {path.relative_to(folder).with_suffix("").as_posix(): path for path in own}
-        filled = [each for each, path in files.items() if is_filled(path)]
-        if name not in filled:
-            raise QbenchError(f"These results have no {kind} {name!r}. {suggest(name, filled)}")
-        return files[name]
-
-    def _parts(self) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
-        board = self.leaderboard()
-        for name, remarks in self._remarks.items():
-            sentences = self.verdicts[name]["sentences"].values() if name in self.verdicts else ()
-            rows = board[board["dataset"] == name].drop(columns="dataset").round(3)
-            yield name, rows, [*sentences, *remarks]
-
-    def __repr__(self) -> str:
-        lines = []
-        for name, rows, sentences in self._parts():
-            primary = self.verdicts[name].get("primary", "brier") if name in self.verdicts else ""
-            score = COMPARED[primary].column if primary == "net_benefit" else primary or "brier"
-            short = rows[["model", score, "against_best", "ece", "miscalibration"]]
-            table = short.to_string(index=False).splitlines() if len(rows) else []
-            lines += ["", f"{type(self).__name__}: {name}", *table, *sentences]
-        return "\n".join(map(printable, lines[1:]))
-
-    def _repr_html_(self) -> str:
-        parts = []
-        for name, rows, sentences in self._parts():
-            parts += [f"<h4>{escape(name)}</h4>", rows.to_html(index=False) if len(rows) else ""]
-            parts += [f"<p>{escape(sentence)}</p>" for sentence in sentences]
-        # These classes keep MathJax from reading a user's $ as the start of a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+from qbench.support import progress
+from qbench.support.errors import QbenchError
+from qbench.support.files import working_in
+from qbench.support.keywords import with_keywords
+from qbench.verdicts.options import RAW
 
 
 class Study(Results):
@@ -246,6 +154,42 @@ class Study(Results):
             )
 
 
+@with_keywords
+def run(frame_or_path: Any, target: Any = None, **options: Unpack[RunOptions]) -> Study:
+    """Tune, train and judge models on your data, or run a study.
+
+    The keywords are the options of `qbench run`. Calling it again does only what has changed or
+    was left unfinished.
+
+    Parameters
+    ----------
+    frame_or_path : DataFrame, Arrow table, ndarray or path
+        A table of pandas, Polars or Arrow, a file of data, a study's YAML file, or the name of
+        a bundled study.
+    target : column name, Series or array
+        The classes.
+
+    Returns
+    -------
+    Study
+
+    Raises
+    ------
+    QbenchError
+        If the input is refused, or no model finishes. If only some fail, a warning names them.
+    KeyboardInterrupt
+        After an interrupt, once the jobs have stopped.
+    """
+    folder, plan, status = run_study(frame_or_path, target, options, lambda s: print(printable(s)))
+    with working_in(folder):
+        study, cells = Study(plan.folder), describe_cells(plan)
+    if not study.verdicts:
+        raise QbenchError(f"No model finished. Paths start at {folder.absolute()}.\n{cells}")
+    if status:
+        progress.announce(f"Warning: some jobs failed. {cells}")
+    return study
+
+
 def load(folder: PathLike, study: str | None = None, *, trust: bool = False) -> Study:
     """Open a finished study. `folder` is a run's output; name the `study` if it has several.
 
@@ -257,20 +201,6 @@ def load(folder: PathLike, study: str | None = None, *, trust: bool = False) -> 
         with opened(results) as plan:
             trust_study(plan)
     return Study(results)
-
-
-def read_table(path: Path) -> pd.DataFrame:
-    """Read a CSV that qbench wrote, without the ' that keeps a spreadsheet from running a text."""
-
-    def unquoted(text: object) -> object:
-        return (
-            text[1:] if isinstance(text, str) and text[:1] == "'" and is_formula(text[1:]) else text
-        )
-
-    types = dict.fromkeys(TEXT_COLUMNS, str)
-    table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
-    columns = {n: c if is_numeric_dtype(c) else c.map(unquoted) for n, c in table.items()}
-    return pd.DataFrame(columns)
 
 
 def _n_source_rows(task: DataTask) -> int:

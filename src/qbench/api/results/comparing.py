@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from qbench.api.frames import as_pandas
 from qbench.api.options import PathLike, costs_entry, is_bare_matrix
-from qbench.api.results import Results
+from qbench.api.results.base import Results
 from qbench.audit.audit import DATASET, Audit, audit_files
 from qbench.audit.folder import UNSEEN_ROWS, check_folder, write_folder
 from qbench.audit.matching import class_in_name, is_negated, labels_in_names
@@ -108,10 +108,9 @@ def compare(
     if folder:
         check_folder(folder)
     known = pd.DataFrame({TARGET: _column(TARGET, y_true)})
-    if groups is not None:
-        known[GROUP] = _column(GROUP, groups, len(known))
-    if weights is not None:
-        known[WEIGHTS] = _column(WEIGHTS, weights, len(known))
+    for name, values in ((GROUP, groups), (WEIGHTS, weights)):
+        if values is not None:
+            known[name] = _column(name, values, len(known))
     given = [(TARGET, y_true), (GROUP, groups), (WEIGHTS, weights), *y_probas.items()]
     _check_indexes(given, len(known))
     layout = Layout(
@@ -125,8 +124,7 @@ def compare(
     settings = {"n_bins": bins, "n_resamples": resamples, "primary": primary}
     scoring = Scoring.parse(settings | {"ece_closed": "right", "log_loss_clip": None})
     if is_bare_matrix(costs):
-        classes = _classes_of_columns("costs", known[TARGET], len(costs), labels)
-        costs = costs_entry(costs, list(map(str, classes)))
+        costs = costs_entry(costs, _classes_of_columns("costs", known[TARGET], len(costs), labels))
     elif costs is not None:
         costs = costs_entry(costs)
     audit = audit_files(files, layout, scoring, seed, costs)
@@ -174,7 +172,6 @@ def _read(name: str, proba: Any, known: pd.DataFrame, labels: Any, layout: Layou
     else:
         frame = pd.DataFrame(np.asarray(proba).reshape(len(known), -1))
         classes = _classes_of_columns(name, known[TARGET], max(frame.shape[1], 2), labels)
-        classes = list(map(str, classes))
         if frame.shape[1] == 1:
             classes = [layout.positive or _class_of_one_column(name, classes)]
         elif isinstance(proba, pd.DataFrame) and labels is not None:
@@ -215,9 +212,8 @@ def _class_of_one_column(name: str, classes: list[str]) -> str:
 
 
 def _check_names(name: str, columns: list[str], classes: list[str]) -> None:
-    for column, held, label in zip(
-        columns, labels_in_names(columns, classes), classes, strict=True
-    ):
+    in_names = labels_in_names(columns, classes)
+    for column, held, label in zip(columns, in_names, classes, strict=True):
         if held not in (None, label):
             raise QbenchError(
                 f"{name}: the column {column!r} is named for {held!r}, but `labels` says that it "
@@ -226,7 +222,7 @@ def _check_names(name: str, columns: list[str], classes: list[str]) -> None:
             )
 
 
-def _classes_of_columns(name: str, y: pd.Series, n_columns: int, labels: Any) -> list[Any]:
+def _classes_of_columns(name: str, y: pd.Series, n_columns: int, labels: Any) -> list[str]:
     """As in `qbench.metrics`, classes from 0 may lack some numbers."""
     if labels is not None:
         classes = list(labels)
@@ -241,4 +237,4 @@ def _classes_of_columns(name: str, y: pd.Series, n_columns: int, labels: Any) ->
             f"{name} has columns for {n_columns} classes, and there are {len(classes)} "
             "labels. Name each column's class with `labels`."
         )
-    return classes
+    return list(map(str, classes))

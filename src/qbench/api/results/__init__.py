@@ -1,0 +1,1 @@
+"""The results of a study or of a comparison, as Python objects."""
