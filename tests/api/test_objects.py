@@ -26,7 +26,7 @@ from sklearn.svm import LinearSVC
 from support import qbench as command
 
 import qbench
-from qbench.api.estimators import as_entries, store_objects
+from qbench.api.inputs.estimators import as_entries, store_objects
 from qbench.support.objects.factory import Factory
 from qbench.support.objects.pickling import fingerprint
 from qbench.support.own_code import import_object
@@ -87,7 +87,8 @@ def test_any_change_gives_another_fingerprint(old, new):
 def test_loading_leaves_the_notebooks_class_alone():
     cell = in_notebook()
     fit, entries = cell["Floored"].fit, as_entries([cell["model"]], "table")
-    store_objects(entries, Path(), ExitStack())
+    with ExitStack() as undo:
+        store_objects(entries, Path(), undo)
     assert type(import_object(entries[0]["estimator"])()[-1]) is not cell["Floored"]
     assert cell["Floored"].fit is fit
 
@@ -97,7 +98,8 @@ def test_a_module_beside_the_script_travels_with_the_object(monkeypatch):
     shutil.copy(CELL, "code/beside.py")
     monkeypatch.syspath_prepend("code")
     entries = as_entries({"mine": __import__("beside").model}, "table")
-    store_objects(entries, Path(), ExitStack())
+    with ExitStack() as undo:
+        store_objects(entries, Path(), undo)
     del sys.modules["beside"]
     shutil.rmtree("code")
     rows = table()

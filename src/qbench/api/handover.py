@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from qbench.api.display import Markdown
 from qbench.api.models import Chosen, InOwnFolder, chosen_in
-from qbench.api.options import ChoiceInFolder, PathLike
+from qbench.api.options import ExportOptions, PathLike, RegisterOptions
 from qbench.api.row_free import Offer, offered
 from qbench.data.description import is_of_images
 from qbench.saved.copies import copy_model, what_it_holds
@@ -35,50 +35,33 @@ FROM_ITS_STUDY = "Name the study's folder, and the ensemble is weighed again fro
 
 
 @with_keywords
-def card(
-    folder: PathLike, *, without_rows: bool = False, **choice: Unpack[ChoiceInFolder]
-) -> Markdown:
+def card(folder: PathLike, **options: Unpack[ExportOptions]) -> Markdown:
     """Return the model card, as Markdown. Only a logistic regression is fitted, for its equation.
 
     With `without_rows`, it is the card of the model that `export` then writes.
     """
-    with (
-        chosen_in(folder, choice) as chosen,
-        offered(chosen, choice.get("calibrator"), without_rows) as offer,
-    ):
-        return Markdown(_card(offer, without_rows))
+    with chosen_in(folder, options) as chosen, offered(chosen, options) as offer:
+        return Markdown(_card(offer))
 
 
 @with_keywords
-def register(
-    folder: PathLike,
-    name: str,
-    *,
-    alias: str | None = None,
-    without_rows: bool = False,
-    with_rows: bool = False,
-    **choice: Unpack[ChoiceInFolder],
-) -> Registered:
+def register(folder: PathLike, name: str, **options: Unpack[RegisterOptions]) -> Registered:
     """Register the final model in MLflow, with a signature, an input example and its card.
+
+    `without_rows` is the default in any MLflow but the folder's own mlflow.db. A category of only
+    one or two rows is then sent only if you give that keyword yourself.
 
     Parameters
     ----------
     name : str
         The registered model. If it has this very model as a version, no new one is made.
-    alias : str, optional
-        Points to the version from now on, as in ``models:/NAME@ALIAS``.
-    without_rows : bool
-        Upload no training row, as `export` does. This is the default in any MLflow but the
-        folder's own mlflow.db. A category of only one or two rows is sent only if you give it.
-    with_rows : bool
-        Upload the whole model, with its training rows, even to a server.
 
     Returns
     -------
     Registered
         Its `uri` loads and serves the model from the store at its `tracking_uri`.
     """
-    return _register_apart(os.fspath(folder), name, alias, without_rows, with_rows, choice)
+    return _register_apart(os.fspath(folder), name, options)
 
 
 def _register_apart(*given: Any) -> Registered:
@@ -96,45 +79,35 @@ def _register_apart(*given: Any) -> Registered:
     return Registered(**outcome)
 
 
-def register_here(
-    folder: PathLike,
-    name: str,
-    alias: str | None,
-    without_rows: bool,
-    with_rows: bool,
-    choice: ChoiceInFolder,
-) -> Registered:
+def register_here(folder: PathLike, name: str, options: RegisterOptions) -> Registered:
     """For a process that is qbench's own."""
     # MLflow takes seconds to import, and only this function needs it.
     from qbench.tracking.registry import Form, check_names, register_model
 
+    alias = options.get("alias")
+    with_rows, without_rows = options.get("with_rows"), options.get("without_rows")
     check_names(name, alias)
     if with_rows and without_rows:
         raise QbenchError("--with-rows and --without-rows contradict each other. Give one of them.")
-    with chosen_in(folder, choice) as chosen:
+    with chosen_in(folder, options) as chosen:
         remedy = f"To send the rows to {destination()}, give --with-rows." * (not without_rows)
         is_unasked = not (with_rows or without_rows or is_own_database())
-        without_rows = without_rows or is_unasked
-        with offered(chosen, choice.get("calibrator"), without_rows, remedy) as offer:
-            text = _card(offer, without_rows)
-            form = Form(offer.chosen.calibrator, without_rows, is_unasked)
+        with offered(
+            chosen, options | {"without_rows": without_rows or is_unasked}, remedy
+        ) as offer:
+            text, form = _card(offer), Form(offer.chosen.calibrator, offer.without_rows, is_unasked)
             return register_model(chosen.plan, offer.save(), form, name, alias, text)
 
 
 @with_keywords
-def export(
-    folder: PathLike, out: PathLike, *, without_rows: bool = False, **choice: Unpack[ChoiceInFolder]
-) -> Path:
-    """Write the final model into the new or empty folder `out`, which `qbench predict` takes.
-
-    With `without_rows`, no training row is written: an ensemble is weighed again from the
-    models that keep no rows inside them, and any other model that keeps rows is refused.
-    """
+def export(folder: PathLike, out: PathLike, **options: Unpack[ExportOptions]) -> Path:
+    """Write the final model into the new or empty folder `out`, which `qbench predict` takes."""
+    without_rows = bool(options.get("without_rows"))
     source, target = Path(folder), Path(out).expanduser().resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise QbenchError(f"{out} exists, and is no empty folder. Name a new folder.")
     if (source / SPEC).exists():
-        saved = InOwnFolder(source, choice)
+        saved = InOwnFolder(source, options)
         try:
             spec = copy_model(saved.folder, target, saved.calibrator, without_rows)
         except QbenchError as error:
@@ -142,16 +115,13 @@ def export(
                 raise QbenchError(f"{error} {FROM_ITS_STUDY}") from error
             raise
     else:
-        with (
-            chosen_in(folder, choice) as chosen,
-            offered(chosen, choice.get("calibrator"), without_rows) as offer,
-        ):
+        with chosen_in(folder, options) as chosen, offered(chosen, options) as offer:
             spec = copy_model(offer.save(), target, offer.chosen.calibrator, without_rows)
     progress.announce(f"Note: {out} has {spec.title}. {what_it_holds(spec)}")
     return target
 
 
-def _card(offer: Offer, without_rows: bool) -> str:
+def _card(offer: Offer) -> str:
     # The report's modules import matplotlib, which `export` does not need.
     from qbench.report.card import write_card
 
@@ -167,7 +137,7 @@ def _card(offer: Offer, without_rows: bool) -> str:
         progress.announce(f"Warning: the card has no equation. {error}")
         regression = "The final model could not be fitted or loaded, so its equation is missing."
     text = write_card(
-        chosen.plan, *names, without_rows, offer.files, offer.cost, updates, regression
+        chosen.plan, *names, offer.without_rows, offer.files, offer.cost, updates, regression
     )
     doubt = why_in_doubt(chosen.plan, chosen.dataset)
     return f"**Warning:** {doubt}\n\n{text}" if doubt else text

@@ -1,8 +1,8 @@
 """Hand over a study's final model. The workflow fits and saves it when it is first asked for."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qbench.api.launch import save_model
@@ -22,8 +22,8 @@ from qbench.study.results.finished import PLAN_FILE, choose, find_study, opened,
 from qbench.study.results.records import Record, ScoresRecord, listed_sizes
 from qbench.study.training.forms import may_take_frame
 from qbench.support import progress
-from qbench.support.errors import QbenchError, explained
-from qbench.support.files import folder_name, rooted, working_in
+from qbench.support.errors import QbenchError
+from qbench.support.files import folder_name
 from qbench.support.objects.trust import SUFFIX, pickles_in, require_trust, trust_files
 from qbench.support.own_code import own_code_hashes, package_hashes, stored_files
 from qbench.verdicts.judgement import Evidence, is_useless, shown_fault
@@ -34,7 +34,10 @@ from qbench.verdicts.wording.words import direction_in_words, name_variant
 
 @dataclass(frozen=True)
 class Chosen:
-    """A model and calibrator of a study, before the model is fitted or loaded."""
+    """A model and calibrator of a study, before the model is fitted or loaded.
+
+    Use it only while its study is `opened`.
+    """
 
     plan: Plan
     dataset: DatasetPlan
@@ -42,8 +45,6 @@ class Chosen:
     evidence: Evidence
     model: str
     calibrator: str
-    # Where the plan's paths start.
-    root: Path = field(default_factory=lambda: rooted().absolute())
     # The folder of a version after the first.
     updated: Path | None = None
 
@@ -67,30 +68,28 @@ class Chosen:
 
     @property
     def folder(self) -> Path:
-        with working_in(self.root):
-            return self.updated or self.dataset.model_folder(self.model)
+        return self.updated or self.dataset.model_folder(self.model)
+
+    @property
+    def parts(self) -> list[str]:
+        """The model, and an ensemble's members."""
+        return [self.model, *self.evidence.ensembles.get(self.model, ())]
 
     def origin(self) -> Origin:
-        with working_in(self.root), explained():
-            return Origin.of(self.dataset, self.model, self.evidence, IN_PLACE)
+        return Origin.of(self.dataset, self.model, self.evidence, IN_PLACE)
 
     def load(self) -> SavedModel:
         """Return the final model, and warn if the study found fault with it."""
-        with working_in(self.root), explained():
-            self.save()
-            self.warn_of_faults()
-            return SavedModel.load(self.folder)
+        self.save()
+        self.warn_of_faults()
+        return SavedModel.load(self.folder)
 
     def input_description(self) -> Description:
         """How to read new rows. Only the saved model knows whether it takes the user's frame."""
-        models = (self.model, *self.evidence.ensembles.get(self.model, ()))
-        if not (
-            self.updated or any(may_take_frame(self.dataset.cells[model][0]) for model in models)
-        ):
-            return self.description
-        with working_in(self.root), explained():
+        if self.updated or any(may_take_frame(self.dataset.cells[m][0]) for m in self.parts):
             self.save()
             return Spec.read(self.folder).description
+        return self.description
 
     def save(self) -> None:
         """Fit the final model, unless it is saved already."""
@@ -106,7 +105,7 @@ class Chosen:
 
     def check_unchanged(self) -> None:
         """The final model must be the one that the study judged."""
-        for model in (self.model, *self.evidence.ensembles.get(self.model, ())):
+        for model in self.parts:
             _check_unchanged(self.plan, self.dataset, model)
 
     def warn_of_faults(self) -> None:
@@ -165,12 +164,13 @@ def _updated(spec: Spec, calibrator: str | None) -> str:
     return spec.calibrator
 
 
-def find_model(folder: PathLike, choice: ChoiceInFolder) -> Chosen | InOwnFolder:
+def found_model(
+    folder: PathLike, choice: ChoiceInFolder
+) -> AbstractContextManager[Chosen | InOwnFolder]:
     """Nothing is fitted until `load`. So read new rows first, and a mistake shows at once."""
     if (Path(folder) / SPEC).exists():
-        return InOwnFolder(Path(folder), choice)
-    with chosen_in(folder, choice) as chosen:
-        return chosen
+        return nullcontext(InOwnFolder(Path(folder), choice))
+    return chosen_in(folder, choice)
 
 
 @contextmanager
@@ -210,12 +210,8 @@ def choose_model(
     used = choose("calibrator", calibrator or default, [RAW, *(c.name for c in data.calibrators)])
     description = record.dataset
     if name == evidence.baseline:
-        description = {
-            **description,
-            "columns": description["baseline_column"],
-            "shape": [1],
-            "texts": [],
-        }
+        columns = description["baseline_column"]
+        description = {**description, "columns": columns, "shape": [1], "texts": []}
     return Chosen(plan, data, description, evidence, name, used)
 
 

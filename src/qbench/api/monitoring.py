@@ -7,8 +7,8 @@ from typing import Any, Unpack
 import pandas as pd
 
 from qbench.api.classifier import as_in_a_job
-from qbench.api.frames import as_pandas
-from qbench.api.models import find_model
+from qbench.api.inputs.frames import as_pandas
+from qbench.api.models import Chosen, InOwnFolder, found_model
 from qbench.api.options import MonitorOptions, PathLike, UpdateOptions, existing, reading_of
 from qbench.data.description import is_of_images
 from qbench.monitor.checks import check
@@ -38,7 +38,8 @@ def monitor(folder: PathLike, data: Any, **options: Unpack[MonitorOptions]) -> M
     Monitoring
         Its `drifted` lists the columns that have moved.
     """
-    return check(*_model_and_rows(folder, data, options))
+    with found_model(Path(folder).expanduser(), options) as found:
+        return check(*_model_and_rows(found, data, options))
 
 
 @with_keywords
@@ -58,20 +59,19 @@ def update(folder: PathLike, data: Any, **options: Unpack[UpdateOptions]) -> Upd
     -------
     Updated
     """
-    given = _model_and_rows(folder, data, options, needs_labels=True)
     may_retrain, group = not options.get("no_retrain"), not options.get("no_group")
-    with explained():
+    with explained(), found_model(Path(folder).expanduser(), options) as found:
+        given = _model_and_rows(found, data, options, needs_labels=True)
         return updating.update(*given, may_retrain=may_retrain, group=group)
 
 
 def _model_and_rows(
-    folder: PathLike, data: Any, options: MonitorOptions, needs_labels: bool = False
+    found: Chosen | InOwnFolder, data: Any, options: MonitorOptions, needs_labels: bool = False
 ) -> tuple[SavedModel, str, Origin, NewData]:
     if not isinstance(data := as_pandas(data), pd.DataFrame | str | os.PathLike):
         raise QbenchError(f"Expected a data frame or a path, got {type(data).__name__}.")
     rows = data if isinstance(data, pd.DataFrame) else existing(data)
-    reading, found = reading_of(options), find_model(Path(folder).expanduser(), options)
-    origin, description = found.origin(), found.input_description()
+    reading, origin, description = reading_of(options), found.origin(), found.input_description()
     is_needed = bool(options.get("target")) or (needs_labels and not is_of_images(description))
     columns = options.get("target") or origin.target, origin.group
 

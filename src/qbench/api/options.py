@@ -208,7 +208,7 @@ class LaunchOptions(TypedDict, total=False):
     out: Annotated[
         Place,
         Option(
-            "The output folder. By default, qbench-<FILE>.",
+            "The output folder, or s3://BUCKET/FOLDER. By default, qbench-<FILE>.",
             "DIR",
             "A frame is saved in it, and its default is named after its target and content.",
         ),
@@ -235,6 +235,22 @@ class ChoiceInFolder(TypedDict, total=False):
     dataset: Annotated[Text, Option("Needed if the study has several.", "NAME")]
     study: Annotated[Text, Option("Needed if the folder holds several.", "NAME")]
     trust: Trust
+
+
+class ExportOptions(ChoiceInFolder, total=False):
+    without_rows: Annotated[
+        Switch,
+        Option(
+            "Leave out the training rows.",
+            more="An ensemble is then weighed again from the models that keep no rows inside them, "
+            "and any other model that keeps rows is refused.",
+        ),
+    ]
+
+
+class RegisterOptions(ExportOptions, total=False):
+    with_rows: Annotated[Switch, Option("Upload the training rows, even to a server.")]
+    alias: Annotated[Text, Option("Points to this version, as in models:/NAME@ALIAS.", "ALIAS")]
 
 
 class NewRowsOptions(ChoiceInFolder, ReadingOptions):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qbench.api.models import Chosen
+from qbench.api.options import ExportOptions
 from qbench.saved.finalize import finalize
 from qbench.saved.kept_rows import why_rows_are_kept, why_words_are_kept
 from qbench.saved.spec import SPEC
@@ -30,36 +31,33 @@ class Offer:
     """
 
     chosen: Chosen
+    without_rows: bool
     files: JobFiles = IN_PLACE
     cost: str = ""
 
     def save(self) -> Path:
         """Return the final model's folder."""
-        chosen, dataset = self.chosen, self.chosen.dataset
+        chosen = self.chosen
         if self.cost:
             chosen.check_unchanged()
-            finalize(dataset, chosen.model, self.files)
+            finalize(chosen.dataset, chosen.model, self.files)
             progress.announce(f"Note: {self.cost}")
         else:
             chosen.save()
         chosen.warn_of_faults()
-        return (
-            chosen.updated
-            or self.files[dataset.model_folder(chosen.model) / SPEC].parent.absolute()
-        )
+        return self.files[chosen.folder / SPEC].parent.absolute()
 
 
 @contextmanager
-def offered(
-    chosen: Chosen, calibrator: str | None, without_rows: bool, remedy: str = ""
-) -> Iterator[Offer]:
-    """Refuse before anything is fitted. `calibrator` is the one that the user named, if any."""
+def offered(chosen: Chosen, options: ExportOptions, remedy: str = "") -> Iterator[Offer]:
+    """Refuse before anything is fitted."""
+    without_rows = bool(options.get("without_rows"))
     if reason := without_rows and why_words_are_kept(chosen.description):
         raise QbenchError(
             f"No model of this study can do without its training rows: {reason}. {remedy}".strip()
         )
     if not (reason := without_rows and _why_rows_are_needed(chosen, chosen.model)):
-        yield Offer(chosen)
+        yield Offer(chosen, without_rows)
         return
     evidence, refusal = chosen.evidence, f"{chosen.model} cannot do without its training rows"
     free = [
@@ -71,8 +69,9 @@ def offered(
         others = "Update a model that can, or give --version 1."
     elif free and chosen.model in evidence.ensembles:
         # The final fit has rows, and the cache is where the study keeps those.
-        with tempfile.TemporaryDirectory(prefix="without-rows-", dir=_cache(chosen)) as folder:
-            offer = _ensemble_of(free, chosen, calibrator, Path(folder))
+        (cache := chosen.dataset.data.folder.parent.absolute()).mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="without-rows-", dir=cache) as folder:
+            offer = _ensemble_of(free, chosen, options.get("calibrator"), Path(folder))
             if is_useless(evidence) or not is_useless(offer.chosen.evidence):
                 yield offer
                 return
@@ -87,11 +86,6 @@ def offered(
     else:
         others = "No model of this study can. Add one that does, such as lr, rf or boosting."
     raise QbenchError(f"{refusal}: {reason}. {others} {remedy}".strip())
-
-
-def _cache(chosen: Chosen) -> Path:
-    (folder := chosen.dataset.data.folder.parent).mkdir(parents=True, exist_ok=True)
-    return folder.absolute()
 
 
 def _ensemble_of(members: list[str], whole: Chosen, calibrator: str | None, folder: Path) -> Offer:
@@ -125,7 +119,7 @@ def _ensemble_of(members: list[str], whole: Chosen, calibrator: str | None, fold
         f"{_brier(whole, name, whole.calibrator)} for the study's "
         f"{name_variant(name, whole.calibrator)}. Lower is better."
     )
-    return Offer(chosen, files, cost)
+    return Offer(chosen, True, files, cost)
 
 
 def _written_to(folder: Path, dataset: DatasetPlan, name: str) -> JobFiles:

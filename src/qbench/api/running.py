@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from snakemake.utils import available_cpu_count
 
 from qbench.api import studies
 from qbench.api.display import describe_reading
-from qbench.api.estimators import store_objects
+from qbench.api.inputs.estimators import store_objects
 from qbench.api.launch import prepare_run, run_workflow
 from qbench.api.options import RunOptions, check_cores
 from qbench.api.studies import STUDY_FILE, Content
@@ -31,6 +32,7 @@ from qbench.support.files import bare_name, guarded, removed_on_failure, working
 from qbench.support.keywords import as_config, fields
 from qbench.support.objects.trust import SUFFIX, require_trust
 from qbench.support.own_code import KEPT_CODE, stored_files
+from qbench.support.storage.mirror import local_folder
 
 # Shows one line of text to the user.
 Say = Callable[[str], None]
@@ -50,7 +52,7 @@ def run_study(
 ) -> tuple[Path, Plan, int]:
     """Return the output folder, the plan and the exit status. `run_jobs` replaces Snakemake."""
     started, snakemake_options = time.time(), _snakemake_options(options)
-    out = Path(named).expanduser() if (named := options.get("out")) else None
+    out = local_folder(Path(named).expanduser()) if (named := options.get("out")) else None
     # What this leaves on disk stays only if the study passes its checks.
     with _in_this_process, ExitStack() as undo:
         file = _find(Path(data).expanduser()) if isinstance(data, str | os.PathLike) else None
@@ -113,7 +115,7 @@ def _from_data(
     frames, test = {}, options.get("test")
     if not (isinstance(data, Path) and isinstance(test, str | os.PathLike | None)):
         # Not above: a run with nothing to do loads no pandas.
-        from qbench.api.frames import StoredFrame, as_frame, with_target
+        from qbench.api.inputs.frames import StoredFrame, as_frame, with_target
     if not isinstance(test, str | os.PathLike | None):
         frames["test"] = StoredFrame(as_frame(test, "test"), "the test frame")
     if isinstance(data, Path):
@@ -137,10 +139,10 @@ def _from_data(
     if source.kind == "table":
         entry.setdefault("importance", True)
     study = studies.study_of({"name": name, "title": title, **entry}, source.input)
-    if options.get("models") is None:
-        study["models"] = studies.with_size_limits(study["models"])
-    if source.backbone:
-        study["models"] = studies.for_features(study["models"])
+    entries = list(studies.WITH_SIZE_LIMITS) if options.get("models") is None else []
+    entries += [studies.QMC_ON_FEATURES] if source.backbone else []
+    by_name = {entry["name"]: deepcopy(entry) for entry in entries}
+    study["models"] = [by_name.get(model, model) for model in study["models"]]
     return studies.with_options(study, options, source.input), shown
 
 

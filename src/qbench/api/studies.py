@@ -1,16 +1,18 @@
-"""Make a study from a data file and options, or read one from its file."""
+"""Make a study from a data file and options, or read one from its file.
+
+A run with nothing to do loads no NumPy, so what reads the data is imported where it is used.
+"""
 
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 from snakemake.utils import update_config
 
-from qbench.api.estimators import as_entries
-from qbench.api.frames import own_labels
+from qbench.api.inputs.estimators import as_entries
 from qbench.api.options import RunOptions, costs_entry, existing, is_bare_matrix, reading_of
 from qbench.data.description import Description
 from qbench.data.images.listing import SUFFIXES
@@ -19,8 +21,6 @@ from qbench.study.config.entries import MODEL_CATALOG, written_out
 from qbench.study.config.home import DEFAULTS
 from qbench.study.plan.tasks import RESULTS
 from qbench.study.start import plan_run
-from qbench.study.steps.preparing.checks import check_dataset
-from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.support.errors import QbenchError
 from qbench.support.files import (
     bare_name,
@@ -37,15 +37,15 @@ from qbench.support.own_code import module_files, split_file_form
 Content = dict[str, Any]
 
 STUDY_FILE = "study.yaml"
-# For the default models of a study of one file. Above these sizes, each takes many minutes.
-SIZE_LIMITS = {
-    "qmc_sgd": {"skip_above_classes": 100},
-    "svm_rbf": {"skip_above_classes": 100},
-    "rf": {"skip_above_columns": 1000},
-    "boosting": {"skip_above_classes": 100, "skip_above_columns": 1000},
-}
+# For a user who names no models. Above these sizes, each takes most of a study's time.
+WITH_SIZE_LIMITS: list[Content] = [
+    {"name": "qmc_sgd", "skip_above_classes": 100},
+    {"name": "svm_rbf", "skip_above_classes": 100},
+    {"name": "rf", "skip_above_columns": 1000},
+    {"name": "boosting", "skip_above_classes": 100, "skip_above_columns": 1000},
+]
 # The catalog's range suits dozens of columns. With hundreds, no two rows would overlap.
-QMC_ON_FEATURES = {
+QMC_ON_FEATURES: Content = {
     "name": "qmc",
     "params": {"n_components": 8192},
     "start": [{"gamma": 0.004}, {"gamma": 0.008}, {"gamma": 0.001}],
@@ -78,7 +78,7 @@ def read_study(path: Path) -> Content:
 
 
 def with_defaults(study: Content, defaults: Path = DEFAULTS) -> Content:
-    config = read_study(defaults)
+    config = deepcopy(read_catalog(defaults))
     update_config(config, study)
     return config
 
@@ -105,19 +105,25 @@ def dataset_entry(known: Content, options: Mapping[str, Any]) -> tuple[Content, 
 
 def _sorted_classes(source: Source) -> list[str]:
     """In the order of `classes_`, and of scikit-learn's confusion matrix."""
+    from qbench.api.inputs.frames import own_labels
+    from qbench.study.steps.preparing.preprocess import read_dataset
+
     classes = read_dataset(source).classes
-    return [classes[i] for i in np.argsort(own_labels(source, classes))]
+    return [name for _, name in sorted(zip(own_labels(source, classes), classes, strict=True))]
 
 
 def describe_file(file: Path, target: str | None, options: Mapping[str, Any]) -> Description:
     """Read the data, and check the options that ask more of it, as a run would."""
+    from qbench.study.steps.preparing.checks import check_dataset
+    from qbench.study.steps.preparing.preprocess import read_dataset
+
     entry, source = dataset_entry({"path": file, "target": target}, options)
     name = folder_name(bare_name(file), "data")
     study = with_defaults(study_of({"name": name, **entry}, source.input))
     dataset = plan_run(study)[0].datasets[name]
-    return (
-        check_dataset(dataset).dataset if dataset.has_options else read_dataset(source).describe()
-    )
+    if dataset.has_options:
+        return check_dataset(dataset).dataset
+    return read_dataset(source).describe()
 
 
 def with_options(study: Content, options: RunOptions, kind: str) -> Content:
@@ -138,16 +144,7 @@ def with_options(study: Content, options: RunOptions, kind: str) -> Content:
     return study | changes
 
 
-def with_size_limits(models: list[Any]) -> list[Any]:
-    """For a user who has named no models. These would take most of a large table's time."""
-    return [{"name": m} | SIZE_LIMITS[m] if m in SIZE_LIMITS else m for m in models]
-
-
-def for_features(models: list[Any]) -> list[Any]:
-    return [QMC_ON_FEATURES if model == "qmc" else model for model in models]
-
-
-def study_of(entry: dict[str, Any], kind: str) -> Content:
+def study_of(entry: Content, kind: str) -> Content:
     """The study of one data set, with every key that its user may want to edit."""
     study = with_defaults({"name": entry["name"], "datasets": [entry]})
     catalog = read_catalog(MODEL_CATALOG)

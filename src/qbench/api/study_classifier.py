@@ -23,8 +23,8 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from qbench.api.frames import as_frame, as_pandas
 from qbench.api.in_process import run_here
+from qbench.api.inputs.frames import as_frame, as_pandas
 from qbench.api.options import PathLike, RunOptions, as_names
 from qbench.api.results.study import Study
 from qbench.api.running import run_study

@@ -11,8 +11,7 @@ from qbench.cli.commands.handover import card, export, register
 from qbench.cli.commands.new_rows import explain, monitor, predict, update
 from qbench.cli.commands.prepare import init, inspect, list_names
 from qbench.cli.commands.run import report, run
-from qbench.cli.commands.track import track
-from qbench.cli.commands.ui import ui
+from qbench.cli.commands.tracking import track, ui
 from qbench.cli.options import with_flags
 from qbench.support.errors import QbenchError, describe
 

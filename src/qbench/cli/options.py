@@ -12,10 +12,9 @@ from qbench.support.keywords import Field, keyword, split_signature
 Target = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of classes. Images need none.")
 ]
-Folder = Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")]
-StudyOrModel = Annotated[
-    Path, Argument(metavar="DIR", help="The output folder of a run, or a saved model's folder.")
-]
+_OF_A_RUN = "The output folder of a run, or its s3:// address."
+Folder = Annotated[Path, Argument(metavar="DIR", help=_OF_A_RUN)]
+StudyOrModel = Annotated[Path, Argument(metavar="DIR", help=f"{_OF_A_RUN} Or a saved model.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="Needed if DIR holds several.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 

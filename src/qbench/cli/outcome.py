@@ -11,6 +11,7 @@ from qbench.orchestration.handlers import describe_cells
 from qbench.study.plan.planning import Plan
 from qbench.study.results.finished import read_verdicts
 from qbench.study.results.records import LearningCurveRecord, Record, ScoresRecord, TrackRecord
+from qbench.support.storage.bucket import as_url
 
 
 def print_outcome(plan: Plan, shown: Path) -> None:
@@ -25,7 +26,8 @@ def print_outcome(plan: Plan, shown: Path) -> None:
         print(f"\n{plan.dataset_entries[name].title}")
         sentences = [*verdict["sentences"].values(), *_remarks(plan, name)]
         print_wrapped(*(f"  {sentence}" for sentence in sentences))
-    folder = shlex.quote(str(shown if shown != Path() else os.path.relpath(plan.folder)))
+    folder = as_url(shown) or (str(shown) if shown != Path() else os.path.relpath(plan.folder))
+    folder = shlex.quote(folder)
     print()
     if verdicts:
         print(f"New rows: qbench predict {folder} FILE")

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pyarrow.parquet import read_schema
 
-from qbench.api.models import find_model
+from qbench.api.models import found_model
 from qbench.api.options import NewRowsOptions, existing, reading_of
 from qbench.saved.explanations import check_explainable, explain
 from qbench.saved.model import SavedModel
@@ -35,9 +35,10 @@ def predict_file(
     elif per_class:
         raise QbenchError("--per-class applies to prediction sets. Add --coverage 0.9.")
     out = _checked_out(file := existing(file), out, "predictions", "predicted")
-    found = find_model(folder, options)
-    X, labels = read_input(file, found.input_description(), reading_of(options), copied)
-    model, calibrator = found.load(), found.calibrator
+    reading = reading_of(options)
+    with found_model(folder, options) as found:
+        X, labels = read_input(file, found.input_description(), reading, copied)
+        model, calibrator = found.load(), found.calibrator
     table = probability_table(model, X, calibrator)
     if coverage is not None:
         table["set"] = _sets_as_text(model, table, calibrator, coverage, per_class)
@@ -54,23 +55,26 @@ def explain_file(
 ) -> None:
     """With more than two classes, a row has one line for each."""
     out = _checked_out(file := existing(file), out, "explanations", "base_value")
-    found, reading = find_model(folder, options), reading_of(options)
-    check_explainable(found.description)
-    description = found.input_description()
-    X, labels = read_input(file, description, reading, copied)
-    others = read_input(existing(background), description, reading, [])[0] if background else None
-    model = found.load()
-    values, base, columns, classes = explain(model, X, found.calibrator, others)
+    reading = reading_of(options)
+    with found_model(folder, options) as found:
+        check_explainable(found.description)
+        description = found.input_description()
+        X, labels = read_input(file, description, reading, copied)
+        others = None
+        if background:
+            others = read_input(existing(background), description, reading, [])[0]
+        model, calibrator = found.load(), found.calibrator
+    values, base, columns, classes = explain(model, X, calibrator, others)
     own = {
         "class": np.tile(np.array(description["classes"], object)[classes], len(X)),
-        "probability": model.predict_proba(X, found.calibrator)[:, classes].ravel(),
+        "probability": model.predict_proba(X, calibrator)[:, classes].ravel(),
         "base_value": np.tile(base, len(X)),
     }
     labels = labels.loc[labels.index.repeat(len(classes))].reset_index(drop=True)
     # A user's column may have one of these names, or be copied too.
     names = [f"{name} (contribution)" if name in {*own, *labels} else name for name in columns]
     parts = dict(zip(names, values.transpose(1, 0, 2).reshape(len(names), -1), strict=True))
-    what = f"the explanations of {_name(model, found.calibrator)}"
+    what = f"the explanations of {_name(model, calibrator)}"
     _write(labels, pd.DataFrame(own | parts), out, what)
 
 

@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic_core import to_json
+
 from qbench.support.errors import QbenchError
 
 if TYPE_CHECKING:
@@ -209,7 +211,8 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
+    # With an indent, this is eight times as fast as `json.dumps`.
+    write_text(path, to_json(content, indent=1).decode() + "\n")
 
 
 def write_csv(path: Path, table: "pd.DataFrame") -> None:

@@ -17,6 +17,7 @@ from typing import Any
 
 from qbench.support.errors import QbenchError, blamed_on, describe, suggest
 from qbench.support.files import file_hash, rooted
+from qbench.support.objects.factory import Factory
 from qbench.support.objects.files import load_object, read_header
 from qbench.support.objects.trust import SUFFIX, read_trusted
 from qbench.support.progress import announce_once
@@ -31,11 +32,15 @@ COME_WITH_QBENCH = {
     "tensorflow", "optuna", "matplotlib", "yaml", "pydantic", "tqdm", "PIL", "psutil",
     "typing_extensions",
 }  # fmt: skip
+# On a machine that lacks the user's files: the copy of each import path's own file.
+COPIES: dict[str, Path] = {}
 
 
 def import_object(path: str, folder: Path = Path()) -> Any:
     """`folder` is where a user's own file or module may lie. A stored object gives a factory."""
-    found, folder = _locate(path, folder)
+    # Scoring asks for qbench's own names thousands of times, so the disk is not searched for them.
+    is_built_in = path.startswith("qbench.") and ":" not in path
+    found, folder = (None, folder) if is_built_in else _locate(path, folder)
     module_name, _, name = path.rpartition(".")
     if found and is_stored(path):
         return _factory(folder / found[0], read_trusted(folder / found[0]))
@@ -45,7 +50,7 @@ def import_object(path: str, folder: Path = Path()) -> Any:
             module = _run_file(file, file.read_bytes())
             sys.modules[module.__name__] = module
         else:
-            if module_files(folder, module_name):
+            if not is_built_in and module_files(folder, module_name):
                 _search_also(folder)
             module = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:
@@ -66,6 +71,10 @@ def _locate(path: str, folder: Path = Path()) -> tuple[tuple[Path, str] | None, 
     If the original is gone, these lead to its copy among the results, unless there are several.
     """
     found, start = split_file_form(path), rooted(folder)
+    if copy := COPIES.get(path):
+        if found:
+            return (Path(copy.name), found[1]), copy.parent
+        return None, next(top for top in copy.parents[::-1] if copy in module_files(top, path))
     kept = sorted(start.glob(f"results/*/{KEPT_CODE}"))
     if not kept or ((start / found[0]).is_file() if found else module_files(start, path)):
         return found, start
@@ -99,9 +108,6 @@ def stored_imports(path: str) -> list[str]:
 
 @lru_cache(maxsize=32)
 def _factory(file: Path, content: bytes) -> Any:
-    # Not above: the Snakefile imports this module, and must not load NumPy.
-    from qbench.support.objects.factory import Factory
-
     with blamed_on(f"{file.name} does not load"):
         return Factory(load_object(file))
 

@@ -4,10 +4,10 @@ import re
 from pathlib import PurePath
 from typing import Annotated, Any, Self
 
-import pydantic
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     PlainSerializer,
     SerializationInfo,
@@ -61,7 +61,7 @@ def _without_folder(path: str, info: SerializationInfo) -> str:
 
 Name = Annotated[str, AfterValidator(_check_name)]
 ImportPath = Annotated[str, AfterValidator(_check_import_path), PlainSerializer(_without_folder)]
-Value = Annotated[Any, pydantic.BeforeValidator(read_numbers)]
+Value = Annotated[Any, BeforeValidator(read_numbers)]
 
 
 class Settings(BaseModel):
@@ -70,12 +70,10 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            for key, value in given.items():
-                if key not in cls.model_fields:
-                    raise ValueError(
-                        f"unknown key {key!r}, set to {value!r}. {suggest(key, cls.model_fields)}"
-                    )
+        known = cls.model_fields
+        for key, value in given.items() if isinstance(given, dict) else ():
+            if key not in known:
+                raise ValueError(f"unknown key {key!r}, set to {value!r}. {suggest(key, known)}")
         return given
 
     @classmethod
@@ -86,6 +84,10 @@ class Settings(BaseModel):
         except ValidationError as error:
             faults = dict.fromkeys(_describe(fault, where) for fault in error.errors())
             raise QbenchError("\n".join(faults)) from None
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with other values, which are not checked."""
+        return self.model_copy(update=changes)
 
 
 def _describe(fault: Any, where: str) -> str:

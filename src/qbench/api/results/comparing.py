@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from qbench.api.frames import as_pandas
+from qbench.api.inputs.frames import as_pandas
 from qbench.api.options import PathLike, costs_entry, is_bare_matrix
 from qbench.api.results.base import Results
 from qbench.audit.audit import DATASET, Audit, audit_files

@@ -11,7 +11,7 @@ import pandas as pd
 from qbench.api import handover, monitoring
 from qbench.api.classifier import FinalModel, as_in_a_job, read_files
 from qbench.api.display import printable
-from qbench.api.frames import own_labels, stored_index
+from qbench.api.inputs.frames import own_labels, stored_index
 from qbench.api.models import choose_model, trust_study
 from qbench.api.options import PathLike, RunOptions
 from qbench.api.results.base import Results, read_table

@@ -6,28 +6,26 @@ from typing import Annotated, Unpack
 
 from typer import Argument, Option
 
-from qbench.api.options import ChoiceInFolder
+from qbench.api.options import ExportOptions, RegisterOptions
 from qbench.cli.options import HERE, Folder, StudyOrModel
 from qbench.support.errors import QbenchError
 from qbench.support.files import write_text
 
-WithoutRows = Annotated[bool, Option("--without-rows", help="Leave out the training rows.")]
-
 
 def card(
     folder: Folder = HERE,
-    without_rows: Annotated[
-        bool, Option("--without-rows", help="Describe the model as exported without its rows.")
-    ] = False,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A new .md file.  [default: print it]")
     ] = None,
-    **choice: Unpack[ChoiceInFolder],
+    **options: Unpack[ExportOptions],
 ) -> None:
-    """Write a model card in Markdown: data, protocol, scores, limits, and any equation."""
+    """Write a model card in Markdown: data, protocol, scores, limits, and any equation.
+
+    With --without-rows, it describes the model that `qbench export` then writes.
+    """
     from qbench.api import handover
 
-    text = handover.card(folder, without_rows=without_rows, **choice)
+    text = handover.card(folder, **options)
     if out is None or str(out) == "-":
         print(text, end="")
         return
@@ -41,8 +39,7 @@ def card(
 def export(
     folder: StudyOrModel,
     out: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")],
-    without_rows: WithoutRows = False,
-    **choice: Unpack[ChoiceInFolder],
+    **options: Unpack[ExportOptions],
 ) -> None:
     """Write the final model into a folder that stands alone, with or without its training rows.
 
@@ -51,21 +48,14 @@ def export(
     """
     from qbench.api import handover
 
-    handover.export(folder, out, without_rows=without_rows, **choice)
+    handover.export(folder, out, **options)
     print(f"Use it with: qbench predict {shlex.quote(str(out))} FILE")
 
 
 def register(
     name: Annotated[str, Option("--name", metavar="NAME", help="Its name in the registry.")],
     folder: Folder = HERE,
-    alias: Annotated[
-        str | None, Option("--alias", metavar="ALIAS", help="For models:/NAME@ALIAS.")
-    ] = None,
-    without_rows: WithoutRows = False,
-    with_rows: Annotated[
-        bool, Option("--with-rows", help="Upload the training rows, even to a server.")
-    ] = False,
-    **choice: Unpack[ChoiceInFolder],
+    **options: Unpack[RegisterOptions],
 ) -> None:
     """Register the final model in MLflow, with a signature, an input example and its card.
 
@@ -74,7 +64,7 @@ def register(
     """
     from qbench.api import handover
 
-    done = handover.register_here(folder, name, alias, without_rows, with_rows, choice)
+    done = handover.register_here(folder, name, options)
     state = "is now" if done.is_new else "was already"
     print(f"The model {state} version {done.version} of {name}: {done.uri}")
     print("Load it in Python:")

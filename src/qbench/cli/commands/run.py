@@ -5,9 +5,10 @@ from typing import Annotated, Unpack
 
 from typer import Argument, Exit, Option
 
-from qbench.api.options import RunOptions, check_cores
+from qbench.api.options import RunOptions, as_names, check_cores
 from qbench.cli.options import HERE, Folder, Study, Target
 from qbench.cli.output import print_wrapped
+from qbench.support.errors import QbenchError
 from qbench.support.files import working_in
 
 
@@ -28,7 +29,7 @@ def run(
 
     folder, plan, status = run_study(file, target, options, print_wrapped)
     with working_in(folder):
-        print_outcome(plan, folder)
+        print_outcome(plan, Path(options.get("out") or folder).expanduser())
     raise Exit(status)
 
 
@@ -38,12 +39,18 @@ def report(
     cores: Annotated[
         str | None, Option(metavar="N", help="For Snakemake. By default, all.")
     ] = None,
+    formats: Annotated[
+        str, Option(metavar="pdf,png", help="Also write the figures in these formats.")
+    ] = "",
 ) -> None:
     """Build the report from whatever has finished. Nothing is trained."""
     from qbench.api.launch import build_report
     from qbench.cli.outcome import print_outcome
     from qbench.study.results.finished import find_study, opened
 
+    more = [name for name in as_names(formats.lower()) if name != "svg"]
+    if not {*more} <= {"pdf", "png"}:
+        raise QbenchError(f"--formats takes pdf, png or both; got {formats!r}.")
     with opened(find_study(folder, study)) as plan:
-        build_report(plan, check_cores(cores) or "all")
+        build_report(plan, check_cores(cores) or "all", more)
         print_outcome(plan, folder)

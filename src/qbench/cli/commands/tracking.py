@@ -1,16 +1,33 @@
-"""qbench ui"""
+"""qbench track and qbench ui"""
 
 from typing import Annotated
 
 from typer import Option
 
-from qbench.cli import options
+from qbench.cli.options import HERE, Folder, Study
 from qbench.support.errors import QbenchError
 
 
+def track(folder: Folder = HERE) -> None:
+    """Copy finished results to MLflow.
+
+    That is mlflow.db in DIR, or the server that MLFLOW_TRACKING_URI names. A server gets no row of
+    your data. To upload a model, use `qbench register`.
+    """
+    from qbench.api import launch
+    from qbench.study.results.finished import find_studies, opened
+
+    for results in find_studies(folder):
+        with opened(results) as plan:
+            record = launch.track(plan)
+        if record.status != "ok":
+            raise QbenchError("MLflow is not up to date. Fix the cause above, and try again.")
+        print(f"{plan.config.name} is up to date in {record.destination}")
+
+
 def ui(
-    folder: options.Folder = options.HERE,
-    study: options.Study = None,
+    folder: Folder = HERE,
+    study: Study = None,
     port: Annotated[
         int | None, Option(min=1, max=65535, help="[default: 5000, or a free one]")
     ] = None,
@@ -19,7 +36,7 @@ def ui(
     """Open a study's runs in MLflow, served to this machine only."""
     import webbrowser
 
-    from qbench.api.launch import track
+    from qbench.api import launch
     from qbench.study.results.destination import destination, runs_page
     from qbench.study.results.finished import find_studies, find_study, opened
     from qbench.study.results.records import TrackRecord
@@ -41,7 +58,7 @@ def ui(
         record = TrackRecord.find(plan.record("track"))
         try:
             # Each time, so that runs which were deleted in MLflow are logged again.
-            record = track(plan)
+            record = launch.track(plan)
         except QbenchError as error:
             # While a study runs again, its earlier runs can still be shown.
             if record is None or (record.status, record.destination) != ("ok", destination()):

@@ -1,4 +1,4 @@
-"""Jobs read files, so a data frame is saved in the output folder as Parquet, with its types."""
+"""Take any library's frame, and save it in the output folder as Parquet, with its types."""
 
 import hashlib
 from collections.abc import Iterator

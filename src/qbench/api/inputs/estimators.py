@@ -129,7 +129,7 @@ def _dimension(name: str, values: Any) -> Any:
     """As in a study's file."""
     if isinstance(values, Mapping):
         return values
-    if isinstance(values, list | range) or getattr(values, "ndim", 0):
+    if isinstance(values, list | range) or getattr(values, "ndim", False):
         return {"choice": list(values)}
     if hasattr(values, "choices"):
         return {"choice": list(values.choices)}
