@@ -4,20 +4,6 @@ from contextlib import chdir
 import pytest
 from support import run_jobs, small_plan
 
-from qbench.tracking import database
-
-
-@pytest.fixture(scope="session")
-def empty_database(tmp_path_factory):
-    database.create_database(file := tmp_path_factory.mktemp("empty") / "mlflow.db")
-    return file
-
-
-@pytest.fixture(autouse=True)
-def _migrate_once(empty_database, monkeypatch):
-    """MLflow's migrations take longer than all else in a test."""
-    monkeypatch.setattr(database, "create_database", lambda path: shutil.copy(empty_database, path))
-
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):

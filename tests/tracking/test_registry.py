@@ -115,13 +115,11 @@ def test_a_relative_address_of_the_docs_makes_no_second_database(plan, monkeypat
     monkeypatch.chdir(folder.parent)
     # As a CPU build of PyTorch has it.
     monkeypatch.setattr("qbench.tracking.registry.version", lambda _: "1.2.3+cpu")
-    mlflow.set_tracking_uri(relative := f"sqlite:///{folder.name}/mlflow.db")
-    try:
-        done = register(folder.name, "heart")
-        assert mlflow.get_tracking_uri() == os.environ["MLFLOW_TRACKING_URI"] == relative
-        assert mlflow.pyfunc.load_model(done.uri).input_example is not None
-    finally:
-        mlflow.set_tracking_uri(None)
+    # What `mlflow.set_tracking_uri` leaves for the process that registers.
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", relative := f"sqlite:///{folder.name}/mlflow.db")
+    done = register(folder.name, "heart")
+    assert mlflow.get_tracking_uri() == os.environ["MLFLOW_TRACKING_URI"] == relative
+    assert mlflow.pyfunc.load_model(done.uri).input_example is not None
     assert list(folder.rglob("mlflow.db")) == [folder / "mlflow.db"]
     (pins,) = folder.glob("mlartifacts/*/models/*/artifacts/requirements.txt")
     assert "numpy==1.2.3" in pins.read_text().split()

@@ -24,6 +24,7 @@ from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, 
 from qbench.api.handover import register
 from qbench.study.results.destination import destination, how_to_open, is_synced
 from qbench.support.errors import QbenchError
+from qbench.tracking.database import create_database
 from qbench.tracking.private import hide_credentials
 from qbench.tracking.server import _answers, serving
 
@@ -38,9 +39,9 @@ def _retry_without_waiting(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, empty_database):
+def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
-    shutil.copy(empty_database, folder / "server.db")
+    create_database(folder / "server.db")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--port", str(port)]

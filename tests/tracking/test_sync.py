@@ -1,3 +1,4 @@
+import re
 import shutil
 import socket
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from fault_drill import mlflow_runs
-from support import customers, qbench, run_jobs, score_jobs, small_plan
+from support import customers, qbench, report_jobs, run_jobs, score_jobs, small_plan
 from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, tracked
 
 from qbench.study.plan.tasks import IN_PLACE
@@ -101,6 +102,22 @@ def test_the_descriptions_have_the_warnings_what_failed_and_the_way_back():
     assert Path(copy).read_text() == log.read_text()
 
 
+def test_no_secret_of_the_environment_reaches_a_run(monkeypatch):
+    monkeypatch.setenv("SNAKEMAKE_STORAGE_S3_SECRET_KEY", secret := "s3/cr_t&<MARK>")
+    monkeypatch.setenv("MAX_TOKEN", "12345678")
+    run_jobs(plan := small_plan(models=["lr", "nb"], search={"trials": 1}))
+    plan.tasks[1].record.unlink()
+    (log := cell_logs(plan.tasks[1])["train"]).parent.mkdir(parents=True)
+    log.write_text(f"Traceback\nFailed: {secret} is refused at 0.12345678\n")
+    score_jobs(plan)
+    report_jobs(plan)
+    assert "MARK" in (plan.folder / "report.html").read_text()
+    failed = runs_by_name(tracked(plan))["heart × nb"]
+    assert "[hidden] is refused at 0.12345678" in failed.data.tags["reason"]
+    sent = [Path("mlflow.db"), *Path("mlartifacts").rglob("*.*")]
+    assert [file for file in sent if re.search(rb"cr.{1,6}t.{2,20}MARK", file.read_bytes())] == []
+
+
 def test_a_taken_port_is_refused_before_anything_is_copied(plan):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         qbench("ui", "--port", taken.getsockname()[1], error="is taken")
@@ -167,7 +184,8 @@ def test_a_deleted_run_is_logged_again_and_its_folds_follow(plan):
     assert runs_by_name(tracked(plan)).keys() - after.keys() == {"heart × lr (superseded)"}
 
 
-def test_a_sync_that_is_cut_off_anywhere_ends_like_a_clean_one(plan, monkeypatch):
+@pytest.mark.parametrize("as_on_a_server", [False, True])
+def test_a_sync_that_is_cut_off_anywhere_ends_like_a_clean_one(plan, monkeypatch, as_on_a_server):
     tracked(plan)
     clean = mlflow_runs(Path())
     monkeypatch.chdir(shutil.copytree(".", "again", ignore=shutil.ignore_patterns("ml*", "again")))
@@ -181,8 +199,11 @@ def test_a_sync_that_is_cut_off_anywhere_ends_like_a_clean_one(plan, monkeypatch
 
         return broken
 
-    methods = ["create_run", "log_batch", "set_terminated", "log_inputs", "log_artifact"]
-    for method in (*methods, "create_run", "set_experiment_tag"):
+    methods = ["log_inputs", "log_artifact", "set_terminated"]
+    if as_on_a_server:
+        monkeypatch.setattr("qbench.tracking.sync.insert_runs", lambda *_: None)
+        methods = ["create_run", "log_batch", "set_terminated", *methods[:2], "create_run"]
+    for method in (*methods, "set_experiment_tag"):
         with monkeypatch.context() as patch:
             patch.setattr(MlflowClient, method, break_after(method))
             assert not is_synced(tracked(plan))

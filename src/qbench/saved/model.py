@@ -199,13 +199,3 @@ class SavedModel:
         fitted = fits[(inner or 0) % len(fits)]
         assert fitted is not None
         return fitted.predict_proba(X)
-
-
-class Outline(SavedModel):
-    """A model without its files, which are slow to load. It takes only an empty array, and so
-    shows which columns a prediction has."""
-
-    two_levels = None
-
-    def __init__(self, spec: Spec) -> None:
-        super().__init__(spec, Path(), None, [], {})

@@ -1,5 +1,6 @@
 """Keep passwords and tokens out of messages, and what is private out of the texts for MLflow."""
 
+import json
 import logging
 import os
 import re
@@ -14,8 +15,12 @@ from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.records import ScoresRecord
 from qbench.support.redaction import HIDDEN, LOGIN, QUERY, without_private_urls
+from qbench.tracking.pages import as_text
 
 SECRET_NAME = "pass|pwd|token|secret|key|sig|odbc_connect"
+SECRET_VARIABLE = re.compile(r"(?i)(pass|password|passwd|token|secret|key|credentials?)(_|$)")
+# A short value or a number, as of MAX_TOKEN=4096, would also be hidden inside words and scores.
+SECRET_VALUE = re.compile(r"(?s)(?![\d.]+$).{8,}")
 
 
 def hide_credentials(text: str) -> str:
@@ -31,9 +36,28 @@ def hide_credentials(text: str) -> str:
         secrets.append(login.partition(":")[2] or login)
     if login != ":":
         secrets.append(b64encode(unquote(login).encode()).decode())
-    spellings = {form for s in secrets if s for form in (s, unquote(s), quote(unquote(s), safe=""))}
-    for secret in sorted(spellings, key=len, reverse=True):
-        text = text.replace(secret, "***")
+    return _replaced(text, _spellings(secrets + _secrets_in_environment()), "***")
+
+
+def _secrets_in_environment() -> list[str]:
+    """qbench logs no variable itself, but an error or a user's setting may quote one."""
+    values = (value for name, value in os.environ.items() if SECRET_VARIABLE.search(name))
+    return list(filter(SECRET_VALUE.match, values))
+
+
+def _spellings(secrets: list[str]) -> set[str]:
+    """As an address, a page, a description and JSON hold them."""
+    plain = {form for secret in secrets if secret.strip() for form in (secret, unquote(secret))}
+    return {
+        form
+        for s in plain
+        for form in (s, quote(s, safe=""), str(escape(s)), as_text(s), json.dumps(s)[1:-1])
+    }
+
+
+def _replaced(text: str, private: set[str], mark: str) -> str:
+    for value in sorted(private, key=len, reverse=True):
+        text = text.replace(value, mark)
     return text
 
 
@@ -48,17 +72,11 @@ def _hide_in_entry(entry: logging.LogRecord) -> bool:
 
 
 def hider(plan: Plan, files: JobFiles) -> Callable[[str], str]:
-    """Return a function that hides private addresses, and the values that warnings quote."""
+    """Return a function that hides secrets, private addresses and the values in warnings."""
     downloads = [entry.download for entry in plan.dataset_entries.values() if entry.download]
     private = [download.url for download in downloads if not download.is_public]
-    values: set[str] = set()
+    values = _spellings(_secrets_in_environment())
     for dataset in plan.datasets.values():
         if description := ScoresRecord.read(files[dataset.record]).dataset:
-            values |= values_in_old_report(description, dataset.data.source.target)
-
-    def hide(text: str) -> str:
-        for value in values:
-            text = text.replace(escape(value), HIDDEN)
-        return without_private_urls(text, private)
-
-    return hide
+            values |= {*map(escape, values_in_old_report(description, dataset.data.source.target))}
+    return lambda text: without_private_urls(_replaced(text, values, HIDDEN), private)

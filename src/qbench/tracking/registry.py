@@ -5,11 +5,10 @@ import platform
 import re
 import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
+from unittest.mock import patch
 
 import mlflow
 from mlflow.entities import LoggedModel, LoggedModelOutput
@@ -81,7 +80,7 @@ def check_names(name: str, alias: str | None) -> None:
 def register_model(
     plan: Plan, folder: Path, form: Form, name: str, alias: str | None, card: str
 ) -> Registered:
-    """Each step can be stopped and repeated."""
+    """For a process that is qbench's own. Each step can be stopped and repeated."""
     runs = study_runs(plan, IN_PLACE)
     with tempfile.TemporaryDirectory() as temporary:
         # With the usual permissions: MLflow keeps them, and its readers must open the folder.
@@ -135,11 +134,11 @@ def _judged_by(folder: Path, runs: list[Run]) -> str:
 
 
 def _find_or_log(store: Store, folder: Path, source_run: str | None) -> LoggedModel:
-    client, record = store.client, ModelRecord.read(folder / SPEC)
-    spec = record.spec
+    client, experiment = store.client, store.experiment.experiment_id
+    spec = (record := ModelRecord.read(folder / SPEC)).spec
     tags = {ID_TAG: store.study_id, "dataset": spec.dataset, "model": spec.model}
     query = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
-    copies = client.search_logged_models([store.experiment], query)
+    copies = client.search_logged_models([experiment], query)
     with_rows = [copy.model_uri for copy in copies if copy.tags.get(ROWS_TAG) != "false"]
     if with_rows and not spec.has_rows:
         progress.announce(
@@ -158,7 +157,7 @@ def _find_or_log(store: Store, folder: Path, source_run: str | None) -> LoggedMo
     arguments = spec.arguments | {f"weight.{name}": w for name, w in spec.members.items()}
     params = {"calibrator": spec.calibrator} | {k: str(v) for k, v in arguments.items()}
     name = f"{spec.dataset}-{spec.model}-registered"
-    model = client.create_logged_model(store.experiment, name, source_run, tags, params)
+    model = client.create_logged_model(experiment, name, source_run, tags, params)
     progress.announce(f"Note: {name} is copied to {destination()}. {what_it_holds(spec)}")
     with tempfile.TemporaryDirectory() as temporary:
         _save_for_serving(folder, packed := Path(temporary, "model"), model)
@@ -219,28 +218,12 @@ def _find_or_add_version(
         return str(found[0].version), False
     shown = ("dataset", "model", "calibrator", ROWS_TAG, VERSION_TAG)
     tags = {key: model.tags[key] for key in shown if key in model.tags}
-    with _as_global_store(client.tracking_uri):
+    # A database's registry looks for the logged model in the global store, not in its own.
+    with patch.dict(os.environ, MLFLOW_TRACKING_URI=client.tracking_uri):
         added = client.create_model_version(
             name, model.model_uri, model.source_run_id, tags, model_id=model.model_id
         )
     return str(added.version), True
-
-
-@contextmanager
-def _as_global_store(uri: str) -> Iterator[None]:
-    """A database's registry looks for the logged model in the global store, not in its own."""
-    before = os.environ.get(variable := "MLFLOW_TRACKING_URI")
-    os.environ[variable] = uri
-    # What the user's program gave to `set_tracking_uri` counts more than the variable.
-    if is_overridden := (users_uri := mlflow.get_tracking_uri()) != uri:
-        mlflow.set_tracking_uri(uri)
-    try:
-        yield
-    finally:
-        if is_overridden:
-            mlflow.set_tracking_uri(users_uri)
-        os.environ.pop(variable, None)
-        os.environ.update({} if before is None else {variable: before})
 
 
 def _describe(client: mlflow.MlflowClient, name: str, number: str, card: str) -> None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from qbench.study.results.logs import cell_logs
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import FoldDetails, Record, RunRecord, ScoredCell
 from qbench.support.extras import NETWORKS
-from qbench.support.files import as_csv
+from qbench.support.files import as_csv, file_hash
 from qbench.tracking.pages import REPORT, as_text, describe_cell, describe_study, warnings_of
 from qbench.verdicts.options import RAW
 from qbench.verdicts.shapes import Verdict
@@ -54,6 +54,14 @@ class Run:
     started: float | None = None
     seconds: float = 0
 
+    @cached_property
+    def content(self) -> str:
+        """A hash of all that the run holds."""
+        files = {k: isinstance(f, Path) and file_hash(f) for k, f in self.artifacts.items()}
+        points = [(name, step) for name, _, step in self.metrics]
+        texts = self.tags, self.description, list(self.params)
+        return make_key(*texts, points, self.standing, files)
+
 
 def study_runs(plan: Plan, files: JobFiles) -> list[Run]:
     """The study's own run comes last."""
@@ -72,8 +80,8 @@ def study_runs(plan: Plan, files: JobFiles) -> list[Run]:
                 text = describe_cell(model, verdicts[name], *about)
                 cell = _with_verdict(cell, text, verdicts[name], published)
             cells.append(cell)
-    # The report with its numbers, and each figure that compares models, in one format.
-    shown = [path for path in published if len(path.parts) == 1 or path.suffix == ".png"]
+    # The report with its numbers, and each figure that compares models.
+    shown = [path for path in published if path.parts[2:3] != ("models",)]
     study = Run(
         make_key(sorted(cell.key for cell in cells)),
         f"{plan.config.name}: report",
@@ -87,7 +95,7 @@ def study_runs(plan: Plan, files: JobFiles) -> list[Run]:
 
 
 def _published_files(plan: Plan, files: JobFiles) -> dict[Path, Path]:
-    """The current verdicts, figures and report, if any, by their paths in the study's folder."""
+    """The current verdicts, report and SVG figures, if any, by their paths in the study."""
     keys = {plan.record(rule): plan.keys[rule] for rule in ("aggregate", "report")}
     for name in plan.datasets:
         keys[plan.folder / "figures" / f"{name}.json"] = plan.keys["report"]
@@ -95,6 +103,7 @@ def _published_files(plan: Plan, files: JobFiles) -> dict[Path, Path]:
     for path, key in keys.items():
         if record := Record.current(path, key, files):
             paths += [path.parent / name for name in record.files]
+    paths = [path for path in paths if path.parent == plan.folder or path.suffix == ".svg"]
     return {path.relative_to(plan.folder): files[path] for path in paths if files.has(path)}
 
 
@@ -128,6 +137,7 @@ def _cell_run(
     first, cut = result.runs[0], {"reason": scored.reason} if scored.reason else {}
     versions = {f"version.{package}": number for package, number in first.versions.items()}
     folds = [(run, fold) for run in result.runs for fold in run.folds]
+    trials = {run.repeat: list(result.trials(run.repeat).itertuples()) for run in result.runs}
     started = min(run.started - run.search_seconds * bool(task.search) for run in result.runs)
     return replace(
         cell,
@@ -137,7 +147,7 @@ def _cell_run(
         metrics=[(metric, value, 0) for metric, value in logged.items()],
         artifacts=_cell_files(result),
         children=[
-            _fold_run(result, run, fold, fold_scores, cell)
+            _fold_run(trials[run.repeat], run, fold, fold_scores, cell)
             for (run, fold), fold_scores in zip(folds, scored.folds, strict=True)
         ],
         started=started,
@@ -231,15 +241,14 @@ def _preview(result: CellResult) -> str:
 
 
 def _fold_run(
-    result: CellResult, run: RunRecord, fold: FoldDetails, scores: dict[str, float], cell: Run
+    trials: list, run: RunRecord, fold: FoldDetails, scores: dict[str, float], cell: Run
 ) -> Run:
     repeat, index = run.repeat, fold.fold
     metrics = [(metric, value, 0) for metric, value in scores.items()]
     for epoch, measured in enumerate(fold.history):
         metrics += [(f"epoch/{metric}", value, epoch) for metric, value in measured.items()]
-    trials = result.trials(repeat)
-    trials = trials[trials["fold"] == index]
-    for trial in trials.dropna(subset="value").itertuples():
+    trials = [trial for trial in trials if trial.fold == index]
+    for trial in (trial for trial in trials if pd.notna(trial.value)):
         metrics.append((f"trial/{trial.objective}", trial.value, trial.trial))
         if trial.chosen:
             # MLflow shows a series' last step as its value, so the chosen trial is repeated there.

@@ -14,8 +14,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema, TensorSpec
 
 from qbench.data.description import input_columns, is_of_images
 from qbench.saved.frames import WARNING, predict_frame, predict_images, typed_labels
-from qbench.saved.model import Outline, SavedModel
-from qbench.saved.predictions import probability_table
+from qbench.saved.model import SavedModel
 from qbench.saved.spec import Spec
 from qbench.support.errors import QbenchError
 from qbench.support.objects.trust import only_in_this_process, pickles_in, trust_files
@@ -58,16 +57,12 @@ def signature(spec: Spec) -> ModelSignature:
     images = TensorSpec(np.dtype(object), (-1,))
     inputs: list = [ColSpec(AnyType(), name) for name in input_columns(spec.description)]
     inputs = [images] if is_of_images(spec.description) else inputs
-    return ModelSignature(Schema(inputs), _outputs(spec))
-
-
-def _outputs(spec: Spec) -> Schema:
-    """The columns are those of a prediction for no rows, so the two cannot differ."""
-    no_rows = np.empty((0, *spec.description["shape"]))
-    names = probability_table(Outline(spec), no_rows, spec.calibrator).columns
-    label = LABEL_TYPES[type(typed_labels(spec.description["classes"])[0])]
-    columns = [ColSpec(label if name in LABEL_COLUMNS else "double", name) for name in names]
-    return Schema([*columns, ColSpec("string", WARNING, required=False)])
+    classes = spec.description["classes"]
+    label = LABEL_TYPES[type(typed_labels(classes)[0])]
+    outputs: list = [ColSpec(label, name) for name in LABEL_COLUMNS[: 2 if spec.costs else 1]]
+    outputs += [ColSpec("double", f"p_{name}") for name in classes]
+    outputs.append(ColSpec("string", WARNING, required=False))
+    return ModelSignature(Schema(inputs), Schema(outputs))
 
 
 def _as_frame(given: Any) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.entities import Experiment
 from mlflow.entities import Run as StoredRun
 from sqlalchemy import make_url
 
@@ -39,7 +40,7 @@ class Store:
     """`runs` are those with the study's id. A run that a user has deleted counts as absent."""
 
     client: MlflowClient
-    experiment: str
+    experiment: Experiment
     study_id: str
     runs: list[StoredRun]
 
@@ -57,16 +58,17 @@ def open_store(study: str, wanted: list[Run]) -> Iterator[Store]:
         study_id = _owner(client, experiment) + f"-{study}" * (name != study)
 
         def search(query: str) -> list[StoredRun]:
-            runs = list(page := client.search_runs([experiment], query))
+            ids = [experiment.experiment_id]
+            runs = list(page := client.search_runs(ids, query))
             while page.token:
-                runs += (page := client.search_runs([experiment], query, page_token=page.token))
+                runs += (page := client.search_runs(ids, query, page_token=page.token))
             return runs
 
         adopt_runs(client, search, wanted, study_id, is_own_database() and not named_experiment())
         yield Store(client, experiment, study_id, search(f"tags.{ID_TAG} = '{study_id}'"))
 
 
-def _open_experiment(name: str) -> tuple[MlflowClient, str]:
+def _open_experiment(name: str) -> tuple[MlflowClient, Experiment]:
     uri, file = tracking_uri(), database_file()
     if file and make_url(uri).database != str(file):
         raise QbenchError(
@@ -82,24 +84,24 @@ def _open_experiment(name: str) -> tuple[MlflowClient, str]:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         location = database.artifact_folder(file, name).as_uri() if file else None
-        return client, client.create_experiment(name, location)
+        return client, client.get_experiment(client.create_experiment(name, location))
     if experiment.lifecycle_stage == "deleted":
         raise QbenchError(
             f"The experiment {name} is deleted, and its name stays taken. Choose another with "
             "MLFLOW_EXPERIMENT_NAME, or bring back all of its runs with `mlflow experiments "
             f"restore -x {experiment.experiment_id}`. Then run `qbench track`."
         )
-    return client, experiment.experiment_id
+    return client, experiment
 
 
-def _owner(client: MlflowClient, experiment: str) -> str:
+def _owner(client: MlflowClient, experiment: Experiment) -> str:
     """A folder's own database remembers the id, so a copy of both goes on with the copied runs."""
     # In any case, so that the id's file follows a move before the folder is copied.
     own = folder_id()
     if not is_own_database():
         return own
-    if not (owner := client.get_experiment(experiment).tags.get(OWNER_TAG)):
-        client.set_experiment_tag(experiment, OWNER_TAG, own)
+    if not (owner := experiment.tags.get(OWNER_TAG)):
+        client.set_experiment_tag(experiment.experiment_id, OWNER_TAG, own)
     return owner or own
 
 

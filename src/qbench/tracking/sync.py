@@ -3,21 +3,27 @@
 import json
 import posixpath
 import time
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunData, RunInfo, RunTag
 from mlflow.entities import Run as StoredRun
 
-from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
-from qbench.study.results.destination import ID_TAG, database_stamp, destination, named_experiment
+from qbench.study.results.destination import (
+    ID_TAG,
+    database_file,
+    database_stamp,
+    destination,
+    named_experiment,
+)
 from qbench.study.results.records import Record, TrackRecord
 from qbench.support import progress
 from qbench.support.errors import QbenchError
-from qbench.support.files import file_hash
+from qbench.tracking.database import insert_runs
 from qbench.tracking.failures import explain
 from qbench.tracking.pages import (
     DESCRIPTION_TAG,
@@ -32,10 +38,10 @@ from qbench.tracking.private import hider
 from qbench.tracking.runs import Run, study_runs
 from qbench.tracking.store import KEY_TAG, Store, open_store
 
-# A hash of what the run holds. A run is whole if it has ended and this is current.
+# A run is whole if it has ended and this is current.
 CONTENT_TAG = "qbench.content"
 SUPERSEDED_TAG = "superseded"
-PARENT_TAG = "mlflow.parentRunId"
+PARENT_TAG, NAME_TAG = "mlflow.parentRunId", "mlflow.runName"
 # MLflow has no state for a skipped run, and "Finished" would read as a success.
 ENDINGS = {"ok": "FINISHED", "failed": "FAILED", "skipped": "KILLED"}
 TEXT_FILES = (".csv", ".html", ".json", ".log", ".yaml")
@@ -52,16 +58,20 @@ def track(plan: Plan, files: JobFiles) -> None:
     try:
         _refuse_changed_results(plan, files)
         with open_store(plan.config.name, runs) as store:
-            record.experiment_id, record.study_id = store.experiment, store.study_id
+            record.experiment_id, record.study_id = store.experiment.experiment_id, store.study_id
+            runs = [
+                replace(run, description=with_way_back(run.description, record)) for run in runs
+            ]
             writer = _Writer(store, hider(plan, files))
+            if database := database_file():
+                insert_runs(database, writer.new_runs(runs))
             for number, run in enumerate(runs, 1):
-                description = with_way_back(run.description, record)
-                record.last_run_id = writer.write(replace(run, description=description))
+                record.last_run_id = writer.write(run)
                 progress.step(f"MLflow: run {number} of {len(runs)}")
             writer.mark_superseded()
-            stored = store.client.get_experiment(store.experiment).tags
+            stored = store.client.get_experiment(record.experiment_id).tags
             for name, value in experiment_tags(record, stored).items() - stored.items():
-                store.client.set_experiment_tag(store.experiment, name, value)
+                store.client.set_experiment_tag(record.experiment_id, name, value)
             record.database_stamp = database_stamp()
     except Exception as error:
         record.status, record.reason = "incomplete", explain(error)
@@ -88,28 +98,55 @@ class _Writer:
         self._by_key = store.runs_by_key()
         self._written: set[str] = set()
 
+    def new_runs(self, runs: list[Run], parent: str = "") -> Iterator[tuple[StoredRun, list]]:
+        """Yield the runs that are not stored yet, with their metrics. They then count as stored.
+
+        One with files is left running, so that `write` adds them, also after a kill.
+        """
+        experiment = self._store.experiment
+        for run in runs:
+            if run.key not in self._by_key:
+                run_id, start = uuid.uuid4().hex, _start(run)
+                status, end = (
+                    ("RUNNING", None) if run.artifacts or run.dataset else _end(run, start)
+                )
+                folder = posixpath.join(experiment.artifact_location, run_id, "artifacts")
+                about = experiment.experiment_id, "unknown", status, start, end, "active", folder
+                metrics = _new_metrics(run, {}, start)
+                params = [Param(*pair) for pair in self._as_texts(run.params).items()]
+                tags = [RunTag(*pair) for pair in self._first_tags(run, parent).items()]
+                data = RunData(metrics, params, tags)
+                self._by_key[run.key] = StoredRun(RunInfo(run_id, *about, run.name), data)
+                yield self._by_key[run.key], metrics
+            yield from self.new_runs(run.children, self._by_key[run.key].info.run_id)
+
     def write(self, run: Run, parent: str = "") -> str:
         """Create the run or bring it up to date, and return its id."""
-        client, content = self._client, _content(run)
-        tags = self._as_texts(run.tags) | {KEY_TAG: run.key, ID_TAG: self._store.study_id}
-        tags |= {PARENT_TAG: parent} if parent else {}
+        client, experiment = self._client, self._store.experiment.experiment_id
         found = self._by_key.get(run.key)
-        if found is None:
-            state = {SUPERSEDED_TAG: "false", CONTENT_TAG: content}
-            started = _milliseconds(run.started or time.time())
-            found = client.create_run(self._store.experiment, started, tags | state, run.name)
+        found = found or client.create_run(experiment, _start(run), self._first_tags(run, parent))
         self._written.add(run_id := found.info.run_id)
-        self._set_tags(found, tags)
+        self._set_tags(found, self._tags(run, parent, found.data.tags.get(DESCRIPTION_TAG)))
         for child in run.children:
             self.write(child, parent=run_id)
 
-        if found.data.tags.get(CONTENT_TAG) != content:
+        if found.data.tags.get(CONTENT_TAG) != run.content:
             client.set_tag(run_id, CONTENT_TAG, "")
             self._fill(run, found)
-            client.set_tag(run_id, CONTENT_TAG, content)
+            client.set_tag(run_id, CONTENT_TAG, run.content)
         elif found.info.status == "RUNNING":
             self._fill(run, found)
         return run_id
+
+    def _first_tags(self, run: Run, parent: str) -> dict[str, str]:
+        state = {NAME_TAG: run.name, SUPERSEDED_TAG: "false", CONTENT_TAG: run.content}
+        return self._tags(run, parent, None) | state
+
+    def _tags(self, run: Run, parent: str, stored_description: str | None) -> dict[str, str]:
+        tags = self._as_texts(run.tags) | {KEY_TAG: run.key, ID_TAG: self._store.study_id}
+        if text := self._hide(run.description)[:MAX_TEXT]:
+            tags[DESCRIPTION_TAG] = updated_description(stored_description, text)
+        return tags | ({PARENT_TAG: parent} if parent else {})
 
     def mark_superseded(self) -> None:
         """Of the study's runs that were not written just now, keep only those with a result."""
@@ -137,41 +174,40 @@ class _Writer:
 
     def _fill(self, run: Run, found: StoredRun) -> None:
         client, run_id, stored = self._client, found.info.run_id, found.data
+        start = found.info.start_time
         params = self._as_texts(run.params).items()
         new_params = [Param(name, value) for name, value in params if name not in stored.params]
-        client.log_batch(run_id, _new_metrics(run, found), new_params)
-        if text := self._hide(run.description)[:MAX_TEXT]:
-            text = updated_description(stored.tags.get(DESCRIPTION_TAG), text)
-            self._set_tags(found, {DESCRIPTION_TAG: text})
+        client.log_batch(run_id, _new_metrics(run, stored.metrics, start), new_params)
         if dataset := run.dataset:
             source = json.dumps({"uri": str(dataset.data.folder)})
             used = Dataset(dataset.name, dataset.data.key, "local", source)
             client.log_inputs(run_id, [DatasetInput(used)])
         for name, artifact in run.artifacts.items():
             if not isinstance(artifact, Path):
-                client.log_text(run_id, artifact(), name)
+                client.log_text(run_id, self._hide(artifact()), name)
             elif artifact.suffix in TEXT_FILES:
                 client.log_text(run_id, self._hide(artifact.read_text("utf-8", "replace")), name)
             else:
                 client.log_artifact(run_id, str(artifact), posixpath.dirname(name) or None)
-        ended = found.info.start_time + _milliseconds(run.seconds)
-        client.set_terminated(run_id, ENDINGS[run.tags["status"]], ended)
+        client.set_terminated(run_id, *_end(run, start))
 
     def _as_texts(self, values: dict) -> dict[str, str]:
         return {name: self._hide(str(value))[:MAX_TEXT] for name, value in values.items()}
 
 
-def _new_metrics(run: Run, found: StoredRun) -> list[Metric]:
+def _start(run: Run) -> int:
+    return _milliseconds(run.started or time.time())
+
+
+def _end(run: Run, start: int) -> tuple[str, int]:
+    return ENDINGS[run.tags["status"]], start + _milliseconds(run.seconds)
+
+
+def _new_metrics(run: Run, shown: dict[str, float], start: int) -> list[Metric]:
     """A point logged twice with one time counts once. Of two values, the later one shows."""
-    shown, start, now = found.data.metrics, found.info.start_time, _milliseconds(time.time())
+    now = _milliseconds(time.time())
     fixed = [Metric(k, v, start, step) for k, v, step in run.metrics if step or k not in shown]
     return fixed + [Metric(k, v, now, 0) for k, v in run.standing.items() if shown.get(k) != v]
-
-
-def _content(run: Run) -> str:
-    files = {k: isinstance(file, Path) and file_hash(file) for k, file in run.artifacts.items()}
-    points = [(name, step) for name, _, step in run.metrics]
-    return make_key(run.tags, run.description, list(run.params), points, run.standing, files)
 
 
 def _has_result(run: StoredRun) -> bool:
