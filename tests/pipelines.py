@@ -31,6 +31,13 @@ class Picker(TransformerMixin, BaseEstimator):
         return X[WANTED]
 
 
+class HoldsItself:
+    def __init__(self):
+        self.model = self
+
+    fit = predict_proba = None
+
+
 def name_length(frame):
     return frame["buyer"].str.len().to_frame()
 
@@ -50,6 +57,7 @@ def before(step):
 
 KINDS = {
     "plain": LogisticRegression,
+    "holds_itself": HoldsItself,
     "scaled": lambda: before(StandardScaler()),
     "names": by_name,
     "nested": lambda: VotingClassifier(

@@ -45,7 +45,7 @@ def first_fit(plan):
 @pytest.mark.parametrize(
     ("kinds", "by_path", "as_object"),
     [
-        ("plain scaled step_name", "auto", "named"),
+        ("plain scaled step_name holds_itself", "auto", "named"),
         ("monotonic", "named", "named"),
         ("positions function", "auto", "raw"),
         ("names nested selector lambda own categories", "raw", "raw"),

@@ -12,14 +12,7 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 from qbench.data.sources import source
 from qbench.study.config import settings
 from qbench.study.config.duration import Duration
-from qbench.study.config.settings import (
-    BASELINE,
-    CALIBRATORS,
-    ENSEMBLE,
-    Calibrator,
-    Recipe,
-    Resources,
-)
+from qbench.study.config.settings import BASELINE, CALIBRATORS, ENSEMBLE, Calibrator, Resources
 from qbench.study.config.sweeps import in_words, variants
 from qbench.support.errors import QbenchError, suggest
 from qbench.support.files import folder_name, read_catalog, rooted
@@ -88,17 +81,15 @@ class DatasetEntry(source.Source):
             raise ValueError("`subgroups` and `importance` apply to tables, which have columns.")
         if self.kind == "images" and self.learning_curve:
             raise ValueError("`learning_curve` applies to tables.")
-        valid = settings.SHIFTS[self.kind]
-        if self.shift and (unknown := set(self.shift.kinds or ()) - set(valid)):
-            raise ValueError(
-                f"shift.kinds: unknown {min(unknown)!r}. {suggest(min(unknown), valid)}"
-            )
+        for kind in (self.shift and self.shift.kinds) or ():
+            if kind not in (valid := settings.SHIFTS[self.kind]):
+                raise ValueError(f"shift.kinds: unknown {kind!r}. {suggest(kind, valid)}")
         if self.shift and self.shift.foreign and self.kind == "table":
             raise ValueError("shift.foreign applies to images, and this is a table.")
         return self
 
 
-class ModelSettings(Recipe):
+class ModelSettings(settings.Recipe):
     """The part of a model's entry that may differ between data sets."""
 
     repeats: PositiveInt | None = None  #: run only the first so many
@@ -174,17 +165,15 @@ def foreign_source(name: str, where: str) -> source.Source:
     """A built-in name wins over a folder of that name, which can be written ./name."""
     images = {k: v for k, v in read_catalog(source.CATALOG).items() if "format" in v}
     if name in images:
-        return source.Source(
-            **{k: v for k, v in images[name].items() if k in source.Source.model_fields}
-        )
-    if not (path := rooted(Path(name).expanduser())).is_dir() and not (
-        path.suffix == ".npz" and path.exists()
-    ):
-        raise QbenchError(
-            f"{where}: {name!r} is no folder, no .npz, and no built-in set of images. "
-            + suggest(name, images)
-        )
-    return source.Source(path=name)
+        fields = images[name].keys() & source.Source.model_fields
+        return source.Source(**{field: images[name][field] for field in fields})
+    path = rooted(Path(name).expanduser())
+    if path.is_dir() or (path.suffix == ".npz" and path.exists()):
+        return source.Source(path=name)
+    hint = suggest(name, images)
+    raise QbenchError(
+        f"{where}: {name!r} is no folder, no .npz, and no built-in set of images. {hint}"
+    )
 
 
 def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
@@ -192,11 +181,10 @@ def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
     inherited = _inherit(given, read_catalog(MODEL_CATALOG), "models", own=("estimator",))
     if "estimator" in given:
         # A model of the user's own may be called `ensemble`, and is no ensemble of the others.
-        labels = () if inherited.get("estimator") == ENSEMBLE else LABEL_FIELDS
-        same = ["description", "argument_words"] * (
-            inherited.get("estimator") == given["estimator"]
-        )
-        inherited = {field: inherited[field] for field in (*labels, *same) if field in inherited}
+        kept = [] if inherited.get("estimator") == ENSEMBLE else [*LABEL_FIELDS]
+        if inherited.get("estimator") == given["estimator"]:
+            kept += ["description", "argument_words"]
+        inherited = {field: inherited[field] for field in kept if field in inherited}
     general = _layer({"title": given["name"]}, inherited, given, {"per_dataset": {}})
     general.pop("base", None)
     general.pop("keeps_training_rows", None)  # saved/kept_rows.py reads it from the catalog
@@ -228,16 +216,17 @@ def _variants(entry: ModelEntry) -> list[ModelEntry]:
     """A swept argument is no longer searched."""
     if not entry.sweep:
         return [entry]
-
-    def without_swept(settings: Any) -> Any:
-        def others(arguments: dict[str, Any]) -> dict[str, Any]:
-            return {name: value for name, value in arguments.items() if name not in entry.sweep}
-
-        changes = {"space": others(settings.space), "start": list(map(others, settings.start))}
-        return settings.model_copy(update=changes)
-
     if entry.is_ensemble:
         raise QbenchError(f"models.{entry.name}: an ensemble takes no `sweep`. List it twice.")
+
+    def others(arguments: Entry) -> Entry:
+        return {name: value for name, value in arguments.items() if name not in entry.sweep}
+
+    def without_swept(own: Any) -> Any:
+        return own.model_copy(
+            update={"space": others(own.space), "start": [*map(others, own.start)]}
+        )
+
     shared = {"sweep": {}, "variant_of": entry.name}
     shared["per_dataset"] = {name: without_swept(own) for name, own in entry.per_dataset.items()}
     found = []

@@ -27,6 +27,7 @@ SHIFTS = {"table": ["noise", "missing"], "images": ["noise", "blur", "contrast",
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Folds = Annotated[int, Field(ge=2)]
 Share = Annotated[float, Field(gt=0, lt=1)]
+Strength = Annotated[float, Field(gt=0, le=1)]
 RowLimit = Annotated[int, Field(ge=10)]
 IntRange = tuple[int, int]
 FloatRange = tuple[float, float]
@@ -88,12 +89,7 @@ class Shift(Settings):
 
     kinds: list[str] | None = None  #: by default, all for this kind of data
     #: each above 0, and at most 1
-    strengths: Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1)] = [
-        0.25,
-        0.5,
-        0.75,
-        1.0,
-    ]
+    strengths: Annotated[list[Strength], Field(min_length=1)] = [0.25, 0.5, 0.75, 1.0]
     max_rows: RowLimit = 500  #: at most so many test rows, and as many foreign images
     foreign: str | None = None  #: other images: a built-in data set, a folder or an .npz
 

@@ -25,19 +25,14 @@ class Conversion(BaseModel):
     """The settings that a study keeps from its plan of format 1, and the keys of its results."""
 
     models: dict[str, ModelEntry] = {}
-    sampler: str | None = None
-    has_no_flags: bool = False
+    # By block of the config, the values that take the place of today's defaults.
+    blocks: dict[str, dict[str, str]] = {}
     keys: dict[str, str] = {}
 
     def plan(self, study: ResolvedStudy, survey: Survey) -> Plan:
         models = {name: self.models.get(name, entry) for name, entry in study.models.items()}
-        config = study.config
-        if self.sampler:
-            search = config.search.model_copy(update={"sampler": self.sampler})
-            config = config.model_copy(update={"search": search})
-        if self.has_no_flags:
-            encoding = config.encoding.model_copy(update={"missing_numbers": "median"})
-            config = config.model_copy(update={"encoding": encoding})
+        blocks = {k: getattr(study.config, k).model_copy(update=v) for k, v in self.blocks.items()}
+        config = study.config.model_copy(update=blocks)
         return make_plan(replace(study, config=config, models=models), survey, self.keys)
 
 
@@ -75,32 +70,29 @@ def find_conversion(study: ResolvedStudy, survey: Survey, root: Path) -> Convers
     if (notes := _Notes.find(folder, survey)) is None:
         return Conversion()
 
-    def trial(models: dict[str, ModelEntry], **kept: Any) -> Conversion:
+    def trial(models: dict[str, ModelEntry], blocks: dict[str, dict[str, str]]) -> Conversion:
         """Leave out the models that have no result with these settings."""
-        plan = Conversion(models=models, **kept).plan(study, survey)
+        plan = Conversion(models=models, blocks=blocks).plan(study, survey)
         found: dict[str, str] = {}
         for dataset in plan.datasets.values():
             found |= _keys_on_disk(dataset, plan, survey, notes, root)
         begun = {task.model for task in plan.tasks if task.key in found}
         if models.keys() - begun:
-            return trial({name: models[name] for name in models if name in begun}, **kept)
-        return Conversion(models=models, keys=found, **kept)
+            return trial({name: models[name] for name in models if name in begun}, blocks)
+        return Conversion(models=models, blocks=blocks, keys=found)
 
-    # The default sampler of 31bdf96 was tpe.
-    was_tpe = (notes.sampler, study.config.search.sampler) == ("tpe", "race")
-    # No release had flags for missing numbers.
-    has_flags = study.config.encoding.missing_numbers == "flag"
-    trials = [
-        trial(_changed_models(study, notes), sampler=sampler, has_no_flags=has_no_flags)
-        for sampler in [None] + ["tpe"] * was_tpe
-        for has_no_flags in [False] + [True] * has_flags
-    ]
+    choices: list[dict[str, dict[str, str]]] = [{}]
+    # No release had flags for missing numbers, and the default sampler of 31bdf96 was tpe.
+    if study.config.encoding.missing_numbers == "flag":
+        choices += [{"encoding": {"missing_numbers": "median"}}]
+    if (notes.sampler, study.config.search.sampler) == ("tpe", "race"):
+        choices += [{"search": {"sampler": "tpe"}} | blocks for blocks in choices]
+    trials = [trial(_changed_models(study, notes), blocks) for blocks in choices]
     conversion = max(trials, key=lambda each: len(each.keys))
     if (content := notes.model_dump(mode="json")) != read_json(folder / NOTES):
         with suppress(OSError):  # a folder that is only read
             write_json(folder / NOTES, content)
-    kept = ["the search"] * bool(conversion.sampler) + ["the encoding"] * conversion.has_no_flags
-    if kept := kept + list(conversion.models):
+    if kept := [f"the {block}" for block in conversion.blocks] + list(conversion.models):
         progress.announce_once(
             f"Note: these keep the settings that the study began with: {', '.join(kept)}. For "
             f"today's defaults, delete {folder / NOTES}."
@@ -111,19 +103,17 @@ def find_conversion(study: ResolvedStudy, survey: Survey, root: Path) -> Convers
 def _changed_models(study: ResolvedStudy, notes: _Notes) -> dict[str, ModelEntry]:
     """The models that the study names as before, but for which the defaults are different now."""
 
-    def with_settings(now: Any, then: ModelSettings) -> Any:
+    def with_settings(now: Any, then: ModelSettings, **more: Any) -> Any:
         # Today's ExactQMC takes codes and NaN, and the earlier ones took neither.
         fields = [*SETTINGS, *["encoding"] * (then.estimator in EARLIER_EXACT_QMC.values())]
-        return now.model_copy(update={field: getattr(then, field) for field in fields})
+        return now.model_copy(update={field: getattr(then, field) for field in fields} | more)
 
     changed = {}
     for given, now in zip(study.config.models, study.models.values(), strict=False):
         then = notes.entries.get(now.name) if given in notes.given else None
         if then and any(_differ(now.on(name), then.on(name)) for name in study.datasets):
             per_dataset = {k: with_settings(v, then.on(k)) for k, v in now.per_dataset.items()}
-            changed[now.name] = with_settings(now, then).model_copy(
-                update={"per_dataset": per_dataset}
-            )
+            changed[now.name] = with_settings(now, then, per_dataset=per_dataset)
     return changed
 
 

@@ -59,20 +59,16 @@ def split_key(task: SplitTask, data_key: str, hashes: CodeHashes) -> str:
 def stored_recipe(recipe: Recipe) -> Recipe:
     """As format 1 held it: with the defaults of today stated, and those of its own time not."""
     releases = read_catalog(RELEASES)
-    defaults = releases["defaults"].get(recipe.estimator, {"then": {}, "now": {}})
+    then, now = (releases["defaults"].get(recipe.estimator, {}).get(k, {}) for k in ("then", "now"))
     # Format 1 has no result of today's ExactQMC, so no key on disk has the version 3.
     if version := {EARLIER_EXACT_QMC[2]: 2, EXACT_QMC: 3}.get(recipe.estimator):
-        defaults = {"then": {}, "now": {"version": version}}
-    now = {name: value for name, value in defaults["now"].items() if name not in recipe.space}
-    params = [
-        item for item in (now | recipe.params).items() if item not in defaults["then"].items()
-    ]
+        now = {"version": version}
+    now = {name: value for name, value in now.items() if name not in recipe.space}
+    params = {k: v for k, v in (now | recipe.params).items() if (k, v) not in then.items()}
     paths = {new: old for old, new in releases["moved"].items()}
     paths |= dict.fromkeys(EARLIER_EXACT_QMC.values(), EXACT_QMC)
-    changes = {
-        "estimator": paths.get(recipe.estimator, recipe.estimator),
-        "params": dict(sorted(params)),
-    }
+    estimator = paths.get(recipe.estimator, recipe.estimator)
+    changes = {"estimator": estimator, "params": dict(sorted(params.items()))}
     return recipe.model_copy(update=changes | dict.fromkeys(UNKEYED_LIMITS))
 
 
@@ -111,9 +107,8 @@ def cell_keys(
         return earlier_key(split_keys[task.split.key], fields, code, backbone)
 
     # After the cells that they are made from.
-    for task in sorted(
-        dataset.tasks, key=lambda t: (t.recipe.is_ensemble, bool(t.recipe.backbone))
-    ):
+    in_order = sorted(dataset.tasks, key=lambda t: (t.recipe.is_ensemble, bool(t.recipe.backbone)))
+    for task in in_order:
         stored = [read_json(root / path).get("key") for path in (task.search_record, task.journal)]
         if (key := key_of(task)) in stored:
             found[task.key] = key
@@ -128,12 +123,10 @@ def saved_model_keys(
     `chosen` is the study's calibrator, and `stored` the model's. A model of 31bdf96, which had no
     `parts` in its key, stays for as long as its cell does.
     """
-    task = plan.cells[model][0]
+    key, encoding = plan.cells[model][0].key, plan.cells[model][0].encoding
     # 31bdf96 ignored these two options in the final fit, so its models for them are not current.
-    ignored = task.encoding and (
-        task.encoding.levels == "dataset" or not task.encoding.fit_on_validation
-    )
+    ignored = encoding and (encoding.levels == "dataset" or not encoding.fit_on_validation)
     marks = [("encoding", "as tested")] * bool(ignored)
     stakes = [(plan.positive, plan.costs)] * bool(plan.positive or plan.costs)
     for calibrator, own in ((chosen, parts), (stored, [])):
-        yield earlier_key(task.key, plan.calibrators, calibrator, *own, *marks, *stakes)
+        yield earlier_key(key, plan.calibrators, calibrator, *own, *marks, *stakes)

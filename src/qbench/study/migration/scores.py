@@ -44,11 +44,10 @@ def _standings(folder: Path, dataset: str) -> Content:
     if "contrasts" not in (record := read_json(path := folder / "scores" / f"{dataset}.json")):
         raise QbenchError(f"{path} is missing or damaged. `qbench report` makes it again.")
     convert_scores(record)
+    assessed = {m: cell["assessed"] for m, cell in record["cells"].items() if cell.get("assessed")}
     return Evidence(
         classes=record["dataset"]["classes"],
-        assessed={
-            m: cell["assessed"] for m, cell in record["cells"].items() if cell.get("assessed")
-        },
+        assessed=assessed,
         contrasts=record["contrasts"],
         n_independent=record["n_independent"],
         n_resamples=read_json(folder / "plan.json")["plan"]["config"]["metrics"]["n_resamples"],

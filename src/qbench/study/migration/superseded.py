@@ -1,7 +1,7 @@
 """Find the data sets whose results an earlier release got wrong. Only those are trained again."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qbench.study.config.entries import Config
 from qbench.study.plan.planning import Plan
@@ -46,9 +46,8 @@ def why_superseded(split: SplitTask, config: Config, root: Path) -> str:
     try:
         if source.kind == "table" and not source.download:
             data, dropped = read_table(source), stored["dataset"].get("dropped", {})
-            gained = [
-                n for n in data.columns if dropped.get(n, "").startswith((PHRASES, OWN_STRINGS))
-            ]
+            as_text = PHRASES, OWN_STRINGS
+            gained = [name for name in data.columns if dropped.get(name, "").startswith(as_text)]
             for name in gained:
                 data = data.without_feature(name)
             is_misread = bool(source.path) and _differs(data, split, stored, cached, root)
@@ -72,28 +71,20 @@ def why_superseded(split: SplitTask, config: Config, root: Path) -> str:
 
 def _differs(data: "Dataset", split: SplitTask, stored: dict, cached: dict, root: Path) -> bool:
     """Whether the earlier release read other values. Groups have causes of their own."""
-    if cached.get("format") == 1 and (root / split.data.arrays).exists():
-        before = data.load(root / split.data.arrays, cached["dataset"])
-        return not _have_the_same_values(data, before)
-    # Without its arrays, the outline in the split's record must do.
-    outlines = [
-        (
-            each["class_counts"],
-            [(n, v and len(v)) for n, v in each["columns"].items()],
-            each["ranges"],
-        )
-        for each in (data.describe(), stored["dataset"])
-    ]
-    return outlines[0] != outlines[1]
-
-
-def _have_the_same_values(first: "Dataset", second: "Dataset") -> bool:
-    """Labels may be spelled in another way."""
     import numpy as np
 
-    kinds = [[(n, v is None) for n, v in data.columns.items()] for data in (first, second)]
-    pairs = [(getattr(first, n), getattr(second, n)) for n in ("X", "y", "times", "baseline")]
-    return kinds[0] == kinds[1] and all(
+    def outline(described: Any) -> tuple:
+        sizes = [(name, levels and len(levels)) for name, levels in described["columns"].items()]
+        return described["class_counts"], sizes, described["ranges"]
+
+    # Without its arrays, the outline in the split's record must do.
+    if cached.get("format") != 1 or not (root / split.data.arrays).exists():
+        return outline(data.describe()) != outline(stored["dataset"])
+    before = data.load(root / split.data.arrays, cached["dataset"])
+    # Labels may be spelled in another way.
+    kinds = [[(n, v is None) for n, v in each.columns.items()] for each in (data, before)]
+    pairs = [(getattr(data, n), getattr(before, n)) for n in ("X", "y", "times", "baseline")]
+    return kinds[0] != kinds[1] or not all(
         a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True) for a, b in pairs
     )
 

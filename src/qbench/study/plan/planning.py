@@ -4,6 +4,7 @@ The plan is a pure function of the study and the survey. It reads no data and no
 """
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,15 +39,13 @@ class Plan(Settings):
 
     @property
     def traits(self) -> dict[str, Traits]:
-        def of(model: ModelEntry) -> Traits:
+        traits = {}
+        for name, model in self.model_entries.items():
             # The default effort says nothing about a model.
             effort = model.resources.model_dump(exclude_defaults=True).get("effort")
-            row_cost = (model.resources.fit_seconds or (0, 0))[1]
-            return Traits(
-                model.title, model.family, effort, row_cost, model.variant_of, model.swept
-            )
-
-        return {name: of(model) for name, model in self.model_entries.items()}
+            costs = effort, (model.resources.fit_seconds or (0, 0))[1]
+            traits[name] = Traits(model.title, model.family, *costs, model.variant_of, model.swept)
+        return traits
 
     @property
     def tasks(self) -> list[CellTask]:
@@ -96,17 +95,16 @@ def make_plan(study: ResolvedStudy, survey: Survey, aliases: Mapping[str, str] =
 def _plan_dataset(
     study: ResolvedStudy, entry: DatasetEntry, survey: Survey, aliases: Mapping[str, str]
 ) -> DatasetPlan:
-    def aliased(task: Any) -> Any:
-        return task.model_copy(update={"key": aliases.get(task.key, task.key)})
+    def aliased(task: Any, **parts: Any) -> Any:
+        return task.model_copy(update={"key": aliases.get(task.key, task.key), **parts})
 
     config, splits = study.config, _plan_splits(study.config, entry, survey)
     cells = plan_cells(study, entry, splits, survey)
     # Only now, so that no key depends on an alias.
-    splits = [aliased(task.model_copy(update={"data": aliased(task.data)})) for task in splits]
-    cells = {
-        model: [aliased(task.model_copy(update={"split": splits[task.repeat]})) for task in repeats]
-        for model, repeats in cells.items()
-    }
+    if aliases:
+        splits = [aliased(task, data=aliased(task.data)) for task in splits]
+        for repeats in cells.values():
+            repeats[:] = [aliased(task, split=splits[task.repeat]) for task in repeats]
     cell_keys = [task.key for repeats in cells.values() for task in repeats]
     versions, own = step_version("finalize"), []
     for calibrator in study.calibrators:
@@ -143,29 +141,21 @@ def _plan_foreign(entry: DatasetEntry, survey: Survey) -> DataTask | None:
 def _plan_splits(config: Config, entry: DatasetEntry, survey: Survey) -> list[SplitTask]:
     source = part_of(Source, entry)
     key = data_key(source, survey.contents[entry.name])
-    if source.test_file:
-        source = source.model_copy(
-            update={"test": spell_from(rooted().absolute(), source.test_file)}
-        )
-    if source.path and source.file:
-        source = source.model_copy(update={"path": spell_from(rooted().absolute(), source.file)})
+    own_files = {"path": source.file if source.path else None, "test": source.test_file}
+    paths = {k: spell_from(rooted().absolute(), file) for k, file in own_files.items() if file}
+    source = source.model_copy(update=paths)
     on_hub = entry.name in survey.on_hub
     data = DataTask(key=key, name=entry.name, source=source, backbone_on_hub=on_hub)
 
     protocol = override(config.protocol, f"datasets.{entry.name}", "protocol", entry.protocol)
     used = _used_protocol(protocol, source)
-    shared: dict[str, Any] = {
-        "study": config.name,
-        "seed": config.seed,
-        "data": data,
-        "protocol": used,
-    }
+    split = partial(SplitTask, study=config.name, seed=config.seed, data=data, protocol=used)
     splits = []
     for repeat in range(protocol.repeats):
         key = make_key(config.seed, entry.name, data.key, repeat, used, step_version("split"))
         if keeps_splits := bool(config.against and (config.seed or repeat)):
             key = make_key(key, keeps_splits)
-        splits.append(SplitTask(key=key, repeat=repeat, keeps_splits=keeps_splits, **shared))
+        splits.append(split(key=key, repeat=repeat, keeps_splits=keeps_splits))
     return splits
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -15,10 +16,17 @@ from qbench.verdicts.stakes import Costs
 
 CACHE = Path("cache/datasets")
 RESULTS = Path("results")
+# In these patterns, `t` is the task.
+DATA = f"{CACHE}/{{t.name}}-{{t.key}}"
+STUDY = f"{RESULTS}/{{t.study}}"
+CELL = f"{RESULTS}/{{t.split.study}}/cells/{{t.dataset}}/{{t.model}}/r{{t.repeat}}"
+
+# The rules ask for each path many times, and a new Path is slow to make, hash and print.
+_as_path = cache(Path)
 
 
-def _in_folder(name: str) -> Any:
-    return property(lambda task: task.folder / name)
+def _at(pattern: str) -> Any:
+    return property(lambda task: rooted(_as_path(pattern.format(t=task))))
 
 
 class DataTask(Settings):
@@ -29,17 +37,14 @@ class DataTask(Settings):
     source: Source
     backbone_on_hub: bool = False
 
-    @property
-    def folder(self) -> Path:
-        return rooted(CACHE) / f"{self.name}-{self.key}"
+    folder: ClassVar[Path] = _at(DATA)
+    download_record: ClassVar[Path] = _at(DATA + "/download.json")
+    record: ClassVar[Path] = _at(DATA + "/dataset.json")
+    arrays: ClassVar[Path] = _at(DATA + "/arrays.npz")
 
     @property
     def needs_download(self) -> bool:
         return self.source.remote is not None or self.backbone_on_hub
-
-    download_record: ClassVar[Path] = _in_folder("download.json")
-    record: ClassVar[Path] = _in_folder("dataset.json")
-    arrays: ClassVar[Path] = _in_folder("arrays.npz")
 
 
 class SplitTask(Settings):
@@ -54,18 +59,13 @@ class SplitTask(Settings):
     # Beside known scores, all seeds and repeats have the splits that those were made with.
     keeps_splits: bool = False
 
+    record: ClassVar[Path] = _at(STUDY + "/splits/{t.data.name}/r{t.repeat}.json")
+    table: ClassVar[Path] = _at(STUDY + "/splits/{t.data.name}/r{t.repeat}.parquet")
+
     @property
     def drawn_with(self) -> tuple[int, int]:
         """The seed and the repeat that decide the rows."""
         return (0, 0) if self.keeps_splits else (self.seed, self.repeat)
-
-    @property
-    def record(self) -> Path:
-        return rooted(RESULTS) / self.study / "splits" / self.data.name / f"r{self.repeat}.json"
-
-    @property
-    def table(self) -> Path:
-        return self.record.with_suffix(".parquet")
 
     def sample_seed(self, fold: int) -> int:
         """No model's name is in it: equal limits on the rows give all models the same ones."""
@@ -96,6 +96,15 @@ class CellTask(Settings):
     # In no key. Its record keeps it, so that a verdict can tell if another score was named later.
     primary: str = "brier"
 
+    folder: ClassVar[Path] = _at(CELL)
+    search_record: ClassVar[Path] = _at(CELL + "/search.json")
+    record: ClassVar[Path] = _at(CELL + "/run.json")
+    journal: ClassVar[Path] = _at(CELL + "/journal.json")
+    trials: ClassVar[Path] = _at(CELL + "/trials.csv")
+    predictions: ClassVar[Path] = _at(CELL + "/predictions.parquet")
+    inner_fits: ClassVar[Path] = _at(CELL + "/inner_fits.parquet")
+    weights: ClassVar[Path] = _at(CELL + "/weights.keras")
+
     @property
     def dataset(self) -> str:
         return self.split.data.name
@@ -107,17 +116,6 @@ class CellTask(Settings):
     @property
     def label(self) -> str:
         return f"{self.dataset} × {self.model}" + (f" r{self.repeat}" if self.repeat else "")
-
-    @property
-    def folder(self) -> Path:
-        return (
-            rooted(RESULTS)
-            / self.split.study
-            / "cells"
-            / self.dataset
-            / self.model
-            / f"r{self.repeat}"
-        )
 
     def row_limit(self, max_rows: int | None = None) -> int | None:
         limits = max_rows, self.split.protocol.max_train_rows, self.recipe.max_train_rows
@@ -140,14 +138,6 @@ class CellTask(Settings):
             return self
         recipe = self.recipe.model_copy(update={"params": self.search_params})
         return self.model_copy(update={"recipe": recipe})
-
-    search_record: ClassVar[Path] = _in_folder("search.json")
-    record: ClassVar[Path] = _in_folder("run.json")
-    journal: ClassVar[Path] = _in_folder("journal.json")
-    trials: ClassVar[Path] = _in_folder("trials.csv")
-    predictions: ClassVar[Path] = _in_folder("predictions.parquet")
-    inner_fits: ClassVar[Path] = _in_folder("inner_fits.parquet")
-    weights: ClassVar[Path] = _in_folder("weights.keras")
 
 
 class DatasetPlan(Settings):
@@ -172,6 +162,15 @@ class DatasetPlan(Settings):
     shift: Shift | None = None
     foreign: DataTask | None = None
 
+    record: ClassVar[Path] = _at(STUDY + "/scores/{t.name}.json")
+    all_splits: ClassVar[Path] = _at(STUDY + "/splits/{t.name}.parquet")
+    subgroups_record: ClassVar[Path] = _at(STUDY + "/subgroups/{t.name}.json")
+    subgroups_table: ClassVar[Path] = _at(STUDY + "/subgroups/{t.name}.parquet")
+    importance_record: ClassVar[Path] = _at(STUDY + "/importance/{t.name}.json")
+    learning_curve_record: ClassVar[Path] = _at(STUDY + "/learning_curve/{t.name}.json")
+    shift_record: ClassVar[Path] = _at(STUDY + "/shift/{t.name}.json")
+    shift_table: ClassVar[Path] = _at(STUDY + "/shift/{t.name}.parquet")
+
     @property
     def data(self) -> DataTask:
         return self.splits[0].data
@@ -183,9 +182,8 @@ class DatasetPlan(Settings):
     @property
     def trained_models(self) -> list[str]:
         """All models but the baseline, and the ensembles, which are made of these."""
-        others = (task.model for task in self.tasks if task.recipe.is_ensemble)
-        left_out = {self.baseline, *others}
-        return [model for model in self.cells if model not in left_out]
+        recipes = {model: repeats[0].recipe for model, repeats in self.cells.items()}
+        return [model for model, r in recipes.items() if not (r.is_ensemble or r.is_baseline)]
 
     @property
     def baseline(self) -> str | None:
@@ -211,49 +209,17 @@ class DatasetPlan(Settings):
         return make_key(self.splits[0].key, self.subgroups, step_version("subgroups"))
 
     @property
-    def subgroups_record(self) -> Path:
-        return rooted(RESULTS) / self.study / "subgroups" / f"{self.name}.json"
-
-    @property
-    def subgroups_table(self) -> Path:
-        return self.subgroups_record.with_suffix(".parquet")
-
-    @property
     def importance_key(self) -> str:
         return make_key(self.key, step_version("importance"))
-
-    @property
-    def importance_record(self) -> Path:
-        return rooted(RESULTS) / self.study / "importance" / f"{self.name}.json"
 
     @property
     def learning_curve_key(self) -> str:
         return make_key(self.key, step_version("learning_curve"))
 
     @property
-    def learning_curve_record(self) -> Path:
-        return rooted(RESULTS) / self.study / "learning_curve" / f"{self.name}.json"
-
-    @property
     def shift_key(self) -> str:
         foreign = self.foreign and self.foreign.key
         return make_key(self.key, self.shift, foreign, step_version("shift"))
-
-    @property
-    def shift_record(self) -> Path:
-        return rooted(RESULTS) / self.study / "shift" / f"{self.name}.json"
-
-    @property
-    def shift_table(self) -> Path:
-        return self.shift_record.with_suffix(".parquet")
-
-    @property
-    def record(self) -> Path:
-        return rooted(RESULTS) / self.study / "scores" / f"{self.name}.json"
-
-    @property
-    def all_splits(self) -> Path:
-        return rooted(RESULTS) / self.study / "splits" / f"{self.name}.parquet"
 
     def model_folder(self, model: str) -> Path:
         return rooted(RESULTS) / self.study / "models" / self.name / model

@@ -1,11 +1,12 @@
 """A cell's held-out probabilities: their two files, and their shape in memory."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from qbench.study.plan.tasks import CellTask, JobFiles
@@ -61,27 +62,25 @@ class FoldPredictions:
         """With fewer rows, these are the first inner split's, so only that fit is kept."""
         if n_rows == len(self.held_out.y):
             return self
-        return replace(
-            self, held_out=self.held_out.first(n_rows), by_inner_fit=self.by_inner_fit[:1]
-        )
+        return type(self)(self.held_out.first(n_rows), self.test, self.by_inner_fit[:1])
 
 
 def write_predictions(task: CellTask, files: JobFiles, folds: list[FoldPredictions]) -> list[Path]:
-    def table(fold: int, name: str, part: Part) -> pd.DataFrame:
-        values = dict(zip(COLUMNS, (task.repeat, fold, name, part.rows, part.y), strict=True))
-        values |= {f"p_{k}": column for k, column in enumerate(part.proba.T)}
-        weights = {} if part.sample_weight is None else {WEIGHT: part.sample_weight}
-        return pd.DataFrame(values | weights)
-
-    tested, inner = [], []
+    tested, inner = {}, {}
     for index, fold in enumerate(folds):
-        tested += [table(index, "calibration", fold.held_out), table(index, "test", fold.test)]
+        tested |= {(index, "calibration"): fold.held_out, (index, "test"): fold.test}
         for j, proba in enumerate(fold.by_inner_fit):
-            inner.append(table(index, f"inner_{j}", fold.test._replace(proba=proba)))
+            inner[index, f"inner_{j}"] = fold.test._replace(proba=proba)
     written = [files[task.predictions], files[task.inner_fits]]
-    for path, tables in zip(written, (tested, inner), strict=True):
+    for path, parts in zip(written, (tested, inner), strict=True):
+        rows, y, proba, weights = Part.join(list(parts.values()))
+        sizes = [len(part.y) for part in parts.values()]
+        labels = (np.repeat(each, sizes) for each in zip(*parts, strict=True))
+        table = dict(zip(COLUMNS, (task.repeat, *labels, rows, y), strict=True))
+        table |= {f"p_{k}": column for k, column in enumerate(proba.T)}
+        table |= {} if weights is None else {WEIGHT: weights}
         with atomic(path) as temporary:
-            pd.concat(tables).to_parquet(temporary, index=False)
+            pd.DataFrame(table).to_parquet(temporary, index=False)
     return written
 
 
@@ -100,11 +99,17 @@ def read_predictions(predictions: Path, inner_fits: Path | None) -> list[FoldPre
 
 
 def _read_parts(path: Path) -> dict[Any, Part]:
-    """By fold and name, in the file's order. Slicing the arrays is much quicker than the table."""
-    whole = Part.whole(table := pd.read_parquet(path))
-    places = table.groupby(["fold", "part"]).indices
-    # Column by column in memory, as from a table: the order of a sum decides its last digit.
-    return {
-        key: whole.select(rows)._replace(proba=np.asfortranarray(whole.proba[rows]))
-        for key, rows in sorted(places.items(), key=lambda item: item[1][0])
-    }
+    """By fold and name. The rows of a part follow each other. pandas would take 4 times as long."""
+    with pq.ParquetFile(path) as file:
+        table = file.read(use_threads=False)
+    columns = {name: table[name].to_numpy() for name in table.column_names}
+    proba = np.array([own for name, own in columns.items() if name.startswith("p_")], float).T
+    whole = Part(columns["row"], columns["y"], proba, columns.get(WEIGHT))
+    fold, name = columns["fold"], columns["part"]
+    starts = np.flatnonzero((fold[1:] != fold[:-1]) | (name[1:] != name[:-1])) + 1
+    parts = {}
+    for rows in np.split(np.arange(len(fold)), starts):
+        # Column by column in memory, as from a table: the order of a sum decides its last digit.
+        own = whole.select(rows)._replace(proba=np.asfortranarray(proba[rows]))
+        parts[fold[rows[0]], name[rows[0]]] = own
+    return parts

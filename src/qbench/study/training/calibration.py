@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import calibrators
@@ -66,9 +65,10 @@ def cross_calibrated(
 
 def _deal(y: NDArray, groups: NDArray, seed: int) -> NDArray:
     """Deal whole groups into parts, class by class. This works however rare a class is."""
-    labels = pd.Series(y).groupby(groups).first()
-    ordered = labels.sample(frac=1, random_state=seed).sort_values(kind="stable").index
-    return ordered.get_indexer(pd.Index(groups)) % N_PARTS
+    _, first_rows, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    shuffled = np.random.RandomState(seed).permutation(len(first_rows))
+    ordered = shuffled[np.argsort(y[first_rows[shuffled]], kind="stable")]
+    return np.argsort(ordered)[group_of] % N_PARTS
 
 
 def apply_calibrator(calibrator: Any, *by_fit: NDArray) -> NDArray:

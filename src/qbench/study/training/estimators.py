@@ -9,9 +9,11 @@ from typing import Any
 
 from qbench.support.objects.factory import Factory
 
+_signature = lru_cache(inspect.signature)
 
-def accepts(function: Callable[..., Any], argument: str) -> bool:
-    return argument in inspect.signature(function).parameters
+
+def accepts(method: Callable[..., Any], argument: str) -> bool:
+    return argument in _signature(getattr(method, "__func__", method)).parameters
 
 
 def is_open_ended(model_class: Any) -> bool:

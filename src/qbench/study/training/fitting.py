@@ -40,10 +40,10 @@ class Fitted:
         """X is laid out like the data set's own array."""
         return self.predict_encoded(self.encoder.transform(X) if self.encoder else X)
 
-    def log_density(self, X: NDArray) -> NDArray | None:
-        """Return None unless the estimator has scikit-learn's method for a density."""
+    def log_density(self, X: NDArray) -> NDArray | float:
+        """Return NaN unless the estimator has scikit-learn's method for a density."""
         if not hasattr(self.estimator, "score_samples"):
-            return None
+            return np.nan
         encoded = self.encoder.transform(X) if self.encoder else X
         return self.estimator.score_samples(_as_input(self.encoder, encoded))
 
@@ -118,12 +118,9 @@ def fit_model(
     if may_validate and len(validation) and accepts(estimator.fit, "X_val"):
         takes_weights = accepts(estimator.fit, "sample_weight_val")
         validation = weighted(validation, "sample_weight_val" if takes_weights else None)
-        extras |= {
-            "X_val": _as_input(sample.encoder, validation.X),
-            "y_val": renumber(validation.y),
-        }
-    if train.groups is not None and accepts(estimator.fit, "groups"):
-        extras["groups"] = np.copy(train.groups)
+        extras.update(X_val=_as_input(sample.encoder, validation.X), y_val=renumber(validation.y))
+    if accepts(estimator.fit, "groups"):
+        extras["groups"] = np.array(train.groups)
     started, cpu_started = time.perf_counter(), time.process_time()
     if accepts(estimator.fit, "resume"):
         state, earlier_seconds = load_checkpoint(checkpoint) if checkpoint else (None, 0)
@@ -137,6 +134,5 @@ def fit_model(
         # A copy, since a model may overwrite its input and the sample serves many trials.
         estimator.fit(X := _as_input(sample.encoder, train.X.copy()), renumber(train.y), **extras)
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-    n_features = int(np.prod(X.shape[1:]))
-    costs = seconds, cpu_seconds, n_features
+    costs = seconds, cpu_seconds, int(np.prod(X.shape[1:]))
     return Fitted(sample.encoder, estimator, known, n_classes, *costs, resampled=train is not given)

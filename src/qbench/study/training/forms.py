@@ -1,4 +1,7 @@
-"""Decide in which form a model gets a table: an array, named columns, or the user's own frame."""
+"""Decide in which form a model gets a table: an array, named columns, or the user's own frame.
+
+docs/data.md states the rules, under "What a model gets".
+"""
 
 import inspect
 import sys
@@ -7,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from types import CodeType
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +22,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from qbench.data.dataset import Dataset
 from qbench.data.users_frame import IN_ARRAY, NEVER_MISSING
 from qbench.study.config.entries import MODEL_CATALOG
-from qbench.study.config.settings import Encoding
+from qbench.study.config.settings import Encoding, Recipe
 from qbench.study.plan.tasks import CellTask
 from qbench.support.errors import QbenchError, suggest
 from qbench.support.files import read_catalog
@@ -41,37 +44,29 @@ def prepare(task: CellTask, data: Dataset) -> tuple[Encoding | None, Dataset]:
     if (encoding := task.encoding) is None:
         return None, data
     is_ours = task.recipe.estimator.startswith("qbench.")
-    parts = [] if is_ours or encoding.form == "array" else list(_parts(_probe(task)))
-    entrances = list(_entrances(parts[0])) if parts else []
-    if vectorizer := next((each for each in entrances if isinstance(each, VECTORIZERS)), None):
+    model = [] if is_ours or encoding.form == "array" else _build(task.recipe)
+    if vectorizer := next((s for s in _first_steps(model) if isinstance(s, VECTORIZERS)), None):
         name, column = type(vectorizer).__name__, (data.texts or ["text"])[0]
         raise QbenchError(
             f"{task.model} starts with a {name}, which takes one column and not a table. Name "
             f"that column: make_column_transformer(({name}(), {column!r}))."
         )
     if is_stored(task.recipe.estimator):
-        _check_class_weights(task.model, parts, data.classes)
-    form = _form(encoding.form, parts, entrances, data)
-    if form in ("array", "named"):
-        changes = {"form": form} if "named" in (form, encoding.form) else {}
-        return encoding.model_copy(update=changes), data.with_texts()
-    selections = [s for each in entrances for s in _selections(each)]
-    named = {name for own in selections for name in _strings(own)}
-    # Positions count all of the user's columns.
-    takes_all = any(not (callable(own) or _strings(own)) and np.size(own) for own in selections)
-    takes_all |= form == "raw array" or _counts_columns(parts)
-    data = data.as_users_frame(set(data.types if takes_all else _mentioned(parts)))
-    if absent := sorted(named - data.frame_types.keys()):
-        name = absent[0]
-        why = f"It is dropped ({data.dropped[name]})" if name in data.dropped else None
-        raise QbenchError(
-            f"{task.model} selects the column {name!r}, which no model gets. "
-            f"{why or suggest(name, data.frame_types)} Take it out of the pipeline, or make it a "
-            "feature of the study. The target and the weights are never features."
-        )
-    texts = {name for name in _vectorized(parts) if data.frame_types.get(name) == "str"}
-    types = data.frame_types | dict.fromkeys(texts, NEVER_MISSING)
-    data = replace(data, frame_types=dict.fromkeys(types, IN_ARRAY) if form != "raw" else types)
+        _check_class_weights(task.model, model, data.classes)
+
+    # An array's columns are named by their positions.
+    was_array = "0" in data.types and all(map(str.isdecimal, data.columns))
+    form, columns = encoding.form, {*data.columns, *data.dropped}
+    if form == "raw" or _selects_by_name(model, columns, is_object=form == "named"):
+        data = _users_frame(task.model, model, data)
+    elif form == "named" and _prepares_columns(model):
+        data = _users_frame(task.model, model, data, as_array=was_array)
+    else:
+        if form == "named" and was_array and not data.texts:
+            form = "array"
+        elif form == "auto" and _names_encoded_columns(model, data):
+            form = "named"
+        return encoding.model_copy(update={"form": form}), data.with_texts()
     # So a row may have neither of a column's two levels, and nothing is filled in for it.
     own = {"form": "raw", "binary": "two_columns", "categories": "one_hot"}
     return encoding.model_copy(update=own), data
@@ -91,77 +86,90 @@ def _lists_categories(argument: str) -> bool:
     return argument.startswith(("cat", "text_f"))
 
 
-def _counts_columns(parts: list[Any]) -> bool:
+def _selects_by_name(model: Any, columns: set[str], is_object: bool) -> bool:
+    categories = [value for key, value in _all_arguments(model) if _lists_categories(key)]
+    words = _all_words([categories, _custom_transformers(model)])
+    if is_object:
+        words = words.union(*map(_words_in_code, _first_steps(model)))
+    return (
+        bool(columns & words)
+        or any(callable(own) or _strings(own) for _, own in _selections(_parts(model)))
+        or any(_package(part) in FRAME_PACKAGES for part in _parts(model))
+    )
+
+
+def _prepares_columns(model: Any) -> bool:
+    encodes = any(isinstance(step, FOR_RAW_VALUES) for step in _first_steps(model))
+    return encodes or bool(_custom_transformers(model)) or _counts_columns(model)
+
+
+def _custom_transformers(model: Any) -> list[Any]:
+    """Among its first steps."""
+    return [
+        step
+        for step in _first_steps(model)
+        if hasattr(step, "transform") and not hasattr(step, "predict")
+        if isinstance(step, FunctionTransformer) or _package(step) not in FOR_NUMBERS
+    ]
+
+
+def _counts_columns(model: Any) -> bool:
     """Such as monotonic_cst=[1, 0, -1]. The encoded columns have another order."""
     return any(
-        len(value) and not _mentioned(_parts(value), in_code=False)
-        for part in parts
-        for key, value in _arguments(part).items()
+        len(value) and not _strings(value)
+        for key, value in _all_arguments(model)
         if key.startswith(BY_POSITION) and isinstance(value, list | tuple | np.ndarray)
     )
 
 
-def _check_class_weights(model: str, parts: list[Any], classes: list[str]) -> None:
+def _names_encoded_columns(model: Any, data: Dataset) -> bool:
+    """One word may equal a column's name by chance, as "entropy" can. A list does not."""
+    values = [
+        value
+        for key, value in _all_arguments(model)
+        if not isinstance(value, str) or "col" in key or "feature" in key
+        if not any(map(_is_step, _parts(value)))
+    ]
+    indicators = {f"{name}_{level}" for name, own in data.columns.items() for level in own or ()}
+    return bool(_strings(values) & {*data.columns, *data.dropped, *indicators})
+
+
+def _users_frame(name: str, model: Any, data: Dataset, as_array: bool = False) -> Dataset:
+    """It has the dropped columns that the model names. Positions count all of the user's."""
+    selected = [own for _, own in _selections(_first_steps(model)) if not callable(own)]
+    by_position = _counts_columns(model) or any(np.size(s) and not _strings(s) for s in selected)
+    data = data.as_users_frame(set(data.types) if as_array or by_position else _all_words(model))
+    types = dict(data.frame_types)
+    if absent := sorted(_strings(selected) - types.keys()):
+        why = f"It is dropped ({data.dropped[absent[0]]})" if absent[0] in data.dropped else None
+        raise QbenchError(
+            f"{name} selects the column {absent[0]!r}, which no model gets. "
+            f"{why or suggest(absent[0], types)} Take it out of the pipeline, or make it a "
+            "feature of the study. The target and the weights are never features."
+        )
+    for step, own in _selections(_parts(model)):
+        if any(isinstance(first, VECTORIZERS) for first in _first_steps(step)):
+            types |= {text: NEVER_MISSING for text in _strings(own) if types.get(text) == "str"}
+    return replace(data, frame_types=dict.fromkeys(types, IN_ARRAY) if as_array else types)
+
+
+def _check_class_weights(name: str, model: Any, classes: list[str]) -> None:
     """With the labels 1 and 2, a weight for the label 1 would go to the second class."""
     numbers = {label: k for k, label in enumerate(classes)}
     if numbers.keys() == {*map(str, numbers.values())}:
         return
-    for given in (_arguments(part).get("class_weight") for part in parts):
+    for given in (value for key, value in _all_arguments(model) if key == "class_weight"):
         weights = {str(k): w for k, w in given.items()} if isinstance(given, dict) else {}
         if weights.keys() <= numbers.keys() and any(str(numbers[k]) != k for k in weights):
             meant = {k: weights.get(label, 1) for label, k in numbers.items()}
             raise QbenchError(
-                f"{model}: class_weight has your labels, but a model gets the classes numbered "
+                f"{name}: class_weight has your labels, but a model gets the classes numbered "
                 f"from 0. Write class_weight={meant}."
             )
 
 
-def _form(
-    asked: str, parts: list[Any], entrances: list[Any], data: Dataset
-) -> Literal["array", "named", "raw", "raw array"]:
-    columns = {*data.columns, *data.dropped}
-    arguments = [item for part in parts for item in _arguments(part).items()]
-    selections = [own for part in parts for own in _selections(part)]
-    as_categories = [value for key, value in arguments if _lists_categories(key)]
-    transformers = [
-        each for each in entrances if hasattr(each, "transform") and not hasattr(each, "predict")
-    ]
-    by_hand = [
-        each
-        for each in transformers
-        if isinstance(each, FunctionTransformer) or _package(each) not in FOR_NUMBERS
-    ]
-    if (
-        asked == "raw"
-        or any(callable(own) or _strings(own) for own in selections)
-        or any(_package(part) in FRAME_PACKAGES for part in parts)
-        or columns & _mentioned(_parts(as_categories))
-        or columns & _mentioned(_parts(by_hand))
-    ):
-        return "raw"
-    if asked == "named":
-        in_own_code = columns & {word for each in entrances for word in _words_in_code(each)}
-        expects_raw = by_hand or any(isinstance(each, FOR_RAW_VALUES) for each in transformers)
-        # An array's columns are named by their positions.
-        was_array = "0" in data.types and all(map(str.isdecimal, data.columns))
-        if in_own_code or expects_raw or _counts_columns(parts):
-            return "raw array" if was_array and not in_own_code else "raw"
-        return "array" if was_array and not data.texts else "named"
-    # One word may equal a column's name by chance, as "entropy" can. A list or a mapping does not.
-    listed = {
-        name
-        for key, value in arguments
-        if not isinstance(value, str) or "col" in key or "feature" in key
-        if not any(map(_is_step, _parts(value)))
-        for name in _mentioned(_parts(value), in_code=False)
-    }
-    indicators = {f"{name}_{level}" for name, own in data.columns.items() for level in own or ()}
-    return "named" if listed & (columns | indicators) else "array"
-
-
-def _probe(task: CellTask) -> list[Any]:
+def _build(recipe: Recipe) -> list[Any]:
     """The model with one of its settings, then the arguments, which a class need not keep."""
-    recipe = task.recipe
     values = {name: d.choice or d.int or d.float or () for name, d in recipe.space.items()}
     built = []
     # The fit reports a model that cannot be set up.
@@ -169,12 +177,15 @@ def _probe(task: CellTask) -> list[Any]:
         first = {name: next(iter(own)) for name, own in values.items()}
         built.append(import_object(recipe.estimator)(**recipe.params | first))
     searched = {name: [v for v in own if not isinstance(v, str)] for name, own in values.items()}
-    return [*built, _Arguments(recipe.params | searched)]
+    return [*built, partial(dict, **recipe.params | searched)]
 
 
-class _Arguments(dict):
-    def get_params(self, deep: bool) -> dict[str, Any]:
-        return dict(self)
+def _is_step(part: Any) -> bool:
+    return hasattr(part, "fit") and not inspect.isclass(part)
+
+
+def _package(part: Any) -> str:
+    return type(part).__module__.partition(".")[0]
 
 
 def _arguments(part: Any) -> dict[str, Any]:
@@ -187,66 +198,60 @@ def _arguments(part: Any) -> dict[str, Any]:
     return {}
 
 
-def _is_step(part: Any) -> bool:
-    return hasattr(part, "fit") and not inspect.isclass(part)
+def _all_arguments(model: Any) -> list[tuple[str, Any]]:
+    return [item for part in _parts(model) for item in _arguments(part).items()]
 
 
-def _parts(part: Any, depth: int = 0) -> Iterator[Any]:
+def _parts(part: Any, outer: tuple[int, ...] = ()) -> Iterator[Any]:
     """It and all that it is made of: steps, members, functions and other arguments."""
     yield part
-    inside = list(_arguments(part).values())
-    if isinstance(part, tuple) and len(part) > 1 and _is_step(part[1]):
-        inside = list(part[1:])  # a step's name is no column's
-    elif isinstance(part, list | tuple | set | frozenset | dict) and not inside:
-        inside = [*part, *(part.values() if isinstance(part, dict) else ())]
+    inside: Iterable[Any] = _arguments(part).values()
+    match part:
+        case tuple([_, step, *others]) if _is_step(step):
+            inside = step, *others  # a step's name is no column's
+        case list() | tuple() | set() | frozenset():
+            inside = part
+        case np.ndarray() | pd.Index() | pd.Series() if part.dtype.kind in "OU":
+            inside = np.ravel(part).tolist()
+        case dict():
+            inside = *part, *part.values()
+        case slice():
+            inside = part.start, part.stop
+        case CodeType():
+            inside = part.co_consts
     # An object may hold itself.
-    for each in inside if depth < 20 else ():
-        yield from _parts(each, depth + 1)
+    for each in inside if id(part) not in outer and len(outer) < 20 else ():
+        yield from _parts(each, (*outer, id(part)))
 
 
-def _entrances(part: Any) -> Iterator[Any]:
+def _first_steps(part: Any, outer: tuple[int, ...] = ()) -> Iterator[Any]:
     """The steps that get the table itself, and not another step's output."""
     if isinstance(part, Pipeline):
         steps = [step for _, step in part.steps if _is_step(step)]
         # A sampler passes on what it gets.
-        yield from _entrances([s for s in steps if not hasattr(s, "fit_resample")][:1])
+        yield from _first_steps([s for s in steps if not hasattr(s, "fit_resample")][:1], outer)
     elif isinstance(part, list | tuple):
         for each in part:
-            yield from _entrances(each)
-    elif _is_step(part):
+            yield from _first_steps(each, outer)
+    elif _is_step(part) and id(part) not in outer:
         wraps = _package(part) in FOR_NUMBERS or hasattr(part, "predict_proba")
         wraps &= not isinstance(part, ColumnTransformer)
-        inner = list(_entrances(list(_arguments(part).values()))) if wraps else []
-        yield from inner or [part]
+        inside = list(_arguments(part).values()) if wraps else []
+        yield from list(_first_steps(inside, (*outer, id(part)))) or [part]
 
 
-def _selections(part: Any) -> list[Any]:
-    if not isinstance(part, ColumnTransformer):
-        return []
-    return [columns for _, _, columns in part.transformers]
+def _selections(parts: Iterable[Any]) -> list[tuple[Any, Any]]:
+    """Each step of a ColumnTransformer among the parts, with its columns."""
+    splitting = (part for part in parts if isinstance(part, ColumnTransformer))
+    return [(step, columns) for part in splitting for _, step, columns in part.transformers]
 
 
-def _vectorized(parts: list[Any]) -> Iterator[str]:
-    """The columns that go straight to a vectorizer."""
-    for part in parts:
-        for _, step, columns in part.transformers if isinstance(part, ColumnTransformer) else ():
-            if any(isinstance(each, VECTORIZERS) for each in _entrances(step)):
-                yield from _strings(columns)
+def _strings(value: Any) -> set[str]:
+    return {part for part in _parts(value) if isinstance(part, str)}
 
 
-def _strings(value: Any) -> list[str]:
-    ends = [value.start, value.stop] if isinstance(value, slice) else value
-    return [each for each in np.ravel(np.array(ends, object)) if isinstance(each, str)]
-
-
-def _mentioned(parts: Iterable[Any], in_code: bool = True) -> set[str]:
-    found = set[str]()
-    for part in parts:
-        if isinstance(part, str | slice | np.ndarray | pd.Index):
-            found.update(_strings(part))
-        elif in_code:
-            found.update(_words_in_code(part))
-    return found
+def _all_words(value: Any) -> set[str]:
+    return _strings(value).union(*map(_words_in_code, _parts(value)))
 
 
 def _words_in_code(part: Any) -> Iterator[str]:
@@ -254,30 +259,17 @@ def _words_in_code(part: Any) -> Iterator[str]:
     members = [part]
     if _is_step(part):
         members = [member for kind in type(part).__mro__ for member in vars(kind).values()]
-    for member in members:
-        # scikit-learn wraps each `transform`.
-        function = inspect.unwrap(member) if inspect.isfunction(member) else None
-        if inspect.isfunction(function) and _is_own(function):
-            with suppress(ValueError):
-                outside = inspect.getclosurevars(function)
-                values = [*outside.globals.values(), *outside.nonlocals.values()]
-                yield from _mentioned(_parts([values, function.__defaults__]), in_code=False)
-            yield from _constants(function.__code__)
+    # scikit-learn wraps each `transform`.
+    functions = map(inspect.unwrap, filter(inspect.isfunction, members))
+    for function in filter(_is_own_function, functions):
+        yield from _strings(function.__code__)
+        with suppress(ValueError):
+            outside = inspect.getclosurevars(function)
+            values = [*outside.globals.values(), *outside.nonlocals.values()]
+            yield from _strings([values, function.__defaults__])
 
 
-def _constants(code: CodeType) -> Iterator[str]:
-    for constant in _parts(code.co_consts):
-        if isinstance(constant, CodeType):
-            yield from _constants(constant)
-        elif isinstance(constant, str):
-            yield constant
-
-
-def _is_own(function: Any) -> bool:
-    package = str(function.__module__).partition(".")[0]
-    is_installed = "-packages" in function.__code__.co_filename
-    return not (is_installed or package == "qbench" or package in sys.stdlib_module_names)
-
-
-def _package(part: Any) -> str:
-    return type(part).__module__.partition(".")[0]
+def _is_own_function(part: Any) -> bool:
+    if not inspect.isfunction(part) or "-packages" in part.__code__.co_filename:
+        return False
+    return str(part.__module__).partition(".")[0] not in {"qbench", *sys.stdlib_module_names}

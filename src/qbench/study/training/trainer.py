@@ -130,10 +130,9 @@ class Trainer:
             positive = find_event(self.data.classes, params.get("positive")).place
             return params | {"positive": positive, "is_category": levels is not None}
         offered: dict[str, Any] = {"random_state": self.seed(fold)}
-        if any(
-            each.__module__.startswith(BOOSTERS) for each in getattr(self._class, "__mro__", ())
-        ):
-            offered |= dict.fromkeys(("n_jobs", "thread_count"), self.task.recipe.threads)
+        recipe, bases = self.task.recipe, getattr(self._class, "__mro__", ())
+        if any(base.__module__.startswith(BOOSTERS) for base in bases):
+            offered |= dict.fromkeys(("n_jobs", "thread_count"), recipe.threads)
         if self.encoding and self.encoding.categories == "codes":
             # The encoder puts the categories first.
             is_category = [levels is not None for levels in self.data.columns.values()]
@@ -143,7 +142,6 @@ class Trainer:
                 # A mask would need the number of columns, which depends on the rows of the fit.
                 offered["categorical_features"] = list(range(sum(is_category)))
         taken = {k: v for k, v in offered.items() if k in argument_names(self._class)}
-        recipe = self.task.recipe
         return taken | recipe.params | read_numbers(setting)
 
     @cached_property

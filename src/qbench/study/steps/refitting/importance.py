@@ -22,20 +22,22 @@ BUDGET = 100_000
 MAX_SHUFFLES = 5
 FEWEST_ROWS, MOST_ROWS = 200, 5000
 MAX_COLUMNS = 1000
+# Small folds have several columns predicted in one call, which costs more than a few rows do.
+ROWS_PER_CALL = 5000
 
 
 def importance(plan: DatasetPlan, files: JobFiles, time_limit: float | None = None) -> None:
     """`time_limit` is the whole study's."""
     key, path = plan.importance_key, files[plan.importance_record]
     with within_limit(time_limit, "the importance of the columns", key, path):
-        _measure(plan, files)
+        _measure(plan, files).write(path)
 
 
-def _measure(plan: DatasetPlan, files: JobFiles) -> None:
-    scored, path = ScoresRecord.read(files[plan.record]), files[plan.importance_record]
+def _measure(plan: DatasetPlan, files: JobFiles) -> Record:
+    scored = ScoresRecord.read(files[plan.record])
     if scored.choice is None or not scored.dataset or len(scored.dataset["columns"]) > MAX_COLUMNS:
         reason = f"Importance needs a finished model, and at most {MAX_COLUMNS:,} columns."
-        return Record(key=plan.importance_key, status="skipped", reason=reason).write(path)
+        return Record(key=plan.importance_key, status="skipped", reason=reason)
     model = scored.choice["model"]
     data, folds = chosen_data(plan, scored, files)
     tested, weights = np.concatenate([fold.test for fold in folds]), data.sample_weight
@@ -62,13 +64,10 @@ def _measure(plan: DatasetPlan, files: JobFiles) -> None:
     intervals = map(bootstrap.mean_interval, np.concatenate(rises).T)
     table = pd.DataFrame(map(vars, intervals), names).sort_values("value", ascending=False)
     table.columns = ["importance", "importance_low", "importance_high"]
-    ImportanceRecord(
-        key=plan.importance_key,
-        model=model,
-        n_rows=n_rows,
-        n_shuffles=n_shuffles,
-        columns=table.to_dict("index"),
-    ).write(path)
+    key, columns = plan.importance_key, table.to_dict("index")
+    return ImportanceRecord(
+        key=key, model=model, n_rows=n_rows, n_shuffles=n_shuffles, columns=columns
+    )
 
 
 def loss_rises(
@@ -83,18 +82,21 @@ def loss_rises(
 ) -> NDArray:
     """Each row's rise in Brier score, for each column. X is not encoded, so a category is one."""
     places, weights = places or range(X.shape[1]), normalised(sample_weight)
-    before, rises = row_brier(y, predict(X)), np.empty((len(X), len(places)))
+    before, rises = row_brier(y, predict(X)), []
 
-    def donors() -> NDArray:
+    def shuffled(place: int) -> NDArray:
         """With weights, the other values come from the population."""
-        if weights is None:
-            return rng.permutation(len(X))
-        return rng.choice(len(X), len(X), p=weights / weights.sum())
+        copy, n = X.copy(), len(X)
+        donors = (
+            rng.permutation(n) if weights is None else rng.choice(n, n, p=weights / weights.sum())
+        )
+        copy[:, place] = X[donors, place]
+        return copy
 
-    for column, place in enumerate(places):
-        shuffled = np.tile(X, (n_shuffles, 1))
-        shuffled[:, place] = X[np.concatenate([donors() for _ in range(n_shuffles)]), place]
-        after = row_brier(np.tile(y, n_shuffles), predict(shuffled))
-        rises[:, column] = (after.reshape(n_shuffles, -1) - before).mean(axis=0)
-        progress.step(f"{where}, column {column + 1} of {len(places)}")
-    return rises
+    n_columns = max(ROWS_PER_CALL // (n_shuffles * len(X)), 1)
+    for start in range(0, len(places), n_columns):
+        copies = list(map(shuffled, np.repeat(places[start : start + n_columns], n_shuffles)))
+        after = row_brier(np.tile(y, len(copies)), predict(np.concatenate(copies)))
+        rises.extend((after.reshape(-1, n_shuffles, len(X)) - before).mean(axis=1))
+        progress.step(f"{where}, column {len(rises)} of {len(places)}")
+    return np.column_stack(rises)

@@ -6,6 +6,7 @@ not: they share most rows, and all but one have seen the row.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,9 +80,8 @@ def _measure(plan: DatasetPlan, files: JobFiles) -> Record:
     tested = np.concatenate([fold.test for fold in folds])
     numbers = np.repeat(range(len(folds)), [len(fold.test) for fold in folds])
     numbers = numbers if data.centres is None else merge_small_folds(numbers)
-    units = (
-        tested if data.groups is None or not np.ptp(data.groups[tested]) else data.groups[tested]
-    )
+    groups = part(data.groups, tested)
+    units = groups if groups is not None and np.ptp(groups) else tested
     weights = normalised(part(data.sample_weight, tested))
     rows = ScoredRows(data.y[tested], numbers, np.unique(units, return_inverse=True)[1], weights)
     use = plan.scoring, scored.positive, scored.costs
@@ -90,16 +90,9 @@ def _measure(plan: DatasetPlan, files: JobFiles) -> Record:
 
     # The event's probability, or else that of the class which the fold's own model predicts.
     viewed = np.arange(len(whole)), scored.positive if whole.shape[1] == 2 else whole.argmax(axis=1)
-    bands, differences = _instability(
-        whole[viewed], [p[viewed] for p in predicted[-2]], rows.weights
-    )
-    return LearningCurveRecord(
-        key=key,
-        model=model,
-        points=[{"n_train": round(n)} | own for n, own in zip(sizes, points, strict=True)],
-        bands=bands,
-        differences=differences,
-    )
+    spread = _instability(whole[viewed], [half[viewed] for half in predicted[-2]], rows.weights)
+    points = [{"n_train": round(n)} | own for n, own in zip(sizes, points, strict=True)]
+    return LearningCurveRecord(key=key, model=model, points=points, **spread)
 
 
 def nested_parts(data: Dataset, rows: NDArray, share: float, seed: int) -> list[NDArray]:
@@ -128,9 +121,7 @@ def _points(judge: Judge, predicted: list[list[NDArray]], sign: int) -> list[Sco
     return points
 
 
-def _instability(
-    whole: NDArray, halves: list[NDArray], weights: NDArray
-) -> tuple[list[Scores], Scores]:
+def _instability(whole: NDArray, halves: list[NDArray], weights: NDArray) -> dict[str, Any]:
     """Only quantiles are kept, since the report is passed on and must hold no row's prediction."""
 
     def quantile(values: NDArray, level: float, weights: NDArray) -> float:
@@ -138,14 +129,12 @@ def _instability(
 
     bands, n_bins = [], int(np.clip(len(whole) // 50, 2, N_BINS))
     for rows in np.array_split(np.argsort(whole, kind="stable"), min(n_bins, len(whole))):
-        risk, twice = (
-            float(np.average(whole[rows], weights=weights[rows])),
-            np.tile(weights[rows], 2),
-        )
+        risk = float(np.average(whole[rows], weights=weights[rows]))
+        twice = np.tile(weights[rows], 2)
         # Moved to the bin's mean, so that its width does not look like instability.
         both = np.concatenate([risk + (half - whole)[rows] for half in halves]).clip(0, 1)
         band = {name: quantile(both, level, twice) for name, level in QUANTILES.items()}
         bands.append({"risk": risk} | band)
     gaps = np.abs(halves[0] - halves[1])
     mean = float(np.average(gaps, weights=weights))
-    return bands, {"mean": mean, "high": quantile(gaps, 0.95, weights)}
+    return {"bands": bands, "differences": {"mean": mean, "high": quantile(gaps, 0.95, weights)}}

@@ -4,8 +4,8 @@ No model and no calibrator learns from such an input.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,13 +38,12 @@ REFUSES = (
 )
 
 
-@dataclass(frozen=True)
-class _Outputs:
+class _Outputs(NamedTuple):
     """Of one fold's model, for all of the fold's inputs."""
 
     proba: NDArray
     by_inner_fit: list[NDArray]
-    density: NDArray | None = None
+    density: NDArray | float = np.nan
 
 
 def shift(plan: DatasetPlan, files: JobFiles) -> None:
@@ -58,12 +57,12 @@ def shift(plan: DatasetPlan, files: JobFiles) -> None:
         return Record(key=plan.shift_key, status="skipped", reason="No model finished.").write(path)
 
     job = _Job(plan, files, finished)
-    predictions = pd.concat(job.predict_all(), ignore_index=True)
-    predictions = predictions[~predictions["model"].isin(job.unable)]
+    predictions = job.predict()
     with atomic(table) as temporary:
         predictions.to_parquet(temporary, index=False)
     scores, foreign = job.score(predictions)
-    record = ShiftRecord(key=plan.shift_key, scores=scores, foreign=foreign, warnings=job.warnings)
+    warnings = list(dict.fromkeys(job.warnings))
+    record = ShiftRecord(key=plan.shift_key, scores=scores, foreign=foreign, warnings=warnings)
     record.write(path, [table])
 
 
@@ -73,7 +72,7 @@ class _Job:
         self._plan, self._files, self._cells = plan, files, cells
         self._seed, self.warnings = derive_seed(plan.splits[0].seed, "shift"), list[str]()
         self._folds: list[list[Fold]] = []
-        self.unable = set[str]()
+        self._unable = set[str]()
         for task in max((cell.tasks for cell in cells.values()), key=len):
             trainer = Trainer(task, files)
             self._folds.append(trainer.folds)
@@ -84,28 +83,30 @@ class _Job:
         self._rows = np.unique(np.concatenate(self._samples))
 
         foreign = plan.foreign
-        if foreign and foreign.needs_download:
-            reason = Record.read(files[foreign.download_record]).reason
-            self.warnings += [f"There are no foreign images: {reason}"] * bool(reason)
-            foreign = None if reason else foreign
+        download = (
+            foreign and foreign.needs_download and Record.read(files[foreign.download_record])
+        )
+        if download and download.reason:
+            self.warnings.append(f"There are no foreign images: {download.reason}")
+            foreign = None
         cache = files[plan.data.record].with_name("shifted")
         self._inputs = dict(shifted_inputs(plan, self._data, self._rows, foreign, cache))
 
-    def predict_all(self) -> Iterator[pd.DataFrame]:
-        for repeat, folds in enumerate(self._folds):
-            for fold in folds:
-                yield from self._predict_fold(repeat, fold)
+    def predict(self) -> pd.DataFrame:
+        folds = ((repeat, fold) for repeat, own in enumerate(self._folds) for fold in own)
+        table = pd.concat([part for each in folds for part in self._predict_fold(*each)])
+        return table[~table["model"].isin(self._unable)].reset_index(drop=True)
 
     def _predict_fold(self, repeat: int, fold: Fold) -> Iterator[pd.DataFrame]:
         labels, X = self._inputs_of(repeat, fold)
         outputs: dict[str, _Outputs] = {}
         for model, cell in self._cells.items():
-            if repeat >= len(cell.runs) or not len(X) or model in self.unable:
+            if repeat >= len(cell.runs) or not len(X) or model in self._unable:
                 continue
             stored = cell.folds(repeat)[fold.index]
             if cell.tasks[repeat].recipe.is_ensemble:
                 weights = cell.runs[repeat].folds[fold.index].setting
-                if lacking := self.unable & weights.keys():
+                if lacking := self._unable & weights.keys():
                     self._leave_out(model, f"it needs {min(lacking)}.")
                     continue
                 outputs[model] = _average(outputs, weights, len(stored.by_inner_fit))
@@ -113,17 +114,18 @@ class _Job:
                 try:
                     outputs[model] = self._predict(cell, repeat, fold, X)
                 except ValueError as error:
-                    if self.unable | {model} >= self._cells.keys() & {*self._plan.trained_models}:
+                    if self._unable | {model} >= self._cells.keys() & {*self._plan.trained_models}:
                         raise
                     # Only the log gets the error, which may quote a row.
                     progress.step(f"{model}: {describe(error)}")
                     self._leave_out(model, REFUSES)
                     continue
-            yield from self._recalibrate(model, repeat, fold, labels, outputs[model], stored)
+            head = {"model": model, "calibrator": RAW, "repeat": repeat, "fold": fold.index}
+            yield from self._recalibrate(pd.DataFrame({**head, **labels}), outputs[model], stored)
             progress.step(f"{cell.tasks[repeat].label}: shift in fold {fold.index + 1}")
 
     def _leave_out(self, model: str, why: str) -> None:
-        self.unable.add(model)
+        self._unable.add(model)
         self.warnings.append(f"{model} is not scored under shift: {why}")
 
     def _inputs_of(self, repeat: int, fold: Fold) -> tuple[pd.DataFrame, NDArray]:
@@ -149,30 +151,21 @@ class _Job:
         return _Outputs(proba, by_fit, last.model.log_density(X))
 
     def _recalibrate(
-        self,
-        model: str,
-        repeat: int,
-        fold: Fold,
-        labels: pd.DataFrame,
-        outputs: _Outputs,
-        stored: FoldPredictions,
+        self, labels: pd.DataFrame, outputs: _Outputs, stored: FoldPredictions
     ) -> Iterator[pd.DataFrame]:
         clean = labels[labels["kind"] == CLEAN[0]]
         before = stored.test.proba[pd.Index(stored.test.rows).get_indexer(clean["row"])]
         if np.abs(outputs.proba[clean.index] - before).max(initial=0) > LARGEST_CHANGE:
-            warning = (
-                f"{model} does not give its stored predictions again, so its scores under shift "
-                "are of another fit. Give it a `random_state`, or train it again."
+            self.warnings.append(
+                f"{labels['model'][0]} does not give its stored predictions again, so its scores "
+                "under shift are of another fit. Give it a `random_state`, or train it again."
             )
-            self.warnings += [warning] * (warning not in self.warnings)
         variants, moved = {RAW: outputs.proba}, replace(stored, by_inner_fit=outputs.by_inner_fit)
         for entry in self._plan.calibrators:
             variants[entry.name] = recalibrate(entry, moved, self._data.classes)[0]
         for name, proba in variants.items():
-            head = {"model": model, "calibrator": name, "repeat": repeat, "fold": fold.index}
-            density = np.nan if outputs.density is None else outputs.density
             columns = {f"p_{k}": column for k, column in enumerate(proba.T)}
-            yield pd.DataFrame({**head, **labels, "log_density": density, **columns})
+            yield labels.assign(calibrator=name, log_density=outputs.density, **columns)
 
     def score(self, predictions: pd.DataFrame) -> tuple[list[dict], list[dict]]:
         """Score each repeat on its pooled rows, and average."""
@@ -213,6 +206,5 @@ def _mean_over_repeats(rows: list[dict[str, Any]], keys: list[str]) -> list[dict
         return []
     means = pd.DataFrame(rows).groupby(keys, sort=False).mean(skipna=False)
     names = means.index.to_frame().to_dict("records")
-    return [
-        own | without_nan(row) for own, row in zip(names, means.to_dict("records"), strict=True)
-    ]
+    scores = map(without_nan, means.to_dict("records"))
+    return [own | row for own, row in zip(names, scores, strict=True)]

@@ -38,11 +38,9 @@ def shifted_inputs(
     def as_input(images: Images, label: str, *made_from: object) -> NDArray:
         if (used := data.backbone) is None:
             return images.stack(data.X.shape[1:])
-        first_token = used.get("first_token", False)
-        key = make_key(used["revision"], first_token, seed, made_from, step_version("shift"))
-        backbone = load_backbone(
-            used["name"], used["revision"], offline=True, first_token=first_token
-        )
+        revision, first_token = used["revision"], used.get("first_token", False)
+        key = make_key(revision, first_token, seed, made_from, step_version("shift"))
+        backbone = load_backbone(used["name"], revision, offline=True, first_token=first_token)
         return embed_images(backbone, images, f"{plan.name}, {label}", cache / key)
 
     own = open_images(source)[1].select(rows)
@@ -52,8 +50,6 @@ def shifted_inputs(
     if foreign:
         other = foreign.source
         images = open_new_images(other.file) if other.file else open_images(other)[1]
-        chosen = np.sort(
-            np.random.default_rng(seed).permutation(len(images))[: plan.shift.max_rows]
-        )
-        alike = made_alike(images.select(chosen), own)
+        chosen = np.random.default_rng(seed).permutation(len(images))[: plan.shift.max_rows]
+        alike = made_alike(images.select(np.sort(chosen)), own)
         yield FOREIGN, as_input(alike, "foreign", foreign.key, len(chosen), rows.tolist())
