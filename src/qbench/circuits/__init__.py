@@ -3,16 +3,14 @@
 They train exactly. `shots`, `noise` and `device` change only their predictions.
 """
 
-from qbench.circuits.kernels import FidelityKernel, ProjectedKernel
-from qbench.circuits.qmc import CircuitDMKDC, CircuitQMC
-from qbench.circuits.qubits import Reduction
-from qbench.circuits.reuploading import Reuploading
+from qbench.estimator.exports import lazy_exports
 
-__all__ = [
-    "CircuitDMKDC",
-    "CircuitQMC",
-    "FidelityKernel",
-    "ProjectedKernel",
-    "Reduction",
-    "Reuploading",
-]
+__all__, __getattr__, __dir__ = lazy_exports(
+    __name__,
+    CircuitDMKDC="qmc",
+    CircuitQMC="qmc",
+    FidelityKernel="kernels",
+    ProjectedKernel="kernels",
+    Reduction="qubits",
+    Reuploading="reuploading",
+)

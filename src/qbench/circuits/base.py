@@ -1,12 +1,13 @@
 """What the circuit classifiers share: from a row's circuits, through shots, to probabilities."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from qbench.circuits.gates import Circuit
 from qbench.circuits.noise import Noise
 from qbench.circuits.shots import draw_counts, row_seeds
-from qbench.estimator.classifier import TableClassifier
+from qbench.estimator.classifier import Seed, TableClassifier, draw_seed
 from qbench.metrics.arguments import check_count
 from qbench.support.extras import require
 
@@ -26,7 +27,7 @@ BLOCK_NUMBERS, BLOCK_ROWS = 2**22, 1024
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CircuitClassifier(TableClassifier, ABC):
+class CircuitClassifier(TableClassifier):
     """A subclass uses the first `n_outcomes_` outcomes of each of its `n_circuits_` circuits.
 
     Any other outcome is a failed post-selection. Its `fit` also sets `n_qubits_`.
@@ -38,7 +39,7 @@ class CircuitClassifier(TableClassifier, ABC):
     shots: int | None = None
     noise: float | dict[str, float] | None = None
     device: Any = None
-    random_state: int | np.random.RandomState | None = None
+    random_state: Seed = None
 
     @abstractmethod
     def _circuits(self, X: NDArray) -> Iterator[Circuit]:
@@ -53,15 +54,13 @@ class CircuitClassifier(TableClassifier, ABC):
         """Do the work that all rows share, and return the closed form with this noise."""
 
     @abstractmethod
-    def _probabilities(self, frequencies: NDArray) -> NDArray: ...
+    def _estimate(self, frequencies: NDArray) -> NDArray: ...
 
-    def _start_fit(
-        self, X: ArrayLike, y: ArrayLike
-    ) -> tuple[NDArray, NDArray, np.random.RandomState]:
+    def _start_fit(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray, RandomState]:
         self._check_measurement()
-        rows, indices = self._read_training_rows(X, y)
+        rows, indices, _ = self._read_training_rows(X, y)
         rng = check_random_state(self.random_state)
-        self.shot_seed_ = int(rng.randint(2**31 - 1))
+        self.shot_seed_ = draw_seed(rng)
         self.n_qubits_ = self.n_outcomes_ = self.n_fit_circuits_ = 0
         self.n_circuits_ = 1
         return rows, indices, rng
@@ -75,8 +74,8 @@ class CircuitClassifier(TableClassifier, ABC):
             require("circuits", "A PennyLane device")
         return Noise.read(self.noise)
 
-    def _measure(self, X: ArrayLike) -> Iterator[NDArray]:
-        rows, noise = self._read_new_rows(X).astype(np.float64), self._check_measurement()
+    def _measure(self, X: NDArray) -> Iterator[NDArray]:
+        rows, noise = X.astype(np.float64), self._check_measurement()
         closed_form = self._noisy(noise) if any(noise) and self.device is None else self._exact
         size = (4 if any(noise) else 2) ** self.n_qubits_
         for block in gen_batches(len(rows), min(BLOCK_NUMBERS // size + 1, BLOCK_ROWS)):
@@ -96,11 +95,10 @@ class CircuitClassifier(TableClassifier, ABC):
 
         Outcomes that the model does not use are left out, so the shares can add up to less than 1.
         """
-        return np.concatenate(list(self._measure(X)))
+        return np.concatenate(list(self._measure(self._read_new_rows(X))))
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Measure each row's circuits, and return probabilities, shape (n_samples, n_classes)."""
-        return np.concatenate([self._probabilities(block) for block in self._measure(X)])
+    def _probabilities(self, X: NDArray) -> NDArray:
+        return np.concatenate([self._estimate(block) for block in self._measure(X)])
 
     def to_openqasm(self, row: ArrayLike, circuit: int = 0) -> str:
         """Return one row's circuit as OpenQASM 2.0, without noise.

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from qbench.quantum import DMKDC, KQM, QMC
-from qbench.quantum.blocks import holds_states
-from qbench.quantum.dmkdc import WEIGHT_FLOOR
+from qbench.quantum.blocks import as_matrix
+from qbench.quantum.dmkdc import DMKDC, WEIGHT_FLOOR
 from qbench.quantum.fourier import fourier_states
-from qbench.quantum.kqm import TERM_FLOOR
+from qbench.quantum.kqm import KQM, TERM_FLOOR
+from qbench.quantum.qmc import QMC
 from qbench.quantum.training.adam import Weights
 from qbench.quantum.training.kernels import KERNELS
 from qbench.quantum.training.loop import TINY
@@ -23,7 +23,7 @@ def class_matrices(model: Density) -> NDArray:
     """Return M, shape (n_classes, D, D)."""
     weights = _weights(model)
     if isinstance(model, QMC):
-        return np.array([_qmc_matrix(block.astype(float), model.state) for block in model.blocks_])
+        return np.array([as_matrix(block.astype(float), model.state) for block in model.blocks_])
     if isinstance(model, DMKDC):
         vectors = (weights["V"] / np.linalg.norm(weights["V"], axis=0)).transpose(1, 0, 2)
         mixtures = np.maximum(weights["l"], WEIGHT_FLOOR)
@@ -54,12 +54,6 @@ def row_states(model: Density, X: NDArray) -> NDArray:
 
 def _weights(model: Density) -> Weights:
     return {name: weight.astype(np.float64) for name, weight in model.weights_.items()}
-
-
-def _qmc_matrix(block: NDArray, state: str) -> NDArray:
-    if state == "mixed":
-        return block.T @ block if holds_states(block) else block
-    return np.outer(block, block) if state == "pure" else np.diag(block)
 
 
 def _mixture(weights: Weights) -> NDArray:

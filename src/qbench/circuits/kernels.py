@@ -14,6 +14,7 @@ from qbench.circuits.gates import Circuit, Gate, inverse, on_each_qubit
 from qbench.circuits.noise import UNITARIES, Noise, distribution, evolve, observables, zero_states
 from qbench.circuits.qubits import QubitClassifier, above_zero, z_values
 from qbench.classical.svm import SVM
+from qbench.estimator.classifier import draw_seed
 from qbench.grouping.codes import read_groups
 from qbench.metrics.arguments import check_count, check_positive
 from qbench.quantum.fourier import resolve_gamma
@@ -47,7 +48,7 @@ class KernelClassifier(QubitClassifier):
         check_count("n_layers", self.n_layers)
         check_positive("C", self.C)
         angles, indices, rng = self._start_fit(X, y)
-        svm = SVM(C=self.C, random_state=rng.randint(2**31 - 1))
+        svm = SVM(C=self.C, random_state=draw_seed(rng))
         self.svm_ = self._fit_svm(svm, angles, indices, read_groups(groups, len(indices)))
         return self
 
@@ -135,7 +136,7 @@ class FidelityKernel(KernelClassifier):
         ends = evolve(zeros, inverse(self._embedding(self.support_angles_)), noise, backward=True)
         return lambda X: (self._noisy_states(X, noise).T @ ends)[..., None]
 
-    def _probabilities(self, frequencies: NDArray) -> NDArray:
+    def _estimate(self, frequencies: NDArray) -> NDArray:
         kernel = np.zeros((len(frequencies), self.svm_.n_features_in_))
         kernel[:, self.support_] = frequencies[..., 0]
         return above_zero(self.svm_.predict_proba(kernel))
@@ -193,7 +194,7 @@ class ProjectedKernel(KernelClassifier):
     def _means(self, frequencies: NDArray) -> NDArray:
         return (frequencies @ z_values(self.n_qubits_)).reshape(len(frequencies), -1)
 
-    def _probabilities(self, frequencies: NDArray) -> NDArray:
+    def _estimate(self, frequencies: NDArray) -> NDArray:
         return above_zero(self.svm_.predict_proba(self._means(frequencies)))
 
 

@@ -13,7 +13,9 @@ from qbench.circuits.density import Density, class_matrices, row_states, state_l
 from qbench.circuits.gates import Circuit, Gate
 from qbench.circuits.noise import Noise, evolve, observables, zero_states
 from qbench.circuits.synthesis import multiplexed_rotation, multiplexed_ry, preparation
-from qbench.quantum import DMKDC, QMC
+from qbench.estimator.classifier import Seed, draw_seed
+from qbench.quantum.dmkdc import DMKDC
+from qbench.quantum.qmc import QMC
 
 
 class CircuitQMC(CircuitClassifier):
@@ -58,7 +60,7 @@ class CircuitQMC(CircuitClassifier):
         estimator: Density,
         shots: int | None = None,
         noise: float | dict[str, float] | None = None,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
         device: Any = None,
     ) -> None:
         self.estimator = estimator
@@ -88,7 +90,7 @@ class CircuitQMC(CircuitClassifier):
         estimator = self._new_estimator()
         rows, indices, rng = self._start_fit(X, y)
         if estimator.random_state is None:
-            estimator.set_params(random_state=rng.randint(2**31 - 1))
+            estimator.set_params(random_state=draw_seed(rng))
         self.estimator_ = estimator.fit(rows, self.classes_[indices])
         values, vectors = np.linalg.eigh(class_matrices(estimator))
         n_classes, size = values.shape
@@ -143,13 +145,12 @@ class CircuitQMC(CircuitClassifier):
 
         def closed_form(X: NDArray) -> NDArray:
             gates = preparation(self._states(X), features)
-            return (evolve(zero_states(len(features), len(X)), gates, noise).T @ on_features)[
-                :, None
-            ]
+            states = evolve(zero_states(len(features), len(X)), gates, noise)
+            return (states.T @ on_features)[:, None]
 
         return closed_form
 
-    def _probabilities(self, frequencies: NDArray) -> NDArray:
+    def _estimate(self, frequencies: NDArray) -> NDArray:
         scores, shares = frequencies[:, 0], self.estimator_.class_prior_
         if self.shots:
             scores = scores + shares / self.shots

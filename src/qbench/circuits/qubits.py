@@ -5,6 +5,7 @@ from functools import cache
 from typing import Self
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
@@ -64,9 +65,7 @@ class QubitClassifier(CircuitClassifier):
     scale: float = 0.3
     entangle: bool = True
 
-    def _start_fit(
-        self, X: ArrayLike, y: ArrayLike
-    ) -> tuple[NDArray, NDArray, np.random.RandomState]:
+    def _start_fit(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray, RandomState]:
         """Return the training rows as angles."""
         check_count("n_qubits", self.n_qubits)
         if self.n_qubits > MAX_QUBITS:

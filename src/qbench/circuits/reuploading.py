@@ -172,7 +172,7 @@ class Reuploading(QubitClassifier):
 
         return closed_form
 
-    def _probabilities(self, frequencies: NDArray) -> NDArray:
+    def _estimate(self, frequencies: NDArray) -> NDArray:
         return above_zero(self._softmax(frequencies[:, 0] @ z_values(self.n_qubits_)))
 
 

@@ -2,28 +2,20 @@
 
 import math
 import tempfile
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from qbench.estimator.categories import categorical_mask
-from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
+from qbench.classical.bagging import Bagged
+from qbench.estimator.classifier import Labelled
 from qbench.estimator.weights import in_population, split_by_class, weighted_rows
-from qbench.grouping.codes import deal, read_groups
-from qbench.metrics.arguments import check_count, check_positive
-from qbench.metrics.weights import part
-from qbench.support.extras import require
 
-# Features, labels and weights.
-Rows = tuple[NDArray, NDArray, NDArray | None]
-
-N_FOLDS = 5
 # In rounds × learning rate, so that a lower rate gets more rounds.
 MAX_LENGTH, PATIENCE = 100, 5
 # A fit on all rows can use more rounds than one on four fifths of them.
@@ -34,25 +26,15 @@ FEWEST_GAPS = 5
 MANY_LEVELS = 100
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Booster(TableClassifier, ABC):
+class Booster(Bagged):
     """Subclasses add their library's arguments as fields."""
 
-    # The most levels of a category that a study gives it.
-    max_levels: ClassVar[int] = 2**31
-    keeps_training_rows = False
-    _input = {"dtype": float, **ALLOW_NAN}
+    _extra, _bag = "boosters", "models_"
     # Each class's mean sampling weight, if there were any.
     _class_weights = None
 
-    learning_rate: float = 0.05
-    bag_up_to: int = 2000
-    categorical_features: ArrayLike | None = None
-    n_jobs: int = 1
-    random_state: int | np.random.RandomState | None = None
-
     @abstractmethod
-    def _train(self, rows: Rows, n_rounds: int, seed: int, validation: Rows | None) -> Any:
+    def _train(self, rows: Labelled, n_rounds: int, seed: int, validation: Labelled | None) -> Any:
         """Return the library's model. With `validation`, it ends at its best round."""
 
     @abstractmethod
@@ -60,12 +42,6 @@ class Booster(TableClassifier, ABC):
 
     @abstractmethod
     def _predict(self, model: Any, X: NDArray) -> NDArray: ...
-
-    @abstractmethod
-    def _dump(self, model: Any) -> bytes: ...
-
-    @abstractmethod
-    def _load(self, content: bytes) -> Any: ...
 
     def fit(
         self,
@@ -80,41 +56,30 @@ class Booster(TableClassifier, ABC):
         Rows with the same value in `groups` are held out together for the early stopping, which
         also uses the sampling weights.
         """
-        require("boosters", type(self).__name__)
-        check_count("bag_up_to", self.bag_up_to, minimum=0)
-        check_positive("learning_rate", self.learning_rate)
-        weights, X, y, groups = weighted_rows(sample_weight, X, y, groups)
-        rows, indices = self._read_training_rows(X, y)
-        if not 1 < len(self.classes_) < len(rows):
-            raise ValueError("Early stopping needs more than one class, and two rows of one class.")
+        rows, indices, weights = self._read_training_rows(X, y, sample_weight)
+        rng = check_random_state(self.random_state)
+        held_out = self._held_out(indices, weighted_rows(sample_weight, groups)[1], rng)
         self._class_weights, weights = split_by_class(indices, weights)
-        mask = categorical_mask(self.categorical_features, self.n_features_in_)
+        mask = self._categorical_mask()
         self.categories_ = np.flatnonzero(mask).tolist()
         n_gaps = np.isnan(rows).sum(axis=0)
         is_filled = ~mask & (n_gaps < min(FEWEST_GAPS, len(rows)))
         self.fill_values_ = np.full(len(mask), np.nan)
         self.fill_values_[is_filled] = np.nanmedian(rows[:, is_filled], axis=0)
-        rows = self._filled(rows)
+        data = Labelled(self._filled(rows), indices, weights)
 
-        rng = check_random_state(self.random_state)
-        folds = deal(indices, read_groups(groups, len(rows)), N_FOLDS, rng)
-        is_bagged = len(rows) <= self.bag_up_to
         n_rounds, self.models_ = math.ceil(MAX_LENGTH / self.learning_rate), []
-        for fold in np.unique(folds[folds >= 0])[: N_FOLDS if is_bagged else 1]:
-            kept, out = (
-                (rows[own], indices[own], part(weights, own))
-                for own in (folds != fold, folds == fold)
-            )
-            self.models_.append(self._train(kept, n_rounds, seed := rng.randint(2**31), out))
-        if not is_bagged:
+        for out in held_out:
+            seed = rng.randint(2**31)
+            self.models_.append(self._train(data.take(~out), n_rounds, seed, data.take(out)))
+        if len(rows) > self.bag_up_to:
             n_rounds = math.ceil(REFIT_LENGTH * self._n_rounds(self.models_[0]))
-            self.models_ = [self._train((rows, indices, weights), n_rounds, seed, None)]
+            self.models_ = [self._train(data, n_rounds, seed, None)]
         self.n_rounds_ = list(map(self._n_rounds, self.models_))
         return self
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return the mean of the models' probabilities, shape (n_samples, n_classes)."""
-        rows = self._filled(self._read_new_rows(X))
+    def _probabilities(self, X: NDArray) -> NDArray:
+        rows = self._filled(X)
         proba = np.mean([self._predict(model, rows) for model in self.models_], axis=0)
         return in_population(proba, self._class_weights)
 
@@ -126,21 +91,8 @@ class Booster(TableClassifier, ABC):
         return math.ceil(PATIENCE / self.learning_rate)
 
     def _library_arguments(self) -> dict[str, Any]:
-        shared = {field.name for field in fields(Booster)} - {"learning_rate"}
+        shared = {field.name for field in fields(Bagged)} - {"learning_rate"}
         return {name: value for name, value in self.get_params().items() if name not in shared}
-
-    # skops cannot store the libraries' objects, so they are saved in their own formats.
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if "models_" in state:
-            state["models_"] = list(map(self._dump, self.models_))
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "models_" in state:
-            require("boosters", type(self).__name__)
-            self.models_ = list(map(self._load, self.models_))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -175,13 +127,13 @@ class CatBoost(Booster):
     max_ctr_complexity: int = 2
     border_count: int | None = None
 
-    def _train(self, rows: Rows, n_rounds: int, seed: int, validation: Rows | None) -> Any:
+    def _train(self, rows: Labelled, n_rounds: int, seed: int, validation: Labelled | None) -> Any:
         import catboost
 
         def pool(X: NDArray, y: NDArray, weights: NDArray | None) -> catboost.Pool:
             return catboost.Pool(self._frame(X), y, cat_features=self.categories_, weight=weights)
 
-        borders = self.border_count or min(max(len(rows[1]) // 32, 32), 254)
+        borders = self.border_count or min(max(len(rows.y) // 32, 32), 254)
         model = catboost.CatBoostClassifier(
             **self._library_arguments() | {"border_count": borders},
             iterations=n_rounds,
@@ -240,7 +192,7 @@ class LightGBM(Booster):
     cat_smooth: float = 10.0
     max_cat_to_onehot: int = 4
 
-    def _train(self, rows: Rows, n_rounds: int, seed: int, validation: Rows | None) -> Any:
+    def _train(self, rows: Labelled, n_rounds: int, seed: int, validation: Labelled | None) -> Any:
         import lightgbm
 
         n_classes = len(self.classes_)
@@ -256,9 +208,10 @@ class LightGBM(Booster):
             "deterministic": True,
             "verbosity": -1,
         }
-        arguments |= self._limits_for_rare_levels(rows[0])
-        training = lightgbm.Dataset(*rows[:2], weight=rows[2], categorical_feature=self.categories_)
-        watched = validation and [training.create_valid(*validation[:2], weight=validation[2])]
+        arguments |= self._limits_for_rare_levels(rows.X)
+        X, y, weights = rows
+        training = lightgbm.Dataset(X, y, weight=weights, categorical_feature=self.categories_)
+        watched = validation and [training.create_valid(*validation)]
         return lightgbm.train(arguments, training, n_rounds, watched)
 
     def _limits_for_rare_levels(self, X: NDArray) -> dict[str, float]:

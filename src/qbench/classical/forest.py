@@ -1,11 +1,18 @@
-"""The random forest."""
+"""scikit-learn's random forest, with less overhead per tree."""
 
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qbench.classical.shortcuts import is_plain_fit, is_plain_table, one_step_of
 from qbench.estimator.weights import in_population, split_by_class, weighted_rows
+
+MUST_BE_DEFAULT = ("bootstrap", "class_weight", "max_samples", "n_jobs", "oob_score", "warm_start")
 
 
 class RandomForest(RandomForestClassifier):
@@ -24,8 +31,33 @@ class RandomForest(RandomForestClassifier):
         """Train on X, shape (n_samples, n_features), labels y, and any sampling weights."""
         weights, X, y = weighted_rows(sample_weight, X, y)
         self._class_weights, weights = split_by_class(y, weights)
-        return super().fit(X, y, weights)
+        is_plain = is_plain_fit(self, RandomForestClassifier(), MUST_BE_DEFAULT, X, y)
+        if weights is not None or self.monotonic_cst is not None or self.verbose or not is_plain:
+            return super().fit(X, y, weights)
+        with one_step_of(self, "n_estimators"):
+            super().fit(X, y)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            self._add_trees(np.asarray(X, np.float32), self.classes_.searchsorted(y))
+        return self
+
+    def _add_trees(self, X: NDArray, y: NDArray) -> None:
+        """Cloning, seeding and dispatching a tree can take longer than growing it."""
+        options, generator = self.estimators_[0].get_params(), np.random.RandomState()
+        seeds = np.random.RandomState(self.random_state).randint(2**31 - 1, size=self.n_estimators)
+        for seed in seeds[1:].tolist():
+            generator.seed(seed)
+            counts = np.bincount(generator.randint(len(X), size=len(X)), minlength=len(X))
+            generator.seed(seed)
+            tree = DecisionTreeClassifier(**options | {"random_state": generator})
+            tree.fit(X, y, sample_weight=counts, check_input=False).random_state = seed
+            self.estimators_.append(tree)
 
     def predict_proba(self, X: ArrayLike) -> NDArray:
         """Return probabilities, shape (n_samples, n_classes)."""
-        return in_population(super().predict_proba(X), self._class_weights)
+        check_is_fitted(self)
+        if self.n_jobs is None and self.n_outputs_ == 1 and is_plain_table(X):
+            rows = validate_data(self, X, dtype=np.float32, reset=False)
+            proba = sum(tree.tree_.predict(rows) for tree in self.estimators_) / len(self)
+        else:
+            proba = super().predict_proba(X)
+        return in_population(proba, self._class_weights)

@@ -1,14 +1,8 @@
-"""scikit-learn's multi-layer perceptron, two to three times as fast on small tables.
-
-To give the same weights, its loop must draw the same random numbers in the same order. That order
-is not public API. If scikit-learn changes it, the model still trains correctly, but no longer
-equals scikit-learn's for the same seed, and tests/classical/test_mlp.py fails.
-"""
+"""scikit-learn's multi-layer perceptron, two to three times as fast on small tables."""
 
 import warnings
 from collections.abc import Iterator
 from itertools import islice
-from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -18,6 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils import gen_batches
 
+from qbench.classical.shortcuts import is_plain_fit, one_step_of
+from qbench.estimator.flat import flatten
 from qbench.estimator.weights import split_by_class, weighted_rows
 
 MUST_BE_DEFAULT = ("early_stopping", "shuffle", "solver", "verbose", "warm_start")
@@ -45,38 +41,19 @@ class MLP(MLPClassifier):
         weights, X, y = weighted_rows(sample_weight, X, y)
         # A warm start would move the biases once more with each call.
         class_weights, weights = (None, weights) if self.warm_start else split_by_class(y, weights)
-        if weights is None and self._can_use_own_loop(X, y):
-            self._fit_in_own_loop(X, y)
+        is_plain = is_plain_fit(self, MLPClassifier(), MUST_BE_DEFAULT, X, y)
+        if weights is None and is_plain and self.activation in ACTIVATIONS:
+            quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+            with quiet, one_step_of(self, "max_iter"):
+                super().fit(X, y)
+            # Two classes share one output, which stands for the second.
+            targets = np.asarray(y)[:, None] == self.classes_[-self.n_outputs_ :]
+            self._train(np.asarray(X), targets & (len(self.classes_) > 1))
         else:
             super().fit(X, y, weights)
         if class_weights is not None:
             self.intercepts_[-1] += np.log(class_weights / class_weights[0])[-self.n_outputs_ :]
         return self
-
-    def _fit_in_own_loop(self, X: ArrayLike, y: ArrayLike) -> None:
-        # One epoch of scikit-learn's checks the arguments and the data, and sets every attribute
-        # that its other methods expect. An invalid count stays, and gets the usual error.
-        max_iter = self.max_iter
-        self.max_iter: int = min(max_iter, 1)
-        try:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                super().fit(X, y)
-        finally:
-            self.max_iter = max_iter
-        # Two classes share one output, which stands for the second.
-        targets = np.asarray(y)[:, None] == self.classes_[-self.n_outputs_ :]
-        self._train(np.asarray(X), targets & (len(self.classes_) > 1))
-
-    def _can_use_own_loop(self, X: ArrayLike, y: ArrayLike) -> bool:
-        default = MLPClassifier()
-        return (
-            all(getattr(self, name) == getattr(default, name) for name in MUST_BE_DEFAULT)
-            and self.activation in ACTIVATIONS
-            and all(isinstance(number, Integral) for number in (self.random_state, self.max_iter))
-            and type(X) is np.ndarray
-            and X.dtype in (np.float32, np.float64)
-            and np.asarray(y).ndim == 1
-        )
 
     def _train(self, X: NDArray, targets: NDArray) -> None:
         self.loss_curve_: list[float] = []
@@ -107,8 +84,9 @@ class MLP(MLPClassifier):
             generator.shuffle(order)
             total = 0.0
             for batch in batches:
-                loss, gradient = self._loss_and_gradient(X[order[batch]], targets[order[batch]])
-                total += loss * (batch.stop - batch.start)
+                rows = order[batch]
+                loss, gradient = self._loss_and_gradient(X.take(rows, 0), targets.take(rows, 0))
+                total += loss * len(rows)
                 n_steps += 1
                 # Not the quantum models' Adam, which rounds differently from scikit-learn's.
                 mean = self.beta_1 * mean + (1 - self.beta_1) * gradient
@@ -124,9 +102,7 @@ class MLP(MLPClassifier):
         for n_in, n_out in (coef.shape for coef in self.coefs_):
             bound = np.sqrt(6 / (n_in + n_out))
             parts += [generator.uniform(-bound, bound, shape) for shape in ((n_in, n_out), n_out)]
-        weights = np.concatenate(parts, axis=None).astype(dtype)
-        pieces = np.split(weights, np.cumsum([part.size for part in parts[:-1]]))
-        views = [piece.reshape(part.shape) for piece, part in zip(pieces, parts, strict=True)]
+        weights, views = flatten(parts, dtype)
         self.coefs_: list[NDArray] = views[::2]
         self.intercepts_: list[NDArray] = views[1::2]
         return weights
@@ -135,7 +111,7 @@ class MLP(MLPClassifier):
         is_relu, inputs, output = self.activation == "relu", list[NDArray](), X
         for coef, intercept in zip(self.coefs_, self.intercepts_, strict=True):
             if is_relu and inputs:
-                np.maximum(output, 0, out=output)
+                output.clip(0, np.inf, out=output)
             inputs.append(output)
             output = output @ coef
             output += intercept

@@ -5,23 +5,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from qbench.estimator.categories import categorical_mask
-from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
-from qbench.grouping.codes import deal, read_groups
-from qbench.metrics.arguments import check_count, check_positive
-from qbench.support.extras import require
-
-N_FOLDS = 5
+from qbench.classical.bagging import Bagged
+from qbench.estimator.classifier import draw_seed
+from qbench.metrics.arguments import check_count
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RealMLP(TableClassifier):
+class RealMLP(Bagged):
     """RealMLP with its tuned defaults (Holzmüller et al., 2024). It needs the extra `realmlp`.
 
     Unlike pytabkit's default, it keeps the epoch with the lowest log-loss on held-out rows, and
@@ -40,49 +36,33 @@ class RealMLP(TableClassifier):
         The threads, and the seed of the folds and of the library.
     """
 
-    # The most levels of a category that a study gives it.
-    max_levels: ClassVar[int] = 2**31
-    keeps_training_rows = False
-    _input = {"dtype": float, **ALLOW_NAN}
+    _extra, _bag = "realmlp", "networks_"
 
-    bag_up_to: int = 2000
     epochs: int = 256
     learning_rate: float = 0.04
-    categorical_features: ArrayLike | None = None
-    n_jobs: int = 1
-    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y. NaN is a missing value.
 
         Rows with the same value in `groups` are held out together for the early stopping.
         """
-        require("realmlp", "RealMLP")
-        check_count("bag_up_to", self.bag_up_to, minimum=0)
         check_count("epochs", self.epochs)
         check_count("n_jobs", self.n_jobs)
-        check_positive("learning_rate", self.learning_rate)
-        rows, indices = self._read_training_rows(X, y)
-        if not 1 < len(self.classes_) < len(rows):
-            raise ValueError("Early stopping needs more than one class, and two rows of one class.")
-        self.is_category_ = categorical_mask(self.categorical_features, self.n_features_in_)
+        rows, indices, _ = self._read_training_rows(X, y)
+        rng = check_random_state(self.random_state)
+        held_out = self._held_out(indices, groups, rng)
+        self.is_category_ = self._categorical_mask()
         self.levels_ = [np.unique(own[~np.isnan(own)]) for own in rows.T[self.is_category_]]
         numbers = np.ma.masked_invalid(rows[:, ~self.is_category_])
         self.has_gaps_ = numbers.count(axis=0) < len(rows)
         self.medians_ = np.array([np.ma.median(own) if own.count() else 0 for own in numbers.T])
-
-        rng = check_random_state(self.random_state)
-        folds = deal(indices, read_groups(groups, len(rows)), N_FOLDS, rng)
-        n_networks = N_FOLDS if len(rows) <= self.bag_up_to else 1
         self.networks_ = [
-            self._train(rows, indices, folds == fold, self.epochs, int(rng.randint(2**31 - 1)))
-            for fold in np.unique(folds[folds >= 0])[:n_networks]
+            self._train(rows, indices, out, self.epochs, draw_seed(rng)) for out in held_out
         ]
         return self
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return the mean of the networks' probabilities, shape (n_samples, n_classes)."""
-        rows = self._filled(self._read_new_rows(X))
+    def _probabilities(self, X: NDArray) -> NDArray:
+        rows = self._filled(X)
         with _lightning_alone():
             proba = np.sum([each.predict_proba(rows) for each in self.networks_], 0, dtype=float)
         return proba / proba.sum(axis=1, keepdims=True)
@@ -111,22 +91,10 @@ class RealMLP(TableClassifier):
                 rows, y, val_idxs=np.flatnonzero(is_held_out), cat_indicator=is_category
             )
 
-    # pytabkit has no format but pickle, which can run any code. So only the tensors are saved.
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if "networks_" in state:
-            state["networks_"] = [
-                [tensor.numpy() for tensor in _tensors(network)] for network in self.networks_
-            ]
-        return state
+    def _dump(self, network: Any) -> list[NDArray]:
+        return [tensor.numpy() for tensor in _tensors(network)]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "networks_" in state:
-            require("realmlp", "RealMLP")
-            self.networks_ = list(map(self._rebuilt, self.networks_))
-
-    def _rebuilt(self, arrays: list[NDArray]) -> Any:
+    def _load(self, arrays: list[NDArray]) -> Any:
         """Only a fit builds the layers. Made-up rows with all levels and classes give the same."""
         n_rows = max(8, len(self.classes_), *map(len, self.levels_))
         X = np.random.default_rng(0).normal(size=(n_rows, self.n_features_in_))

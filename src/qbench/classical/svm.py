@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils import check_random_state
 
-from qbench.estimator.classifier import TableClassifier
+from qbench.estimator.classifier import Seed, TableClassifier
 from qbench.estimator.weights import split_by_class, weighted_rows
 from qbench.grouping.codes import ALWAYS_TRAINS, deal, is_grouped, read_groups
 from qbench.metrics.arguments import check_choice
@@ -43,7 +43,7 @@ class SVM(TableClassifier):
     degree: int = 3
     coef0: float = 0.0
     probability: str = "platt"
-    random_state: int | np.random.RandomState | None = None
+    random_state: Seed = None
 
     def why_rows_are_kept(self, smallest_class: int) -> str | None:
         """Return the reason why the fitted model holds training rows, or None."""
@@ -61,8 +61,7 @@ class SVM(TableClassifier):
 
         Rows with the same value in `groups` are held out together for the Platt fit.
         """
-        weights, X, y, groups = weighted_rows(sample_weight, X, y, groups)
-        rows, indices = self._read_training_rows(X, y)
+        rows, indices, weights = self._read_training_rows(X, y, sample_weight)
         if len(self.classes_) < 2:
             raise ValueError("An SVM needs at least two classes, got one class.")
         check_choice("probability", self.probability, ("platt", "unfitted"))
@@ -76,7 +75,7 @@ class SVM(TableClassifier):
         if self.probability == "platt":
             # A class's only row is duplicated, so that it can be both trained on and held out.
             copies = np.where(np.bincount(indices)[indices] == 1, 2, 1)
-            codes = read_groups(groups, len(rows))
+            codes = read_groups(weighted_rows(sample_weight, groups)[1], len(rows))
             class_weights = split_by_class(indices, weights)[0]
             if class_weights is not None:
                 # The classes keep their shares of the sample for the margin, since that of a rare
@@ -84,36 +83,28 @@ class SVM(TableClassifier):
                 machine.set_params(class_weight=dict(enumerate(1 / class_weights)))
                 weights = (weights / copies).repeat(copies)
             rows, indices = rows.repeat(copies, axis=0), indices.repeat(copies)
-            folds = (
-                self._group_folds(indices, codes.repeat(copies))
-                if is_grouped(codes)
-                else self._folds(indices)
-            )
+            folds = self._folds(indices, codes.repeat(copies) if is_grouped(codes) else None)
             machine = CalibratedClassifierCV(machine, cv=folds, ensemble=False)
         self.machine_ = machine.fit(rows, indices, sample_weight=weights)
         return self
 
-    def _folds(self, y: NDArray) -> list[tuple[NDArray, NDArray]]:
-        n_folds = min(PLATT_FOLDS, np.bincount(y).max())
-        splitter = StratifiedKFold(n_folds, shuffle=True, random_state=self.random_state)
-        with warnings.catch_warnings():
-            # With two rows of a class, every training fold has at least one.
-            warnings.filterwarnings("ignore", "The least populated class")
-            return list(splitter.split(y, y))
-
-    def _group_folds(self, y: NDArray, groups: NDArray) -> list[tuple[NDArray, NDArray]]:
+    def _folds(self, y: NDArray, groups: NDArray | None) -> list[tuple[NDArray, NDArray]]:
+        if groups is None:
+            n_folds = min(PLATT_FOLDS, np.bincount(y).max())
+            splitter = StratifiedKFold(n_folds, shuffle=True, random_state=self.random_state)
+            # It warns of a small class. With two rows of one, every training fold has at least one.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                return list(splitter.split(y, y))
         folds = deal(y, groups, PLATT_FOLDS, check_random_state(self.random_state))
         # Every row must be held out once, so the only group of a class is parted.
         parted = np.flatnonzero(folds == ALWAYS_TRAINS)
         folds[parted[np.argsort(y[parted], kind="stable")]] = np.arange(len(parted)) % PLATT_FOLDS
         return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return probabilities, shape (n_samples, n_classes)."""
-        rows = self._read_new_rows(X)
+    def _probabilities(self, X: NDArray) -> NDArray:
         if self.probability == "platt":
-            return self.machine_.predict_proba(rows)
-        margins = self.machine_.decision_function(rows)
+            return self.machine_.predict_proba(X)
+        margins = self.machine_.decision_function(X)
         if margins.ndim == 1:
             margins = np.column_stack([np.zeros_like(margins), margins])
         return softmax(margins, axis=1)

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from qbench.estimator.categories import categorical_mask
-from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
+from qbench.estimator.classifier import ALLOW_NAN, Seed, TableClassifier, draw_seed
 from qbench.metrics.arguments import check_count
 from qbench.support.environment import is_offline, supplied_folders
 from qbench.support.errors import QbenchError, describe
@@ -76,23 +75,21 @@ class TabICL(TableClassifier):
     categorical_features: ArrayLike | None = None
     device: str = "cpu"
     n_jobs: int = 1
-    random_state: int | np.random.RandomState | None = None
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Store X, shape (n_samples, n_features), and labels y. NaN is a missing value."""
         check_count("n_estimators", self.n_estimators)
         check_count("n_jobs", self.n_jobs)
-        rows, self.labels_ = self._read_training_rows(X, y)
-        self.is_category_ = categorical_mask(self.categorical_features, self.n_features_in_)
+        rows, self.labels_, _ = self._read_training_rows(X, y)
+        self.is_category_ = self._categorical_mask()
         self.rows_ = self._coded(rows)
-        self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.seed_ = draw_seed(check_random_state(self.random_state))
         self.model_ = self._prepare()
         return self
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return the probabilities, shape (n_samples, n_classes)."""
-        rows = self._coded(self._read_new_rows(X))
-        batches = np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
+    def _probabilities(self, X: NDArray) -> NDArray:
+        batches = np.split(self._coded(X), range(ROWS_AT_ONCE, len(X), ROWS_AT_ONCE))
         proba = np.vstack([self.model_.predict_proba(batch) for batch in batches], dtype=float)
         return proba / proba.sum(axis=1, keepdims=True)
 

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
 
-from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
-from qbench.estimator.weights import weighted_rows
+from qbench.estimator.classifier import ALLOW_NAN, Seed, TableClassifier
 from qbench.metrics.arguments import check_at_least
 
 OWN_PARAMETERS = ("m", "curtail_below")
@@ -61,7 +60,7 @@ class DecisionTree(TableClassifier):
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
-    random_state: int | np.random.RandomState | None = None
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on X, shape (n_samples, n_features), labels y, and any sampling weights.
@@ -72,8 +71,7 @@ class DecisionTree(TableClassifier):
         tree_parameters = self.get_params()
         for name in OWN_PARAMETERS:
             check_at_least(name, tree_parameters.pop(name), 0)
-        weights, X, y = weighted_rows(sample_weight, X, y)
-        rows, indices = self._read_training_rows(X, y)
+        rows, indices, weights = self._read_training_rows(X, y, sample_weight)
         tree = DecisionTreeClassifier(**tree_parameters)
         if weights is not None:
             # A few light rows would otherwise get a leaf that covers many heavy ones in new data.
@@ -104,7 +102,5 @@ class DecisionTree(TableClassifier):
                     predicting[child] = predicting[parent]
         return predicting
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return probabilities, shape (n_samples, n_classes)."""
-        rows = self._read_new_rows(X)
-        return self.node_proba_[self.estimator_.apply(rows)]
+    def _probabilities(self, X: NDArray) -> NDArray:
+        return self.node_proba_[self.estimator_.apply(X)]

@@ -9,35 +9,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench import metrics
-from qbench.metrics.arguments import check_choice
 
 History = list[dict[str, float]]
-
-SCHEDULES = ("constant", "plateau", "step", "cosine")
 
 PLATEAU_EPOCHS = 10
 PLATEAU_MIN_GAIN = 1e-4
 PLATEAU_MIN_RATE = 5e-7
 
 
-def validation_scores(y: NDArray, proba: NDArray, loss: float) -> dict[str, float]:
+def validation_scores(
+    y: NDArray, proba: NDArray, loss: float, weights: NDArray | None = None
+) -> dict[str, float]:
     """Score one epoch on the whole validation set. A mean of mini-batch ECEs is not the ECE."""
-    return {
-        "val_loss": loss,
-        "val_accuracy": metrics.accuracy(y, proba),
-        "val_ece": metrics.ece(y, proba),
-        "val_classwise_ece": metrics.classwise_ece(y, proba),
-    }
+    scores = (metrics.accuracy, metrics.ece, metrics.classwise_ece)
+    found = {f"val_{score.__name__}": score(y, proba, sample_weight=weights) for score in scores}
+    return {"val_loss": loss, **found}
 
 
-def check_schedule(schedule: str, has_validation: bool) -> None:
-    check_choice("schedule", schedule, SCHEDULES)
-    if schedule == "plateau":
-        require_validation("schedule='plateau'", has_validation)
-
-
-def require_validation(option: str, has_validation: bool) -> None:
-    if not has_validation:
+def check_validation(X_val: object, y_val: object, schedule: str, patience: object = None) -> None:
+    if (X_val is None) != (y_val is None):
+        raise ValueError("X_val and y_val must be given together.")
+    if X_val is None and (schedule == "plateau" or patience is not None):
+        option = "schedule='plateau'" if schedule == "plateau" else "patience"
         raise ValueError(
             f"{option} needs validation rows: pass X_val and y_val to fit, "
             "or set `refit: false` for this model in the study."

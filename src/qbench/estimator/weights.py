@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_consistent_length, indexable
+from sklearn.utils import _safe_indexing, check_consistent_length, indexable
 
 from qbench.metrics.weights import check_weights, normalised
 
@@ -32,13 +32,9 @@ def weighted_rows(sample_weight: ArrayLike | None, *arrays: Any) -> tuple[Any, .
     check_consistent_length(given, *arrays)
     kept, weights = check_weights(given, len(given))
     if not isinstance(kept, slice):
-        arrays = tuple(a if a is None else _take(a, kept) for a in indexable(*arrays))
+        # `_safe_indexing` is public, despite its name.
+        arrays = tuple(a if a is None else _safe_indexing(a, kept) for a in indexable(*arrays))
     return fit_weights(weights), *arrays
-
-
-def _take(table: Any, is_kept: NDArray) -> Any:
-    table = table if hasattr(table, "shape") else np.asarray(table)
-    return getattr(table, "iloc", table)[np.flatnonzero(is_kept)]
 
 
 def split_by_class(y: ArrayLike, weights: NDArray | None) -> tuple[NDArray | None, NDArray | None]:
@@ -55,7 +51,7 @@ def split_by_class(y: ArrayLike, weights: NDArray | None) -> tuple[NDArray | Non
         return None, weights
     y = np.unique(np.ravel(y), return_inverse=True)[1]
     means = np.bincount(y, weights) / np.bincount(y)
-    return means, fit_weights((weights / means[y]).astype(np.float32).astype(np.float64))
+    return means, fit_weights((weights / means[y]).astype(np.float32))
 
 
 def in_population(scores: NDArray, class_weights: NDArray | None) -> NDArray:

@@ -7,6 +7,7 @@ import numpy as np
 from keras import layers
 from numpy.typing import NDArray
 
+from qbench.estimator.classifier import draw_seed
 from qbench.neural.qmdm import QMDM
 from qbench.neural.training import ImageClassifier
 
@@ -99,7 +100,7 @@ class LeNet5QMDM(ImageClassifier):
             n_components=self.n_components,
             gamma=self.gamma,
             rank=self.rank,
-            seed=int(rng.randint(2**31 - 1)),
+            seed=draw_seed(rng),
             feature_seed=self.feature_seed,
             name="qmdm",
         )
@@ -130,4 +131,4 @@ def _convolutions(images: NDArray, rng: np.random.RandomState) -> keras.Sequenti
 
 
 def _glorot(rng: np.random.RandomState) -> keras.Initializer:
-    return keras.initializers.GlorotUniform(seed=int(rng.randint(2**31 - 1)))
+    return keras.initializers.GlorotUniform(seed=draw_seed(rng))

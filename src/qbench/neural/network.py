@@ -7,6 +7,7 @@ import numpy as np
 from keras import layers
 from numpy.typing import NDArray
 
+from qbench.estimator.classifier import draw_seed
 from qbench.metrics.arguments import check_choice, check_flag
 from qbench.neural.qmdm import QMDM
 from qbench.neural.training import ImageClassifier
@@ -55,7 +56,7 @@ class ImageNetwork(ImageClassifier):
         def convolve(
             maps: keras.KerasTensor, width: int, size: int, stride: int = 1
         ) -> keras.KerasTensor:
-            start = keras.initializers.HeNormal(int(rng.randint(2**31 - 1)))
+            start = keras.initializers.HeNormal(draw_seed(rng))
             layer = layers.Conv2D(
                 width, size, stride, "same", use_bias=False, kernel_initializer=start
             )

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from qbench.estimator.classifier import draw_seed
 from qbench.neural.precision import full_precision
 
 TOTAL_FLOOR = 1e-10
@@ -68,7 +69,7 @@ class QMDM(keras.layers.Layer):
         D, d = self.n_components, self.rank
 
         def orthogonal(n_rows: int) -> Any:
-            return keras.initializers.Orthogonal(seed=int(rng.randint(2**31 - 1)))((n_rows, d))
+            return keras.initializers.Orthogonal(seed=draw_seed(rng))((n_rows, d))
 
         def weight(name: str, values: Any) -> keras.Variable:
             variable = self.add_weight(name=name, shape=tuple(values.shape), initializer="zeros")

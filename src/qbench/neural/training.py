@@ -1,6 +1,6 @@
 """The training loop of the image networks."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from qbench.estimator import epochs
-from qbench.estimator.classifier import Classifier
+from qbench.estimator.classifier import Classifier, Seed, draw_seed
 from qbench.metrics.arguments import check_choice
 from qbench.neural.augmentation import augment
 from qbench.neural.precision import describe_tf32
@@ -28,7 +28,7 @@ LOSSES = {"cross_entropy": "categorical_crossentropy", "squared_error": "mean_sq
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ImageClassifier(Classifier, ABC):
+class ImageClassifier(Classifier):
     """A Keras network behind scikit-learn's interface, trained by Adam on augmented images."""
 
     keeps_training_rows = False
@@ -41,7 +41,7 @@ class ImageClassifier(Classifier, ABC):
     max_shift: float = 0.1
     flip: bool = False
     label_smoothing: float = 0.0
-    random_state: int | np.random.RandomState | None = None
+    random_state: Seed = None
     loss = "cross_entropy"
 
     @property
@@ -71,16 +71,15 @@ class ImageClassifier(Classifier, ABC):
         """
         images = _check_images(X)
         check_consistent_length(images, y)
-        if (X_val is None) != (y_val is None):
-            raise ValueError("X_val and y_val must be given together.")
+        check_choice("schedule", self.schedule, ("constant", "plateau", "step", "cosine"))
+        epochs.check_validation(X_val, y_val, self.schedule)
         check_choice("loss", self.loss, LOSSES)
         if not 0 <= self.label_smoothing < 1:
             raise ValueError(f"label_smoothing must lie in [0, 1), got {self.label_smoothing!r}.")
-        epochs.check_schedule(self.schedule, has_validation=X_val is not None)
         self.classes_, indices = np.unique(y, return_inverse=True)
 
         rng = check_random_state(self.random_state)
-        epoch_seed = rng.randint(2**31 - 1)
+        epoch_seed = draw_seed(rng)
         self.model_ = self._build(images, rng)
         optimiser = self._compile()
         variables = [*self.model_.weights, *optimiser.variables]

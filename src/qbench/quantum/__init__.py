@@ -3,11 +3,14 @@
 They follow scikit-learn's conventions, and all but ExactQMC expect scaled inputs.
 """
 
-from qbench.quantum.dmkdc import DMKDC
-from qbench.quantum.exact.classifier import ExactQMC
-from qbench.quantum.kqm import KQM
-from qbench.quantum.qmc import QMC
-from qbench.quantum.qmc_d import QMCD
-from qbench.quantum.qmc_sgd import QMCSGD
+from qbench.estimator.exports import lazy_exports
 
-__all__ = ["DMKDC", "KQM", "QMC", "QMCD", "QMCSGD", "ExactQMC"]
+__all__, __getattr__, __dir__ = lazy_exports(
+    __name__,
+    DMKDC="dmkdc",
+    KQM="kqm",
+    QMC="qmc",
+    QMCD="qmc_d",
+    QMCSGD="qmc_sgd",
+    ExactQMC="exact.classifier",
+)

@@ -1,19 +1,19 @@
 """What every density-matrix classifier shares: input checks, and normalising the scores."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import gen_batches
 from sklearn.utils.metaestimators import available_if
 
-from qbench.estimator.classifier import TableClassifier
+from qbench.estimator.classifier import Labelled, TableClassifier
 
 # Rows handled at once, so that memory does not grow with the table.
 BLOCK_ROWS = 1024
 
 
-class MeasurementClassifier(TableClassifier, ABC):
+class MeasurementClassifier(TableClassifier):
     """A classifier whose probabilities are proportional to non-negative class scores."""
 
     _input = {"dtype": [np.float64, np.float32], "order": "C"}
@@ -26,12 +26,12 @@ class MeasurementClassifier(TableClassifier, ABC):
         """Return the scores of a block of rows, shape (n_rows, n_classes)."""
 
     def _read_training_rows(
-        self, X: ArrayLike, y: ArrayLike, row_weights: NDArray | None = None
-    ) -> tuple[NDArray, NDArray]:
-        rows, indices = super()._read_training_rows(X, y)
-        counts = np.bincount(indices, row_weights)
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Labelled:
+        rows = super()._read_training_rows(X, y, sample_weight)
+        counts = np.bincount(rows.y, rows.weights)
         self.class_prior_ = counts / counts.sum()
-        return rows, indices
+        return rows
 
     def _probabilities(self, X: NDArray) -> NDArray[np.float64]:
         proba = np.empty((len(X), len(self.classes_)))
@@ -60,13 +60,5 @@ class MeasurementClassifier(TableClassifier, ABC):
         """
         rows = self._read_new_rows(X)
         with np.errstate(divide="ignore"):
-            return np.concatenate(
-                [self._log_density(rows[block]) for block in gen_batches(len(rows), BLOCK_ROWS)]
-            )
-
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return finite rows that sum to 1, shape (n_samples, n_classes).
-
-        A row whose measurement is undefined (0/0, or an overflow) gets the training class shares.
-        """
-        return self._probabilities(self._read_new_rows(X))
+            blocks = gen_batches(len(rows), BLOCK_ROWS)
+            return np.concatenate([self._log_density(rows[block]) for block in blocks])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
-from qbench.metrics.weights import part
+from qbench.estimator.classifier import Labelled
 from qbench.quantum.base import BLOCK_ROWS
 from qbench.quantum.fourier import fourier_states
 
@@ -26,28 +26,30 @@ def holds_states(block: NDArray) -> bool:
     return len(block) < block.shape[1]
 
 
-def add_rows(
-    block: NDArray, state: str, X: NDArray, row_weights: NDArray | None, W: NDArray, b: NDArray
-) -> NDArray:
-    """Return the block with the rows of X added."""
+def add_rows(block: NDArray, state: str, rows: Labelled, W: NDArray, b: NDArray) -> NDArray:
     if state == "mixed":
-        if len(block) + len(X) < len(b):
-            return np.vstack([block, fourier_states(X, W, b, row_weights)])
-        total = density_block(X, W, b, row_weights)
+        if len(block) + len(rows.X) < len(b):
+            return np.vstack([block, fourier_states(rows.X, W, b, rows.weights)])
+        total = density_block(rows, W, b)
         if len(block):
-            total += block.T @ block if holds_states(block) else block
+            total += as_matrix(block, state)
         return total
-    for rows in gen_batches(len(X), BLOCK_ROWS):
-        states = fourier_states(X[rows], W, b)
-        terms = states if state == "pure" else states * states
-        if row_weights is not None:
-            terms *= row_weights[rows, None]
+    for X, _, weights in map(rows.take, gen_batches(len(rows.X), BLOCK_ROWS)):
+        terms = fourier_states(X, W, b) ** (1 if state == "pure" else 2)
+        if weights is not None:
+            terms *= weights[:, None]
         block = block + terms.sum(axis=0, dtype=float)
     return block
 
 
+def as_matrix(block: NDArray, state: str) -> NDArray:
+    if state == "mixed":
+        return block.T @ block if holds_states(block) else block
+    return np.outer(block, block) if state == "pure" else np.diag(block)
+
+
 def measure(block: NDArray, state: str, states: NDArray) -> NDArray:
-    """Return ψᵀRψ for each row ψ of `states`, where R is the matrix that the block stands for."""
+    """Return ψᵀRψ for each row ψ of `states`, without forming R = `as_matrix(block)`."""
     if state == "pure":
         return (states @ block) ** 2
     if state == "classical":
@@ -66,13 +68,11 @@ def measure(block: NDArray, state: str, states: NDArray) -> NDArray:
     return np.maximum(total, 0)
 
 
-def density_block(
-    X: NDArray, W: NDArray, b: NDArray, row_weights: NDArray | None = None
-) -> NDArray:
-    """Return Σ ψ(x)ψ(x)ᵀ over the rows of X, shape (D, D)."""
-    total = np.zeros((len(b), len(b)), np.result_type(X, W))
+def density_block(rows: Labelled, W: NDArray, b: NDArray) -> NDArray:
+    """Return Σ ψ(x)ψ(x)ᵀ over the rows, shape (D, D)."""
+    total = np.zeros((len(b), len(b)), np.result_type(rows.X, W))
     # Each block also costs passes over the D × D sum, so a large D takes more rows at once.
-    for block in gen_batches(len(X), max(BLOCK_ROWS, 2 * len(b))):
-        states = fourier_states(X[block], W, b, part(row_weights, block))
+    for X, _, weights in map(rows.take, gen_batches(len(rows.X), max(BLOCK_ROWS, 2 * len(b)))):
+        states = fourier_states(X, W, b, weights)
         total += states.T @ states
     return total

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 
+from qbench.estimator.classifier import Labelled
 from qbench.metrics.arguments import check_choice
-from qbench.metrics.weights import part
 from qbench.quantum.training.adam import Weights
 from qbench.quantum.training.features import FourierClassifier, fourier_cosines
 from qbench.quantum.training.loop import Backward
@@ -56,24 +57,16 @@ class DMKDC(FourierClassifier):
     priors: str = "equal"
     epochs: int = 0
 
-    def _initial_matrix(
-        self,
-        X: NDArray,
-        y: NDArray,
-        row_weights: NDArray | None,
-        W: NDArray,
-        b: NDArray,
-        rng: np.random.RandomState,
-    ) -> Weights:
+    def _initial_matrix(self, rows: Labelled, features: Weights, rng: RandomState) -> Weights:
         check_choice("priors", self.priors, ("equal", "empirical"))
-        n_classes = len(self.classes_)
+        n_classes, D = len(self.classes_), self.n_components
         equal = np.full(n_classes, 1 / n_classes)
         self.priors_ = equal if self.priors == "equal" else self.class_prior_
 
-        rank = min(self.rank or len(b), len(b), np.bincount(y).max())
-        V, l = np.empty((len(b), n_classes, rank), X.dtype), np.zeros((n_classes, rank))
+        rank = min(self.rank or D, D, np.bincount(rows.y).max())
+        V, l = np.empty((D, n_classes, rank), rows.X.dtype), np.zeros((n_classes, rank))
         for k in range(n_classes):
-            values, vectors = class_spectrum(X[y == k], part(row_weights, y == k), W, b)
+            values, vectors = class_spectrum(rows.take(rows.y == k), **features)
             # A class with fewer rows than the rank repeats its vectors, at weight 0.
             V[:, k] = vectors[:, np.arange(rank) % len(values)]
             l[k, : len(values)] = values[:rank]

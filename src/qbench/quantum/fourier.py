@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
+from qbench.estimator.classifier import Labelled
 from qbench.metrics.arguments import check_count, check_positive
 from qbench.quantum.base import BLOCK_ROWS
 
@@ -26,20 +27,15 @@ def _total_variance(X: NDArray, row_weights: NDArray | None) -> float:
     return float(sum(np.vdot(block, block) for block in deviations)) / len(X)
 
 
-def draw_fourier_weights(
-    X: NDArray,
-    n_components: int,
-    gamma: float | str,
-    rng: np.random.RandomState,
-    row_weights: NDArray | None = None,
-) -> tuple[NDArray, NDArray]:
+def draw_features(
+    rows: Labelled, n_components: int, gamma: float | str, rng: np.random.RandomState
+) -> dict[str, NDArray]:
     """Draw W, shape (n_features, n_components), then b, as scikit-learn's RBFSampler does."""
     check_count("n_components", n_components)
-    W = rng.normal(
-        0, np.sqrt(2 * resolve_gamma(gamma, X, row_weights)), size=(X.shape[1], n_components)
-    )
+    deviation = np.sqrt(2 * resolve_gamma(gamma, rows.X, rows.weights))
+    W = rng.normal(0, deviation, size=(rows.X.shape[1], n_components))
     b = rng.uniform(0, 2 * np.pi, size=n_components)
-    return W.astype(X.dtype), b.astype(X.dtype)
+    return {"W": W.astype(rows.X.dtype), "b": b.astype(rows.X.dtype)}
 
 
 def fourier_states(

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
+from qbench.estimator.classifier import Labelled
 from qbench.metrics.arguments import check_choice, check_count, check_positive
 from qbench.metrics.weights import part
 from qbench.quantum.training.adam import Weights
 from qbench.quantum.training.kernels import KERNELS, squared_distances
-from qbench.quantum.training.loop import TINY, Backward, TrainedClassifier, choose_generator
+from qbench.quantum.training.loop import TINY, Backward, TrainedClassifier
 from qbench.quantum.training.sums import column_sums, row_sums
 
 TERM_FLOOR = 1e-10
@@ -70,29 +72,22 @@ class KQM(TrainedClassifier):
         tags.classifier_tags.poor_score = self.kernel == "cosine"
         return tags
 
-    def _initial_weights(
-        self, X: NDArray, y: NDArray, row_weights: NDArray | None, rng: np.random.RandomState
-    ) -> Weights:
+    def _initial_weights(self, rows: Labelled, rng: RandomState) -> Weights:
         check_count("n_prototypes", self.n_prototypes)
         check_choice("kernel", self.kernel, KERNELS)
         check_choice("init", self.init, ("stratified", "balanced", "random"))
-        chosen = self._draw_prototypes(y, row_weights, choose_generator(self.prototype_seed, rng))
-        weights = {
-            "C": X[chosen],
-            "B": np.eye(len(self.classes_))[y[chosen]],
-            "l": np.full(len(chosen), 1 / len(chosen)),
-        }
+        rng = rng if self.prototype_seed is None else RandomState(self.prototype_seed)
+        C, y, _ = rows.take(self._draw_prototypes(rows.y, rows.weights, rng))
+        weights = {"C": C, "B": np.eye(len(self.classes_))[y], "l": np.full(len(y), 1 / len(y))}
         if self.kernel != "cosine":
-            weights["sigma"] = np.array(self._starting_sigma(X[chosen]))
+            weights["sigma"] = np.array(self._starting_sigma(C))
         if self.kernel == "polynomial":
             weights["alpha"] = np.array(STARTING_ALPHA)
         return weights
 
-    def _draw_prototypes(
-        self, y: NDArray, row_weights: NDArray | None, rng: np.random.RandomState
-    ) -> NDArray:
+    def _draw_prototypes(self, y: NDArray, weights: NDArray | None, rng: RandomState) -> NDArray:
         if self.init == "random":
-            return rng.choice(len(y), self.n_prototypes, p=_chances(row_weights))
+            return rng.choice(len(y), self.n_prototypes, p=_chances(weights))
         n_classes = len(self.classes_)
         shares = np.full(n_classes, 1 / n_classes) if self.init == "balanced" else self.class_prior_
         # Rounding the running total keeps the sum at n_prototypes.
@@ -100,7 +95,7 @@ class KQM(TrainedClassifier):
         chosen = []
         for k, quota in enumerate(np.maximum(quotas, 1).astype(int)):
             members = np.flatnonzero(y == k)
-            chances, repeats = _chances(part(row_weights, members)), self.init == "balanced"
+            chances, repeats = _chances(part(weights, members)), self.init == "balanced"
             size = quota if repeats else min(quota, len(members))
             chosen.append(rng.choice(members, size, replace=repeats, p=chances))
         return np.concatenate(chosen)
@@ -149,5 +144,5 @@ class KQM(TrainedClassifier):
         return terms.dot(shares), backward
 
 
-def _chances(row_weights: NDArray | None) -> NDArray | None:
-    return None if row_weights is None else row_weights / row_weights.sum()
+def _chances(weights: NDArray | None) -> NDArray | None:
+    return None if weights is None else weights / weights.sum()

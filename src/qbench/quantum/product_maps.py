@@ -1,29 +1,30 @@
 """Tensor-product feature maps: each column is rescaled to a domain, then mapped to a state."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, softmax, xlogy
-
-from qbench.metrics.arguments import check_count, check_flag, check_positive
 
 # Wide enough that a category still matches after conversion to float32.
 SAME_CATEGORY_RTOL = 1e-6
 UNSEEN = -1
 
 
+@dataclass
 class ProductMap(ABC):
-    """ψ(x) = φ(x_1) ⊗ … ⊗ φ(x_p). With `rescale`, the domain is learned from the rows X."""
+    """ψ(x) = φ(x_1) ⊗ … ⊗ φ(x_p). With `rescale`, the domain is learned from the rows."""
 
-    def __init__(self, X: NDArray, n_levels: int, rescale: bool) -> None:
-        check_count("n_levels", n_levels, minimum=2)
-        check_flag("rescale", rescale)
-        self.n_levels = n_levels
-        self.rescale = rescale
-        if rescale:
+    n_levels: int
+    rescale: bool
+
+    def fit(self, X: NDArray) -> Self:
+        if self.rescale:
             self._learn_domain(X)
         self.check_domain(X)
+        return self
 
     def column_states(self, X: NDArray, column: int) -> NDArray:
         """Return φ of one column, shape (n_rows, n_levels)."""
@@ -41,9 +42,9 @@ class ProductMap(ABC):
                 f"got {X[row, column]} in column {column}."
             )
 
-    @abstractmethod
     def _in_domain(self, X: NDArray) -> tuple[NDArray, str]:
         """Return which values lie in the domain, and the domain in words."""
+        return np.isfinite(X), "real numbers"
 
     @abstractmethod
     def _learn_domain(self, X: NDArray) -> None: ...
@@ -109,26 +110,20 @@ class IntervalMap(ProductMap):
         return self.top * np.clip((x - self.lowest[column]) / self.spans[column], 0, 1)
 
 
+@dataclass
 class SoftmaxMap(IntervalMap):
+    beta: float
     top = 1.0
-
-    def __init__(self, X: NDArray, n_levels: int, rescale: bool, beta: float) -> None:
-        check_positive("beta", beta)
-        super().__init__(X, n_levels, rescale)
-        self.beta = beta
 
     def _amplitudes(self, x: NDArray) -> NDArray:
         """φ_a² ∝ exp(−β (x − a/(m − 1))²)."""
         return _moduli(-self.beta * (x[:, None] - np.linspace(0, 1, self.n_levels)) ** 2)
 
 
+@dataclass
 class SqueezedMap(IntervalMap):
+    squeezing: float
     top = np.pi
-
-    def __init__(self, X: NDArray, n_levels: int, rescale: bool, squeezing: float) -> None:
-        check_positive("squeezing", squeezing)
-        super().__init__(X, n_levels, rescale)
-        self.squeezing = squeezing
 
     def _amplitudes(self, x: NDArray) -> NDArray:
         """φ_a ∝ √(2a)! / (2^a a!) · (−e^{ix} tanh r)^a."""
@@ -137,15 +132,11 @@ class SqueezedMap(IntervalMap):
         return (-1) ** a * np.exp(1j * x[:, None] * a) * _moduli(log_squares)
 
 
+@dataclass
 class CoherentMap(ProductMap):
     """Columns are centred, since the truncated series is best near 0. γ is in their units."""
 
-    def __init__(self, X: NDArray, n_levels: int, rescale: bool, gamma: float) -> None:
-        super().__init__(X, n_levels, rescale)
-        self.gamma = gamma
-
-    def _in_domain(self, X: NDArray) -> tuple[NDArray, str]:
-        return np.isfinite(X), "real numbers"
+    gamma: float
 
     def _learn_domain(self, X: NDArray) -> None:
         self.means = X.mean(axis=0, dtype=np.float64)

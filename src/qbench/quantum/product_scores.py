@@ -8,30 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
+from qbench.estimator.classifier import Labelled
+from qbench.metrics.weights import weighted
 from qbench.quantum.product_maps import ProductMap
 
 TRAINING_BLOCK_ROWS = 256
 
 
 def product_scores(
-    feature_map: ProductMap,
-    state: str,
-    X: NDArray,
-    rows: NDArray,
-    y: NDArray,
-    n_classes: int,
-    row_weights: NDArray | None,
+    feature_map: ProductMap, state: str, X: NDArray, training: Labelled, n_classes: int
 ) -> NDArray:
-    """Return the class scores of X, up to a factor per row, given the training rows and classes."""
+    """Return the class scores of X, up to a factor per row."""
     # `sums` is kept in units of exp(peak), the largest term so far.
     peak = np.full((len(X), 1), np.finfo(float).min)
     sums = np.zeros((len(X), n_classes))
-    for block in gen_batches(len(rows), TRAINING_BLOCK_ROWS):
-        logs, phases = _log_terms(feature_map, state, X, rows[block])
+    for rows, y, weights in map(training.take, gen_batches(len(training.y), TRAINING_BLOCK_ROWS)):
+        logs, phases = _log_terms(feature_map, state, X, rows)
         previous, peak = peak, np.maximum(peak, logs.max(axis=1, keepdims=True))
-        memberships = y[block, None] == np.arange(n_classes)
-        if row_weights is not None:
-            memberships = memberships * row_weights[block, None]
+        memberships = weighted(y[:, None] == np.arange(n_classes), weights)
         sums = sums * np.exp(previous - peak) + (phases * np.exp(logs - peak)) @ memberships
     return np.abs(sums) ** 2 if state == "pure" else sums
 

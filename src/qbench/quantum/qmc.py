@@ -9,12 +9,13 @@ from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from qbench.estimator.classifier import Labelled, Seed
 from qbench.estimator.weights import weighted_rows
-from qbench.metrics.arguments import check_choice
+from qbench.metrics.arguments import check_choice, check_count, check_flag, check_positive
 from qbench.metrics.weights import part
 from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.blocks import add_rows, empty_block, measure
-from qbench.quantum.fourier import draw_fourier_weights, fourier_states, resolve_gamma
+from qbench.quantum.fourier import draw_features, fourier_states, resolve_gamma
 from qbench.quantum.product_maps import CoherentMap, OneHotMap, ProductMap, SoftmaxMap, SqueezedMap
 from qbench.quantum.product_scores import product_scores
 
@@ -88,7 +89,7 @@ class QMC(MeasurementClassifier):
     beta: float = 4.0
     squeezing: float = 1.0
     rescale: bool = True
-    random_state: int | np.random.RandomState | None = None
+    random_state: Seed = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -99,7 +100,8 @@ class QMC(MeasurementClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the density matrix from X, labels y, and any sampling weights."""
-        return self._fit_batch(X, y, None, sample_weight, first=True)
+        vars(self).pop("class_count_", None)
+        return self.partial_fit(X, y, sample_weight=sample_weight)
 
     def partial_fit(
         self,
@@ -114,16 +116,7 @@ class QMC(MeasurementClassifier):
         `classes` lists the labels of all batches, and is needed if the first batch lacks some.
         The weights of all batches must be in one unit.
         """
-        return self._fit_batch(X, y, classes, sample_weight, not hasattr(self, "class_count_"))
-
-    def _fit_batch(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None,
-        sample_weight: ArrayLike | None,
-        first: bool,
-    ) -> Self:
+        first = not hasattr(self, "class_count_")
         row_weights, X, y = weighted_rows(sample_weight, X, y)
         rows, labels = validate_data(self, X, y, reset=first, **self._input)
         present = _distinct_labels(labels)
@@ -139,58 +132,57 @@ class QMC(MeasurementClassifier):
         unit /= 1 if row_weights is None else row_weights.max()
         if first:
             self.classes_, self._weight_unit = known, unit
-            self._start(rows, row_weights)
+            self._start(Labelled(rows, labels, row_weights))
         elif unit != self._weight_unit:
             row_weights = _or_ones(row_weights, len(rows)) * unit / self._weight_unit
-        return self._add(rows, labels, row_weights)
+        if self.feature_map == "fourier":
+            for chunk in gen_batches(len(rows), CHUNK_ROWS):
+                indices = known.searchsorted(labels[chunk])
+                self._add_to_blocks(Labelled(rows[chunk], indices, part(row_weights, chunk)))
+        else:
+            self._add_to_rows(Labelled(rows, known.searchsorted(labels), row_weights))
+        self.class_prior_ = self.class_count_ / self.class_count_.sum()
+        return self
 
-    def _start(self, X: NDArray, row_weights: NDArray | None) -> None:
+    def _start(self, rows: Labelled) -> None:
         check_choice("feature_map", self.feature_map, FEATURE_MAPS)
         check_choice("state", self.state, STATES)
         if self.feature_map == "fourier":
             rng = check_random_state(self.random_state)
-            W, b = draw_fourier_weights(X, self.n_components, self.gamma, rng, row_weights)
-            self.weights_ = {"W": W, "b": b}
-            self.blocks_ = [empty_block(self.state, b) for _ in self.classes_]
+            self.weights_ = draw_features(rows, self.n_components, self.gamma, rng)
+            self.blocks_ = [empty_block(self.state, self.weights_["b"]) for _ in self.classes_]
         else:
-            self.rows_, self.row_classes_ = X[:0], np.zeros(0, int)
-            self._row_weights = None
+            self.rows_, self.row_classes_, self._row_weights = rows.X[:0], np.zeros(0, int), None
         self.class_count_ = np.zeros(len(self.classes_), int)
 
-    def _add(self, X: NDArray, labels: NDArray, row_weights: NDArray | None) -> Self:
-        if self.feature_map == "fourier":
-            for chunk in gen_batches(len(X), CHUNK_ROWS):
-                y = np.searchsorted(self.classes_, labels[chunk])
-                self._add_to_blocks(X[chunk], y, part(row_weights, chunk))
-        else:
-            self._add_to_rows(X, np.searchsorted(self.classes_, labels), row_weights)
-        self.class_prior_ = self.class_count_ / self.class_count_.sum()
-        return self
+    def _add_to_blocks(self, rows: Labelled) -> None:
+        for k in np.unique(rows.y):
+            own = rows.take(rows.y == k)
+            self.blocks_[k] = add_rows(self.blocks_[k], self.state, own, **self.weights_)
+        counts = np.bincount(rows.y, rows.weights, len(self.classes_))
+        self.class_count_ = self.class_count_ + counts
 
-    def _add_to_blocks(self, X: NDArray, y: NDArray, row_weights: NDArray | None) -> None:
-        for k in np.unique(y):
-            rows = X[y == k], part(row_weights, y == k)
-            self.blocks_[k] = add_rows(self.blocks_[k], self.state, *rows, **self.weights_)
-        self.class_count_ = self.class_count_ + np.bincount(y, row_weights, len(self.classes_))
-
-    def _add_to_rows(self, X: NDArray, y: NDArray, row_weights: NDArray | None) -> None:
-        rows = np.vstack([self.rows_, X])
-        if row_weights is not None or self._row_weights is not None:
+    def _add_to_rows(self, rows: Labelled) -> None:
+        X, weights = np.vstack([self.rows_, rows.X]), rows.weights
+        if weights is not None or self._row_weights is not None:
             earlier = _or_ones(self._row_weights, len(self.rows_))
-            row_weights = np.append(earlier, _or_ones(row_weights, len(X)))
-        self.product_map_ = self._learn_product_map(rows, row_weights)
-        self._row_weights = row_weights
-        self.rows_, self.row_classes_ = rows, np.concatenate([self.row_classes_, y])
-        self.class_count_ = np.bincount(self.row_classes_, row_weights, len(self.classes_))
+            weights = np.append(earlier, _or_ones(weights, len(rows.X)))
+        self.product_map_, self._row_weights = self._product_map(X, weights).fit(X), weights
+        self.rows_, self.row_classes_ = X, np.concatenate([self.row_classes_, rows.y])
+        self.class_count_ = np.bincount(self.row_classes_, weights, len(self.classes_))
 
-    def _learn_product_map(self, X: NDArray, row_weights: NDArray | None) -> ProductMap:
-        shared = X, self.n_levels, self.rescale
+    def _product_map(self, X: NDArray, row_weights: NDArray | None) -> ProductMap:
+        check_count("n_levels", self.n_levels, minimum=2)
+        check_flag("rescale", self.rescale)
+        shared = self.n_levels, self.rescale
         if self.feature_map == "one_hot":
             return OneHotMap(*shared)
-        if self.feature_map == "softmax":
-            return SoftmaxMap(*shared, self.beta)
         if self.feature_map == "coherent":
             return CoherentMap(*shared, resolve_gamma(self.gamma, X, row_weights))
+        if self.feature_map == "softmax":
+            check_positive("beta", self.beta)
+            return SoftmaxMap(*shared, self.beta)
+        check_positive("squeezing", self.squeezing)
         return SqueezedMap(*shared, self.squeezing)
 
     def _has_density(self) -> bool:
@@ -202,8 +194,8 @@ class QMC(MeasurementClassifier):
             states = fourier_states(X, **self.weights_)
             return np.column_stack([measure(block, self.state, states) for block in self.blocks_])
         self.product_map_.check_domain(X)
-        known = self.rows_, self.row_classes_, len(self.classes_), self._row_weights
-        return product_scores(self.product_map_, self.state, X, *known)
+        training = Labelled(self.rows_, self.row_classes_, self._row_weights)
+        return product_scores(self.product_map_, self.state, X, training, len(self.classes_))
 
 
 def _or_ones(row_weights: NDArray | None, n_rows: int) -> NDArray:

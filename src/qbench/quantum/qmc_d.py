@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 
+from qbench.estimator.classifier import Labelled
 from qbench.metrics.arguments import check_choice, check_count
 from qbench.quantum.training.adam import Weights
 from qbench.quantum.training.features import FourierClassifier, fourier_cosines
@@ -63,21 +65,12 @@ class QMCD(FourierClassifier):
     def why_rows_are_kept(self, smallest_class: int) -> str | None:
         return None if self.init == "random" else super().why_rows_are_kept(smallest_class)
 
-    def _initial_matrix(
-        self,
-        X: NDArray,
-        y: NDArray,
-        row_weights: NDArray | None,
-        W: NDArray,
-        b: NDArray,
-        rng: np.random.RandomState,
-    ) -> Weights:
+    def _initial_matrix(self, rows: Labelled, features: Weights, rng: RandomState) -> Weights:
         check_count("rank", self.rank)
         check_choice("init", self.init, ("random", "spectral"))
         if self.init == "spectral":
-            values, vectors, classes = joint_spectrum(X, y, row_weights, W, b, self.rank)
-            labels = np.eye(len(self.classes_))[:, classes]
-            return {"A": vectors, "B": labels, "l": values}
+            values, vectors, classes = joint_spectrum(rows, self.rank, **features)
+            return {"A": vectors, "B": np.eye(len(self.classes_))[:, classes], "l": values}
         return {
             "A": _random_orthogonal(self.n_components, self.rank, rng),
             "B": _random_orthogonal(len(self.classes_), self.rank, rng),
@@ -114,7 +107,7 @@ class QMCD(FourierClassifier):
         return squares.dot(readout.T), backward
 
 
-def _random_orthogonal(n_rows: int, n_columns: int, rng: np.random.RandomState) -> NDArray:
+def _random_orthogonal(n_rows: int, n_columns: int, rng: RandomState) -> NDArray:
     """Return a matrix with orthonormal columns if it is tall, and orthonormal rows if wide."""
     q, r = np.linalg.qr(rng.normal(size=(max(n_rows, n_columns), min(n_rows, n_columns))))
     q *= np.sign(np.diag(r))

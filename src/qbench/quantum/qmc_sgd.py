@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 
+from qbench.estimator.classifier import Labelled
 from qbench.metrics.arguments import check_flag
 from qbench.quantum.training.adam import Weights
 from qbench.quantum.training.features import FourierClassifier, fourier_cosines
@@ -52,16 +54,8 @@ class QMCSGD(FourierClassifier):
         check_flag("relative_steps", self.relative_steps)
         return {"l": np.abs(start["l"])} if self.relative_steps else {}
 
-    def _initial_matrix(
-        self,
-        X: NDArray,
-        y: NDArray,
-        row_weights: NDArray | None,
-        W: NDArray,
-        b: NDArray,
-        rng: np.random.RandomState,
-    ) -> Weights:
-        values, vectors, classes = joint_spectrum(X, y, row_weights, W, b, self.rank)
+    def _initial_matrix(self, rows: Labelled, features: Weights, rng: RandomState) -> Weights:
+        values, vectors, classes = joint_spectrum(rows, self.rank, **features)
         V = np.zeros((self.n_components, len(self.classes_), len(values)))
         V[:, classes, np.arange(len(values))] = vectors
         return {"V": V.reshape(-1, len(values)), "l": values}

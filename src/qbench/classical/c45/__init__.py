@@ -1,5 +1,1 @@
 """Quinlan's C4.5, release 8. No step recurses, so a tree may be of any depth."""
-
-from qbench.classical.c45.classifier import C45
-
-__all__ = ["C45"]

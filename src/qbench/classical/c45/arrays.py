@@ -46,7 +46,7 @@ class Tree:
     def average_leaves(self, X: NDArray, node_proba: NDArray) -> NDArray[np.float64]:
         """Weight each leaf's probabilities by the fraction of the row that reaches it."""
         proba, sizes = np.zeros((len(X), node_proba.shape[1])), self.counts.sum(axis=1)
-        pending = [(0, Cases.whole(len(X)))]
+        pending = [(0, Cases(np.arange(len(X)), np.ones(len(X))))]
         while pending:
             node, cases = pending.pop()
             children = self.children(node)

@@ -1,6 +1,5 @@
 """Weighted rows, and how a split sends them down its branches."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +14,6 @@ class Cases(NamedTuple):
 
     rows: NDArray[np.intp]
     weights: NDArray[np.float64]
-
-    @classmethod
-    def whole(cls, n_rows: int) -> "Cases":
-        return cls(np.arange(n_rows), np.ones(n_rows))
 
 
 class Split(NamedTuple):
@@ -50,19 +45,14 @@ class Split(NamedTuple):
         return parts
 
 
-@dataclass(frozen=True)
-class TrainingSet:
+class TrainingSet(NamedTuple):
     """`X` numbers a category's levels from 0, and `n_levels` is 0 for a numeric column."""
 
     X: NDArray[np.float64]
     y: NDArray[np.intp]
     n_classes: int
     n_levels: NDArray[np.intp]
-    weights: NDArray[np.float64] | None = None
-
-    def all_cases(self) -> Cases:
-        cases = Cases.whole(len(self.y))
-        return cases if self.weights is None else Cases(cases.rows, self.weights)
+    all_cases: Cases
 
     def class_counts(self, cases: Cases) -> NDArray:
         return np.bincount(self.y[cases.rows], cases.weights, self.n_classes)

@@ -10,12 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from qbench.classical.c45.arrays import Tree
-from qbench.classical.c45.cases import TrainingSet
+from qbench.classical.c45.cases import Cases, TrainingSet
 from qbench.classical.c45.growing import grow
 from qbench.classical.c45.pruning import prune
-from qbench.estimator.categories import categorical_mask
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
-from qbench.estimator.weights import weighted_rows
 from qbench.metrics.arguments import check_at_least, check_flag
 
 
@@ -71,32 +69,26 @@ class C45(TableClassifier):
 
         The weights are scaled to mean 1, and a row counts as that many cases.
         """
-        self._check_arguments()
-        weights, X, y = weighted_rows(sample_weight, X, y)
-        rows, indices = self._read_training_rows(X, y)
-        mask = categorical_mask(self.categorical_features, self.n_features_in_)
-        self.levels_ = [
-            np.unique(column[~np.isnan(column) & is_categorical])
-            for column, is_categorical in zip(rows.T, mask, strict=True)
-        ]
-        n_levels = np.array([len(levels) for levels in self.levels_])
-        data = TrainingSet(
-            self._number_levels(rows), indices, len(self.classes_), n_levels, weights
-        )
-        root = grow(data, self.min_cases)
-        if self.confidence is not None:
-            prune(root, data, self.confidence, self.subtree_raising)
-        self.tree_ = Tree.of(root)
-        self.node_proba_ = self.tree_.m_estimates(self.m)
-        return self
-
-    def _check_arguments(self) -> None:
         check_at_least("min_cases", self.min_cases, 1)
         check_at_least("m", self.m, 0)
         value = self.confidence
         if not (value is None or (isinstance(value, Real) and 0 < value <= 0.5)):
             raise ValueError(f"confidence must be in (0, 0.5] or None, got {value!r}.")
         check_flag("subtree_raising", self.subtree_raising)
+        rows, indices, weights = self._read_training_rows(X, y, sample_weight)
+        self.levels_ = [
+            np.unique(column[~np.isnan(column) & is_categorical])
+            for column, is_categorical in zip(rows.T, self._categorical_mask(), strict=True)
+        ]
+        n_levels = np.array([len(levels) for levels in self.levels_])
+        cases = Cases(np.arange(len(rows)), np.ones(len(rows)) if weights is None else weights)
+        data = TrainingSet(self._number_levels(rows), indices, len(self.classes_), n_levels, cases)
+        root = grow(data, self.min_cases)
+        if self.confidence is not None:
+            prune(root, data, self.confidence, self.subtree_raising)
+        self.tree_ = Tree.of(root)
+        self.node_proba_ = self.tree_.m_estimates(self.m)
+        return self
 
     def _number_levels(self, rows: NDArray) -> NDArray[np.float64]:
         """Replace each category code by the number of its branch, or NaN if it has none."""
@@ -106,10 +98,8 @@ class C45(TableClassifier):
                 column[:] = np.where(np.isin(column, levels), levels.searchsorted(column), np.nan)
         return rows
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return probabilities, shape (n_samples, n_classes)."""
-        rows = self._number_levels(self._read_new_rows(X))
-        return self.tree_.average_leaves(rows, self.node_proba_)
+    def _probabilities(self, X: NDArray) -> NDArray:
+        return self.tree_.average_leaves(self._number_levels(X), self.node_proba_)
 
     def to_text(self, feature_names: Sequence[str] | None = None) -> str:
         """Return one line per branch. A leaf shows its class and (training rows/errors).

@@ -31,9 +31,8 @@ def leaf_errors(counts: NDArray) -> float:
 
 
 def grow(data: TrainingSet, min_cases: float) -> Node:
-    splitter, everything = Splitter(data, min_cases), data.all_cases()
-    root = Node(data.class_counts(everything))
-    pending = [(root, everything)]
+    splitter, root = Splitter(data, min_cases), Node(data.class_counts(data.all_cases))
+    pending = [(root, data.all_cases)]
     while pending:
         node, cases = pending.pop()
         if node.counts.sum() < 2 * min_cases - TOLERANCE or leaf_errors(node.counts) < TOLERANCE:

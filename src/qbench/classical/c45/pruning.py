@@ -15,7 +15,7 @@ SIMPLICITY_BONUS = 0.1 + TOLERANCE
 def prune(root: Node, data: TrainingSet, confidence: float, subtree_raising: bool) -> None:
     """From the leaves up, replace a subtree by a leaf or by its largest branch, if that helps."""
     expected: dict[Node, float] = {}
-    pending = [(root, data.all_cases(), False)]
+    pending = [(root, data.all_cases, False)]
     while pending:
         node, cases, children_are_pruned = pending.pop()
         # Count again, because a raised branch also receives the cases of its siblings.

@@ -10,14 +10,8 @@ from scipy.linalg import cho_solve, cholesky, get_lapack_funcs
 
 from qbench.quantum.exact.factors import Factors, MixedFactors, PureFactor, born_log_ratios
 from qbench.quantum.exact.layout import Layout
-from qbench.quantum.exact.rows import class_shares
-from qbench.quantum.exact.widths import (
-    LOWEST_EXPONENT,
-    ROUNDING,
-    Distances,
-    kernel_blocks,
-    typical_distance,
-)
+from qbench.quantum.exact.rows import class_shares, places_in
+from qbench.quantum.exact.widths import ROUNDING, Distances, decay, kernel_blocks, typical_distance
 
 CELL_ROWS = 1500
 # So many cells that a row is in two of them on average.
@@ -70,9 +64,8 @@ class LocalFactors:
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         found, nearest = np.empty((len(X), len(self.prior), used.sum())), self.cells.find(X)
         for cell in np.unique(nearest):
-            rows, members = np.flatnonzero(nearest == cell), self.cells.members[cell]
-            places = np.searchsorted(members, own[rows]).clip(max=len(members) - 1)
-            places[members[places] != own[rows]] = -1
+            rows = np.flatnonzero(nearest == cell)
+            places = places_in(self.cells.members[cell], own[rows])
             found[rows] = self.states[cell].log_ratios(X[rows], places, used)
         return found
 
@@ -124,8 +117,7 @@ class CellState:
         squared_distances = Distances(self.rows * self.weights, ROUNDING**2)
         for block in kernel_blocks(len(X), len(self.rows)):
             values = squared_distances(X[block] * self.weights)
-            np.negative(np.sqrt(values, out=values), out=values)
-            yield np.exp(np.maximum(values, LOWEST_EXPONENT, out=values), out=values)
+            yield decay(np.sqrt(values, out=values))
 
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         amplitudes, is_new = self.left_out[own].astype(float), own < 0

@@ -7,10 +7,9 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, softmax
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, gen_batches
 
-from qbench.estimator.categories import categorical_mask
-from qbench.estimator.classifier import ALLOW_NAN
+from qbench.estimator.classifier import ALLOW_NAN, Seed
 from qbench.estimator.weights import in_population, split_by_class, weighted_rows
 from qbench.grouping.codes import joined, read_groups
 from qbench.grouping.copies import partial_copies
@@ -113,7 +112,7 @@ class ExactQMC(MeasurementClassifier):
     n_landmarks: int = 1000
     n_left_out: int = 15_000
     categorical_features: ArrayLike | None = None
-    random_state: int | np.random.RandomState | None = None
+    random_state: Seed = None
 
     def fit(
         self,
@@ -128,18 +127,15 @@ class ExactQMC(MeasurementClassifier):
         new groups. Without it, the groups are the near copies that chance does not explain.
         """
         self._check_options()
-        weights, X, y, groups = weighted_rows(sample_weight, X, y, groups)
-        rows, indices = self._read_training_rows(X, y, weights)
-        is_category = categorical_mask(self.categorical_features, self.n_features_in_)
+        rows, indices, weights = self._read_training_rows(X, y, sample_weight)
+        groups, is_category = weighted_rows(sample_weight, groups)[1], self._categorical_mask()
         self.expansion_ = Expansion(rows, is_category)
         if groups is None:
             measured = rows[:, ~is_category]
             groups = joined(near_copies(measured, indices), partial_copies(measured, indices)[0])
         codes = read_groups(groups, len(rows))
-        self.scales_ = [
-            ColumnScale(column, self._bend)
-            for column in distinct_rows(self.expansion_(rows)[0])[0].T
-        ]
+        distinct = distinct_rows(self.expansion_(rows)[0])[0]
+        self.scales_ = [ColumnScale(column, self._bend) for column in distinct.T]
         self.rows_, places = distinct_rows(self._prepare(rows, rows.dtype))
         self._class_weights, within = split_by_class(indices, weights)
         self.counts_, copy_weights = count_cases(places, indices, codes, within)
@@ -162,9 +158,8 @@ class ExactQMC(MeasurementClassifier):
             log_ratios, Y[left_out], prior, deviations, threshold, sampling[left_out]
         )
         proba = softmax(log_ratios @ self.powers_ + self.offsets_, axis=1)
-        self.concentration_ = fit_concentration(
-            self.counts_[left_out], copy_weights[left_out], proba
-        )
+        copies = self.counts_[left_out], copy_weights[left_out]
+        self.concentration_ = fit_concentration(*copies, proba)
         self.counts_ *= copy_weights
         return self
 
@@ -284,9 +279,8 @@ class ExactQMC(MeasurementClassifier):
         own = find_rows(rows, self.rows_)
         seen = self.counts_[own] * (own >= 0)[:, None]
         logits, sizes = np.zeros(seen.shape), [len(f.power_deviations) for f in self.factors_]
-        for factor, powers in zip(
-            self.factors_, np.split(self.powers_, np.cumsum(sizes)[:-1]), strict=True
-        ):
+        by_factor = np.split(self.powers_, np.cumsum(sizes)[:-1])
+        for factor, powers in zip(self.factors_, by_factor, strict=True):
             # The L1 penalty leaves most powers at 0, and those measurements need not be made.
             for block in self._blocks(len(rows)) if (used := powers > 0).any() else ():
                 read = self._read_by(factor, rows[block])
@@ -304,9 +298,8 @@ class ExactQMC(MeasurementClassifier):
     def _cells_per_row(self) -> int:
         return len(ColumnFactors.WIDTHS) * len(self.scales_) * len(self.classes_)
 
-    def _blocks(self, n_rows: int) -> list[slice]:
-        size = max(1, MAX_BLOCK_CELLS // self._cells_per_row())
-        return [slice(start, start + size) for start in range(0, n_rows, size)]
+    def _blocks(self, n_rows: int) -> Iterator[slice]:
+        return gen_batches(n_rows, max(1, MAX_BLOCK_CELLS // self._cells_per_row()))
 
     def _check_options(self) -> None:
         check_count("n_landmarks", self.n_landmarks)

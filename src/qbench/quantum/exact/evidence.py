@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.linalg import inv
 
 from qbench.quantum.exact.rows import class_shares
-from qbench.quantum.exact.widths import LOWEST_EXPONENT, Distances, typical_distance
+from qbench.quantum.exact.widths import Distances, decay, typical_distance
 
 N_PIECES, N_STEPS, STEP_SIZE = 16, 40, 0.22
 BATCH_ROWS, MAX_ROWS = 256, 5000
@@ -127,15 +127,15 @@ def evidence_gradient(
     stretched = now.stretch(pieces, offsets)
     points, n_classes = now.mix(stretched), targets.shape[1]
     distances = np.sqrt(Distances(points)(points))
-    decay = np.exp(np.maximum(-distances, LOWEST_EXPONENT))
-    kernel = (1 + distances) * decay
+    falloff = decay(distances.copy())
+    kernel = (1 + distances) * falloff
     inverse = inv(signal * kernel + np.diag(noise / weights), assume_a="pos", check_finite=False)
     solved = inverse @ targets
     # The classes' indicators are not independent evidence: two of them say the same.
     worth = (1 - 1 / n_classes) * min(1, 2 / max(n_classes - 1, 1)) ** 0.5
     d_covariance = worth / 2 * (n_classes * inverse - solved @ solved.T)
 
-    pulls = -2 * signal * d_covariance * decay
+    pulls = -2 * signal * d_covariance * falloff
     d_points = pulls.sum(axis=1)[:, None] * points - pulls @ points
     d_mixing = stretched.T @ d_points if now.mixing.size else t.mixing
     d_stretched = d_points @ now.mixing.T if now.mixing.size else d_points

@@ -17,14 +17,8 @@ from sklearn.utils import gen_batches
 
 from qbench.quantum.base import BLOCK_ROWS
 from qbench.quantum.exact.layout import Layout
-from qbench.quantum.exact.rows import class_shares, without_gaps
-from qbench.quantum.exact.widths import (
-    LOWEST_EXPONENT,
-    ROUNDING,
-    Distances,
-    kernel_blocks,
-    laplace_overlaps,
-)
+from qbench.quantum.exact.rows import class_shares, log_share_ratios, sum_by, without_gaps
+from qbench.quantum.exact.widths import ROUNDING, Distances, decay, kernel_blocks, laplace_overlaps
 
 
 class Factors(Protocol):
@@ -60,8 +54,7 @@ class MixedFactors:
                 sums[block, :, 0] = overlaps @ self.Y
             if used[1]:
                 sums[block, :, 1] = np.square(overlaps, out=overlaps) @ self.Y
-        sums = sums[:, :, used]
-        return np.log(sums / sums.sum(axis=1, keepdims=True) / self.prior[:, None] + self.noise)
+        return log_share_ratios(sums[:, :, used], self.prior, self.noise)
 
 
 class PureFactor:
@@ -117,10 +110,7 @@ class PureFactor:
         values = self.squared_distances(X * self.weights)
         if self.kernel != "gauss":
             np.sqrt(values, out=values)
-        np.maximum(np.negative(values, out=values), LOWEST_EXPONENT, out=values)
-        if self.kernel == "matern":
-            return np.exp(values) * np.subtract(1, values, out=values)
-        return np.exp(values, out=values)
+        return (1 + values) * decay(values) if self.kernel == "matern" else decay(values)
 
     def _amplitudes(self, overlaps: NDArray, own: NDArray) -> NDArray:
         amplitudes, known = overlaps @ self.filtered, own >= 0
@@ -158,12 +148,11 @@ class ColumnFactors:
         for column in X.T:
             grid = self._grid(column.astype(float))
             self.edges.append((grid[1:] + grid[:-1]) / 2)
-            cells = np.searchsorted(self.edges[-1], column)
-            counts = np.column_stack([np.bincount(cells, shares, len(grid)) for shares in Y.T])
+            counts = sum_by(np.searchsorted(self.edges[-1], column), Y, len(grid))
             gaps = np.abs(grid[:, None] - grid)
             # A column with one or two values needs no smoothing, so one width is enough.
             widths = self.WIDTHS if len(grid) > 2 else self.WIDTHS[:1]
-            sums = [np.exp(np.maximum(-gaps / w, LOWEST_EXPONENT)) @ counts for w in widths]
+            sums = [decay(gaps / w) @ counts for w in widths]
             self.sums.append(np.stack(sums, axis=2) + self.NOISE_ROWS * self.prior[:, None])
         self.power_deviations = np.full(sum(s.shape[2] for s in self.sums), power_deviation)
 
@@ -185,5 +174,4 @@ class ColumnFactors:
         widths = np.split(used, np.cumsum([s.shape[2] for s in self.sums])[:-1])
         found = zip(X.T, self.edges, self.sums, widths, strict=True)
         cells = [s[:, :, w].take(np.searchsorted(e, x), axis=0) for x, e, s, w in found if w.any()]
-        sums = np.concatenate(cells, axis=2) - left_out
-        return np.log(sums / sums.sum(axis=1, keepdims=True) / self.prior[:, None])
+        return log_share_ratios(np.concatenate(cells, axis=2) - left_out, self.prior)

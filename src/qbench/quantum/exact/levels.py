@@ -4,7 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.quantum.exact.layout import Layout
-from qbench.quantum.exact.rows import class_shares, without_gaps
+from qbench.quantum.exact.rows import (
+    class_shares,
+    log_share_ratios,
+    places_in,
+    sum_by,
+    without_gaps,
+)
 
 # In a column with more levels, only those with this share of the rows get an indicator.
 FEW_LEVELS, COMMON_SHARE = 20, 0.01
@@ -73,8 +79,8 @@ class LevelFactors:
             sizes = np.bincount(places, minlength=len(states) + 1)
             self.states.append(states)
             self.sizes.append(sizes)
-            self.sums.append(_sum_by(places, Y, len(sizes)))
-            self.by_rarity.append(_sum_by(_rarity(sizes[places] - 1), Y, _rarity(len(Y)) + 1))
+            self.sums.append(sum_by(places, Y, len(sizes)))
+            self.by_rarity.append(sum_by(_rarity(sizes[places] - 1), Y, int(_rarity(len(Y))) + 1))
         self.power_deviations = np.full(2 * len(self.pairs), self.DEVIATION)
 
     def without(self, X: NDArray, Y: NDArray, layout: Layout, fold: int) -> "LevelFactors":
@@ -89,20 +95,14 @@ class LevelFactors:
         left_out, found = self.Y[own] * (own >= 0)[:, None], []
         for i, is_used in enumerate(used.reshape(-1, 2)):
             if is_used.any():
-                states, known = self._states(X, self.pairs[i]), self.states[i]
-                places = np.searchsorted(known, states).clip(max=len(known) - 1)
-                places[known[places] != states] = -1
+                places = places_in(self.states[i], self._states(X, self.pairs[i]))
                 rarity = _rarity(self.sizes[i][places] - (own >= 0))
                 both = np.stack([self.sums[i][places], self.by_rarity[i][rarity]], axis=2)
                 found.append(both[:, :, is_used])
         sums = np.concatenate(found, axis=2) + (self.NOISE_ROWS * self.prior - left_out)[:, :, None]
-        return np.log(sums / sums.sum(axis=1, keepdims=True) / self.prior[:, None])
+        return log_share_ratios(sums, self.prior)
 
 
 def _rarity(n_others: NDArray | int) -> NDArray:
     """0 for no other row in the state, 1 for one or two, 2 for three to six, and so on."""
     return np.log2(np.maximum(n_others, 0) + 1).astype(int)
-
-
-def _sum_by(places: NDArray, Y: NDArray, size: int | NDArray) -> NDArray:
-    return np.column_stack([np.bincount(places, shares, int(size)) for shares in Y.T])

@@ -56,9 +56,8 @@ class LinearFactors:
             return penalty * t @ t / 2 - np.vdot(labels, log_proba), gradient.ravel() + penalty * t
 
         start, options = np.zeros(shape).ravel(), {"maxiter": self.MAX_STEPS, "ftol": 1e-6}
-        return minimize(penalised_loss, start, (), "L-BFGS-B", True, options=options).x.reshape(
-            shape
-        )
+        found = minimize(penalised_loss, start, (), "L-BFGS-B", jac=True, options=options)
+        return found.x.reshape(shape)
 
     def log_ratios(self, X: NDArray, own: NDArray, used: NDArray) -> NDArray:
         rows, fits = self._with_constant(X), np.where(own >= 0, self.folds[own], -1)

@@ -62,7 +62,7 @@ def forward(t: Parameters, X: NDArray, passed: NDArray) -> list[NDArray]:
         weights = t[f"weights {layer}"]
         sums = values[-1] @ (weights * weights.shape[1] ** -0.5)
         sums += t[f"biases {layer}"]
-        values.append(sums if layer == LAYERS[-1] else np.maximum(sums, 0, out=sums))
+        values.append(sums if layer == LAYERS[-1] else sums.clip(0, np.inf, out=sums))
     return values
 
 

@@ -49,12 +49,28 @@ def scale_columns(X: NDArray, scales: list[ColumnScale], dtype: np.dtype) -> NDA
 
 def distinct_rows(X: NDArray) -> tuple[NDArray, NDArray]:
     """Return the distinct rows in the order that `find_rows` needs, and each row's index there."""
-    _, first, places = np.unique(_as_keys(X), return_index=True, return_inverse=True)
+    # Adding 0 turns -0.0 into 0.0.
+    _, first, places = np.unique(_bytes_of(X + 0), return_index=True, return_inverse=True)
     return X[first] + 0, places
 
 
 def class_shares(Y: NDArray) -> NDArray:
     return Y.sum(axis=0) / Y.sum()
+
+
+def log_share_ratios(sums: NDArray, prior: NDArray, noise: float = 0) -> NDArray:
+    """Of sums with the shape (row, class, factor): each class's share, against its prior."""
+    return np.log(sums / sums.sum(axis=1, keepdims=True) / prior[:, None] + noise)
+
+
+def sum_by(places: NDArray, Y: NDArray, size: int) -> NDArray:
+    return np.column_stack([np.bincount(places, shares, size) for shares in Y.T])
+
+
+def places_in(known: NDArray, values: NDArray) -> NDArray:
+    """Return each value's index among the sorted `known`, or -1."""
+    places = np.searchsorted(known, values).clip(max=len(known) - 1)
+    return np.where(known[places] == values, places, -1)
 
 
 def without_gaps(Y: NDArray) -> NDArray:
@@ -86,23 +102,15 @@ def count_cases(
     """
     cases, case_of_row = np.unique([places, y, groups], axis=1, return_inverse=True)
     counts, totals = np.zeros((2, places.max() + 1, y.max() + 1))
-    np.add.at(counts, tuple(cases[:2]), 1)
-    np.add.at(
-        totals, tuple(cases[:2]), np.bincount(case_of_row, weights) / np.bincount(case_of_row)
-    )
+    counts_at = tuple(cases[:2])
+    np.add.at(counts, counts_at, 1)
+    np.add.at(totals, counts_at, np.bincount(case_of_row, weights) / np.bincount(case_of_row))
     return counts, totals / np.maximum(counts, 1)
 
 
 def find_rows(X: NDArray, distinct: NDArray) -> NDArray:
     """Return each row's index among the distinct rows, or -1."""
-    keys, known = _as_keys(X), _bytes_of(distinct)
-    places = np.searchsorted(known, keys).clip(max=len(known) - 1)
-    return np.where(known[places] == keys, places, -1)
-
-
-def _as_keys(X: NDArray) -> NDArray:
-    # Adding 0 turns -0.0 into 0.0.
-    return _bytes_of(X + 0)
+    return places_in(_bytes_of(distinct), _bytes_of(X + 0))
 
 
 def _bytes_of(X: NDArray) -> NDArray:

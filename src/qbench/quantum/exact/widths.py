@@ -41,15 +41,21 @@ class Distances:
     def __call__(self, X: NDArray) -> NDArray:
         lengths = np.einsum("ip,ip->i", X, X)
         squares = np.column_stack([X, np.ones_like(lengths), lengths]) @ self.terms
-        return np.maximum(squares, self.offset, out=squares)
+        return squares.clip(self.offset, np.inf, out=squares)
+
+
+def decay(distances: NDArray) -> NDArray:
+    """Return exp(−distance), in the same memory."""
+    exponents = np.negative(distances, out=distances)
+    # `clip` takes a third of the time of `maximum` with a number.
+    return np.exp(exponents.clip(LOWEST_EXPONENT, np.inf, out=exponents), out=exponents)
 
 
 def laplace_overlaps(distances: NDArray, own: NDArray) -> NDArray:
     """Return exp(−distance) up to a factor per row, without the column `own` unless it is -1."""
     known = np.flatnonzero(own >= 0)
     distances[known, own[known]] = np.inf
-    exponents = distances.min(axis=1, keepdims=True) - distances
-    return np.exp(np.maximum(exponents, LOWEST_EXPONENT, out=exponents), out=exponents)
+    return decay(distances - distances.min(axis=1, keepdims=True))
 
 
 def fit_widths(

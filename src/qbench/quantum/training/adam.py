@@ -5,6 +5,8 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from qbench.estimator.flat import flatten
+
 Weights = dict[str, NDArray]
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
@@ -25,17 +27,13 @@ class Adam:
         step_sizes: Weights | None = None,
         max_norm: float | None = None,
     ) -> None:
-        self._values = np.concatenate([np.ravel(w) for w in weights.values()]).astype(dtype)
+        self._values, views = flatten(weights.values(), dtype)
+        self.weights = dict(zip(weights, views, strict=True))
         self._gradient, self._mean, self._square = np.zeros((3, len(self._values)), dtype)
         self.n_steps, self._max_norm, self._step_sizes = 0, max_norm, None
         if step_sizes:
-            sizes = [np.ravel(step_sizes.get(k, np.ones_like(w))) for k, w in weights.items()]
-            self._step_sizes = np.concatenate(sizes).astype(dtype)
-        pieces = np.split(self._values, np.cumsum([np.size(w) for w in weights.values()])[:-1])
-        self.weights = {
-            name: piece.reshape(np.shape(weights[name]))
-            for name, piece in zip(weights, pieces, strict=True)
-        }
+            sizes = [step_sizes.get(name, np.ones_like(w)) for name, w in weights.items()]
+            self._step_sizes = flatten(sizes, dtype)[0]
 
     def step(self, gradients: Weights, learning_rate: float) -> None:
         gradient, mean, square = self._gradient, self._mean, self._square

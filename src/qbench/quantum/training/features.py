@@ -4,12 +4,14 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 
+from qbench.estimator.classifier import Labelled
 from qbench.metrics.arguments import check_count
-from qbench.quantum.fourier import draw_fourier_weights
+from qbench.quantum.fourier import draw_features
 from qbench.quantum.training.adam import Weights
-from qbench.quantum.training.loop import Backward, TrainedClassifier, choose_generator
+from qbench.quantum.training.loop import Backward, TrainedClassifier
 from qbench.quantum.training.sums import column_sums
 
 
@@ -23,24 +25,14 @@ class FourierClassifier(TrainedClassifier):
     feature_seed: int | None = None
 
     @abstractmethod
-    def _initial_matrix(
-        self,
-        X: NDArray,
-        y: NDArray,
-        row_weights: NDArray | None,
-        W: NDArray,
-        b: NDArray,
-        rng: np.random.RandomState,
-    ) -> Weights: ...
+    def _initial_matrix(self, rows: Labelled, features: Weights, rng: RandomState) -> Weights: ...
 
-    def _initial_weights(
-        self, X: NDArray, y: NDArray, row_weights: NDArray | None, rng: np.random.RandomState
-    ) -> Weights:
+    def _initial_weights(self, rows: Labelled, rng: RandomState) -> Weights:
         if self.rank is not None:
             check_count("rank", self.rank)
-        feature_rng = choose_generator(self.feature_seed, rng)
-        W, b = draw_fourier_weights(X, self.n_components, self.gamma, feature_rng, row_weights)
-        return {"W": W, "b": b, **self._initial_matrix(X, y, row_weights, W, b, rng)}
+        feature_rng = rng if self.feature_seed is None else RandomState(self.feature_seed)
+        features = draw_features(rows, self.n_components, self.gamma, feature_rng)
+        return features | self._initial_matrix(rows, features, rng)
 
     def _squared_lengths(self, X: NDArray) -> NDArray:
         cosines = fourier_cosines(self.weights_, X)[0]

@@ -4,17 +4,16 @@ import copy
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length, check_random_state
 
-from qbench import metrics
 from qbench.estimator import epochs
+from qbench.estimator.classifier import Labelled, Seed
 from qbench.estimator.weights import split_by_class, weighted_rows
 from qbench.metrics.arguments import check_at_least, check_choice, check_count, check_positive
-from qbench.metrics.weights import part
 from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.training.adam import Adam, Weights
 from qbench.quantum.training.sums import row_sums
@@ -38,12 +37,10 @@ class TrainedClassifier(MeasurementClassifier):
     max_gradient_norm: float | None = 1.0
     patience: int | None = None
     monitor: str = "loss"
-    random_state: int | np.random.RandomState | None = None
+    random_state: Seed = None
 
     @abstractmethod
-    def _initial_weights(
-        self, X: NDArray, y: NDArray, row_weights: NDArray | None, rng: np.random.RandomState
-    ) -> Weights: ...
+    def _initial_weights(self, rows: Labelled, rng: np.random.RandomState) -> Weights: ...
 
     @abstractmethod
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
@@ -106,24 +103,23 @@ class TrainedClassifier(MeasurementClassifier):
         Validation rows, if given, are scored after each epoch into `history_`. They are needed
         for `patience` and for the plateau schedule. `sample_weight_val` has their weights.
         """
-        row_weights, X, y = weighted_rows(sample_weight, X, y)
-        rows, indices = self._read_training_rows(X, y, row_weights)
+        rows = self._read_training_rows(X, y, sample_weight)
+        self._check_training_options()
+        epochs.check_validation(X_val, y_val, self.schedule, self.patience)
         validation = self._read_validation_rows(*weighted_rows(sample_weight_val, X_val, y_val))
-        self._check_training_options(has_validation=validation is not None)
         rng = check_random_state(self.random_state)
-        start = self._initial_weights(rows, indices, row_weights, rng)
-        optimiser = Adam(start, rows.dtype, self._step_sizes(start), self.max_gradient_norm)
+        start = self._initial_weights(rows, rng)
+        optimiser = Adam(start, rows.X.dtype, self._step_sizes(start), self.max_gradient_norm)
         self.weights_ = optimiser.weights
-        self._class_weights, within = split_by_class(indices, row_weights)
+        self._class_weights, within = split_by_class(rows.y, rows.weights)
+        rows = rows._replace(weights=within)
         self.history_: epochs.History = []
 
         for _ in range(self.epochs):
             rate = epochs.next_learning_rate(
                 self.schedule, self.learning_rate, self.history_, self.epochs
             )
-            order = rng.permutation(len(rows))
-            shuffled = rows.take(order, axis=0), indices[order], part(within, order)
-            loss = self._run_epoch(optimiser, *shuffled, rate)
+            loss = self._run_epoch(optimiser, rows.take(rng.permutation(len(rows.y))), rate)
             scores = self._validate(*validation) if validation else {}
             self.history_.append({"learning_rate": rate, "loss": loss, **scores})
             if self.patience is not None:
@@ -135,22 +131,19 @@ class TrainedClassifier(MeasurementClassifier):
                     break
         return self
 
-    def _run_epoch(
-        self, optimiser: Adam, X: NDArray, y: NDArray, row_weights: NDArray | None, rate: float
-    ) -> float:
-        total, batches = 0.0, range(0, len(y), self.batch_size)
+    def _run_epoch(self, optimiser: Adam, rows: Labelled, rate: float) -> float:
+        total, batches = 0.0, range(0, len(rows.y), self.batch_size)
         # Adam's first steps move every weight by the whole rate, whatever its gradient.
         rising_steps = max(self.warmup * self.epochs * len(batches), 1)
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             for start in batches:
-                batch = slice(start, start + self.batch_size)
-                rows = X[batch], y[batch], part(row_weights, batch)
-                loss, gradients = self._loss_and_gradients(optimiser.weights, *rows)
+                batch = rows.take(slice(start, start + self.batch_size))
+                loss, gradients = self._loss_and_gradients(optimiser.weights, *batch)
                 optimiser.step(gradients, rate * min((optimiser.n_steps + 1) / rising_steps, 1))
-                total += loss * len(y[batch])
+                total += loss * len(batch.y)
         if not all(np.isfinite(weight).all() for weight in optimiser.weights.values()):
             raise ValueError("Training diverged: scale the inputs, or lower learning_rate.")
-        return total / len(y)
+        return total / len(rows.y)
 
     def _validate(self, X: NDArray, y: NDArray, row_weights: NDArray | None) -> dict[str, float]:
         # One more column, of zeros, stands for the classes that training never saw.
@@ -158,25 +151,17 @@ class TrainedClassifier(MeasurementClassifier):
         proba = np.pad(self._probabilities(X), [(0, 0), (0, unseen)])
         true = proba[np.arange(len(y)), y].clip(PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
         loss = -float(np.average(np.log(true), weights=row_weights))
-        scores = epochs.validation_scores(y, proba, loss)
-        if row_weights is not None:
-            for score in (metrics.accuracy, metrics.ece, metrics.classwise_ece):
-                scores[f"val_{score.__name__}"] = score(y, proba, sample_weight=row_weights)
-        return scores
+        return epochs.validation_scores(y, proba, loss, row_weights)
 
-    def _read_validation_rows(
-        self, row_weights: NDArray | None, X: ArrayLike | None, y: ArrayLike | None
-    ) -> tuple[NDArray, NDArray, NDArray | None] | None:
-        if X is None and y is None:
+    def _read_validation_rows(self, weights: NDArray | None, X: Any, y: Any) -> Labelled | None:
+        if X is None:
             return None
-        if X is None or y is None:
-            raise ValueError("X_val and y_val must be given together.")
         check_consistent_length(X, y)
         column_of = {label: column for column, label in enumerate(self.classes_)}
         indices = [column_of.get(label, len(column_of)) for label in np.ravel(y)]
-        return self._read_new_rows(X), np.array(indices), row_weights
+        return Labelled(self._read_new_rows(X), np.array(indices), weights)
 
-    def _check_training_options(self, has_validation: bool) -> None:
+    def _check_training_options(self) -> None:
         check_count("epochs", self.epochs, minimum=0)
         check_count("batch_size", self.batch_size)
         check_positive("learning_rate", self.learning_rate)
@@ -187,12 +172,5 @@ class TrainedClassifier(MeasurementClassifier):
             check_positive("max_gradient_norm", self.max_gradient_norm)
         check_choice("schedule", self.schedule, ("constant", "plateau", "cosine"))
         check_choice("monitor", self.monitor, ("loss", "accuracy"))
-        epochs.check_schedule(self.schedule, has_validation)
         if self.patience is not None:
             check_count("patience", self.patience)
-            epochs.require_validation("patience", has_validation)
-
-
-def choose_generator(seed: int | None, shared: np.random.RandomState) -> np.random.RandomState:
-    """Return a generator for `seed` if there is one, and else the shared generator."""
-    return shared if seed is None else np.random.RandomState(seed)
