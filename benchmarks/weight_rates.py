@@ -20,8 +20,8 @@ from qbench.metrics import risk
 from qbench.metrics.calibration.redraws import ConfidenceError, redraw
 from qbench.metrics.clusters import cluster_test, independent_units
 from qbench.metrics.intervals import Bootstrap
-from qbench.metrics.loess import calibration_curve
 from qbench.metrics.proper import row_brier
+from qbench.metrics.regression.loess import calibration_curve
 
 POPULATION = 400_000
 RISKS = [risk.auroc, risk.slope, risk.intercept, risk.observed_to_expected]

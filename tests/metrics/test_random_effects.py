@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from qbench.metrics.random_effects import random_effects
+from qbench.metrics.regression.random_effects import random_effects
 
 
 def test_it_agrees_with_metafor():
@@ -56,4 +56,4 @@ def test_tau2_solves_its_equation_for_any_number_and_size_of_estimates():
         v = 10 ** rng.uniform(-7, 0) * rng.lognormal(0, 1, k)
         y = stats.norm.rvs(0, np.sqrt(v + 10 ** rng.uniform(-5, 0)), random_state=rng)
         root = optimize.brentq(excess, 0, 100, (y, v), 1e-18) if excess(0, y, v) > 0 else 0
-        assert random_effects(y, v)["tau2"] == pytest.approx(root, rel=1e-3, abs=1e-3 * v.mean())
+        assert random_effects(y, v)["tau2"] == pytest.approx(root, rel=1e-6, abs=1e-6 * v.mean())

@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 from qbench import metrics
 from qbench.metrics import risk
-from qbench.metrics.intervals import Z
-from qbench.metrics.loess import calibration_curve, span
+from qbench.metrics.comparison import Z
+from qbench.metrics.regression.loess import calibration_curve, span
 
 
 def predictions(seed, n=500, slope=1.0, shift=0.0, centre=-1.0):

@@ -19,7 +19,7 @@ from qbench import metrics
 from qbench.metrics import risk
 from qbench.metrics.calibration.corp import corp_curve
 from qbench.metrics.clusters import critical_value
-from qbench.metrics.loess import calibration_curve
+from qbench.metrics.regression.loess import calibration_curve
 from qbench.metrics.step_down import step_down
 from qbench.metrics.weights import class_factors, error_variances
 

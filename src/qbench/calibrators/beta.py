@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from qbench.calibrators.base import OneVsRest
-from qbench.calibrators.logistic import fit_logistic
 from qbench.metrics.proper import LOG_FLOOR
+from qbench.metrics.regression.logistic import fit_logistic
 
 
 class Beta(OneVsRest):

@@ -2,9 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.isotonic import IsotonicRegression
 
 from qbench.calibrators.base import OneVsRest
+from qbench.metrics.calibration.corp import corp_curve
+
+TIED = 1e-15
 
 
 class Isotonic(OneVsRest):
@@ -26,8 +28,13 @@ class Isotonic(OneVsRest):
     """
 
     def _fit_curve(self, p: NDArray[np.float64], is_class: NDArray, weights: NDArray) -> NDArray:
-        regression = IsotonicRegression().fit(p, is_class.astype(np.float64), weights)
-        return np.array([regression.X_thresholds_, regression.y_thresholds_])
+        # Each run of tied probabilities takes the value of its first.
+        firsts = [-np.inf]
+        for value in np.sort(p).tolist():
+            if value - firsts[-1] >= TIED:
+                firsts.append(value)
+        pooled = np.array(firsts)[np.searchsorted(firsts, p, "right") - 1]
+        return np.array(corp_curve(pooled, is_class, weights))
 
     def _apply_curve(self, curve: NDArray, p: NDArray[np.float64]) -> NDArray[np.float64]:
         # Interpolation can round to just outside [0, 1].

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from qbench.calibrators.base import OneVsRest, floored_log
-from qbench.calibrators.logistic import fit_logistic
+from qbench.metrics.regression.logistic import fit_logistic
 
 
 class Platt(OneVsRest):

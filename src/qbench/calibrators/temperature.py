@@ -31,7 +31,7 @@ class Temperature(Calibrator):
     Attributes
     ----------
     temperature_ : float
-        T. Above 1, the model was overconfident. It is 1 if all rows were uniform.
+        The temperature T. Above 1, the model was overconfident. It is 1 if all rows were uniform.
 
     Examples
     --------

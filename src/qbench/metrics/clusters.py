@@ -1,15 +1,15 @@
 """How alike the rows of a group are, and tests of calibration that allow for it."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from itertools import permutations
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 from scipy.sparse import csr_array
-from scipy.special import logit
+from scipy.special import logit, stdtr
 
-from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
+from qbench.metrics.comparison import NEGLIGIBLE, Z, t_quantile
 from qbench.metrics.proper import LOG_FLOOR
 from qbench.metrics.weights import error_variances, weighted
 
@@ -71,13 +71,17 @@ def critical_value(groups: NDArray | None, weights: NDArray | None = None) -> fl
     It is wider for few groups, and if few rows have most of the weight.
     """
     if (units := independent_units(groups, weights)) is None:
-        return float(stats.norm.ppf(1 - LEVEL / 2))
-    parts = variance_parts(units, weights)
-    return float(stats.t.isf(LEVEL / 2, max(parts.sum() ** 2 / (parts @ parts) - 1, 1)))
+        return Z
+    return t_quantile(degrees_of_freedom(variance_parts(units, weights)))
+
+
+def degrees_of_freedom(parts: NDArray) -> Any:
+    """Satterthwaite's, of a variance that is the sum of `parts` along the first axis."""
+    return np.maximum(parts.sum(axis=0) ** 2 / np.square(parts).sum(axis=0) - 1, 1)
 
 
 def variance_parts(groups: NDArray, weights: NDArray | None) -> NDArray:
-    """What each group adds to the variance of a sum, for Satterthwaite's degrees of freedom."""
+    """What each group adds to the variance of a sum."""
     return np.bincount(groups, None if weights is None else weights**2)
 
 
@@ -124,7 +128,8 @@ def cluster_test(
     by_class = [test(k, p) for k, p in enumerate(proba.T)]
     # Of two classes, one's error is minus the other's.
     distinct = by_class[n_classes == 2 :]
-    crossed = [test(k, proba[:, j])[:, 1:2] for k, j in _crossed(proba)]
+    common = np.argsort(-proba.mean(axis=0))[:N_CROSSED].tolist() if n_classes > 2 else []
+    crossed = [test(k, proba[:, j])[:, 1:2] for k, j in permutations(common, 2)]
     direction = slope_direction(proba, sample_weight)
     slopes = [] if direction is None else [test(1, direction, _one_shape)]
     return CalibrationTests(
@@ -138,11 +143,6 @@ def cluster_test(
         slope=_simes(slopes) if slopes else np.nan,
         too_extreme=-slopes[0][0, 0] if slopes else 0.0,
     )
-
-
-def _crossed(proba: NDArray) -> Iterator[tuple[int, int]]:
-    common = np.argsort(-proba.mean(axis=0))[:N_CROSSED] if proba.shape[1] > 2 else ()
-    return ((k, j) for k in common for j in common if k != j)
 
 
 def group_weights(groups: NDArray, errors: NDArray | None = None) -> NDArray:
@@ -202,15 +202,12 @@ def _t_tests(
     effect = np.where(alone > NEGLIGIBLE, between / np.maximum(alone, NEGLIGIBLE), size)
     variance = effect * np.maximum(alone, expected.sum(axis=0))
     statistics = totals / np.sqrt(np.maximum(variance, NEGLIGIBLE))
-    # Satterthwaite's degrees of freedom. The more alike the rows, the more the large groups count.
+    # The more alike the rows, the more the large groups count.
     parts *= 1 + np.maximum(effect - 1, 0) * sizes / size
-    freedom = np.maximum(parts.sum(axis=0) ** 2 / np.square(parts).sum(axis=0) - 1, 1)
-    return np.array([statistics, 2 * stats.t.sf(np.abs(statistics), freedom)])
+    return np.array([statistics, 2 * stdtr(degrees_of_freedom(parts), -np.abs(statistics))])
 
 
 def _simes(tests: list[NDArray]) -> float:
     """One p-value for the claim that any of the tests has found something (Simes 1986)."""
-    pvalues = np.concatenate([each[1] for each in tests])
-    return (
-        np.nan if np.isnan(pvalues).any() else float(stats.false_discovery_control(pvalues).min())
-    )
+    pvalues = np.sort(np.concatenate([each[1] for each in tests]))
+    return float(np.min(pvalues * len(pvalues) / np.arange(1, len(pvalues) + 1)))

@@ -7,11 +7,18 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
+from scipy import special, stats
 
 LEVEL = 0.05
 # Differences below this are rounding errors, even if they are the same in all rows.
 NEGLIGIBLE = 1e-12
+# The half-width of a normal 95% interval, in standard errors.
+Z = float(special.ndtri(1 - LEVEL / 2))
+
+
+def t_quantile(degrees_of_freedom: float) -> float:
+    """As Z, for Student's t."""
+    return float(special.stdtrit(degrees_of_freedom, 1 - LEVEL / 2))
 
 
 @dataclass(frozen=True)
@@ -30,8 +37,8 @@ class Difference:
             if abs(mean) < NEGLIGIBLE and degrees_of_freedom >= 1:
                 return cls(mean, mean, mean, 1.0)
             return cls(mean, math.nan, math.nan, math.nan)
-        margin = error * float(stats.t.isf(LEVEL / 2, degrees_of_freedom))
-        pvalue = 2 * float(stats.t.sf(abs(mean) / error, degrees_of_freedom))
+        margin = error * t_quantile(degrees_of_freedom)
+        pvalue = 2 * float(special.stdtr(degrees_of_freedom, -abs(mean) / error))
         return cls(mean, mean - margin, mean + margin, pvalue)
 
 

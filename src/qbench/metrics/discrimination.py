@@ -54,9 +54,7 @@ def precision(
     average: Average = "macro",
 ) -> PerClass:
     """TP / (TP + FP)."""
-    tp, fp, _, _ = _count(
-        confusion_matrix(y_true, y_proba, labels=labels, sample_weight=sample_weight)
-    )
+    tp, fp, _, _ = _count(y_true, y_proba, labels, sample_weight)
     return _ratio(tp, tp + fp, average)
 
 
@@ -69,9 +67,7 @@ def recall(
     average: Average = "macro",
 ) -> PerClass:
     """TP / (TP + FN)."""
-    tp, _, fn, _ = _count(
-        confusion_matrix(y_true, y_proba, labels=labels, sample_weight=sample_weight)
-    )
+    tp, _, fn, _ = _count(y_true, y_proba, labels, sample_weight)
     return _ratio(tp, tp + fn, average)
 
 
@@ -84,9 +80,7 @@ def specificity(
     average: Average = "macro",
 ) -> PerClass:
     """TN / (TN + FP)."""
-    _, fp, _, tn = _count(
-        confusion_matrix(y_true, y_proba, labels=labels, sample_weight=sample_weight)
-    )
+    _, fp, _, tn = _count(y_true, y_proba, labels, sample_weight)
     return _ratio(tn, tn + fp, average)
 
 
@@ -99,9 +93,7 @@ def f1_score(
     average: Average = "macro",
 ) -> PerClass:
     """2 TP / (2 TP + FP + FN)."""
-    tp, fp, fn, _ = _count(
-        confusion_matrix(y_true, y_proba, labels=labels, sample_weight=sample_weight)
-    )
+    tp, fp, fn, _ = _count(y_true, y_proba, labels, sample_weight)
     return _ratio(2 * tp, 2 * tp + fp + fn, average)
 
 
@@ -144,8 +136,11 @@ def count_below(values: NDArray, others: NDArray, weights: NDArray | None) -> ND
     return (totals[below] + totals[below_or_tied]) / 2
 
 
-def _count(matrix: NDArray) -> tuple[NDArray, ...]:
+def _count(
+    y_true: ArrayLike, y_proba: ArrayLike, labels: ArrayLike | None, sample_weight: ArrayLike | None
+) -> tuple[NDArray, ...]:
     """Return TP, FP, FN and TN, each with one entry per class."""
+    matrix = confusion_matrix(y_true, y_proba, labels=labels, sample_weight=sample_weight)
     tp, members = np.diag(matrix), matrix.sum(axis=1)
     fp, fn = matrix.sum(axis=0) - tp, members - tp
     # In this order, sums of weights leave exactly 0 where all rows are of one class.

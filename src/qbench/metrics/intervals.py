@@ -11,13 +11,13 @@ from scipy.special import ndtr, ndtri
 from qbench.metrics.arguments import check_choice, check_count
 from qbench.metrics.blocks import row_blocks
 from qbench.metrics.calibration.consistency import TIE
-from qbench.metrics.calibration.redraws import ClasswiseError, ConfidenceError, redraw
+from qbench.metrics.calibration.redraws import Binned, ClasswiseError, ConfidenceError, redraw
 from qbench.metrics.clusters import critical_value
+from qbench.metrics.comparison import Z
 from qbench.metrics.inputs import check_groups, check_inputs
 from qbench.metrics.proper import row_brier, row_log_loss
 from qbench.metrics.weights import check_weights, effective_size, normalised, weighted
 
-Z = float(ndtri(0.975))
 N_BOOTSTRAPS = 1999
 MAX_UNITS = 5000
 # If this many errors are expected, 2.5% of samples still show none.
@@ -156,7 +156,7 @@ class Bootstrap:
         low, high = wilson(resampled.value, self.n_effective)
         return Interval(resampled.value, min(resampled.low, low), max(resampled.high, high))
 
-    def binned_interval(self, error: ConfidenceError | ClasswiseError, y: NDArray) -> Interval:
+    def binned_interval(self, error: Binned, y: NDArray) -> Interval:
         """Bound the true binned error. `error` must already have been passed to `redraw`.
 
         By the triangle inequality, noise raises the error by at most its own binned size. That is
@@ -165,10 +165,9 @@ class Bootstrap:
         """
         n_units, n_bins = len(self._sizes), error.n_bins
         noise, spreads = [], []
-        for p, outcomes, bins, surplus in zip(
-            error.probabilities.T, error.outcomes(y).T, error.bins.T, error.surplus(), strict=True
-        ):
-            gaps = weighted(outcomes - p, self._weights)
+        views = error.probabilities.T, error.events.T, error.bins.T, error.surplus()
+        for p, event, bins, surplus in zip(*views, strict=True):
+            gaps = weighted((y == event) - p, self._weights)
             # Sparse, since a unit's few rows leave most bins empty.
             totals = csc_array((gaps, (bins, self._units)), shape=(n_bins, n_units))
             means = np.bincount(bins, gaps, n_bins)[:, None] / len(y)

@@ -13,9 +13,10 @@ from scipy.special import expit, logit
 from sklearn.exceptions import UndefinedMetricWarning
 
 from qbench.metrics.clusters import critical_value, log_odds
+from qbench.metrics.comparison import Z
 from qbench.metrics.discrimination import count_below
-from qbench.metrics.inputs import view_pairs
-from qbench.metrics.intervals import UNSEEN_EVENTS, Interval, Z, variance_of_sum
+from qbench.metrics.intervals import UNSEEN_EVENTS, Interval, variance_of_sum
+from qbench.metrics.regression.logistic import fit_logistic
 from qbench.metrics.weights import check_weighted, effective_size, error_variances, part, weighted
 
 UNDEFINED = Interval(math.nan, math.nan, math.nan)
@@ -106,8 +107,7 @@ def _check(
     y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
     if proba.shape[1] != 2:
         raise ValueError(f"This score is for two classes, and y_proba has {proba.shape[1]}.")
-    risks, events = view_pairs(y, proba, "positive")
-    return events, risks, weights
+    return y == 1, proba[:, 1], weights
 
 
 def _warn(name: str, reason: str | None) -> None:
@@ -138,20 +138,8 @@ def slope(
         return UNDEFINED
     z = log_odds(risks)
     design = np.column_stack([np.ones(len(z)), (z - z.mean()) / z.std()])
-
-    def loss(coefficients: NDArray) -> tuple[float, NDArray]:
-        eta = design @ coefficients
-        gradient = design.T @ weighted(expit(eta) - events, weights) / len(z)
-        return weighted(np.logaddexp(0, np.where(events, -eta, eta)), weights).mean(), gradient
-
-    def curvature(coefficients: NDArray) -> NDArray:
-        fitted = expit(design @ coefficients)
-        return design.T * weighted(fitted * (1 - fitted), weights) @ design / len(z)
-
-    fit = optimize.minimize(
-        loss, np.zeros(2), jac=True, hess=curvature, method="trust-exact", options={"gtol": 1e-12}
-    )
-    value, margin = fit.x[1], _wald_margin(design, events, expit(design @ fit.x), groups, weights)
+    value, offset = fit_logistic(design.T[1:], 1.0 * events, weighted(np.ones(len(z)), weights))
+    margin = _wald_margin(design, events, expit(design @ [offset, value]), groups, weights)
     return Interval(*(float(each / z.std()) for each in (value, value - margin, value + margin)))
 
 

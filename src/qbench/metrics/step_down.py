@@ -5,10 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 from scipy.spatial.distance import pdist, squareform
+from scipy.special import ndtri
 
-from qbench.metrics.clusters import group_sums, independent_units, variance_parts
+from qbench.metrics.clusters import (
+    degrees_of_freedom,
+    group_sums,
+    independent_units,
+    variance_parts,
+)
 from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
 from qbench.metrics.inputs import number_labels
 from qbench.metrics.weights import check_weights, weighted
@@ -110,7 +115,7 @@ class Gaps:
     @property
     def growth_to_settle(self) -> NDArray:
         """How many times the rows would show each gap four times in five, if it is as measured."""
-        needed = (self.quantile + stats.norm.ppf(POWER)) * self.error
+        needed = (self.quantile + ndtri(POWER)) * self.error
         with np.errstate(divide="ignore", invalid="ignore"):
             return (needed / self.mean) ** 2
 
@@ -140,8 +145,7 @@ def step_down(
     if reach is not None and np.ptp(reach):
         parts = np.square(weighted(reach[kept], weights))
         parts = parts if groups is None else np.bincount(groups, parts)
-    shares = parts / parts.sum()
-    if len(shares) == 1:
+    if len(parts) == 1:
         return Gaps(mean, np.where(np.eye(n_models), 0, np.inf), pvalues, 1.0, 0)
 
     # A normal multiplier for each group gives the same distribution as one for each row of this
@@ -154,7 +158,7 @@ def step_down(
     statistics = np.where(np.abs(mean) < tiny, 0, mean / np.maximum(error, tiny))
 
     # Student's t in place of the normal distribution, which matters for few groups or rows.
-    freedom = max(1 / np.sum(shares**2) - 1, 1)
+    freedom = degrees_of_freedom(parts)
     draws = root.T @ rng.standard_normal((len(root), N_DRAWS))
     draws *= np.sqrt(freedom / rng.chisquare(freedom, N_DRAWS))
     scales = np.where(row_error < tiny, np.inf, row_error)
@@ -163,7 +167,7 @@ def step_down(
     null = _largest_null_values(draws, scales, remaining)
     quantile = float(null[-round(LEVEL * (N_DRAWS + 1))])
     # No p-value is below the sign test's, though every row may show the same difference.
-    lowest = 2.0 ** (1 - len(shares))
+    lowest = 2.0 ** (1 - len(parts))
     while True:
         tails = 1 - np.searchsorted(null, statistics[remaining]) / (N_DRAWS + 1)
         pvalues[remaining] = np.maximum(tails.round(12), lowest)

@@ -65,6 +65,12 @@ def weighted(values: NDArray, weights: NDArray | None) -> NDArray:
     return values if weights is None else (values.T * weights).T
 
 
+def weighted_share(marks: NDArray, weights: NDArray | None) -> float:
+    if weights is None:
+        return int(np.count_nonzero(marks)) / len(marks)
+    return float(np.average(marks, weights=weights))
+
+
 def effective_size(n_rows: int, weights: NDArray | None, groups: NDArray | None = None) -> float:
     """Kish's number of equally weighted rows, or groups, that give as precise a mean."""
     if weights is None:

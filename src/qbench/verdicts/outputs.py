@@ -1,6 +1,7 @@
 """Write metrics.csv and verdicts.json, for a study and for an audit alike."""
 
 from pathlib import Path
+from statistics import stdev
 from typing import Any
 
 import pandas as pd
@@ -42,7 +43,8 @@ def scored_rows(evidence: Evidence, options: Scoring) -> dict[tuple[str, str], R
 
 def spread_over_repeats(repeats: list[Scores]) -> Scores:
     """The standard deviations of the main scores. One repeat has none."""
-    return pd.DataFrame(repeats).filter(WITH_SPREAD).std().dropna().add_suffix("_sd").to_dict()
+    values = {name: [own[name] for own in repeats if name in own] for name in WITH_SPREAD}
+    return {f"{name}_sd": stdev(own) for name, own in values.items() if len(own) > 1}
 
 
 def _is_added(name: str) -> bool:

@@ -1,9 +1,11 @@
 """Compute the scores that need no resampling, from their entries."""
 
 import inspect
+import math
+from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import metrics
@@ -14,11 +16,20 @@ from qbench.metrics.weights import normalised
 from qbench.support.errors import QbenchError, blamed_on
 from qbench.support.own_code import import_object
 from qbench.verdicts.options import POSITIVE, Metric, Scoring
+from qbench.verdicts.shapes import Scores
 
 
-def without_nan(scores: dict[str, float]) -> dict[str, float]:
+def without_nan(scores: Mapping[str, float]) -> Scores:
     """JSON has no NaN: an undefined score is left out."""
-    return {name: value for name, value in scores.items() if not np.isnan(value)}
+    return {name: value for name, value in scores.items() if not math.isnan(value)}
+
+
+def mean_scores(repeats: Sequence[Mapping[str, float]]) -> Scores:
+    """The mean of each score, over the repeats in which it is defined."""
+    values: dict[str, list[float]] = {name: [] for name in chain(*repeats)}
+    for name, value in chain(*(without_nan(scores).items() for scores in repeats)):
+        values[name].append(float(value))
+    return {name: sum(own) / len(own) for name, own in values.items() if own}
 
 
 def require_weights(metric: Metric) -> None:
@@ -67,8 +78,8 @@ def score(
     options: Scoring,
     positive: int = POSITIVE,
     sample_weight: NDArray | None = None,
-) -> dict[str, float]:
-    scores: dict[str, float] = {"n_test": len(y)}
+) -> Scores:
+    scores: Scores = {"n_test": len(y)}
     weights = normalised(sample_weight)
     for name, metric in options.metrics.items():
         if metric.function:
@@ -85,16 +96,15 @@ def score(
 
 
 def class_scores(
-    y: NDArray, proba: NDArray, options: Scoring, sample_weight: NDArray | None = None
-) -> pd.DataFrame:
-    """One row for each class, scored against the rest."""
-    weights = normalised(sample_weight)
+    y: NDArray, proba: NDArray, options: Scoring, weights: NDArray | None
+) -> list[Scores]:
+    """Of each class against the rest."""
     shares = np.bincount(y, weights, proba.shape[1]) / len(y)
     columns = {"share": shares, "mean_probability": np.average(proba, axis=0, weights=weights)}
     for name, metric in options.metrics.items():
         if metric.per_class:
             columns[name] = measure(metric, y, proba, options, weights)
-    return pd.DataFrame(columns)
+    return [{name: own[k] for name, own in columns.items()} for k in range(len(shares))]
 
 
 def row_correct(y: NDArray, proba: NDArray) -> NDArray:
@@ -115,6 +125,9 @@ def count_in_worst_bin(
     return bins.count[bins.worst_bin]
 
 
-def with_ends(name: str, found: Interval) -> dict[str, float]:
-    """A score and its interval, under the names of metrics.csv."""
-    return {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+def with_ends(intervals: Mapping[str, Interval]) -> Scores:
+    """Scores and their intervals, under the names of metrics.csv."""
+    scores = {}
+    for name, found in intervals.items():
+        scores |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+    return scores

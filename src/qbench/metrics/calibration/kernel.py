@@ -5,15 +5,14 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg.blas import dtrmm
-from scipy.sparse import csc_array
 from scipy.spatial.distance import cdist
 
 from qbench.metrics.blocks import column_blocks
-from qbench.metrics.weights import check_weighted, part
+from qbench.metrics.weights import check_weighted, part, weighted
 
 # Fixed, since the usual median distance collapses to 0 for a confident model.
 BANDWIDTH = 0.2
-MANY_CLASSES = 8
+MANY_CLASSES = 5
 
 
 def skce(
@@ -75,33 +74,37 @@ def pair_sums(
     weights: NDArray | None = None,
 ) -> NDArray[np.float64]:
     """Sum the terms of all ordered pairs from different groups, once for each column of labels."""
+    if proba.shape[1] == 2 and groups is None:
+        return _two_class_sums(weighted(labels - proba[:, 1:], weights), proba, bandwidth)
     similarity = np.exp(cdist(proba, proba, "cityblock") / (-2 * bandwidth))
     np.fill_diagonal(similarity, 0)
     if groups is not None:
         similarity[groups[:, None] == groups] = 0
     if weights is not None:
         similarity *= np.outer(weights, weights)
-
-    def class_sums(k: int) -> NDArray[np.float64]:
-        residuals = ((some == k) - proba[:, k, None] for some in column_blocks(labels))
-        return np.concatenate([_quadratic_forms(similarity, block) for block in residuals])
-
     if proba.shape[1] > MANY_CLASSES:
         # The product of two rows' residuals, multiplied out, needs no pass for each class.
         smoothed = similarity @ proba
         mixed = np.take_along_axis(smoothed, labels, axis=1).sum(axis=0)
-        alike = np.array([_same_label_sum(similarity, column) for column in labels.T])
-        return alike - 2 * mixed + np.vdot(smoothed, proba)
-    if proba.shape[1] == 2:
-        # One class's residuals are minus the other's.
-        return 2 * class_sums(1)
-    return np.sum([class_sums(k) for k in range(proba.shape[1])], axis=0)
+        alike = sum(similarity[i, :i] @ (labels[:i] == own) for i, own in enumerate(labels))
+        return 2 * (alike - mixed) + np.vdot(smoothed, proba)
+    by_class = (
+        [_quadratic_forms(similarity, (some == k) - p[:, None]) for some in column_blocks(labels)]
+        for k, p in enumerate(proba.T)
+    )
+    return np.sum([np.concatenate(blocks) for blocks in by_class], axis=0)
 
 
-def _same_label_sum(similarity: NDArray, labels: NDArray) -> float:
-    rows = np.arange(len(labels))
-    members = csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
-    return (members @ similarity)[labels, rows].sum()
+def _two_class_sums(residuals: NDArray, proba: NDArray, bandwidth: float) -> NDArray[np.float64]:
+    """The rows lie on a line, along which similarities multiply. So one pass finds all pairs."""
+    places = (proba[:, 1] - proba[:, 0]) / (2 * bandwidth)
+    order = np.argsort(places)
+    total, earlier = np.zeros((2, residuals.shape[1]))
+    for row, decay in zip(order, np.exp(-np.diff(places[order], append=np.inf)), strict=True):
+        total += residuals[row] * earlier
+        earlier = decay * (earlier + residuals[row])
+    # Each pair counts in both orders, and one class's residuals are minus the other's.
+    return 4 * total
 
 
 def _quadratic_forms(symmetric: NDArray, columns: NDArray) -> NDArray[np.float64]:

@@ -8,7 +8,8 @@ and the row's weight changes with its label. That serves for floors and bands, a
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -17,7 +18,7 @@ from scipy.sparse import csc_array
 
 from qbench.metrics.blocks import column_blocks
 from qbench.metrics.calibration.binning import Binning, Closed, assign_bins
-from qbench.metrics.calibration.kernel import BANDWIDTH, count_pairs, pair_sums
+from qbench.metrics.calibration.kernel import BANDWIDTH, MANY_CLASSES, count_pairs, pair_sums
 from qbench.metrics.calibration.smooth import smooth_errors
 from qbench.metrics.clusters import correlation_within
 from qbench.metrics.weights import class_factors, part
@@ -44,7 +45,7 @@ class Statistic(Protocol):
 
 
 def redraw(
-    statistics: Sequence[Statistic],
+    statistics: Collection[Statistic],
     y: NDArray,
     proba: NDArray,
     groups: NDArray | None,
@@ -117,70 +118,68 @@ def _blocks(
         yield rows, np.where(chance < correlation**0.5, numbers[members], own)
 
 
-class Binned:
-    """The binned error, averaged over one or more views. Arrays have shape (views, bins, ...).
+class Binned(ABC):
+    """The binned error, averaged over one or more views. Sums have shape (views, bins, draws).
+
+    `weights` only place the edges of bins that are not uniform.
 
     Attributes
     ----------
-    probabilities, bins : ndarray, shape (n, views)
-        Each row's probability of the viewed event, and its bin.
-    hits : ndarray
-        How often the event happened in each bin and draw.
-    mass, promised : ndarray
-        The rows of each bin, and the sum of their probabilities. With weights, these and the hits
-        are weighted sums that differ between the draws. `counts` always has the number of rows.
+    events, probabilities, bins : ndarray, shape (n, views)
+        The class that a view is about in each row, its probability, and that probability's bin.
+    mass, promised, hits : ndarray
+        The rows of each bin, the sum of their probabilities, and how often the event happened.
+        With weights, all three are weighted sums. `counts` always has the number of rows.
     """
 
     hits: NDArray
 
     def __init__(
         self,
-        probabilities: NDArray,
+        proba: NDArray,
         n_bins: int,
-        binning: Binning,
-        closed: Closed,
-        weights: NDArray | None,
+        binning: Binning = "uniform",
+        closed: Closed = "right",
+        weights: NDArray | None = None,
     ):
-        self.probabilities = probabilities
-        self.bins = np.empty(probabilities.shape, np.int32)
-        self.edges = []
-        for view, column in enumerate(probabilities.T):
+        self.events, self.probabilities = self._views(proba)
+        self.bins, self.edges = np.empty(self.events.shape, np.int32), []
+        for view, column in enumerate(self.probabilities.T):
             self.bins[:, view], edges = assign_bins(column, n_bins, binning, closed, weights)
             self.edges.append(edges)
         self.n_bins = max(map(len, self.edges)) - 1
-        views = list(zip(self.bins.T, probabilities.T, strict=True))
+        views = list(zip(self.bins.T, self.probabilities.T, strict=True))
         self.counts = np.array([np.bincount(bins, None, self.n_bins) for bins, _ in views])
         promised = np.array([np.bincount(bins, p, self.n_bins) for bins, p in views])
         self.mass, self.promised = self.counts[..., None], promised[..., None]
         self.hits = np.zeros((*self.counts.shape, 1))
         self._weighted_sums = np.zeros((3, *self.hits.shape))
 
-    def events(self, rows: NDArray | slice) -> NDArray:
-        """The class that each view is about, shape (rows, views)."""
-        raise NotImplementedError
-
-    def _count(self, rows: NDArray, labels: NDArray) -> NDArray:
-        """The hits of these rows, without weights."""
-        raise NotImplementedError
-
-    def outcomes(self, y: NDArray) -> NDArray:
-        return self.events(slice(None)) == y[:, None]
+    @abstractmethod
+    def _views(self, proba: NDArray) -> tuple[NDArray, NDArray]:
+        """Return `events` and `probabilities`."""
 
     def add(self, rows: NDArray, labels: NDArray, weights: NDArray | None) -> None:
         if weights is None:
             self.hits = self.hits + self._count(rows, labels)
             return
-        sums, starts = [], np.arange(len(rows) + 1)
-        views = self.bins[rows].T, self.probabilities[rows].T, self.events(rows).T
-        for bins, p, event in zip(*views, strict=True):
-            members, promises = (
-                csc_array((values, bins.copy(), starts), shape=(self.n_bins, len(rows)))
-                for values in (np.ones(len(rows)), p.copy())
-            )
-            hits = members @ (weights * (labels == event[:, None]))
-            sums.append([members @ weights, promises @ weights, hits])
+        sums = [
+            [members @ weights, members @ (weights * p[:, None]), members @ (weights * happened)]
+            for members, p, happened in self._by_view(rows, labels)
+        ]
         self._weighted_sums = self._weighted_sums + np.swapaxes(sums, 0, 1)
         self.mass, self.promised, self.hits = self._weighted_sums
+
+    def _count(self, rows: NDArray, labels: NDArray) -> NDArray:
+        """The hits of these rows, without weights."""
+        return np.array([members @ hit for members, _, hit in self._by_view(rows, labels)])
+
+    def _by_view(self, rows: NDArray, labels: NDArray) -> Iterator[tuple]:
+        """Yield which rows each bin has, their probabilities, and where the event happened."""
+        ones, starts = np.ones(len(rows), np.float32), np.arange(len(rows) + 1)
+        for bins, p, event in zip(self.bins.T, self.probabilities.T, self.events.T, strict=True):
+            members = csc_array((ones, bins[rows], starts), shape=(self.n_bins, len(rows)))
+            yield members, p[rows], labels == event[rows, None].astype(labels.dtype)
 
     @property
     def total(self) -> NDArray:
@@ -208,44 +207,21 @@ class Binned:
 
 
 class ConfidenceError(Binned):
-    """ECE. `weights` only place the edges of bins that are not uniform."""
+    """ECE."""
 
-    def __init__(
-        self,
-        proba: NDArray,
-        n_bins: int,
-        binning: Binning = "uniform",
-        closed: Closed = "right",
-        weights: NDArray | None = None,
-    ) -> None:
-        super().__init__(proba.max(axis=1, keepdims=True), n_bins, binning, closed, weights)
-        self._predicted = proba.argmax(axis=1)
-
-    def events(self, rows: NDArray | slice) -> NDArray:
-        return self._predicted[rows][:, None]
-
-    def _count(self, rows: NDArray, labels: NDArray) -> NDArray:
-        correct = labels == self.events(rows).astype(labels.dtype)
-        members = self.bins[rows, 0] == np.arange(self.n_bins)[:, None]
-        return members.astype(np.float32) @ correct.astype(np.float32)
+    def _views(self, proba: NDArray) -> tuple[NDArray, NDArray]:
+        return proba.argmax(axis=1, keepdims=True), proba.max(axis=1, keepdims=True)
 
 
 class ClasswiseError(Binned):
     """Class-wise ECE."""
 
-    def __init__(
-        self,
-        proba: NDArray,
-        n_bins: int,
-        binning: Binning = "uniform",
-        weights: NDArray | None = None,
-    ) -> None:
-        super().__init__(proba, n_bins, binning, "right", weights)
-
-    def events(self, rows: NDArray | slice) -> NDArray:
-        return np.broadcast_to(np.arange(len(self.counts)), self.bins.shape)[rows]
+    def _views(self, proba: NDArray) -> tuple[NDArray, NDArray]:
+        return np.broadcast_to(np.arange(proba.shape[1]), proba.shape), proba
 
     def _count(self, rows: NDArray, labels: NDArray) -> NDArray:
+        if len(self.counts) <= MANY_CLASSES:
+            return super()._count(rows, labels)
         counts = [self._count_block(rows, some) for some in column_blocks(labels)]
         return np.concatenate(counts, axis=-1)
 

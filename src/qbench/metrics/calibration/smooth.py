@@ -1,5 +1,6 @@
 """A calibration error without bins."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -12,6 +13,8 @@ from qbench.metrics.weights import check_weighted
 
 GRID_STEPS = 2**14
 STEPS_PER_WIDTH = 48
+# Smoothing damps the further cosines by more than 10¹⁹.
+COSINES_PER_WIDTH = 3
 TOLERANCE = 1e-6
 
 
@@ -47,28 +50,35 @@ def smooth_errors(
     # Each row is shared between the two grid points around it.
     below = np.minimum((values * GRID_STEPS).astype(np.intp), GRID_STEPS - 1)
     upper_share = values * GRID_STEPS - below
-    errors = []
+    masses, limits = np.zeros((outcomes.shape[1], GRID_STEPS + 1)), []
     for place, column in enumerate(outcomes.T):
         gaps = (column - values) / len(values)
         if weights is not None:
             gaps *= weights[:, place] / weights[:, place].mean()
-        masses = np.bincount(below, gaps * (1 - upper_share), GRID_STEPS + 1)
-        masses += np.bincount(below + 1, gaps * upper_share, GRID_STEPS + 1)
-        # The transform counts its inner points twice, and its ends once.
-        masses[[0, -1]] *= 2
-        errors.append(_fixed_point(dct(masses, 1) / 2, abs(gaps.sum()), np.abs(gaps).sum()))
-    return np.array(errors)
+        np.add.at(masses[place], below, gaps * (1 - upper_share))
+        np.add.at(masses[place], below + 1, gaps * upper_share)
+        limits.append((abs(gaps.sum()), np.abs(gaps).sum()))
+    # The transform counts its inner points twice, and its ends once.
+    masses[:, [0, -1]] *= 2
+    spectra = zip(dct(masses, 1, overwrite_x=True), limits, strict=True)
+    return np.array([_fixed_point(cosines, *own, len(values)) for cosines, own in spectra])
 
 
-def _fixed_point(cosines: NDArray, low: float, high: float) -> float:
+def _fixed_point(cosines: NDArray, low: float, high: float, n_rows: int) -> float:
     @cache  # brentq asks for both ends again
     def excess(width: float) -> float:
         # Reflected smoothing damps each cosine by a known factor. A wide kernel needs few of them.
-        steps = min(GRID_STEPS, 2 ** int(np.ceil(np.log2(STEPS_PER_WIDTH / max(width, TOLERANCE)))))
-        damping = np.exp(-0.5 * (np.pi * width * np.arange(steps + 1)) ** 2)
-        smoothed = np.abs(dct(cosines[: steps + 1] * damping, 1))
-        return float((smoothed.sum() - (smoothed[0] + smoothed[-1]) / 2) / steps - width)
+        n_widths = 1 / max(width, TOLERANCE)
+        steps = min(GRID_STEPS, 2 ** math.ceil(math.log2(STEPS_PER_WIDTH * n_widths)))
+        kept = cosines[: math.ceil(COSINES_PER_WIDTH * n_widths)]
+        damping = np.exp(-0.5 * (np.pi * width * np.arange(len(kept))) ** 2)
+        smoothed = np.abs(dct(kept * damping, 1, steps + 1))
+        return float((smoothed.sum() - (smoothed[0] + smoothed[-1]) / 2) / (2 * steps) - width)
 
+    # The mean size never rises with the width, so the result lies between any width and its mean
+    # size. This width is about a calibrated model's result.
+    guess = max(low, high * n_rows ** (-1 / 3))
+    low, high = (min(max(end, low), high) for end in sorted([guess, guess + excess(guess)]))
     if excess(high) >= 0:
         return high
     return low if excess(low) <= 0 else brentq(excess, low, high, xtol=TOLERANCE)

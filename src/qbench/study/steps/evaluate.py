@@ -1,9 +1,10 @@
 """The evaluate job: recalibrate, score and compare the stored predictions of one data set."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import CellResult, gather_evidence, read_cell
 from qbench.study.results.predictions import FoldPredictions, Part
 from qbench.study.results.records import (
+    FoldDetails,
     RunRecord,
     ScoredCell,
     ScoresRecord,
@@ -31,17 +33,18 @@ from qbench.study.training.folds import merge_small_folds
 from qbench.support import progress
 from qbench.support.errors import blamed_on
 from qbench.support.forks import map_in_forks
-from qbench.verdicts.assessing.assessment import Predictions, assess
+from qbench.verdicts.assessing.assessment import assess
 from qbench.verdicts.assessing.centres import by_centre
+from qbench.verdicts.assessing.predictions import Predictions
 from qbench.verdicts.assessing.subgroups import Subgroups
 from qbench.verdicts.assessing.thresholds import by_threshold
 from qbench.verdicts.contrasts import CHOICE, INNER_FITS, RECALIBRATED, contrast, recalibration
 from qbench.verdicts.event import find_event
 from qbench.verdicts.losses import ByScore, Judge, Losses, ScoredRows
-from qbench.verdicts.options import RAW, Scoring
+from qbench.verdicts.options import RAW
 from qbench.verdicts.outputs import MODEL_COST
-from qbench.verdicts.scoring import score, without_nan
-from qbench.verdicts.shapes import Assessment, Choice, Contrast, Scores, Subgroup
+from qbench.verdicts.scoring import mean_scores, score, without_nan
+from qbench.verdicts.shapes import Assessment, Choice, Scores
 from qbench.verdicts.stakes import Matrix, check_stakes
 
 # All other details of a fold are numbers, which metrics.csv averages.
@@ -78,9 +81,8 @@ class _Repeat:
         seed = derive_seed(split.seed, split.data.name, split.repeat, "resamples")
         units = groups.loc[tested].to_numpy()
         units = tested if np.ptp(units) == 0 else units  # within one group, only the rows vary
-        return cls(
-            ScoredRows(y, numbers, units, normalised(weights)), groups, seed, tested, centres
-        )
+        rows = ScoredRows(y, numbers, units, normalised(weights))
+        return cls(rows, groups, seed, tested, centres)
 
     def pool(self, by_fold: list[NDArray], positive: int, costs: Matrix | None) -> Predictions:
         y, groups = self.rows.y, check_groups(self.rows.groups, len(self.tested))
@@ -103,230 +105,210 @@ class _Repeat:
         return scores
 
 
-class _Scorer:
-    """Scores one model at a time, and keeps only the losses, since predictions can be large."""
+class _Scored(NamedTuple):
+    """One model. Its test probabilities and their Brier scores are by calibrator."""
 
-    def __init__(self, plan: DatasetPlan, files: JobFiles, classes: list[str]) -> None:
-        self._plan, self._files, self._classes = plan, files, classes
-        event = find_event(classes, (plan.positive or plan.default_positive) if classes else None)
-        self.positive = event.place
-        self.costs = check_stakes(plan.costs, event) if plan.costs and classes else None
-        self._results: dict[str, CellResult] = {}
-        self._inner: dict[str, list[list[InnerLosses]]] = {}
-        self.repeats: list[_Repeat] = []
-        # The Brier scores by model and calibrator, and all scores of the raw models and choices.
-        self._briers: dict[str, dict[str, Losses]] = {}
+    cell: ScoredCell
+    tested: dict[str, ByFold]
+    briers: dict[str, Losses]
+    inner: list[list[InnerLosses]]
+
+
+class _Scorer:
+    """Fills in a data set's record, from the `results` of the models that finished."""
+
+    def __init__(
+        self,
+        plan: DatasetPlan,
+        files: JobFiles,
+        record: ScoresRecord,
+        results: dict[str, CellResult],
+    ) -> None:
+        assert record.dataset is not None
+        self._plan, self._files, self._record, self._results = plan, files, record, results
+        self._classes = record.dataset["classes"]
+        longest = max(results.values(), key=lambda result: len(result.runs))
+        self._repeats = [
+            _Repeat.read(plan.splits[r], files, longest.folds(r)) for r in range(len(longest.runs))
+        ]
+        rows, seed = [repeat.rows for repeat in self._repeats], self._repeats[0].seed
+        use = plan.scoring, record.positive, record.costs
+        self._judge = Judge.of(rows, len(self._classes), seed, *use)
+        self._scored: dict[str, _Scored] = {}
+        # Of the raw models, and of the choices among them.
         self._losses: dict[str, ByScore] = {}
 
-    @cached_property
-    def _judge(self) -> Judge:
-        rows, seed = [repeat.rows for repeat in self.repeats], self.repeats[0].seed
-        use = self._plan.scoring, self.positive, self.costs
-        return Judge.of(rows, len(self._classes), seed, *use)
-
-    def score_all(self, results: dict[str, CellResult], n_processes: int) -> dict[str, ScoredCell]:
-        """`results` has the models that finished."""
-        plan, self._results, cells = self._plan, results, {}
-        for result in results.values():
-            for r in range(len(self.repeats), len(result.runs)):
-                self.repeats.append(_Repeat.read(plan.splits[r], self._files, result.folds(r)))
+    def fill_in(self, n_processes: int) -> None:
+        plan, record, results = self._plan, self._record, self._results
         scored = map_in_forks(self._score, list(results.items()), n_processes)
         for model, found in zip(results, scored, strict=True):
-            cells[model], self._briers[model], self._losses[model], self._inner[model] = found
-            progress.step(f"{plan.name}: scored model {len(cells)} of {len(results)}")
-        return cells
+            self._scored[model], record.cells[model] = found, found.cell
+            self._losses[model] = self._judge.losses(list(map(np.concatenate, found.tested[RAW])))
+            progress.step(f"{plan.name}: scored model {len(self._scored)} of {len(results)}")
+        if new_models := [model for model in results if model != plan.baseline]:
+            record.choice = self._choose(new_models)
+        scores = {model: record.cells[model].assessed[RAW]["scores"] for model in results}
+        best = plan.scoring.ranked_by.ranked(scores)[0]
+        briers = {model: own.briers for model, own in self._scored.items()}
+        record.contrasts = contrast(self._losses, self._judge, best, plan.baseline)
+        record.contrasts["recalibration"] = recalibration(briers, self._judge)
+        record.n_independent = len(np.unique(self._repeats[0].rows.groups))
+        if record.choice and (evidence := gather_evidence(record, plan.scoring)):
+            self._score_as_used(dict(map(evidence.chosen, results)))
 
-    def _score(
-        self, model: str, result: CellResult
-    ) -> tuple[ScoredCell, dict[str, Losses], ByScore, list[list[InnerLosses]]]:
-        plan, classes, losses, assessed = self._plan, self._classes, {}, {}
+    def _score(self, model: str, result: CellResult) -> _Scored:
+        plan, classes = self._plan, self._classes
         stored = [result.folds(repeat) for repeat in range(len(result.runs))]
         tested = {RAW: [[fold.test.proba for fold in folds] for folds in stored]}
-        losses[RAW], assessed[RAW] = self._assess(tested[RAW])
+        assessed = {RAW: assess(self._pool(tested[RAW]), plan.scoring)}
         for entry in plan.calibrators:
             with blamed_on(f"The calibrator {entry.name} failed on {model}"):
                 mapped = [[recalibrate(entry, fold, classes) for fold in r] for r in stored]
             tested[entry.name] = [[proba for proba, _ in repeat] for repeat in mapped]
-            losses[entry.name], after = self._assess(tested[entry.name])
-            warned = sorted({note for repeat in mapped for _, notes in repeat for note in notes})
-            assessed[entry.name] = {**after, "warnings": warned}
-        means = [[np.mean(fold.by_inner_fit, axis=0) for fold in folds] for folds in stored]
-        losses[INNER_FITS] = [row_brier(rows.y, rows.proba) for rows in self._pool(means)]
+            assessed[entry.name] = assess(self._pool(tested[entry.name]), plan.scoring)
+            warned = {note for _, notes in chain(*mapped) for note in notes}
+            assessed[entry.name]["warnings"] = sorted(warned)
         variants = [
             [repeat.inner_variants(fold.held_out, plan.calibrators, classes) for fold in folds]
-            for repeat, folds in zip(self.repeats, stored, strict=False)
+            for repeat, folds in zip(self._repeats, stored, strict=False)
         ]
         for name, own in tested.items():
             if all(name in fold for fold in chain(*variants)):
                 held_out = [[fold[name] for fold in folds] for folds in variants]
-                _add(assessed[name], list(map(_Repeat.score_sets, self.repeats, held_out, own)))
-        by_fold = _add_training(assessed[RAW], result.runs, stored, plan.scoring, self.positive)
+                _add(assessed[name], list(map(_Repeat.score_sets, self._repeats, held_out, own)))
         cell = ScoredCell(
             status="ok",
             reason=result.reason,
             cut_key=make_key([run.finished for run in result.runs]) if result.reason else "",
             versions=[run.versions for run in result.runs],
+            folds=self._add_training(assessed[RAW], result.runs, stored),
             assessed=assessed,
-            folds=by_fold,
             weights=result.runs[0].weights,
             resampled=any(run.resampled for run in result.runs),
         )
+        means = [[np.mean(fold.by_inner_fit, axis=0) for fold in folds] for folds in stored]
+        briers = {
+            name: [row_brier(rows.y, rows.proba) for rows in self._pool(own)]
+            for name, own in (tested | {INNER_FITS: means}).items()
+        }
         primary = partial(self._judge.row_losses, plan.scoring.primary)
         inner = [[inner_losses(fold, primary) for fold in folds] for folds in variants]
-        return cell, losses, self._judge.losses(list(map(np.concatenate, tested[RAW]))), inner
+        return _Scored(cell, tested, briers, inner)
 
-    @property
-    def new_models(self) -> list[str]:
-        return [model for model in self._inner if model != self._plan.baseline]
+    def _add_training(
+        self, raw: Assessment, runs: list[RunRecord], stored: list[list[FoldPredictions]]
+    ) -> list[Scores]:
+        """Add what describes the model's own training to its scores. Return each fold's scores."""
+        training, by_fold = [], []
+        for run, folds in zip(runs, stored, strict=True):
+            details = list(map(_details, run.folds))
+            search = run.model_dump(include=OF_THE_SEARCH, exclude_none=True)
+            search["n_folds"] = len(details)
+            training.append(mean_scores(details) | search | _validated(folds))
+            for fold, own in zip(folds, details, strict=True):
+                _, y, proba, weights = fold.test
+                tested = score(y, proba, self._plan.scoring, self._record.positive, weights)
+                by_fold.append(without_nan(tested | _validated([fold]) | own))
+        _add(raw, training)
+        return by_fold
 
-    def choose(self) -> Choice:
-        choice, self._losses[CHOICE] = self._choose_among(self.new_models)
-        if (baseline := self._plan.baseline) and baseline in self._inner:
+    def _choose(self, new_models: list[str]) -> Choice:
+        choice, self._losses[CHOICE] = self._choose_among(new_models)
+        if (baseline := self._plan.baseline) and baseline in self._scored:
             choice["baseline"], losses = self._choose_among([baseline])
             # It is judged as it is used, unless it wins.
             choice["calibrators"][baseline] = RAW
             if choice["baseline"]["calibrators"][baseline] != RAW and self._judge.primary != "auc":
                 self._losses[RECALIBRATED] = losses
-        trained = (
-            own.runs[0] for m, own in self._results.items() if m in self._plan.trained_models
-        )
+        trained = [r.runs[0] for m, r in self._results.items() if m in self._plan.trained_models]
         if (first := min(trained, key=attrgetter("started")).primary) != self._judge.primary:
             choice["first_primary"] = first
         return choice
 
-    def contrast(self, cells: dict[str, ScoredCell]) -> dict[str, list[Contrast]]:
-        scores = {model: cells[model].assessed[RAW]["scores"] for model in self._results}
-        best = self._plan.scoring.ranked_by.ranked(scores)[0]
-        found = contrast(self._losses, self._judge, best, self._plan.baseline)
-        return found | {"recalibration": recalibration(self._briers, self._judge)}
-
     def _choose_among(self, models: list[str]) -> tuple[Choice, ByScore]:
         """Choose in each outer fold and test that choice. Then choose the same way on all folds."""
-        n_repeats, trained = min(map(len, self._inner.values())), self._plan.trained_models
+        n_repeats = min(len(own.inner) for own in self._scored.values())
         # By name, and an ensemble last: it wins no tie with its only member.
-        order = sorted(models, key=lambda model: (model not in trained, model))
-        inner = {model: self._inner[model][:n_repeats] for model in order}
+        order = sorted(models, key=lambda model: (model not in self._plan.trained_models, model))
+        inner = {model: self._scored[model].inner[:n_repeats] for model in order}
         picks, tested = [], [list[NDArray]() for _ in range(n_repeats)]
         for repeat, fold in np.ndindex(n_repeats, len(inner[order[0]][0])):
             model, names = choose({m: [own[repeat][fold]] for m, own in inner.items()})
             name = names[model]
             picks.append({"repeat": repeat, "fold": fold, "model": model, "calibrator": name})
-            tested[repeat].append(self._calibrated(self._results[model].folds(repeat)[fold], name))
-        _, assessed = self._assess(tested)
+            tested[repeat].append(self._scored[model].tested[name][repeat][fold])
+        repeats = self._pool(tested)
+        scores = assess(repeats, self._plan.scoring)["scores"]
 
         pooled = {model: list(chain(*own)) for model, own in inner.items()}
         # An ensemble whose final weights leave one member is just that member.
-        distinct = [m for m in order if len(self._results[m].runs[0].weights) != 1]
+        distinct = [m for m in order if len(self._scored[m].cell.weights) != 1]
         model, names = choose({m: pooled[m] for m in distinct})[0], choose(pooled)[1]
-        choice = Choice(model=model, calibrators=names, folds=picks, scores=assessed["scores"])
-        if (centres := self.repeats[0].centres) is not None:
+        choice = Choice(model=model, calibrators=names, folds=picks, scores=scores)
+        if (centres := self._repeats[0].centres) is not None:
             # Each centre has what was chosen without it.
-            choice["centres"] = by_centre(self._pool(tested), centres, self._judge.threshold)
-        return choice, self._judge.losses(list(map(np.concatenate, tested)))
+            choice["centres"] = by_centre(repeats, centres, self._judge.threshold)
+        return choice, self._judge.losses([rows.proba for rows in repeats])
 
-    def in_subgroups(self, calibrators: dict[str, str]) -> list[Subgroup]:
-        """Score each model with its chosen calibrator."""
-        plan, files = self._plan, self._files
-        columns = SubgroupsRecord.read(files[plan.subgroups_record])
-        labels = pd.read_parquet(files[plan.subgroups_table])
-        tested = [labels.iloc[repeat.tested] for repeat in self.repeats]
-        subgroups = Subgroups(tested, columns.time, columns.group)
-        for number, model in enumerate(self._results, 1):
-            subgroups.add(model, self._as_used(model, calibrators), self._classes, plan.scoring)
-            progress.step(f"{plan.name}: subgroups of model {number} of {len(self._results)}")
-        return subgroups.found
-
-    def add_thresholds(self, cells: dict[str, ScoredCell], calibrators: dict[str, str]) -> None:
-        """Of two classes, and only with each model's chosen calibrator: the table is large."""
-        for model in self._results if len(self._classes) == 2 else ():
-            diagrams = cells[model].assessed[calibrators[model]]["diagrams"]
-            diagrams["by_threshold"] = by_threshold(self._as_used(model, calibrators))
-
-    def _as_used(self, model: str, calibrators: dict[str, str]) -> list[Predictions]:
-        result, name = self._results[model], calibrators[model]
-        stored = map(result.folds, range(len(result.runs)))
-        return self._pool([[self._calibrated(fold, name) for fold in folds] for folds in stored])
-
-    def _calibrated(self, stored: FoldPredictions, calibrator: str) -> NDArray:
-        for entry in self._plan.calibrators:
-            if entry.name == calibrator:
-                return recalibrate(entry, stored, self._classes)[0]
-        return stored.test.proba
+    def _score_as_used(self, calibrators: dict[str, str]) -> None:
+        """The large tables, by threshold and by subgroup, have only each model's calibrator."""
+        plan, files, subgroups = self._plan, self._files, None
+        if plan.has_subgroups:
+            if found := SubgroupsRecord.current(plan.subgroups_record, plan.subgroups_key, files):
+                labels = pd.read_parquet(files[plan.subgroups_table])
+                tested = [labels.iloc[repeat.tested] for repeat in self._repeats]
+                subgroups = Subgroups(tested, found.time, found.group)
+                self._record.subgroups = subgroups.found
+            else:
+                self._record.status = "incomplete"
+        for number, (model, own) in enumerate(self._scored.items(), 1):
+            repeats = self._pool(own.tested[name := calibrators[model]])
+            if repeats[0].is_binary:
+                own.cell.assessed[name]["diagrams"]["by_threshold"] = by_threshold(repeats)
+            if subgroups:
+                subgroups.add(model, repeats, self._classes, plan.scoring)
+                progress.step(f"{plan.name}: subgroups of model {number} of {len(self._scored)}")
 
     def _pool(self, probabilities: ByFold) -> list[Predictions]:
-        pairs = zip(self.repeats, probabilities, strict=False)
-        return [repeat.pool(by_fold, self.positive, self.costs) for repeat, by_fold in pairs]
-
-    def _assess(self, probabilities: ByFold) -> tuple[Losses, Assessment]:
-        pooled = self._pool(probabilities)
-        return [row_brier(r.y, r.proba) for r in pooled], assess(pooled, self._plan.scoring)
+        pairs = zip(self._repeats, probabilities, strict=False)
+        return [repeat.pool(p, self._record.positive, self._record.costs) for repeat, p in pairs]
 
 
 def evaluate(plan: DatasetPlan, files: JobFiles, n_processes: int = 1) -> None:
     splits = (SplitRecord.current(split.record, split.key, files) for split in plan.splits)
     first = next(filter(None, splits), None)
-    scorer = _Scorer(plan, files, first.dataset["classes"] if first else [])
+    classes = first.dataset["classes"] if first else []
+    event = find_event(classes, (plan.positive or plan.default_positive) if first else None)
     results = {model: read_cell(tasks, files) for model, tasks in plan.cells.items()}
-    cells = {m: ScoredCell(status=r.status, reason=r.reason) for m, r in results.items()}
-    cells |= scorer.score_all({m: r for m, r in results.items() if r.status == "ok"}, n_processes)
-
     record = ScoresRecord(
         key=plan.key,
-        status="incomplete" if any(c.status == "failed" for c in cells.values()) else "ok",
+        status="incomplete" if any(r.status == "failed" for r in results.values()) else "ok",
         dataset=first.dataset if first else None,
         method=first.method if first else None,
         n_independent=0,
-        cells=cells,
+        cells={m: ScoredCell(status=r.status, reason=r.reason) for m, r in results.items()},
         contrasts={},
-        positive=scorer.positive,
-        costs=scorer.costs,
+        positive=event.place,
+        costs=check_stakes(plan.costs, event) if plan.costs and first else None,
         baseline=plan.baseline,
         hashes=first.hashes if first else {},
     )
-    if scorer.repeats:
-        record.choice = scorer.choose() if scorer.new_models else None
-        record.contrasts = scorer.contrast(cells)
-        record.n_independent = len(np.unique(scorer.repeats[0].rows.groups))
-    calibrators = {}
-    if record.choice and (evidence := gather_evidence(record, plan.scoring)):
-        calibrators = dict(map(evidence.chosen, evidence.assessed))
-        scorer.add_thresholds(record.cells, calibrators)
-    if record.choice and plan.has_subgroups:
-        if SubgroupsRecord.current(plan.subgroups_record, plan.subgroups_key, files):
-            record.subgroups = scorer.in_subgroups(calibrators)
-        else:
-            record.status = "incomplete"
+    if finished := {model: result for model, result in results.items() if result.status == "ok"}:
+        _Scorer(plan, files, record, finished).fill_in(n_processes)
     record.write(files[plan.record])
 
 
-def _add_training(
-    raw: Assessment,
-    runs: list[RunRecord],
-    stored: list[list[FoldPredictions]],
-    options: Scoring,
-    positive: int,
-) -> list[Scores]:
-    """Add what describes the model's own training to its raw scores. Return each fold's scores."""
+def _details(fold: FoldDetails) -> Scores:
+    costs = {MODEL_COST + name: cost for name, cost in fold.costs.items()}
+    details = fold.model_dump(exclude=NOT_AVERAGED, exclude_none=True) | costs
+    return {name: float(value) for name, value in details.items()}
 
-    def validated(folds: list[FoldPredictions]) -> Scores:
-        return {"accuracy_validation": Part.join([fold.held_out for fold in folds]).accuracy()}
 
-    training, by_fold = [], []
-    for run, folds in zip(runs, stored, strict=True):
-        details = pd.DataFrame([f.model_dump(exclude=NOT_AVERAGED) for f in run.folds], dtype=float)
-        details = details.join(pd.DataFrame([f.costs for f in run.folds]).add_prefix(MODEL_COST))
-        search = run.model_dump(include=OF_THE_SEARCH, exclude_none=True)
-        search["n_folds"] = len(details)
-        training.append(details.mean().to_dict() | search | validated(folds))
-        for fold, own in zip(folds, details.to_dict("records"), strict=True):
-            _, y, proba, weights = fold.test
-            tested = score(y, proba, options, positive, normalised(weights))
-            by_fold.append(without_nan(tested | validated([fold]) | own))
-    _add(raw, training)
-    return by_fold
+def _validated(folds: list[FoldPredictions]) -> Scores:
+    return {"accuracy_validation": Part.join([fold.held_out for fold in folds]).accuracy()}
 
 
 def _add(assessment: Assessment, by_repeat: list[Scores]) -> None:
-    assessment["scores"] |= without_nan(pd.DataFrame(by_repeat).mean().to_dict())
+    assessment["scores"] |= mean_scores(by_repeat)
     for scores, extra in zip(assessment["repeats"], by_repeat, strict=True):
         scores |= without_nan(extra)

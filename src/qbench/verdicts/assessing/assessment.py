@@ -1,12 +1,11 @@
 """All that one model's test predictions show: scores, their uncertainty, and diagrams' numbers."""
 
 import pickle
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from statistics import median
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from qbench import metrics
@@ -14,13 +13,6 @@ from qbench.metrics.calibration import redraws
 from qbench.metrics.calibration.binned import squared_ce_between
 from qbench.metrics.calibration.consistency import TIE, CalibrationTest, joint_pvalue
 from qbench.metrics.calibration.corp import band_of_draws
-from qbench.metrics.calibration.redraws import (
-    ClasswiseError,
-    ConfidenceError,
-    KernelError,
-    SlopeError,
-    SmoothError,
-)
 from qbench.metrics.clusters import (
     CalibrationTests,
     cluster_test,
@@ -28,15 +20,14 @@ from qbench.metrics.clusters import (
     slope_direction,
 )
 from qbench.metrics.comparison import LEVEL
-from qbench.metrics.inputs import check_groups
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
-from qbench.metrics.weights import check_weights, effective_size, normalised, part
+from qbench.metrics.weights import check_weights, effective_size
 from qbench.verdicts.assessing import decisions
+from qbench.verdicts.assessing.predictions import Predictions
 from qbench.verdicts.assessing.risk_view import risk_diagrams, risk_scores
-from qbench.verdicts.options import POSITIVE, Scoring
-from qbench.verdicts.scoring import class_scores, measure, score, with_ends, without_nan
+from qbench.verdicts.options import Scoring
+from qbench.verdicts.scoring import class_scores, mean_scores, measure, score, without_nan
 from qbench.verdicts.shapes import Assessment, Scores
-from qbench.verdicts.stakes import Matrix
 
 MAX_CLASS_DIAGRAMS = 30
 BAND_POINTS, BAND_DRAWS = 50, 399
@@ -44,48 +35,26 @@ WITH_FLOOR = ["ece", "ece_adaptive", "ece_equal_mass", "classwise_ece", "mce", "
 TESTED = ["ece", "classwise_ece", "skce"]
 
 
-@dataclass(frozen=True)
-class Predictions:
-    """One repeat's test rows. All models of a data set have the same rows, in the same order."""
-
-    y: NDArray
-    proba: NDArray
-    seed: int
-    groups: NDArray | None = None
-    positive: int = POSITIVE
-    costs: Matrix | None = None
-    sample_weight: NDArray | None = None
-
-    def take(self, rows: NDArray | slice) -> "Predictions":
-        """Some rows, with their groups numbered again and their weights scaled again."""
-        groups = check_groups(self.groups, len(self.y), rows)
-        weights = normalised(part(self.sample_weight, rows))
-        return replace(
-            self, y=self.y[rows], proba=self.proba[rows], groups=groups, sample_weight=weights
-        )
-
-
 def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
     """Assess each repeat on its pooled test rows, and average. Repeats are not extra rows."""
     repeats = list(map(_with_checked_weights, repeats))
     scores, excess, diagrams = zip(*(_assess(rows, options) for rows in repeats), strict=True)
-    table = pd.DataFrame(scores)
-    merged = table.mean().to_dict()
+    merged, defined = mean_scores(scores), list(map(without_nan, scores))
     merged["debiased_ce"] = max(merged["debiased_ce_squared"], 0) ** 0.5
-    for name in table.filter(like="_pvalue"):
+    for name in (name for name in merged if "_pvalue" in name):
         # Twice the median is a p-value, however much the repeats depend on each other.
-        median = table[name].median() if table[name].notna().any() else np.nan
-        merged[name] = min(median * (2 if len(repeats) > 1 else 1), 1.0)
+        pvalue = median(own[name] for own in defined if name in own)
+        merged[name] = min(pvalue * (2 if len(repeats) > 1 else 1), 1.0)
     direction, by_class = _direction(merged, np.mean(excess, axis=0)), diagrams[0]["classes"]
     worst = direction.get("class", _worst_class(by_class, repeats[0].positive))
-    classes = pd.concat([class_scores(r.y, r.proba, options, r.sample_weight) for r in repeats])
+    classes = (class_scores(r.y, r.proba, options, r.sample_weight) for r in repeats)
     return {
-        "scores": without_nan(merged),
-        "repeats": [without_nan(row) for row in scores],
+        "scores": merged,
+        "repeats": defined,
         "direction": direction,
         "diagrams": diagrams[0]
         | {"classes": by_class[:MAX_CLASS_DIAGRAMS], "worst_class": [worst, by_class[worst]]},
-        "classes": list(map(without_nan, classes.groupby(level=0).mean().to_dict("records"))),
+        "classes": list(map(mean_scores, zip(*classes, strict=True))),
     }
 
 
@@ -100,23 +69,22 @@ class _Redrawn:
 
     def __init__(self, rows: Predictions, options: Scoring, rng: np.random.Generator) -> None:
         y, proba, groups, weights = rows.y, rows.proba, rows.groups, rows.sample_weight
-        self.confidence = ConfidenceError(proba, options.n_bins, closed=options.ece_closed)
-        self.classwise = ClasswiseError(proba, options.n_bins)
+        n_bins, by_confidence = options.n_bins, partial(redraws.ConfidenceError, proba)
+        self.confidence = by_confidence(n_bins, closed=options.ece_closed)
+        self.classwise = redraws.ClasswiseError(proba, n_bins)
         statistics: dict[str, redraws.Statistic] = {
             "ece": self.confidence,
-            "ece_equal_mass": ConfidenceError(proba, options.n_bins, "equal_mass", weights=weights),
-            "ece_adaptive": ConfidenceError(proba, options.n_bins, "adaptive", weights=weights),
+            "ece_equal_mass": by_confidence(n_bins, "equal_mass", weights=weights),
+            "ece_adaptive": by_confidence(n_bins, "adaptive", weights=weights),
             "classwise_ece": self.classwise,
-            "smooth_ece": SmoothError(proba),
+            "smooth_ece": redraws.SmoothError(proba),
         }
         self.slope = None
         if groups is None and weights is None:
-            statistics["skce"] = KernelError(proba)
+            statistics["skce"] = redraws.KernelError(proba)
             if (direction := slope_direction(proba)) is not None:
-                statistics["slope"] = self.slope = SlopeError(proba, direction)
-        redraws.redraw(
-            list(statistics.values()), y, proba, groups, options.n_resamples, rng, weights
-        )
+                statistics["slope"] = self.slope = redraws.SlopeError(proba, direction)
+        redraws.redraw(statistics.values(), y, proba, groups, options.n_resamples, rng, weights)
         self.draws = {name: statistic.values() for name, statistic in statistics.items()}
         self.draws["mce"] = self.confidence.largest_gaps()
         self.tests = {name: CalibrationTest.from_draws(v) for name, v in self.draws.items()}
@@ -165,10 +133,11 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
             intervals[name] = methods[metric.interval](values)
     intervals["ece"] = bootstrap.binned_interval(confidence, y)
     intervals["classwise_ece"] = bootstrap.binned_interval(classwise, y)
-    for_use, of_risk = _assess_use(rows, bootstrap)
+    for_use = decisions.outcomes(rows, rows.costs, bootstrap) if rows.costs else {}
     parts = metrics.corp_decomposition(y, proba, sample_weight=weights)
     scores = {
         **for_use,
+        **(risk_scores(rows) if rows.is_binary else {}),
         **score(y, proba, options, rows.positive, weights),
         "smooth_ece": whole.tests["smooth_ece"].statistic,
         "skce": skce,
@@ -189,12 +158,13 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
         "class_gap_pvalue": tests.class_gap,
         "calibration_slope_pvalue": tests.slope,
     }
-    diagrams = {
+    diagrams: dict[str, Any] = {
         "confidence": _diagrams(confidence)[0],
         "classes": _diagrams(classwise),
         "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
-        **of_risk,
     }
+    if rows.is_binary:
+        diagrams["risk"] = risk_diagrams(rows, for_use.get("threshold", 0))
     if weights is not None:
         scores["n_effective"] = effective_size(len(y), weights, rows.groups)
         scores["n_errors"] = int((proba.argmax(axis=1) != y).sum())
@@ -207,33 +177,14 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
 
 def _corp_band(rows: Predictions, rng: np.random.Generator) -> list[list[float]]:
     """The report draws this band itself if the rows are independent and have no weights."""
-    is_binary = rows.proba.shape[1] == 2
-    error = (ClasswiseError if is_binary else ConfidenceError)(
-        rows.proba, BAND_POINTS, "equal_mass"
-    )
+    kind = redraws.ClasswiseError if rows.is_binary else redraws.ConfidenceError
+    error = kind(rows.proba, BAND_POINTS, "equal_mass")
     redraws.redraw([error], rows.y, rows.proba, rows.groups, BAND_DRAWS, rng, rows.sample_weight)
-    view = rows.positive if is_binary else 0
+    view = rows.positive if rows.is_binary else 0
     filled = error.counts[view] > 0
     mass, hits = (sums[view, filled].T[1:] for sums in np.broadcast_arrays(error.mass, error.hits))
     points = error.means(error.promised)[view, filled, 0]
     return np.round([points, *band_of_draws(mass, hits)], 6).tolist()
-
-
-def _assess_use(rows: Predictions, bootstrap: Bootstrap) -> tuple[Scores, dict[str, Any]]:
-    """The scores that need two classes or costs, and the diagrams of the event's risk."""
-    y, proba, positive, groups = rows.y, rows.proba, rows.positive, rows.groups
-    weights = rows.sample_weight
-    scores, intervals, diagrams = dict[str, float](), {}, {}
-    if rows.costs:
-        scores = decisions.references(y, rows.costs, positive, weights)
-        intervals = decisions.outcomes(y, proba, rows.costs, positive, groups, bootstrap, weights)
-    if proba.shape[1] == 2:
-        viewed = y == positive, proba[:, positive], groups
-        intervals |= risk_scores(*viewed, weights)
-        diagrams["risk"] = risk_diagrams(*viewed, scores.get("threshold", 0), weights)
-    for name, found in intervals.items():
-        scores |= with_ends(name, found)
-    return scores, diagrams
 
 
 @lru_cache(maxsize=1)
@@ -252,11 +203,11 @@ def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
     confidence and for each class.
     """
     slope, confidence, classes = excess[0], excess[1], excess[2:]
-    is_biased = scores["class_gap_pvalue"] <= LEVEL
+    is_biased = scores.get("class_gap_pvalue", 1) <= LEVEL
     clearest_bias = np.abs(classes).max() if is_biased else 0
     too_sure = max(
-        confidence * (scores["confidence_gap_pvalue"] <= LEVEL),
-        slope * (scores["calibration_slope_pvalue"] <= LEVEL),
+        confidence * (scores.get("confidence_gap_pvalue", 1) <= LEVEL),
+        slope * (scores.get("calibration_slope_pvalue", 1) <= LEVEL),
         key=abs,
     )
     # A model that always predicts one class has equal z-scores, and reads better as biased.

@@ -9,15 +9,17 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from qbench.metrics import risk
+from qbench.metrics.comparison import Z
 from qbench.metrics.inputs import resampled_groups
-from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap, Z
+from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier
-from qbench.metrics.random_effects import FEWEST_ESTIMATES, random_effects
+from qbench.metrics.regression.random_effects import FEWEST_ESTIMATES, random_effects
 from qbench.metrics.weights import effective_size, part, weighted
 from qbench.verdicts.assessing import decisions
-from qbench.verdicts.assessing.assessment import Predictions
+from qbench.verdicts.assessing.predictions import Predictions
+from qbench.verdicts.assessing.risk_view import risk_scores
 from qbench.verdicts.assessing.subgroups import FEWEST_ROWS
-from qbench.verdicts.scoring import with_ends, without_nan
+from qbench.verdicts.scoring import mean_scores, with_ends
 from qbench.verdicts.shapes import Centres, Scores
 
 # To pick centres by their events would raise O:E. But far more than were expected must be seen.
@@ -45,17 +47,14 @@ OF_MORE_CLASSES = {"brier": LOG, "accuracy": ARCSINE}
 def by_centre(repeats: list[Predictions], labels: pd.Series, threshold: float) -> Centres:
     """`labels` has each test row's centre. All repeats test the rows in the same order."""
     first = repeats[0]
-    is_binary = first.proba.shape[1] == 2
-    scales = OF_TWO_CLASSES if is_binary else OF_MORE_CLASSES
+    scales = OF_TWO_CLASSES if first.is_binary else OF_MORE_CLASSES
     # Weighted risks add up to a number of sampled events once they are divided by this.
-    is_event = first.y == first.positive
-    event_weight = weighted(is_event, first.sample_weight).sum() / max(is_event.sum(), 1)
+    event_weight = weighted(first.events, first.sample_weight).sum() / max(first.events.sum(), 1)
     found = Centres(scores={}, combined={key: [] for key in scales}, summary={})
     for name, members in labels.groupby(labels, observed=True).indices.items():
-        own = [_score(rows.take(members), threshold) for rows in repeats]
-        scores = without_nan(pd.DataFrame(own).mean().to_dict())
-        if is_binary:
-            risks = np.mean([rows.proba[members, rows.positive] for rows in repeats], axis=0)
+        scores = mean_scores([_score(rows.take(members), threshold) for rows in repeats])
+        if first.is_binary:
+            risks = np.mean([rows.risks[members] for rows in repeats], axis=0)
             total = weighted(risks, part(first.sample_weight, members)).sum()
             scores["n_expected"] = float(total / event_weight)
         found["scores"][str(name)] = scores
@@ -65,34 +64,26 @@ def by_centre(repeats: list[Predictions], labels: pd.Series, threshold: float) -
     for key, names in found["combined"].items():
         if len(names) >= FEWEST_ESTIMATES:
             found["summary"][key] = _combine([found["scores"][n] for n in names], key, scales[key])
-    if is_binary:
+    if first.is_binary:
         found["threshold"] = threshold
     return found
 
 
 def _score(rows: Predictions, threshold: float) -> Scores:
     rows = replace(rows, groups=resampled_groups(rows.groups, len(rows.y)))
-    y, proba, units = rows.y, rows.proba, (rows.groups, rows.sample_weight)
-    scores: Scores = {"n_test": len(y), "n_effective": effective_size(len(y), *units[::-1])}
-    if proba.shape[1] == 2:
-        events, risks = y == rows.positive, proba[:, rows.positive]
-        scores |= {"n_events": events.sum(), "n_rarer": risk.cases_of_rarer_class(events, units[0])}
-        intervals = {
-            "auc_positive": risk.auroc(events, risks, *units),
-            "oe_ratio": risk.observed_to_expected(events, risks, *units),
-            "calibration_slope": risk.slope(events, risks, *units),
-            "net_benefit": decisions.net_benefit(events, risks >= threshold, threshold, *units),
+    y, proba, groups, weights = rows.y, rows.proba, rows.groups, rows.sample_weight
+    sizes: Scores = {"n_test": len(y), "n_effective": effective_size(len(y), weights, groups)}
+    if rows.is_binary:
+        return sizes | {
+            "n_events": rows.events.sum(),
+            "n_rarer": risk.cases_of_rarer_class(rows.events, groups),
+            **risk_scores(rows, ["auc_positive", "oe_ratio", "calibration_slope"]),
+            **with_ends({"net_benefit": decisions.net_benefit(rows, threshold)}),
         }
-    else:
-        rng = np.random.default_rng(rows.seed)
-        bootstrap = Bootstrap(len(y), rows.groups, N_BOOTSTRAPS, rng, rows.sample_weight)
-        intervals = {
-            "brier": bootstrap.mean_interval(row_brier(y, proba)),
-            "accuracy": decisions.share_interval(proba.argmax(axis=1) == y, *units),
-        }
-    for name, interval in intervals.items():
-        scores |= with_ends(name, interval)
-    return scores
+    bootstrap = Bootstrap(len(y), groups, N_BOOTSTRAPS, np.random.default_rng(rows.seed), weights)
+    brier = bootstrap.mean_interval(row_brier(y, proba))
+    accuracy = decisions.share_interval(rows, proba.argmax(axis=1) == y)
+    return sizes | with_ends({"brier": brier, "accuracy": accuracy})
 
 
 def _fit_to_combine(scores: Scores) -> list[str]:
@@ -101,10 +92,8 @@ def _fit_to_combine(scores: Scores) -> list[str]:
         return list(OF_MORE_CLASSES) * (scores["n_effective"] >= FEWEST_ROWS)
     has_events = scores["n_expected"] >= FEWEST_EXPECTED or scores["n_events"] >= MANY_EVENTS
     has_both = scores["n_rarer"] >= risk.FEWEST_FOR_AUROC
-    return ["oe_ratio", "net_benefit"] * has_events + [
-        "auc_positive",
-        "calibration_slope",
-    ] * has_both
+    of_events, of_both = ["oe_ratio", "net_benefit"], ["auc_positive", "calibration_slope"]
+    return of_events * has_events + of_both * has_both
 
 
 def _combine(centres: list[Scores], key: str, scale: Scale) -> Scores:

@@ -1,6 +1,6 @@
 """Score the test rows of each subgroup, and test their calibration."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from qbench.metrics.clusters import FEWEST_GROUPS
 from qbench.metrics.comparison import holm
 from qbench.metrics.weights import effective_size, normalised
-from qbench.verdicts.assessing.assessment import Predictions, assess
+from qbench.verdicts.assessing.assessment import assess
+from qbench.verdicts.assessing.predictions import Predictions
 from qbench.verdicts.judgement import shown_direction
 from qbench.verdicts.options import Scoring
-from qbench.verdicts.scoring import score, without_nan
-from qbench.verdicts.shapes import Scores, Subgroup
+from qbench.verdicts.scoring import mean_scores, score
+from qbench.verdicts.shapes import Subgroup
 
 # With fewer test rows, or effective ones, a subgroup gets its scores, but no interval and no test.
 FEWEST_ROWS = 30
@@ -43,6 +44,8 @@ class Subgroups:
         self, model: str, repeats: list[Predictions], classes: list[str], options: Scoring
     ) -> None:
         """The periods are one family of tests, and all other subgroups another."""
+        is_weighted = normalised(repeats[0].sample_weight) is not None
+        ungrouped = [replace(rows, groups=None) for rows in repeats]
         for is_period in (False, True):
             pairs = zip(self.found, self._members, strict=True)
             family = [pair for pair in pairs if pair[0]["is_period"] == is_period]
@@ -51,20 +54,19 @@ class Subgroups:
             tested = []
             for subgroup, members in family:
                 # Within one group, such as one site, the rows are all that there is to resample.
-                by_group = subgroup["column"] != self._group
-                own = [_part(*pair, by_group) for pair in zip(repeats, members, strict=False)]
-                if not (own := [rows for rows in own if len(rows.y)]):
+                whole = ungrouped if subgroup["column"] == self._group else repeats
+                own = [rows.take(m) for rows, m in zip(whole, members, strict=False) if len(m)]
+                if not own:
                     continue
-                is_weighted = normalised(repeats[0].sample_weight) is not None
-                if not all(_can_be_tested(rows, is_weighted) for rows in own):
-                    scores = [
-                        score(r.y, r.proba, options, r.positive, r.sample_weight) for r in own
-                    ]
-                    subgroup["scores"][model] = _mean(scores) | _count_events(own)
+                if all(_can_be_tested(rows, is_weighted) for rows in own):
+                    tested.append((subgroup, assessed := assess(own, enough)))
+                    scores = assessed["scores"]
                 else:
-                    assessed = assess(own, enough)
-                    subgroup["scores"][model] = assessed["scores"] | _count_events(own)
-                    tested.append((subgroup, assessed))
+                    scores = mean_scores(
+                        [score(r.y, r.proba, options, r.positive, r.sample_weight) for r in own]
+                    )
+                counts = [{"n_events": rows.events.sum()} for rows in own if rows.is_binary]
+                subgroup["scores"][model] = scores | mean_scores(counts)
 
             pvalues = holm([each["scores"][model]["calibration_pvalue"] for each, _ in tested])
             for (subgroup, assessed), pvalue in zip(tested, pvalues.tolist(), strict=True):
@@ -73,23 +75,9 @@ class Subgroups:
                     subgroup["miscalibrated"][model] = fault
 
 
-def _part(rows: Predictions, members: NDArray, by_group: bool) -> Predictions:
-    return (rows if by_group else replace(rows, groups=None)).take(members)
-
-
 def _can_be_tested(rows: Predictions, is_weighted: bool) -> bool:
     has_groups = rows.groups is None or rows.groups.max() + 1 >= FEWEST_GROUPS
     # Rows of one class do not show how rarely the others were sampled.
     if is_weighted and np.ptp(rows.y) == 0:
         return False
     return effective_size(len(rows.y), rows.sample_weight) >= FEWEST_ROWS and bool(has_groups)
-
-
-def _count_events(repeats: list[Predictions]) -> Scores:
-    if repeats[0].proba.shape[1] != 2:
-        return {}
-    return _mean([{"n_events": (rows.y == rows.positive).sum()} for rows in repeats])
-
-
-def _mean(scores: Sequence[Mapping[str, float]]) -> Scores:
-    return without_nan(pd.DataFrame(scores).mean().to_dict())

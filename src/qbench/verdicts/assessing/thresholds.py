@@ -1,10 +1,10 @@
 """For two classes: how flagging the rows turns out at each threshold. It holds no single row."""
 
 import numpy as np
-import pandas as pd
 
+from qbench.metrics.weights import weighted_share
 from qbench.verdicts.assessing import decisions
-from qbench.verdicts.assessing.assessment import Predictions
+from qbench.verdicts.assessing.predictions import Predictions
 from qbench.verdicts.scoring import with_ends
 from qbench.verdicts.stakes import threshold
 
@@ -16,17 +16,17 @@ RARE_SHARE, LAST_DECADE = 0.1, 6
 def by_threshold(repeats: list[Predictions]) -> dict[str, list[float | None]]:
     """The columns of the table by threshold. Like the scores, they are means over the repeats."""
     cuts = _thresholds(repeats[0])
-    tables = (pd.DataFrame([_at(cut, rows) for cut in cuts]) for rows in repeats)
-    means = pd.concat(tables).groupby(level=0).mean()
+    tables = [[_at(cut, rows) for cut in cuts] for rows in repeats]
+    values = np.ma.masked_invalid(np.array([[[*row.values()] for row in t] for t in tables], float))
     return {
-        name: [None if np.isnan(value) else float(f"{value:.8g}") for value in means[name]]
-        for name in means
+        name: [None if mean is None else float(f"{mean:.8g}") for mean in means]
+        for name, means in zip(tables[0][0], values.mean(axis=0).T.tolist(), strict=True)
     }
 
 
 def _thresholds(rows: Predictions) -> list[float]:
     """Each percent, smaller steps for a rare event, and the threshold of the study's costs."""
-    share = np.average(rows.y == rows.positive, weights=rows.sample_weight)
+    share = weighted_share(rows.events, rows.sample_weight)
     cuts = [*np.arange(1, 100) / 100, *(1 / (1 + ratio) for ratio in COST_RATIOS)]
     if 0 < share < RARE_SHARE:
         steps = (half / 2 / 10**k for k in range(2, LAST_DECADE) for half in range(2, 20))
@@ -37,20 +37,15 @@ def _thresholds(rows: Predictions) -> list[float]:
 
 
 def _at(cut: float, rows: Predictions) -> dict[str, float]:
-    events, flagged = rows.y == rows.positive, rows.proba[:, rows.positive] >= cut
-    sample, odds = (rows.groups, rows.sample_weight), cut / (1 - cut)
-    share, missed = (np.average(own, weights=sample[1]) for own in (events, events & ~flagged))
-    found = {
+    events, flagged, weights = rows.events, rows.risks >= cut, rows.sample_weight
+    share, missed = weighted_share(events, weights), events & ~flagged
+    return {
         "threshold": cut,
-        "n_events": events.sum(),
-        "n_flagged": flagged.sum(),
-        "n_missed": (events & ~flagged).sum(),
-        "share_flagged": np.average(flagged, weights=sample[1]),
-        "share_missed": missed,
-        "net_benefit_of_all": share - (1 - share) * odds,
+        "n_events": np.count_nonzero(events),
+        "n_flagged": np.count_nonzero(flagged),
+        "n_missed": np.count_nonzero(missed),
+        "share_flagged": weighted_share(flagged, weights),
+        "share_missed": weighted_share(missed, weights),
+        "net_benefit_of_all": share - (1 - share) * (cut / (1 - cut)),
+        **with_ends(decisions.rates(rows, cut) | {"net_benefit": decisions.net_benefit(rows, cut)}),
     }
-    intervals = decisions.rates(events, flagged, *sample)
-    intervals["net_benefit"] = decisions.net_benefit(events, flagged, cut, *sample)
-    for name, interval in intervals.items():
-        found |= with_ends(name, interval)
-    return found

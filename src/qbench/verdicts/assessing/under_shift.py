@@ -37,9 +37,9 @@ class ShiftScorer:
         error = ConfidenceError(proba, options.n_bins, closed=options.ece_closed)
         redraw([error], y, proba, self._groups, FLOOR_DRAWS, rng, self._weights)
         test, correct = CalibrationTest.from_draws(error.values()), proba.argmax(axis=1) == y
-        return {
-            **with_ends("accuracy", self._bootstrap.share_interval(1.0 * correct)),
-            **with_ends("brier", self._bootstrap.mean_interval(row_brier(y, proba))),
+        accuracy = self._bootstrap.share_interval(1.0 * correct)
+        brier = self._bootstrap.mean_interval(row_brier(y, proba))
+        return with_ends({"accuracy": accuracy, "brier": brier}) | {
             "ece": test.statistic,
             "ece_floor": test.noise_floor,
             "confidence": float(np.average(proba.max(axis=1), weights=self._weights)),
@@ -49,9 +49,8 @@ class ShiftScorer:
 def score_foreign(is_own: NDArray, proba: NDArray, density: NDArray | None) -> Scores:
     """Each AUROC is the chance that an own test row scores higher than a foreign one."""
     confidence = proba.max(axis=1)
-    scores = {"foreign_confidence": float(confidence[~is_own].mean())}
-    scores |= with_ends("auroc_confidence", auroc(is_own, confidence))
+    areas = {"auroc_confidence": auroc(is_own, confidence)}
     if density is not None:
-        scores |= with_ends("auroc_density", auroc(is_own, density))
-        scores |= with_ends("auroc_gain", auroc_difference(is_own, density, confidence))
-    return scores
+        areas["auroc_density"] = auroc(is_own, density)
+        areas["auroc_gain"] = auroc_difference(is_own, density, confidence)
+    return {"foreign_confidence": float(confidence[~is_own].mean())} | with_ends(areas)

@@ -1,10 +1,10 @@
-"""Unpenalised logistic regression on one or two features, for Platt and Beta."""
+"""Unpenalised logistic regression on one or two features, for calibrators and the slope."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from qbench.calibrators.newton import DAMPING, minimise
+from qbench.metrics.regression.newton import DAMPING, minimise
 
 # A feature that varies less than this is a constant with rounding errors.
 MIN_SPREAD = 1e-9

@@ -1,4 +1,4 @@
-"""Newton's method for the convex losses of Platt, Beta and Dirichlet.
+"""Newton's method for the convex losses of the calibrators and the calibration slope.
 
 scikit-learn's logistic regression supports neither Platt's soft targets nor Dirichlet's per-weight
 penalty. It also fails or warns on input that is common here: one class, or few distinct values.

@@ -1,0 +1,1 @@
+"""The small regressions that the measures of risk and the calibrators rest on."""
