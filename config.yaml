@@ -42,7 +42,7 @@ encoding:
   dtype: float64 # or float32
   categories: one_hot # or codes, for a model that splits on categories itself
   missing_numbers: flag # the median, and a column that marks it; or median alone; or keep, as NaN
-  form: auto # or array; named, a frame of the encoded columns; raw, your own frame (docs/data.md)
+  form: auto # or array; named, a frame of the encoded columns; raw, your own frame (docs/python.md)
 
 metrics:
   n_bins: 15 # of the binned calibration errors

@@ -135,7 +135,7 @@ def resolve(settings: dict[str, Any]) -> ResolvedStudy:
     models, spare = dict[str, ModelEntry](), cycle(SPARE_COLORS)
     for given in _named(config.models, "models"):
         entry = _resolve_model(given, list(datasets))
-        for model in _variants(entry.model_copy(update={"color": entry.color or next(spare)})):
+        for model in _variants(entry.replace(color=entry.color or next(spare))):
             if model.name.lower() in map(str.lower, models):
                 raise QbenchError(f"models: a sweep makes a model {model.name}. Rename the other.")
             models[model.name] = model
@@ -209,7 +209,7 @@ def _resolve_model(given: Entry, dataset_names: list[str]) -> ModelEntry:
         for name in dataset_names
         if name in built_in or name in own
     }
-    return entry.model_copy(update={"per_dataset": per_dataset})
+    return entry.replace(per_dataset=per_dataset)
 
 
 def _variants(entry: ModelEntry) -> list[ModelEntry]:
@@ -223,17 +223,14 @@ def _variants(entry: ModelEntry) -> list[ModelEntry]:
         return {name: value for name, value in arguments.items() if name not in entry.sweep}
 
     def without_swept(own: Any) -> Any:
-        return own.model_copy(
-            update={"space": others(own.space), "start": [*map(others, own.start)]}
-        )
+        return own.replace(space=others(own.space), start=[*map(others, own.start)])
 
-    shared = {"sweep": {}, "variant_of": entry.name}
-    shared["per_dataset"] = {name: without_swept(own) for name, own in entry.per_dataset.items()}
+    per_dataset = {name: without_swept(own) for name, own in entry.per_dataset.items()}
+    shared = without_swept(entry).replace(sweep={}, variant_of=entry.name, per_dataset=per_dataset)
     found = []
     for name, values in variants(entry.name, entry.sweep).items():
         words = ", ".join(f"{key} = {in_words(value)}" for key, value in values.items())
-        own = {"name": name, "title": f"{entry.title} ({words})", "swept": values}
-        found.append(without_swept(entry).model_copy(update=shared | own))
+        found.append(shared.replace(name=name, title=f"{entry.title} ({words})", swept=values))
     return found
 
 

@@ -31,9 +31,9 @@ class Conversion(BaseModel):
 
     def plan(self, study: ResolvedStudy, survey: Survey) -> Plan:
         models = {name: self.models.get(name, entry) for name, entry in study.models.items()}
-        blocks = {k: getattr(study.config, k).model_copy(update=v) for k, v in self.blocks.items()}
-        config = study.config.model_copy(update=blocks)
-        return make_plan(replace(study, config=config, models=models), survey, self.keys)
+        blocks = {k: getattr(study.config, k).replace(**v) for k, v in self.blocks.items()}
+        study = replace(study, config=study.config.replace(**blocks), models=models)
+        return make_plan(study, survey, self.keys)
 
 
 class _Notes(BaseModel):
@@ -106,7 +106,7 @@ def _changed_models(study: ResolvedStudy, notes: _Notes) -> dict[str, ModelEntry
     def with_settings(now: Any, then: ModelSettings, **more: Any) -> Any:
         # Today's ExactQMC takes codes and NaN, and the earlier ones took neither.
         fields = [*SETTINGS, *["encoding"] * (then.estimator in EARLIER_EXACT_QMC.values())]
-        return now.model_copy(update={field: getattr(then, field) for field in fields} | more)
+        return now.replace(**{field: getattr(then, field) for field in fields}, **more)
 
     changed = {}
     for given, now in zip(study.config.models, study.models.values(), strict=False):
@@ -130,7 +130,7 @@ def _keys_on_disk(
         splits = {task.key: keys.split_key(task, data_key, hashes) for task in dataset.splits}
         key = splits[first.key]
         if key not in notes.superseded and key == read_json(root / first.record).get("key"):
-            stored = first.model_copy(update={"data": data.model_copy(update={"key": data_key})})
+            stored = first.replace(data=data.replace(key=data_key))
             notes.superseded[key] = why_superseded(stored, plan.config, root)
             if cause := notes.superseded[key]:
                 progress.announce(f"{dataset.name} is trained again: {cause}.")

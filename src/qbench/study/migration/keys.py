@@ -68,8 +68,9 @@ def stored_recipe(recipe: Recipe) -> Recipe:
     paths = {new: old for old, new in releases["moved"].items()}
     paths |= dict.fromkeys(EARLIER_EXACT_QMC.values(), EXACT_QMC)
     estimator = paths.get(recipe.estimator, recipe.estimator)
-    changes = {"estimator": estimator, "params": dict(sorted(params.items()))}
-    return recipe.model_copy(update=changes | dict.fromkeys(UNKEYED_LIMITS))
+    return recipe.replace(
+        estimator=estimator, params=dict(sorted(params.items())), **UNKEYED_LIMITS
+    )
 
 
 def cell_keys(

@@ -14,7 +14,7 @@ from qbench.verdicts.options import built_in_metrics
 S = TypeVar("S", bound=Settings)
 Cells = dict[str, list[CellTask]]
 # They decide whether a cell runs, and not what it gives.
-UNKEYED_LIMITS = ("skip_above_classes", "skip_above_columns")
+UNKEYED_LIMITS = {"skip_above_classes": None, "skip_above_columns": None}
 
 
 def plan_cells(
@@ -52,11 +52,11 @@ def _share_training(cells: Cells) -> None:
             alike.setdefault(make_key(fit, len(cells[name])), []).append(name)
     for first, *others in alike.values():
         cells[first] = [
-            task.model_copy(update={"others": [cells[name][task.repeat] for name in others]})
+            task.replace(others=[cells[name][task.repeat] for name in others])
             for task in cells[first]
         ]
         for name in others:
-            cells[name] = [task.model_copy(update={"trained_by": first}) for task in cells[name]]
+            cells[name] = [task.replace(trained_by=first) for task in cells[name]]
 
 
 def _plan_ensemble(name: str, recipe: Recipe, members: tuple[CellTask, ...]) -> CellTask:
@@ -85,18 +85,16 @@ def _plan_cell(
     search = override(search, where, "search", settings.search)
     encoding = override(config.encoding, here, "encoding", dataset.encoding)
     encoding = override(encoding, where, "encoding", settings.encoding)
-    changes: dict[str, Any] = {"params": dict(sorted((recipe.params | model.swept).items()))}
     if search.sampler != "race" or not recipe.space:
-        changes["start"] = []
+        recipe = recipe.replace(start=[])
     elif search.trials is None and recipe.start and recipe.space.keys() <= recipe.start[0].keys():
         # The starts leave little to find. One more trial is guided by their scores.
-        search = search.model_copy(update={"trials": len(recipe.start) + 1})
-    search = search.model_copy(update={"trials": search.n_trials})
+        search = search.replace(trials=len(recipe.start) + 1)
     fields: dict[str, Any] = {
         "own_code": survey.own_code(recipe.estimator),
         "model": model.name,
-        "recipe": recipe.model_copy(update=changes),
-        "search": search if recipe.space else None,
+        "recipe": recipe.replace(params=dict(sorted((recipe.params | model.swept).items()))),
+        "search": search.replace(trials=search.n_trials) if recipe.space else None,
         "encoding": encoding if model.input == "table" and not recipe.is_baseline else None,
     }
     if model.variant_of:
@@ -105,12 +103,11 @@ def _plan_cell(
         if later := [name for name in model.swept if name in later]:
             params = recipe.params | {k: v for k, v in model.swept.items() if k not in later}
             fields |= {"at_prediction": later, "search_params": dict(sorted(params.items()))}
-    code = cell_versions(recipe, fields["search"])
+    keyed = fields | {"recipe": fields["recipe"].replace(**UNKEYED_LIMITS)}
     backbone = _backbone_key(recipe, split, planned, where) if recipe.backbone else None
-    keyed = fields["recipe"].model_copy(update=dict.fromkeys(UNKEYED_LIMITS))
-    key = make_key(split.key, fields | {"recipe": keyed}, code, backbone)
-    fields["primary"] = config.metrics.primary
-    return CellTask(key=key, split=split, version=version_of(recipe.estimator), **fields)
+    key = make_key(split.key, keyed, cell_versions(recipe, fields["search"]), backbone)
+    version, primary = version_of(recipe.estimator), config.metrics.primary
+    return CellTask(key=key, split=split, version=version, primary=primary, **fields)
 
 
 def cell_versions(recipe: Recipe, search: Search | None) -> dict[str, int]:

@@ -96,7 +96,7 @@ def _plan_dataset(
     study: ResolvedStudy, entry: DatasetEntry, survey: Survey, aliases: Mapping[str, str]
 ) -> DatasetPlan:
     def aliased(task: Any, **parts: Any) -> Any:
-        return task.model_copy(update={"key": aliases.get(task.key, task.key), **parts})
+        return task.replace(key=aliases.get(task.key, task.key), **parts)
 
     config, splits = study.config, _plan_splits(study.config, entry, survey)
     cells = plan_cells(study, entry, splits, survey)
@@ -143,7 +143,7 @@ def _plan_splits(config: Config, entry: DatasetEntry, survey: Survey) -> list[Sp
     key = data_key(source, survey.contents[entry.name])
     own_files = {"path": source.file if source.path else None, "test": source.test_file}
     paths = {k: spell_from(rooted().absolute(), file) for k, file in own_files.items() if file}
-    source = source.model_copy(update=paths)
+    source = source.replace(**paths)
     on_hub = entry.name in survey.on_hub
     data = DataTask(key=key, name=entry.name, source=source, backbone_on_hub=on_hub)
 
@@ -161,8 +161,7 @@ def _plan_splits(config: Config, entry: DatasetEntry, survey: Survey) -> list[Sp
 
 def data_key(source: Source, content: str | None) -> str:
     """A file counts by its content, so that it may move."""
-    without_paths = source.model_copy(update={"path": None, "test": None})
-    return make_key(without_paths, content, step_version("preprocess"))
+    return make_key(source.replace(path=None, test=None), content, step_version("preprocess"))
 
 
 def _used_protocol(protocol: Protocol, source: Source) -> UsedProtocol:

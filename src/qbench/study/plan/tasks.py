@@ -124,20 +124,18 @@ class CellTask(Settings):
     @property
     def backbone(self) -> Self | None:
         """A stand-in for the backbone's task. Only its paths are right."""
-        name = self.recipe.backbone
-        return self.model_copy(update={"model": name}) if name else None
+        return self.replace(model=self.recipe.backbone) if self.recipe.backbone else None
 
     @property
     def first_variant(self) -> Self | None:
         """A stand-in for the task that trains for this one. Only its paths are right."""
-        return self.model_copy(update={"model": self.trained_by}) if self.trained_by else None
+        return self.replace(model=self.trained_by) if self.trained_by else None
 
     @property
     def for_search(self) -> Self:
         if self.search_params is None:
             return self
-        recipe = self.recipe.model_copy(update={"params": self.search_params})
-        return self.model_copy(update={"recipe": recipe})
+        return self.replace(recipe=self.recipe.replace(params=self.search_params))
 
 
 class DatasetPlan(Settings):

@@ -1,6 +1,6 @@
 """Decide in which form a model gets a table: an array, named columns, or the user's own frame.
 
-docs/data.md states the rules, under "What a model gets".
+docs/python.md states the rules, under "What a model gets".
 """
 
 import inspect
@@ -66,10 +66,9 @@ def prepare(task: CellTask, data: Dataset) -> tuple[Encoding | None, Dataset]:
             form = "array"
         elif form == "auto" and _names_encoded_columns(model, data):
             form = "named"
-        return encoding.model_copy(update={"form": form}), data.with_texts()
+        return encoding.replace(form=form), data.with_texts()
     # So a row may have neither of a column's two levels, and nothing is filled in for it.
-    own = {"form": "raw", "binary": "two_columns", "categories": "one_hot"}
-    return encoding.model_copy(update=own), data
+    return encoding.replace(form="raw", binary="two_columns", categories="one_hot"), data
 
 
 def may_take_frame(task: CellTask) -> bool:
