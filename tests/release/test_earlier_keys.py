@@ -54,11 +54,19 @@ def to_train(file, **changes):
 @pytest.fixture(
     params=[(record_format1_study, set()), (record_9804992_study, {"catboost", "lightgbm"})],
     ids=["31bdf96", "9804992"],
+    scope="module",
 )
-def wrong(request, tmp_path, monkeypatch):
-    """Enter a stored folder. Return the models that its release got wrong."""
+def unpacked(request, tmp_path_factory):
     release, models = request.param
-    monkeypatch.chdir(unpack(release.ARCHIVE, tmp_path))
+    return unpack(release.ARCHIVE, tmp_path_factory.mktemp("stored")), models
+
+
+@pytest.fixture
+def wrong(unpacked, tmp_path, monkeypatch):
+    """Enter a copy of a stored folder. Return the models that its release got wrong."""
+    project, models = unpacked
+    unused = shutil.ignore_patterns("mlartifacts", ".snakemake", "figures")
+    monkeypatch.chdir(shutil.copytree(project, tmp_path / "project", ignore=unused))
     return models | ({"ensemble"} if models else set())
 
 

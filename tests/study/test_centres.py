@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from support import report_jobs, run_jobs
 
 from qbench.data.dataset import Dataset
-from qbench.metrics.random_effects import random_effects
+from qbench.metrics.regression.random_effects import random_effects
 from qbench.report.card import write_card
 from qbench.report.methods import SMALL_CENTRES, _describe_centres
 from qbench.saved.finalize import finalize

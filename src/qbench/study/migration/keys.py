@@ -64,13 +64,11 @@ def stored_recipe(recipe: Recipe) -> Recipe:
     if version := {EARLIER_EXACT_QMC[2]: 2, EXACT_QMC: 3}.get(recipe.estimator):
         now = {"version": version}
     now = {name: value for name, value in now.items() if name not in recipe.space}
-    params = {k: v for k, v in (now | recipe.params).items() if (k, v) not in then.items()}
+    params = {k: v for k, v in sorted((now | recipe.params).items()) if (k, v) not in then.items()}
     paths = {new: old for old, new in releases["moved"].items()}
     paths |= dict.fromkeys(EARLIER_EXACT_QMC.values(), EXACT_QMC)
     estimator = paths.get(recipe.estimator, recipe.estimator)
-    return recipe.replace(
-        estimator=estimator, params=dict(sorted(params.items())), **UNKEYED_LIMITS
-    )
+    return recipe.replace(estimator=estimator, params=params, **UNKEYED_LIMITS)
 
 
 def cell_keys(
