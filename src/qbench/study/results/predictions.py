@@ -66,7 +66,7 @@ class FoldPredictions:
 
 
 def write_predictions(task: CellTask, files: JobFiles, folds: list[FoldPredictions]) -> list[Path]:
-    tested, inner = {}, {}
+    tested, inner = dict[tuple[int, str], Part](), {}
     for index, fold in enumerate(folds):
         tested |= {(index, "calibration"): fold.held_out, (index, "test"): fold.test}
         for j, proba in enumerate(fold.by_inner_fit):
