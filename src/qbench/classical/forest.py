@@ -1,6 +1,6 @@
 """scikit-learn's random forest, with less overhead per tree."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qbench.classical.shortcuts import is_plain_fit, is_plain_table, one_step_of
+from qbench.estimator.classifier import draw_seed
 from qbench.estimator.weights import in_population, split_by_class, weighted_rows
 
 MUST_BE_DEFAULT = ("bootstrap", "class_weight", "max_samples", "n_jobs", "oob_score", "warm_start")
@@ -43,8 +44,8 @@ class RandomForest(RandomForestClassifier):
     def _add_trees(self, X: NDArray, y: NDArray) -> None:
         """Cloning, seeding and dispatching a tree can take longer than growing it."""
         options, generator = self.estimators_[0].get_params(), np.random.RandomState()
-        seeds = np.random.RandomState(self.random_state).randint(2**31 - 1, size=self.n_estimators)
-        for seed in seeds[1:].tolist():
+        seeds = np.random.RandomState(self.random_state)
+        for seed in [draw_seed(seeds) for _ in range(self.n_estimators)][1:]:
             generator.seed(seed)
             counts = np.bincount(generator.randint(len(X), size=len(X)), minlength=len(X))
             generator.seed(seed)
@@ -57,7 +58,7 @@ class RandomForest(RandomForestClassifier):
         check_is_fitted(self)
         if self.n_jobs is None and self.n_outputs_ == 1 and is_plain_table(X):
             rows = validate_data(self, X, dtype=np.float32, reset=False)
-            proba = sum(tree.tree_.predict(rows) for tree in self.estimators_) / len(self)
+            proba: Any = sum(tree.tree_.predict(rows) for tree in self.estimators_) / len(self)
         else:
             proba = super().predict_proba(X)
         return in_population(proba, self._class_weights)

@@ -125,8 +125,8 @@ class MLP(MLPClassifier):
             of_coef += self.alpha * coef
             gradients = [of_coef, delta.sum(axis=0), *gradients]
             if layer > 0:
-                # NumPy's matrix product is slow where it is only an outer product.
-                delta = delta * coef.T if delta.shape[1] == 1 else delta @ coef.T
+                # With one output, `@` is several times slower than `dot`.
+                delta = delta.dot(coef.T)
                 if is_relu:
                     delta *= inputs[layer] > 0
         return loss, np.concatenate(gradients, axis=None) / len(X)

@@ -14,7 +14,8 @@ import numpy as np
 
 
 def is_plain_table(X: Any) -> bool:
-    return type(X) is np.ndarray and X.dtype in (np.float32, np.float64) and np.isfinite(X).all()
+    has_floats = type(X) is np.ndarray and X.dtype in (np.float32, np.float64)
+    return has_floats and bool(np.isfinite(X).all())
 
 
 def is_plain_fit(model: Any, default: Any, names: tuple[str, ...], X: Any, y: Any) -> bool:

@@ -18,10 +18,6 @@ from qbench.quantum.fourier import fourier_states
 PANEL_COLUMNS = 256
 
 
-def empty_block(state: str, b: NDArray) -> NDArray:
-    return np.zeros((0, len(b)), b.dtype) if state == "mixed" else np.zeros(len(b))
-
-
 def holds_states(block: NDArray) -> bool:
     return len(block) < block.shape[1]
 

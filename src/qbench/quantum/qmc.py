@@ -14,7 +14,7 @@ from qbench.estimator.weights import weighted_rows
 from qbench.metrics.arguments import check_choice, check_count, check_flag, check_positive
 from qbench.metrics.weights import part
 from qbench.quantum.base import MeasurementClassifier
-from qbench.quantum.blocks import add_rows, empty_block, measure
+from qbench.quantum.blocks import add_rows, measure
 from qbench.quantum.fourier import draw_features, fourier_states, resolve_gamma
 from qbench.quantum.product_maps import CoherentMap, OneHotMap, ProductMap, SoftmaxMap, SqueezedMap
 from qbench.quantum.product_scores import product_scores
@@ -100,7 +100,8 @@ class QMC(MeasurementClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the density matrix from X, labels y, and any sampling weights."""
-        vars(self).pop("class_count_", None)
+        if hasattr(self, "class_count_"):
+            del self.class_count_
         return self.partial_fit(X, y, sample_weight=sample_weight)
 
     def partial_fit(
@@ -150,7 +151,9 @@ class QMC(MeasurementClassifier):
         if self.feature_map == "fourier":
             rng = check_random_state(self.random_state)
             self.weights_ = draw_features(rows, self.n_components, self.gamma, rng)
-            self.blocks_ = [empty_block(self.state, self.weights_["b"]) for _ in self.classes_]
+            D, is_mixed = self.n_components, self.state == "mixed"
+            empty = np.zeros((0, D), rows.X.dtype) if is_mixed else np.zeros(D)
+            self.blocks_ = [empty.copy() for _ in self.classes_]
         else:
             self.rows_, self.row_classes_, self._row_weights = rows.X[:0], np.zeros(0, int), None
         self.class_count_ = np.zeros(len(self.classes_), int)

@@ -14,7 +14,7 @@ from qbench.estimator.weights import in_population, split_by_class, weighted_row
 from qbench.grouping.codes import joined, read_groups
 from qbench.grouping.copies import partial_copies
 from qbench.grouping.near import near_copies
-from qbench.metrics.arguments import check_choice, check_count
+from qbench.metrics.arguments import check_count
 from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.exact.cells import Cells, LocalMixedFactors, LocalPureFactor
 from qbench.quantum.exact.factors import (
@@ -126,7 +126,10 @@ class ExactQMC(MeasurementClassifier):
         Rows with the same value in `groups` are left out together, so the probabilities hold for
         new groups. Without it, the groups are the near copies that chance does not explain.
         """
-        self._check_options()
+        check_count("n_landmarks", self.n_landmarks)
+        check_count("n_left_out", self.n_left_out)
+        if isinstance(self.factors, str) or not self.factors or set(self.factors) - set(FACTORS):
+            raise ValueError(f"factors must be a list from {FACTORS}, got {self.factors!r}.")
         rows, indices, weights = self._read_training_rows(X, y, sample_weight)
         groups, is_category = weighted_rows(sample_weight, groups)[1], self._categorical_mask()
         self.expansion_ = Expansion(rows, is_category)
@@ -300,14 +303,6 @@ class ExactQMC(MeasurementClassifier):
 
     def _blocks(self, n_rows: int) -> Iterator[slice]:
         return gen_batches(n_rows, max(1, MAX_BLOCK_CELLS // self._cells_per_row()))
-
-    def _check_options(self) -> None:
-        check_count("n_landmarks", self.n_landmarks)
-        check_count("n_left_out", self.n_left_out)
-        if isinstance(self.factors, str) or not self.factors:
-            raise ValueError(f"factors must be a list from {FACTORS}, got {self.factors!r}.")
-        for factor in self.factors:
-            check_choice("Each of factors", factor, FACTORS)
 
     def _measure(self, factors: list[Factors], X: NDArray, own: NDArray) -> NDArray:
         ratios = [

@@ -148,7 +148,7 @@ class ColumnFactors:
         for column in X.T:
             grid = self._grid(column.astype(float))
             self.edges.append((grid[1:] + grid[:-1]) / 2)
-            counts = sum_by(np.searchsorted(self.edges[-1], column), Y, len(grid))
+            counts = sum_by(self.edges[-1].searchsorted(column), Y, len(grid))
             gaps = np.abs(grid[:, None] - grid)
             # A column with one or two values needs no smoothing, so one width is enough.
             widths = self.WIDTHS if len(grid) > 2 else self.WIDTHS[:1]

@@ -1,0 +1,7 @@
+# For editors and type checkers, which cannot follow the lazy imports of __init__.py.
+from qbench.circuits.kernels import FidelityKernel as FidelityKernel
+from qbench.circuits.kernels import ProjectedKernel as ProjectedKernel
+from qbench.circuits.qmc import CircuitDMKDC as CircuitDMKDC
+from qbench.circuits.qmc import CircuitQMC as CircuitQMC
+from qbench.circuits.qubits import Reduction as Reduction
+from qbench.circuits.reuploading import Reuploading as Reuploading
