@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.preprocessing import StandardScaler
 
 from qbench.data.cells import numbers_of, strings_of
 from qbench.data.limits import MAX_ENCODED_CELLS, MAX_INDICATORS
-from qbench.data.text import TextEncoder
+
+if TYPE_CHECKING:
+    from qbench.data.text import TextEncoder
 
 MISSING_LEVEL = -1
 # LightGBM or XGBoost refuses a name with one of these.
@@ -57,7 +58,7 @@ class Encoder:
     """
 
     # Most encoders have neither, and do not store them.
-    _texts: Sequence[tuple[int, TextEncoder]] = ()
+    _texts: Sequence[tuple[int, "TextEncoder"]] = ()
     _columns: Mapping[str, list[str] | None] = {}
 
     def __init__(
@@ -74,6 +75,8 @@ class Encoder:
         named: bool = False,
     ) -> None:
         if texts:
+            from qbench.data.text import TextEncoder  # slow to import
+
             self._texts = [(i, TextEncoder()) for i, name in enumerate(columns) if name in texts]
         if named:
             self._columns = columns
@@ -96,6 +99,8 @@ class Encoder:
         self._medians = np.array([_median(column) for column in numbers.T])
         self._means, self._scales = np.zeros(0), np.ones(0)
         if self._is_numeric.any():
+            from sklearn.preprocessing import StandardScaler  # slow to import
+
             scaler = StandardScaler().fit(self._imputed(numbers))
             self._means, self._scales = scaler.mean_, scaler.scale_
         return self

@@ -11,12 +11,10 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-# Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between words.
-UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-# Python does not count accents and the vowel signs of Indian scripts as parts of a word.
-MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
+from qbench.tables.values.spelling import ACCENTS, UNSPACED
+
 EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
-WORD = rf"[{UNSPACED}{EMOJI}]|(?:[^\W{UNSPACED}]|[{MARKS}]){{1,30}}"
+WORD = rf"[{UNSPACED}{EMOJI}]|(?:[^\W{UNSPACED}]|[{ACCENTS}]){{1,30}}"
 MAX_TERMS = 20_000
 MAX_COMPONENTS, FEWEST_COMPONENTS, ROWS_PER_COMPONENT = 48, 2, 10
 # All components together vary as much as so many standardised columns, and weigh as much in a

@@ -3,16 +3,14 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-
-from qbench.metrics.inputs import number_labels
 
 ALWAYS_TRAINS = -1
 
 
 def read_groups(groups: ArrayLike | None, n_rows: int) -> NDArray:
     """Number any labels in their order of appearance. Without any, each row is alone."""
+    from qbench.metrics.inputs import number_labels  # the package is slow to import
+
     return np.arange(n_rows) if groups is None else number_labels("groups", groups, n_rows)
 
 
@@ -31,12 +29,16 @@ def only(groups: NDArray, rows: NDArray) -> NDArray:
 
 def linked(n_rows: int, first: NDArray, second: NDArray) -> NDArray:
     """The groups that these pairs of rows form."""
+    from scipy.sparse import coo_array, csgraph  # slow to import
+
     graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(n_rows, n_rows))
-    return connected_components(graph, directed=False)[1].astype(np.int64)
+    return csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 def joined(*groupings: NDArray) -> NDArray:
     """The smallest groups that split no group of any grouping."""
+    if len(groupings) == 1:
+        return pd.factorize(groupings[0], use_na_sentinel=False)[0]
     n_rows = len(groupings[0])
     leaders = [np.unique(g, return_index=True, return_inverse=True)[1:] for g in groupings]
     second = np.concatenate([first[own] for first, own in leaders])

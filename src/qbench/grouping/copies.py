@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.neighbors import NearestNeighbors
 
 from qbench.grouping.codes import only
 from qbench.grouping.near import MAX_COLUMNS, SAMPLE_ROWS, sampled_columns
@@ -180,6 +179,8 @@ def _label_is_each_sets_own(sets: NDArray, X: NDArray, y: NDArray) -> bool:
     repeated = np.flatnonzero(np.bincount(sets) > 1)
     if len(repeated) < FEWEST_SETS:
         return False
+    from sklearn.neighbors import NearestNeighbors  # slow to import
+
     sample = np.random.default_rng(0).permutation(repeated)[:SAMPLE_ROWS]
     ranks = pd.DataFrame(X[first]).rank(pct=True).fillna(0.5).to_numpy()
     search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(ranks)

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.neighbors import NearestNeighbors
-from sklearn.utils import gen_batches
 
 from qbench.grouping.codes import has_kin, joined, linked, only
 from qbench.support import progress
@@ -28,6 +26,8 @@ SAMPLE_ROWS, FEWEST_ROWS, LEAST_SHARE = 600, 10, 0.04
 # Fewer sets in a class, or in all, are the clusters that the classes consist of.
 FEWEST_SETS_IN_CLASS, FEWEST_SETS = 5, 8
 BATCH_ROWS = 5000
+# Sorting so many distances takes less time than importing scikit-learn.
+FEW_DISTANCES = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,11 @@ def _close_sets(points: NDArray, labels: NDArray, resolution: float) -> NDArray:
     alone = np.arange(len(points))
     if (n_neighbours := min(MAX_NEIGHBOURS, len(points) // 3)) < FEWEST_SETS:
         return alone
-    search = NearestNeighbors(n_neighbors=n_neighbours + 1, algorithm="brute").fit(points)
-
     # A row with zeros in most columns lies among others like it, in few dimensions.
     n_free = np.sum([~_is_common(column) for column in points.T], axis=0)
 
     def gaps_of(rows: NDArray) -> _Gaps:
-        distances, nearest = search.kneighbors(points[rows])
-        return _find_gaps(distances, nearest, resolution, n_free[rows])
+        return _find_gaps(*_nearest(points, rows, n_neighbours + 1), resolution, n_free[rows])
 
     sample = _sample(labels)
     seen = gaps_of(sample)
@@ -87,14 +84,27 @@ def _close_sets(points: NDArray, labels: NDArray, resolution: float) -> NDArray:
         return _with_large_sets(alone, points, labels, resolution)
     # A row whose own gap is less clear is linked if it is as close as those with a clear one.
     reach, pairs = 2.5 * np.median(seen.radius[seen.proven(bar)]), []
-    for batch in gen_batches(len(points), BATCH_ROWS):
-        gaps = gaps_of(rows := np.arange(batch.start, batch.stop))
+    for start in range(0, len(points), BATCH_ROWS):
+        gaps = gaps_of(rows := alone[start : start + BATCH_ROWS])
         kept = gaps.proven(bar) | ((gaps.ratio <= LIKELY_GAP) & (gaps.radius <= reach))
         row, place = np.nonzero(kept[:, None] & (gaps.neighbours != rows[:, None]))
         pairs.append([rows[row], gaps.neighbours[row, place]])
-        if batch.start:
-            progress.step(f"Finding near copies: {batch.stop:,} of {len(points):,} rows")
+        if start:
+            progress.step(f"Finding near copies: {rows[-1] + 1:,} of {len(points):,} rows")
     return _with_large_sets(linked(len(points), *np.hstack(pairs)), points, labels, resolution)
+
+
+def _nearest(points: NDArray, rows: NDArray, count: int) -> tuple[NDArray, NDArray]:
+    """For each of these rows, the distances and the numbers of the nearest points, in order."""
+    if len(rows) * len(points) > FEW_DISTANCES:
+        from sklearn.neighbors import NearestNeighbors
+
+        search = NearestNeighbors(n_neighbors=count, algorithm="brute")
+        return search.fit(points).kneighbors(points[rows])
+    lengths = np.vecdot(points, points)
+    squares = lengths[rows, None] - 2 * points[rows] @ points.T + lengths
+    nearest = np.argsort(squares)[:, :count]
+    return np.sqrt(np.take_along_axis(squares, nearest, axis=1).clip(0)), nearest
 
 
 def _with_large_sets(sets: NDArray, points: NDArray, labels: NDArray, resolution: float) -> NDArray:
@@ -106,6 +116,8 @@ def _with_large_sets(sets: NDArray, points: NDArray, labels: NDArray, resolution
     is_large = np.bincount(thinned)[thinned] > MAX_NEIGHBOURS / THINNING / 3
     if is_large.mean() <= 0.5:
         return sets
+    from sklearn.neighbors import NearestNeighbors  # slow to import
+
     distances, nearest = NearestNeighbors(n_neighbors=1).fit(points[kept]).kneighbors(points)
     # The share may have no row of a small set, which must not join the next one.
     is_member = has_kin(thinned)[nearest] & (distances <= 3 * np.median(distances))

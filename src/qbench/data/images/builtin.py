@@ -2,8 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import zoom
-from sklearn.datasets import load_digits
 
 from qbench.data.dataset import Dataset
 
@@ -13,6 +11,10 @@ DIGITS_WHITE = 16
 
 def read_digits() -> Dataset:
     """Enlarge scikit-learn's 8 × 8 digits bilinearly to LeNet5's 32 × 32."""
+    # Not above: these are slow to import.
+    from scipy.ndimage import zoom
+    from sklearn.datasets import load_digits
+
     digits = load_digits()
     factor = SIDE / digits.images.shape[1]
     large = zoom(digits.images, (1, factor, factor), order=1, mode="nearest", grid_mode=True)

@@ -12,10 +12,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock
-
-from qbench.data.sources.source import Download
-from qbench.data.sources.transfer import UnreachableError, transfer
+from qbench.data.sources.source import Download, UnreachableError
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.support.files import atomic, read_catalog
@@ -36,6 +33,8 @@ def how_to_supply(download: Download) -> str:
 
 def fetch(download: Download) -> Path:
     """Download into the cache, and return the archive or the folder. Nothing damaged is kept."""
+    from filelock import FileLock  # slow to import
+
     download.cache.mkdir(parents=True, exist_ok=True)
     # Two data sets, or two studies, may want the same files at the same time.
     with FileLock(download.cache.with_suffix(".lock"), mode=0o666):
@@ -77,6 +76,8 @@ def _fetch_from(download: Download, url: str) -> Path:
 
 
 def _fetch_file(url: str, path: Path, is_right: Callable[[Path], bool]) -> None:
+    from qbench.data.sources.transfer import transfer  # slow to import
+
     if path.is_file() and is_right(path):
         return
     # One for each address, since the bytes of two servers may not fit together.

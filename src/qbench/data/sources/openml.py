@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import requests
 from numpy.typing import NDArray
 
-from qbench.data.sources.source import DOWNLOADS, OpenML
-from qbench.data.sources.transfer import UnreachableError
+from qbench.data.sources.source import DOWNLOADS, OpenML, UnreachableError
 from qbench.support.errors import QbenchError, describe
 from qbench.support.extras import require
 from qbench.support.files import atomic
@@ -30,6 +28,7 @@ def fetch(wanted: OpenML) -> Path:
     """Return the table's file. Its `attrs` name the task's or the data set's own target."""
     require("openml", f"Downloading {wanted}")
     import openml
+    import requests
     from openml.exceptions import OpenMLServerError, OpenMLServerException, PyOpenMLError
 
     # The library's own cache holds pickles, and would keep each table three times.

@@ -35,6 +35,10 @@ NEEDS_TARGET = "a table needs `path`, its file, and `target`, its label column."
 Checksum = Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")]
 
 
+class UnreachableError(QbenchError):
+    """The server did not send the file. The data set is skipped; a damaged download fails."""
+
+
 class Download(Settings):
     """Where a data set's files are published, and the checksum of each.
 

@@ -7,6 +7,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 from tqdm import tqdm
 
+from qbench.data.sources.source import UnreachableError
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 
@@ -24,10 +25,6 @@ RETRY = urllib3.Retry(
     retry_after_max=60,
     raise_on_status=False,
 )
-
-
-class UnreachableError(QbenchError):
-    """The server did not send the file. The data set is skipped; a damaged download fails."""
 
 
 def transfer(url: str, partial: Path, title: str) -> None:

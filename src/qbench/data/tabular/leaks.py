@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.tree import DecisionTreeClassifier
 
 from qbench.data.dataset import Dataset
 
@@ -27,7 +26,7 @@ def leak_warnings(data: Dataset) -> list[str]:
                 f"Whether {name!r} is missing predicts the class {data.classes[label]!r} almost "
                 f"alone, so it may leak the label. {ADVICE}"
             )
-        elif _is_leak(_errors(values, y, levels is None), len(y) - np.bincount(y).max()):
+        elif _predicts_label(values, y, levels is None):
             warnings.append(
                 f"{name!r} predicts the label almost alone, so it may leak it. {ADVICE}"
             )
@@ -57,16 +56,23 @@ def _class_of_missing(missing: NDArray, y: NDArray) -> int | None:
     return None
 
 
-def _errors(values: NDArray, y: NDArray, is_numeric: bool) -> int:
-    """Count the errors of predicting each row from the other rows with a similar value."""
+def _predicts_label(values: NDArray, y: NDArray, is_numeric: bool) -> bool:
+    """Predict each row from the other rows with a similar value."""
     # Ranks, since trees work in float32. Missing values come last.
     bins = np.unique(values, return_inverse=True)[1]
-    n_classes = y.max() + 1
+    n_classes, baseline_errors = y.max() + 1, len(y) - np.bincount(y).max()
     if is_numeric and bins.max() > n_classes:
+        # Along the sorted column, the label changes at most once between two of the tree's leaves,
+        # and twice for each error. So most columns need no tree.
+        n_changes = np.count_nonzero(np.diff(y[np.argsort(bins)]))
+        if not _is_leak((n_changes - n_classes) // 2, baseline_errors):
+            return False
+        from sklearn.tree import DecisionTreeClassifier  # slow to import
+
         tree = DecisionTreeClassifier(max_leaf_nodes=n_classes + 1, random_state=0)
         bins = tree.fit(bins[:, None], y).apply(bins[:, None])
     counts = np.zeros((bins.max() + 1, n_classes), np.int32)
     np.add.at(counts, (bins, y), 1)
     second, largest = np.sort(counts, axis=1)[:, -2:].T
     # A row does not vote for itself, or a column of unique values would seem perfect.
-    return int(len(y) - largest[largest - 1 > second].sum())
+    return bool(_is_leak(len(y) - largest[largest - 1 > second].sum(), baseline_errors))

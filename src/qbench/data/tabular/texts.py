@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from qbench.data.tabular.columns import Column
 from qbench.data.tabular.identifiers import MIN_ROWS, name_in_words
-from qbench.data.text import MARKS, UNSPACED
 from qbench.tables.table import Table
-from qbench.tables.values.spelling import MISSING, fold
+from qbench.tables.values.spelling import ACCENTS, MISSING, UNSPACED, fold
 
 TEXT_NAME = re.compile(
     r"\b(abstract|answer|body|comment|complaint|description|feedback|headline|message|note|"
@@ -17,7 +16,7 @@ TEXT_NAME = re.compile(
 )
 PERSONAL_NAME = re.compile(r"\b(\w*name|\w*address|addr|street|author|e ?mail|url|link|path)s?\b")
 # Letters, with no digit, @ or slash beside them. A hyphen or an apostrophe may join two parts.
-PLAIN_WORD = re.compile(rf"\W*(?:[^\W\d_]|[{MARKS}'’-])+\W*")
+PLAIN_WORD = re.compile(rf"\W*(?:[^\W\d_]|[{ACCENTS}'’-])+\W*")
 STREET = re.compile(
     r"(?i)\d.{0,40}\b(street|st|road|rd|avenue|ave|lane|ln|drive|dr|blvd|rue|apt|suite)\b"
     r"|(straße|strasse|str\.|weg|straat|\bcalle|\bvia|\brua)\b.{0,30}\d"

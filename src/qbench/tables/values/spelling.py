@@ -19,6 +19,10 @@ SHORT_WORDS = ("no", "ok", "on", "off", "ja", "si", "sí", "non")
 INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 TRUTH = dict.fromkeys(("0", "false", "f", "no", "n", "off"), 0.0)
 TRUTH |= dict.fromkeys(("1", "true", "t", "yes", "y", "on"), 1.0)
+# Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between words.
+UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# Python does not count accents and the vowel signs of Indian scripts as parts of a word.
+ACCENTS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
 
 
 def fold(text: str) -> str:

@@ -8,7 +8,6 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from sklearn.utils import gen_batches
 
 from qbench.data.description import BackboneUsed
 from qbench.data.images.backbones import weights
@@ -62,12 +61,12 @@ def embed_images(
     backbone: Backbone, images: Images, label: str, kept: Path | None = None
 ) -> NDArray[np.float32]:
     """Each batch's features are stored in the folder `kept`, and taken from there if present."""
-    parts, batches = [], list(gen_batches(len(images), BATCH))
-    for batch in progress.bar(batches, len(batches), label):
-        if (file := kept and kept / f"{batch.start}.npy") and file.exists():
+    parts, starts = [], range(0, len(images), BATCH)
+    for start in progress.bar(starts, len(starts), label):
+        if (file := kept and kept / f"{start}.npy") and file.exists():
             parts.append(np.load(file))
             continue
-        rows = range(batch.start, batch.stop)
+        rows = range(len(images))[start : start + BATCH]
         parts.append(backbone.features(images.read(i, channels=3) for i in rows))
         if not (is_finite := np.isfinite(parts[-1]).all(axis=1)).all():
             name = images.names[rows[is_finite.argmin()]]
@@ -75,5 +74,5 @@ def embed_images(
         if file:
             with atomic(file) as temporary:
                 np.save(temporary, parts[-1])
-            progress.step(f"{label}: {batch.stop:,} of {len(images):,} images")
+            progress.step(f"{label}: {rows.stop:,} of {len(images):,} images")
     return np.concatenate(parts, dtype=np.float32)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from qbench.data.images.backbones.weights import NoWeightsError, hub_folder
+from qbench.data.sources.source import UnreachableError
 from qbench.study.plan.tasks import DataTask, JobFiles
 from qbench.study.results.records import DownloadRecord
 from qbench.support import progress
@@ -29,10 +30,9 @@ def download(task: DataTask, files: JobFiles, offline: bool) -> None:
 
 def _fetch_data(task: DataTask, offline: bool) -> str:
     """Return why the files are not there, or nothing."""
-    # Planning imports this module, and needs no HTTP libraries.
+    # Planning imports this module, and needs no pandas.
     from qbench.data.sources import download as from_url
     from qbench.data.sources import openml as from_openml
-    from qbench.data.sources.transfer import UnreachableError
 
     if (wanted := task.source.remote) is None:
         return ""
