@@ -1,6 +1,6 @@
 """Measure the false alarms and the power of `compare_losses`, with learners that are refitted.
 
-Run: python benchmarks/comparison_rates.py [--studies N]. docs/statistics.md has the table.
+Run: python benchmarks/comparison_rates.py [--studies N]. docs/statistics.md has a summary.
 
 Each learner sees the hidden features through noise of its own, so all are equal by symmetry. To
 measure the power, one more learner sees them through more noise.

@@ -3,7 +3,7 @@
     ./run python benchmarks/difference_rates.py [--studies 500]
 
 Two models see the true log-odds through equal noise, and a third through more. Under
-cross-validation, each is a logistic regression on its view. docs/statistics.md has the table.
+cross-validation, each is a logistic regression on its view. docs/statistics.md has a summary.
 """
 
 import argparse

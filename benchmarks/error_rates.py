@@ -1,4 +1,4 @@
-"""Measure how often the verdicts are wrong, on simulated studies. docs/statistics.md has the table.
+"""Measure how often the verdicts are wrong, on simulated studies. docs/statistics.md has a summary.
 
 Run: python benchmarks/error_rates.py [--studies N]
 """

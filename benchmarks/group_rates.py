@@ -2,7 +2,7 @@
 
     ./run python benchmarks/group_rates.py [calibration] [columns] [copies]
 
-docs/statistics.md has the tables.
+docs/statistics.md and docs/data.md have a summary.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Measure the false alarms and the power of `qbench monitor`. docs/statistics.md has the tables.
+"""Measure the false alarms and the power of `qbench monitor`. docs/statistics.md has a summary.
 
 Run: python benchmarks/monitor_rates.py [--files N] [--parts ...]
 

@@ -2,7 +2,7 @@
 
     ./run python benchmarks/slope_rates.py [--studies 2000]
 
-docs/statistics.md has the table.
+docs/statistics.md has a summary.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Run the trained density-matrix models under many seeds, and set the worst against the median.
 
-Run: python benchmarks/stability.py [--seeds N]. docs/models.md has the table.
+Run: python benchmarks/stability.py [--seeds N]. docs/models.md has a summary.
 
 Each seed is a whole cell of the default study: new splits, a new search and new fits.
 """

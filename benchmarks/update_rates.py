@@ -1,4 +1,4 @@
-"""Count what `qbench update` recommends under known changes. docs/updating.md has the table.
+"""Count what `qbench update` recommends under known changes. docs/statistics.md has a summary.
 
 Run: python benchmarks/update_rates.py [--files N]
 

@@ -3,7 +3,7 @@
     ./run python benchmarks/weight_rates.py [tests] [intervals] [floors] [--studies 1000]
 
 Rows are sampled from a population in which the true probabilities are known, and get the inverse
-of their chance as a weight. docs/statistics.md has the table.
+of their chance as a weight. docs/statistics.md has a summary.
 """
 
 import argparse

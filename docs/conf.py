@@ -25,7 +25,8 @@ toc_object_entries_show_parents = "hide"
 default_role = "code"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-napoleon_use_ivar = True
+# As :ivar: fields, `classes_` would lose its underscore, and `a, b` its first name.
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = False
 napoleon_use_rtype = False
 
