@@ -208,7 +208,7 @@ class LaunchOptions(TypedDict, total=False):
     out: Annotated[
         Place,
         Option(
-            "The output folder, or s3://BUCKET/FOLDER. By default, qbench-<FILE>.",
+            "The output folder, or a URL such as s3://BUCKET/FOLDER. By default, qbench-<FILE>.",
             "DIR",
             "A frame is saved in it, and its default is named after its target and content.",
         ),

@@ -12,7 +12,7 @@ from qbench.support.keywords import Field, keyword, split_signature
 Target = Annotated[
     str | None, Option(metavar="COLUMN", help="The column of classes. Images need none.")
 ]
-_OF_A_RUN = "The output folder of a run, or its s3:// address."
+_OF_A_RUN = "The output folder of a run, or its s3:// URL."
 Folder = Annotated[Path, Argument(metavar="DIR", help=_OF_A_RUN)]
 StudyOrModel = Annotated[Path, Argument(metavar="DIR", help=f"{_OF_A_RUN} Or a saved model.")]
 Study = Annotated[str | None, Option(metavar="NAME", help="Needed if DIR holds several.")]

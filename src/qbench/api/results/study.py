@@ -191,7 +191,9 @@ def run(frame_or_path: Any, target: Any = None, **options: Unpack[RunOptions]) -
 
 
 def load(folder: PathLike, study: str | None = None, *, trust: bool = False) -> Study:
-    """Open a finished study. `folder` is a run's output; name the `study` if it has several.
+    """Open a finished study. `folder` is a run's output folder, or its s3:// URL.
+
+    Name the `study` if the folder holds several.
 
     Reading its results runs no stored estimator. Its `model` does, so estimator objects that
     someone else has stored need `trust=True` once.
