@@ -58,6 +58,13 @@ def test_the_command_and_a_copy_without_rows_give_the_same_sets():
     assert_array_equal(sets_in_file("copy", 0.85, "--per-class"), expected)
 
 
+def test_the_thresholds_are_computed_once(monkeypatch):
+    model = study(100).model(calibrator="isotonic")
+    first = model.predict_set(rows(5, 1), 0.8)
+    monkeypatch.delattr("qbench.saved.sets.set_thresholds")
+    assert_array_equal(model.predict_set(rows(5, 1), 0.8), first)
+
+
 def test_too_few_rows_for_a_coverage_rule_nothing_out(capsys):
     assert study(100).model().predict_set(rows(5, 1), 0.999).all()
     assert "every set holds" in capsys.readouterr().err

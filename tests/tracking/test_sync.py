@@ -1,12 +1,14 @@
 import re
 import shutil
 import socket
+from html import escape
 from pathlib import Path
+from urllib.parse import quote
 
 import pandas as pd
 import pytest
 from fault_drill import mlflow_runs
-from support import customers, qbench, report_jobs, run_jobs, score_jobs, small_plan
+from support import customers, qbench, run_jobs, score_jobs, small_plan
 from tracking_support import NOTE, mlflow_client, runs_by_name, skip_last_cell, tracked
 
 from qbench.study.plan.tasks import IN_PLACE
@@ -46,8 +48,10 @@ def test_a_cell_is_a_run_with_a_child_per_trained_model():
     assert len(client.get_metric_history(child.info.run_id, "epoch/loss")) == 4
 
     before = mlflow_runs(Path())
-    assert is_synced(tracked(plan))
+    assert is_synced(record := tracked(plan))
     assert mlflow_runs(Path()) == before
+    Path("mlflow.db").unlink()
+    assert not is_synced(record)
 
 
 def test_a_models_run_has_its_choices_verdict_figures_and_predictions(plan):
@@ -110,8 +114,8 @@ def test_no_secret_of_the_environment_reaches_a_run(monkeypatch):
     (log := cell_logs(plan.tasks[1])["train"]).parent.mkdir(parents=True)
     log.write_text(f"Traceback\nFailed: {secret} is refused at 0.12345678\n")
     score_jobs(plan)
-    report_jobs(plan)
-    assert "MARK" in (plan.folder / "report.html").read_text()
+    (page := plan.folder / "report.html").write_text(f"{escape(secret)} {quote(secret, safe='')}")
+    Record(key=plan.keys["report"]).write(plan.record("report"), [page])
     failed = runs_by_name(tracked(plan))["heart × nb"]
     assert "[hidden] is refused at 0.12345678" in failed.data.tags["reason"]
     sent = [Path("mlflow.db"), *Path("mlartifacts").rglob("*.*")]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.data.cells import numbers_of, unpack
+from qbench.data.cells import numbers_of
 from qbench.data.dataset import LEFT_OUT
 from qbench.data.description import Description
 from qbench.metrics.comparison import LEVEL
@@ -19,7 +19,6 @@ from qbench.monitor.predictions import means_pvalue, same_fits_pvalue
 from qbench.monitor.result import Monitoring
 from qbench.saved.model import SavedModel
 from qbench.saved.origin import Origin, group_size
-from qbench.saved.spec import ROWS
 from qbench.study.training.calibration import apply_calibrator
 from qbench.verdicts.options import RAW
 from qbench.verdicts.wording.words import counted
@@ -87,31 +86,20 @@ def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> M
 
 
 def _read_training(model: SavedModel, size: float) -> Training:
-    n_fits, training = model.spec.n_inner_fits, Sample(np.empty(0))
-    with np.load(model.folder / ROWS) as file:
-        stored = unpack(file)
-        carried = stored.get("held_out_groups"), stored.get("held_out_weight")
-        held_out = Sample(stored["held_out_proba"], size, *carried)
-        if not model.members:
-            # With the rows that a model keeps out to stop its training, which may be the latest.
-            X, *others = (
-                [stored[key] for key in (name, f"{name}_val") if key in stored]
-                for name in ("X", "groups", "sample_weight")
-            )
-            groups, weights = (np.concatenate(parts) if parts else None for parts in others)
-            training = Sample(np.concatenate(X), size, groups, weights)
-            # A model that kept its validation rows out made the held-out predictions itself.
-            n_fits = n_fits or int(len(stored.get("y_val", ())) > 0)
-    for member in model.members:
-        own, _, own_fits = _read_training(member, size)
-        # Only the rows with the most strings serve all members.
-        training = max(training, own, key=lambda sample: _extent(sample.values))
-        n_fits *= bool(own_fits)
-    return Training(training, held_out, n_fits)
+    # Only the rows with the most columns and strings serve all members.
+    own = (each.rows for each in model.members or [model])
+    rows = max(own, key=lambda rows: (rows.X.shape[1:], rows.X.dtype == object, len(rows)))
+    stored = model.stored_arrays()
+    carried = stored.get("held_out_groups"), stored.get("held_out_weight")
+    held_out = Sample(stored["held_out_proba"], size, *carried)
+    return Training(Sample(rows.X, size, rows.groups, rows.sample_weight), held_out, _n_fits(model))
 
 
-def _extent(X: NDArray) -> tuple:
-    return X.shape[1:], X.dtype == object, len(X)
+def _n_fits(model: SavedModel) -> int:
+    if model.members:
+        return model.spec.n_inner_fits * all(map(_n_fits, model.members))
+    # A model that kept its validation rows out made the held-out predictions itself.
+    return model.spec.n_inner_fits or int(len(model.stored_arrays().get("y_val", ())) > 0)
 
 
 def _can_be_tested(training: Sample, new: Sample) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from qbench.data.description import Description
 from qbench.metrics.clusters import FEWEST_GROUPS
 from qbench.metrics.inputs import resampled_groups
-from qbench.metrics.weights import normalised
+from qbench.metrics.weights import normalised, part
 from qbench.monitor.new_data import NewData, copies_among
 from qbench.monitor.result import TITLES
 from qbench.saved.origin import Origin
@@ -33,7 +33,6 @@ def check_labelled(
     calibrator: str,
 ) -> tuple[dict[str, Any] | None, list[str]]:
     """Return the findings, or None if no row has a label; and notes on them."""
-    weights = np.ones(len(proba)) if new.sample_weight is None else new.sample_weight
     if new.y is None or not (used := is_fresh & new.is_labelled).any():
         return None, []
     y, classes = new.y[used], description["classes"]
@@ -41,7 +40,7 @@ def check_labelled(
     if groups is None and origin.group_size > 1:
         groups = copies_among(new, used, description)
     groups = resampled_groups(groups, len(y))
-    own = normalised(weights[used])
+    own = normalised(part(new.sample_weight, used))
     tested = Predictions(y, proba[used], 0, groups, origin.positive, sample_weight=own)
     assessed = assess([tested], origin.scoring)
     now, expected = assessed["scores"], origin.scores.get(calibrator, {})
@@ -71,10 +70,10 @@ def check_labelled(
         "brier_against_study": _against(scores["brier"]) if "calibration_pvalue" in now else None,
         "scores": scores,
     }
+    n_fresh = is_fresh.sum()
     notes = {
-        f"{len(y):,} of {is_fresh.sum():,} rows are scored. If it is not chance which rows have a "
-        "label, as when one outcome is known sooner, the scores are biased.": len(y)
-        < is_fresh.sum(),
+        f"{len(y):,} of {n_fresh:,} rows are scored. If it is not chance which rows have a label, "
+        "as when one outcome is known sooner, the scores are biased.": len(y) < n_fresh,
         f"With {n_independent} groups, the test of calibration finds only very large faults. Read "
         "the intervals too.": groups is not None and FEWEST_GROUPS <= n_independent < FEW_GROUPS,
         f"With under {ENOUGH_ROWS} independent labelled rows, the intervals may be too "

@@ -1,6 +1,7 @@
 """Read new rows as `qbench predict` does, and with them their labels and groups."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -78,22 +79,17 @@ def read_new_data(
         table = Table.from_frame(pd.DataFrame({"label": labels}))
         return NewData(X, X, y=_labels(table, "label", description, notes), notes=notes)
 
-    table = (
-        open_table(source, reading)
-        if isinstance(source, Path)
-        else Table.from_frame(source, reading)
-    )
+    read: Callable = open_table if isinstance(source, Path) else Table.from_frame
+    table = read(source, reading)
     X = table_rows(table, description)
     table = table.read_like(description["missing"], description["decimal_marks"])
     values, levels = _tell_unseen_apart(table, X, description)
-    y = groups = None
+    y = None
     if target and (needs_target or table.has(target)):
         y = _labels(table, table.find(target), description, notes)
-    if group and table.has(group):
-        groups = column_groups(table, group)
-    weights = None
-    if (name := description.get("weights")) and table.has(name):
-        weights = read_weights(table, name)
+    groups = column_groups(table, group) if group and table.has(group) else None
+    name = description.get("weights")
+    weights = read_weights(table, name) if name and table.has(name) else None
     return NewData(X, values, levels, y, groups, notes, weights)
 
 
@@ -111,9 +107,8 @@ def equal_rows(X: NDArray, model: SavedModel) -> tuple[NDArray, float]:
     description = model.spec.description
     own = max((each.rows for each in model.members or [model]), key=len)
     old = pd.concat([_fingerprints(rows.X, description) for rows in (own, *model.later_rows)])
-    return _fingerprints(X, description).isin(old).to_numpy(copy=True), old.duplicated(
-        keep=False
-    ).mean()
+    is_seen = _fingerprints(X, description).isin(old).to_numpy(copy=True)
+    return is_seen, old.duplicated(keep=False).mean()
 
 
 def _fingerprints(X: NDArray, description: Description) -> pd.Series:

@@ -11,6 +11,11 @@ SHOWN = 5
 # The share of rows from which each word applies.
 SIZES = {"large": 0.25, "moderate": 0.1, "small": 0.03, "tiny": 0.0}
 SECONDS_A_DAY = 86_400
+AGAINST_STUDY = {
+    "worse": " Its Brier score is worse than the study expected.",
+    "better": " Its Brier score is better than the study expected.",
+    "no evidence": " Its Brier score shows no clear change from the study's.",
+}
 
 
 def size_in_words(size: float) -> str:
@@ -126,13 +131,5 @@ def describe_labelled(found: dict[str, Any], event: str | None) -> str:
             f"On {rows}, the model is not shown to be miscalibrated, but an ECE of up to "
             f"{ece['high']:.3f} is not ruled out."
         )
-    return (
-        text
-        + {
-            "worse": " Its Brier score is worse than the study expected.",
-            "better": " Its Brier score is better than the study expected.",
-            "no evidence": " Its Brier score shows no clear change from the study's.",
-            None: "",
-        }[found["brier_against_study"]]
-        + " `qbench update` can correct the model with these rows." * found["miscalibrated"]
-    )
+    text += AGAINST_STUDY.get(found["brier_against_study"], "")
+    return text + " `qbench update` can correct the model with these rows." * found["miscalibrated"]

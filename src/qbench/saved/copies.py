@@ -91,9 +91,7 @@ def _write_without_rows(model: SavedModel, out: Path, calibrator: str) -> list[P
     for j, fitted in enumerate([] if model.members else model.inner_fits):
         written += _write_fit(model, fitted, Path(INNER, str(j)), out, {})
     for member in model.members:
-        written += _write_without_rows(
-            member, out / MEMBERS / member.spec.model, member.spec.calibrator
-        )
+        written += _write_without_rows(member, out / MEMBERS / member.spec.model, RAW)
     changes = {
         "calibrator": calibrator,
         "level_counts": _count_levels(model),

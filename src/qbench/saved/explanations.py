@@ -42,11 +42,9 @@ def explain(
 ) -> Explanation:
     """Of two classes, only the event is explained. By default, `background` is training rows."""
     spec, description = model.spec, model.spec.description
-    classes = list(range(len(description["classes"])))
+    classes = list(range(len(labels := description["classes"])))
     if len(classes) == 2:
-        classes = [
-            spec.origin.positive if spec.origin else find_event(description["classes"]).place
-        ]
+        classes = [spec.origin.positive if spec.origin else find_event(labels).place]
     if background is None and not spec.has_rows:
         raise QbenchError(
             f"{model.folder} was exported without its training rows, and an explanation compares "
@@ -84,11 +82,9 @@ def explain(
     values = np.empty((len(X), len(columns), len(classes)))
     for start in range(0, len(X), ROWS_AT_ONCE):
         progress.step(f"Explaining row {start + 1:,} of {len(X):,}")
-        rows = X[start : start + ROWS_AT_ONCE]
-        found = _shapley_values(partial(worth, rows), len(columns))
-        values[start : start + len(rows)] = found.reshape(len(columns), len(rows), -1).swapaxes(
-            0, 1
-        )
+        batch = slice(start, start + ROWS_AT_ONCE)
+        found = _shapley_values(partial(worth, X[batch]), len(columns))
+        values[batch] = found.reshape(len(columns), -1, len(classes)).swapaxes(0, 1)
     return Explanation(values, predict(background).mean(axis=0), columns, classes)
 
 

@@ -6,13 +6,12 @@ from pickle import PickleError
 from typing import Any
 
 import numpy as np
-import skops.io
+import sklearn
 
 from qbench.data.cells import pack, unpack
 from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, PICKLED, PROBE, ROWS, Spec
 from qbench.study.migration.objects import convert_objects
 from qbench.study.results.predictions import Part
-from qbench.study.results.software import installed_versions
 from qbench.study.training.estimators import is_keras_model, load_network
 from qbench.study.training.fitting import Fitted, fit_model
 from qbench.study.training.sample import Arrays, Sample
@@ -53,6 +52,8 @@ def save_fit(
     `name` is the file for the rows. `as_pickle` is for an estimator that was given as an object,
     since skops can store no class or function of a notebook.
     """
+    import skops.io  # not above: it imports all of scikit-learn
+
     objects: dict[str, Any] = {"calibrators": calibrators}
     arrays: dict[str, Any] = dict(rows)
     files = [folder / name]
@@ -118,7 +119,7 @@ class StoredFit:
         def change(fitted: Fitted) -> float:
             return np.abs(fitted.predict_proba(rows["X"][:PROBE_ROWS]) - rows["probe"]).max()
 
-        then, now = spec.versions["scikit-learn"], installed_versions()["scikit-learn"]
+        then, now = spec.versions["scikit-learn"], sklearn.__version__
         # scikit-learn does not promise that its objects mean the same in another version.
         cause = f"it was saved with scikit-learn {then}, and this is {now}"
         is_network = (self.folder / NETWORK).exists()
@@ -140,11 +141,8 @@ class StoredFit:
                     raise
                 cause = f"its saved form does not open ({describe(error)[:200]})"
         if not spec.has_rows:
-            remedy = (
-                f"Install scikit-learn=={then}"
-                if then != now
-                else "Use the versions in its model.json"
-            )
+            remedy = "Use the versions in its model.json"
+            remedy = remedy if then == now else f"Install scikit-learn=={then}"
             raise QbenchError(
                 f"{spec.model} cannot be used: {cause}. It has no training rows to be fitted on "
                 f"again. {remedy}, or export it again from its study."
@@ -159,19 +157,20 @@ class StoredFit:
         return fitted, None
 
     def fit_again(self, rows: Arrays) -> Fitted:
-        spec = self.spec
+        spec, described = self.spec, self.spec.description
         model_class = import_object(spec.estimator, self.model_folder / CODE)
         arguments = read_numbers(spec.arguments)
         # A mask would not fit if other rows have gaps in other columns, and so other flags.
         if np.asarray(mask := arguments.get("categorical_features")).dtype == bool:
             arguments["categorical_features"] = np.flatnonzero(mask).tolist()
-        described = spec.description
         if (self.model_folder / BACKBONE).exists():
             arguments["backbone"] = model_class.load_model(self.model_folder / BACKBONE)
         sample = Sample.from_arrays(rows).encoded(described, spec.encoding, spec.max_indicators)
         return fit_model(model_class(**arguments), sample, len(described["classes"]), spec.model)
 
     def _read(self, model_class: Any) -> tuple[Fitted | None, dict[str, Any]]:
+        import skops.io
+
         spec, file = self.spec, self.folder / OBJECTS
         used = [import_object(c.import_path, self.model_folder / CODE) for c in spec.calibrators]
         packages = TRUSTED_PACKAGES | {c.__module__.partition(".")[0] for c in (model_class, *used)}

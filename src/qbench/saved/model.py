@@ -1,6 +1,6 @@
 """A saved model as it predicts: its fits or its members, and its calibrators."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -59,6 +59,15 @@ class SavedModel:
             calibrators = fit_calibrators(spec, stored.rows(), folder)
         return cls(spec, folder.absolute(), fitted, members, calibrators)
 
+    def stored_arrays(self) -> Arrays:
+        """Read its rows and its held-out predictions."""
+        return StoredFit(self.spec, self.folder, self.folder).rows()
+
+    @cached_property
+    def set_thresholds(self) -> dict[str, NDArray]:
+        """By calibrator. `sets` adds each when it is first needed."""
+        return {}
+
     def predict_proba(self, X: NDArray, calibrator: str = RAW) -> NDArray[np.float64]:
         """X is laid out like the data set's own array."""
         return self.updated(self.before_update(X, calibrator))
@@ -70,15 +79,18 @@ class SavedModel:
     def before_update(self, X: NDArray, calibrator: str = RAW) -> NDArray[np.float64]:
         if not len(X):
             return np.empty((0, len(self.spec.description["classes"])))
-        in_batches = partial(self._in_batches, calibrator)
-        if self.two_levels is None:
-            return in_batches(X)
-        if not self.spec.has_rows and (self.two_levels.gaps(X).sum(axis=1) > 1).any():
+        levels = self.two_levels
+        if levels and not self.spec.has_rows and (levels.gaps(X).sum(axis=1) > 1).any():
             progress.announce(
                 "Warning: some rows have gaps in several columns of two values. Without its "
                 "training rows, the model fills each gap regardless of the others."
             )
-        return self.two_levels.average(in_batches, X)
+
+        def calibrated(rows: NDArray) -> NDArray:
+            by_fit = (self._raw(rows, j) for j in range(self.spec.n_inner_fits or 1))
+            return apply_calibrator(self.calibrators[calibrator], *by_fit)
+
+        return self._in_batches(self._raw if calibrator == RAW else calibrated, X)
 
     @cached_property
     def training_rows(self) -> NDArray:
@@ -97,10 +109,10 @@ class SavedModel:
     def rows(self) -> Rows:
         """The training and validation rows, with their labels, and in a form for all members."""
         if not self.members:
-            stored = Sample.from_arrays(StoredFit(self.spec, self.folder, self.folder).rows())
-            train, rest = stored.train.arrays(), stored.validation.arrays()
+            stored = Sample.from_arrays(self.stored_arrays())
+            rest = stored.validation.arrays()
             both = {
-                name: np.concatenate([train[name], rest[name]]) for name in train if name in rest
+                name: np.concatenate([getattr(stored.train, name), rest[name]]) for name in rest
             }
             return Rows(**both) if len(stored.validation) else stored.train
         wanted = {*input_columns(self.spec.description)}
@@ -149,9 +161,8 @@ class SavedModel:
     def two_levels(self) -> TwoLevels | None:
         columns, encoding = self.spec.description["columns"], self.spec.encoding
         # With an indicator for each level, a row can have neither.
-        if not any(columns.values()) or (encoding and encoding.binary == "two_columns"):
-            return None
-        if self._takes_users_frame:
+        has_indicators = encoding and encoding.binary == "two_columns"
+        if not any(columns.values()) or has_indicators or self._takes_users_frame:
             return None
         return TwoLevels.find(columns, self.training_levels)
 
@@ -162,23 +173,15 @@ class SavedModel:
 
     def predict_by_fit(self, X: NDArray, inner: int) -> NDArray:
         """The raw probabilities of one of the fits that made the held-out predictions."""
+        return self._in_batches(partial(self._raw, inner=inner), X)
 
-        def predict(rows: NDArray) -> NDArray:
-            batches = gen_batches(len(rows), PREDICTION_BATCH)
-            return np.concatenate([self._raw(rows[batch], inner) for batch in batches])
+    def _in_batches(self, predict: Callable[[NDArray], NDArray], X: NDArray) -> NDArray:
+        def predict_all(rows: NDArray) -> NDArray:
+            batches = list(gen_batches(len(rows), PREDICTION_BATCH))
+            shown = progress.bar(batches, len(batches), "Predicting")
+            return np.concatenate([predict(rows[batch]) for batch in shown])
 
-        return self.two_levels.average(predict, X) if self.two_levels else predict(X)
-
-    def _in_batches(self, calibrator: str, X: NDArray) -> NDArray:
-        def predict(rows: NDArray) -> NDArray:
-            if calibrator == RAW:
-                return self._raw(rows)
-            by_fit = (self._raw(rows, j) for j in range(self.spec.n_inner_fits or 1))
-            return apply_calibrator(self.calibrators[calibrator], *by_fit)
-
-        batches = list(gen_batches(len(X), PREDICTION_BATCH))
-        shown = progress.bar(batches, len(batches), "Predicting")
-        return np.concatenate([predict(X[rows]) for rows in shown])
+        return self.two_levels.average(predict_all, X) if self.two_levels else predict_all(X)
 
     @cached_property
     def inner_fits(self) -> list[Fitted | None]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.metrics.sets import ROUNDING, prediction_sets, set_thresholds
-from qbench.saved.fits import StoredFit, held_out_part
+from qbench.saved.fits import held_out_part
 from qbench.saved.model import SavedModel
 from qbench.saved.spec import CODE
 from qbench.study.training.calibration import apply_calibrator, cross_calibrated
@@ -34,8 +34,7 @@ def all_thresholds(model: SavedModel) -> dict[str, NDArray]:
 
 
 def _thresholds(model: SavedModel, calibrator: str) -> NDArray:
-    spec = model.spec
-    stored = StoredFit(spec, model.folder, model.folder).rows()
+    spec, stored = model.spec, model.stored_arrays()
     if not spec.has_rows:
         if STORED + calibrator not in stored:
             raise QbenchError(f"{model.folder} holds nothing to make sets from. Export it again.")
@@ -55,7 +54,9 @@ def predict_sets(
 ) -> NDArray:
     """`proba` is the model's own, with this calibrator."""
     check_coverage(coverage)
-    thresholds = _thresholds(model, calibrator)[np.searchsorted(COVERAGES, coverage - ROUNDING)]
+    if calibrator not in model.set_thresholds:
+        model.set_thresholds[calibrator] = _thresholds(model, calibrator)
+    thresholds = model.set_thresholds[calibrator][np.searchsorted(COVERAGES, coverage - ROUNDING)]
     limits = zip(model.spec.description["classes"], thresholds[1:], strict=True)
     if always := [name for name, own in limits if not (own if per_class else thresholds[0])]:
         progress.announce_once(

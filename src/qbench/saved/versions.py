@@ -71,10 +71,8 @@ def add_version(
         return [*spec.updates, update.model_copy(update={"version": version})]
 
     latest = ModelRecord.find((folder := home / VERSIONS / str(number)) / SPEC)
-    if latest and (latest.spec.updates, latest.spec.calibrator) == (
-        history(number),
-        spec.calibrator,
-    ):
+    made_before = latest and (latest.spec.updates, latest.spec.calibrator)
+    if made_before == (history(number), spec.calibrator):
         return folder, number
     for killed in (home / VERSIONS).glob(f"{PARTIAL}*"):
         shutil.rmtree(killed, ignore_errors=True)

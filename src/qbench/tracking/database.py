@@ -1,4 +1,4 @@
-"""Work on a database that MLflow's calls cannot do, or do slowly. No other module writes SQL."""
+"""Do to a database what MLflow's calls cannot do, or do slowly. Only this module writes SQL."""
 
 import gzip
 import math

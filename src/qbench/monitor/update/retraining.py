@@ -57,16 +57,14 @@ class Retrained(SavedModel):
 def retrain(model: SavedModel, rows: Rows, description: Description, is_final: bool) -> Retrained:
     """`description` is that of `rows`. The inner fits serve a calibrator, and the final model."""
     assert rows.groups is not None
-    stops_early = any(len(_stored(each).validation) for each in model.members or [model])
+    stops_early = any(
+        len(each.stored_arrays().get("y_val", ())) for each in model.members or [model]
+    )
     n_splits = 1 if stops_early else model.spec.n_inner_fits or N_FOLDS
     folds = draw_folds(rows.y, rows.groups, n_splits if n_splits > 1 else N_FOLDS)
     is_needed = is_final or stops_early or model.spec.calibrators
     held = [np.flatnonzero(folds == j) for j in range(n_splits if is_needed else 0)]
     return _fit(model, rows, description, [each for each in held if len(each)])
-
-
-def _stored(model: SavedModel) -> Sample:
-    return Sample.from_arrays(StoredFit(model.spec, model.folder, model.folder).rows())
 
 
 def _fit(model: SavedModel, rows: Rows, description: Description, held: list[NDArray]) -> Retrained:
@@ -77,7 +75,7 @@ def _fit(model: SavedModel, rows: Rows, description: Description, held: list[NDA
     members = [_fit(member, rows, description, held) for member in model.members]
     fits: list[tuple[Fitted | None, Arrays]] = [(None, {})]
     if not members:
-        before, described = _stored(model), model.spec.description
+        before, described = Sample.from_arrays(model.stored_arrays()), model.spec.description
         n_had = described["n_rows"] - described["n_official_test"]
         is_limited = len(before.train) + len(before.validation) < n_had
         everyone, nobody = np.arange(len(rows)), np.arange(0)

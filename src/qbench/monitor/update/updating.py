@@ -1,6 +1,7 @@
 """From new labelled rows to the next version of a saved model."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -114,14 +115,14 @@ def update(
         arrays["held_out_weight"] = rows.sample_weight
     if method == RETRAIN:
         progress.step(f"Training {spec.model} again on all {len(everything):,} rows")
-        write = retrain(model, everything, description, is_final=True).save
+        write: Callable = retrain(model, everything, description, is_final=True).save
     else:
         # Two such maps in a row are one map of the same kind.
         slope, intercepts = spec.adjustment or (1.0, 0.0)
         intercepts = fitted.slope_ * np.asarray(intercepts) + fitted.intercepts_
         done = done.model_copy(update={"adjustment": (fitted.slope_ * slope, intercepts.tolist())})
         arrays |= _joined([*model.later_rows, rows]).arrays()
-        write = partial(copy_model, model.folder, calibrator=calibrator, without_rows=False)  # type: ignore[assignment]
+        write = partial(copy_model, model.folder, calibrator=calibrator, without_rows=False)
     folder, version = versions.add_version(spec, model.folder, done, arrays, write)
     said = (
         f"Recommended: {METHODS[method].lower()}, the simplest way that is not shown to be worse. "
