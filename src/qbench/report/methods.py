@@ -11,7 +11,7 @@ from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.logs import cell_logs
 from qbench.study.results.records import ScoresRecord
-from qbench.study.training.splitters import GIVEN, SPLITTERS
+from qbench.study.training.splitters import GIVEN, METHODS
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import COMPARED, RAW
 from qbench.verdicts.wording.words import listing, with_article
@@ -42,7 +42,7 @@ def describe_protocol(plan: DatasetPlan, scored: ScoresRecord) -> str:
     if texts := data.get("texts"):
         names = listing(f"“{name}”" for name in texts)
         text += f"The text in {names} is encoded by TF-IDF and SVD, fitted on training rows. "
-    text += SPLITTERS[scored.method](plan.splits[0].protocol).describe()
+    text += METHODS[scored.method].format_map(vars(plan.splits[0].protocol))
     finished = [cell.assessed[RAW]["scores"] for cell in scored.cells.values() if cell.assessed]
     if finished and scored.method in GIVEN:
         text += f" {finished[0]['n_test']:,.0f} of the rows are test rows."

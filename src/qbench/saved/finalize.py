@@ -137,7 +137,7 @@ def _train(plan: DatasetPlan, model: str, files: JobFiles) -> _Final:
     trainer, index = Trainer(task, files, cell.runs[0].max_rows), _best_fold(cell)
     data, setting = trainer.data, cell.runs[0].folds[index].setting
     # The fold's number gives the seed under which the setting was tuned.
-    fold = trainer.splitter.final_fold(data, trainer.folds, index)
+    fold = trainer.final_fold(index)
     trained = trainer.train_fold(fold, setting)
     trainer.clear_checkpoints()
     n_rows = len(trained.last.train)

@@ -26,7 +26,6 @@ from qbench.study.training.fitting import Fitted, fit_model
 from qbench.study.training.folds import Fold, Split, read_folds, subsample
 from qbench.study.training.forms import prepare
 from qbench.study.training.sample import Sample
-from qbench.study.training.splitters import SPLITTERS
 from qbench.support import progress
 from qbench.support.own_code import import_object
 from qbench.support.schema import read_numbers
@@ -76,8 +75,7 @@ class Trainer:
         data = Dataset.load(files[split.data.arrays], record.dataset)
         self._plain = data.baseline_alone() if task.recipe.is_baseline else data
         self.encoding, self.data = prepare(task, self._plain)
-        self.rows = Rows.of(self.data)
-        self.splitter = SPLITTERS[record.method](split.protocol)
+        self.rows, self._method = Rows.of(self.data), record.method
         self.folds = read_folds(pd.read_parquet(files[split.table]))
         self._class = import_object(task.recipe.estimator)
         self.max_indicators = indicator_limit(len(data.X) - data.n_official_test, data.columns)
@@ -98,6 +96,14 @@ class Trainer:
     def seed(self, fold: Fold, purpose: str = "model") -> int:
         names = self.task.dataset, self.task.repeat, self.task.variant_of or self.task.model
         return derive_seed(self.task.split.seed, *names, fold.index, purpose)
+
+    def final_fold(self, index: int) -> Fold:
+        """The rows of the final model. The test sets are free now, and fit its calibrators."""
+        # An external validation is of one fitted model, so that very model is handed over.
+        if self._method == "external":
+            return self.folds[0]
+        rows = self.data.rows
+        return Fold(index, rows, rows[:0], [(fold.train, fold.test) for fold in self.folds])
 
     def inner_splits(self, fold: Fold) -> list[Split]:
         """A model that is not refitted is the one trained on the first inner split."""

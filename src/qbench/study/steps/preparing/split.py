@@ -15,7 +15,7 @@ from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import write_skipped
 from qbench.study.results.records import DataRecord, Record, SplitRecord
 from qbench.study.training.folds import Fold, fold_table, subsample
-from qbench.study.training.splitters import GIVEN, SPLITTERS
+from qbench.study.training.splitters import GIVEN, Splitter
 from qbench.support.errors import QbenchError
 from qbench.support.files import atomic
 
@@ -85,9 +85,8 @@ def draw_folds(data: Dataset, task: SplitTask) -> tuple[str, list[Fold]]:
                 f"{task.data.name}: its task has {n_repeats} repeats. Lower `protocol.repeats`."
             )
         data = replace(data, test_folds=data.test_folds[:, [repeat]])
-    method = next(name for name, kind in SPLITTERS.items() if kind(protocol).applies(data))
     try:
-        folds = SPLITTERS[method](protocol).draw(data, seed, inner_seed)
+        method, folds = Splitter(protocol, data, seed, inner_seed).draw()
     except ValueError as error:
         raise _too_few(data, task.data.name) from error
     for fold in folds:
