@@ -6,10 +6,10 @@ They use the same optimisations as qbench's models, and start from those models'
 import keras
 from keras import ops
 
+from qbench.estimator.adam import Weights
 from qbench.quantum import KQM, QMCD, QMCSGD
 from qbench.quantum.kqm import TERM_FLOOR
-from qbench.quantum.training.adam import Weights
-from qbench.quantum.training.loop import TrainedClassifier
+from qbench.quantum.training import TrainedClassifier
 
 
 def qmc_d(X, W, b, A, B, l):

@@ -18,12 +18,12 @@ from sklearn.utils import gen_batches
 from benchmarks.speed.keras_classifiers import KerasTwin, fit_twin
 from benchmarks.speed.timing import Row, best_seconds
 from qbench.data.encoding import Encoder
+from qbench.estimator.adam import Weights
 from qbench.quantum import KQM, QMC, QMCD, QMCSGD
 from qbench.quantum.base import BLOCK_ROWS
-from qbench.quantum.blocks import PANEL_COLUMNS
+from qbench.quantum.fourier import PANEL_COLUMNS
 from qbench.quantum.qmc import CHUNK_ROWS
-from qbench.quantum.training.adam import Weights
-from qbench.quantum.training.loop import TrainedClassifier
+from qbench.quantum.training import TrainedClassifier
 from qbench.study.start import plan_run
 from qbench.study.steps.preparing.preprocess import read_dataset
 from qbench.study.steps.preparing.split import draw_folds

@@ -23,7 +23,7 @@ from qbench.circuits import (
     Reduction,
     Reuploading,
 )
-from qbench.circuits.shots import draw_counts
+from qbench.circuits.base import draw_counts
 from qbench.quantum import DMKDC, KQM, QMC, QMCD
 from qbench.saved.kept_rows import why_rows_are_kept
 

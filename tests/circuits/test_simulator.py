@@ -12,7 +12,7 @@ from sklearn.datasets import make_blobs
 from sklearn.preprocessing import scale
 
 from qbench.circuits import CircuitQMC, FidelityKernel, ProjectedKernel, Reuploading
-from qbench.circuits.synthesis import multiplexed_rotation
+from qbench.circuits.gates import multiplexed_rotation
 from qbench.quantum import DMKDC, KQM, QMC
 
 X, Y = make_blobs(24, n_features=4, centers=3, cluster_std=3, random_state=0)

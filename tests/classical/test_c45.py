@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from qbench.classical import C45
 from qbench.classical.c45 import splitting
-from qbench.classical.c45.pruning import expected_errors
+from qbench.classical.c45.growing import expected_errors
 
 J48 = json.loads(FIXTURE.read_text())
 SUNNY, OVERCAST, RAIN = 0, 1, 2

@@ -12,12 +12,11 @@ from support import fixture
 
 from qbench import metrics
 from qbench.data.images.builtin import read_digits
+from qbench.estimator.adam import Adam
 from qbench.neural import QMDM, ImageNetwork, LeNet5, LeNet5QMDM
-from qbench.neural.augmentation import augment, shift_images
-from qbench.neural.precision import describe_tf32
-from qbench.neural.training import to_probabilities
+from qbench.neural.qmdm import describe_tf32
+from qbench.neural.training import augment, shift_images, to_probabilities
 from qbench.quantum import QMCD
-from qbench.quantum.training.adam import Adam
 from qbench.saved.fits import PROBE_TOLERANCE, StoredFit, save_fit
 from qbench.saved.spec import Spec
 from qbench.study.training.estimators import load_network

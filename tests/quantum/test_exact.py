@@ -15,11 +15,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from qbench.quantum import ExactQMC
 from qbench.quantum.exact import evidence, widths
 from qbench.quantum.exact.factors import ColumnFactors, MixedFactors, PureFactor
-from qbench.quantum.exact.layout import Layout
 from qbench.quantum.exact.learned import LearnedFactor
 from qbench.quantum.exact.linear import LinearFactors
 from qbench.quantum.exact.powers import fit_concentration
-from qbench.quantum.exact.rows import row_weights, scale_columns
+from qbench.quantum.exact.rows import Layout, row_weights, scale_columns
 
 NEW = np.full(5, -1)
 

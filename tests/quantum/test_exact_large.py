@@ -10,8 +10,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 from qbench.quantum import ExactQMC
 from qbench.quantum.exact import cells, network
-from qbench.quantum.exact.layout import Layout
 from qbench.quantum.exact.levels import Expansion, LevelFactors
+from qbench.quantum.exact.rows import Layout
 
 NAN = np.nan
 

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.preprocessing import MinMaxScaler
 
-from qbench.quantum import QMC, blocks, qmc
+from qbench.quantum import QMC, fourier, qmc
 from qbench.quantum.qmc import FEATURE_MAPS, STATES
 
 SETTINGS = {"n_levels": 3, "beta": 5.0, "gamma": 1.5, "squeezing": 0.8, "n_components": 12}
@@ -131,7 +131,7 @@ def test_chunks_and_panels_change_nothing(monkeypatch):
     X, y = table("fourier", 90)
     X, y = X[np.argsort(y)], np.sort(y)
     monkeypatch.setattr(qmc, "CHUNK_ROWS", 7)
-    monkeypatch.setattr(blocks, "PANEL_COLUMNS", 5)
+    monkeypatch.setattr(fourier, "PANEL_COLUMNS", 5)
     model = QMC(n_components=12, random_state=0).fit(X, y)
     states = np.array([dense_state(model, row) for row in X])
     expected = (states @ states.T) ** 2 @ np.eye(3)[y]

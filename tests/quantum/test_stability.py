@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer
 from sklearn.preprocessing import scale
 
+from qbench.estimator.adam import Adam
 from qbench.metrics import brier_score
 from qbench.quantum import KQM, QMCD, QMCSGD
-from qbench.quantum.training.adam import Adam
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.support.files import read_catalog
 

@@ -5,12 +5,4 @@ They train exactly. `shots`, `noise` and `device` change only their predictions.
 
 from qbench.estimator.exports import lazy_exports
 
-__all__, __getattr__, __dir__ = lazy_exports(
-    __name__,
-    CircuitDMKDC="qmc",
-    CircuitQMC="qmc",
-    FidelityKernel="kernels",
-    ProjectedKernel="kernels",
-    Reduction="qubits",
-    Reuploading="reuploading",
-)
+__all__, __getattr__, __dir__ = lazy_exports(__name__, __file__)

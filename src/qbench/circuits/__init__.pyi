@@ -1,4 +1,4 @@
-# For editors and type checkers, which cannot follow the lazy imports of __init__.py.
+# The public names. __init__.py reads this list, and imports each name on its first use.
 from qbench.circuits.kernels import FidelityKernel as FidelityKernel
 from qbench.circuits.kernels import ProjectedKernel as ProjectedKernel
 from qbench.circuits.qmc import CircuitDMKDC as CircuitDMKDC

@@ -14,8 +14,8 @@ from qbench.circuits.base import ClosedForm
 from qbench.circuits.gates import Circuit, Gate
 from qbench.circuits.noise import Noise, distribution, evolve, zero_states
 from qbench.circuits.qubits import QubitClassifier, above_zero, turn_first, z_values
+from qbench.estimator.adam import Adam, Weights
 from qbench.metrics.arguments import check_at_least, check_count, check_positive
-from qbench.quantum.training.adam import Adam, Weights
 
 ROTATION = ("RZ", "RY", "RZ")
 

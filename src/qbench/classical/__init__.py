@@ -2,15 +2,4 @@
 
 from qbench.estimator.exports import lazy_exports
 
-__all__, __getattr__, __dir__ = lazy_exports(
-    __name__,
-    C45="c45.classifier",
-    MLP="mlp",
-    SVM="svm",
-    CatBoost="boosters",
-    DecisionTree="tree",
-    LightGBM="boosters",
-    RandomForest="forest",
-    RealMLP="realmlp",
-    TabICL="tabicl",
-)
+__all__, __getattr__, __dir__ = lazy_exports(__name__, __file__)

@@ -1,4 +1,4 @@
-# For editors and type checkers, which cannot follow the lazy imports of __init__.py.
+# The public names. __init__.py reads this list, and imports each name on its first use.
 from qbench.classical.boosters import CatBoost as CatBoost
 from qbench.classical.boosters import LightGBM as LightGBM
 from qbench.classical.c45.classifier import C45 as C45

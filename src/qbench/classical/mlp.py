@@ -13,7 +13,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.utils import gen_batches
 
 from qbench.classical.shortcuts import is_plain_fit, one_step_of
-from qbench.estimator.flat import flatten
+from qbench.estimator.adam import flatten
 from qbench.estimator.weights import split_by_class, weighted_rows
 
 MUST_BE_DEFAULT = ("early_stopping", "shuffle", "solver", "verbose", "warm_start")

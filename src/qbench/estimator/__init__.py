@@ -1,1 +1,1 @@
-"""What the models share: the base class, learning-rate schedules, and greedy selection."""
+"""What the models share: the base class, Adam, learning-rate schedules, and greedy selection."""

@@ -1,6 +1,7 @@
 """The density-matrix head of a network."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import keras
@@ -8,7 +9,6 @@ import numpy as np
 from keras import ops
 
 from qbench.estimator.classifier import draw_seed
-from qbench.neural.precision import full_precision
 
 TOTAL_FLOOR = 1e-10
 
@@ -108,3 +108,28 @@ class QMDM(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         names = ("n_classes", "n_components", "gamma", "rank", "seed", "feature_seed")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+def full_precision() -> AbstractContextManager:
+    """Keep out of TF32, which has 10 of a float32's 23 bits. The cosine of a large sum needs more.
+
+    Recent NVIDIA cards use it by default, except under PyTorch, and Keras has no switch for it.
+    """
+    if keras.backend.backend() == "jax":
+        import jax
+
+        return jax.default_matmul_precision("highest")
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        # It has only this switch for the whole process.
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+    return nullcontext()
+
+
+def describe_tf32(has_density_matrix: bool) -> str:
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        return "allowed" if tf.config.experimental.tensor_float_32_execution_enabled() else "off"
+    return "off in the density-matrix layer" if has_density_matrix else "allowed"

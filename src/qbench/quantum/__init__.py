@@ -5,12 +5,4 @@ They follow scikit-learn's conventions, and all but ExactQMC expect scaled input
 
 from qbench.estimator.exports import lazy_exports
 
-__all__, __getattr__, __dir__ = lazy_exports(
-    __name__,
-    DMKDC="dmkdc",
-    KQM="kqm",
-    QMC="qmc",
-    QMCD="qmc_d",
-    QMCSGD="qmc_sgd",
-    ExactQMC="exact.classifier",
-)
+__all__, __getattr__, __dir__ = lazy_exports(__name__, __file__)

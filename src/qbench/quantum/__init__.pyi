@@ -1,4 +1,4 @@
-# For editors and type checkers, which cannot follow the lazy imports of __init__.py.
+# The public names. __init__.py reads this list, and imports each name on its first use.
 from qbench.quantum.dmkdc import DMKDC as DMKDC
 from qbench.quantum.exact.classifier import ExactQMC as ExactQMC
 from qbench.quantum.kqm import KQM as KQM

@@ -6,13 +6,17 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
+from qbench.estimator.adam import Weights
 from qbench.estimator.classifier import Labelled
 from qbench.metrics.arguments import check_choice
-from qbench.quantum.training.adam import Weights
-from qbench.quantum.training.features import FourierClassifier, fourier_cosines
-from qbench.quantum.training.loop import Backward
-from qbench.quantum.training.spectrum import class_spectrum
-from qbench.quantum.training.sums import column_sums, row_sums
+from qbench.quantum.fourier import class_spectrum
+from qbench.quantum.training import (
+    Backward,
+    FourierClassifier,
+    column_sums,
+    fourier_cosines,
+    row_sums,
+)
 
 # Stands for 0. If training takes all of a class's weights below it, they count equally.
 WEIGHT_FLOOR = 1e-15

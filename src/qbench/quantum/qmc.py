@@ -14,10 +14,15 @@ from qbench.estimator.weights import weighted_rows
 from qbench.metrics.arguments import check_choice, check_count, check_flag, check_positive
 from qbench.metrics.weights import part
 from qbench.quantum.base import MeasurementClassifier
-from qbench.quantum.blocks import add_rows, measure
-from qbench.quantum.fourier import draw_features, fourier_states, resolve_gamma
-from qbench.quantum.product_maps import CoherentMap, OneHotMap, ProductMap, SoftmaxMap, SqueezedMap
-from qbench.quantum.product_scores import product_scores
+from qbench.quantum.fourier import add_rows, draw_features, fourier_states, measure, resolve_gamma
+from qbench.quantum.product_maps import (
+    CoherentMap,
+    OneHotMap,
+    ProductMap,
+    SoftmaxMap,
+    SqueezedMap,
+    product_scores,
+)
 
 FEATURE_MAPS = ("fourier", "one_hot", "softmax", "coherent", "squeezed")
 STATES = ("mixed", "pure", "classical")

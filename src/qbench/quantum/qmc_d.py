@@ -6,13 +6,11 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
+from qbench.estimator.adam import Weights
 from qbench.estimator.classifier import Labelled
 from qbench.metrics.arguments import check_choice, check_count
-from qbench.quantum.training.adam import Weights
-from qbench.quantum.training.features import FourierClassifier, fourier_cosines
-from qbench.quantum.training.loop import Backward
-from qbench.quantum.training.spectrum import joint_spectrum
-from qbench.quantum.training.sums import column_sums
+from qbench.quantum.fourier import joint_spectrum
+from qbench.quantum.training import Backward, FourierClassifier, column_sums, fourier_cosines
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.classical.c45.cases import Cases, Split
 from qbench.classical.c45.growing import Node, leaf_errors
+from qbench.classical.c45.splitting import Cases, Split
 
 NO_SPLIT = Split(column=-1, threshold=np.nan, n_branches=0)
 

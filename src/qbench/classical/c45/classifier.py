@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from qbench.classical.c45.arrays import Tree
-from qbench.classical.c45.cases import Cases, TrainingSet
-from qbench.classical.c45.growing import grow
-from qbench.classical.c45.pruning import prune
+from qbench.classical.c45.growing import grow, prune
+from qbench.classical.c45.splitting import Cases, TrainingSet
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.metrics.arguments import check_at_least, check_flag
 

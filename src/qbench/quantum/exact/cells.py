@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_solve, cholesky, get_lapack_funcs
 
 from qbench.quantum.exact.factors import Factors, MixedFactors, PureFactor, born_log_ratios
-from qbench.quantum.exact.layout import Layout
-from qbench.quantum.exact.rows import class_shares, places_in
+from qbench.quantum.exact.rows import Layout, class_shares, places_in
 from qbench.quantum.exact.widths import ROUNDING, Distances, decay, kernel_blocks, typical_distance
 
 CELL_ROWS = 1500

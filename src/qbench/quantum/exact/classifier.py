@@ -24,7 +24,6 @@ from qbench.quantum.exact.factors import (
     PureFactor,
     Refittable,
 )
-from qbench.quantum.exact.layout import Layout
 from qbench.quantum.exact.learned import LearnedFactor
 from qbench.quantum.exact.levels import FEW_LEVELS, Expansion, LevelFactors
 from qbench.quantum.exact.linear import LinearFactors
@@ -32,6 +31,7 @@ from qbench.quantum.exact.network import NetworkFactor
 from qbench.quantum.exact.powers import fit_concentration, fit_powers
 from qbench.quantum.exact.rows import (
     ColumnScale,
+    Layout,
     class_shares,
     count_cases,
     distinct_rows,

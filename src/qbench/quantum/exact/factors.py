@@ -16,8 +16,7 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.utils import gen_batches
 
 from qbench.quantum.base import BLOCK_ROWS
-from qbench.quantum.exact.layout import Layout
-from qbench.quantum.exact.rows import class_shares, log_share_ratios, sum_by, without_gaps
+from qbench.quantum.exact.rows import Layout, class_shares, log_share_ratios, sum_by, without_gaps
 from qbench.quantum.exact.widths import ROUNDING, Distances, decay, kernel_blocks, laplace_overlaps
 
 

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from qbench.quantum.exact.evidence import fit_feature_map
 from qbench.quantum.exact.factors import PureFactor
-from qbench.quantum.exact.layout import Layout
-from qbench.quantum.exact.rows import class_shares
+from qbench.quantum.exact.rows import Layout, class_shares
 
 
 class LearnedFactor:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.quantum.exact.layout import Layout
 from qbench.quantum.exact.rows import (
+    Layout,
     class_shares,
     log_share_ratios,
     places_in,

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from qbench.quantum.exact.layout import N_FOLDS, Layout
-from qbench.quantum.exact.rows import class_shares
+from qbench.quantum.exact.rows import N_FOLDS, Layout, class_shares
 
 
 class LinearFactors:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 from sklearn.utils import gen_batches
 
-from qbench.quantum.exact.layout import N_FOLDS, Layout
-from qbench.quantum.exact.rows import class_shares
+from qbench.quantum.exact.rows import N_FOLDS, Layout, class_shares
 
 N_PIECES, N_CURVES, WIDTH = 20, 4, 96
 MIN_BATCH, MAX_BATCH, EPOCHS, MIN_STEPS, MAX_STEPS = 128, 256, 14, 250, 5000

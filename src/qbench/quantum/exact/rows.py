@@ -1,13 +1,23 @@
-"""Prepare ExactQMC's rows: put the columns on one scale, and find identical rows."""
+"""ExactQMC's rows: their scale, which are identical, and which are left out together."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+
+from qbench.grouping.codes import is_grouped
+from qbench.metrics.clusters import correlation_within, typical_size
 
 MAX_KNOTS = 1024
 # The distance between the two values of a binary column, in the others' standard deviations.
 BINARY_STEP = 1.5
 # Beyond this every kernel is 0, and squares must not overflow.
 FARTHEST = 1e6
+N_FOLDS = 6
+# From this correlation on, a second row of a group would teach the kernels to recognise the group.
+ALIKE = 0.2
 
 
 class ColumnScale:
@@ -115,3 +125,34 @@ def find_rows(X: NDArray, distinct: NDArray) -> NDArray:
 
 def _bytes_of(X: NDArray) -> NDArray:
     return np.ascontiguousarray(X).view(f"V{X.shape[1] * X.itemsize}").ravel()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`order` has the rows in random order, and `unrelated` those that stand in for their groups.
+
+    The even `folds` are one half of the rows, and the odd ones the other. No group spans two.
+    """
+
+    order: NDArray
+    unrelated: NDArray
+    folds: NDArray
+    weight: float = 1.0
+    has_groups: bool = False
+
+    @classmethod
+    def of(cls, X: NDArray, Y: NDArray, groups: NDArray, order: NDArray) -> Self:
+        # Numbered in the random order, so that no label of a group matters.
+        groups = pd.factorize(groups[order])[0][np.argsort(order)]
+        if not is_grouped(groups) or groups.max() == 0:
+            return cls(order, order, np.argsort(order) % N_FOLDS)
+        # Moulton's factor. Rows of one centre are worth nearly as much as any, near copies are not.
+        shares = Y / Y.sum(axis=1, keepdims=True)
+        correlation = correlation_within(X, groups) * correlation_within(shares, groups)
+        weight = 1 / (1 + (typical_size(groups) - 1) * correlation)
+        rank = pd.Series(order).groupby(groups[order]).cumcount().to_numpy()
+        n_kept = np.bincount(groups)[groups[order]] * weight * (correlation < ALIKE)
+        return cls(order, order[rank < np.maximum(n_kept, 1)], groups % N_FOLDS, weight, True)
+
+    def half(self, number: int) -> NDArray:
+        return self.unrelated[self.folds[self.unrelated] % 2 == number]

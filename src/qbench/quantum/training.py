@@ -1,22 +1,24 @@
-"""The training loop of QMC-D, QMC-SGD, DMKDC and KQM."""
+"""What QMC-D, QMC-SGD, DMKDC and KQM share: training by gradient descent."""
 
 import copy
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_consistent_length, check_random_state
 
 from qbench.estimator import epochs
+from qbench.estimator.adam import Adam, Weights
 from qbench.estimator.classifier import Labelled, Seed
 from qbench.estimator.weights import split_by_class, weighted_rows
 from qbench.metrics.arguments import check_at_least, check_choice, check_count, check_positive
 from qbench.quantum.base import MeasurementClassifier
-from qbench.quantum.training.adam import Adam, Weights
-from qbench.quantum.training.sums import row_sums
+from qbench.quantum.fourier import draw_features
 
 # Takes the gradient with respect to the class scores, and returns that of each weight.
 Backward = Callable[[NDArray], Weights]
@@ -174,3 +176,61 @@ class TrainedClassifier(MeasurementClassifier):
         check_choice("monitor", self.monitor, ("loss", "accuracy"))
         if self.patience is not None:
             check_count("patience", self.patience)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FourierClassifier(TrainedClassifier):
+    """Its weights are W and b of the features, and those of a matrix of low rank."""
+
+    n_components: int
+    gamma: float | str = "scale"
+    rank: int | None = None
+    feature_seed: int | None = None
+
+    @abstractmethod
+    def _initial_matrix(self, rows: Labelled, features: Weights, rng: RandomState) -> Weights: ...
+
+    def _initial_weights(self, rows: Labelled, rng: RandomState) -> Weights:
+        if self.rank is not None:
+            check_count("rank", self.rank)
+        feature_rng = rng if self.feature_seed is None else RandomState(self.feature_seed)
+        features = draw_features(rows, self.n_components, self.gamma, feature_rng)
+        return features | self._initial_matrix(rows, features, rng)
+
+    def _squared_lengths(self, X: NDArray) -> NDArray:
+        cosines = fourier_cosines(self.weights_, X)[0]
+        return np.vecdot(cosines, cosines)
+
+    def why_rows_are_kept(self, smallest_class: int) -> str | None:
+        """Return the reason why the fitted model holds training rows, or None."""
+        # The matrix starts from the leading eigenvectors of the rows' states.
+        if self.rank and self.rank < smallest_class:
+            return None
+        return "its `rank` is high enough to hold each row of the smallest class"
+
+
+def fourier_cosines(weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
+    """Return cos(Wᵀx + b), and the function that carries its gradient back to W and b."""
+    angles = X.dot(weights["W"])
+    angles += weights["b"]
+
+    def backward(d_cosines: NDArray) -> Weights:
+        d_angles = -np.sin(angles) * d_cosines
+        return {"W": X.T.dot(d_angles), "b": column_sums(d_angles)}
+
+    return np.cos(angles), backward
+
+
+# In a training step, a NumPy call costs more than its arithmetic. A product with ones takes a third
+# of the time of `sum`, and the models prefer `dot` to `@` for the same reason.
+def column_sums(matrix: NDArray) -> NDArray:
+    return _ones(len(matrix), matrix.dtype).dot(matrix)
+
+
+def row_sums(matrix: NDArray) -> NDArray:
+    return matrix.dot(_ones(matrix.shape[1], matrix.dtype))
+
+
+@lru_cache(maxsize=64)
+def _ones(length: int, dtype: np.dtype) -> NDArray:
+    return np.ones(length, dtype)

@@ -1,11 +1,10 @@
 """Adam with Keras's constants, on one flat array so that a step is a few NumPy calls."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-
-from qbench.estimator.flat import flatten
 
 Weights = dict[str, NDArray]
 
@@ -60,3 +59,10 @@ class Adam:
         if self._step_sizes is not None:
             change *= self._step_sizes
         self._values -= change
+
+
+def flatten(parts: Collection[NDArray], dtype: DTypeLike) -> tuple[NDArray, list[NDArray]]:
+    """Return a flat copy of the parts, and views of it in their shapes."""
+    flat = np.concatenate(list(parts), axis=None).astype(dtype)
+    pieces = np.split(flat, np.cumsum([part.size for part in parts])[:-1])
+    return flat, [piece.reshape(part.shape) for piece, part in zip(pieces, parts, strict=True)]

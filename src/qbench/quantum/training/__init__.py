@@ -1,1 +1,0 @@
-"""What the models that are trained by gradient descent share."""
