@@ -13,7 +13,7 @@ from qbench.data.images.pixels import array_images
 from qbench.data.shifts import made_alike, shift_images, shift_rows
 from qbench.metrics.risk import auroc_difference
 from qbench.neural.training import ImageClassifier
-from qbench.orchestration.handlers import describe_cells
+from qbench.orchestration.outcome import describe_cells
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.results.logs import log_path
 from qbench.study.steps.refitting.shift import shift

@@ -14,8 +14,8 @@ from qbench.study.plan.keys import make_key
 from qbench.support.environment import is_offline
 
 wiring = Wiring(config, workflow)
-plan, needs = wiring.plan, Needs(wiring.plan, wiring.root)
-scheduler_notes = SchedulerNotes(wiring.snakemake, wiring.root / plan.folder)
+plan, needs = wiring.plan, Needs(wiring.plan, *dict.fromkeys([wiring.root, wiring.prefix]))
+scheduler_notes = SchedulerNotes(wiring)
 LOCAL_CORES = wiring.snakemake.local_cores()
 CLOSING_PROCESSES = closing_processes(plan, LOCAL_CORES or 1)
 SCHEDULE = wiring.request.schedule

@@ -93,6 +93,7 @@ if not wiring.snakemake.shares_files():
         preprocess,
         embed,
         subgroups,
+        shift_gpu,
 
 
 rule split:

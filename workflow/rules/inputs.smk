@@ -24,7 +24,8 @@ def find_absent():
                 dataset.learning_curve_record,
                 dataset.shift_record,
             }
-    return {str(path) for path in paths if not exists(str(path))}
+    has = wiring.has if wiring.request.remote else lambda path: exists(str(path))
+    return {str(path) for path in paths if not has(path)}
 
 
 # Now, because `exists` cannot ask a storage plugin from inside an input function.
@@ -111,12 +112,8 @@ def results_of(dataset):
 
 def unless_left_out(tasks, name):
     """A cell that has finished without such a file must not be trained again for it."""
-    return finished(
-        path
-        for task in tasks
-        if (wiring.root / (path := getattr(task, name))).exists()
-        or not (wiring.root / task.record).exists()
-    )
+    paths = {getattr(task, name): task.record for task in tasks}
+    return finished(path for path in paths if wiring.has(path) or not wiring.has(paths[path]))
 
 
 def files_to_combine(wildcards):

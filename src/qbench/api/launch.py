@@ -9,7 +9,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -17,10 +24,11 @@ from typing import IO, Any
 
 from qbench.orchestration.budget.schedule import make_schedule
 from qbench.orchestration.budget.watch import follow_logs, logs_since, watch
-from qbench.orchestration.handlers import STOPPED
 from qbench.orchestration.locks import FOLDER, clear_if_dead
+from qbench.orchestration.outcome import CANNOT_START, STOPPED
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.orchestration.request import CLOSING_RULES, Request
+from qbench.orchestration.storage import repeated
 from qbench.orchestration.users_files import protect_users_files
 from qbench.study.config.home import HOME
 from qbench.study.plan.keys import make_key
@@ -35,11 +43,13 @@ from qbench.support.environment import supplied_folders
 from qbench.support.errors import QbenchError, disk_fault, explained
 from qbench.support.files import rooted, write_text
 from qbench.support.lifeline import Lifeline
+from qbench.support.storage.mirror import Mirror
 
 # A run that has just been killed needs a moment to end.
 SECONDS_TO_END = 5
 # A failed job's files are deleted, so a disk that was full may have this much room again.
 SPARE_BYTES = 4 * 2**20
+SECONDS_BETWEEN_PULLS = 10
 ONE_JOB = ["--force", "--nolock", "--cores", "1"]
 
 
@@ -76,7 +86,17 @@ def run_workflow(
     request.plan_file = str(plan_file.absolute())
     deadline = request.schedule.deadline if request.schedule else None
     show = partial(watch, plan, cores, deadline) if cores else None
-    return _launch(plan, ["--configfile", _for_snakemake(config_file), *options], request, show)
+    options = ["--configfile", _for_snakemake(config_file), *options]
+    if (mirror := Mirror.at(rooted().absolute())) is None:
+        return _launch(plan, options, request, show)
+
+    def pull() -> None:
+        # A server that is down only delays the progress bar.
+        with suppress(QbenchError):
+            mirror.pull(quiet=True)
+
+    options += ["--default-storage-provider", "s3", "--default-storage-prefix", mirror.url]
+    return _launch(plan, options, request, show, repeated(pull, SECONDS_BETWEEN_PULLS))
 
 
 def build_report(plan: Plan, cores: str, formats: Sequence[str] = ()) -> None:
@@ -120,12 +140,20 @@ def _users_paths() -> dict[str, str]:
     return {name: path for name, path in paths.items() if path}
 
 
-def _launch(plan: Plan, options: list[str], request: Request, show: Callable | None) -> int:
+def _launch(
+    plan: Plan,
+    options: list[str],
+    request: Request,
+    show: Callable | None,
+    meanwhile: AbstractContextManager | None = None,
+) -> int:
     # -P, or a user's random.py in this folder would take the place of Python's own.
     command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
     # The profile is named, or a folder of that name in the working folder would take its place.
     command += [*options, "--workflow-profile", str(HOME / "profiles/default")]
     environment = os.environ | _users_paths() | request.environment
+    # Without a shared disk, a job starts the `python` that is on this path.
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
     if request.stored_plan or not ("--profile" in options or "SNAKEMAKE_PROFILE" in environment):
         # Snakemake's Slurm plugin calls scontrol on import, which waits ten seconds for a
         # controller that is down. With an empty configuration it gives up at once.
@@ -138,6 +166,7 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
     n_earlier = log.stat().st_size
     with (
         log.open("ab") as file,
+        meanwhile or nullcontext(),
         _running(command, environment, file if show else None) as snakemake,
     ):
         if show:
@@ -148,7 +177,7 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
     report = plan.record("report")
     if status and not (report.exists() and report.stat().st_mtime > started):
         if status > 0:
-            _raise_fault_of_disk(log, n_earlier)
+            _raise_own_fault(log, n_earlier)
         found = {path: stated_cause(path) for path in logs_since(plan, started)}
         causes = [f"{cause} (log: {path})" for path, cause in found.items() if cause]
         details = f"The workflow stopped. Snakemake's output is in {log.absolute()}"
@@ -156,13 +185,15 @@ def _launch(plan: Plan, options: list[str], request: Request, show: Callable | N
     return status
 
 
-def _raise_fault_of_disk(log: Path, n_earlier: int) -> None:
+def _raise_own_fault(log: Path, n_earlier: int) -> None:
     """Snakemake's own faults are only in its log, and on a full disk not even there."""
     with explained(), TemporaryFile(dir=log.parent) as probe:
         # Random bytes, since some file systems compress.
         probe.write(os.urandom(SPARE_BYTES))
         os.fsync(probe.fileno())
     output = log.read_bytes()[n_earlier:].decode(errors="replace")
+    if CANNOT_START in output:
+        raise QbenchError(output.partition(CANNOT_START)[2].strip())
     for number, name in re.findall(r"Error: \[Errno (\d+)\] [^:\n]*(?:: '(.*?)')?", output):
         if cause := disk_fault(OSError(int(number), "", name and rooted(name))):
             raise QbenchError(cause)

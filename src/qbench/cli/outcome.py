@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qbench.cli.output import print_wrapped
-from qbench.orchestration.handlers import describe_cells
+from qbench.orchestration.outcome import describe_cells
 from qbench.study.plan.planning import Plan
 from qbench.study.results.finished import read_verdicts
 from qbench.study.results.records import LearningCurveRecord, Record, ScoresRecord, TrackRecord

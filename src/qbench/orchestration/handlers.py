@@ -6,23 +6,19 @@ import signal
 import subprocess
 import sys
 import threading
-from collections import Counter
-from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 
 from qbench.orchestration.logged import thread_limits
+from qbench.orchestration.outcome import STOPPED, describe_cells
 from qbench.orchestration.request import CLOSING_RULES, REFITTING_RULES, Request
 from qbench.orchestration.snakemake_internals import starting_folder
 from qbench.orchestration.warm.server import start_server
 from qbench.orchestration.wiring import Wiring
-from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import DatasetPlan
 from qbench.study.results.destination import how_to_open
-from qbench.study.results.logs import log_path, stated_cause
-from qbench.study.results.records import ScoresRecord, ShiftRecord, TrackRecord
+from qbench.study.results.records import TrackRecord
 from qbench.support.lifeline import Lifeline, when_cut
 
-STOPPED = "Stopped. Finished work is kept: run the same command to go on."
 # For fewer jobs, the server's imports cost more than they save.
 MIN_JOBS_FOR_SERVER = 3
 
@@ -75,9 +71,10 @@ def on_error(wiring: Wiring) -> None:
         stored = None if wiring.snakemake.uses_storage() else str(wiring.plan.record("plan"))
         # A program that uses Snakemake's API has no arguments to repeat.
         if "snakemake" not in Path(sys.argv[0]).parts[-2:]:
-            print(f"For that, run: qbench report {wiring.plan.folder.absolute()}", file=sys.stderr)
+            folder = (wiring.root / wiring.plan.folder).absolute()
+            print(f"For that, run: qbench report {folder}", file=sys.stderr)
             return
-        request = Request(stored_plan=stored, findings=wiring.request.findings)
+        request = wiring.request.model_copy(update={"stored_plan": stored, "schedule": None})
         # These jobs have waited for a failed cell. If they fail too, the report does without them.
         has_waited = pending & {*REFITTING_RULES} and pending - {*CLOSING_RULES, *REFITTING_RULES}
         if not (has_waited and _run_again(request, CLOSING_RULES + REFITTING_RULES)):
@@ -104,41 +101,11 @@ def _run_again(request: Request, rules: list[str]) -> bool:
 def on_success(wiring: Wiring) -> None:
     """Say what became of the cells, where the report is, and how to open MLflow."""
     plan = wiring.plan
-    if {"report", "all"} & {*wiring.snakemake.pending_rules(or_finished=True)}:
+    if not {"report", "all"} & {*wiring.snakemake.pending_rules(or_finished=True)}:
+        return
+    if wiring.mirror:
+        wiring.mirror.pull()
+    with chdir(wiring.root):
         lines = ["", describe_cells(plan), f"Report: {(plan.folder / 'report.html').absolute()}"]
         lines.append(f"MLflow: {how_to_open(TrackRecord.find(plan.record('track')), plan.folder)}")
-        print("\n".join(lines), file=sys.stderr)
-
-
-def _further_jobs(dataset: DatasetPlan) -> Iterator[str]:
-    """What became of the jobs that are no cells, and that the report can do without."""
-    for job in ("importance", "learning_curve", "shift"):
-        log = log_path(dataset.study, f"{job}/{dataset.name}")
-        if getattr(dataset, job) and log.exists() and (cause := stated_cause(log)):
-            yield f"  Failed: the {job} job of {dataset.name}\n    {cause} (log: {log})"
-    if dataset.shift and (shift := ShiftRecord.current(dataset.shift_record, dataset.shift_key)):
-        yield f"  The report's Shift view has the scores of {dataset.name} under shift."
-        yield from (f"    Warning: {warning}" for warning in shift.warnings)
-
-
-def describe_cells(plan: Plan) -> str:
-    counts: Counter[str] = Counter()
-    notes: dict[tuple[str, str], list[str]] = {}
-    cuts = []
-    for name, dataset in plan.datasets.items():
-        record = ScoresRecord.find(dataset.record)
-        for model, cell in record.cells.items() if record else ():
-            counts[cell.status] += 1
-            if cell.status != "ok":
-                notes.setdefault((cell.status, cell.reason), []).append(f"{name} × {model}")
-            elif cell.reason:
-                cuts.append(f"  {name} × {model}: {cell.reason}")
-
-    lines = ["Cells: " + ", ".join(f"{count} {status}" for status, count in counts.items())]
-    for (status, reason), cells in notes.items():
-        lines.append(f"  {status.capitalize()}: {', '.join(cells)}\n    {reason}")
-    lines += cuts
-    lines += [line for dataset in plan.datasets.values() for line in _further_jobs(dataset)]
-    if counts["failed"]:
-        lines.append("  Fix any cause and run again: only the failed cells are retried.")
-    return "\n".join(lines)
+    print("\n".join(lines), file=sys.stderr)

@@ -4,7 +4,7 @@ import gc
 import json
 import pkgutil
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,8 @@ def run_step(snakemake: Any) -> None:
     gc.disable()
     from pydantic import validate_call
 
-    from qbench.study.plan.tasks import JobFiles
+    from qbench.orchestration.request import Request
+    from qbench.study.plan.tasks import CellTask, JobFiles
     from qbench.study.results.finished import read_plan
     from qbench.support.objects.trust import trust_all
 
@@ -51,9 +52,12 @@ def run_step(snakemake: Any) -> None:
         trust_all()
     plan = snakemake.input.get("plan")
     task = read_plan(Path(plan)) if plan else json.loads(params["task"])
-    files = JobFiles([*snakemake.input, *snakemake.output])
+    declared, remote = [*snakemake.input, *snakemake.output], Request.received().remote
+    files, is_cell = JobFiles(declared), function.__name__ in ("search", "train")
     options = {name: value for name, value in params.items() if name not in OWN_PARAMS}
     # The function's annotations say which kind of task it takes.
     call = validate_call(config={"arbitrary_types_allowed": True})(function)
-    with chdir(params.get("folder", ".")):
+    cell = CellTask.model_validate(task) if remote and is_cell else None
+    served = remote.serving(cell, snakemake.log[0], declared) if remote else nullcontext()
+    with served, chdir(params.get("folder", ".")):
         call(task, files=files, **options)

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from pydantic import BaseModel
 
 from qbench.orchestration.budget.schedule import Schedule
+from qbench.orchestration.storage import Remote
 from qbench.study.start import Findings
 
 VARIABLE = "QBENCH_REQUEST"
@@ -23,8 +24,8 @@ class Request(BaseModel):
     stored_plan: str | None = None
     # The plan, if the caller has made and checked it. A job that cannot reach it plans again.
     plan_file: str | None = None
-    # In S3, where the copy of each import path's own file is.
-    code: dict[str, str] = {}
+    # For a study in S3.
+    remote: Remote | None = None
     # For this run only, besides those of the study.
     figure_formats: list[str] = []
     # By study, since a workflow can hold several as modules.

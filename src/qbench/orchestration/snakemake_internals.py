@@ -12,9 +12,15 @@ from snakemake.common.workdir_handler import WorkdirHandler
 from snakemake.logging import logger
 from snakemake.settings.types import RerunTrigger, SharedFSUsage
 
+from qbench.support.errors import QbenchError
 from qbench.support.files import rooted
+from qbench.support.storage.bucket import as_url
 
 DEFAULT_JOBS_PER_SECOND = 100
+NAME_THE_STORAGE = (
+    "The profile keeps results in S3. Name the place as s3://BUCKET/FOLDER: with --out for "
+    "`qbench run`, or with --default-storage-prefix for `snakemake`."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,20 @@ class Snakemake:
     def uses_storage(self) -> bool:
         return self.workflow.storage_settings.default_storage_provider is not None
 
+    def s3_storage(self) -> tuple[str, Path, Any] | None:
+        """Its URL, the folder of the plugin's local copies, and the plugin's settings."""
+        settings = self.workflow.storage_settings
+        if settings.default_storage_provider != "s3" or self.is_module():
+            return None
+        provider = self.workflow.storage_registry.default_storage_provider
+        if (url := as_url(settings.default_storage_prefix)) is None:
+            raise QbenchError(NAME_THE_STORAGE)
+        return url, provider.local_prefix / url.removeprefix("s3://"), provider.settings
+
+    def keep_paths_from_jobs(self) -> None:
+        """A node that lacks the study's file or folder could not even start Snakemake."""
+        self.workflow.config_settings.configfiles, self.workflow.overwrite_workdir = [], None
+
     def shares_files(self) -> bool:
         return SharedFSUsage.INPUT_OUTPUT in self.workflow.storage_settings.shared_fs_usage
 
@@ -54,10 +74,12 @@ class Snakemake:
         """None where the jobs run elsewhere."""
         return self.workflow.resource_settings.cores if self.workflow.local_exec else None
 
-    def will_lock(self) -> bool:
+    def starts_jobs(self) -> bool:
         workflow = self.workflow
-        is_run = workflow.executor_plugin and not workflow.dryrun and not self.is_job()
-        return bool(is_run and workflow.execution_settings.lock)
+        return bool(workflow.executor_plugin and not workflow.dryrun and not self.is_job())
+
+    def will_lock(self) -> bool:
+        return self.starts_jobs() and self.workflow.execution_settings.lock
 
     def pending_rules(self, or_finished: bool = False) -> list[str]:
         """One name for each job that has to run and has not finished."""

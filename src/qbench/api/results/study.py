@@ -16,7 +16,7 @@ from qbench.api.models import choose_model, trust_study
 from qbench.api.options import PathLike, RunOptions
 from qbench.api.results.base import Results, read_table
 from qbench.api.running import run_study
-from qbench.orchestration.handlers import describe_cells
+from qbench.orchestration.outcome import describe_cells
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, DataTask
 from qbench.study.results.cells import read_cell

@@ -42,8 +42,10 @@ class Need:
 
 
 class Needs:
-    def __init__(self, plan: Plan, root: Path = Path()) -> None:
-        self._plan, self._root, self._sizes = plan, root, dict[str, Size]()
+    """A data set's size is in the first of the `roots` that has its split."""
+
+    def __init__(self, plan: Plan, *roots: Path) -> None:
+        self._plan, self._roots, self._sizes = plan, roots or [Path()], dict[str, Size]()
 
     def download(self, _: DataTask) -> Need:
         return Need(200, 30)
@@ -179,8 +181,9 @@ class Needs:
 
     def size(self, split: SplitTask) -> Size:
         name = split.data.name
-        if name not in self._sizes or not self._sizes[name].is_final:
-            self._sizes[name] = read_size(split, self._root)
+        for root in self._roots:
+            if name not in self._sizes or not self._sizes[name].is_final:
+                self._sizes[name] = read_size(split, root)
         return self._sizes[name]
 
 

@@ -32,11 +32,11 @@ class Mirror(Bucket):
         url = files.read_json(folder / INDEX).get("url")
         return cls(url, folder) if url else None
 
-    def pull(self) -> None:
+    def pull(self, quiet: bool = False) -> None:
         """Fetch what differs, and delete what has gone from the storage. Other files stay."""
-        stored = self.stored(*MIRRORED)
+        self.stored("results/?")  # so that a wrong address leaves no folder behind
         with self._index() as index, ThreadPoolExecutor(N_AT_ONCE) as pool:
-            local = self.local(*MIRRORED)
+            stored, local = self.stored(*MIRRORED), self.local(*MIRRORED)
             for name in index.keys() - stored.keys():
                 if index.pop(name)[1] == local.get(name):
                     (self.folder / name).unlink()
@@ -46,7 +46,8 @@ class Mirror(Bucket):
                 if self._replace(name):
                     index[name] = [stored[name].etag, stamp_of(self.folder / name)]
 
-            list(progress.bar(pool.map(fetch, wanted), len(wanted), f"Copying {self.url}"))
+            fetched = pool.map(fetch, wanted)
+            list(fetched if quiet else progress.bar(fetched, len(wanted), f"Copying {self.url}"))
 
     def _replace(self, name: str) -> bool:
         """A file that the user has edited is kept under another name."""
