@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -67,6 +68,15 @@ def snakemake(*options, expect=0, **keywords):
                 os.killpg(run.pid, signal.SIGKILL)
     assert run.returncode == expect, output
     return Outcome(run.returncode, output)
+
+
+def slurm(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
+
+
+def has_test_cluster():
+    """Never a real cluster, whose queue the jobs would wait in and whose hours they would spend."""
+    return shutil.which("scontrol") and "qbench-test" in slurm("scontrol", "show", "config")
 
 
 def wait_for_a_fit(run):

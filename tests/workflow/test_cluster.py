@@ -1,13 +1,11 @@
-"""The cluster profiles, on the one-node Slurm that .ci/start-slurm sets up."""
+"""The cluster profiles, on the Slurm that .ci/start-slurm sets up."""
 
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 from fault_drill import mlflow_runs, scores
 from support import ROOT
-from workflows import snakemake, write_study
+from workflows import has_test_cluster, slurm, snakemake, write_study
 
 from qbench.support.files import read_json
 
@@ -16,14 +14,9 @@ pytestmark = pytest.mark.slow
 QUICK = ["--seconds-between-status-checks", "1", "--latency-wait", "5"]
 
 
-def slurm(*command):
-    return subprocess.run(command, capture_output=True, text=True, timeout=60).stdout
-
-
 @pytest.fixture(autouse=True)
 def _needs_the_test_cluster():
-    # Never a real cluster, whose queue these jobs would wait in and whose hours they would spend.
-    if not shutil.which("scontrol") or "qbench-test" not in slurm("scontrol", "show", "config"):
+    if not has_test_cluster():
         pytest.skip("needs the Slurm that .ci/start-slurm starts")
 
 
