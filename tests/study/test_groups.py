@@ -268,11 +268,10 @@ def test_a_search_gets_enough_of_a_rare_class():
     plan = plan_of(events(20_000, 200), {"search": {"max_rows": 1000}})
     prepare_splits(plan)
     trainer = Trainer(plan.tasks[0], IN_PLACE)
-    search = FoldSearch(trainer, trainer.folds[0], [])
-    search.run(lambda: None)
-    for fit in search.best_fits:
+    best_fits = FoldSearch(trainer, trainer.folds[0], []).run(lambda: None)
+    for fit in best_fits:
         assert trainer.data.y[fit.train].sum() == fit.held_out.y.sum() == 25
-    assert len(search.best_fits) == 2
+    assert len(best_fits) == 2
 
 
 def test_very_many_groups_are_dealt_into_even_folds():

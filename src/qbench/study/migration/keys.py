@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from qbench.data.sources.source import Source
 from qbench.study.config.settings import Recipe
 from qbench.study.migration.content import EARLIER_EXACT_QMC, EXACT_QMC, RELEASES
-from qbench.study.plan.cells import UNKEYED_LIMITS, cell_versions
 from qbench.study.plan.keys import make_key, step_version
+from qbench.study.plan.planning import UNKEYED_LIMITS, cell_versions
 from qbench.study.plan.tasks import CellTask, DatasetPlan, SplitTask
 from qbench.support.files import read_catalog, read_json
 

@@ -11,23 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.study.plan.tasks import CellTask, JobFiles
-from qbench.study.plan.time_limit import NO_TIME, OutOfTime, Slot, stopped_at
+from qbench.study.plan.time_limit import FEWEST_ROWS, NO_TIME, OutOfTime, Slot, stopped_at
 from qbench.study.results.cells import skip_training
 from qbench.study.results.predictions import FoldPredictions, Part, write_predictions
-from qbench.study.results.records import FoldDetails, Record, RunRecord, SearchRecord
+from qbench.study.results.records import FoldDetails, Record, RunRecord, SearchRecord, Setting
 from qbench.study.results.software import installed_versions, peak_memory_mb
-from qbench.study.steps.timed import MAX_TRAINING_ROWS_SCORED, rows_that_fit
 from qbench.study.steps.variants import as_variant, forget_variants, left_for, take_training
 from qbench.study.training.estimators import is_keras_model
 from qbench.study.training.folds import Fold, subsample
-from qbench.study.training.reuse import forget_inner_fits, inner_fit_files, kept_inner_fits
-from qbench.study.training.trainer import Fit, TrainedFold, Trainer
+from qbench.study.training.trainer import SEARCHED, Fit, TrainedFold, Trainer
 from qbench.support import progress
 from qbench.support.errors import QbenchError, describe
 from qbench.support.files import atomic
 
-# Other packages give the attribute `history_` other meanings.
-HISTORY_OWNERS = "qbench."
+# Each timed fit has so many times the rows of the last, and takes at most this share of the time.
+STEP, PROBE_SHARE = 3, 0.2
+# Time can grow faster than the rows.
+MARGIN = 1.3
+MAX_TRAINING_ROWS_SCORED = 50_000
 
 # A fold's predictions, and its part of run.json.
 Tested = tuple[FoldPredictions, FoldDetails]
@@ -44,12 +45,39 @@ def train(task: CellTask, files: JobFiles, slot: Slot | None = None) -> None:
         return _train_folds(trainer, files, searched)
     with suppress(OutOfTime), stopped_at(slot.stop):
         # The search's own fits had all rows, and leave only the refit to do.
-        if not inner_fit_files(trainer.folder):
+        if not any(trainer.folder.glob(SEARCHED)):
             setting = searched.chosen[0] if task.search else {}
-            trainer.max_rows = rows_that_fit(trainer, setting, time.time() + slot.seconds())
+            trainer.max_rows = _rows_that_fit(trainer, setting, time.time() + slot.seconds())
         return _train_folds(trainer, files, searched, slot.limit)
     trainer.clear_checkpoints()
     skip_training(task, files, NO_TIME, slot.limit)
+
+
+def _rows_that_fit(trainer: Trainer, setting: Setting, ends: float) -> int | None:
+    """Time ever larger fits. Return None if all rows can be trained on by the time `ends`."""
+    fold, size, before = trainer.folds[0], FEWEST_ROWS, None
+    n_rows, n_inner = len(trainer.limit(fold, fold.train, fold.test)[0]), len(fold.inner)
+    n_predicted = sum(len(rows) for _, rows in fold.inner) + (1 + n_inner) * len(fold.test)
+    sample = trainer.data.X[fold.inner[0][1][:FEWEST_ROWS]]
+    while size < n_rows:
+        trainer.max_rows, started = size, time.time()
+        fit, fitted = trainer.fit_tested(fold, setting), time.time()
+        fit.model.predict_proba(sample)
+        per_row = (time.time() - fitted) / len(sample)
+        trainer.clear_checkpoints()
+        predicting = per_row * (n_predicted + min(size, MAX_TRAINING_ROWS_SCORED))
+        whole = len(trainer.folds) * ((1 + n_inner) * (fitted - started) + predicting)
+        # Predicting may take most of the time, however few the training rows.
+        growth = max(whole - before, 0.1 * whole) / (1 - 1 / STEP) if before else whole
+        spare = ends - time.time() - whole
+        possible = int(size * (1 + max(spare, 0) / (MARGIN * growth)))
+        if possible >= n_rows:
+            return None
+        is_costly = STEP * (time.time() - started) > PROBE_SHARE * max(spare, 0.5 * whole)
+        if is_costly or (before and possible < 2 * STEP * size):
+            return possible
+        size, before = STEP * size, whole
+    return None
 
 
 def _train_folds(
@@ -60,7 +88,7 @@ def _train_folds(
     results: dict[str, list[Tested]] = {each.key: [] for each in (task, *task.others)}
     for fold in trainer.folds:
         setting = searched.chosen[fold.index] if task.search else {}
-        if inner := kept_inner_fits(trainer, fold):
+        if inner := trainer.searched(fold):
             last = trainer.fit_tested(fold, setting)
             results[task.key].append(_test(trainer, fold, last, *inner, setting))
         else:
@@ -102,7 +130,7 @@ def _train_folds(
             record = RunRecord(**RunRecord.describe(each, searched) | shared, folds=folds)
             record.write(own[each.record], write_predictions(each, own, predictions) + weights)
     trainer.clear_checkpoints()
-    forget_inner_fits(trainer)
+    trainer.forget_searched()
 
 
 def _test_all_fits(trainer: Trainer, trained: TrainedFold, fold: Fold, setting: dict) -> Tested:
@@ -145,7 +173,8 @@ def _test(
 
     # Rows that only the refit has trained on are scored apart.
     apart = np.isin(train, fold.validation_only)
-    is_ours = type(model.estimator).__module__.startswith(HISTORY_OWNERS)
+    # Other packages give the attribute `history_` other meanings.
+    is_ours = type(model.estimator).__module__.startswith("qbench.")
     return tested, FoldDetails(
         fold=fold.index,
         setting=setting,

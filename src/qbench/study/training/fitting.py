@@ -1,10 +1,12 @@
 """Fit one model on encoded rows: for a trial, a fold and the final model alike."""
 
+import json
 import time
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +18,11 @@ from qbench.data.rows import Rows
 from qbench.data.users_frame import UsersFrame
 from qbench.estimator.weights import fit_weights, resample
 from qbench.metrics.inputs import check_probabilities
-from qbench.study.training.checkpoints import load_checkpoint, save_checkpoint
 from qbench.study.training.estimators import accepts
 from qbench.study.training.sample import Sample
 from qbench.support import progress
 from qbench.support.errors import QbenchError
+from qbench.support.files import atomic
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,10 @@ def fit_model(
     may_validate: bool = True,
     checkpoint: Path | None = None,
 ) -> Fitted:
-    """`may_validate` offers the validation rows to the estimator, for example to stop early."""
+    """`may_validate` offers the validation rows to the estimator, for example to stop early.
+
+    A network keeps its last finished epoch in `checkpoint`, and a killed job goes on from there.
+    """
     train, validation = sample.train, sample.validation
     known, extras = np.unique(train.y), dict[str, Any]()
     if train.groups is None:
@@ -111,7 +116,9 @@ def fit_model(
 
     def on_epoch(state: tuple[list, list]) -> None:
         if checkpoint:
-            save_checkpoint(checkpoint, *state, time.perf_counter() - started)
+            with atomic(checkpoint) as temporary:
+                seconds = time.perf_counter() - started
+                np.savez(temporary, *state[1], history=json.dumps(state[0]), seconds=seconds)
         progress.step(f"{label}: epoch {len(state[0])} of {estimator.epochs}")
 
     given, train = train, weighted(train, weight_argument(estimator))
@@ -123,7 +130,7 @@ def fit_model(
         extras["groups"] = np.array(train.groups)
     started, cpu_started = time.perf_counter(), time.process_time()
     if accepts(estimator.fit, "resume"):
-        state, earlier_seconds = load_checkpoint(checkpoint) if checkpoint else (None, 0)
+        state, earlier_seconds = _load_checkpoint(checkpoint) if checkpoint else (None, 0)
         extras |= {"resume": state, "on_epoch": on_epoch}
         started -= earlier_seconds
     with warnings.catch_warnings():
@@ -136,3 +143,13 @@ def fit_model(
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
     costs = seconds, cpu_seconds, int(np.prod(X.shape[1:]))
     return Fitted(sample.encoder, estimator, known, n_classes, *costs, resampled=train is not given)
+
+
+def _load_checkpoint(path: Path) -> tuple[tuple[list, list[NDArray]] | None, float]:
+    """The history and arrays, and the seconds they took; (None, 0) if there is no whole file."""
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            arrays = [stored[name] for name in stored.files if name.startswith("arr_")]
+            return (json.loads(str(stored["history"])), arrays), float(stored["seconds"])
+    except (FileNotFoundError, BadZipFile, EOFError, ValueError):
+        return None, 0.0

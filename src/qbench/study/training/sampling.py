@@ -4,7 +4,6 @@ A proposal depends on the seed and the finished trials alone, so a resumed searc
 uninterrupted one exactly.
 """
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -32,37 +31,38 @@ class Sampler:
         self._distributions = {name: _distribution(d) for name, d in space.items()}
         self._grid = _grid(space, search.n_trials, seed) if search.sampler == "grid" else []
         self._starts = _starts(space, start) if search.sampler == "race" else []
-        self._trials: list[optuna.trial.FrozenTrial] = []
+        self._study, self._number = optuna.create_study(direction="minimize"), 0
+        self._asked: optuna.Trial | None = None
         self.n_trials = len(self._grid) or search.n_trials
 
     def ask(self) -> Point:
-        number = len(self._trials)
-        if self._grid:
-            return self._grid[number]
-        if number < len(self._starts):
-            return self._starts[number]
-        seed = derive_seed(self._seed, number)
-        sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
-        if self._search.sampler in ("tpe", "race"):
-            # Optuna's own ten random trials would leave a short search no guided ones.
-            n_startup = min(MAX_STARTUP_TRIALS, math.ceil(self.n_trials / 2))
-            sampler = optuna.samplers.TPESampler(
-                n_startup_trials=n_startup,
+        if self._number < len(given := self._grid or self._starts):
+            return given[self._number]
+        seed = derive_seed(self._seed, self._number)
+        if self._search.sampler == "random":
+            self._study.sampler = optuna.samplers.RandomSampler(seed)
+        else:
+            self._study.sampler = optuna.samplers.TPESampler(
+                # Optuna's own ten random trials would leave a short search no guided ones.
+                n_startup_trials=min(MAX_STARTUP_TRIALS, math.ceil(self.n_trials / 2)),
                 n_ei_candidates=24,
                 multivariate=True,
                 constant_liar=False,
                 seed=seed,
             )
-        study = optuna.create_study(sampler=sampler, direction="minimize")
-        study.add_trials(self._trials)
-        return study.ask(self._distributions).params
+        self._asked = self._study.ask(self._distributions)
+        return self._asked.params
 
     def tell(self, point: Point, loss: float | None) -> None:
         """Record a trial. One that failed has no loss, and counts as the worst."""
         value = math.inf if loss is None else loss
-        self._trials.append(
-            optuna.trial.create_trial(params=point, distributions=self._distributions, value=value)
-        )
+        if self._asked:
+            self._study.tell(self._asked, value)
+        else:
+            self._study.add_trial(
+                optuna.create_trial(params=point, distributions=self._distributions, value=value)
+            )
+        self._asked, self._number = None, self._number + 1
 
     def setting(self, point: Point) -> dict[str, Any]:
         return {
@@ -107,9 +107,8 @@ def _grid(space: dict[str, Dimension], n_trials: int, seed: int) -> list[Point]:
     shared = max(2, int(budget ** (1 / max(stated.count(None), 1)) + 1e-9))
     axes = [_axis(d, size or shared) for d, size in zip(space.values(), stated, strict=True)]
     sizes = [len(axis) for axis in axes]
-    if math.prod(sizes) <= n_trials:
-        return [dict(zip(space, values, strict=True)) for values in itertools.product(*axes)]
-    chosen = np.sort(np.random.default_rng(seed).choice(math.prod(sizes), n_trials, replace=False))
+    n_points, rng = math.prod(sizes), np.random.default_rng(seed)
+    chosen = np.sort(rng.choice(n_points, min(n_trials, n_points), replace=False))
     return [
         {name: axis[i] for name, axis, i in zip(space, axes, indices, strict=True)}
         for indices in zip(*np.unravel_index(chosen, sizes), strict=True)

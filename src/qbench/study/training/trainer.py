@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,12 +27,14 @@ from qbench.study.training.folds import Fold, Split, read_folds, subsample
 from qbench.study.training.forms import prepare
 from qbench.study.training.sample import Sample
 from qbench.support import progress
+from qbench.support.files import atomic
 from qbench.support.own_code import import_object
 from qbench.support.schema import read_numbers
 from qbench.verdicts.event import find_event
 
 # The classes of these libraries would take all cores in each job.
 BOOSTERS = ("lightgbm.", "catboost.", "xgboost.")
+SEARCHED = "searched-*.npz"
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,9 @@ class Trainer:
         rows = self.data.rows
         return Fold(index, rows, rows[:0], [(fold.train, fold.test) for fold in self.folds])
 
+    def label(self, fold: Fold) -> str:
+        return f"{self.task.label}: fold {fold.index + 1} of {len(self.folds)}"
+
     def inner_splits(self, fold: Fold) -> list[Split]:
         """A model that is not refitted is the one trained on the first inner split."""
         return fold.inner if self.task.recipe.refit else fold.inner[:1]
@@ -118,12 +123,12 @@ class Trainer:
         return kept, subsample(validation, y, max_rows, seed)
 
     def raw_sample(self, fold: Fold, train: NDArray, validation: NDArray) -> Sample:
-        sample, options = Sample(self.rows[train], self.rows[validation]), self.task.encoding
+        options, encoder_rows, levels_from = self.task.encoding, None, None
         if options and not options.fit_on_validation:
-            sample = replace(sample, encoder_rows=~np.isin(train, fold.validation_only))
+            encoder_rows = ~np.isin(train, fold.validation_only)
         if options and options.levels == "dataset":
-            sample = replace(sample, levels_from=self._plain.X[self.data.rows])
-        return sample
+            levels_from = self._plain.X[self.data.rows]
+        return Sample(self.rows[train], self.rows[validation], encoder_rows, levels_from)
 
     def sample(self, fold: Fold, train: NDArray, validation: NDArray) -> Sample:
         raw = self.raw_sample(fold, train, validation)
@@ -193,8 +198,7 @@ class Trainer:
         for j, split in enumerate(self.inner_splits(fold)):
             inner.append(self.fit(fold, self.limit(fold, *split), setting, f"{prefix}inner{j}"))
             if self.task.recipe.refit and len(fold.test):
-                where = f"{self.task.label}: fold {fold.index + 1} of {len(self.folds)}"
-                progress.step(f"{where}, fit {j + 1} of {len(fold.inner) + 1}")
+                progress.step(f"{self.label(fold)}, fit {j + 1} of {len(fold.inner) + 1}")
         # A backbone goes without a refit so that others can be tuned on its validation rows. As a
         # final model it serves no others, and may use all rows.
         needs_validation = getattr(inner[-1].model.estimator, "needs_validation", True)
@@ -232,3 +236,32 @@ class Trainer:
 
     def clear_checkpoints(self) -> None:
         shutil.rmtree(self._checkpoints, ignore_errors=True)
+
+    def keep_searched(self, fold: Fold, fits: list[Fit]) -> None:
+        """Pass the best trial's predictions on to the training, which would fit it again.
+
+        The setting is chosen by now, so the test rows can no longer affect it. The file is no
+        output of a rule. Without it, the training gives the same result more slowly.
+        """
+        wanted = [tuple(map(len, self.limit(fold, *split))) for split in self.inner_splits(fold)]
+        has_all_rows = [(len(fit.train), len(fit.held_out.y)) for fit in fits] == wanted
+        # A sweep's variant predicts with other arguments than its search did.
+        if has_all_rows and self.task.recipe.refit and not self.task.at_prediction:
+            tested = [fit.predict(self.data.X[fold.test]) for fit in fits]
+            with atomic(self._searched_file(fold)) as temporary:
+                np.savez(temporary, tested, *Part.join([fit.held_out for fit in fits])[:3])
+
+    def searched(self, fold: Fold) -> tuple[Part, list[NDArray]] | None:
+        """The kept held-out predictions, and each inner fit's for the test rows."""
+        if not (path := self._searched_file(fold)).exists():
+            return None
+        with np.load(path) as stored:
+            tested, rows, _, proba = stored.values()
+        return self.part(rows, proba), list(tested)
+
+    def _searched_file(self, fold: Fold) -> Path:
+        return self.folder / f"searched-{self.task.key}-{fold.index}.npz"
+
+    def forget_searched(self) -> None:
+        for path in self.folder.glob(SEARCHED):
+            path.unlink()
