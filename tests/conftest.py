@@ -33,7 +33,6 @@ def no_mlflow(monkeypatch):
         finalize(plan.datasets[record.parts[-3]], record.parts[-2], IN_PLACE)
 
     monkeypatch.setattr("qbench.api.launch.save_model", save)
-    monkeypatch.setattr("qbench.api.models.save_model", save, raising=False)
     monkeypatch.setattr("qbench.api.handover._register_apart", register_here)
 
 

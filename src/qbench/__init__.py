@@ -12,13 +12,13 @@ from qbench.support.errors import QbenchError
 __all__ = ["QbenchError", "Study", "StudyClassifier", "compare", "load", "run"]
 
 if TYPE_CHECKING:
-    from qbench.api.results.comparing import compare
-    from qbench.api.results.study import Study, load, run
+    from qbench.api.comparing import compare
+    from qbench.api.results import Study, load, run
     from qbench.api.study_classifier import StudyClassifier
 else:
     # Imported on first use: every job and `qbench --help` pay for what this file imports.
-    _MODULES = dict.fromkeys(["Study", "load", "run"], "results.study")
-    _MODULES |= {"compare": "results.comparing", "StudyClassifier": "study_classifier"}
+    _MODULES = dict.fromkeys(["Study", "load", "run"], "results")
+    _MODULES |= {"compare": "comparing", "StudyClassifier": "study_classifier"}
 
     def __getattr__(name):
         if name not in _MODULES:

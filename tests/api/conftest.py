@@ -22,5 +22,5 @@ def in_process():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("qbench.api.running.run_workflow", run)
-        patch.setattr("qbench.api.models.save_model", save)
+        patch.setattr("qbench.api.launch.save_model", save)
         yield plans

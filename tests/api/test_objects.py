@@ -26,7 +26,7 @@ from sklearn.svm import LinearSVC
 from support import qbench as command
 
 import qbench
-from qbench.api.inputs.estimators import as_entries, store_objects
+from qbench.api.estimators import as_entries, store_objects
 from qbench.support.objects.factory import Factory
 from qbench.support.objects.pickling import fingerprint
 from qbench.support.own_code import import_object

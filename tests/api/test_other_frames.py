@@ -7,7 +7,7 @@ import pytest
 from support import customers
 
 import qbench
-from qbench.api.inputs.frames import StoredFrame, as_frame, with_target
+from qbench.api.frames import StoredFrame, as_frame, with_target
 
 KINDS = [pl.from_pandas, lambda frame: pl.from_pandas(frame).lazy(), pa.Table.from_pandas]
 

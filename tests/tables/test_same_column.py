@@ -8,7 +8,7 @@ import pyreadstat
 import pytest
 from numpy.testing import assert_array_equal
 
-from qbench.api.inputs.frames import StoredFrame
+from qbench.api.frames import StoredFrame
 from qbench.data.sources.source import Source
 from qbench.data.tabular.new_rows import read_new_rows
 from qbench.data.tabular.reader import read_table

@@ -13,7 +13,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
-from qbench.api.inputs.frames import as_frame, as_pandas
+from qbench.api.frames import as_frame, as_pandas
 from qbench.data.description import input_columns, is_of_images
 from qbench.saved.copies import copy_model
 from qbench.saved.explanations import check_explainable, explain

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from qbench.api.launch import save_model
 from qbench.api.options import ChoiceInFolder, PathLike
 from qbench.data.description import Description
 from qbench.saved.finalize import is_current, is_saved
@@ -96,6 +95,8 @@ class Chosen:
         folder = self.folder
         if self.updated or is_saved(self.dataset, self.model, self.evidence, folder):
             return require_trust(pickles_in(folder))
+        from qbench.api.launch import save_model  # not above: a saved model needs no Snakemake
+
         self.check_unchanged()
         progress.announce(f"Fitting {self.model} as the final model. This happens once.")
         save_model(self.plan, folder / SPEC)

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from qbench.api.classifier import as_in_a_job
-from qbench.api.inputs.frames import as_pandas
+from qbench.api.frames import as_pandas
 from qbench.api.models import Chosen, InOwnFolder, found_model
 from qbench.api.options import MonitorOptions, PathLike, UpdateOptions, existing, reading_of
 from qbench.data.description import is_of_images

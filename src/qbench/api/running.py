@@ -12,11 +12,10 @@ from typing import Any
 from snakemake.utils import available_cpu_count
 
 from qbench.api import studies
-from qbench.api.display import describe_reading
-from qbench.api.inputs.estimators import store_objects
+from qbench.api.estimators import store_objects
 from qbench.api.launch import prepare_run, run_workflow
 from qbench.api.options import RunOptions, check_cores
-from qbench.api.studies import STUDY_FILE, Content
+from qbench.api.studies import STUDY_FILE, Content, describe_reading
 from qbench.orchestration.model_checks import check_study
 from qbench.study.config.home import HOME, bundled_profiles, bundled_studies
 from qbench.study.plan.keys import make_key
@@ -115,7 +114,7 @@ def _from_data(
     frames, test = {}, options.get("test")
     if not (isinstance(data, Path) and isinstance(test, str | os.PathLike | None)):
         # Not above: a run with nothing to do loads no pandas.
-        from qbench.api.inputs.frames import StoredFrame, as_frame, with_target
+        from qbench.api.frames import StoredFrame, as_frame, with_target
     if not isinstance(test, str | os.PathLike | None):
         frames["test"] = StoredFrame(as_frame(test, "test"), "the test frame")
     if isinstance(data, Path):

@@ -4,17 +4,16 @@ A run with nothing to do loads no NumPy, so what reads the data is imported wher
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import yaml
-from snakemake.utils import update_config
 
-from qbench.api.inputs.estimators import as_entries
+from qbench.api.estimators import as_entries
 from qbench.api.options import RunOptions, costs_entry, existing, is_bare_matrix, reading_of
-from qbench.data.description import Description
+from qbench.data.description import Description, is_of_images, summarise
 from qbench.data.images.listing import SUFFIXES
 from qbench.data.sources.source import CATALOG, Source
 from qbench.study.config.entries import MODEL_CATALOG, written_out
@@ -53,6 +52,7 @@ QMC_ON_FEATURES: Content = {
 }
 # A fifth of so many rows is enough test rows for a verdict, at a fifteenth of the fits.
 HOLDOUT_ABOVE = 1500
+MAX_LISTED = 40
 HEADER = """\
 # Written by `qbench run`. Edit it, then give this file to `qbench run`: only what has changed
 # runs again. `qbench init` writes a study that explains the keys.
@@ -78,9 +78,16 @@ def read_study(path: Path) -> Content:
 
 
 def with_defaults(study: Content, defaults: Path = DEFAULTS) -> Content:
-    config = deepcopy(read_catalog(defaults))
-    update_config(config, study)
-    return config
+    return _merged(deepcopy(read_catalog(defaults)), study)
+
+
+def _merged(config: Any, changes: Any) -> Any:
+    """As Snakemake merges its config files. Importing its function would slow `qbench inspect`."""
+    if not isinstance(changes, dict):
+        return changes
+    known = config if isinstance(config, dict) else {}
+    merged = {key: _merged(known.get(key, {}), value) for key, value in changes.items()}
+    return known | merged if changes else config
 
 
 def dataset_entry(known: Content, options: Mapping[str, Any]) -> tuple[Content, Source]:
@@ -105,7 +112,7 @@ def dataset_entry(known: Content, options: Mapping[str, Any]) -> tuple[Content, 
 
 def _sorted_classes(source: Source) -> list[str]:
     """In the order of `classes_`, and of scikit-learn's confusion matrix."""
-    from qbench.api.inputs.frames import own_labels
+    from qbench.api.frames import own_labels
     from qbench.study.steps.preparing.preprocess import read_dataset
 
     classes = read_dataset(source).classes
@@ -114,7 +121,6 @@ def _sorted_classes(source: Source) -> list[str]:
 
 def describe_file(file: Path, target: str | None, options: Mapping[str, Any]) -> Description:
     """Read the data, and check the options that ask more of it, as a run would."""
-    from qbench.study.steps.preparing.checks import check_dataset
     from qbench.study.steps.preparing.preprocess import read_dataset
 
     entry, source = dataset_entry({"path": file, "target": target}, options)
@@ -122,8 +128,30 @@ def describe_file(file: Path, target: str | None, options: Mapping[str, Any]) ->
     study = with_defaults(study_of({"name": name, **entry}, source.input))
     dataset = plan_run(study)[0].datasets[name]
     if dataset.has_options:
+        from qbench.study.steps.preparing.checks import check_dataset
+
         return check_dataset(dataset).dataset
     return read_dataset(source).describe()
+
+
+def describe_reading(title: str, description: Description) -> Iterator[str]:
+    summary = summarise(description)
+    unit = "images" if is_of_images(description) else "rows"
+    yield f"{title}: {summary['n_rows']:,} {unit}. {' '.join(summary['notes'])}"
+    lists = {
+        "Classes": [f"{label} ({count:,})" for label, count in summary["classes"].items()],
+        "Numeric": summary["numeric"],
+        "Categorical": summary["categorical"],
+        "Text": summary["text"],
+    }
+    yield from (f"  {heading}: {_some(names)}" for heading, names in lists.items() if names)
+    yield from (f"  Dropped {name}: {reason}" for name, reason in summary["dropped"].items())
+    yield from (f"  Warning: {warning}" for warning in summary["warnings"])
+
+
+def _some(names: list[str]) -> str:
+    more = f", and {len(names) - MAX_LISTED:,} more" * (len(names) > MAX_LISTED)
+    return ", ".join(names[:MAX_LISTED]) + more
 
 
 def with_options(study: Content, options: RunOptions, kind: str) -> Content:

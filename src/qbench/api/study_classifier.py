@@ -22,15 +22,29 @@ from sklearn.utils.validation import (
     column_or_1d,
     validate_data,
 )
+from threadpoolctl import threadpool_limits
 
-from qbench.api.in_process import run_here
-from qbench.api.inputs.frames import as_frame, as_pandas
+from qbench.api.classifier import as_in_a_job
+from qbench.api.frames import as_frame, as_pandas
+from qbench.api.models import choose_model
 from qbench.api.options import PathLike, RunOptions, as_names
-from qbench.api.results.study import Study
+from qbench.api.results import Study
 from qbench.api.running import run_study
+from qbench.saved.finalize import finalize
+from qbench.study.plan.planning import Plan
+from qbench.study.plan.tasks import IN_PLACE, CellTask
+from qbench.study.results.finished import plan_text
+from qbench.study.results.logs import FAILURE_MARK, cell_logs
+from qbench.study.steps.aggregate import aggregate
+from qbench.study.steps.ensemble import ensemble
+from qbench.study.steps.evaluate import evaluate
+from qbench.study.steps.preparing.split import split
+from qbench.study.steps.preparing.subgroups import subgroups
+from qbench.study.steps.search import search
+from qbench.study.steps.train import train
 from qbench.support import progress
-from qbench.support.errors import QbenchError, suggest
-from qbench.support.files import working_in
+from qbench.support.errors import QbenchError, describe, suggest
+from qbench.support.files import working_in, write_text
 from qbench.support.objects.trust import only_in_this_process
 
 # Only Snakemake can honour these.
@@ -242,3 +256,39 @@ def _as_value_error() -> Iterator[None]:
         yield
     except QbenchError as error:
         raise FitError(str(error)) from error.__cause__
+
+
+@as_in_a_job
+def run_here(plan: Plan) -> int:
+    """Run the steps up to the final model in this process, and return an exit status.
+
+    Starting Snakemake takes longer than a small study. Nothing can be resumed, so this is only for
+    a temporary folder. The checks before a run have stored the table.
+    """
+    (dataset,) = plan.datasets.values()
+    # As in a job: the same digits on any number of cores, and no warnings of trials on the screen.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for task in dataset.splits:
+            split(task, IN_PLACE)
+        if dataset.has_subgroups:
+            subgroups(dataset, IN_PLACE)
+        finished = [_run_cell(task) for task in plan.tasks if not task.recipe.is_ensemble]
+        for cell in (task for task in plan.tasks if task.recipe.is_ensemble):
+            ensemble(dataset, cell.model, cell.repeat, IN_PLACE)
+        evaluate(dataset, IN_PLACE)
+        aggregate(plan, IN_PLACE)
+        write_text(plan.record("plan"), plan_text(plan))
+        if any(finished):
+            finalize(dataset, choose_model(plan, None, None, None).model, IN_PLACE)
+    return int(not all(finished))
+
+
+def _run_cell(task: CellTask) -> bool:
+    for step in (search, train):
+        try:
+            step(task, IN_PLACE)
+        except Exception as error:
+            # The scores take the cause from there.
+            write_text(cell_logs(task)[step.__name__], FAILURE_MARK + describe(error))
+            return False
+    return True

@@ -2,18 +2,34 @@
 
 import atexit
 import gc
+import inspect
 import sys
+from collections.abc import Callable
+from typing import Annotated
 
-from typer import Typer
+from typer import Option, Typer
 
-from qbench.cli.commands.audit import audit
-from qbench.cli.commands.handover import card, export, register
-from qbench.cli.commands.new_rows import explain, monitor, predict, update
-from qbench.cli.commands.prepare import init, inspect, list_names
-from qbench.cli.commands.run import report, run
-from qbench.cli.commands.tracking import track, ui
-from qbench.cli.options import with_flags
+from qbench.cli import audit, models, studies
 from qbench.support.errors import QbenchError, describe
+from qbench.support.keywords import Field, keyword, split_signature
+
+
+def _with_flags(command: Callable) -> Callable:
+    """Give Typer a flag for each field of the command's `**options`."""
+    own, declared = split_signature(command)
+    parameters = own + [keyword(field, _flag(field)) for field in declared]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    return command
+
+
+def _flag(field: Field) -> object:
+    _, _, kind, option = field
+    settings = {"help": option.help, "metavar": option.metavar, **kind.flag}
+    # Unless a switch is named, Typer adds its --no-... form.
+    is_named = kind.parsed is not bool or kind.default is False
+    return Annotated[kind.parsed | None, Option(*[field.flag] * is_named, **settings)]
+
 
 app = Typer(
     help="On this data, whose probabilities can I trust?",
@@ -23,11 +39,12 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-OF_A_STUDY = run, report, inspect, audit
-OF_A_MODEL = predict, explain, monitor, update, card, export, register
-for command in (*OF_A_STUDY, *OF_A_MODEL, init, track, ui):
-    app.command()(with_flags(command))
-app.command("list")(list_names)
+OF_A_STUDY = studies.run, studies.report, studies.inspect, audit.audit
+FOR_NEW_ROWS = models.predict, models.explain, models.monitor, models.update
+TO_HAND_OVER = models.card, models.export, models.register
+for command in (*OF_A_STUDY, *FOR_NEW_ROWS, *TO_HAND_OVER, studies.init, studies.track, studies.ui):
+    app.command()(_with_flags(command))
+app.command("list")(studies.list_names)
 
 
 @app.callback()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from qbench.cli.output import print_wrapped
+from qbench.cli.shared import print_wrapped
 from qbench.orchestration.outcome import describe_cells
 from qbench.study.plan.planning import Plan
 from qbench.study.results.finished import read_verdicts

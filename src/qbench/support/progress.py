@@ -8,8 +8,6 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TextIO, TypeVar
 
-from tqdm import tqdm
-
 T = TypeVar("T")
 
 QUIET_SECONDS = 20
@@ -60,6 +58,8 @@ def announce_once(message: str) -> None:
 
 def bar(items: Iterable[T], total: int, title: str) -> Iterable[T]:
     """Show a bar on a terminal, once the loop has proved to be slow."""
+    from tqdm import tqdm  # not above: every command and job imports this module
+
     layout = "{desc} {bar} {percentage:.0f}%, {remaining} left"
     return tqdm(
         items, title, total, leave=False, disable=is_collected() or None, delay=2, bar_format=layout

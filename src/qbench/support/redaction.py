@@ -1,4 +1,4 @@
-"""Take what is private out of a text that may be passed on: credentials, and values of the data."""
+"""Make a text safe to show or pass on: no credentials, values of the data or control characters."""
 
 import re
 from collections.abc import Collection
@@ -53,3 +53,8 @@ def without_values(message: str, names: Collection[object] = ()) -> str:
     """
     allowed = set(map(repr, names))
     return QUOTED.sub(lambda quoted: quoted[0] if quoted[0] in allowed else HIDDEN, message)
+
+
+def printable(text: str) -> str:
+    """A control character in a user's name must not steer the terminal."""
+    return "".join(c if c.isprintable() else " " for c in text)

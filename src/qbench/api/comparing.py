@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from qbench.api.inputs.frames import as_pandas
+from qbench.api.frames import as_pandas
 from qbench.api.options import PathLike, costs_entry, is_bare_matrix
-from qbench.api.results.base import Results
+from qbench.api.results import Results
 from qbench.audit.audit import DATASET, Audit, audit_files
 from qbench.audit.folder import UNSEEN_ROWS, check_folder, write_folder
 from qbench.audit.matching import class_in_name, is_negated, labels_in_names

@@ -6,7 +6,7 @@ from typing import Annotated, Unpack
 from typer import Argument, Option
 
 from qbench.api.options import ReadingOptions, SharedWithAudit, reading_of
-from qbench.cli.output import print_json, print_wrapped
+from qbench.cli.shared import print_json, print_wrapped
 from qbench.support.errors import QbenchError
 
 DEFAULT_FOLDER = Path("qbench-audit")

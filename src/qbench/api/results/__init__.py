@@ -1,1 +1,0 @@
-"""The results of a study or of a comparison, as Python objects."""

@@ -1,1 +1,0 @@
-"""The subcommands: their arguments and their help."""
