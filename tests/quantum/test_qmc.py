@@ -13,7 +13,9 @@ from sklearn.base import clone
 from sklearn.preprocessing import MinMaxScaler
 
 from qbench.quantum import QMC, fourier, qmc
-from qbench.quantum.qmc import FEATURE_MAPS, STATES
+
+FEATURE_MAPS = ("fourier", "one_hot", "softmax", "coherent", "squeezed")
+STATES = ("mixed", "pure", "classical")
 
 SETTINGS = {"n_levels": 3, "beta": 5.0, "gamma": 1.5, "squeezing": 0.8, "n_components": 12}
 # The textbook amplitudes at those settings, before they are scaled to unit length.

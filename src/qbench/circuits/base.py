@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import islice
 from typing import Any, ClassVar
@@ -16,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from qbench.circuits.gates import Circuit
 from qbench.circuits.noise import Noise
-from qbench.estimator.classifier import Seed, TableClassifier, draw_seed
-from qbench.metrics.arguments import check_count
+from qbench.estimator.arguments import Count, Seed, check_arguments, estimator
+from qbench.estimator.classifier import TableClassifier, draw_seed
 from qbench.support.extras import require
 
 # From rows to the probabilities of the outcomes, shape (n_rows, n_circuits, n_outcomes).
@@ -27,7 +26,7 @@ ClosedForm = Callable[[NDArray], NDArray]
 BLOCK_NUMBERS, BLOCK_ROWS = 2**22, 1024
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class CircuitClassifier(TableClassifier):
     """A subclass uses the first `n_outcomes_` outcomes of each of its `n_circuits_` circuits.
 
@@ -37,7 +36,7 @@ class CircuitClassifier(TableClassifier):
     prediction_params: ClassVar[tuple[str, ...]] = ("shots", "noise", "device")
     _input = {"dtype": [np.float64, np.float32], "order": "C"}
 
-    shots: int | None = None
+    shots: Count | None = None
     noise: float | dict[str, float] | None = None
     device: Any = None
     random_state: Seed = None
@@ -67,8 +66,7 @@ class CircuitClassifier(TableClassifier):
         return rows, indices, rng
 
     def _check_measurement(self) -> Noise:
-        if self.shots is not None:
-            check_count("shots", self.shots)
+        check_arguments(self)
         if not (isinstance(self.device, str | None) or hasattr(self.device, "execute")):
             raise ValueError(f"device must be a PennyLane device or its name, got {self.device!r}.")
         if self.device is not None:

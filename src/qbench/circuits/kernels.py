@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
@@ -14,9 +13,9 @@ from qbench.circuits.gates import Circuit, Gate, inverse, on_each_qubit
 from qbench.circuits.noise import UNITARIES, Noise, distribution, evolve, observables, zero_states
 from qbench.circuits.qubits import QubitClassifier, above_zero, z_values
 from qbench.classical.svm import SVM
+from qbench.estimator.arguments import Count, PerRow, Positive, estimator
 from qbench.estimator.classifier import draw_seed
 from qbench.grouping.codes import read_groups
-from qbench.metrics.arguments import check_count, check_positive
 from qbench.quantum.fourier import resolve_gamma
 
 HADAMARD = UNITARIES["Hadamard"]
@@ -28,25 +27,23 @@ BASES: tuple[tuple[list[tuple[str, float | None]], NDArray], ...] = (
 )
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class KernelClassifier(QubitClassifier):
     """Its embedding is PennyLane's `IQPEmbedding`, with each ZZ rotation as three gates."""
 
     keeps_training_rows = "its support vectors are training rows, after a change of coordinates"
 
-    n_layers: int = 2
-    C: float = 1.0
+    n_layers: Count = 2
+    C: Positive = 1.0
 
     @abstractmethod
     def _fit_svm(self, svm: SVM, angles: NDArray, y: NDArray, groups: NDArray) -> SVM: ...
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: PerRow = None) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y, with the exact kernel.
 
         Rows with the same value in `groups` are held out together for the Platt fit.
         """
-        check_count("n_layers", self.n_layers)
-        check_positive("C", self.C)
         angles, indices, rng = self._start_fit(X, y)
         svm = SVM(C=self.C, random_state=draw_seed(rng))
         self.svm_ = self._fit_svm(svm, angles, indices, read_groups(groups, len(indices)))
@@ -83,7 +80,7 @@ class KernelClassifier(QubitClassifier):
         return evolve(zero_states(self.n_qubits_, len(X)), self._embedding(self._angles(X)), noise)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class FidelityKernel(KernelClassifier):
     """SVM on the fidelity kernel of an IQP embedding (Havlíček et al. 2019).
 
@@ -142,27 +139,23 @@ class FidelityKernel(KernelClassifier):
         return above_zero(self.svm_.predict_proba(kernel))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class ProjectedKernel(KernelClassifier):
     """SVM on the projected quantum kernel (Huang et al. 2021), with `FidelityKernel`'s embedding.
 
     k(x, x′) = exp(−γ‖b(x) − b(x′)‖²), where b holds ⟨X⟩, ⟨Y⟩ and ⟨Z⟩ of each qubit. A row takes
-    three circuits, which measure all qubits in Y, in X and in Z.
+    three circuits, which measure all qubits in Y, in X and in Z. The other arguments are as in
+    `FidelityKernel`.
 
     Parameters
     ----------
     gamma : float
         γ, times the summed variances of b over the training rows.
-    n_qubits, scale, entangle, n_layers, C
-        As in `FidelityKernel`.
-    shots, noise, device, random_state
-        As in `CircuitQMC`.
     """
 
-    gamma: float = 0.5
+    gamma: Positive = 0.5
 
     def _fit_svm(self, svm: SVM, angles: NDArray, y: NDArray, groups: NDArray) -> SVM:
-        check_positive("gamma", self.gamma)
         self.n_circuits_, self.n_fit_circuits_ = len(BASES), len(BASES) * len(y)
         means = self._means(self._in_each_basis(angles))
         svm.set_params(gamma=self.gamma * resolve_gamma("scale", means))

@@ -1,7 +1,6 @@
 """A density-matrix classifier, compiled into a circuit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,8 @@ from qbench.circuits.base import CircuitClassifier, ClosedForm
 from qbench.circuits.gates import Circuit, Gate, multiplexed_rotation, multiplexed_ry, preparation
 from qbench.circuits.noise import Noise, evolve, observables, zero_states
 from qbench.estimator.adam import Weights
-from qbench.estimator.classifier import Seed, draw_seed
+from qbench.estimator.arguments import Seed, estimator
+from qbench.estimator.classifier import draw_seed
 from qbench.quantum.dmkdc import DMKDC, WEIGHT_FLOOR
 from qbench.quantum.fourier import as_matrix, fourier_states
 from qbench.quantum.kqm import KERNELS, KQM, TERM_FLOOR
@@ -166,19 +166,13 @@ class CircuitQMC(CircuitClassifier):
         return scores / scores.sum(axis=1, keepdims=True)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class CircuitDMKDC(CircuitQMC):
     """`CircuitQMC` of a small `DMKDC`, with plain arguments that a study can set and search.
 
     Its priors are the class shares, so with `epochs=0` it is the circuit of `QMC`. Training makes
-    up for the few features that a circuit can afford.
-
-    Parameters
-    ----------
-    n_components, gamma, epochs, learning_rate
-        As in `DMKDC`.
-    shots, noise, device, random_state
-        As in `CircuitQMC`.
+    up for the few features that a circuit can afford. `n_components`, `gamma`, `epochs` and
+    `learning_rate` are as in `DMKDC`, and the other arguments as in `CircuitQMC`.
     """
 
     n_components: int = 8

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qbench.circuits.base import CircuitClassifier
-from qbench.metrics.arguments import check_count, check_flag, check_positive
+from qbench.estimator.arguments import Count, Flag, Positive, check_arguments, estimator
 
 # Training holds 2ⁿ amplitudes for each row.
 MAX_QUBITS = 16
@@ -31,11 +31,11 @@ class Reduction(TransformerMixin, BaseEstimator):
     Columns of 0 and 1 are only centred. On the training rows, the root mean square becomes 1.
     """
 
-    n_qubits: int = 8
+    n_qubits: Count = 8
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from X, shape (n_samples, n_features)."""
-        check_count("n_qubits", self.n_qubits)
+        check_arguments(self)
         rows = validate_data(self, X, dtype=np.float64)
         scaler = StandardScaler().fit(rows)
         # Standardised, the indicator of a rare level would outweigh the other columns.
@@ -57,22 +57,19 @@ class Reduction(TransformerMixin, BaseEstimator):
         return ((rows - self.means_) / self.spreads_ @ self.components_.T).clip(-FARTHEST, FARTHEST)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class QubitClassifier(CircuitClassifier):
     """Its angles are the columns of a `Reduction`, times `scale`."""
 
-    n_qubits: int = 8
-    scale: float = 0.3
-    entangle: bool = True
+    n_qubits: Count = 8
+    scale: Positive = 0.3
+    entangle: Flag = True
 
     def _start_fit(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray, RandomState]:
         """Return the training rows as angles."""
-        check_count("n_qubits", self.n_qubits)
+        rows, indices, rng = super()._start_fit(X, y)
         if self.n_qubits > MAX_QUBITS:
             raise ValueError(f"n_qubits must be at most {MAX_QUBITS}, got {self.n_qubits}.")
-        check_positive("scale", self.scale)
-        check_flag("entangle", self.entangle)
-        rows, indices, rng = super()._start_fit(X, y)
         self.reduction_ = Reduction(self.n_qubits).fit(rows)
         self.n_qubits_ = len(self.reduction_.components_)
         self.n_outcomes_ = 2**self.n_qubits_

@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.utils import gen_batches
@@ -15,12 +15,12 @@ from qbench.circuits.gates import Circuit, Gate
 from qbench.circuits.noise import Noise, distribution, evolve, zero_states
 from qbench.circuits.qubits import QubitClassifier, above_zero, turn_first, z_values
 from qbench.estimator.adam import Adam, Weights
-from qbench.metrics.arguments import check_at_least, check_count, check_positive
+from qbench.estimator.arguments import Count, NonNegative, Positive, estimator
 
 ROTATION = ("RZ", "RY", "RZ")
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class Reuploading(QubitClassifier):
     """Data re-uploading classifier on several qubits (Pérez-Salinas et al. 2020).
 
@@ -37,12 +37,10 @@ class Reuploading(QubitClassifier):
         The strength of the L2 penalty on w and on the weights of the sums.
     epochs, batch_size, learning_rate : int, int, float
         The number of epochs, the batch size, and Adam's first rate. It falls along a cosine.
-    n_qubits, scale
-        As in `FidelityKernel`.
     entangle : bool
         False leaves out the CZ gates.
-    shots, noise, device, random_state
-        As in `CircuitQMC`.
+    n_qubits, scale, shots, noise, device, random_state
+        As in `FidelityKernel`.
 
     Attributes
     ----------
@@ -52,18 +50,14 @@ class Reuploading(QubitClassifier):
 
     keeps_training_rows = False
 
-    n_layers: int = 3
-    alpha: float = 0.3
-    epochs: int = 20
-    batch_size: int = 32
-    learning_rate: float = 0.1
+    n_layers: Count = 3
+    alpha: NonNegative = 0.3
+    epochs: Count = 20
+    batch_size: Count = 32
+    learning_rate: Positive = 0.1
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y, with exact expectations."""
-        for name in ("n_layers", "epochs", "batch_size"):
-            check_count(name, getattr(self, name))
-        check_at_least("alpha", self.alpha, 0)
-        check_positive("learning_rate", self.learning_rate)
         angles, indices, rng = self._start_fit(X, y)
         optimiser = Adam(self._initial_weights(indices, rng), np.float64)
         self.weights_, batches = optimiser.weights, list(gen_batches(len(angles), self.batch_size))
@@ -79,7 +73,7 @@ class Reuploading(QubitClassifier):
         self.n_fit_circuits_ = self.epochs * len(angles) * (1 + 2 * self.weights_["theta"].size)
         return self
 
-    def _initial_weights(self, y: NDArray, rng: np.random.RandomState) -> Weights:
+    def _initial_weights(self, y: NDArray, rng: RandomState) -> Weights:
         shape = self.n_layers, self.n_qubits_, len(ROTATION)
         theta = rng.normal(0, 0.3, shape)
         # On the equator, ⟨Z⟩ follows a small turn most closely.

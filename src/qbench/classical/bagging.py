@@ -1,21 +1,21 @@
 """What the boosters and RealMLP share: another library's models, stopped early on own rows."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 
-from qbench.estimator.classifier import ALLOW_NAN, Seed, TableClassifier
+from qbench.estimator.arguments import Positive, Seed, Whole, estimator
+from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.grouping.codes import deal, read_groups
-from qbench.metrics.arguments import check_count, check_positive
 from qbench.support.extras import require
 
 N_FOLDS = 5
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class Bagged(TableClassifier):
     # The most levels of a category that a study gives it.
     max_levels: ClassVar[int] = 2**31
@@ -25,8 +25,8 @@ class Bagged(TableClassifier):
     _extra: ClassVar[str]
     _bag: ClassVar[str]
 
-    learning_rate: float = 0.05
-    bag_up_to: int = 2000
+    learning_rate: Positive = 0.05
+    bag_up_to: Whole = 2000
     categorical_features: ArrayLike | None = None
     n_jobs: int = 1
     random_state: Seed = None
@@ -38,11 +38,9 @@ class Bagged(TableClassifier):
     @abstractmethod
     def _load(self, content: Any) -> Any: ...
 
-    def _held_out(self, y: NDArray, groups: Any, rng: np.random.RandomState) -> list[NDArray]:
-        """Check the arguments, and return a mask of the rows that each model is stopped on."""
+    def _held_out(self, y: NDArray, groups: Any, rng: RandomState) -> list[NDArray]:
+        """Return a mask of the rows that each model is stopped on."""
         require(self._extra, type(self).__name__)
-        check_count("bag_up_to", self.bag_up_to, minimum=0)
-        check_positive("learning_rate", self.learning_rate)
         if not 1 < len(self.classes_) < len(y):
             raise ValueError("Early stopping needs more than one class, and two rows of one class.")
         folds = deal(y, read_groups(groups, len(y)), N_FOLDS, rng)

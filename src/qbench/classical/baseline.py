@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
 
+from qbench.estimator.arguments import PerRow
 from qbench.estimator.classifier import Classifier
 from qbench.estimator.weights import weighted_rows
 from qbench.metrics.weights import part
@@ -40,7 +41,7 @@ class ExistingScore(Classifier):
     positive: int = 1
     is_category: bool = False
 
-    def fit(self, X: NDArray, y: NDArray, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: NDArray, y: NDArray, sample_weight: PerRow = None) -> Self:
         weights, X, y = weighted_rows(sample_weight, X, y)
         self.classes_, events = np.arange(2), y == self.positive
         self.rate_, self.curve_ = float(np.average(events, weights=weights)), None

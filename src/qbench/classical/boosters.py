@@ -3,7 +3,7 @@
 import math
 import tempfile
 from abc import abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from qbench.classical.bagging import Bagged
+from qbench.estimator.arguments import PerRow, estimator
 from qbench.estimator.classifier import Labelled
 from qbench.estimator.weights import in_population, split_by_class, weighted_rows
 
@@ -44,12 +45,7 @@ class Booster(Bagged):
     def _predict(self, model: Any, X: NDArray) -> NDArray: ...
 
     def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        groups: ArrayLike | None = None,
+        self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None, groups: PerRow = None
     ) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y. NaN is a missing value.
 
@@ -95,7 +91,7 @@ class Booster(Bagged):
         return {name: value for name, value in self.get_params().items() if name not in shared}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class CatBoost(Booster):
     """CatBoost, stopped early. It needs the extra `boosters`.
 
@@ -173,7 +169,7 @@ class CatBoost(Booster):
         return catboost.CatBoostClassifier().load_model(blob=content)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class LightGBM(Booster):
     """LightGBM, stopped early. It needs the extra `boosters`.
 

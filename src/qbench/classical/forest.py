@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qbench.classical.shortcuts import is_plain_fit, is_plain_table, one_step_of
+from qbench.estimator.arguments import PerRow
 from qbench.estimator.classifier import draw_seed
 from qbench.estimator.weights import in_population, split_by_class, weighted_rows
 
@@ -28,7 +29,7 @@ class RandomForest(RandomForestClassifier):
     # Each class's mean sampling weight, if there were any.
     _class_weights = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None) -> Self:
         """Train on X, shape (n_samples, n_features), labels y, and any sampling weights."""
         weights, X, y = weighted_rows(sample_weight, X, y)
         self._class_weights, weights = split_by_class(y, weights)

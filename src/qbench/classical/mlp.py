@@ -14,6 +14,7 @@ from sklearn.utils import gen_batches
 
 from qbench.classical.shortcuts import is_plain_fit, one_step_of
 from qbench.estimator.adam import flatten
+from qbench.estimator.arguments import PerRow
 from qbench.estimator.weights import split_by_class, weighted_rows
 
 MUST_BE_DEFAULT = ("early_stopping", "shuffle", "solver", "verbose", "warm_start")
@@ -32,7 +33,7 @@ class MLP(MLPClassifier):
 
     keeps_training_rows = False
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None) -> Self:
         """Train on X, shape (n_samples, n_features), labels y, and any sampling weights.
 
         The network is trained at the sample's class shares, and its output biases are then moved

@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from qbench.classical.bagging import Bagged
+from qbench.estimator.arguments import Count, PerRow, Positive, estimator
 from qbench.estimator.classifier import draw_seed
-from qbench.metrics.arguments import check_count
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class RealMLP(Bagged):
     """RealMLP with its tuned defaults (Holzmüller et al., 2024). It needs the extra `realmlp`.
 
@@ -30,24 +29,21 @@ class RealMLP(Bagged):
         With more, it trains only the first.
     epochs, learning_rate
         The length of each network's training, and the peak of its rate.
-    categorical_features : array-like, optional
-        A mask or the indices of the columns that hold the codes 0, 1, ... of a category.
-    n_jobs, random_state
-        The threads, and the seed of the folds and of the library.
+    categorical_features, n_jobs, random_state
+        As in `CatBoost`.
     """
 
     _extra, _bag = "realmlp", "networks_"
 
-    epochs: int = 256
-    learning_rate: float = 0.04
+    epochs: Count = 256
+    learning_rate: Positive = 0.04
+    n_jobs: Count = 1
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: PerRow = None) -> Self:
         """Train on X, shape (n_samples, n_features), and labels y. NaN is a missing value.
 
         Rows with the same value in `groups` are held out together for the early stopping.
         """
-        check_count("epochs", self.epochs)
-        check_count("n_jobs", self.n_jobs)
         rows, indices, _ = self._read_training_rows(X, y)
         rng = check_random_state(self.random_state)
         held_out = self._held_out(indices, groups, rng)

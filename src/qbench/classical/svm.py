@@ -1,8 +1,7 @@
 """Support vector machines that give probabilities."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,15 +11,15 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils import check_random_state
 
-from qbench.estimator.classifier import Seed, TableClassifier
+from qbench.estimator.arguments import PerRow, Seed, estimator
+from qbench.estimator.classifier import TableClassifier
 from qbench.estimator.weights import split_by_class, weighted_rows
 from qbench.grouping.codes import ALWAYS_TRAINS, deal, is_grouped, read_groups
-from qbench.metrics.arguments import check_choice
 
 PLATT_FOLDS = 5
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class SVM(TableClassifier):
     """scikit-learn's SVM, with its margins turned into probabilities.
 
@@ -42,7 +41,7 @@ class SVM(TableClassifier):
     gamma: float | str = "scale"
     degree: int = 3
     coef0: float = 0.0
-    probability: str = "platt"
+    probability: Literal["platt", "unfitted"] = "platt"
     random_state: Seed = None
 
     def why_rows_are_kept(self, smallest_class: int) -> str | None:
@@ -50,12 +49,7 @@ class SVM(TableClassifier):
         return None if self.kernel == "linear" else "its support vectors are training rows"
 
     def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        groups: ArrayLike | None = None,
+        self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None, groups: PerRow = None
     ) -> Self:
         """Train on X, shape (n_samples, n_features), labels y, and any sampling weights.
 
@@ -64,7 +58,6 @@ class SVM(TableClassifier):
         rows, indices, weights = self._read_training_rows(X, y, sample_weight)
         if len(self.classes_) < 2:
             raise ValueError("An SVM needs at least two classes, got one class.")
-        check_choice("probability", self.probability, ("platt", "unfitted"))
         if self.kernel == "linear":
             machine = LinearSVC(C=self.C, dual=False)
         else:

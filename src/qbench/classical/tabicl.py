@@ -1,7 +1,6 @@
 """TabICL, a pretrained transformer that predicts from the training rows without training."""
 
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from qbench.estimator.classifier import ALLOW_NAN, Seed, TableClassifier, draw_seed
-from qbench.metrics.arguments import check_count
+from qbench.estimator.arguments import Count, Seed, estimator
+from qbench.estimator.classifier import ALLOW_NAN, TableClassifier, draw_seed
 from qbench.support.environment import is_offline, supplied_folders
 from qbench.support.errors import QbenchError, describe
 from qbench.support.extras import require
@@ -50,7 +49,7 @@ def _no_weights(cause: str) -> QbenchError:
     )
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class TabICL(TableClassifier):
     """TabICLv2 with the defaults of the `tabicl` package. It needs the extra `tabicl`.
 
@@ -71,16 +70,14 @@ class TabICL(TableClassifier):
     keeps_training_rows = "it predicts from the training rows themselves"
     _input = {"dtype": float, **ALLOW_NAN}
 
-    n_estimators: int = 8
+    n_estimators: Count = 8
     categorical_features: ArrayLike | None = None
     device: str = "cpu"
-    n_jobs: int = 1
+    n_jobs: Count = 1
     random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Store X, shape (n_samples, n_features), and labels y. NaN is a missing value."""
-        check_count("n_estimators", self.n_estimators)
-        check_count("n_jobs", self.n_jobs)
         rows, self.labels_, _ = self._read_training_rows(X, y)
         self.is_category_ = self._categorical_mask()
         self.rows_ = self._coded(rows)

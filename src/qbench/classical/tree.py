@@ -1,19 +1,16 @@
 """A decision tree with smoothed probabilities, so that small leaves do not predict 0 or 1."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
 
-from qbench.estimator.classifier import ALLOW_NAN, Seed, TableClassifier
-from qbench.metrics.arguments import check_at_least
-
-OWN_PARAMETERS = ("m", "curtail_below")
+from qbench.estimator.arguments import NonNegative, PerRow, Seed, estimator
+from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class DecisionTree(TableClassifier):
     """scikit-learn's tree, with m-estimates (Cestnik 1990) and curtailment.
 
@@ -49,8 +46,8 @@ class DecisionTree(TableClassifier):
     keeps_training_rows = False
     _input = {"accept_sparse": ("csr", "csc"), **ALLOW_NAN}
 
-    m: float = 0.0
-    curtail_below: int = 1
+    m: NonNegative = 0.0
+    curtail_below: NonNegative = 1
     criterion: str = "gini"
     splitter: str = "best"
     max_depth: int | None = None
@@ -62,17 +59,15 @@ class DecisionTree(TableClassifier):
     ccp_alpha: float = 0.0
     random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None) -> Self:
         """Train on X, shape (n_samples, n_features), labels y, and any sampling weights.
 
         The weights are scaled to mean 1, and N is their sum. `min_samples_leaf` and
         `curtail_below` then ask for so many rows, and also for so much weight.
         """
-        tree_parameters = self.get_params()
-        for name in OWN_PARAMETERS:
-            check_at_least(name, tree_parameters.pop(name), 0)
         rows, indices, weights = self._read_training_rows(X, y, sample_weight)
-        tree = DecisionTreeClassifier(**tree_parameters)
+        passed_on = self.get_params().keys() - {"m", "curtail_below"}
+        tree = DecisionTreeClassifier(**{name: getattr(self, name) for name in passed_on})
         if weights is not None:
             # A few light rows would otherwise get a leaf that covers many heavy ones in new data.
             least = self.min_samples_leaf

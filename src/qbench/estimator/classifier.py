@@ -4,18 +4,18 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qbench.estimator.arguments import PerRow, check_arguments
 from qbench.estimator.weights import weighted_rows
 from qbench.metrics.weights import part
 
 ALLOW_NAN = {"ensure_all_finite": "allow-nan"}
-
-Seed = int | np.random.RandomState | None
 
 
 class Labelled(NamedTuple):
@@ -30,7 +30,7 @@ class Labelled(NamedTuple):
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
-    """Subclasses are dataclasses, whose constructor only stores, as scikit-learn demands."""
+    """Subclasses declare their arguments with `@estimator`."""
 
     # False, or the reason why the fitted model holds training rows. Where that depends on the
     # arguments, a class has `why_rows_are_kept(smallest_class)`, which gives the reason or None.
@@ -55,9 +55,10 @@ class TableClassifier(Classifier):
         return self._probabilities(self._read_new_rows(X))
 
     def _read_training_rows(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None
     ) -> Labelled:
-        """Set `classes_`, and return the rows whose weight is not 0."""
+        """Check the arguments, set `classes_`, and return the rows whose weight is not 0."""
+        check_arguments(self)
         weights, X, y = weighted_rows(sample_weight, X, y)
         rows, labels = validate_data(self, X, y, **self._input)
         check_classification_targets(labels)
@@ -89,5 +90,5 @@ class TableClassifier(Classifier):
         return tags
 
 
-def draw_seed(rng: np.random.RandomState) -> int:
+def draw_seed(rng: RandomState) -> int:
     return int(rng.randint(2**31 - 1))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.arguments import check_count
+from qbench.estimator.arguments import Count, check_arguments
 
 
 @dataclass(kw_only=True)
@@ -18,13 +18,13 @@ class GreedyEnsemble:
     be picked again, and its weight is its share of the picks.
     """
 
-    n_picks: int = 25
+    n_picks: Count = 25
 
     def fit(
         self, probabilities: Sequence[NDArray], y: NDArray, sample_weight: NDArray | None = None
     ) -> Self:
         """`probabilities` has each model's held-out predictions for the same rows."""
-        check_count("n_picks", self.n_picks)
+        check_arguments(self)
         residuals = np.stack(probabilities)
         residuals[:, np.arange(len(y)), y] -= 1
         if sample_weight is not None:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing, check_consistent_length, indexable
 
+from qbench.estimator.arguments import PerRow
 from qbench.metrics.weights import check_weights, normalised
 
 # So that no class is lost, and a model can still hold one of its rows out.
@@ -24,7 +25,7 @@ def fit_weights(weights: NDArray | None) -> NDArray | None:
     return scaled.astype(np.float32).astype(np.float64)
 
 
-def weighted_rows(sample_weight: ArrayLike | None, *arrays: Any) -> tuple[Any, ...]:
+def weighted_rows(sample_weight: PerRow, *arrays: Any) -> tuple[Any, ...]:
     """Return the normalised weights, and then `arrays`, all without the rows of weight 0."""
     if sample_weight is None:
         return None, *arrays

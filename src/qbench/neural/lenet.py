@@ -1,12 +1,13 @@
 """LeNet5, with dense layers or with a density-matrix head."""
 
-from dataclasses import dataclass
+from typing import Literal
 
 import keras
 import numpy as np
 from keras import layers
 from numpy.typing import NDArray
 
+from qbench.estimator.arguments import estimator
 from qbench.estimator.classifier import draw_seed
 from qbench.neural.qmdm import QMDM
 from qbench.neural.training import ImageClassifier
@@ -15,7 +16,7 @@ CONVOLUTIONS = "convolutions"
 SMALLEST_SIDE = 16
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class LeNet5(ImageClassifier):
     """LeCun et al.'s (1998) network: two tanh convolutions with pooling, then dense layers.
 
@@ -49,7 +50,7 @@ class LeNet5(ImageClassifier):
         accuracy, ECE and class-wise ECE on the whole validation set.
     """
 
-    loss: str = "cross_entropy"
+    loss: Literal["cross_entropy", "squared_error"] = "cross_entropy"
 
     def _build(self, images: NDArray, rng: np.random.RandomState) -> keras.Model:
         pixels = keras.Input(images.shape[1:])
@@ -61,9 +62,11 @@ class LeNet5(ImageClassifier):
         return keras.Model(pixels, head(features), name="lenet5")
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class LeNet5QMDM(ImageClassifier):
     """LeNet5's convolutions followed by a `QMDM` head, trained on the cross-entropy.
+
+    The other arguments, and the attributes, are as in `LeNet5`. They are not taken from a backbone.
 
     Parameters
     ----------
@@ -74,10 +77,6 @@ class LeNet5QMDM(ImageClassifier):
         Whether the backbone's convolutions are trained further, or frozen.
     n_components, gamma, rank, feature_seed
         As in `QMDM`.
-    epochs, batch_size, learning_rate, schedule, steps
-        As in `LeNet5`, whose attributes it also has.
-    max_shift, flip, label_smoothing, random_state
-        As in `LeNet5`. The backbone's own values are not inherited.
     """
 
     backbone: keras.Model | None = None

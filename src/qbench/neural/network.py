@@ -1,14 +1,14 @@
 """Any network of features, with a softmax or a density matrix as its head."""
 
-from dataclasses import dataclass
+from typing import Literal
 
 import keras
 import numpy as np
 from keras import layers
 from numpy.typing import NDArray
 
+from qbench.estimator.arguments import Flag, estimator
 from qbench.estimator.classifier import draw_seed
-from qbench.metrics.arguments import check_choice, check_flag
 from qbench.neural.qmdm import QMDM
 from qbench.neural.training import ImageClassifier
 
@@ -18,12 +18,13 @@ WIDTHS = (16, 32, 64)
 MOMENTUM = 0.9
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class ImageNetwork(ImageClassifier):
     """A backbone and a head, trained on the cross-entropy.
 
     The backbone is a residual network of eight layers (He et al. 2016) that starts at random. For
-    another one, pass `backbone`, or override `make_backbone` in a subclass.
+    another one, pass `backbone`, or override `make_backbone` in a subclass. The arguments of the
+    training, and the attributes, are as in `LeNet5`.
 
     Parameters
     ----------
@@ -36,15 +37,11 @@ class ImageNetwork(ImageClassifier):
         Whether the backbone is trained with the head, or frozen.
     n_components, gamma, rank
         As in `QMDM`. The softmax head does not use them.
-    epochs, batch_size, learning_rate, schedule, steps
-        As in `LeNet5`, whose attributes it also has.
-    max_shift, flip, label_smoothing, random_state
-        As in `LeNet5`.
     """
 
-    head: str = "softmax"
+    head: Literal["softmax", "qmdm"] = "softmax"
     backbone: keras.Model | None = None
-    fine_tune: bool = True
+    fine_tune: Flag = True
     n_components: int = 512
     gamma: float = 2**-7
     rank: int = 128
@@ -73,8 +70,6 @@ class ImageNetwork(ImageClassifier):
         return keras.Model(pixels, maps)
 
     def _build(self, images: NDArray, rng: np.random.RandomState) -> keras.Model:
-        check_choice("head", self.head, ("softmax", "qmdm"))
-        check_flag("fine_tune", self.fine_tune)
         backbone_seed, seed = rng.randint(2**31 - 1, size=2).tolist()
         if self.backbone is None:
             # For a subclass whose layers have no seeds of their own.

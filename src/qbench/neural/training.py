@@ -2,9 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import keras
 import numpy as np
@@ -14,8 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from qbench.estimator import epochs
-from qbench.estimator.classifier import Classifier, Seed, draw_seed
-from qbench.metrics.arguments import check_choice
+from qbench.estimator.arguments import PerRow, Seed, check_arguments, estimator
+from qbench.estimator.classifier import Classifier, draw_seed
 from qbench.neural.qmdm import QMDM, describe_tf32
 
 # The history so far, and the values of the model's and the optimiser's variables.
@@ -25,7 +24,7 @@ PREDICTION_BATCH = 500
 LOSSES = {"cross_entropy": "categorical_crossentropy", "squared_error": "mean_squared_error"}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class ImageClassifier(Classifier):
     """A Keras network behind scikit-learn's interface, trained by Adam on augmented images."""
 
@@ -34,7 +33,7 @@ class ImageClassifier(Classifier):
     epochs: int = 15
     batch_size: int = 128
     learning_rate: float = 0.003
-    schedule: str = "cosine"
+    schedule: Literal["constant", "plateau", "step", "cosine"] = "cosine"
     steps: Sequence[Sequence[float]] = ()
     max_shift: float = 0.1
     flip: bool = False
@@ -57,7 +56,7 @@ class ImageClassifier(Classifier):
         y: ArrayLike,
         *,
         X_val: ArrayLike | None = None,
-        y_val: ArrayLike | None = None,
+        y_val: PerRow = None,
         resume: Checkpoint | None = None,
         on_epoch: Callable[[Checkpoint], None] | None = None,
     ) -> Self:
@@ -69,9 +68,8 @@ class ImageClassifier(Classifier):
         """
         images = _check_images(X)
         check_consistent_length(images, y)
-        check_choice("schedule", self.schedule, ("constant", "plateau", "step", "cosine"))
+        check_arguments(self)
         epochs.check_validation(X_val, y_val, self.schedule)
-        check_choice("loss", self.loss, LOSSES)
         if not 0 <= self.label_smoothing < 1:
             raise ValueError(f"label_smoothing must lie in [0, 1), got {self.label_smoothing!r}.")
         self.classes_, indices = np.unique(y, return_inverse=True)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import gen_batches
 from sklearn.utils.metaestimators import available_if
 
+from qbench.estimator.arguments import PerRow
 from qbench.estimator.classifier import Labelled, TableClassifier
 
 # Rows handled at once, so that memory does not grow with the table.
@@ -26,7 +27,7 @@ class MeasurementClassifier(TableClassifier):
         """Return the scores of a block of rows, shape (n_rows, n_classes)."""
 
     def _read_training_rows(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None
     ) -> Labelled:
         rows = super()._read_training_rows(X, y, sample_weight)
         counts = np.bincount(rows.y, rows.weights)

@@ -1,14 +1,14 @@
 """DMKDC: one density matrix per class, combined by Bayes's rule."""
 
-from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from qbench.estimator.adam import Weights
+from qbench.estimator.arguments import Whole, estimator
 from qbench.estimator.classifier import Labelled
-from qbench.metrics.arguments import check_choice
 from qbench.quantum.fourier import class_spectrum
 from qbench.quantum.training import (
     Backward,
@@ -22,30 +22,22 @@ from qbench.quantum.training import (
 WEIGHT_FLOOR = 1e-15
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class DMKDC(FourierClassifier):
     """Density matrix kernel density classifier (González, Gallego et al. 2021).
 
     P(k | x) ∝ π_k ψ(x)ᵀρ_k ψ(x), where ρ_k = Σ_j λ_kj v̂_kj v̂_kjᵀ and λ_kj ∝ max(l_kj, 0) sums to
     1 within the class. ρ_k starts as the mean ψψᵀ of the class's rows. With `epochs` above 0, it is
-    then trained with the Fourier features.
+    then trained with the Fourier features. The other arguments, and `history_`, are as in `QMCD`.
 
     Parameters
     ----------
-    n_components : int
-        D, the number of Fourier features.
-    gamma : float or "scale"
-        Sets the starting scale of the features, as in `QMC`.
     priors : {"equal", "empirical"}
         π. "empirical" is the training class shares, with which the plain model equals `QMC`.
     rank : int or None
         r, the maximum number of eigenvectors per class. None keeps all.
     epochs : int
         0 gives the plain model.
-    batch_size, learning_rate, schedule, warmup, max_gradient_norm
-        As in `QMCD`.
-    patience, monitor, feature_seed, random_state
-        As in `QMCD`.
 
     Attributes
     ----------
@@ -53,16 +45,13 @@ class DMKDC(FourierClassifier):
         π, which is not trained.
     weights_ : dict of ndarray
         "W" (n_features, D), "b" (D,), "V" (D, n_classes, r) and "l" (n_classes, r), unnormalised.
-    history_ : list of dict
-        The rate, the training loss and any validation scores of each epoch.
     """
 
     n_components: int = 256
-    priors: str = "equal"
-    epochs: int = 0
+    priors: Literal["equal", "empirical"] = "equal"
+    epochs: Whole = 0
 
     def _initial_matrix(self, rows: Labelled, features: Weights, rng: RandomState) -> Weights:
-        check_choice("priors", self.priors, ("equal", "empirical"))
         n_classes, D = len(self.classes_), self.n_components
         equal = np.full(n_classes, 1 / n_classes)
         self.priors_ = equal if self.priors == "equal" else self.class_prior_

@@ -11,6 +11,7 @@ Each term of a sum is multiplied by its row's weight w, so a state that is held 
 """
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
@@ -40,7 +41,7 @@ def _total_variance(X: NDArray, row_weights: NDArray | None) -> float:
 
 
 def draw_features(
-    rows: Labelled, n_components: int, gamma: float | str, rng: np.random.RandomState
+    rows: Labelled, n_components: int, gamma: float | str, rng: RandomState
 ) -> dict[str, NDArray]:
     """Draw W, shape (n_features, n_components), then b, as scikit-learn's RBFSampler does."""
     check_count("n_components", n_components)

@@ -1,6 +1,6 @@
 """KQM: trained prototypes under an explicit kernel."""
 
-from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.random import RandomState
@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from qbench.estimator.adam import Weights
+from qbench.estimator.arguments import Count, Positive, Whole, estimator
 from qbench.estimator.classifier import Labelled
-from qbench.metrics.arguments import check_choice, check_count, check_positive
+from qbench.metrics.arguments import check_positive
 from qbench.metrics.weights import part
 from qbench.quantum.training import TINY, Backward, TrainedClassifier, column_sums, row_sums
 
@@ -19,13 +20,14 @@ STARTING_ALPHA = 0.5
 LOWEST_EXPONENT = -40
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class KQM(TrainedClassifier):
     """Kernel quantum measurement classifier, as run by Amaya Cruz (2023).
 
     P(k | x) ∝ Σ_j max(λ_j κ(x, c_j)², 1e-10) β̂_j[k]², with λ = softmax(l). The prototypes c_j start
     as training rows, and β_j as their one-hot labels. Because of the floor, a row far from every
-    prototype gets the class shares among the prototypes.
+    prototype gets the class shares among the prototypes. The arguments of the training, and
+    `history_`, are as in `QMCD`.
 
     Parameters
     ----------
@@ -42,28 +44,22 @@ class KQM(TrainedClassifier):
         or regardless of class. A class without a prototype gets probability 0.
     prototype_seed : int or None
         Fixes the draw of the prototypes, whatever `random_state` is.
-    epochs, batch_size, learning_rate, schedule, warmup, max_gradient_norm
-        As in `QMCD`.
-    patience, monitor, random_state
-        As in `QMCD`.
 
     Attributes
     ----------
     weights_ : dict of ndarray
         "C" (m, n_features), "B" (m, n_classes), "l" (m,), and the kernel's "sigma" and "alpha".
-    history_ : list of dict
-        The rate, the training loss and any validation scores of each epoch.
     """
 
     keeps_training_rows = "its prototypes start as training rows, and can stay close to them"
 
-    n_prototypes: int = 64
-    kernel: str = "rbf"
+    n_prototypes: Count = 64
+    kernel: Literal["rbf", "cosine", "polynomial"] = "rbf"
     sigma: float | str = "auto"
-    init: str = "stratified"
-    epochs: int = 50
-    batch_size: int = 256
-    learning_rate: float = 0.01
+    init: Literal["stratified", "balanced", "random"] = "stratified"
+    epochs: Whole = 50
+    batch_size: Count = 256
+    learning_rate: Positive = 0.01
     prototype_seed: int | None = None
 
     def __sklearn_tags__(self) -> Tags:
@@ -73,9 +69,6 @@ class KQM(TrainedClassifier):
         return tags
 
     def _initial_weights(self, rows: Labelled, rng: RandomState) -> Weights:
-        check_count("n_prototypes", self.n_prototypes)
-        check_choice("kernel", self.kernel, KERNELS)
-        check_choice("init", self.init, ("stratified", "balanced", "random"))
         rng = rng if self.prototype_seed is None else RandomState(self.prototype_seed)
         C, y, _ = rows.take(self._draw_prototypes(rows.y, rows.weights, rng))
         weights = {"C": C, "B": np.eye(len(self.classes_))[y], "l": np.full(len(y), 1 / len(y))}

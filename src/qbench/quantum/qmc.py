@@ -1,7 +1,6 @@
 """QMC: a density matrix estimated in one pass, with no optimisation."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,9 +8,10 @@ from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from qbench.estimator.classifier import Labelled, Seed
+from qbench.estimator.arguments import Flag, PerRow, Seed, check_arguments, estimator
+from qbench.estimator.classifier import Labelled
 from qbench.estimator.weights import weighted_rows
-from qbench.metrics.arguments import check_choice, check_count, check_flag, check_positive
+from qbench.metrics.arguments import check_count, check_positive
 from qbench.metrics.weights import part
 from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.fourier import add_rows, draw_features, fourier_states, measure, resolve_gamma
@@ -24,13 +24,11 @@ from qbench.quantum.product_maps import (
     product_scores,
 )
 
-FEATURE_MAPS = ("fourier", "one_hot", "softmax", "coherent", "squeezed")
-STATES = ("mixed", "pure", "classical")
 # Rows sorted into classes at once. Even the labels of a whole table would make memory grow.
 CHUNK_ROWS = 65_536
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class QMC(MeasurementClassifier):
     """Quantum measurement classifier (González, Vargas-Calderón et al. 2021).
 
@@ -86,14 +84,14 @@ class QMC(MeasurementClassifier):
     _weight_unit = 1.0
     _row_weights = None
 
-    feature_map: str = "fourier"
-    state: str = "mixed"
+    feature_map: Literal["fourier", "one_hot", "softmax", "coherent", "squeezed"] = "fourier"
+    state: Literal["mixed", "pure", "classical"] = "mixed"
     n_components: int = 1024
     gamma: float | str = "scale"
     n_levels: int = 8
     beta: float = 4.0
     squeezing: float = 1.0
-    rescale: bool = True
+    rescale: Flag = True
     random_state: Seed = None
 
     def __sklearn_tags__(self) -> Tags:
@@ -103,7 +101,7 @@ class QMC(MeasurementClassifier):
         tags.classifier_tags.poor_score = phased and self.state == "classical"
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None) -> Self:
         """Estimate the density matrix from X, labels y, and any sampling weights."""
         if hasattr(self, "class_count_"):
             del self.class_count_
@@ -114,7 +112,7 @@ class QMC(MeasurementClassifier):
         X: ArrayLike,
         y: ArrayLike,
         classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
+        sample_weight: PerRow = None,
     ) -> Self:
         """Add a batch of rows. The result equals one `fit` on all rows so far.
 
@@ -151,8 +149,7 @@ class QMC(MeasurementClassifier):
         return self
 
     def _start(self, rows: Labelled) -> None:
-        check_choice("feature_map", self.feature_map, FEATURE_MAPS)
-        check_choice("state", self.state, STATES)
+        check_arguments(self)
         if self.feature_map == "fourier":
             rng = check_random_state(self.random_state)
             self.weights_ = draw_features(rows, self.n_components, self.gamma, rng)
@@ -181,7 +178,6 @@ class QMC(MeasurementClassifier):
 
     def _product_map(self, X: NDArray, row_weights: NDArray | None) -> ProductMap:
         check_count("n_levels", self.n_levels, minimum=2)
-        check_flag("rescale", self.rescale)
         shared = self.n_levels, self.rescale
         if self.feature_map == "one_hot":
             return OneHotMap(*shared)

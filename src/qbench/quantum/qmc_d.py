@@ -1,19 +1,19 @@
 """QMC-D: a trained mixture of product states."""
 
-from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from qbench.estimator.adam import Weights
+from qbench.estimator.arguments import Count, estimator
 from qbench.estimator.classifier import Labelled
-from qbench.metrics.arguments import check_choice, check_count
 from qbench.quantum.fourier import joint_spectrum
 from qbench.quantum.training import Backward, FourierClassifier, column_sums, fourier_cosines
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class QMCD(FourierClassifier):
     """Measurement classifier on a mixture of d product states (González, Gallego et al. 2021).
 
@@ -57,15 +57,13 @@ class QMCD(FourierClassifier):
     """
 
     n_components: int = 64
-    rank: int = 32
-    init: str = "random"
+    rank: Count = 32
+    init: Literal["random", "spectral"] = "random"
 
     def why_rows_are_kept(self, smallest_class: int) -> str | None:
         return None if self.init == "random" else super().why_rows_are_kept(smallest_class)
 
     def _initial_matrix(self, rows: Labelled, features: Weights, rng: RandomState) -> Weights:
-        check_count("rank", self.rank)
-        check_choice("init", self.init, ("random", "spectral"))
         if self.init == "spectral":
             values, vectors, classes = joint_spectrum(rows, self.rank, **features)
             return {"A": vectors, "B": np.eye(len(self.classes_))[:, classes], "l": values}

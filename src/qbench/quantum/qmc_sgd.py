@@ -1,55 +1,43 @@
 """QMC-SGD: QMC's density matrix, refined by gradient descent."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from qbench.estimator.adam import Weights
+from qbench.estimator.arguments import Flag, estimator
 from qbench.estimator.classifier import Labelled
-from qbench.metrics.arguments import check_flag
 from qbench.quantum.fourier import joint_spectrum
 from qbench.quantum.training import Backward, FourierClassifier, column_sums, fourier_cosines
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class QMCSGD(FourierClassifier):
     """A classifier that starts as `QMC` and is then trained (González, Gallego et al. 2021).
 
     P(k | x) ∝ Σ_j max(l_j, 0) (Σ_a ψ_a(x) v̂_j[a·K + k])². The v_j and l_j start as the
     eigenvectors and eigenvalues of QMC's matrix, and are trained with the Fourier features.
+    The other arguments, and `history_`, are as in `QMCD`.
 
     Parameters
     ----------
-    n_components : int
-        D, the number of Fourier features.
-    gamma : float or "scale"
-        Sets the starting scale of the features, as in `QMC`.
     rank : int or None
         r, the number of eigenvectors to keep: the largest ones, and always each class's first.
         None keeps all D·K, so that the untrained model equals `QMC`.
     relative_steps : bool
         Scale the learning rate of each l_j by its starting value. Most eigenvalues are far smaller
         than a usual rate, so a plain step takes them below 0, where they stay.
-    epochs, batch_size, learning_rate, schedule, warmup, max_gradient_norm
-        As in `QMCD`.
-    patience, monitor, feature_seed, random_state
-        As in `QMCD`.
 
     Attributes
     ----------
     weights_ : dict of ndarray
         "W" (n_features, D), "b" (D,), "V" (D·K, r) and "l" (r,), unnormalised.
-    history_ : list of dict
-        The rate, the training loss and any validation scores of each epoch.
     """
 
     n_components: int = 32
-    relative_steps: bool = True
+    relative_steps: Flag = True
 
     def _step_sizes(self, start: Weights) -> Weights:
-        check_flag("relative_steps", self.relative_steps)
         return {"l": np.abs(start["l"])} if self.relative_steps else {}
 
     def _initial_matrix(self, rows: Labelled, features: Weights, rng: RandomState) -> Weights:

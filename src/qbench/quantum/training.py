@@ -3,9 +3,8 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.random import RandomState
@@ -14,9 +13,9 @@ from sklearn.utils import check_consistent_length, check_random_state
 
 from qbench.estimator import epochs
 from qbench.estimator.adam import Adam, Weights
-from qbench.estimator.classifier import Labelled, Seed
+from qbench.estimator.arguments import Count, NonNegative, PerRow, Positive, Seed, Whole, estimator
+from qbench.estimator.classifier import Labelled
 from qbench.estimator.weights import split_by_class, weighted_rows
-from qbench.metrics.arguments import check_at_least, check_choice, check_count, check_positive
 from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.fourier import draw_features
 
@@ -27,22 +26,22 @@ PROBABILITY_CLIP = 1e-7
 TINY = 1e-30
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class TrainedClassifier(MeasurementClassifier):
     """A measurement classifier fitted by Adam on the cross-entropy, with analytic gradients."""
 
-    epochs: int = 20
-    batch_size: int = 32
-    learning_rate: float = 0.005
-    schedule: str = "cosine"
-    warmup: float = 0.4
-    max_gradient_norm: float | None = 1.0
-    patience: int | None = None
-    monitor: str = "loss"
+    epochs: Whole = 20
+    batch_size: Count = 32
+    learning_rate: Positive = 0.005
+    schedule: Literal["constant", "plateau", "cosine"] = "cosine"
+    warmup: NonNegative = 0.4
+    max_gradient_norm: Positive | None = 1.0
+    patience: Count | None = None
+    monitor: Literal["loss", "accuracy"] = "loss"
     random_state: Seed = None
 
     @abstractmethod
-    def _initial_weights(self, rows: Labelled, rng: np.random.RandomState) -> Weights: ...
+    def _initial_weights(self, rows: Labelled, rng: RandomState) -> Weights: ...
 
     @abstractmethod
     def _forward(self, weights: Weights, X: NDArray) -> tuple[NDArray, Backward]:
@@ -94,11 +93,11 @@ class TrainedClassifier(MeasurementClassifier):
         self,
         X: ArrayLike,
         y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
+        sample_weight: PerRow = None,
         *,
         X_val: ArrayLike | None = None,
-        y_val: ArrayLike | None = None,
-        sample_weight_val: ArrayLike | None = None,
+        y_val: PerRow = None,
+        sample_weight_val: PerRow = None,
     ) -> Self:
         """Train on X, shape (n_samples, n_features), labels y, and any sampling weights.
 
@@ -106,7 +105,8 @@ class TrainedClassifier(MeasurementClassifier):
         for `patience` and for the plateau schedule. `sample_weight_val` has their weights.
         """
         rows = self._read_training_rows(X, y, sample_weight)
-        self._check_training_options()
+        if self.warmup > 1:
+            raise ValueError(f"warmup is a share of the steps, at most 1; got {self.warmup!r}.")
         epochs.check_validation(X_val, y_val, self.schedule, self.patience)
         validation = self._read_validation_rows(*weighted_rows(sample_weight_val, X_val, y_val))
         rng = check_random_state(self.random_state)
@@ -163,36 +163,20 @@ class TrainedClassifier(MeasurementClassifier):
         indices = [column_of.get(label, len(column_of)) for label in np.ravel(y)]
         return Labelled(self._read_new_rows(X), np.array(indices), weights)
 
-    def _check_training_options(self) -> None:
-        check_count("epochs", self.epochs, minimum=0)
-        check_count("batch_size", self.batch_size)
-        check_positive("learning_rate", self.learning_rate)
-        check_at_least("warmup", self.warmup, 0)
-        if self.warmup > 1:
-            raise ValueError(f"warmup is a share of the steps, at most 1; got {self.warmup!r}.")
-        if self.max_gradient_norm is not None:
-            check_positive("max_gradient_norm", self.max_gradient_norm)
-        check_choice("schedule", self.schedule, ("constant", "plateau", "cosine"))
-        check_choice("monitor", self.monitor, ("loss", "accuracy"))
-        if self.patience is not None:
-            check_count("patience", self.patience)
 
-
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class FourierClassifier(TrainedClassifier):
     """Its weights are W and b of the features, and those of a matrix of low rank."""
 
     n_components: int
     gamma: float | str = "scale"
-    rank: int | None = None
+    rank: Count | None = None
     feature_seed: int | None = None
 
     @abstractmethod
     def _initial_matrix(self, rows: Labelled, features: Weights, rng: RandomState) -> Weights: ...
 
     def _initial_weights(self, rows: Labelled, rng: RandomState) -> Weights:
-        if self.rank is not None:
-            check_count("rank", self.rank)
         feature_rng = rng if self.feature_seed is None else RandomState(self.feature_seed)
         features = draw_features(rows, self.n_components, self.gamma, feature_rng)
         return features | self._initial_matrix(rows, features, rng)

@@ -1,7 +1,6 @@
 """C4.5 as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from numbers import Real
 from typing import Self
 
@@ -12,11 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from qbench.classical.c45.arrays import Tree
 from qbench.classical.c45.growing import grow, prune
 from qbench.classical.c45.splitting import Cases, TrainingSet
+from qbench.estimator.arguments import Flag, NonNegative, PerRow, estimator
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
-from qbench.metrics.arguments import check_at_least, check_flag
+from qbench.metrics.arguments import check_at_least
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class C45(TableClassifier):
     """Quinlan's C4.5 tree, release 8 (Quinlan 1993, 1996). The defaults are those of Weka's J48.
 
@@ -60,20 +60,18 @@ class C45(TableClassifier):
     categorical_features: ArrayLike | None = None
     confidence: float | None = 0.25
     min_cases: float = 2
-    subtree_raising: bool = True
-    m: float = 0.0
+    subtree_raising: Flag = True
+    m: NonNegative = 0.0
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None) -> Self:
         """Train on X, shape (n_samples, n_features), labels y, and any sampling weights.
 
         The weights are scaled to mean 1, and a row counts as that many cases.
         """
         check_at_least("min_cases", self.min_cases, 1)
-        check_at_least("m", self.m, 0)
         value = self.confidence
         if not (value is None or (isinstance(value, Real) and 0 < value <= 0.5)):
             raise ValueError(f"confidence must be in (0, 0.5] or None, got {value!r}.")
-        check_flag("subtree_raising", self.subtree_raising)
         rows, indices, weights = self._read_training_rows(X, y, sample_weight)
         self.levels_ = [
             np.unique(column[~np.isnan(column) & is_categorical])

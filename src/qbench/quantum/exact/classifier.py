@@ -1,20 +1,20 @@
 """ExactQMC: measurements with exact kernels, weighted by how well they predict left-out rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, softmax
 from sklearn.utils import check_random_state, gen_batches
 
-from qbench.estimator.classifier import ALLOW_NAN, Seed
+from qbench.estimator.arguments import Count, PerRow, Seed, estimator
+from qbench.estimator.classifier import ALLOW_NAN
 from qbench.estimator.weights import in_population, split_by_class, weighted_rows
 from qbench.grouping.codes import joined, read_groups
 from qbench.grouping.copies import partial_copies
 from qbench.grouping.near import near_copies
-from qbench.metrics.arguments import check_count
 from qbench.quantum.base import MeasurementClassifier
 from qbench.quantum.exact.cells import Cells, LocalMixedFactors, LocalPureFactor
 from qbench.quantum.exact.factors import (
@@ -54,7 +54,7 @@ MAX_CELLS, MAX_BLOCK_CELLS = 40_000_000, 4_000_000
 MIN_LEFT_OUT = 500
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class ExactQMC(MeasurementClassifier):
     """A density-matrix classifier that needs no search, fitted by leave-one-out likelihood.
 
@@ -109,25 +109,19 @@ class ExactQMC(MeasurementClassifier):
     _power_thresholds = (0.5, 2.0)
 
     factors: Sequence[str] = FACTORS
-    n_landmarks: int = 1000
-    n_left_out: int = 15_000
+    n_landmarks: Count = 1000
+    n_left_out: Count = 15_000
     categorical_features: ArrayLike | None = None
     random_state: Seed = None
 
     def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None, groups: PerRow = None
     ) -> Self:
         """Fit on X, shape (n_samples, n_features), labels y, and any sampling weights.
 
         Rows with the same value in `groups` are left out together, so the probabilities hold for
         new groups. Without it, the groups are the near copies that chance does not explain.
         """
-        check_count("n_landmarks", self.n_landmarks)
-        check_count("n_left_out", self.n_left_out)
         if isinstance(self.factors, str) or not self.factors or set(self.factors) - set(FACTORS):
             raise ValueError(f"factors must be a list from {FACTORS}, got {self.factors!r}.")
         rows, indices, weights = self._read_training_rows(X, y, sample_weight)
@@ -188,12 +182,7 @@ class ExactQMC(MeasurementClassifier):
         return shares * row_weights(self.counts_)[:, None]
 
     def _fit_factors(
-        self,
-        Y: NDArray,
-        sampling: NDArray,
-        layout: Layout,
-        n_left_out: int,
-        rng: np.random.RandomState,
+        self, Y: NDArray, sampling: NDArray, layout: Layout, n_left_out: int, rng: RandomState
     ) -> tuple[NDArray, NDArray]:
         """Return the rows that were left out in turn, and their log ratios."""
         X, left_out = np.ascontiguousarray(self._numbers), layout.order[:n_left_out]
@@ -248,12 +237,7 @@ class ExactQMC(MeasurementClassifier):
         return np.concatenate(rows), np.concatenate(log_ratios)
 
     def _trained_factors(
-        self,
-        wanted: Sequence[str],
-        X: NDArray,
-        Y: NDArray,
-        layout: Layout,
-        rng: np.random.RandomState,
+        self, wanted: Sequence[str], X: NDArray, Y: NDArray, layout: Layout, rng: RandomState
     ) -> Iterator[Refittable]:
         if "columns" in wanted:
             yield LinearFactors(X, Y, layout)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 from scipy.linalg import inv
 
@@ -73,7 +74,7 @@ class FeatureMap:
 
 
 def fit_feature_map(
-    X: NDArray, Y: NDArray, rows: NDArray, rng: np.random.RandomState
+    X: NDArray, Y: NDArray, rows: NDArray, rng: RandomState
 ) -> tuple[FeatureMap, float]:
     """Return the map and the ridge, from the labels of `rows` alone."""
     start, rows = FeatureMap.on_quantiles(X), rows[:MAX_ROWS]

@@ -4,6 +4,7 @@ import copy
 from typing import Self
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from qbench.quantum.exact.evidence import fit_feature_map
@@ -21,7 +22,7 @@ class LearnedFactor:
     LANDMARK_SHARE = 0.6
 
     def __init__(
-        self, X: NDArray, Y: NDArray, layout: Layout, n_landmarks: int, rng: np.random.RandomState
+        self, X: NDArray, Y: NDArray, layout: Layout, n_landmarks: int, rng: RandomState
     ) -> None:
         self.halves, order = layout.folds.astype(np.int8) % 2, layout.order
         landmarks = order[-int(np.ceil(self.LANDMARK_SHARE * n_landmarks)) :]

@@ -4,6 +4,7 @@ import copy
 from typing import Self
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 from sklearn.utils import gen_batches
@@ -92,7 +93,7 @@ class NetworkFactor:
 
     power_deviations = (0.5,)
 
-    def __init__(self, X: NDArray, Y: NDArray, layout: Layout, rng: np.random.RandomState) -> None:
+    def __init__(self, X: NDArray, Y: NDArray, layout: Layout, rng: RandomState) -> None:
         self.folds, self.log_prior = layout.folds.astype(np.int8), np.log(class_shares(Y))
         self.centre = X.mean(axis=0)
         # In the random order, since that of X changes with rounding errors.
@@ -103,7 +104,7 @@ class NetworkFactor:
     def _centred(self, X: NDArray) -> NDArray:
         return (BOUND * np.tanh((X - self.centre) / BOUND)).astype(np.float32)
 
-    def _start(self, n_columns: int, rng: np.random.RandomState) -> Parameters:
+    def _start(self, n_columns: int, rng: RandomState) -> Parameters:
         n_curved = len(self.pieces.columns)
         units = [n_columns + n_curved * N_CURVES, WIDTH, WIDTH, len(self.log_prior)]
         t = {
@@ -116,7 +117,7 @@ class NetworkFactor:
         t[f"biases {LAYERS[-1]}"][:] = self.log_prior
         return {name: part.astype(np.float32) for name, part in t.items()}
 
-    def _train(self, X: NDArray, Y: NDArray, folds: NDArray, rng: np.random.RandomState) -> None:
+    def _train(self, X: NDArray, Y: NDArray, folds: NDArray, rng: RandomState) -> None:
         """Keep the running average of the parameters that is best on the folds left out."""
         t = self._start(X.shape[1], rng)
         average, self.parameters = copy.deepcopy(t), copy.deepcopy(t)
