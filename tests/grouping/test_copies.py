@@ -31,7 +31,7 @@ def test_repeated_measurements_are_found(n_columns, noise):
 def test_tight_classes_are_no_copies_but_a_second_export_is(table):
     X, y = table
     assert not is_grouped(joined(near_copies(X, y), partial_copies(X, y)[0]))
-    groups = exact_copies(np.r_[X, X], np.r_[y, y]).groups.reshape(2, -1)
+    groups = exact_copies(np.r_[X, X], np.r_[y, y])[0].reshape(2, -1)
     assert np.mean(groups[0] == groups[1]) > 0.9
 
 

@@ -13,7 +13,7 @@ from qbench.audit.numbered import refuse_positions
 from qbench.audit.repeats import find_groups, find_repeats
 from qbench.data.limits import MAX_CLASSES
 from qbench.data.tabular.identifiers import has_id_name
-from qbench.data.tabular.weights import describe_weights, read_weights
+from qbench.data.tabular.roles import describe_weights, read_weights
 from qbench.support.errors import QbenchError, suggest
 from qbench.tables.reading import Reading
 from qbench.tables.table import Table, open_table

@@ -7,13 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
+from qbench.grouping import copies
 from qbench.grouping.codes import has_kin, is_grouped, joined
-from qbench.grouping.copies import (
-    column_that_hides_copies,
-    exact_copies,
-    partial_copies,
-    text_copies,
-)
 from qbench.grouping.near import near_copies
 from qbench.support.errors import QbenchError
 
@@ -33,25 +28,25 @@ def find_copies(data: Dataset) -> tuple[dict[str, NDArray], str]:
         # Here a text is a category, and not its length.
         texts = data.strings[name][data.rows]
         X[:, list(columns).index(name)], columns[name] = pd.factorize(texts)[0], []
-        found[f"equal in their label and in the text {name!r}"] = text_copies(texts, y)
-    exact = exact_copies(X, y)
-    found = {"exact copies": exact.groups} | found
+        found[f"equal in their label and in the text {name!r}"] = copies.text_copies(texts, y)
+    exact, doubt = copies.exact_copies(X, y)
+    found = {"exact copies": exact} | found
     if data.columns:
         undated = [j for j, name in enumerate(data.columns) if name not in data.dates]
-        if (j := column_that_hides_copies(X[:, undated])) is not None:
+        if (j := copies.column_that_hides_copies(X[:, undated])) is not None:
             del undated[j]
         if 0 < len(undated) < X.shape[1]:
-            ignored = (repr(name) for j, name in enumerate(data.columns) if j not in undated)
-            found[f"copies but for {', '.join(ignored)}"] = exact_copies(X[:, undated], y).groups
+            ignored = ", ".join(repr(n) for j, n in enumerate(data.columns) if j not in undated)
+            found[f"copies but for {ignored}"] = copies.exact_copies(X[:, undated], y)[0]
         names = [name for name, levels in columns.items() if levels is None]
         numbers = X[:, [levels is None for levels in columns.values()]]
-        partial, fixed = partial_copies(numbers, y)
+        partial, fixed = copies.partial_copies(numbers, y)
         shown = ", ".join(repr(names[j]) for j in fixed[:3]) + ", ..." * (len(fixed) > 3)
         found[f"equal in their label and in {shown}"] = partial
         # Repeated measurements differ in their dates.
         X = numbers[:, [name not in data.dates for name in names]]
     found[NEAR] = near_copies(X, y)
-    return {what: groups for what, groups in found.items() if is_grouped(groups)}, exact.doubt
+    return {what: groups for what, groups in found.items() if is_grouped(groups)}, doubt
 
 
 def with_copies_grouped(data: Dataset, where: str, no_group: bool) -> Dataset:
@@ -69,14 +64,11 @@ def with_copies_grouped(data: Dataset, where: str, no_group: bool) -> Dataset:
     data = replace(data, kin=spread(kin, data) if is_grouped(kin) else None)
     reasons = []
     for what, own in {} if no_group else found.items():
-        together = joined(groups, own)
+        together, repeats = joined(groups, own), _repeats(groups, own)
         # Some near copies are different subjects by chance. A column that names them knows better.
-        is_known = (
-            what == NEAR
-            and data.group
-            and _repeats(groups, own).sum() < _repeats(rows, own).sum() / 2
-        )
-        if _adds_enough(groups, own, y) and can_join(groups, together) and not is_known:
+        is_known = what == NEAR and data.group and repeats.sum() < _repeats(rows, own).sum() / 2
+        adds_enough = (np.bincount(y, repeats) >= LEAST_SHARE * np.bincount(y).clip(1)).any()
+        if adds_enough and can_join(groups, together) and not is_known:
             groups = together
             reasons.append(f"{has_kin(own).sum():,} rows are {what}")
     if not reasons:
@@ -101,11 +93,6 @@ def spread(groups: NDArray, data: Dataset) -> NDArray:
     return everyone
 
 
-def _repeats(groups: NDArray, copies: NDArray) -> NDArray:
+def _repeats(groups: NDArray, sets: NDArray) -> NDArray:
     """Mark the rows that repeat an earlier row of another group."""
-    return groups != groups[np.unique(copies, return_index=True)[1][copies]]
-
-
-def _adds_enough(groups: NDArray, copies: NDArray, y: NDArray) -> bool:
-    by_class = np.bincount(y, _repeats(groups, copies))
-    return bool((by_class >= LEAST_SHARE * np.bincount(y).clip(1)).any())
+    return groups != groups[np.unique(sets, return_index=True)[1][sets]]

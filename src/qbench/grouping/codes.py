@@ -45,6 +45,12 @@ def joined(*groupings: NDArray) -> NDArray:
     return linked(n_rows, np.tile(np.arange(n_rows), len(groupings)), second)
 
 
+def shuffled_with_ranks(rows: NDArray, y: NDArray) -> tuple[NDArray, NDArray]:
+    """The rows in a fixed random order, and how many of its own class come before each."""
+    rows = np.random.default_rng(0).permutation(rows)
+    return rows, pd.Series(rows).groupby(y[rows]).cumcount().to_numpy()
+
+
 def deal(y: NDArray, groups: NDArray, n_folds: int, rng: np.random.RandomState) -> NDArray:
     """Give each row its group's fold, class by class.
 
@@ -55,9 +61,8 @@ def deal(y: NDArray, groups: NDArray, n_folds: int, rng: np.random.RandomState) 
     by_rarity = np.argsort(np.bincount(y)[y], kind="stable")
     labels = y[by_rarity][np.unique(groups[by_rarity], return_index=True)[1]]
     shuffled, of_group = rng.permutation(len(labels)), np.empty(len(labels), int)
-    of_group[shuffled[np.argsort(labels[shuffled], kind="stable")]] = (
-        np.arange(len(labels)) % n_folds
-    )
+    in_turn = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    of_group[in_turn] = np.arange(len(labels)) % n_folds
     n_folds_of_class = pd.Series(of_group[groups]).groupby(y).nunique()
     for label in n_folds_of_class.index[n_folds_of_class == 1]:
         of_group[groups[np.argmax(y == label)]] = ALWAYS_TRAINS

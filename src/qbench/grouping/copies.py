@@ -4,14 +4,13 @@ docs/data.md gives the rules in words.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench.grouping.codes import only
+from qbench.grouping.codes import joined, only
 from qbench.grouping.near import MAX_COLUMNS, SAMPLE_ROWS, sampled_columns
 
 # How many times as many rows must repeat as chance could explain. Less is enough if a large share
@@ -30,24 +29,17 @@ OFTEN = 0.15
 LONG_TEXT = 30
 
 
-class Copies(NamedTuple):
-    """`doubt` says why further equal rows may be copies, or may be different cases."""
+def exact_copies(X: NDArray, y: NDArray) -> tuple[NDArray, str]:
+    """Return the groups, and why further equal rows may be copies, or may be different cases.
 
-    groups: NDArray
-    doubt: str = ""
-
-
-def row_hashes(X: Iterable[NDArray]) -> list[bytes]:
+    Each class is judged alone, since oversampling copies only some.
+    """
     # Adding 0 makes -0.0 and 0.0 the same bytes.
-    return [hashlib.blake2b((row + 0).tobytes(), digest_size=12).digest() for row in X]
-
-
-def exact_copies(X: NDArray, y: NDArray) -> Copies:
-    """Each class is judged alone, since oversampling copies only some."""
-    sets = pd.factorize(np.array(row_hashes(X), object))[0]
+    hashes = [hashlib.blake2b((row + 0).tobytes(), digest_size=12).digest() for row in X]
+    sets = joined(np.array(hashes, object))
     first, sizes = np.unique(sets, return_index=True, return_counts=True)[1:]
     if len(sizes) == len(y):
-        return Copies(sets)
+        return sets, ""
     chance = _chance_of_a_copy(sampled_columns(X[first]), len(y))
     is_unexplained = (sizes > 1) & (chance < 1) & ~_is_default(sizes)
     members = pd.DataFrame({"set": sets, "label": y}).value_counts().reset_index()
@@ -72,7 +64,7 @@ def exact_copies(X: NDArray, y: NDArray) -> Copies:
     if (times := np.gcd.reduce(members["count"])) > 1 and len(members) >= FEWEST_SETS:
         doubt = f"every row occurs {times} times, or a multiple of that"
     is_settled = is_copy.sum() > is_unexplained.sum() / 2
-    return Copies(only(sets, is_copy[sets]), "" if is_settled else doubt)
+    return only(sets, is_copy[sets]), "" if is_settled else doubt
 
 
 def text_copies(texts: NDArray, y: NDArray) -> NDArray:
@@ -87,10 +79,6 @@ def text_copies(texts: NDArray, y: NDArray) -> NDArray:
     return only(sets, (is_long & is_pure & ~_is_default(np.bincount(sets)))[sets])
 
 
-def _codes(column: NDArray) -> NDArray:
-    return pd.factorize(column, use_na_sentinel=False)[0]
-
-
 def _chance_of_a_copy(distinct: NDArray, n_rows: int) -> NDArray:
     """For each distinct row, a generous estimate of the chance that another case equals it.
 
@@ -101,7 +89,7 @@ def _chance_of_a_copy(distinct: NDArray, n_rows: int) -> NDArray:
     n_distinct, columns = len(distinct), _without_one_hot(distinct)
     near_misses, log_share, n_ways = np.zeros(n_distinct), np.zeros(n_distinct), 0.0
     for column, others in zip(columns, _without_each(columns), strict=True):
-        if len(counts := np.bincount(codes := _codes(column))) == 1:
+        if len(counts := np.bincount(codes := joined(column))) == 1:
             continue
         # Rounding lets two cases share even a value that only one distinct row has.
         steps = np.diff(np.unique(column[~np.isnan(column)]))
@@ -117,9 +105,9 @@ def _chance_of_a_copy(distinct: NDArray, n_rows: int) -> NDArray:
 def _without_each(columns: Sequence[NDArray]) -> Iterator[NDArray]:
     """For each column, number the rows by their values in all other columns."""
     factors = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64)
-    parts = [_codes(c).astype(np.uint64) * f for c, f in zip(columns, factors, strict=True)]
+    parts = [joined(c).astype(np.uint64) * f for c, f in zip(columns, factors, strict=True)]
     whole = sum(parts, np.uint64(0))
-    return (_codes(whole - part) for part in parts)
+    return (joined(whole - part) for part in parts)
 
 
 def column_that_hides_copies(X: NDArray) -> int | None:
@@ -155,7 +143,7 @@ def partial_copies(X: NDArray, y: NDArray) -> tuple[NDArray, list[int]]:
     Those columns, which are returned too, act as an identifier: one subject's height and date of
     birth stay the same, while other columns change. X has only numbers and dates.
     """
-    codes = [_codes(column) for column in X.T]
+    codes = [joined(column) for column in X.T]
     rich = [j for j, own in enumerate(codes) if MANY_VALUES <= own.max() < len(y) - FEWEST_SETS]
     shuffled = np.random.default_rng(0).permutation(len(y))
     for j in sorted(rich, key=lambda j: -codes[j].max())[:N_CANDIDATES]:

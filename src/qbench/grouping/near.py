@@ -4,13 +4,13 @@ If rows lie at random in m dimensions, the k-th nearest is within r times the di
 with probability r^(k·m). So a wide gap in a row's distances is no chance.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qbench.grouping.codes import has_kin, joined, linked, only
+from qbench.grouping.codes import has_kin, joined, linked, only, shuffled_with_ranks
 from qbench.support import progress
 
 # A column with fewer values, such as the number of a visit, is no measurement.
@@ -30,8 +30,7 @@ BATCH_ROWS = 5000
 FEW_DISTANCES = 3_000_000
 
 
-@dataclass(frozen=True)
-class _Gaps:
+class _Gaps(NamedTuple):
     """Each row's widest gap. `neighbours` are those before it, padded with the row itself.
 
     `is_rare` says that chance seldom makes such a gap.
@@ -72,13 +71,14 @@ def _close_sets(points: NDArray, labels: NDArray, resolution: float) -> NDArray:
     if (n_neighbours := min(MAX_NEIGHBOURS, len(points) // 3)) < FEWEST_SETS:
         return alone
     # A row with zeros in most columns lies among others like it, in few dimensions.
-    n_free = np.sum([~_is_common(column) for column in points.T], axis=0)
+    codes = map(joined, points.T)
+    n_free = np.sum([np.bincount(own)[own] <= COMMON_SHARE * len(own) for own in codes], axis=0)
 
     def gaps_of(rows: NDArray) -> _Gaps:
         return _find_gaps(*_nearest(points, rows, n_neighbours + 1), resolution, n_free[rows])
 
-    sample = _sample(labels)
-    seen = gaps_of(sample)
+    shuffled, ranks = shuffled_with_ranks(alone, labels)
+    seen = gaps_of(sample := shuffled[ranks < max(SAMPLE_ROWS // len(np.unique(labels)), 1)])
     bar = LIKELY_GAP if seen.proven(LIKELY_GAP).mean() > 0.5 else CLEAR_GAP
     if not _are_common(seen.proven(bar), labels[sample]):
         return _with_large_sets(alone, points, labels, resolution)
@@ -139,17 +139,6 @@ def _measurements(X: NDArray) -> tuple[NDArray, float]:
     return np.ascontiguousarray(np.transpose(columns)), float(np.linalg.norm(steps))
 
 
-def _is_common(column: NDArray) -> NDArray:
-    codes = pd.factorize(column)[0]
-    return np.bincount(codes)[codes] > COMMON_SHARE * len(codes)
-
-
-def _sample(y: NDArray) -> NDArray:
-    rows = np.random.default_rng(0).permutation(len(y))
-    rank_in_class = pd.Series(rows).groupby(y[rows]).cumcount().to_numpy()
-    return rows[rank_in_class < max(SAMPLE_ROWS // len(np.unique(y)), 1)]
-
-
 def _find_gaps(distances: NDArray, nearest: NDArray, resolution: float, n_free: NDArray) -> _Gaps:
     """The first column of both arrays is the row itself. `n_free` bounds each row's dimension."""
     logs = np.log(np.hypot(distances[:, 1:], resolution))
@@ -179,7 +168,5 @@ def _are_common(has_gap: NDArray, y: NDArray) -> bool:
 def _are_clusters(groups: NDArray, y: NDArray) -> bool:
     rows = has_kin(groups)
     in_class = pd.Series(y).groupby([groups, y]).transform("size").to_numpy() / np.bincount(y)[y]
-    return bool(
-        len(np.unique(groups[rows])) < FEWEST_SETS
-        or np.median(in_class[rows]) > 1 / FEWEST_SETS_IN_CLASS
-    )
+    are_few = len(np.unique(groups[rows])) < FEWEST_SETS
+    return bool(are_few or np.median(in_class[rows]) > 1 / FEWEST_SETS_IN_CLASS)

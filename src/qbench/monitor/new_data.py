@@ -14,9 +14,8 @@ from qbench.data.dataset import LEFT_OUT, Dataset
 from qbench.data.description import Description, is_of_images
 from qbench.data.groups import find_copies
 from qbench.data.images.own import open_new_images, read_new_labels
-from qbench.data.tabular.new_levels import level_codes
-from qbench.data.tabular.subjects import column_groups
-from qbench.data.tabular.weights import read_weights
+from qbench.data.tabular.new_rows import level_codes
+from qbench.data.tabular.roles import column_groups, read_weights
 from qbench.grouping.codes import joined
 from qbench.monitor.words import SHOWN
 from qbench.saved.model import SavedModel

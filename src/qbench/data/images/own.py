@@ -14,7 +14,7 @@ from qbench.data.images.arrays import Array, open_arrays
 from qbench.data.images.listing import SUFFIXES, list_files
 from qbench.data.images.pixels import Images
 from qbench.data.sources.source import Source
-from qbench.data.tabular.target import as_indices, check_classes, read_target
+from qbench.data.tabular.roles import as_indices, check_classes, read_target
 from qbench.support.errors import QbenchError, suggest
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import ascending
@@ -74,7 +74,7 @@ def _open_folders(folder: Path, source: Source) -> tuple[Dataset, Images]:
     position = {label: i for i, label in enumerate(classes)}
     y = np.array([position[label] for label in labels], np.int64)
     where = f"{folder}, read as one folder per class,"
-    warnings = check_classes(where, classes, y, bool(source.classes))
+    warnings = check_classes(where, classes, y, source.classes)
     if others:
         warnings.append(
             f"Files that are not images in a class's folder are left out: {len(others):,}, such as "
@@ -102,7 +102,7 @@ def _open_npz(path: Path, source: Source) -> tuple[Dataset, Images]:
     table = Table.from_frame(pd.DataFrame({name: labels}), name=str(path))
     target = read_target(table, table.columns[0], source.classes, is_categorical=False)
     classes, y = target.levels or [], as_indices(target.values)
-    warnings = table.warnings + check_classes(f"{path}: {name!r}", classes, y, bool(source.classes))
+    warnings = table.warnings + check_classes(f"{path}: {name!r}", classes, y, source.classes)
     notes = [f"Read as an .npz, with the labels in {name!r}."]
     data = Dataset(np.empty((len(y), 0)), y, classes, warnings=warnings, notes=notes)
     return data, pixels.array_images(path, array)

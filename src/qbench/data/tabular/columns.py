@@ -12,7 +12,7 @@ from qbench.tables.cells import CATEGORIES
 from qbench.tables.dates import holds_dates, read_dates
 from qbench.tables.table import Table
 from qbench.tables.values.notation import FEW
-from qbench.tables.values.spelling import PLAIN_NUMBER, fold, identity
+from qbench.tables.values.spelling import MISSING, PLAIN_NUMBER, fold, identity
 
 # 12 kg, <0.5 or EUR 3.50.
 AMOUNT = re.compile(r"[<>≤≥~]?=? ?[-+]?\d[\d.,]* ?[^\d\s]{0,8}|\D{1,4}\d[\d,]*[.,]\d+")
@@ -33,14 +33,15 @@ class Column:
     last_year: int | None = None
     is_text: bool = False
 
+    def filled(self, used: NDArray) -> NDArray:
+        return self.values[used & ~np.isnan(self.values)]
+
     def without_unused_levels(self, used: NDArray) -> Self:
         """Keep the levels of the rows where `used` is true. The other rows become missing."""
         if self.levels is None:
             return self
-        filled = used & ~np.isnan(self.values)
-        present, codes = np.unique(self.values[filled], return_inverse=True)
-        values = np.full(len(used), np.nan)
-        values[filled] = codes
+        present = np.unique(self.filled(used))
+        values = np.where(used & ~np.isnan(self.values), present.searchsorted(self.values), np.nan)
         return replace(self, values=values, levels=[self.levels[int(i)] for i in present])
 
     @property
@@ -83,6 +84,20 @@ def read_category(table: Table, name: str, listed: list[str] | None = None) -> C
     return Column(name, np.array([*map(position.get, labels), np.nan])[codes], listed)
 
 
+def read_strings(table: Table, name: str, wanted: NDArray | bool = True) -> NDArray:
+    """Each row's cell as it is written, or None if it is missing or not wanted."""
+    cells, index = table.spellings(name)
+    markers = {"", *MISSING, *table.markers}
+    strings = [None if fold(cell) in markers else cell for cell in cells]
+    return np.array([*strings, None], object)[np.where(wanted, index, -1)]
+
+
+def read_text(table: Table, name: str) -> Column:
+    """Its number is its length, in characters."""
+    lengths = [np.nan if text is None else len(text) for text in read_strings(table, name)]
+    return Column(name, np.array(lengths, np.float64), is_text=True)
+
+
 def remark_on_spellings(table: Table, column: Column) -> None:
     """Give the table a note on what was read as missing, and warnings of similar spellings."""
     # Among a few numbers, "None" may be a grade, and 3.10 a version. Among measurements, neither.
@@ -97,11 +112,11 @@ def remark_on_spellings(table: Table, column: Column) -> None:
     for spelling, code in sorted(zip(spellings, codes.tolist(), strict=True)):
         if np.isnan(code):
             markers += [spelling] * (fold(spelling) not in table.markers | {"", "?"})
-        elif not (PLAIN_NUMBER.fullmatch(spelling) and identity(spelling) == fold(spelling)):
-            alike.setdefault(fold(spelling), {})[spelling] = code
         else:
             # 1 and 1.0 are one spelling here.
-            alike.setdefault(fold(spelling), {})[fold(spelling)] = code
+            key = fold(spelling)
+            is_plain = PLAIN_NUMBER.fullmatch(spelling) and identity(spelling) == key
+            alike.setdefault(key, {})[key if is_plain else spelling] = code
     if shown := ", ".join(map(repr, markers)):
         table.notes.append(f"In {name!r}, {shown} is read as missing. If it is a value, {LIST}")
     warnings = {}

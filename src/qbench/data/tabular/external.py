@@ -10,10 +10,8 @@ from qbench.data.dataset import LEFT_OUT, Dataset
 from qbench.data.groups import find_copies, spread
 from qbench.data.sources.source import Source
 from qbench.data.sources.tables import open_test_table
-from qbench.data.tabular.new_levels import level_codes
-from qbench.data.tabular.new_rows import find_columns, read_numbers_and_strings
-from qbench.data.tabular.target import NO_LABEL, as_indices
-from qbench.data.tabular.weights import read_weights
+from qbench.data.tabular.new_rows import find_columns, level_codes, read_numbers_and_strings
+from qbench.data.tabular.roles import NO_LABEL, as_indices, read_weights
 from qbench.grouping.codes import is_grouped, joined, only
 from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
@@ -40,7 +38,12 @@ def add_test_rows(
     y = as_indices(codes)
     if source.drop_incomplete:
         y[np.isnan(X).any(axis=1)] = LEFT_OUT
-    weights = _test_weights(table, source.weights, y, warnings)
+    weights = np.ones(len(y))
+    if (name := source.weights) and table.has(name):
+        weights = read_weights(table, name, y != LEFT_OUT)
+        y[weights == 0] = LEFT_OUT
+    elif name:
+        warnings.append(f"It has no column {name!r}, so its rows count as a simple random sample.")
     if not (used := y != LEFT_OUT).any():
         wanted = "a label and no empty cell" if source.drop_incomplete else "a label"
         raise QbenchError(
@@ -69,13 +72,12 @@ def add_test_rows(
             )
     if absent := [name for name in identifiers if not table.has(name)]:
         warnings.append(f"It has no column {absent[0]!r}, so {UNCHECKED}.")
+    earlier = data.sample_weight
     both = replace(
         data,
         X=np.concatenate([data.X, X]),
         y=np.concatenate([data.y, y]),
-        sample_weight=None
-        if data.sample_weight is None
-        else np.append(data.sample_weight, weights),
+        sample_weight=None if earlier is None else np.append(earlier, weights),
         n_official_test=len(y),
         types=types,
         strings={
@@ -98,22 +100,9 @@ def add_test_rows(
     return replace(both, kin=kin, groups=np.concatenate([earlier, earlier.max() + 1 + own]))
 
 
-def _test_weights(table: Table, name: str | None, y: NDArray, warnings: list[str]) -> NDArray:
-    """Also leave out the rows with the weight 0."""
-    if name and table.has(name):
-        weights = read_weights(table, name, y != LEFT_OUT)
-        y[weights == 0] = LEFT_OUT
-        return weights
-    if name:
-        warnings.append(f"It has no column {name!r}, so its rows count as a simple random sample.")
-    return np.ones(len(y))
-
-
 def _values(developed: Table, table: Table, name: str) -> NDArray:
     """The groups that a column forms in both files together."""
-    texts = []
-    for each in (developed, table):
-        labels, codes = each.labels(name)
-        texts.append(np.array([*labels, None], object)[codes])
+    read = developed.labels(name), table.labels(name)
+    texts = [np.array([*labels, None], object)[codes] for labels, codes in read]
     codes = pd.factorize(np.concatenate(texts))[0]
     return only(codes, codes >= 0)

@@ -1,10 +1,10 @@
 """Warn of data leakage, which makes test scores too good. No model uses what is fitted here."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
+from qbench.grouping.codes import shuffled_with_ranks
 
 # A column leaks the label if it avoids this share of the errors of always guessing the
 # largest class. Unlike accuracy, this means the same for balanced and for rare classes.
@@ -16,9 +16,10 @@ ADVICE = "If it is not known before the label is, leave it out with --drop (in a
 
 
 def leak_warnings(data: Dataset) -> list[str]:
-    rows = _sample(data)
-    y = data.y[rows]
-    warnings = []
+    # Subsample a large table, but keep enough rows of each rare class.
+    rows, ranks = shuffled_with_ranks(data.rows, data.y)
+    rows = rows[(np.arange(len(rows)) < MAX_ROWS) | (ranks < 5 * MIN_ERRORS)]
+    y, warnings = data.y[rows], []
     for (name, levels), column in zip(data.columns.items(), data.X.T, strict=True):
         values = column[rows]
         if (label := _class_of_missing(np.isnan(values), y)) is not None:
@@ -31,13 +32,6 @@ def leak_warnings(data: Dataset) -> list[str]:
                 f"{name!r} predicts the label almost alone, so it may leak it. {ADVICE}"
             )
     return warnings
-
-
-def _sample(data: Dataset) -> NDArray:
-    """Subsample a large table, but keep enough rows of each rare class."""
-    rows = np.random.default_rng(0).permutation(data.rows)
-    rank_in_class = pd.Series(rows).groupby(data.y[rows]).cumcount().to_numpy()
-    return rows[(np.arange(len(rows)) < MAX_ROWS) | (rank_in_class < 5 * MIN_ERRORS)]
 
 
 def _is_leak(errors: NDArray | int, baseline_errors: NDArray | int) -> NDArray:

@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from qbench.data.cells import Strings, with_strings
 from qbench.data.description import Description, input_columns
-from qbench.data.tabular.new_levels import booleans_as_numbers, level_codes
-from qbench.data.tabular.texts import read_strings, read_text
+from qbench.data.tabular.columns import read_strings, read_text
 from qbench.support.errors import QbenchError
 from qbench.tables.dates import AmbiguousDatesError, read_dates
 from qbench.tables.table import Table
+from qbench.tables.values import spelling
+from qbench.tables.values.spelling import MISSING, MISSING_AMONG_NUMBERS, PLAIN_NUMBER, TRUTH, fold
 
 # In widths of the training range. Farther out, a scaled value's square may overflow a float32.
 FARTHEST = 1e15
+SHOWN = 5
 
 
 def read_new_rows(table: Table, description: Description) -> tuple[NDArray, list[str]]:
@@ -34,7 +36,7 @@ def read_numbers_and_strings(
     table = table.read_like(description["missing"], description["decimal_marks"])
     found = find_columns(table, input_columns(description))
     columns, texts = description["columns"], description.get("texts", [])
-    X, unseen = np.empty((table.n_rows, len(columns))), {}
+    X, unseen, strings = np.empty((table.n_rows, len(columns))), {}, {}
     warnings = table.warnings + _position_warnings(table, description)
     for i, (name, levels) in enumerate(columns.items()):
         if levels is not None:
@@ -46,15 +48,11 @@ def read_numbers_and_strings(
         elif name in description["dates"]:
             X[:, i] = _days(table, name, description, warnings)
         else:
-            seen = description["ranges"].get(name)
-            X[:, i] = _numbers(table, found[name], seen or [0, 1])
-            if seen:
-                warnings += _range_warnings(table, found[name], X[:, i], seen)
+            X[:, i] = _numbers(table, found[name], description["ranges"].get(name), warnings)
         if np.isnan(X[:, i]).all():
             warnings.append(f"{found[name]!r} is missing in every row.")
     if table.n_blank_rows:
         warnings.append("Empty lines get no prediction, so `row` does not follow the line numbers.")
-    strings = {}
     for name in wanted:
         if name not in columns or name in texts or name in description["dates"]:
             strings[name] = read_strings(table, name)
@@ -63,10 +61,11 @@ def read_numbers_and_strings(
     return X, strings, warnings
 
 
-def _numbers(table: Table, name: str, seen: list[float]) -> NDArray:
-    if set(seen) <= {0, 1} and (truths := booleans_as_numbers(table, name)) is not None:
-        return truths
-    values, (low, high) = table.numbers(name).astype(np.float64), seen
+def _numbers(table: Table, name: str, seen: list[float] | None, warnings: list[str]) -> NDArray:
+    """`seen` is the training range. Values far outside it may be in another unit."""
+    low, high = seen or (0, 1)
+    truths = _booleans_as_numbers(table, name) if {low, high} <= {0, 1} else None
+    values = table.numbers(name).astype(np.float64) if truths is None else truths
     margin = FARTHEST * (high - low or 1)
     if (too_far := (values < low - margin) | (values > high + margin)).any():
         row = int(too_far.argmax())
@@ -75,22 +74,16 @@ def _numbers(table: Table, name: str, seen: list[float]) -> NDArray:
             f"model that was trained on {low:g} to {high:g}. Correct it. If it means a missing "
             "value, leave it empty, or name it with --missing."
         )
-    return values
-
-
-def _range_warnings(table: Table, name: str, values: NDArray, seen: list[float]) -> list[str]:
-    """Warn of values far outside the training range, which may be in another unit."""
-    low, high = seen
     far = (values < low - (high - low)) | (values > high + (high - low))
     # The lower limit above is often negative, so it misses values that are 100 times too small.
     far |= (low > 0) & (values > 0) & (values < low / 10) & (high < 100 * low)
-    if not far.any():
-        return []
-    row = int(far.argmax())
-    return [
-        f"{name!r} is far outside its training range, {low:g} to {high:g}, in {far.sum():,} of "
-        f"{len(far):,} rows, first on {table.place(row)} ({values[row]:g}). Check its unit."
-    ]
+    if seen and far.any():
+        warnings.append(
+            f"{name!r} is far outside its training range, {low:g} to {high:g}, in {far.sum():,} of "
+            f"{len(far):,} rows, first on {table.place(int(far.argmax()))} ({values[far][0]:g}). "
+            "Check its unit."
+        )
+    return values
 
 
 def find_columns(
@@ -140,3 +133,70 @@ def _days(table: Table, name: str, description: Description, warnings: list[str]
     compared = "as" if order == trained_order else "unlike those"
     warnings.append(f"The dates in {name!r} are read with the {order}, {compared} in training.")
     return days
+
+
+def level_codes(
+    table: Table,
+    name: str,
+    levels: list[str],
+    warnings: list[str],
+    value_labels: dict[str, str] | None = None,
+) -> NDArray:
+    """An unseen category gets an index past the levels. `value_labels` are those of training."""
+    labels, index = table.labels(name, levels)
+    markers = MISSING_AMONG_NUMBERS if all(map(PLAIN_NUMBER.fullmatch, levels)) else MISSING
+    code_of = {label: np.nan for label in labels if label.lower() in markers}
+    by_truth = {TRUTH.get(fold(level)): float(i) for i, level in enumerate(levels)}
+    if is_boolean := None not in by_truth and len(by_truth) == len(levels):
+        truths = {label: TRUTH.get(fold(label)) for label in labels}
+        code_of |= {label: by_truth[truth] for label, truth in truths.items() if truth in by_truth}
+    position = {level: float(i) for i, level in enumerate(levels)}
+    # One table may hold a code where the other holds its label.
+    own = table.value_labels.get(table.find(name), {})
+    trained = (value_labels or {}).items()
+    for code, label in [*(pair for pair in trained if pair[0] not in own), *own.items()]:
+        if label in position:
+            code_of[code] = position[label]
+        elif code in position:
+            code_of[label] = position[code]
+    code_of |= position
+    codes = np.array([*(code_of.get(label, len(levels)) for label in labels), np.nan])[index]
+    if unseen := [repr(label) for label in labels if label not in code_of]:
+        effect = " They count as none of the known ones." * (len(levels) != 2)
+        warnings.append(
+            f"{name!r} has categories that training did not see, in "
+            f"{(codes == len(levels)).sum():,} of {len(codes):,} rows: {_some(unseen)}.{effect}"
+        )
+    if not is_boolean and (loose := _loose_matches(table, name, levels, codes)):
+        warnings.append(
+            f"{name!r} has values that only look like training's: {_some(loose)}. If they are "
+            "other categories, give them other names."
+        )
+    return codes
+
+
+def _booleans_as_numbers(table: Table, name: str) -> NDArray | None:
+    """Read True and False, or yes and no, as 1 and 0. Give None for any other column."""
+    if not any(fold(cell) in TRUTH and cell.isalpha() for cell in table.spellings(name)[0]):
+        return None
+    labels, index = table.labels(name)
+    if not {*map(fold, labels)} <= {*TRUTH, *MISSING_AMONG_NUMBERS}:
+        return None
+    return np.array([*(TRUTH.get(fold(label), np.nan) for label in labels), np.nan])[index]
+
+
+def _loose_matches(table: Table, name: str, levels: list[str], codes: NDArray) -> list[str]:
+    """List the matches that may join different things, such as aa with AA, or 3.1 with 3.10."""
+    cells, index = table.spellings(name)
+    matched = np.empty(len(cells))
+    matched[index] = codes
+    pairs = ((c, levels[int(i)]) for c, i in zip(cells, matched, strict=True) if i < len(levels))
+    return [
+        f"{cell!r} is read as {level!r}"
+        for cell, level in pairs
+        if fold(cell) == fold(level) and spelling.identity(cell) != spelling.identity(level)
+    ]
+
+
+def _some(texts: list[str]) -> str:
+    return ", ".join(texts[:SHOWN]) + (", ..." if len(texts) > SHOWN else "")

@@ -16,22 +16,18 @@ from qbench.data.groups import with_copies_grouped
 from qbench.data.sources.openml import read_test_folds
 from qbench.data.sources.source import Source
 from qbench.data.sources.tables import open_source, target_of
-from qbench.data.tabular.centres import read_centres
-from qbench.data.tabular.columns import Column, read_category, read_feature, remark_on_spellings
-from qbench.data.tabular.external import add_test_rows
-from qbench.data.tabular.identifiers import (
-    OWN_STRINGS,
-    PHRASES,
-    may_be_identifier,
-    read_identifier,
-    why_useless,
+from qbench.data.tabular import identifiers, roles
+from qbench.data.tabular.columns import (
+    Column,
+    read_category,
+    read_feature,
+    read_strings,
+    read_text,
+    remark_on_spellings,
 )
+from qbench.data.tabular.external import add_test_rows
+from qbench.data.tabular.identifiers import OWN_STRINGS, PHRASES, may_be_identifier
 from qbench.data.tabular.leaks import leak_warnings
-from qbench.data.tabular.subjects import find_identifiers, read_subjects
-from qbench.data.tabular.target import as_indices, check_classes, read_target
-from qbench.data.tabular.texts import read_strings, read_text, what_strings_are
-from qbench.data.tabular.times import read_times
-from qbench.data.tabular.weights import describe_weights, read_weights
 from qbench.support.errors import QbenchError
 from qbench.tables.dates import AmbiguousDatesError
 from qbench.tables.table import Table
@@ -41,20 +37,25 @@ MAX_BASELINE_LEVELS = 50
 HOW_TO_KEEP = "To use it, name it with --keep (in a study, `keep`)."
 HOW_TO_USE_TEXT = "To use its words, name it with --text (in a study, `text`)."
 HOW_TO_DROP = "leave it out with --drop (in a study, `drop`)."
+ROLES = ("target", "group", "time", "baseline", "weights", "centres")
+NO_FEATURE = {
+    "group": "it only keeps its rows in one fold.",
+    "time": f"it only says which rows are tested. {HOW_TO_KEEP}",
+    "weights": "it only says how much each row counts.",
+    "centres": "it only says which rows are tested together.",
+}
 
 
 def read_table(source: Source) -> Dataset:
-    table = open_source(source)
-    is_named, source = source.target, source.model_copy(update={"target": target_of(source)})
-    source = _with_exact_names(source, table)
-    source = _as_declared(source, table) if source.openml else source
-    data, identifiers = _build(table, source)
+    table, is_target_named = open_source(source), source.target
+    source = _with_exact_names(source.model_copy(update={"target": target_of(source)}), table)
+    data, id_names = _build(table, source)
     if source.openml:
         folds = read_test_folds(source.openml, len(data.y)) if source.openml.task else None
-        data = replace(data, test_folds=folds, target=None if is_named else source.target)
+        data = replace(data, test_folds=folds, target=None if is_target_named else source.target)
     data = developed = with_copies_grouped(data, str(table.path), source.no_group)
     if source.test:
-        data = add_test_rows(developed, table, source, identifiers)
+        data = add_test_rows(developed, table, source, id_names)
     if name := source.baseline:
         # Up to here it was a feature, so that a test file's is read in the same way.
         data, developed = _set_baseline_apart(data, name), developed.without_feature(name)
@@ -62,111 +63,83 @@ def read_table(source: Source) -> Dataset:
     return replace(data, warnings=leak_warnings(developed) + data.warnings)
 
 
+def _by_role(source: Source) -> dict[str, str]:
+    return {role: name for role in ROLES if (name := getattr(source, role))}
+
+
 def _with_exact_names(source: Source, table: Table) -> Source:
     """Spell each column as the table does. Those with `levels` become `categorical` too."""
-    roles = ("target", "group", "time", "baseline", "weights", "centres")
-    single = {role: table.find(name) for role in roles if (name := getattr(source, role))}
+    single = {role: table.find(name) for role, name in _by_role(source).items()}
     levels = {table.find(name): listed for name, listed in source.levels.items()}
-    named = {
-        "categorical": [*source.categorical, *levels],
-        "keep": source.keep,
-        "drop": source.drop,
-        "text": source.text,
-    }
-    lists = {field: list(map(table.find, names)) for field, names in named.items()}
+    fields = ("categorical", "keep", "drop", "text")
+    lists = {field: list(map(table.find, getattr(source, field))) for field in fields}
+    lists["categorical"] += levels
+    # OpenML states each column's type, and has left out the identifiers of its rows. So digits in
+    # a column of text are codes, and a category is a feature even if named like an id.
+    for name, kind in table.declared.items() if source.openml else ():
+        is_free = name not in (*single.values(), *lists["drop"])
+        if is_free and kind == "untyped" and table.is_numeric(name):
+            lists["categorical"].append(name)
+        elif is_free and kind == "category" and len(table.labels(name)[0]) > 1:
+            lists["keep"].append(name)
     return source.model_copy(update={**single, **lists, "levels": levels})
-
-
-def _as_declared(source: Source, table: Table) -> Source:
-    """OpenML states each column's type, and has left out the identifiers of its rows."""
-    roles = (
-        source.target,
-        source.group,
-        source.time,
-        source.baseline,
-        source.centres,
-        *source.drop,
-    )
-    kinds = {name: kind for name, kind in table.declared.items() if name not in roles}
-    # So digits in a column of text are codes, and a category is a feature even if named like an id.
-    codes = [name for name, kind in kinds.items() if kind == "untyped" and table.is_numeric(name)]
-    kept = [n for n, kind in kinds.items() if kind == "category" and len(table.labels(n)[0]) > 1]
-    changes = {"categorical": source.categorical + codes, "keep": source.keep + kept}
-    return source.model_copy(update=changes)
 
 
 def _dropped_on_request(table: Table, source: Source) -> dict[str, str]:
     """Return the columns that the settings make no feature, with the reasons."""
-    target, group, time, baseline = source.target, source.group, source.time, source.baseline
-    for name, role in ((target, "the target"), *((name, "kept") for name in source.keep)):
+    for name, role in ((source.target, "the target"), *((name, "kept") for name in source.keep)):
         if name in source.drop:
             raise QbenchError(f"{table.path}: {name!r} is both {role} and dropped. Choose one.")
-    roles = {"target": target, "group": group, "time": time, "baseline": baseline}
-    roles["weights"] = weights = source.weights
-    roles["centres"] = centres = source.centres
-    roles["a feature"] = next((n for n in (baseline, weights, centres) if n in source.keep), None)
-    for (first, one), (second, other) in combinations(roles.items(), 2):
-        if (
-            one
-            and one == other
-            and (first, second) not in (("group", "time"), ("group", "centres"))
-        ):
-            raise QbenchError(f"{table.path}: {one!r} cannot be both {first} and {second}.")
-    others = {"dropped": source.drop, "categorical": source.categorical}
-    for role, names in (others | {role: [name] for role, name in roles.items()}).items():
-        if both := [name for name in source.text if name in names]:
-            raise QbenchError(f"{table.path}: {both[0]!r} cannot be both text and {role}.")
-    dropped = {name: "left out on request." for name in source.drop if name != baseline}
-    if group and group not in source.keep:
-        dropped[group] = "group: it only keeps its rows in one fold."
-    if time and time not in source.keep:
-        dropped[time] = f"time: it only says which rows are tested. {HOW_TO_KEEP}"
-    if weights:
-        dropped[weights] = "weights: it only says how much each row counts."
-    if centres:
-        dropped[centres] = "centres: it only says which rows are tested together."
-    return dropped
+    uses = list(_by_role(source).items())
+    no_features = source.baseline, source.weights, source.centres
+    uses += [("a feature", name) for name in source.keep if name in no_features]
+    for (first, name), (second, other) in combinations(uses, 2):
+        if name == other and (first, second) not in (("group", "time"), ("group", "centres")):
+            raise QbenchError(f"{table.path}: {name!r} cannot be both {first} and {second}.")
+    uses += [("dropped", name) for name in source.drop]
+    for role, name in uses + [("categorical", name) for name in source.categorical]:
+        if name in source.text:
+            raise QbenchError(f"{table.path}: {name!r} cannot be both text and {role}.")
+    dropped = {name: "left out on request." for name in source.drop if name != source.baseline}
+    unkept = ((role, name) for role, name in uses if name not in source.keep)
+    return dropped | {n: f"{role}: {NO_FEATURE[role]}" for role, n in unkept if role in NO_FEATURE}
 
 
 def _build(table: Table, source: Source) -> tuple[Dataset, list[str]]:
     """Return the data set, and the names of the table's identifiers."""
     dropped, label = _dropped_on_request(table, source), str(source.target)
-    is_declared = table.declared.get(label) not in (None, "number")
-    target = read_target(table, label, source.classes, is_declared or label in source.categorical)
+    is_declared = table.declared.get(label) not in (None, "number") or label in source.categorical
+    target = roles.read_target(table, label, source.classes, is_declared)
     remark_on_spellings(table, target)
-    used, times = ~np.isnan(target.values), None
-    if source.time:
-        times = _read_times(table, source.time, source.levels.get(source.time), used)
+    used, times, weights, centres = ~np.isnan(target.values), None, None, None
+    if name := source.time:
+        times = roles.read_order(table, name, source.levels.get(name), used)
         used &= ~np.isnan(times)
-    weights = centres = None
-    if source.centres:
-        centres = read_centres(table, source.centres, source.levels.get(source.centres), used)
+    if name := source.centres:
+        centres = roles.read_centres(table, name, source.levels.get(name), used)
         used &= ~np.isnan(centres.values)
-    if source.weights:
-        weights = read_weights(table, source.weights, used)
-        table.notes += [describe_weights(source.weights, weights[used])] if used.any() else []
+    if name := source.weights:
+        weights = roles.read_weights(table, name, used)
+        table.notes += [roles.describe_weights(name, weights[used])] if used.any() else []
         used &= weights > 0
-    roles = (label, source.time, source.baseline, source.group, source.weights, source.centres)
-    others = [name for name in table.columns if name not in (*roles, *source.text)]
-    identifiers = find_identifiers(table, others, used)
-    features: list[Column] = []
-    for name in [n for n in table.columns if n != label and n not in dropped]:
-        if isinstance(found := _read_feature(table, source, name, name in identifiers, used), str):
-            dropped[name] = found
-        else:
-            features.append(found)
+    taken = {*_by_role(source).values(), *source.text}
+    others = [name for name in table.columns if name not in taken]
+    id_names = identifiers.find_identifiers(table, others, used)
+    wanted = [name for name in table.columns if name != label and name not in dropped]
+    read = {name: _read_feature(table, source, name, name in id_names, used) for name in wanted}
+    dropped |= {name: why for name, why in read.items() if isinstance(why, str)}
+    features = [column for column in read.values() if isinstance(column, Column)]
     if all(column.name == source.baseline for column in features):
         reasons = "".join(f" {n!r} is dropped as {why}" for n, why in dropped.items())
         raise QbenchError(f"{table.path} has no column left except the target.{reasons}")
     if source.drop_incomplete:
-        for column in features:
-            used &= ~np.isnan(column.values)
+        used &= ~np.any([np.isnan(column.values) for column in features], axis=0)
         table.notes.append(f"{used.sum():,} of {len(used):,} rows are complete, and are used.")
 
     # Unused rows become NaN and are not removed, so each row keeps its position in the source.
     target = target if source.classes else target.without_unused_levels(used)
-    classes, y = target.levels or [], np.where(used, as_indices(target.values), LEFT_OUT)
-    table.warnings += check_classes(f"{table.path}: {label!r}", classes, y, bool(source.classes))
+    classes, y = target.levels or [], np.where(used, roles.as_indices(target.values), LEFT_OUT)
+    table.warnings += roles.check_classes(f"{table.path}: {label!r}", classes, y, source.classes)
     features = [c if c.name in source.levels else c.without_unused_levels(used) for c in features]
     X = np.column_stack([column.values for column in features])
     X[~used] = np.nan
@@ -178,10 +151,11 @@ def _build(table: Table, source: Source) -> tuple[Dataset, list[str]]:
         for name, levels in columns.items()
         if levels and len(levels) > limit
     ]
-    group, groups, kin = read_subjects(table, source, identifiers, y)
+    group, groups, kin = roles.read_subjects(table, source, id_names, y)
     # A pipeline that names a column gets it, unless the settings keep it from all models.
     hidden = {label, source.centres, source.weights, source.baseline, *source.drop}
     types = {name: table.pandas_type(name) for name in table.columns if name not in hidden}
+    coded = {label, *(name for name, levels in columns.items() if levels)}
     written = {*dropped, *(column.name for column in features if column.is_text or column.is_date)}
     centres = centres and centres.without_unused_levels(used)
     data = Dataset(
@@ -193,7 +167,7 @@ def _build(table: Table, source: Source) -> tuple[Dataset, list[str]]:
         kin=kin,
         group=group,
         times=times,
-        centres=None if centres is None else as_indices(centres.values),
+        centres=None if centres is None else roles.as_indices(centres.values),
         centre_names=None if centres is None else np.array(centres.levels),
         sample_weight=weights,
         weights=source.weights,
@@ -204,9 +178,7 @@ def _build(table: Table, source: Source) -> tuple[Dataset, list[str]]:
         last_years={column.name: column.last_year for column in features if column.last_year},
         missing=source.reading.missing,
         decimal_marks=table.decimal_marks,
-        value_labels={
-            n: own for n, own in table.value_labels.items() if n == label or columns.get(n)
-        },
+        value_labels={name: own for name, own in table.value_labels.items() if name in coded},
         ranges={
             column.name: [float(np.nanmin(values)), float(np.nanmax(values))]
             for column, values in zip(features, X.T, strict=True)
@@ -216,24 +188,7 @@ def _build(table: Table, source: Source) -> tuple[Dataset, list[str]]:
         warnings=table.warnings,
         notes=table.notes,
     )
-    return data, identifiers
-
-
-def _read_times(table: Table, name: str, listed: list[str] | None, used: NDArray) -> NDArray:
-    times = read_times(table, name, listed)
-    if (undated := used & np.isnan(times.values)).any():
-        table.warnings.append(
-            f"Rows with no {name!r} are left out: {undated.sum():,} of {used.sum():,}, "
-            f"first on {table.place(int(undated.argmax()))}."
-        )
-    if len(levels := times.without_unused_levels(used).levels or []) < 2:
-        found = f"one time only, {levels[0]!r}" if levels else "no time"
-        raise QbenchError(
-            f"{table.path}: {name!r} holds {found}, so there are no later rows to test on. Name "
-            "another column, or leave out --time (in a study, `time`)."
-        )
-    table.notes.append(f"{name!r} runs from {levels[0]} to {levels[-1]}.")
-    return times.values
+    return data, id_names
 
 
 def _read_feature(
@@ -248,7 +203,7 @@ def _read_feature(
         remark_on_spellings(table, column := read_category(table, name, source.levels.get(name)))
         return column
     try:
-        column = (read_identifier if is_identifier else read_feature)(table, name)
+        column = (identifiers.read_identifier if is_identifier else read_feature)(table, name)
     except AmbiguousDatesError as error:
         if name in source.keep:
             raise
@@ -264,19 +219,12 @@ def _read_feature(
             f"{name!r} holds digits, but the file declares it as text, so it is read as "
             "categories. To use it as measurements, save it with a numeric type."
         )
-    why = why_useless(column, used)
+    why = identifiers.why_useless(column, used)
     # The scores of a published table are known for the columns that it has always had.
     if why in (PHRASES, OWN_STRINGS) and source.path:
-        found = what_strings_are(column, used)
-        if found == "text":
+        if (found := identifiers.what_strings_are(column, used)) == "text":
             return read_text(table, name)
-        why = (
-            None
-            if found == "category"
-            else f"identifier: it holds {found}"
-            if found
-            else OWN_STRINGS
-        )
+        why = {"category": None, None: OWN_STRINGS}.get(found, f"identifier: it holds {found}")
     if why and name not in source.keep:
         has_words = why == PHRASES or any(" " in level for level in (column.levels or [])[:20])
         is_wordy = has_words and len(column.levels or ()) > FEW
@@ -285,12 +233,8 @@ def _read_feature(
     if column.is_date:
         order = f", {column.date_order}" if column.date_order else ""
         table.notes.append(f"{name!r} holds dates{order}, and is used as a number of days.")
-    is_declared = table.declared.get(name) == "category"
-    if (
-        column.holds_amounts
-        and not is_declared
-        and re.search(r"[^-+\d., ]", "".join(column.levels or ()))
-    ):
+    has_units = column.holds_amounts and re.search(r"[^-+\d., ]", "".join(column.levels or ()))
+    if has_units and table.declared.get(name) != "category":
         table.warnings.append(
             f"{name!r} is read as categories, since its numbers carry a unit or a sign. "
             "Remove those from the cells to use them as numbers."
