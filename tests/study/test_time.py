@@ -22,7 +22,7 @@ from qbench.orchestration.model_checks import check_code
 from qbench.orchestration.preflight import records_to_rebuild
 from qbench.saved.finalize import finalize
 from qbench.saved.model import SavedModel
-from qbench.study.config.duration import as_seconds
+from qbench.study.config.settings import as_seconds
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.plan.time_limit import NO_TIME, Slot
 from qbench.study.steps.search import search

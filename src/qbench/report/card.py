@@ -17,9 +17,9 @@ from qbench.report.views import CellView, DatasetView, StudyDataset
 from qbench.saved.model import SavedModel
 from qbench.saved.spec import Update
 from qbench.saved.versions import METHODS
+from qbench.study.migration.keys import has_changed
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, DatasetPlan, JobFiles
-from qbench.study.results.changed import has_changed
 from qbench.study.results.records import Record, ScoresRecord
 from qbench.study.results.software import merge_versions
 from qbench.support.errors import QbenchError

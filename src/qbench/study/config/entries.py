@@ -11,7 +11,6 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from qbench.data.sources import source
 from qbench.study.config import settings
-from qbench.study.config.duration import Duration
 from qbench.study.config.settings import BASELINE, CALIBRATORS, ENSEMBLE, Calibrator, Resources
 from qbench.study.config.sweeps import in_words, variants
 from qbench.support.errors import QbenchError, suggest
@@ -45,7 +44,8 @@ class Config(Settings):
     encoding: settings.Encoding
     metrics: Scoring
     reference: str | None
-    time_limit: Duration | None = None  #: such as 10m or 1h30m: the best study that fits
+    #: such as 10m or 1h30m: the best study that fits
+    time_limit: settings.Duration | None = None
     against: Literal["suite", "tabarena"] | None = None  #: place the models among known scores
     #: formats in which the figures are written besides SVG
     figure_formats: list[Literal["pdf", "png"]] = []
@@ -329,14 +329,12 @@ def _layer(*layers: Entry) -> Entry:
             if isinstance(layer.get(field), dict) and isinstance(result.get(other), dict):
                 result[other] = {k: v for k, v in result[other].items() if k not in layer[field]}
         for field, value in layer.items():
-            result[field] = _combine(field, result.get(field), value)
+            earlier = result.get(field)
+            if field in MERGED_MAPPINGS and isinstance(earlier, dict) and isinstance(value, dict):
+                result[field] = earlier | value
+            elif field in MERGED_LISTS and isinstance(earlier, list) and isinstance(value, list):
+                # Dropping one more column must not bring back a leaking one.
+                result[field] = earlier + [item for item in value if item not in earlier]
+            else:
+                result[field] = value
     return result
-
-
-def _combine(field: str, inherited: Any, given: Any) -> Any:
-    if field in MERGED_MAPPINGS and isinstance(inherited, dict) and isinstance(given, dict):
-        return inherited | given
-    if field in MERGED_LISTS and isinstance(inherited, list) and isinstance(given, list):
-        # Dropping one more column must not bring back a leaking one.
-        return inherited + [item for item in given if item not in inherited]
-    return given

@@ -1,9 +1,10 @@
 """The blocks of settings that reach a job. config.yaml holds their defaults, and explains them."""
 
+import re
 from collections.abc import Collection
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from qbench.support.schema import ImportPath, Name, Settings, Value
 
@@ -23,6 +24,8 @@ USUAL_TRIALS = 10
 LEAST_BALANCE, MOST_GROWTH = 0.05, 5
 # The kinds of shift for each kind of data. data/shifts.py makes them.
 SHIFTS = {"table": ["noise", "missing"], "images": ["noise", "blur", "contrast", "rotation"]}
+UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+AMOUNT = r"(\d+\.?\d*|\.\d+) *(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Folds = Annotated[int, Field(ge=2)]
@@ -31,6 +34,23 @@ Strength = Annotated[float, Field(gt=0, le=1)]
 RowLimit = Annotated[int, Field(ge=10)]
 IntRange = tuple[int, int]
 FloatRange = tuple[float, float]
+
+
+def as_seconds(text: Any) -> float:
+    """Read a duration.
+
+    >>> as_seconds("10m"), as_seconds("1h 30min"), as_seconds("1.5 Hours")
+    (600.0, 5400.0, 5400.0)
+    """
+    written = str(text).strip().lower()
+    seconds = sum(float(number) * UNITS[unit[0]] for number, unit in re.findall(AMOUNT, written))
+    if not re.fullmatch(f"(?:{AMOUNT})+", written) or not seconds:
+        raise ValueError(f"expected a time with its unit, such as 90s, 10m or 1h30m; got {text!r}.")
+    return seconds
+
+
+# Kept as it is written.
+Duration = Annotated[str, BeforeValidator(lambda text: as_seconds(text) and text)]
 
 
 class UsedProtocol(Settings):

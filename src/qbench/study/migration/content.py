@@ -1,4 +1,4 @@
-"""Convert the content of one stored file: a record, a plan, a saved model's spec, or study.yaml."""
+"""Convert one stored file: a record, a plan, a saved model's spec, verdicts.json or study.yaml."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qbench.study.config.home import DEFAULTS
-from qbench.study.migration.scores import Content, convert_scores
+from qbench.support.errors import QbenchError
 from qbench.support.files import read_catalog, read_json
 from qbench.tables.values.spelling import TRUTH, fold
 
@@ -19,6 +19,8 @@ EARLIER_EXACT_QMC = {
     2: "qbench.study.migration.exact_qmc.SecondExactQMC",
 }
 
+Content = dict[str, Any]
+
 
 def convert_record(content: Content, path: Path) -> Content:
     """Change the content of the JSON file at `path`."""
@@ -29,7 +31,7 @@ def convert_record(content: Content, path: Path) -> Content:
         # So that a copy is not converted a second time.
         content["format"] = 2
     if "contrasts" in content:
-        convert_scores(content)
+        _convert_scores(content)
     # In a cell's record, `dataset` is a name.
     if isinstance(content.get("dataset"), dict):
         _convert_description(content["dataset"])
@@ -113,3 +115,48 @@ def _convert_description(described: Content) -> None:
     if dates := described.get("dates"):
         described["last_years"] = dict.fromkeys(dates, 2068)
         described["accepts_swapped_dates"] = True
+
+
+def _convert_scores(record: Content) -> None:
+    """31bdf96 made no choice and no bounds, and did not score each class. A run scores again."""
+    cells = record["cells"].values()
+    assessments = [each for cell in cells for each in cell.get("assessed", {}).values()]
+    if any("classes" not in each for each in assessments):
+        record["status"] = "incomplete"
+        for assessment in assessments:
+            assessment["classes"] = []
+        record["contrasts"] |= {"class_shares": [], "choice": []}
+        for contrast in (each for kind in record["contrasts"].values() for each in kind):
+            contrast |= dict.fromkeys(("at_least", "at_most", "rows_to_settle"))
+
+
+def convert_verdicts(content: Content, folder: Path) -> Content:
+    """verdicts.json only gains keys, so it keeps its format."""
+    for name, verdict in content.get("datasets", {}).items():
+        verdict.setdefault("untested", {})
+        verdict["sentences"].setdefault("recommendation", verdict["sentences"]["best"])
+        if "standings" not in verdict:
+            verdict["standings"] = _standings(folder, name)
+    for found in content.get("against", {}).get("groups", {}).values():
+        if "titles" not in found:
+            found |= {"titles": {}, "by_size": [], "by_table": []}
+            for row in found["standings"].values():
+                row["median_seconds"] = row["cpu_seconds"]
+    return content
+
+
+def _standings(folder: Path, dataset: str) -> Content:
+    # Not above: a job reads records before it has limited NumPy's threads.
+    from qbench.verdicts.judgement import Evidence
+
+    if "contrasts" not in (record := read_json(path := folder / "scores" / f"{dataset}.json")):
+        raise QbenchError(f"{path} is missing or damaged. `qbench report` makes it again.")
+    _convert_scores(record)
+    assessed = {m: cell["assessed"] for m, cell in record["cells"].items() if cell.get("assessed")}
+    return Evidence(
+        classes=record["dataset"]["classes"],
+        assessed=assessed,
+        contrasts=record["contrasts"],
+        n_independent=record["n_independent"],
+        n_resamples=read_json(folder / "plan.json")["plan"]["config"]["metrics"]["n_resamples"],
+    ).standings

@@ -13,8 +13,10 @@ from qbench.data.sources.source import Source
 from qbench.study.config.settings import Recipe
 from qbench.study.migration.content import EARLIER_EXACT_QMC, EXACT_QMC, RELEASES
 from qbench.study.plan.keys import make_key, step_version
-from qbench.study.plan.planning import UNKEYED_LIMITS, cell_versions
-from qbench.study.plan.tasks import CellTask, DatasetPlan, SplitTask
+from qbench.study.plan.planning import UNKEYED_LIMITS, cell_versions, data_key
+from qbench.study.plan.survey import content_key
+from qbench.study.plan.tasks import CellTask, DatasetPlan, DataTask, SplitTask
+from qbench.support.errors import QbenchError
 from qbench.support.files import read_catalog, read_json
 
 # By the name of a step or class, the hash of its code. Only release 31bdf96 had these.
@@ -51,9 +53,21 @@ def data_keys(source: Source, content: str | None) -> Iterator[tuple[str, CodeHa
             yield make_key(fields, each, _code(step_version("preprocess"), hashes)), hashes
 
 
-def split_key(task: SplitTask, data_key: str, hashes: CodeHashes) -> str:
+def has_changed(data: DataTask) -> bool:
+    """Whether the files differ from those that the study read. One that is gone may have moved."""
+    if not (data.source.path or data.source.test):
+        return False
+    try:
+        content = content_key(data.source, data.name)
+    except QbenchError:
+        return False
+    earlier = (key for key, _ in data_keys(data.source, content))
+    return data.key not in (data_key(data.source, content), *earlier)
+
+
+def split_key(task: SplitTask, of_data: str, hashes: CodeHashes) -> str:
     code = _code(step_version("split"), hashes)
-    return earlier_key(task.seed, task.data.name, data_key, task.repeat, task.protocol, code)
+    return earlier_key(task.seed, task.data.name, of_data, task.repeat, task.protocol, code)
 
 
 def stored_recipe(recipe: Recipe) -> Recipe:

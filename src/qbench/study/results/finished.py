@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from qbench.study.migration.scores import convert_verdicts
+from qbench.study.migration.content import convert_verdicts
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import RESULTS
 from qbench.study.results.records import FORMAT, read_known_format

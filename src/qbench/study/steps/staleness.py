@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from qbench.study.config.duration import as_seconds
+from qbench.study.config.settings import as_seconds
 from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import IN_PLACE, CellTask, JobFiles
 from qbench.study.results.records import Record, SplitRecord

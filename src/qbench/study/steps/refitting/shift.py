@@ -5,20 +5,26 @@ No model and no calibrator learns from such an input.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from qbench.data.images.backbones.embedding import embed_images, load_backbone
+from qbench.data.images.own import open_new_images
+from qbench.data.images.pixels import Images
+from qbench.data.shifts import made_alike, shift_images, shift_rows
 from qbench.metrics.inputs import resampled_groups
 from qbench.metrics.weights import part as weights_of
-from qbench.study.plan.keys import derive_seed
+from qbench.study.config.settings import SHIFTS, Shift
+from qbench.study.plan.keys import derive_seed, make_key, step_version
 from qbench.study.plan.tasks import DatasetPlan, JobFiles
 from qbench.study.results.cells import CellResult, read_cell
 from qbench.study.results.predictions import FoldPredictions, Part
 from qbench.study.results.records import Record, ShiftRecord
-from qbench.study.steps.refitting.shifted import CLEAN, FOREIGN, Condition, shifted_inputs
+from qbench.study.steps.preparing.preprocess import open_images
 from qbench.study.training.calibration import recalibrate
 from qbench.study.training.folds import Fold, subsample
 from qbench.study.training.trainer import Trainer
@@ -29,6 +35,8 @@ from qbench.verdicts.assessing.under_shift import ShiftScorer, score_foreign
 from qbench.verdicts.options import RAW
 from qbench.verdicts.scoring import without_nan
 
+# Two of the conditions, which are a kind of shift and its strength.
+CLEAN, FOREIGN = ("clean", 0.0), ("foreign", 1.0)
 NO_LABEL = -1
 # A network that was trained on a GPU may predict on a CPU here.
 LARGEST_CHANGE = 0.01
@@ -81,16 +89,42 @@ class _Job:
         y, limit = self._data.y, plan.shift.max_rows
         self._samples = [subsample(rows, y, limit, self._seed) for rows in tested]
         self._rows = np.unique(np.concatenate(self._samples))
+        self._inputs = dict(self._shifted_inputs(plan.shift))
 
-        foreign = plan.foreign
-        download = (
-            foreign and foreign.needs_download and Record.read(files[foreign.download_record])
-        )
+    def _shifted_inputs(self, asked: Shift) -> Iterator[tuple[tuple[str, float], NDArray]]:
+        """For each condition, in the form that the models take."""
+        plan, data, rows, seed = self._plan, self._data, self._rows, self._seed
+        source, foreign = plan.data.source, plan.foreign
+        conditions = list(product(asked.kinds or SHIFTS[source.kind], asked.strengths))
+        yield CLEAN, data.X[rows]
+        if source.kind == "table":
+            yield from ((each, shift_rows(data, rows, *each, seed)) for each in conditions)
+            return
+        own = open_images(source)[1].select(rows)
+        for kind, strength in conditions:
+            images, label = shift_images(own, kind, strength, seed), f"{kind} {strength:g}"
+            yield (kind, strength), self._as_input(images, label, rows.tolist(), kind, strength)
+        if foreign is None:
+            return
+        download = foreign.needs_download and Record.read(self._files[foreign.download_record])
         if download and download.reason:
             self.warnings.append(f"There are no foreign images: {download.reason}")
-            foreign = None
-        cache = files[plan.data.record].with_name("shifted")
-        self._inputs = dict(shifted_inputs(plan, self._data, self._rows, foreign, cache))
+            return
+        other = foreign.source
+        images = open_new_images(other.file) if other.file else open_images(other)[1]
+        chosen = np.random.default_rng(seed).permutation(len(images))[: asked.max_rows]
+        alike = made_alike(images.select(np.sort(chosen)), own)
+        yield FOREIGN, self._as_input(alike, "foreign", foreign.key, len(chosen), rows.tolist())
+
+    def _as_input(self, images: Images, label: str, *made_from: object) -> NDArray:
+        """A backbone's features are kept, so that a change of the models computes none."""
+        if (used := self._data.backbone) is None:
+            return images.stack(self._data.X.shape[1:])
+        revision, first_token = used["revision"], used.get("first_token", False)
+        key = make_key(revision, first_token, self._seed, made_from, step_version("shift"))
+        backbone = load_backbone(used["name"], revision, offline=True, first_token=first_token)
+        cache = self._files[self._plan.data.record].with_name("shifted") / key
+        return embed_images(backbone, images, f"{self._plan.name}, {label}", cache)
 
     def predict(self) -> pd.DataFrame:
         folds = ((repeat, fold) for repeat, own in enumerate(self._folds) for fold in own)
@@ -177,7 +211,7 @@ class _Job:
             scorer = ShiftScorer(self._data.y[rows], units, self._plan.scoring, self._seed, weights)
             for (model, calibrator), variant in own.groupby(["model", "calibrator"], sort=False):
                 names = {"model": model, "calibrator": calibrator}
-                parts: dict[Condition, pd.DataFrame] = {
+                parts = {
                     condition: part.sort_values("row")
                     for condition, part in variant.groupby(["kind", "strength"], sort=False)
                 }
