@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from cohorts import cohort, cohort_plan
 from numpy.testing import assert_allclose
-from support import qbench, run_jobs
+from support import qbench, run_jobs, small_plan
 from tracking_support import mlflow_client, runs_by_name, tracked
 
 from qbench.api.handover import card, export, register
@@ -156,3 +156,20 @@ def test_an_update_is_registered_beside_the_earlier_version():
     assert "are those of version 1" in second.description
     risks = load("models:/risk/2").predict(new)["p_died"]
     assert risks.mean() == pytest.approx((new["outcome"] == "died").mean(), abs=0.01)
+
+
+def test_a_model_whose_settings_hold_a_secret_is_not_uploaded(monkeypatch):
+    Path("mine.py").write_text(
+        "from sklearn.naive_bayes import GaussianNB\n"
+        "class Mine(GaussianNB):\n"
+        "    def __init__(self, key=''):\n"
+        "        super().__init__()\n"
+        "        self.key = key\n"
+    )
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", secret := "wJalrXUtnFEMI/K7")
+    mine = {"name": "mine", "estimator": "mine.py:Mine", "params": {"key": secret}}
+    run_jobs(plan := small_plan(models=[mine]))
+    assert runs_by_name(tracked(plan))["heart × mine"].data.params["key"] == "[hidden]"
+    qbench("register", ".", "--name", "heart", error="model.json holds a password, token or")
+    sent = [Path("mlflow.db"), *Path("mlartifacts").rglob("*.*")]
+    assert [file for file in sent if secret.encode() in file.read_bytes()] == []

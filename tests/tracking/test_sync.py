@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import socket
@@ -107,19 +108,24 @@ def test_the_descriptions_have_the_warnings_what_failed_and_the_way_back():
 
 
 def test_no_secret_of_the_environment_reaches_a_run(monkeypatch):
-    monkeypatch.setenv("SNAKEMAKE_STORAGE_S3_SECRET_KEY", secret := "s3/cr_t&<MARK>")
+    names = "AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "MYSQL_PWD"
+    for name in (*names, "SNAKEMAKE_STORAGE_S3_SECRET_KEY"):
+        monkeypatch.setenv(name, secret := f"s3/cr_t&{name[-3:]}{len(name)}<MARK>")
     monkeypatch.setenv("MAX_TOKEN", "12345678")
     run_jobs(plan := small_plan(models=["lr", "nb"], search={"trials": 1}))
     plan.tasks[1].record.unlink()
     (log := cell_logs(plan.tasks[1])["train"]).parent.mkdir(parents=True)
-    log.write_text(f"Traceback\nFailed: {secret} is refused at 0.12345678\n")
+    log.write_text(
+        f"{[os.environ[name] for name in names]}\nFailed: {secret} is refused at 0.12345678\n"
+    )
     score_jobs(plan)
     (page := plan.folder / "report.html").write_text(f"{escape(secret)} {quote(secret, safe='')}")
-    Record(key=plan.keys["report"]).write(plan.record("report"), [page])
+    (figure := plan.folder / "figure.svg").write_text(escape(secret))
+    Record(key=plan.keys["report"]).write(plan.record("report"), [page, figure])
     failed = runs_by_name(tracked(plan))["heart × nb"]
     assert "[hidden] is refused at 0.12345678" in failed.data.tags["reason"]
     sent = [Path("mlflow.db"), *Path("mlartifacts").rglob("*.*")]
-    assert [file for file in sent if re.search(rb"cr.{1,6}t.{2,20}MARK", file.read_bytes())] == []
+    assert [file for file in sent if re.search(rb"cr.{1,6}t.{2,40}MARK", file.read_bytes())] == []
 
 
 def test_a_taken_port_is_refused_before_anything_is_copied(plan):

@@ -1,14 +1,22 @@
 import re
+import shutil
 import subprocess
 import sys
+from contextlib import chdir
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+import requests
 from browser import chromium
 from playwright.sync_api import expect
-from support import report_jobs, run_jobs, small_plan
+from support import qbench, report_jobs, run_jobs, small_plan
+from tracking_support import NOTE, mlflow_client, runs_by_name, tracked
 
+from qbench.study.results.records import TrackRecord
+from qbench.support.files import read_json, write_json
 from qbench.tracking.server import _answers
+from qbench.tracking.store import ID_FILE
 
 # MLflow draws only the columns that are in view.
 WIDE = {"width": 1920, "height": 1080}
@@ -65,3 +73,33 @@ def test_the_printed_address_opens_on_the_sorted_scores_and_leads_to_the_report(
             ui.terminate()
     assert ui.returncode == 0
     assert not _answers(urlsplit(address).port)
+
+
+@pytest.mark.slow
+def test_a_copy_on_another_machine_is_tracked_and_served_from_its_own_files(plan, tmp_path_factory):
+    before = runs_by_name(tracked(plan))
+    cell = before["heart × lr"].info.run_id
+    mlflow_client().set_tag(cell, NOTE, "My note")
+    write_json(ID_FILE, read_json(ID_FILE) | {"host": "another-machine"})
+    copy = tmp_path_factory.mktemp("elsewhere") / "my copy"
+    # As a download does, this gives each file a new time.
+    shutil.copytree(".", copy, copy_function=shutil.copyfile)
+    shutil.rmtree("mlartifacts")
+    original = Path("mlflow.db").read_bytes()
+
+    assert f"up to date in sqlite:///{copy}/mlflow.db" in qbench("track", copy)
+    command = [sys.executable, "-m", "qbench", "ui", str(copy), "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            address = next(line for line in ui.stdout if "http" in line).split()[-1]
+            asked = {"run_uuid": cell, "path": "verdict.md"}
+            reply = requests.get(f"{address.partition('#')[0]}get-artifact", asked, timeout=60)
+            assert reply.content.decode().startswith("### heart × lr")
+        finally:
+            ui.terminate()
+    assert Path("mlflow.db").read_bytes() == original
+    assert not Path("mlartifacts").exists()
+    with chdir(copy):
+        after = runs_by_name(TrackRecord.read(plan.record("track")))
+    assert {run.info.run_id for run in after.values()} == {r.info.run_id for r in before.values()}
+    assert after["heart × lr"].data.tags[NOTE] == "My note"

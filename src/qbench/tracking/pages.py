@@ -84,11 +84,6 @@ def as_text(words: str) -> str:
     return re.sub(r"[\\`*_\[\]<>&#|~]", lambda sign: f"&#{ord(sign[0])};", " ".join(words.split()))
 
 
-def with_way_back(description: str, record: TrackRecord) -> str:
-    """The browser's Back would show the list of runs without its columns."""
-    return description and f"[All models]({runs_page(record)})\n\n{description}"
-
-
 def describe_cell(
     model: str, verdict: Verdict, scores: Scores, chosen: dict[str, Any], warnings: list[str]
 ) -> str:

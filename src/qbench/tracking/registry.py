@@ -5,9 +5,9 @@ import platform
 import re
 import tempfile
 import warnings
-from dataclasses import dataclass
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 import mlflow
@@ -35,6 +35,7 @@ from qbench.support.objects.files import read_header
 from qbench.support.objects.trust import pickles_in
 from qbench.tracking.failures import explain
 from qbench.tracking.pages import updated_description
+from qbench.tracking.private import hide_secrets, refuse_secrets
 from qbench.tracking.runs import Run, study_runs
 from qbench.tracking.served import signature
 from qbench.tracking.store import Store, open_store
@@ -44,16 +45,15 @@ REQUIRED = (
     "numpy", "scipy", "scikit-learn", "skops", "pandas", "pyarrow", "pydantic", "pyyaml", "pillow",
     "tqdm",
 )  # fmt: skip
-KEY_TAG, ROWS_TAG = "qbench.key", "holds_training_rows"
-VERSION_TAG = "qbench.version"
+KERAS = ("keras", "tensorflow")
+KEY_TAG, ROWS_TAG, VERSION_TAG = "qbench.key", "holds_training_rows", "qbench.version"
 CARD = "model-card.md"
 # A description holds 5,000 characters, and the user may add notes.
 MAX_DESCRIPTION = 4800
 SEE_ARTIFACT = f"\n\nThe whole card is {CARD}, among the source model's artifacts."
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(NamedTuple):
     """How the registered copy differs from the saved model.
 
     `is_unasked` says that the rows are left out by default, so the user has not weighed the rest.
@@ -81,17 +81,18 @@ def register_model(
     plan: Plan, folder: Path, form: Form, name: str, alias: str | None, card: str
 ) -> Registered:
     """For a process that is qbench's own. Each step can be stopped and repeated."""
-    runs = study_runs(plan, IN_PLACE)
+    runs, card = study_runs(plan, IN_PLACE), hide_secrets(card)
     with tempfile.TemporaryDirectory() as temporary:
         # With the usual permissions: MLflow keeps them, and its readers must open the folder.
         (copy := Path(temporary, "data", folder.name)).mkdir(parents=True)
         spec = copy_model(folder, copy, form.calibrator, form.without_rows)
         if form.is_unasked:
             _refuse_rare_categories(spec)
+        refuse_secrets(copy)
         (card_file := Path(temporary, CARD)).write_text(card, encoding="utf-8")
         try:
             with open_store(plan.config.name, runs) as store:
-                source = store.runs_by_key().get(_judged_by(folder, runs))
+                source = store.by_key.get(_judged_by(folder, runs))
                 model = _find_or_log(store, copy, source.info.run_id if source else None)
                 store.client.log_model_artifact(model.model_id, str(card_file))
                 number, is_new = _find_or_add_version(store.client, model, name)
@@ -170,11 +171,10 @@ def _find_or_log(store: Store, folder: Path, source_run: str | None) -> LoggedMo
 def _save_for_serving(folder: Path, out: Path, model: LoggedModel) -> None:
     """`log_model` would use the store, experiment and run that the user's program has chosen."""
     spec = Spec.read(folder)
-    packages = [*REQUIRED, *(("keras", "tensorflow") if any(folder.rglob(NETWORK)) else ())]
-    if used := spec.description.get("backbone"):
-        packages += (
-            ("keras", "tensorflow") if weights.is_keras(used["name"]) else EXTRAS["backbones"]
-        )
+    backbone = spec.description.get("backbone")
+    is_keras = backbone and weights.is_keras(backbone["name"])
+    packages = [*REQUIRED, *(KERAS if is_keras or any(folder.rglob(NETWORK)) else ())]
+    packages += EXTRAS["backbones"] if backbone and not is_keras else ()
     members = [Spec.read(folder / MEMBERS / name).estimator for name in spec.members]
     for path in (spec.estimator, *members, *(entry.import_path for entry in spec.calibrators)):
         if path in EXTRA_OF_MODEL:

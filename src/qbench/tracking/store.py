@@ -1,11 +1,12 @@
 """Open a study's part of an MLflow store. Others' runs in the same experiment are never touched."""
 
+import logging
 import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -25,7 +26,7 @@ from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_json, rooted, write_json
 from qbench.tracking import database
-from qbench.tracking.private import hide_credentials_in_log
+from qbench.tracking.private import hide_in_log
 from qbench.tracking.runs import Run
 
 LOCK = Path("mlflow.db.lock")
@@ -35,23 +36,21 @@ OWNER_TAG, KEY_TAG = "qbench.owner", "qbench.run"
 DATABASE_SCHEMES = ("sqlite", "postgresql", "mysql", "mssql")
 
 
-@dataclass(frozen=True)
-class Store:
+class Store(NamedTuple):
     """`runs` are those with the study's id. A run that a user has deleted counts as absent."""
 
     client: MlflowClient
     experiment: Experiment
     study_id: str
     runs: list[StoredRun]
-
-    def runs_by_key(self) -> dict[str | None, StoredRun]:
-        return {run.data.tags.get(KEY_TAG): run for run in self.runs}
+    by_key: dict[str | None, StoredRun]
 
 
 @contextmanager
 def open_store(study: str, wanted: list[Run]) -> Iterator[Store]:
     """Hold the lock that gives MLflow one writer."""
-    hide_credentials_in_log()
+    for handler in logging.getLogger("mlflow").handlers:
+        handler.addFilter(hide_in_log)
     with FileLock(rooted(LOCK)):
         client, experiment = _open_experiment(name := named_experiment() or study)
         # In an experiment that the user names, the studies of one folder need an id each.
@@ -65,7 +64,8 @@ def open_store(study: str, wanted: list[Run]) -> Iterator[Store]:
             return runs
 
         adopt_runs(client, search, wanted, study_id, is_own_database() and not named_experiment())
-        yield Store(client, experiment, study_id, search(f"tags.{ID_TAG} = '{study_id}'"))
+        runs = search(f"tags.{ID_TAG} = '{study_id}'")
+        yield Store(client, experiment, study_id, runs, {r.data.tags.get(KEY_TAG): r for r in runs})
 
 
 def _open_experiment(name: str) -> tuple[MlflowClient, Experiment]:
@@ -108,18 +108,15 @@ def _owner(client: MlflowClient, experiment: Experiment) -> str:
 def folder_id() -> str:
     """A moved folder keeps its id, and a copy gets a new one."""
     stored = read_json(rooted(ID_FILE))
-    here = {
-        "id": stored.get("id"),
-        "folder": str(rooted().absolute()),
-        "host": socket.gethostname(),
-    }
-    if here["id"] and _is_copy(stored):
+    own = stored.get("id")
+    if own and _is_copy(stored):
         progress.announce(f"Note: MLflow treats this folder as a copy of {stored['folder']}.")
-        here["id"] = None
-    here["id"] = here["id"] or uuid.uuid4().hex[:12]
+        own = None
+    own = own or uuid.uuid4().hex[:12]
+    here = {"id": own, "folder": str(rooted().absolute()), "host": socket.gethostname()}
     if here != stored:
         write_json(rooted(ID_FILE), here)
-    return str(here["id"])
+    return own
 
 
 def _is_copy(stored: dict[str, str]) -> bool:

@@ -5,7 +5,6 @@ import posixpath
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunData, RunInfo, RunTag
@@ -19,21 +18,15 @@ from qbench.study.results.destination import (
     database_stamp,
     destination,
     named_experiment,
+    runs_page,
 )
 from qbench.study.results.records import Record, TrackRecord
 from qbench.support import progress
 from qbench.support.errors import QbenchError
+from qbench.tracking import pages
 from qbench.tracking.database import insert_runs
 from qbench.tracking.failures import explain
-from qbench.tracking.pages import (
-    DESCRIPTION_TAG,
-    MAX_TEXT,
-    NO_REPORT,
-    REPORT,
-    experiment_tags,
-    updated_description,
-    with_way_back,
-)
+from qbench.tracking.pages import DESCRIPTION_TAG, MAX_TEXT, updated_description
 from qbench.tracking.private import hider
 from qbench.tracking.runs import Run, study_runs
 from qbench.tracking.store import KEY_TAG, Store, open_store
@@ -44,14 +37,14 @@ SUPERSEDED_TAG = "superseded"
 PARENT_TAG, NAME_TAG = "mlflow.parentRunId", "mlflow.runName"
 # MLflow has no state for a skipped run, and "Finished" would read as a success.
 ENDINGS = {"ok": "FINISHED", "failed": "FAILED", "skipped": "KILLED"}
-TEXT_FILES = (".csv", ".html", ".json", ".log", ".yaml")
+TEXT_FILES = (".csv", ".html", ".json", ".log", ".svg", ".yaml")
 
 
 def track(plan: Plan, files: JobFiles) -> None:
     """An MLflow that is out of order does not fail the study: the next run tries again."""
     runs = study_runs(plan, files)
-    if REPORT not in runs[-1].artifacts:
-        progress.announce(f"Warning: MLflow gets no report. {NO_REPORT}")
+    if pages.REPORT not in runs[-1].artifacts:
+        progress.announce(f"Warning: MLflow gets no report. {pages.NO_REPORT}")
     record = TrackRecord(
         key=plan.keys["track"], destination=destination(), experiment=named_experiment()
     )
@@ -59,10 +52,7 @@ def track(plan: Plan, files: JobFiles) -> None:
         _refuse_changed_results(plan, files)
         with open_store(plan.config.name, runs) as store:
             record.experiment_id, record.study_id = store.experiment.experiment_id, store.study_id
-            runs = [
-                replace(run, description=with_way_back(run.description, record)) for run in runs
-            ]
-            writer = _Writer(store, hider(plan, files))
+            writer = _Writer(store, hider(plan, files), runs_page(record))
             if database := database_file():
                 insert_runs(database, writer.new_runs(runs))
             for number, run in enumerate(runs, 1):
@@ -70,7 +60,7 @@ def track(plan: Plan, files: JobFiles) -> None:
                 progress.step(f"MLflow: run {number} of {len(runs)}")
             writer.mark_superseded()
             stored = store.client.get_experiment(record.experiment_id).tags
-            for name, value in experiment_tags(record, stored).items() - stored.items():
+            for name, value in pages.experiment_tags(record, stored).items() - stored.items():
                 store.client.set_experiment_tag(record.experiment_id, name, value)
             record.database_stamp = database_stamp()
     except Exception as error:
@@ -93,9 +83,9 @@ def _refuse_changed_results(plan: Plan, files: JobFiles) -> None:
 class _Writer:
     """Each step can be stopped and repeated. Every text passes through `hide`."""
 
-    def __init__(self, store: Store, hide: Callable[[str], str]) -> None:
-        self._store, self._client, self._hide = store, store.client, hide
-        self._by_key = store.runs_by_key()
+    def __init__(self, store: Store, hide: Callable[[str], str], page: str) -> None:
+        self._store, self._client, self._by_key = store, store.client, store.by_key
+        self._hide, self._page = hide, page
         self._written: set[str] = set()
 
     def new_runs(self, runs: list[Run], parent: str = "") -> Iterator[tuple[StoredRun, list]]:
@@ -144,7 +134,9 @@ class _Writer:
 
     def _tags(self, run: Run, parent: str, stored_description: str | None) -> dict[str, str]:
         tags = self._as_texts(run.tags) | {KEY_TAG: run.key, ID_TAG: self._store.study_id}
-        if text := self._hide(run.description)[:MAX_TEXT]:
+        if run.description:
+            # The browser's Back would show the list of runs without its columns.
+            text = self._hide(f"[All models]({self._page})\n\n{run.description}")[:MAX_TEXT]
             tags[DESCRIPTION_TAG] = updated_description(stored_description, text)
         return tags | ({PARENT_TAG: parent} if parent else {})
 
@@ -196,23 +188,19 @@ class _Writer:
 
 
 def _start(run: Run) -> int:
-    return _milliseconds(run.started or time.time())
+    return int(1000 * (run.started or time.time()))
 
 
 def _end(run: Run, start: int) -> tuple[str, int]:
-    return ENDINGS[run.tags["status"]], start + _milliseconds(run.seconds)
+    return ENDINGS[run.tags["status"]], start + int(1000 * run.seconds)
 
 
 def _new_metrics(run: Run, shown: dict[str, float], start: int) -> list[Metric]:
     """A point logged twice with one time counts once. Of two values, the later one shows."""
-    now = _milliseconds(time.time())
+    now = int(1000 * time.time())
     fixed = [Metric(k, v, start, step) for k, v, step in run.metrics if step or k not in shown]
     return fixed + [Metric(k, v, now, 0) for k, v in run.standing.items() if shown.get(k) != v]
 
 
 def _has_result(run: StoredRun) -> bool:
     return run.info.status != "RUNNING" and run.data.tags.get("status", "ok") == "ok"
-
-
-def _milliseconds(seconds: float) -> int:
-    return int(1000 * seconds)
