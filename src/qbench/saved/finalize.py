@@ -33,8 +33,7 @@ from qbench.study.results.cells import CellResult, gather_evidence, read_cell
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import ScoresRecord
 from qbench.study.results.software import installed_versions
-from qbench.study.training.fitting import Fitted
-from qbench.study.training.sample import Arrays
+from qbench.study.training.fitting import Arrays, Fitted
 from qbench.study.training.trainer import Trainer
 from qbench.support import progress
 from qbench.support.errors import QbenchError

@@ -13,8 +13,7 @@ from qbench.saved.spec import BACKBONE, CODE, NETWORK, OBJECTS, PICKLED, PROBE, 
 from qbench.study.migration.objects import convert_objects
 from qbench.study.results.predictions import Part
 from qbench.study.training.estimators import is_keras_model, load_network
-from qbench.study.training.fitting import Fitted, fit_model
-from qbench.study.training.sample import Arrays, Sample
+from qbench.study.training.fitting import Arrays, Fitted, Sample, fit_model
 from qbench.support import progress
 from qbench.support.errors import QbenchError, describe, is_out_of_memory
 from qbench.support.files import atomic

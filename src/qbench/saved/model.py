@@ -18,8 +18,7 @@ from qbench.data.two_levels import TwoLevels
 from qbench.saved.fits import StoredFit, held_out_part
 from qbench.saved.spec import CODE, INNER, MEMBERS, ROWS, UPDATE_ROWS, Spec
 from qbench.study.training.calibration import apply_calibrator, fit_calibrator
-from qbench.study.training.fitting import Fitted
-from qbench.study.training.sample import Arrays, Sample
+from qbench.study.training.fitting import Arrays, Fitted, Sample
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.verdicts.options import RAW

@@ -9,7 +9,7 @@ import numpy as np
 
 from qbench.data.cells import pack
 from qbench.saved.spec import SPEC, UPDATE_ROWS, VERSIONS, ModelRecord, Spec, Update
-from qbench.study.training.sample import Arrays
+from qbench.study.training.fitting import Arrays
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.support.files import PARTIAL, atomic

@@ -15,9 +15,8 @@ from qbench.saved.copies import copy_files
 from qbench.saved.fits import StoredFit, save_fit
 from qbench.saved.model import SavedModel, fit_calibrators
 from qbench.saved.spec import BACKBONE, CODE, INNER, MEMBERS, SPEC, ModelRecord
-from qbench.study.training.fitting import Fitted
+from qbench.study.training.fitting import Arrays, Fitted, Sample
 from qbench.study.training.folds import subsample
-from qbench.study.training.sample import Arrays, Sample
 from qbench.support.own_code import is_stored
 
 

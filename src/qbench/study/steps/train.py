@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import time
 from contextlib import suppress
 from numbers import Real
@@ -16,7 +17,7 @@ from qbench.study.results.cells import skip_training
 from qbench.study.results.predictions import FoldPredictions, Part, write_predictions
 from qbench.study.results.records import FoldDetails, Record, RunRecord, SearchRecord, Setting
 from qbench.study.results.software import installed_versions, peak_memory_mb
-from qbench.study.steps.variants import as_variant, forget_variants, left_for, take_training
+from qbench.study.steps.variants import as_variant, left_for, take_training, variants_folder
 from qbench.study.training.estimators import is_keras_model
 from qbench.study.training.folds import Fold, subsample
 from qbench.study.training.trainer import SEARCHED, Fit, TrainedFold, Trainer
@@ -84,7 +85,7 @@ def _train_folds(
     trainer: Trainer, files: JobFiles, searched: SearchRecord, limit: float = 0
 ) -> None:
     started, task = time.time(), trainer.task
-    forget_variants(task, files)
+    shutil.rmtree(variants_folder(task, files), ignore_errors=True)
     results: dict[str, list[Tested]] = {each.key: [] for each in (task, *task.others)}
     for fold in trainer.folds:
         setting = searched.chosen[fold.index] if task.search else {}

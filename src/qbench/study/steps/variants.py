@@ -15,8 +15,6 @@ from qbench.study.results.records import Record, SearchRecord
 from qbench.study.training.trainer import Fit, TrainedFold, Trainer
 from qbench.support.files import atomic
 
-FOLDER = "variants"
-
 
 def take_search(task: CellTask, files: JobFiles) -> bool:
     """Return False if the first variant has no search to give."""
@@ -30,18 +28,15 @@ def take_search(task: CellTask, files: JobFiles) -> bool:
     return True
 
 
-def _folder(first: CellTask, files: JobFiles) -> Path:
-    return files[first.search_record].with_name(FOLDER)
+def variants_folder(first: CellTask, files: JobFiles) -> Path:
+    return files[first.search_record].with_name("variants")
 
 
 def left_for(task: CellTask, first: CellTask, files: JobFiles) -> JobFiles:
     """The variant's files, where the first one's job leaves them."""
+    folder = variants_folder(first, files) / task.key
     paths = task.predictions, task.inner_fits, task.record
-    return MovedFiles(files, {path: _folder(first, files) / task.key / path.name for path in paths})
-
-
-def forget_variants(first: CellTask, files: JobFiles) -> None:
-    shutil.rmtree(_folder(first, files), ignore_errors=True)
+    return MovedFiles(files, {path: folder / path.name for path in paths})
 
 
 def take_training(task: CellTask, files: JobFiles) -> bool:
@@ -54,7 +49,7 @@ def take_training(task: CellTask, files: JobFiles) -> bool:
         shutil.move(left[path], files[path])
     with suppress(OSError):
         left[task.record].parent.rmdir()
-        _folder(first, files).rmdir()
+        variants_folder(first, files).rmdir()
     return True
 
 

@@ -22,10 +22,9 @@ from qbench.study.plan.tasks import CellTask, JobFiles
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import Setting, SplitRecord
 from qbench.study.training.estimators import argument_names, load_network
-from qbench.study.training.fitting import Fitted, fit_model
+from qbench.study.training.fitting import Fitted, Sample, fit_model
 from qbench.study.training.folds import Fold, Split, read_folds, subsample
 from qbench.study.training.forms import prepare
-from qbench.study.training.sample import Sample
 from qbench.support import progress
 from qbench.support.files import atomic
 from qbench.support.own_code import import_object

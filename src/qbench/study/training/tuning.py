@@ -11,8 +11,8 @@ from qbench.estimator.weights import fit_weights
 from qbench.metrics.comparison import NEGLIGIBLE
 from qbench.study.results.predictions import Part
 from qbench.study.results.records import Setting, Trial
+from qbench.study.training.fitting import Sample
 from qbench.study.training.folds import Fold, Split
-from qbench.study.training.sample import Sample
 from qbench.study.training.sampling import Point, Sampler
 from qbench.study.training.trainer import Fit, Trainer
 from qbench.support import progress
@@ -55,7 +55,7 @@ class FoldSearch:
         Return the best trial's fits, if the search is complete and this call ran that trial.
         """
         sampler, trials, trainer, fold = self._new_sampler(), self.trials, self._trainer, self.fold
-        max_rows, best_fits = self._search.max_rows, []
+        max_rows, best_fits = self._search.max_rows, list[Fit]()
         if trainer.task.split.protocol.by_rarest_class:
             counts = np.unique(trainer.data.y[fold.train], return_counts=True)[1]
             max_rows = self._search.rows_for(counts)
