@@ -9,8 +9,9 @@ import pytest
 from sklearn.metrics import brier_score_loss, recall_score
 from support import qbench, random_predictions
 
-from qbench.audit.scored_file import Layout, read_scored_file
+from qbench.audit.scored_file import Layout, read_scored_table
 from qbench.support.errors import QbenchError
+from qbench.tables.table import open_table
 
 N = 120
 Y, PROBA = random_predictions(0, n=N)
@@ -23,7 +24,7 @@ ONCE = pd.DataFrame({"y": DRINKS[BINARY_Y], "coffee": BINARY[:, 0], "tea": BINAR
 def read(tmp_path):
     def read(table, **layout):
         pd.DataFrame(table).to_csv(tmp_path / "m.csv", index=False)
-        return read_scored_file(tmp_path / "m.csv", Layout(target="y", **layout))
+        return read_scored_table(open_table(tmp_path / "m.csv"), Layout(target="y", **layout))
 
     return read
 

@@ -1,19 +1,19 @@
 """Assess and compare files of probabilities for the same rows."""
 
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from qbench.audit.matching import Key, label_key
-from qbench.audit.scored_file import Layout, ScoredFile, read_scored_file
+from qbench.audit.matching import label_key
+from qbench.audit.scored_file import Layout, ScoredFile, read_scored_table
 from qbench.metrics.inputs import check_groups
 from qbench.metrics.weights import normalised, part
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.support.files import bare_name
+from qbench.tables.table import open_table
 from qbench.tables.values.spelling import ascending
 from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.contrasts import contrast
@@ -48,7 +48,13 @@ class Audit:
 def run_audit(
     paths: list[Path], layout: Layout, scoring: Scoring, seed: int, costs: Any = None
 ) -> Audit:
-    files = {name: read_scored_file(path, layout) for name, path in _name_models(paths).items()}
+    """Call each model by its file's name; by its whole path where names are alike."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise QbenchError("The same file is given twice. Name each once.")
+    stems, files = [bare_name(path) for path in paths], {}
+    for stem, path in zip(stems, paths, strict=True):
+        name = stem if stems.count(stem) == 1 else str(path)
+        files[name] = read_scored_table(open_table(path, layout.reading), layout)
     return audit_files(files, layout, scoring, seed, costs)
 
 
@@ -60,8 +66,10 @@ def audit_files(
     # Taken last, the first file's spellings win.
     spellings = {key(c): c for file in reversed(files.values()) for c in file.classes}
     classes = ascending(list(spellings.values()))
-    first = next(iter(files.values()))
-    y = _labels(first, classes, key)
+    place_of = {key(label): place for place, label in enumerate(classes)}
+    places = {name: [place_of[key(c)] for c in file.classes] for name, file in files.items()}
+    labels = {name: np.array([*places[name], -1])[file.y] for name, file in files.items()}
+    first, y = next(iter(files.values())), next(iter(labels.values()))
     alone = {spellings[key(file.only)] for file in files.values() if file.only is not None}
     event = find_event(classes, layout.positive, alone.pop() if len(alone) == 1 else None)
     positive = event.place
@@ -69,8 +77,8 @@ def audit_files(
     kept, warnings = y >= 0, []
     if not kept.all():
         warnings.append(f"Rows without a label were left out: {(~kept).sum():,} of {len(y):,}.")
-    for file in files.values():
-        _check_same_rows(first, file, y, _labels(file, classes, key))
+    for name, file in files.items():
+        _check_same_rows(first, file, y, labels.pop(name))
     numbered = [file.original_rows for file in files.values() if file.original_rows is not None]
     if numbered:
         order = np.random.default_rng(seed).permutation(len(y))
@@ -90,7 +98,7 @@ def audit_files(
         # One at a time, since a file's own array may be large.
         file = files.pop(name)
         proba = np.zeros((kept.sum(), len(classes)))
-        proba[:, _places(file, classes, key)] = file.proba[kept]
+        proba[:, places[name]] = file.proba[kept]
         predictions[name] = Predictions(y[kept], proba, seed, groups, positive, matrix, weights)
         notes += [f"{file.path.name}: {note}" for note in file.notes]
         warnings += [f"{file.path.name}: {warning}" for warning in file.warnings]
@@ -109,24 +117,6 @@ def audit_files(
         positive=positive,
     )
     return Audit(predictions, evidence, scoring, seed, notes, warnings)
-
-
-def _name_models(paths: list[Path]) -> dict[str, Path]:
-    """Call each model by its file's name; by its whole path where names are alike."""
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise QbenchError("The same file is given twice. Name each once.")
-    stems = [bare_name(path) for path in paths]
-    counts = Counter(stems)
-    return {s if counts[s] == 1 else str(path): path for s, path in zip(stems, paths, strict=True)}
-
-
-def _places(file: ScoredFile, classes: list[str], key: Key) -> list[int]:
-    place_of = {key(label): place for place, label in enumerate(classes)}
-    return [place_of[key(label)] for label in file.classes]
-
-
-def _labels(file: ScoredFile, classes: list[str], key: Key) -> np.ndarray:
-    return np.array([*_places(file, classes, key), -1])[file.y]
 
 
 def _have_same_weights(first: ScoredFile, file: ScoredFile) -> bool:

@@ -8,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.audit import matching, probabilities
-from qbench.audit.confidence import Confidence, declared_confidence, find_confidence
-from qbench.audit.numbered import refuse_positions
+from qbench.audit.columns import Candidates, declared_columns, may_be_confidence, quote
 from qbench.audit.repeats import find_groups, find_repeats
 from qbench.data.limits import MAX_CLASSES
 from qbench.data.tabular.identifiers import has_id_name
 from qbench.data.tabular.roles import describe_weights, read_weights
 from qbench.support.errors import QbenchError, suggest
 from qbench.tables.reading import Reading
-from qbench.tables.table import Table, open_table
+from qbench.tables.table import Table
 from qbench.tables.values.spelling import fold
 
 MAX_PAIRS_SHOWN = 4
@@ -58,10 +57,6 @@ class ScoredFile:
     sample_weight: NDArray | None = None
 
 
-def read_scored_file(path: Path, layout: Layout) -> ScoredFile:
-    return read_scored_table(open_table(path, layout.reading), layout)
-
-
 def read_scored_table(table: Table, layout: Layout) -> ScoredFile:
     path, target = table.path, table.find(layout.target)
     labels, y = table.labels(target)
@@ -74,20 +69,23 @@ def read_scored_table(table: Table, layout: Layout) -> ScoredFile:
     notes: list[str] = []
     warnings = list(table.warnings)
     weighted_by = table.find(layout.weights) if layout.weights else None
-    found = _find_columns(table, labels, layout, {target, group, weighted_by}, warnings)
-    if isinstance(found, Confidence):
-        names = [found.score]
-        classes, owners = found.classes(table, labels)
-        notes.append(
-            f"Read {found.score!r} as the probability of the class in {found.predicted!r}."
-        )
-        if (empty := (owners < 0) & (y >= 0)).any():
-            place = table.place(int(empty.argmax()))
-            raise QbenchError(f"{path}, {place}: {found.predicted!r} is empty. Fill it in.")
+    found = _find_columns(table, labels, y, layout, {target, group, weighted_by})
+    if isinstance(found, tuple):
+        names, only = [found[0]], None
+        classes, owners = _predicted_classes(table, *found, labels, y)
+        notes.append(f"Read {found[0]!r} as the probability of the class in {found[1]!r}.")
     else:
         names, classes = list(found.values()), list(dict.fromkeys([*labels, *found]))
         owners = np.array([classes.index(label) for label in found])
         notes.append(_describe(found, layout.logits))
+        only = next(iter(found)) if len(found) == 1 else None
+        is_plain = only is None or layout.logits or matching.class_in_name(names[0], [only])
+        if not is_plain and may_be_confidence(table.numbers(names[0])):
+            warnings.append(
+                f"{names[0]!r} is never below 0.5. If it is the confidence in the predicted class, "
+                f"and not the probability of {only!r}, the results are wrong: use --predicted "
+                "COLUMN instead."
+            )
     if len(classes) == 1:
         classes += [c for c in matching.conventional_pair(labels) or ["other"] if c != labels[0]]
 
@@ -111,9 +109,8 @@ def read_scored_table(table: Table, layout: Layout) -> ScoredFile:
     groups, identifiers = _groups(table, group), _identifiers(table, others)
     if groups is None and rows is None and not layout.no_group:
         groups = find_groups(table, others, y, proba, notes)
-    alone = next(iter(found)) if isinstance(found, dict) and len(found) == 1 else None
     return ScoredFile(
-        path, classes, y, proba, groups, identifiers, rows, notes, warnings, alone, weights
+        path, classes, y, proba, groups, identifiers, rows, notes, warnings, only, weights
     )
 
 
@@ -125,64 +122,44 @@ def _describe(columns: dict[str, str], logits: bool) -> str:
 
 
 def _find_columns(
-    table: Table, labels: list[str], layout: Layout, taken: set, warnings: list[str]
-) -> dict[str, str] | Confidence:
+    table: Table, labels: list[str], y: NDArray, layout: Layout, taken: set
+) -> dict[str, str] | tuple[str, str]:
+    """Return the columns by label. Or a score, and the column with each row's predicted class."""
     if layout.columns:
-        columns = matching.match_declared(table, layout.columns, labels)
-    else:
-        candidates = [n for n in table.columns if n not in taken and table.is_numeric(n)]
-        if layout.predicted:
-            return declared_confidence(table, candidates, table.find(layout.predicted))
-        positive = _positive(layout.positive, labels)
-        refuse_positions(table, candidates, layout.target, layout.logits)
-        if found := matching.match_by_name(table, candidates, labels):
-            return _with_absent_classes(table, *found, layout.logits)
-        if not layout.logits and (confidence := find_confidence(table, candidates, layout.target)):
-            return confidence
-        columns = matching.match_single(table, candidates, layout.target, positive)
-    (label, name), *more = columns.items()
-    is_plain = more or layout.logits or matching.class_in_name(name, [label])
-    if not is_plain and matching.may_be_confidence(table.numbers(name)):
-        warnings.append(
-            f"{name!r} is never below 0.5. If it is the confidence in the predicted class, and not "
-            f"the probability of {label!r}, the results are wrong: use --predicted COLUMN instead."
-        )
-    return columns
-
-
-def _positive(given: str | None, labels: list[str]) -> str | None:
-    positive = None if given is None else matching.as_spelled(given, labels)
+        return declared_columns(table, layout.columns, labels)
+    names = [name for name in table.columns if name not in taken and table.is_numeric(name)]
+    candidates = Candidates(table, names, labels, y, layout.logits)
+    if layout.predicted:
+        scores = candidates.likeliest(but=(predicted := table.find(layout.predicted)))
+        if len(scores) != 1:
+            raise QbenchError(
+                f"{table.path}: --predicted needs one column of scores, and there "
+                f"{f'are {quote(scores)}. Remove the others' if scores else 'is none'}."
+            )
+        return scores[0], predicted
+    positive = None if layout.positive is None else matching.as_spelled(layout.positive, labels)
     if positive is not None and positive not in labels and len(labels) > 1:
         raise QbenchError(f"--positive: no row has {positive!r}. {suggest(positive, labels)}")
-    return positive
+    candidates.refuse_positions()
+    found = candidates.by_name() or (None if layout.logits else candidates.confidence())
+    return found or candidates.single(positive)
 
 
-def _with_absent_classes(
-    table: Table, columns: dict[str, str], extra: dict[str, str], logits: bool
-) -> dict[str, str]:
-    """Extra columns of the pattern are either classes that no row has, or something else."""
-    labels = list(columns)
-    is_named = matching.is_score_name(columns[labels[0]], labels[0])
-    extra = {
-        label: name
-        for label, name in extra.items()
-        if matching.has_fractions(table, name) or (is_named and not table.numbers(name).any())
-    }
-    if logits:
-        # Logits have no fixed sum to check, so accept extra columns only if classes are numbered.
-        is_numbered = is_named and all(label.isdecimal() for label in [*labels, *extra])
-        if extra and not is_numbered:
-            raise QbenchError(
-                f"{table.path}: {next(iter(extra.values()))!r} may be the logit of a class that "
-                f"no row has, or not a logit at all. {matching.ADVICE}"
-            )
-        return columns | extra
-    extra = {c: name for c, name in extra.items() if not (table.numbers(name) > 1).any()}
-
-    def sum_error(chosen: dict[str, str]) -> float:
-        return float(np.nanmax(np.abs(sum(map(table.numbers, chosen.values())) - 1), initial=0))
-
-    return min(columns | extra, columns, key=sum_error) if extra else columns
+def _predicted_classes(
+    table: Table, score: str, predicted: str, labels: list[str], y: NDArray
+) -> tuple[list[str], NDArray]:
+    """Return the labels and any other predicted class, and each row's predicted index."""
+    named, codes = table.labels(predicted, labels)
+    if len(classes := list(dict.fromkeys([*labels, *named]))) > 2:
+        raise QbenchError(
+            f"{table.path}: {score!r} is the probability of the class in {predicted!r}. With the "
+            f"classes {quote(classes)}, that leaves the others' probabilities unknown. Export a "
+            "column for each class. In PyCaret, pass raw_score=True."
+        )
+    if (empty := (codes < 0) & (y >= 0)).any():
+        place = table.place(int(empty.argmax()))
+        raise QbenchError(f"{table.path}, {place}: {predicted!r} is empty. Fill it in.")
+    return classes, np.array([*map(classes.index, named), -1])[codes]
 
 
 def _groups(table: Table, name: str | None) -> NDArray | None:
