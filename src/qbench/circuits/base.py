@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qbench.circuits.gates import Circuit
 from qbench.circuits.noise import Noise
-from qbench.estimator.arguments import Count, Seed, check_arguments, estimator
+from qbench.estimator.arguments import Count, Seed, check_arguments, from_fields
 from qbench.estimator.classifier import TableClassifier, draw_seed
 from qbench.support.extras import require
 
@@ -26,7 +26,7 @@ ClosedForm = Callable[[NDArray], NDArray]
 BLOCK_NUMBERS, BLOCK_ROWS = 2**22, 1024
 
 
-@estimator
+@from_fields
 class CircuitClassifier(TableClassifier):
     """A subclass uses the first `n_outcomes_` outcomes of each of its `n_circuits_` circuits.
 

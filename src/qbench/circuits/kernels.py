@@ -13,7 +13,7 @@ from qbench.circuits.gates import Circuit, Gate, inverse, on_each_qubit
 from qbench.circuits.noise import UNITARIES, Noise, distribution, evolve, observables, zero_states
 from qbench.circuits.qubits import QubitClassifier, above_zero, z_values
 from qbench.classical.svm import SVM
-from qbench.estimator.arguments import Count, PerRow, Positive, estimator
+from qbench.estimator.arguments import Count, PerRow, Positive, from_fields
 from qbench.estimator.classifier import draw_seed
 from qbench.grouping.codes import read_groups
 from qbench.quantum.fourier import resolve_gamma
@@ -27,7 +27,7 @@ BASES: tuple[tuple[list[tuple[str, float | None]], NDArray], ...] = (
 )
 
 
-@estimator
+@from_fields
 class KernelClassifier(QubitClassifier):
     """Its embedding is PennyLane's `IQPEmbedding`, with each ZZ rotation as three gates."""
 
@@ -80,7 +80,7 @@ class KernelClassifier(QubitClassifier):
         return evolve(zero_states(self.n_qubits_, len(X)), self._embedding(self._angles(X)), noise)
 
 
-@estimator
+@from_fields
 class FidelityKernel(KernelClassifier):
     """SVM on the fidelity kernel of an IQP embedding (Havlíček et al. 2019).
 
@@ -139,7 +139,7 @@ class FidelityKernel(KernelClassifier):
         return above_zero(self.svm_.predict_proba(kernel))
 
 
-@estimator
+@from_fields
 class ProjectedKernel(KernelClassifier):
     """SVM on the projected quantum kernel (Huang et al. 2021), with `FidelityKernel`'s embedding.
 

@@ -12,7 +12,7 @@ from qbench.circuits.base import CircuitClassifier, ClosedForm
 from qbench.circuits.gates import Circuit, Gate, multiplexed_rotation, multiplexed_ry, preparation
 from qbench.circuits.noise import Noise, evolve, observables, zero_states
 from qbench.estimator.adam import Weights
-from qbench.estimator.arguments import Seed, estimator
+from qbench.estimator.arguments import Seed, from_fields
 from qbench.estimator.classifier import draw_seed
 from qbench.quantum.dmkdc import DMKDC, WEIGHT_FLOOR
 from qbench.quantum.fourier import as_matrix, fourier_states
@@ -166,7 +166,7 @@ class CircuitQMC(CircuitClassifier):
         return scores / scores.sum(axis=1, keepdims=True)
 
 
-@estimator
+@from_fields
 class CircuitDMKDC(CircuitQMC):
     """`CircuitQMC` of a small `DMKDC`, with plain arguments that a study can set and search.
 

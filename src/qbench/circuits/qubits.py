@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qbench.circuits.base import CircuitClassifier
-from qbench.estimator.arguments import Count, Flag, Positive, check_arguments, estimator
+from qbench.estimator.arguments import Count, Flag, Positive, check_arguments, from_fields
 
 # Training holds 2ⁿ amplitudes for each row.
 MAX_QUBITS = 16
@@ -57,7 +57,7 @@ class Reduction(TransformerMixin, BaseEstimator):
         return ((rows - self.means_) / self.spreads_ @ self.components_.T).clip(-FARTHEST, FARTHEST)
 
 
-@estimator
+@from_fields
 class QubitClassifier(CircuitClassifier):
     """Its angles are the columns of a `Reduction`, times `scale`."""
 

@@ -15,12 +15,12 @@ from qbench.circuits.gates import Circuit, Gate
 from qbench.circuits.noise import Noise, distribution, evolve, zero_states
 from qbench.circuits.qubits import QubitClassifier, above_zero, turn_first, z_values
 from qbench.estimator.adam import Adam, Weights
-from qbench.estimator.arguments import Count, NonNegative, Positive, estimator
+from qbench.estimator.arguments import Count, NonNegative, Positive, from_fields
 
 ROTATION = ("RZ", "RY", "RZ")
 
 
-@estimator
+@from_fields
 class Reuploading(QubitClassifier):
     """Data re-uploading classifier on several qubits (Pérez-Salinas et al. 2020).
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 
-from qbench.estimator.arguments import Positive, Seed, Whole, estimator
+from qbench.estimator.arguments import Positive, Seed, Whole, from_fields
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.grouping.codes import deal, read_groups
 from qbench.support.extras import require
@@ -15,7 +15,7 @@ from qbench.support.extras import require
 N_FOLDS = 5
 
 
-@estimator
+@from_fields
 class Bagged(TableClassifier):
     # The most levels of a category that a study gives it.
     max_levels: ClassVar[int] = 2**31

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from qbench.classical.bagging import Bagged
-from qbench.estimator.arguments import PerRow, estimator
+from qbench.estimator.arguments import PerRow, from_fields
 from qbench.estimator.classifier import Labelled
 from qbench.estimator.weights import in_population, split_by_class, weighted_rows
 
@@ -91,7 +91,7 @@ class Booster(Bagged):
         return {name: value for name, value in self.get_params().items() if name not in shared}
 
 
-@estimator
+@from_fields
 class CatBoost(Booster):
     """CatBoost, stopped early. It needs the extra `boosters`.
 
@@ -169,7 +169,7 @@ class CatBoost(Booster):
         return catboost.CatBoostClassifier().load_model(blob=content)
 
 
-@estimator
+@from_fields
 class LightGBM(Booster):
     """LightGBM, stopped early. It needs the extra `boosters`.
 

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
 from qbench.classical.bagging import Bagged
-from qbench.estimator.arguments import Count, PerRow, Positive, estimator
+from qbench.estimator.arguments import Count, PerRow, Positive, from_fields
 from qbench.estimator.classifier import draw_seed
 
 
-@estimator
+@from_fields
 class RealMLP(Bagged):
     """RealMLP with its tuned defaults (Holzmüller et al., 2024). It needs the extra `realmlp`.
 

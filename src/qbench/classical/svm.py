@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils import check_random_state
 
-from qbench.estimator.arguments import PerRow, Seed, estimator
+from qbench.estimator.arguments import PerRow, Seed, from_fields
 from qbench.estimator.classifier import TableClassifier
 from qbench.estimator.weights import split_by_class, weighted_rows
 from qbench.grouping.codes import ALWAYS_TRAINS, deal, is_grouped, read_groups
@@ -19,7 +19,7 @@ from qbench.grouping.codes import ALWAYS_TRAINS, deal, is_grouped, read_groups
 PLATT_FOLDS = 5
 
 
-@estimator
+@from_fields
 class SVM(TableClassifier):
     """scikit-learn's SVM, with its margins turned into probabilities.
 

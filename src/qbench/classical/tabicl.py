@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from qbench.estimator.arguments import Count, Seed, estimator
+from qbench.estimator.arguments import Count, Seed, from_fields
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier, draw_seed
 from qbench.support.environment import is_offline, supplied_folders
 from qbench.support.errors import QbenchError, describe
@@ -49,7 +49,7 @@ def _no_weights(cause: str) -> QbenchError:
     )
 
 
-@estimator
+@from_fields
 class TabICL(TableClassifier):
     """TabICLv2 with the defaults of the `tabicl` package. It needs the extra `tabicl`.
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
 
-from qbench.estimator.arguments import NonNegative, PerRow, Seed, estimator
+from qbench.estimator.arguments import NonNegative, PerRow, Seed, from_fields
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 
 
-@estimator
+@from_fields
 class DecisionTree(TableClassifier):
     """scikit-learn's tree, with m-estimates (Cestnik 1990) and curtailment.
 

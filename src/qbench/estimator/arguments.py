@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def estimator(cls: type[T]) -> type[T]:
+def from_fields(cls: type[T]) -> type[T]:
     """Give a class a constructor that only stores its fields, as scikit-learn demands."""
     return dataclass(kw_only=True, eq=False, repr=False)(cls)
 

@@ -30,7 +30,7 @@ class Labelled(NamedTuple):
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
-    """Subclasses declare their arguments with `@estimator`."""
+    """Subclasses declare their arguments with `@from_fields`."""
 
     # False, or the reason why the fitted model holds training rows. Where that depends on the
     # arguments, a class has `why_rows_are_kept(smallest_class)`, which gives the reason or None.

@@ -7,7 +7,7 @@ import numpy as np
 from keras import layers
 from numpy.typing import NDArray
 
-from qbench.estimator.arguments import estimator
+from qbench.estimator.arguments import from_fields
 from qbench.estimator.classifier import draw_seed
 from qbench.neural.qmdm import QMDM
 from qbench.neural.training import ImageClassifier
@@ -16,7 +16,7 @@ CONVOLUTIONS = "convolutions"
 SMALLEST_SIDE = 16
 
 
-@estimator
+@from_fields
 class LeNet5(ImageClassifier):
     """LeCun et al.'s (1998) network: two tanh convolutions with pooling, then dense layers.
 
@@ -62,7 +62,7 @@ class LeNet5(ImageClassifier):
         return keras.Model(pixels, head(features), name="lenet5")
 
 
-@estimator
+@from_fields
 class LeNet5QMDM(ImageClassifier):
     """LeNet5's convolutions followed by a `QMDM` head, trained on the cross-entropy.
 

@@ -7,7 +7,7 @@ import numpy as np
 from keras import layers
 from numpy.typing import NDArray
 
-from qbench.estimator.arguments import Flag, estimator
+from qbench.estimator.arguments import Flag, from_fields
 from qbench.estimator.classifier import draw_seed
 from qbench.neural.qmdm import QMDM
 from qbench.neural.training import ImageClassifier
@@ -18,7 +18,7 @@ WIDTHS = (16, 32, 64)
 MOMENTUM = 0.9
 
 
-@estimator
+@from_fields
 class ImageNetwork(ImageClassifier):
     """A backbone and a head, trained on the cross-entropy.
 

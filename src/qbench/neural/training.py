@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from qbench.estimator import epochs
-from qbench.estimator.arguments import PerRow, Seed, check_arguments, estimator
+from qbench.estimator.arguments import Seed, check_arguments, from_fields
 from qbench.estimator.classifier import Classifier, draw_seed
 from qbench.neural.qmdm import QMDM, describe_tf32
 
@@ -24,7 +24,7 @@ PREDICTION_BATCH = 500
 LOSSES = {"cross_entropy": "categorical_crossentropy", "squared_error": "mean_squared_error"}
 
 
-@estimator
+@from_fields
 class ImageClassifier(Classifier):
     """A Keras network behind scikit-learn's interface, trained by Adam on augmented images."""
 
@@ -56,7 +56,7 @@ class ImageClassifier(Classifier):
         y: ArrayLike,
         *,
         X_val: ArrayLike | None = None,
-        y_val: PerRow = None,
+        y_val: ArrayLike | None = None,
         resume: Checkpoint | None = None,
         on_epoch: Callable[[Checkpoint], None] | None = None,
     ) -> Self:

@@ -7,7 +7,7 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from qbench.estimator.adam import Weights
-from qbench.estimator.arguments import Whole, estimator
+from qbench.estimator.arguments import Whole, from_fields
 from qbench.estimator.classifier import Labelled
 from qbench.quantum.fourier import class_spectrum
 from qbench.quantum.training import (
@@ -22,7 +22,7 @@ from qbench.quantum.training import (
 WEIGHT_FLOOR = 1e-15
 
 
-@estimator
+@from_fields
 class DMKDC(FourierClassifier):
     """Density matrix kernel density classifier (González, Gallego et al. 2021).
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from qbench.estimator.adam import Weights
-from qbench.estimator.arguments import Count, Positive, Whole, estimator
+from qbench.estimator.arguments import Count, Positive, Whole, from_fields
 from qbench.estimator.classifier import Labelled
 from qbench.metrics.arguments import check_positive
 from qbench.metrics.weights import part
@@ -20,7 +20,7 @@ STARTING_ALPHA = 0.5
 LOWEST_EXPONENT = -40
 
 
-@estimator
+@from_fields
 class KQM(TrainedClassifier):
     """Kernel quantum measurement classifier, as run by Amaya Cruz (2023).
 

@@ -8,7 +8,7 @@ from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from qbench.estimator.arguments import Flag, PerRow, Seed, check_arguments, estimator
+from qbench.estimator.arguments import Flag, PerRow, Seed, check_arguments, from_fields
 from qbench.estimator.classifier import Labelled
 from qbench.estimator.weights import weighted_rows
 from qbench.metrics.arguments import check_count, check_positive
@@ -28,7 +28,7 @@ from qbench.quantum.product_maps import (
 CHUNK_ROWS = 65_536
 
 
-@estimator
+@from_fields
 class QMC(MeasurementClassifier):
     """Quantum measurement classifier (González, Vargas-Calderón et al. 2021).
 
@@ -103,8 +103,7 @@ class QMC(MeasurementClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None) -> Self:
         """Estimate the density matrix from X, labels y, and any sampling weights."""
-        if hasattr(self, "class_count_"):
-            del self.class_count_
+        self.__dict__.pop("class_count_", None)
         return self.partial_fit(X, y, sample_weight=sample_weight)
 
     def partial_fit(

@@ -7,13 +7,13 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from qbench.estimator.adam import Weights
-from qbench.estimator.arguments import Count, estimator
+from qbench.estimator.arguments import Count, from_fields
 from qbench.estimator.classifier import Labelled
 from qbench.quantum.fourier import joint_spectrum
 from qbench.quantum.training import Backward, FourierClassifier, column_sums, fourier_cosines
 
 
-@estimator
+@from_fields
 class QMCD(FourierClassifier):
     """Measurement classifier on a mixture of d product states (González, Gallego et al. 2021).
 

@@ -5,13 +5,13 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from qbench.estimator.adam import Weights
-from qbench.estimator.arguments import Flag, estimator
+from qbench.estimator.arguments import Flag, from_fields
 from qbench.estimator.classifier import Labelled
 from qbench.quantum.fourier import joint_spectrum
 from qbench.quantum.training import Backward, FourierClassifier, column_sums, fourier_cosines
 
 
-@estimator
+@from_fields
 class QMCSGD(FourierClassifier):
     """A classifier that starts as `QMC` and is then trained (González, Gallego et al. 2021).
 

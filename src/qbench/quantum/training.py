@@ -13,7 +13,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 
 from qbench.estimator import epochs
 from qbench.estimator.adam import Adam, Weights
-from qbench.estimator.arguments import Count, NonNegative, PerRow, Positive, Seed, Whole, estimator
+from qbench.estimator.arguments import Count, NonNegative, Positive, Seed, Whole, from_fields
 from qbench.estimator.classifier import Labelled
 from qbench.estimator.weights import split_by_class, weighted_rows
 from qbench.quantum.base import MeasurementClassifier
@@ -26,7 +26,7 @@ PROBABILITY_CLIP = 1e-7
 TINY = 1e-30
 
 
-@estimator
+@from_fields
 class TrainedClassifier(MeasurementClassifier):
     """A measurement classifier fitted by Adam on the cross-entropy, with analytic gradients."""
 
@@ -93,11 +93,11 @@ class TrainedClassifier(MeasurementClassifier):
         self,
         X: ArrayLike,
         y: ArrayLike,
-        sample_weight: PerRow = None,
+        sample_weight: ArrayLike | None = None,
         *,
         X_val: ArrayLike | None = None,
-        y_val: PerRow = None,
-        sample_weight_val: PerRow = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Train on X, shape (n_samples, n_features), labels y, and any sampling weights.
 
@@ -164,7 +164,7 @@ class TrainedClassifier(MeasurementClassifier):
         return Labelled(self._read_new_rows(X), np.array(indices), weights)
 
 
-@estimator
+@from_fields
 class FourierClassifier(TrainedClassifier):
     """Its weights are W and b of the features, and those of a matrix of low rank."""
 

@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from qbench.classical.c45.arrays import Tree
 from qbench.classical.c45.growing import grow, prune
 from qbench.classical.c45.splitting import Cases, TrainingSet
-from qbench.estimator.arguments import Flag, NonNegative, PerRow, estimator
+from qbench.estimator.arguments import Flag, NonNegative, PerRow, from_fields
 from qbench.estimator.classifier import ALLOW_NAN, TableClassifier
 from qbench.metrics.arguments import check_at_least
 
 
-@estimator
+@from_fields
 class C45(TableClassifier):
     """Quinlan's C4.5 tree, release 8 (Quinlan 1993, 1996). The defaults are those of Weka's J48.
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, softmax
 from sklearn.utils import check_random_state, gen_batches
 
-from qbench.estimator.arguments import Count, PerRow, Seed, estimator
+from qbench.estimator.arguments import Count, PerRow, Seed, from_fields
 from qbench.estimator.classifier import ALLOW_NAN
 from qbench.estimator.weights import in_population, split_by_class, weighted_rows
 from qbench.grouping.codes import joined, read_groups
@@ -54,7 +54,7 @@ MAX_CELLS, MAX_BLOCK_CELLS = 40_000_000, 4_000_000
 MIN_LEFT_OUT = 500
 
 
-@estimator
+@from_fields
 class ExactQMC(MeasurementClassifier):
     """A density-matrix classifier that needs no search, fitted by leave-one-out likelihood.
 
