@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from qbench.api.frames import as_pandas
-from qbench.api.options import PathLike, costs_entry, is_bare_matrix
+from qbench.api.options import PathLike, costs_entry
 from qbench.api.results import Results
 from qbench.audit.audit import DATASET, Audit, audit_files
 from qbench.audit.folder import UNSEEN_ROWS, check_folder, write_folder
@@ -123,11 +123,10 @@ def compare(
     files = {str(n): _read(str(n), proba, known, labels, layout) for n, proba in y_probas.items()}
     settings = {"n_bins": bins, "n_resamples": resamples, "primary": primary}
     scoring = Scoring.parse(settings | {"ece_closed": "right", "log_loss_clip": None})
-    if is_bare_matrix(costs):
-        costs = costs_entry(costs, _classes_of_columns("costs", known[TARGET], len(costs), labels))
-    elif costs is not None:
-        costs = costs_entry(costs)
-    audit = audit_files(files, layout, scoring, seed, costs)
+    stakes = costs_entry(
+        costs, lambda: _classes_of_columns("costs", known[TARGET], len(costs), labels)
+    )
+    audit = audit_files(files, layout, scoring, seed, stakes)
     if folder:
         write_folder(audit, folder)
     return Comparison(audit, folder)

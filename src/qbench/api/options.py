@@ -5,7 +5,7 @@ A new option is one field here. If it has a key in a study, the settings must kn
 
 import csv
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
@@ -290,17 +290,17 @@ def reading_of(options: Mapping[str, Any]) -> "Reading":
         raise QbenchError(f"--{error}") from None
 
 
-def costs_entry(costs: Any, classes: list[str] | None = None) -> str | dict[str, dict[str, float]]:
+def costs_entry(costs: Any, classes: Callable[[], list[str]]) -> str | dict[str, Any] | None:
     """Return the costs as a study's file has them. `classes` names the rows of a bare matrix.
 
-    >>> costs_entry((1, 2.5)), costs_entry([[0, 1], [4, 0]], ["a", "b"])
+    >>> costs_entry((1, 2.5), list), costs_entry([[0, 1], [4, 0]], lambda: ["a", "b"])
     ('1:2.5', {'a': {'a': 0.0, 'b': 1.0}, 'b': {'a': 4.0, 'b': 0.0}})
     """
-    if isinstance(costs, str):
+    if costs is None or isinstance(costs, str):
         return costs
+    names = classes() if _is_bare_matrix(costs) else None
     try:
-        if is_bare_matrix(costs):
-            names = classes or []
+        if names is not None:
             rows = (dict(zip(names, row, strict=True)) for row in costs)
             costs = dict(zip(names, rows, strict=True))
         elif hasattr(costs, "columns"):
@@ -316,7 +316,7 @@ def costs_entry(costs: Any, classes: list[str] | None = None) -> str | dict[str,
     return f"{false_positive:.15g}:{false_negative:.15g}"
 
 
-def is_bare_matrix(costs: Any) -> bool:
+def _is_bare_matrix(costs: Any) -> bool:
     """Whether these are rows of numbers, with no labels."""
     if isinstance(costs, list | tuple):
         return any(hasattr(row, "__len__") and not isinstance(row, str) for row in costs)

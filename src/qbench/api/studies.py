@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from qbench.api.estimators import as_entries
-from qbench.api.options import RunOptions, costs_entry, existing, is_bare_matrix, reading_of
+from qbench.api.options import RunOptions, costs_entry, existing, reading_of
 from qbench.data.description import Description, is_of_images, summarise
 from qbench.data.images.listing import SUFFIXES
 from qbench.data.sources.source import CATALOG, Source
@@ -105,8 +105,7 @@ def dataset_entry(known: Content, options: Mapping[str, Any]) -> tuple[Content, 
         raise QbenchError(f"Name the column of classes in {file} with --target COLUMN.")
     source = Source.parse({k: entry[k] for k in entry if k in Source.model_fields}, str(file))
     if "costs" in entry:
-        classes = _sorted_classes(source) if is_bare_matrix(entry["costs"]) else None
-        entry["costs"] = costs_entry(entry["costs"], classes)
+        entry["costs"] = costs_entry(entry["costs"], lambda: _sorted_classes(source))
     return known | entry, source
 
 
