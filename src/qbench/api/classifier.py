@@ -61,9 +61,8 @@ class FinalModel(ClassifierMixin, BaseEstimator):
         self._saved, self._labels = SavedModel.load(folder), labels
         self.name, self.calibrator = self._saved.spec.model, calibrator
         self.version, self._order = self._saved.spec.version, np.argsort(labels)
-        self.classes_ = np.array(labels, object if isinstance(labels[0], str) else None)[
-            self._order
-        ]
+        kind = object if isinstance(labels[0], str) else None
+        self.classes_ = np.array(labels, kind)[self._order]
         if not is_of_images(description := self._saved.spec.description):
             columns = input_columns(description)
             self.feature_names_in_ = np.array(columns, object)
@@ -85,9 +84,8 @@ class FinalModel(ClassifierMixin, BaseEstimator):
             Aim at that share within each class. Otherwise a rare class is missed more often.
         """
         proba = self._in_study_order(X)
-        return predict_sets(self._saved, proba, self.calibrator, coverage, per_class)[
-            :, self._order
-        ]
+        sets = predict_sets(self._saved, proba, self.calibrator, coverage, per_class)
+        return sets[:, self._order]
 
     @as_in_a_job
     def explain(self, X: Any) -> pd.DataFrame:
@@ -107,9 +105,8 @@ class FinalModel(ClassifierMixin, BaseEstimator):
         frame = self._as_frame(X)
         rows = np.empty((0, 0))
         if len(frame):
-            rows = table_rows(
-                Table.from_frame(restore_lost_levels(self._saved, frame)[0]), description
-            )
+            restored, _ = restore_lost_levels(self._saved, frame)
+            rows = table_rows(Table.from_frame(restored), description)
         values, base, columns, classes = explain(self._saved, rows, self.calibrator)
         labels = [self._labels[k] for k in classes]
         parts = [pd.DataFrame(own, frame.index, columns) for own in values.transpose(2, 0, 1)]

@@ -135,9 +135,8 @@ def register_here(folder: PathLike, name: str, options: RegisterOptions) -> Regi
     with chosen_in(folder, options) as chosen:
         remedy = f"To send the rows to {destination()}, give --with-rows." * (not without_rows)
         is_unasked = not (with_rows or without_rows or is_own_database())
-        with offered(
-            chosen, options | {"without_rows": without_rows or is_unasked}, remedy
-        ) as offer:
+        wanted = options | {"without_rows": without_rows or is_unasked}
+        with offered(chosen, wanted, remedy) as offer:
             text, form = _card(offer), Form(offer.chosen.calibrator, offer.without_rows, is_unasked)
             return register_model(chosen.plan, offer.save(), form, name, alias, text)
 

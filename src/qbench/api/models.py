@@ -15,7 +15,7 @@ from qbench.saved.versions import describe_version, find_version, home_of, later
 from qbench.study.migration.superseded import why_in_doubt
 from qbench.study.plan.keys import version_of
 from qbench.study.plan.planning import Plan
-from qbench.study.plan.tasks import IN_PLACE, DatasetPlan
+from qbench.study.plan.tasks import IN_PLACE, CellTask, DatasetPlan, DataTask, SplitTask
 from qbench.study.results.cells import gather_evidence
 from qbench.study.results.finished import PLAN_FILE, choose, find_study, opened, read_plan
 from qbench.study.results.records import Record, ScoresRecord, listed_sizes
@@ -29,6 +29,8 @@ from qbench.verdicts.judgement import Evidence, is_useless, shown_fault
 from qbench.verdicts.options import RAW
 from qbench.verdicts.wording.sentences import no_model_is_useful
 from qbench.verdicts.wording.words import direction_in_words, name_variant
+
+RUN_AGAIN = "Run the study again."
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,21 @@ class Chosen:
 
     def check_unchanged(self) -> None:
         """The final model must be the one that the study judged."""
-        for model in self.parts:
-            _check_unchanged(self.plan, self.dataset, model)
+        dataset, packages = self.dataset, self.plan.packages
+        for task in (dataset.cells[model][0] for model in self.parts):
+            for step in (dataset.data, task.split, task):
+                require_current(step)
+            if not task.recipe.is_ensemble and version_of(task.recipe.estimator) > task.version:
+                progress.announce(
+                    f"Warning: the study tested an earlier version of {task.model}, and the final "
+                    "model is fitted with today's. Run the study again for scores that describe it."
+                )
+            for path in (task.recipe.estimator, *(c.import_path for c in dataset.calibrators)):
+                require_trust(stored_files([path]))
+                if not {*own_code_hashes(path)} <= {*task.own_code, *dataset.saved_model_code}:
+                    raise QbenchError(f"{path} has been edited. {RUN_AGAIN}")
+                if path in packages and package_hashes(path) != packages[path]:
+                    raise QbenchError(f"An installed package of {path} has changed. {RUN_AGAIN}")
 
     def warn_of_faults(self) -> None:
         if doubt := why_in_doubt(self.plan, self.dataset):
@@ -169,8 +184,8 @@ def found_model(
     folder: PathLike, choice: ChoiceInFolder
 ) -> AbstractContextManager[Chosen | InOwnFolder]:
     """Nothing is fitted until `load`. So read new rows first, and a mistake shows at once."""
-    if (Path(folder) / SPEC).exists():
-        return nullcontext(InOwnFolder(Path(folder), choice))
+    if ((folder := Path(folder).expanduser()) / SPEC).exists():
+        return nullcontext(InOwnFolder(folder, choice))
     return chosen_in(folder, choice)
 
 
@@ -185,13 +200,18 @@ def chosen_in(folder: PathLike, choice: ChoiceInFolder) -> Iterator[Chosen]:
         yield chosen.in_version(choice.get("version"), calibrator)
 
 
+def require_current(task: DataTask | SplitTask | CellTask) -> None:
+    if not Record.current(task.record, task.key):
+        raise QbenchError(f"{task.record.absolute()} is gone or changed. {RUN_AGAIN}")
+
+
 def trust_study(plan: Plan) -> None:
     """Accept its stored estimators and its saved models, as they are now."""
     trust_files([*pickles_in(plan.folder / "models"), *stored_files(plan.import_paths)])
 
 
 def choose_model(
-    plan: Plan, dataset: str | None, model: str | None, calibrator: str | None
+    plan: Plan, dataset: str | None = None, model: str | None = None, calibrator: str | None = None
 ) -> Chosen:
     """Where a name is None, take the only data set, and the study's own choice."""
     data = plan.datasets[choose("dataset", dataset, list(plan.datasets))]
@@ -200,7 +220,7 @@ def choose_model(
     if record and not evidence and (reasons := {cell.reason for cell in record.cells.values()}):
         raise QbenchError(f"No model finished on {data.name}. {' '.join(sorted(reasons))}")
     if record is None or record.dataset is None or evidence is None:
-        raise QbenchError(f"{data.name} has no current result. Run the study again.")
+        raise QbenchError(f"{data.name} has no current result. {RUN_AGAIN}")
     # The key "Our model" of `models` has become the name Our_model.
     if model and (plain := folder_name(model, model)) in evidence.ranked:
         model = plain
@@ -231,9 +251,8 @@ def check_against_study(folder: Path) -> None:
             "all the same, copy its folder to a place outside the study."
         )
     if dataset and model in dataset.cells:
-        scores = ScoresRecord.current(
-            results / dataset.record.relative_to(plan.folder), dataset.key
-        )
+        record = results / dataset.record.relative_to(plan.folder)
+        scores = ScoresRecord.current(record, dataset.key)
         evidence = gather_evidence(scores, dataset.scoring) if scores else None
         if evidence and model in evidence.assessed and is_current(saved, dataset, model, evidence):
             return
@@ -241,21 +260,3 @@ def check_against_study(folder: Path) -> None:
         f"Warning: {folder} is from an earlier run. The study's data or settings have changed "
         f"since, so its report does not describe this model. {remedy}"
     )
-
-
-def _check_unchanged(plan: Plan, dataset: DatasetPlan, model: str) -> None:
-    task = dataset.cells[model][0]
-    for step in (dataset.data, task.split, task):
-        if not Record.current(step.record, step.key):
-            raise QbenchError(f"{step.record.absolute()} is gone or changed. Run the study again.")
-    if not task.recipe.is_ensemble and version_of(task.recipe.estimator) > task.version:
-        progress.announce(
-            f"Warning: the study tested an earlier version of {model}, and the final model is "
-            "fitted with today's. Run the study again for scores that describe it."
-        )
-    for path in (task.recipe.estimator, *(entry.import_path for entry in dataset.calibrators)):
-        require_trust(stored_files([path]))
-        if not {*own_code_hashes(path)} <= {*task.own_code, *dataset.saved_model_code}:
-            raise QbenchError(f"{path} has been edited. Run the study again.")
-        if path in plan.packages and package_hashes(path) != plan.packages[path]:
-            raise QbenchError(f"An installed package of {path} has changed. Run the study again.")

@@ -38,7 +38,7 @@ def monitor(folder: PathLike, data: Any, **options: Unpack[MonitorOptions]) -> M
     Monitoring
         Its `drifted` lists the columns that have moved.
     """
-    with found_model(Path(folder).expanduser(), options) as found:
+    with found_model(folder, options) as found:
         return check(*_model_and_rows(found, data, options))
 
 
@@ -60,7 +60,7 @@ def update(folder: PathLike, data: Any, **options: Unpack[UpdateOptions]) -> Upd
     Updated
     """
     may_retrain, group = not options.get("no_retrain"), not options.get("no_group")
-    with explained(), found_model(Path(folder).expanduser(), options) as found:
+    with explained(), found_model(folder, options) as found:
         given = _model_and_rows(found, data, options, needs_labels=True)
         return updating.update(*given, may_retrain=may_retrain, group=group)
 

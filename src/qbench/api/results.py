@@ -13,7 +13,7 @@ from pandas.api.types import is_numeric_dtype
 from qbench.api import handover, monitoring
 from qbench.api.classifier import FinalModel, as_in_a_job, read_files
 from qbench.api.frames import own_labels, stored_index
-from qbench.api.models import choose_model, trust_study
+from qbench.api.models import choose_model, require_current, trust_study
 from qbench.api.options import PathLike, RunOptions
 from qbench.api.running import run_study
 from qbench.orchestration.outcome import describe_cells
@@ -313,10 +313,8 @@ def run(frame_or_path: Any, target: Any = None, **options: Unpack[RunOptions]) -
 def load(folder: PathLike, study: str | None = None, *, trust: bool = False) -> Study:
     """Open a finished study. `folder` is a run's output folder, or its s3:// URL.
 
-    Name the `study` if the folder holds several.
-
-    Reading its results runs no stored estimator. Its `model` does, so estimator objects that
-    someone else has stored need `trust=True` once.
+    Name the `study` if it has several. Reading its results runs no stored estimator. Its `model`
+    does, so estimator objects that someone else has stored need `trust=True` once.
     """
     results = find_study(Path(folder).expanduser(), study)
     if trust:
@@ -327,8 +325,7 @@ def load(folder: PathLike, study: str | None = None, *, trust: bool = False) -> 
 
 def _n_source_rows(task: DataTask) -> int:
     """With those that are left out. The result files number a test file's rows last."""
-    if not Record.current(task.record, task.key):
-        raise QbenchError(f"{task.record.absolute()} is gone or changed. Run the study again.")
+    require_current(task)
     with np.load(task.arrays) as arrays:
         return len(arrays["y"])
 

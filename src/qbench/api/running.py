@@ -29,7 +29,7 @@ from qbench.suite.yardsticks import YARDSTICKS
 from qbench.support.errors import QbenchError, explained, suggest
 from qbench.support.files import bare_name, guarded, removed_on_failure, working_in
 from qbench.support.keywords import as_config, fields
-from qbench.support.objects.trust import SUFFIX, require_trust
+from qbench.support.objects.trust import SUFFIX, trust_files
 from qbench.support.own_code import KEPT_CODE, stored_files
 from qbench.support.storage.mirror import local_folder
 
@@ -70,7 +70,7 @@ def run_study(
         config = studies.with_defaults(study)
         with working_in(folder):
             plan, findings = plan_run(config)
-            require_trust(stored_files(plan.import_paths), options.get("trust"))
+            trust_files(stored_files(plan.import_paths) if options.get("trust") else ())
             drawn, cores = _check(plan, say), _n_at_once(options, plan)
             request = prepare_run(plan, findings, drawn, started, cores)
 

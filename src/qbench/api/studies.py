@@ -218,9 +218,9 @@ def relocate(study: Content, sources: list[Path], folder: Path) -> None:
         return [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
 
     for dataset in entries(study.get("datasets")):
-        dataset |= {
-            k: moved(dataset[k]) for k in ("path", "test") if isinstance(dataset.get(k), str)
-        }
+        for key in ("path", "test"):
+            if isinstance(dataset.get(key), str):
+                dataset[key] = moved(dataset[key])
         # These may be names and not paths.
         for block, key in ((dataset, "backbone"), (dataset.get("shift"), "foreign")):
             name = block.get(key) if isinstance(block, dict) else None

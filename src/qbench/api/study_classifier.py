@@ -279,7 +279,7 @@ def run_here(plan: Plan) -> int:
         aggregate(plan, IN_PLACE)
         write_text(plan.record("plan"), plan_text(plan))
         if any(finished):
-            finalize(dataset, choose_model(plan, None, None, None).model, IN_PLACE)
+            finalize(dataset, choose_model(plan).model, IN_PLACE)
     return int(not all(finished))
 
 

@@ -75,7 +75,6 @@ def trust_files(files: Iterable[Path]) -> None:
         trust(file.read_bytes())
 
 
-def require_trust(files: Iterable[Path], is_given: bool | None = False) -> None:
-    """`is_given` is the user's --trust."""
+def require_trust(files: Iterable[Path]) -> None:
     for file in files:
-        trust(file.read_bytes()) if is_given else read_trusted(file)
+        read_trusted(file)
