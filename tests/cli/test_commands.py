@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 import yaml
+from snakemake.utils import update_config
 from support import ROOT, customers, qbench, small_plan
 
+from qbench.api.studies import with_defaults
 from qbench.study.config.home import DEFAULTS
 from qbench.support.files import rooted
 from qbench.support.own_code import own_files
@@ -34,6 +36,21 @@ def test_help_imports_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "typer" in loaded
     assert not {"numpy", "pydantic", "snakemake", "yaml"} & set(loaded)
+
+
+def test_inspect_imports_neither_scikit_learn_nor_snakemake():
+    customers().to_csv("churn.csv", index=False)
+    command = ["-X", "importtime", "-m", "qbench", "inspect", "churn.csv", "--target", "Churn"]
+    done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
+    assert {"pandas", "sklearn", "scipy", "snakemake"} & set(done.stderr.split()) == {"pandas"}
+
+
+@pytest.mark.parametrize("value", [1, None, [], {}, {"trials": {}}, {"trials": {"a": 1}, "b": {}}])
+def test_a_study_is_merged_with_the_defaults_as_snakemake_does_it(value):
+    study = dict.fromkeys(["search", "seed", "models", "unknown"], value)
+    expected = yaml.safe_load(DEFAULTS.read_text())
+    update_config(expected, study)
+    assert json.dumps(with_defaults(study)) == json.dumps(expected)
 
 
 def test_inspect():
