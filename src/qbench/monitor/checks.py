@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,40 +15,31 @@ from qbench.monitor import words
 from qbench.monitor.columns import Change, Sample, compare_columns
 from qbench.monitor.labelled import check_labelled
 from qbench.monitor.new_data import REPEATED, NewData, equal_rows
-from qbench.monitor.predictions import means_pvalue, same_fits_pvalue
+from qbench.monitor.predictions import check_predictions
 from qbench.monitor.result import Monitoring
 from qbench.saved.model import SavedModel
 from qbench.saved.origin import Origin, group_size
-from qbench.study.training.calibration import apply_calibrator
 from qbench.verdicts.options import RAW
 from qbench.verdicts.wording.words import counted
 
 # With fewer rows on either side, even a large move is often missed.
 FEW = 30
-MAX_IN_SAMPLE = 20_000
-
-
-class Training(NamedTuple):
-    """`n_fits` fits made the `held_out` predictions. It is 0 if the model has not kept them all."""
-
-    rows: Sample
-    held_out: Sample
-    n_fits: int
 
 
 def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> Monitoring:
     description, classes = model.spec.description, model.spec.description["classes"]
-    past = _read_training(model, origin.group_size)
-    training = past.rows
-    past = past._replace(rows=training.thinned(), held_out=past.held_out.thinned())
+    # Only the rows with the most columns and strings serve all members.
+    own = (each.rows for each in model.members or [model])
+    rows = max(own, key=lambda rows: (rows.X.shape[1:], rows.X.dtype == object, len(rows)))
+    training = Sample.drawn(rows.X, origin.group_size, rows.groups, rows.sample_weight)
     size = origin.group_size if new.groups is None else group_size(new.groups)
     proba = model.predict_proba(new.X, calibrator)
     sample, values, predicted = (
-        Sample(each, size, new.groups, new.sample_weight).thinned()
+        Sample.drawn(each, size, new.groups, new.sample_weight)
         for each in (new.X, new.values, proba)
     )
-    columns = _check_columns(description, past.rows, values, new.levels)
-    predictions = _check_predictions(model, calibrator, past, sample, predicted.values)
+    columns = _check_columns(description, training, values, new.levels)
+    predictions = check_predictions(model, calibrator, training, sample, predicted.values)
     is_seen, by_chance = equal_rows(new.X, model)
     is_seen &= is_seen.mean() > by_chance + REPEATED
     if model.spec.updates:
@@ -63,8 +54,8 @@ def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> M
     event = classes[origin.positive] if len(classes) == 2 else None
     sentences = {
         "rows": f"{counted(len(new.X), f'new {unit}')} against the "
-        f"{len(training.values):,} that {model.spec.title} was made on, {how}.",
-        "columns": words.describe_columns(columns, _can_be_tested(past.rows, sample)),
+        f"{len(rows):,} that {model.spec.title} was made on, {how}.",
+        "columns": words.describe_columns(columns, _can_be_tested(training, sample)),
         "predictions": words.describe_predictions(predictions, event),
         "labelled": (
             words.describe_labelled(labelled, event) if labelled else _why_unscored(new, origin)
@@ -76,30 +67,15 @@ def check(model: SavedModel, calibrator: str, origin: Origin, new: NewData) -> M
         calibrator=calibrator,
         version=model.spec.version,
         n_rows=len(new.X),
-        n_training_rows=len(training.values),
+        n_training_rows=len(rows),
         columns=columns,
         predictions=predictions,
         labelled=labelled,
         sentences=sentences,
-        notes=new.notes + _notes(past.rows, new, is_seen, origin) + notes,
+        notes=new.notes
+        + _notes(training, rows.sample_weight is not None, new, is_seen, origin)
+        + notes,
     )
-
-
-def _read_training(model: SavedModel, size: float) -> Training:
-    # Only the rows with the most columns and strings serve all members.
-    own = (each.rows for each in model.members or [model])
-    rows = max(own, key=lambda rows: (rows.X.shape[1:], rows.X.dtype == object, len(rows)))
-    stored = model.stored_arrays()
-    carried = stored.get("held_out_groups"), stored.get("held_out_weight")
-    held_out = Sample(stored["held_out_proba"], size, *carried)
-    return Training(Sample(rows.X, size, rows.groups, rows.sample_weight), held_out, _n_fits(model))
-
-
-def _n_fits(model: SavedModel) -> int:
-    if model.members:
-        return model.spec.n_inner_fits * all(map(_n_fits, model.members))
-    # A model that kept its validation rows out made the held-out predictions itself.
-    return model.spec.n_inner_fits or int(len(model.stored_arrays().get("y_val", ())) > 0)
 
 
 def _can_be_tested(training: Sample, new: Sample) -> bool:
@@ -169,49 +145,6 @@ def _summary(values: NDArray, kind: str) -> dict[str, Any]:
     return summary
 
 
-def _check_predictions(
-    model: SavedModel, calibrator: str, past: Training, new: Sample, proba: NDArray
-) -> dict[str, Any]:
-    def calibrated(raw: NDArray) -> NDArray:
-        own = raw if calibrator == RAW else apply_calibrator(model.calibrators[calibrator], raw)
-        return model.updated(own)
-
-    (training, held_out, n_fits), confidence = past, None
-    expected, rng = calibrated(held_out.values), np.random.default_rng(0)
-    if n_fits:
-        raw, fit_of = np.empty_like(proba), rng.permutation(len(proba)) % n_fits
-        for j in np.unique(fit_of):
-            raw[fit_of == j] = model.predict_by_fit(new.values[fit_of == j], j)
-        # Before the calibrator, which was fitted on the held-out predictions.
-        pvalue = same_fits_pvalue(held_out, replace(new, values=raw))
-        confidence = _means(expected.max(axis=1), calibrated(raw).max(axis=1))
-    else:
-        seen = training.select(rng.permutation(len(training.values))[:MAX_IN_SAMPLE])
-        is_raw = calibrator == RAW and not model.spec.adjustment
-        raw = proba if is_raw else model.before_update(new.values)
-        in_sample = replace(seen, values=model.before_update(seen.values))
-        pvalue = means_pvalue(held_out, replace(new, values=raw), in_sample)
-    by_class = zip(model.spec.description["classes"], expected.T, proba.T, strict=True)
-    means = {label: _means(before, now) for label, before, now in by_class}
-    size = max(abs(pair["now"] - pair["before"]) for pair in (*means.values(), confidence) if pair)
-    return {
-        "moved": pvalue <= LEVEL,
-        "pvalue": pvalue,
-        "compared": "distributions" if n_fits else "means",
-        "size": size,
-        # A rare class's mean can double by a small step. At 50%, both measures are the same.
-        "magnitude": words.size_in_words(
-            max(size, *(abs(words.ratio(**m)) / 2 for m in means.values()))
-        ),
-        "mean_probability": means,
-        "mean_confidence": confidence,
-    }
-
-
-def _means(before: NDArray, now: NDArray) -> dict[str, float]:
-    return {"before": float(before.mean()), "now": float(now.mean())}
-
-
 def _why_unscored(new: NewData, origin: Origin) -> str:
     if new.y is not None and (new.y == LEFT_OUT).all():
         return "No row has a known label, so calibration is not checked."
@@ -224,29 +157,22 @@ def _why_unscored(new: NewData, origin: Origin) -> str:
     return "To check calibration, name the column of true classes with --target."
 
 
-def _notes(training: Sample, new: NewData, is_seen: NDArray, origin: Origin) -> list[str]:
-    notes = []
-    if origin.group_size > 1 and origin.group:
-        notes.append(
-            f"The tests use all rows, and allow for rows of one {origin.group!r} being alike."
-        )
-        if new.groups is None:
-            notes[-1] += " The new rows lack that column, and are taken to have groups as large."
-    if training.sample_weight is not None:
-        notes.append(
-            f"The study has sampling weights, so the tests use {len(training.values):,} training "
-            "rows that are drawn by them. "
-            + (
-                "The new rows have no weights, and count as a simple random sample."
-                if new.sample_weight is None
-                else "The new rows are drawn and scored by their own weights."
-            )
-        )
-    if min(len(training.values), len(new.X)) < FEW:
-        notes.append("With so few rows, even a large move may not be shown.")
-    if is_seen.any():
-        notes.append(
-            f"{is_seen.mean():.0%} of the new rows equal a training row. They are not scored, "
-            "since the model has seen their labels. Their predictions may seem to have moved."
-        )
-    return notes
+def _notes(
+    training: Sample, is_weighted: bool, new: NewData, is_seen: NDArray, origin: Origin
+) -> list[str]:
+    grouped = f"The tests use all rows, and allow for rows of one {origin.group!r} being alike."
+    if new.groups is None:
+        grouped += " The new rows lack that column, and are taken to have groups as large."
+    weighted = "The new rows are drawn and scored by their own weights."
+    if new.sample_weight is None:
+        weighted = "The new rows have no weights, and count as a simple random sample."
+    n_drawn = len(training.values)
+    notes = {
+        grouped: origin.group_size > 1 and origin.group,
+        f"The study has sampling weights, so the tests use {n_drawn:,} training rows that are "
+        f"drawn by them. {weighted}": is_weighted,
+        "With so few rows, even a large move may not be shown.": min(n_drawn, len(new.X)) < FEW,
+        f"{is_seen.mean():.0%} of the new rows equal a training row. They are not scored, since "
+        "the model has seen their labels. Their predictions may seem to have moved.": is_seen.any(),
+    }
+    return [note for note, applies in notes.items() if applies]

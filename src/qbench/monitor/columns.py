@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from qbench.metrics.comparison import LEVEL, holm
+from qbench.metrics.weights import part
 from qbench.monitor.shares import Counts, Spread, share_pvalues
 from qbench.support import progress
 
@@ -36,20 +37,22 @@ class Sample:
     values: NDArray
     group_size: float = 1.0
     groups: NDArray | None = None
-    sample_weight: NDArray | None = None
+
+    @classmethod
+    def drawn(
+        cls, values: NDArray, group_size: float, groups: NDArray | None, weights: NDArray | None
+    ) -> "Sample":
+        """Keep each row with a chance in proportion to its weight: a sample of the population."""
+        whole, rng = cls(values, group_size, groups), np.random.default_rng(0)
+        if weights is None:
+            return whole
+        return whole.select(rng.random(len(weights)) < weights / weights.max())
 
     def column(self, index: int) -> "Sample":
         return replace(self, values=np.ascontiguousarray(self.values[:, index]))
 
     def select(self, rows: NDArray) -> "Sample":
-        groups, weights = (a if a is None else a[rows] for a in (self.groups, self.sample_weight))
-        return replace(self, values=self.values[rows], groups=groups, sample_weight=weights)
-
-    def thinned(self) -> "Sample":
-        """Keep each row with a chance in proportion to its weight: a sample of the population."""
-        if (weights := self.sample_weight) is None:
-            return self
-        return self.select(np.random.default_rng(0).random(len(weights)) < weights / weights.max())
+        return replace(self, values=self.values[rows], groups=part(self.groups, rows))
 
     def filled(self) -> "Sample":
         return self.select(~np.isnan(self.values))

@@ -82,7 +82,11 @@ def read_new_data(
     table = read(source, reading)
     X = table_rows(table, description)
     table = table.read_like(description["missing"], description["decimal_marks"])
-    values, levels = _tell_unseen_apart(table, X, description)
+    values, levels = numbers_of(X, len(description["columns"])).copy(), {}
+    for i, (column, known) in enumerate(description["columns"].items()):
+        if known is not None:
+            values[:, i], unseen = _number_unseen(table, column, known, values[:, i])
+            levels[column] = known + unseen
     y = None
     if target and (needs_target or table.has(target)):
         y = _labels(table, table.find(target), description, notes)
@@ -115,17 +119,6 @@ def _fingerprints(X: NDArray, description: Description) -> pd.Series:
     texts = [strings_of(X[:, names.index(name)]) for name in description.get("texts", ())]
     rows = zip(numbers_of(X, len(names)), *texts, strict=True)
     return pd.Series([hash((numbers.tobytes(), *own)) for numbers, *own in rows])
-
-
-def _tell_unseen_apart(
-    table: Table, X: NDArray, description: Description
-) -> tuple[NDArray, dict[str, list[str]]]:
-    values, levels = numbers_of(X, len(description["columns"])).copy(), {}
-    for i, (name, known) in enumerate(description["columns"].items()):
-        if known is not None:
-            values[:, i], unseen = _number_unseen(table, name, known, values[:, i])
-            levels[name] = known + unseen
-    return values, levels
 
 
 def _number_unseen(

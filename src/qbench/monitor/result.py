@@ -84,11 +84,12 @@ class Monitoring:
 
     def lines(self) -> list[str]:
         """Return the text, with one paragraph or row of a table on each line."""
-        lines = [self.sentences["rows"], "", self.sentences["columns"]]
-        lines += [f"  {name!r} ({size}): {change}" for name, size, change in self._moves()]
-        lines += [f"  {text}" for text in self._unlisted()]
-        lines += ["", self.sentences["predictions"], "", self.sentences["labelled"]]
-        if scores := self._scores():
+        said, (moves, unlisted, scores) = self.sentences, self._listed()
+        lines = [said["rows"], "", said["columns"]]
+        lines += [f"  {name!r} ({size}): {change}" for name, size, change in moves]
+        lines += [f"  {text}" for text in unlisted]
+        lines += ["", said["predictions"], "", said["labelled"]]
+        if scores:
             rows = [SCORE_HEADER, *scores]
             widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
             lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
@@ -98,28 +99,22 @@ class Monitoring:
         return "\n".join(self.lines())
 
     def _repr_html_(self) -> str:
-        said = self.sentences
-        parts = [
-            _paragraphs(said["rows"], said["columns"]),
-            _html_table(MOVE_HEADER, self._moves()),
-            _paragraphs(*self._unlisted(), said["predictions"], said["labelled"]),
-            _html_table(SCORE_HEADER, self._scores()),
-            _paragraphs(*(f"Note: {note}" for note in self.notes)),
-        ]
+        said, (moves, unlisted, scores) = self.sentences, self._listed()
+        page = _paragraphs(said["rows"], said["columns"]) + _html_table(MOVE_HEADER, moves)
+        page += _paragraphs(*unlisted, said["predictions"], said["labelled"])
+        page += _html_table(SCORE_HEADER, scores) + _paragraphs(*(f"Note: {n}" for n in self.notes))
         # These classes keep MathJax from reading a user's $ as the start of a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{page}</div>'
 
-    def _moves(self) -> list[Row]:
-        listed = self.columns[: min(len(self.drifted), MAX_LISTED)]
-        return [(column["name"], column["magnitude"], column["change"]) for column in listed]
-
-    def _unlisted(self) -> list[str]:
-        n_more = len(self.drifted) - MAX_LISTED
-        return [f"and {n_more:,} more, with smaller moves"] if n_more > 0 else []
-
-    def _scores(self) -> list[Row]:
+    def _listed(self) -> tuple[list[Row], list[str], list[Row]]:
+        """The largest moves, a line on any others, and the scores."""
+        moved, n_more = self.columns[: len(self.drifted)], len(self.drifted) - MAX_LISTED
         scores = self.labelled["scores"] if self.labelled else {}
-        return [(TITLES[k], _cell(v["now"]), _cell(v["expected"])) for k, v in scores.items()]
+        return (
+            [(each["name"], each["magnitude"], each["change"]) for each in moved[:MAX_LISTED]],
+            [f"and {n_more:,} more, with smaller moves"] if n_more > 0 else [],
+            [(TITLES[k], _cell(v["now"]), _cell(v["expected"])) for k, v in scores.items()],
+        )
 
 
 def _paragraphs(*texts: str) -> str:

@@ -1,7 +1,6 @@
 """The one test behind every alarm: is some kind of row more or less common than it was?"""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -108,13 +107,9 @@ def _fisher(before: Counts, now: Counts, correlation: NDArray | None) -> NDArray
     # Both are rounded towards no change.
     old, n_old = before.independent(rose, correlation)
     new, n_new = now.independent(~rose, correlation)
-    old, new = np.where(rose, old, n_old - old), np.where(rose, new, n_new - new)
-    tables = np.column_stack([old, n_old, new, n_new]).astype(int).tolist()
-    return np.minimum([2 * _rise_pvalue(*table) for table in tables], 1)
-
-
-# Thousands of rare categories have only a few different counts.
-@lru_cache(maxsize=100_000)
-def _rise_pvalue(old: int, n_old: int, new: int, n_new: int) -> float:
-    table = [[new, n_new - new], [old, n_old - old]]
-    return stats.fisher_exact(table, alternative="greater").pvalue
+    # The rows of the side that fell.
+    old, new = np.where(rose, n_old - old, old), np.where(rose, n_new - new, new)
+    tables = np.array([new, n_old + n_new, n_new, old + new], int)
+    # Thousands of rare categories have only a few different counts.
+    distinct, index = np.unique(tables, axis=1, return_inverse=True)
+    return np.minimum(2 * stats.hypergeom.cdf(*distinct), 1)[index.ravel()]

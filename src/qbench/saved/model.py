@@ -59,8 +59,13 @@ class SavedModel:
         return cls(spec, folder.absolute(), fitted, members, calibrators)
 
     def stored_arrays(self) -> Arrays:
-        """Read its rows and its held-out predictions."""
+        """Read its rows and its held-out predictions. They may be large, so they are not kept."""
         return StoredFit(self.spec, self.folder, self.folder).rows()
+
+    @cached_property
+    def has_validation_rows(self) -> bool:
+        """Whether it kept rows out to stop its training. Then it made the held-out predictions."""
+        return len(self.stored_arrays().get("y_val", ())) > 0
 
     @cached_property
     def set_thresholds(self) -> dict[str, NDArray]:

@@ -32,6 +32,11 @@ class Origin(Settings):
         rows = pd.read_parquet(files[split.table], columns=["row", "part", "group"])
         groups = rows.query("part != 'test'").drop_duplicates("row")["group"].to_numpy()
         described = SplitRecord.read(files[split.record]).dataset
+        # Measured times would make two saves of one model differ.
+        scores = {
+            name: {k: v for k, v in evidence.scores(model, name).items() if "seconds" not in k}
+            for name in names
+        }
         return cls(
             target=source.target or described.get("target"),
             group=source.group or described.get("group"),
@@ -39,14 +44,9 @@ class Origin(Settings):
             positive=evidence.positive,
             # A user's own metrics need code that a saved model does not hold.
             scoring=plan.scoring.model_copy(update={"extra": []}),
-            scores={name: _without_times(evidence.scores(model, name)) for name in names},
+            scores=scores,
             miscalibrated=[name for name in names if shown_fault(evidence, model, name)],
         )
-
-
-def _without_times(scores: Scores) -> Scores:
-    """Measured times would make two saves of one model differ."""
-    return {name: value for name, value in scores.items() if "seconds" not in name}
 
 
 def group_size(groups: NDArray) -> float:

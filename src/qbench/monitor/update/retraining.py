@@ -33,17 +33,17 @@ class Retrained(SavedModel):
 
     @cached_property
     def training_rows(self) -> NDArray:
-        own = [each.fits[0][1] for each in self.members or [self] if isinstance(each, Retrained)]
-        X = max((rows["X"] for rows in own), key=len)
-        return numbers_of(X, len(self.spec.description["columns"]))
+        if self.members:
+            return max((member.training_rows for member in self.members), key=len)
+        return numbers_of(self.fits[0][1]["X"], len(self.spec.description["columns"]))
 
     def save(self, out: Path) -> list[Path]:
-        record, ((fitted, rows), *inner) = ModelRecord.read(self.folder / SPEC), self.fits
+        record = ModelRecord.read(self.folder / SPEC)
         unchanged = [name for name in record.files if Path(name).parts[0] in (CODE, BACKBONE)]
         save = partial(save_fit, as_pickle=is_stored(self.spec.estimator))
         written = copy_files(self.folder, out, unchanged)
-        written += save(out, fitted, rows | self.held_out, self.calibrators)
-        for j, fit in enumerate(inner):
+        written += save(out, self.fitted, self.fits[0][1] | self.held_out, self.calibrators)
+        for j, fit in enumerate(self.fits[1:]):
             written += save(out / INNER / str(j), *fit, {})
         for member in self.members:
             assert isinstance(member, Retrained)
@@ -56,9 +56,7 @@ class Retrained(SavedModel):
 def retrain(model: SavedModel, rows: Rows, description: Description, is_final: bool) -> Retrained:
     """`description` is that of `rows`. The inner fits serve a calibrator, and the final model."""
     assert rows.groups is not None
-    stops_early = any(
-        len(each.stored_arrays().get("y_val", ())) for each in model.members or [model]
-    )
+    stops_early = any(each.has_validation_rows for each in model.members or [model])
     n_splits = 1 if stops_early else model.spec.n_inner_fits or N_FOLDS
     folds = draw_folds(rows.y, rows.groups, n_splits if n_splits > 1 else N_FOLDS)
     is_needed = is_final or stops_early or model.spec.calibrators
