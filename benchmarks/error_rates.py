@@ -15,9 +15,10 @@ from qbench.metrics import compare_losses
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
 from qbench.metrics.proper import row_brier, row_log_loss
-from qbench.verdicts.assessing.assessment import TESTED, assess
+from qbench.verdicts.assessing.assessment import assess
 from qbench.verdicts.options import Scoring
 
+TESTED = ["ece", "classwise_ece", "skce", "calibration"]
 WITH_INTERVAL = ["accuracy", "brier", "log_loss", "ece", "classwise_ece"]
 
 World = Independent | CrossValidated
@@ -34,7 +35,7 @@ def one_model_rates(world: World, n: int, n_studies: int, rng: np.random.Generat
     for _ in tqdm(range(n_studies), f"{n} rows, {world.n_classes} classes", leave=False, delay=5):
         study = world.one_model(n, rng)
         scores = assess([study.predictions], OPTIONS)["scores"]
-        row = {f"rejects {t}": scores[f"{t}_pvalue"] <= LEVEL for t in (*TESTED, "calibration")}
+        row = {f"rejects {t}": scores[f"{t}_pvalue"] <= LEVEL for t in TESTED}
         for name in WITH_INTERVAL:
             low, high = scores[f"{name}_low"], scores[f"{name}_high"]
             row[f"covers {name}"] = low <= study.truth[name] + 1e-12 and study.truth[name] <= high

@@ -65,7 +65,7 @@ def calibration_alarms(design: str, predictions: str, n_studies: int, seed: int 
         z = correlated_normal(groups, correlation, 4, rng)
         proba = truth(z[:, :3])
         y = (ndtr(z[:, 3:]) > proba.cumsum(axis=1)[:, :-1]).sum(axis=1)
-        alarms += cluster_test(y, predict(proba), groups).joint <= 0.05
+        alarms += cluster_test(y, predict(proba), groups)[0]["calibration_pvalue"] <= 0.05
     return alarms / n_studies
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from qbench.metrics.calibration.binning import assign_bins
+from qbench.metrics.calibration.binned import assign_bins
 from qbench.verdicts.assessing.assessment import Predictions
 
 N_BINS = 15

@@ -13,7 +13,9 @@ from scipy.special import expit
 
 from qbench.metrics.calibration import redraws
 from qbench.metrics.calibration.consistency import joint_pvalue
+from qbench.metrics.calibration.kernel import KernelError
 from qbench.metrics.clusters import slope_direction
+from qbench.metrics.predictions import Predictions
 
 N_ROWS, N_DRAWS = 1000, 999
 # The mean of the predicted log-odds, whose standard deviation is 1.5.
@@ -36,9 +38,9 @@ def pvalues(mean: float, fault: str, n_sets: int, rng: np.random.Generator) -> p
     chances = np.column_stack([*[true] * n_sets, *[proba[:, 1]] * N_DRAWS])
     labels = (rng.random(chances.shape) < chances).astype(np.uint8)
     statistics = [
-        redraws.ConfidenceError(proba, 15),
-        redraws.ClasswiseError(proba, 15),
-        redraws.KernelError(proba),
+        redraws.BinnedError(proba, 15),
+        redraws.BinnedError(proba, 15, by_class=True),
+        KernelError(Predictions(labels[:, 0], proba)),
         redraws.SlopeError(proba, slope_direction(proba)),
     ]
     for statistic in statistics:

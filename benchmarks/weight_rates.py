@@ -17,9 +17,10 @@ from scipy.special import softmax
 
 from qbench import metrics
 from qbench.metrics import risk
-from qbench.metrics.calibration.redraws import ConfidenceError, redraw
+from qbench.metrics.calibration.redraws import BinnedError, redraw
 from qbench.metrics.clusters import cluster_test, independent_units
 from qbench.metrics.intervals import Bootstrap
+from qbench.metrics.predictions import Predictions
 from qbench.metrics.proper import row_brier
 from qbench.metrics.regression.loess import calibration_curve
 
@@ -94,7 +95,7 @@ def tests(design: Design, rng: np.random.Generator) -> dict[str, float]:
     units = independent_units(groups, weights)
 
     def is_rejected(predicted):
-        return cluster_test(y, predicted, units, weights).joint <= 0.05
+        return cluster_test(y, predicted, units, weights)[0]["calibration_pvalue"] <= 0.05
 
     # Five equal models, and one with more noise.
     losses = [
@@ -131,7 +132,8 @@ def intervals(design: Design, rng: np.random.Generator, truth: dict) -> dict[str
 
 def floors(design: Design, rng: np.random.Generator) -> dict[str, float]:
     y, proba, groups, weights = design.sample(rng)
-    redraw([error := ConfidenceError(proba, 15)], y, proba, groups, 199, rng, weights)
+    rows = Predictions(y, proba, groups=groups, sample_weight=weights)
+    redraw([error := BinnedError(proba, 15)], rows, 199, rng)
     (low, high), outcome = error.band(), error.means(error.hits)[..., 0]
     ece = Bootstrap(len(y), groups, 199, rng, weights).binned_interval(error, y)
     curve = calibration_curve(y == 1, proba[:, 1], groups, weights)

@@ -119,7 +119,8 @@ def test_a_metric_of_ones_own_is_weighted_or_refused(tmp_path):
 
     def scored(name, weights, **more):
         extra = [Metric(name="mine", function=f"{path}:{name}", **more)]
-        return score(Y, PROBA, OPTIONS.model_copy(update={"extra": extra}), 1, weights)["mine"]
+        rows = Predictions(Y, PROBA, sample_weight=weights)
+        return score(rows, OPTIONS.model_copy(update={"extra": extra}))["mine"]
 
     mean = pytest.approx(np.average(P, weights=WEIGHTS))
     assert scored("by_row", WEIGHTS, interval="mean") == mean

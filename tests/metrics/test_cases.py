@@ -7,7 +7,7 @@ import pytest
 from support import fixture, random_predictions
 
 from qbench import metrics
-from qbench.metrics.calibration.binning import assign_bins
+from qbench.metrics.calibration.binned import assign_bins
 from qbench.metrics.inputs import check_probabilities
 
 CASES = fixture("score_cases")

@@ -7,7 +7,7 @@ from rates import N_SIMULATIONS, assert_at_most
 from scipy import stats
 
 from qbench import metrics
-from qbench.metrics.calibration.binned import squared_ce_between
+from qbench.metrics.calibration.binned import squared_ce
 from qbench.metrics.calibration.corp import corp_band
 from qbench.metrics.clusters import cluster_test, correlation_within
 from qbench.verdicts.assessing.assessment import Predictions, assess
@@ -44,7 +44,7 @@ def test_on_even_groups_the_mean_error_gets_students_test_of_their_means():
     y = (rng.random(400) < np.linspace(0.3, 0.7, 8)[groups]).astype(int)
     proba = np.tile([0.65, 0.35], (400, 1))
     expected = stats.ttest_1samp(y.reshape(8, 50).mean(axis=1), 0.35).pvalue
-    assert cluster_test(y, proba, groups).class_gap == pytest.approx(expected)
+    assert cluster_test(y, proba, groups)[0]["class_gap_pvalue"] == pytest.approx(expected)
 
 
 def nine_centres(seed=0):
@@ -88,7 +88,9 @@ def test_copies_bias_neither_the_squared_errors_nor_the_corp_band():
     assert copied["scores"]["skce"] == pytest.approx(metrics.skce(y, proba))
     gaps = proba.max(axis=1) - (proba.argmax(axis=1) == y)
     expected = np.mean([a * b for a, b in itertools.permutations(gaps, 2)])
-    assert squared_ce_between(y[groups], proba[groups], groups, 1) == pytest.approx(expected)
+    assert squared_ce(Predictions(y[groups], proba[groups], 0, groups), 1) == pytest.approx(
+        expected
+    )
 
     widths = [np.mean(np.diff(corp_band(values, rng)[1:], axis=0)) for values in (p, p[groups])]
     width = np.mean(np.diff(copied["diagrams"]["corp_band"][1:], axis=0))

@@ -1,3 +1,6 @@
+import inspect
+import pickle
+
 import numpy as np
 import pytest
 from sklearn import metrics as sk
@@ -61,3 +64,12 @@ def test_undefined_classes_are_nan_and_left_out_of_the_mean():
     assert metrics.precision(y, proba) == 2 / 3
     assert metrics.recall(y, proba) == metrics.auc(y, proba) == 0.5
     assert np.isnan(metrics.auc([1, 1], [0.2, 0.9]))
+
+
+def test_a_public_score_shows_and_takes_its_arguments_by_name():
+    names = ["y_true", "y_proba", "labels", "sample_weight", "clip"]
+    assert list(inspect.signature(metrics.log_loss).parameters) == names
+    assert metrics.brier_score(y_proba=[0.5], y_true=["b"], labels=["a", "b"]) == 0.5
+    assert pickle.loads(pickle.dumps(metrics.ece)) is metrics.ece
+    with pytest.raises(TypeError, match="groups"):
+        metrics.ece([0], [0.5], groups=[0])

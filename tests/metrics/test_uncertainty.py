@@ -10,7 +10,8 @@ from support import random_predictions
 
 from qbench import metrics
 from qbench.metrics.calibration.consistency import joint_pvalue
-from qbench.metrics.calibration.redraws import ClasswiseError, ConfidenceError, redraw
+from qbench.metrics.calibration.redraws import BinnedError, redraw
+from qbench.metrics.predictions import Predictions
 
 MEASURES = {"confidence": metrics.ece, "classwise": metrics.classwise_ece, "vector": metrics.skce}
 
@@ -38,15 +39,15 @@ def test_one_bin_gives_the_exact_binomial_answer():
 
 def test_many_blocks_give_the_same_statistics_and_binomial_bands():
     y, proba = random_predictions(0, n=5000)
-    errors = [ConfidenceError(proba, 15), ClasswiseError(proba, 15)]
-    redraw(errors, y, proba, None, 99, np.random.default_rng(0))
+    errors = [BinnedError(proba, 15), BinnedError(proba, 15, by_class=True)]
+    redraw(errors, Predictions(y, proba), 99, np.random.default_rng(0))
     assert errors[0].values()[0] == pytest.approx(metrics.ece(y, proba))
     assert errors[0].largest_gaps()[0] == pytest.approx(metrics.mce(y, proba))
     assert errors[1].values()[0] == pytest.approx(metrics.classwise_ece(y, proba))
 
     constant = np.tile([0.3, 0.7], (40, 1))
-    error = ConfidenceError(constant, 1)
-    redraw([error], y[:40] % 2, constant, None, 99_999, np.random.default_rng(0))
+    error = BinnedError(constant, 1)
+    redraw([error], Predictions(y[:40] % 2, constant), 99_999, np.random.default_rng(0))
     assert_allclose(error.band().ravel(), stats.binom.ppf([0.025, 0.975], 40, 0.7) / 40)
 
 

@@ -42,7 +42,7 @@ def test_it_is_raos_score_test():
     assert 0.001 < expected < 0.5
     redrawn = assess([Predictions(y, proba, 0)], SCORING)["scores"]["calibration_slope_pvalue"]
     assert redrawn == pytest.approx(expected, abs=3 * (expected / 999) ** 0.5)
-    by_t = cluster_test(y, proba, np.arange(len(y))).too_extreme
+    by_t = cluster_test(y, proba, np.arange(len(y)))[1][0]
     assert -by_t == pytest.approx(stats.norm.isf(expected / 2), rel=0.05)
 
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 from sklearn.metrics import confusion_matrix
 
 from qbench.metrics.weights import normalised
-from qbench.verdicts.assessing import thresholds
+from qbench.verdicts.assessing import decisions
 from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.wording.page import useful_thresholds
@@ -34,7 +34,7 @@ def sample(seed, n=300, design="plain", mean=-1.0, **keys):
 def test_the_table_counts_as_scikit_learn_does_and_agrees_with_the_scores(design):
     costs = [[0, 6.3], [1, 0]]
     repeats = [sample(seed, design=design, costs=costs) for seed in (0, 1)]
-    table = pd.DataFrame(thresholds.by_threshold(repeats)).set_index("threshold")
+    table = pd.DataFrame(decisions.by_threshold(repeats)).set_index("threshold")
     scores = assess(repeats, SCORING)["scores"]
     own = table.loc[round(1 / 7.3, 8)]
     for key in (name + end for name in RATES for end in ("", "_low", "_high")):
@@ -53,7 +53,7 @@ def test_the_table_counts_as_scikit_learn_does_and_agrees_with_the_scores(design
 
 
 def test_a_rare_event_gets_finer_thresholds_and_a_rate_without_rows_is_empty():
-    table = thresholds.by_threshold([sample(0, 2000, mean=-6)])
+    table = decisions.by_threshold([sample(0, 2000, mean=-6)])
     assert {0.001, 0.0015, 0.005, 0.015} <= set(table["threshold"])
     assert (table["n_flagged"][-1], table["ppv"][-1], table["net_benefit"][-1]) == (0, None, 0)
 
@@ -64,7 +64,7 @@ def test_the_interval_of_the_net_benefit_covers_the_true_one(design):
     risks = expit(np.random.default_rng(0).normal(-1, 1.5, 2_000_000))
     for cut in (0.05, 0.3, 0.9):
         true = np.mean((risks >= cut) * (risks - cut) / (1 - cut))
-        found = [thresholds._at(cut, sample(seed, design=design)) for seed in range(600)]
+        found = [decisions._at(cut, sample(seed, design=design)) for seed in range(600)]
         covered = np.mean([f["net_benefit_low"] <= true <= f["net_benefit_high"] for f in found])
         # Three standard errors below 95%.
         assert covered > 0.923

@@ -15,7 +15,7 @@ from qbench.report.views import Dataset, ModelView
 from qbench.study.results.records import Record, listed_sizes
 from qbench.support.errors import QbenchError, explained
 from qbench.support.files import adopt, guarded, refuse_users_files, remove_unchanged
-from qbench.verdicts.assessing.thresholds import by_threshold
+from qbench.verdicts.assessing.decisions import by_threshold
 from qbench.verdicts.options import RAW, Scoring, Traits
 from qbench.verdicts.outputs import write_metrics, write_verdicts
 from qbench.verdicts.shapes import Verdict

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from qbench.metrics.inputs import check_probabilities
+from qbench.metrics.predictions import checked
 from qbench.metrics.proper import LOG_FLOOR
-from qbench.metrics.weights import check_weighted
 
 MAX_NAMED_CLASSES = 10
 
@@ -47,7 +47,8 @@ class Calibrator(BaseEstimator, ABC):
         `labels` names the columns in order. A class without rows gives a `CalibrationWarning`.
         Only the ratios of the sampling weights count.
         """
-        y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
+        rows = checked(y_true, y_proba, labels=labels, sample_weight=sample_weight)
+        y, proba, weights = rows.y, rows.proba, rows.sample_weight
         self._fit(proba, y, np.ones(len(y)) if weights is None else weights)
         self.n_classes_ = proba.shape[1]
         names = np.arange(self.n_classes_) if labels is None else np.asarray(labels)

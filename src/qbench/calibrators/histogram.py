@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from qbench.calibrators.base import OneVsRest
 from qbench.metrics.arguments import check_choice
-from qbench.metrics.calibration.binning import assign_bins
+from qbench.metrics.calibration.binned import assign_bins
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

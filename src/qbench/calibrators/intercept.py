@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from qbench.calibrators.base import Calibrator, floored_log
-from qbench.metrics.regression.newton import minimise
+from qbench.metrics.regression.logistic import minimise
 
 # For all rows together, so it matters only where the fit would be infinite, as for an absent class.
 PENALTY = 0.01

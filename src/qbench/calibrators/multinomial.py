@@ -11,7 +11,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import log_softmax, softmax
 from sklearn.utils import gen_batches
 
-from qbench.metrics.regression.newton import DAMPING, minimise
+from qbench.metrics.regression.logistic import DAMPING, minimise
 
 # The Hessian has about K⁴ entries. With more classes than this, it is never formed.
 MAX_CLASSES_FOR_HESSIAN = 12

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from qbench.calibrators.base import CalibrationWarning, Calibrator, floored_log
-from qbench.metrics.blocks import row_blocks
+from qbench.metrics.inputs import row_blocks
 
 LIMIT = float(np.exp(10))
 TOLERANCE = 1e-9

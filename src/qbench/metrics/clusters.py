@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import permutations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,24 +25,9 @@ N_CROSSED = 4
 # constant predictions would show the differences between their folds, and not a fault.
 WIDEST_SLOPE_ERROR = 0.5
 
-
-class CalibrationTests(NamedTuple):
-    """p-values of the three notions of calibration, of all together, and of the mean errors.
-
-    `excess` has z-scores of mean probability minus frequency: the confidence's, then each class's.
-    `slope` is the p-value of the calibration slope of two classes, or NaN. Its z-score,
-    `too_extreme`, is positive for a slope below 1.
-    """
-
-    confidence: float
-    classwise: float
-    vector: float
-    joint: float
-    confidence_gap: float
-    class_gap: float
-    excess: NDArray
-    slope: float
-    too_extreme: float
+# The p-values, by their columns in metrics.csv, and z-scores that say which way the model errs: of
+# too extreme a slope, then of mean probability minus frequency for the confidence and each class.
+CalibrationTests = tuple[dict[str, float], NDArray]
 
 
 def typical_size(groups: NDArray) -> float:
@@ -132,17 +117,17 @@ def cluster_test(
     crossed = [test(k, proba[:, j])[:, 1:2] for k, j in permutations(common, 2)]
     direction = slope_direction(proba, sample_weight)
     slopes = [] if direction is None else [test(1, direction, _one_shape)]
-    return CalibrationTests(
-        confidence=_simes([top]),
-        classwise=_simes(distinct),
-        vector=_simes(distinct + crossed),
-        joint=_simes([top, *distinct, *crossed, *slopes]),
-        confidence_gap=_simes([top[:, :1]]),
-        class_gap=_simes([each[:, :1] for each in distinct]),
-        excess=-np.array([each[0, 0] for each in (top, *by_class)]),
-        slope=_simes(slopes) if slopes else np.nan,
-        too_extreme=-slopes[0][0, 0] if slopes else 0.0,
-    )
+    pvalues = {
+        "ece_pvalue": _simes([top]),
+        "classwise_ece_pvalue": _simes(distinct),
+        "skce_pvalue": _simes(distinct + crossed),
+        "calibration_pvalue": _simes([top, *distinct, *crossed, *slopes]),
+        "confidence_gap_pvalue": _simes([top[:, :1]]),
+        "class_gap_pvalue": _simes([each[:, :1] for each in distinct]),
+        "calibration_slope_pvalue": _simes(slopes) if slopes else np.nan,
+    }
+    means = [each[0, 0] for each in (top, *by_class)]
+    return pvalues, -np.array([slopes[0][0, 0] if slopes else 0.0, *means])
 
 
 def group_weights(groups: NDArray, errors: NDArray | None = None) -> NDArray:

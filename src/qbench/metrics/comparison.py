@@ -1,9 +1,7 @@
-"""Tests of whether models differ: on one data set, and across several."""
+"""The level of all tests, t intervals, and the tests of differences across data sets."""
 
-import itertools
 import math
-from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,8 +19,7 @@ def t_quantile(degrees_of_freedom: float) -> float:
     return float(special.stdtrit(degrees_of_freedom, 1 - LEVEL / 2))
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     """A mean difference with its 95% interval and two-sided p-value; NaN where undefined."""
 
     mean: float
@@ -42,36 +39,6 @@ class Difference:
         return cls(mean, mean - margin, mean + margin, pvalue)
 
 
-def corrected_t_test(fold_differences: NDArray, test_to_train: float) -> Difference:
-    """Nadeau and Bengio's (2003) test, which allows for the folds' overlapping training rows."""
-    n_folds = len(fold_differences)
-    variance = (1 / n_folds + test_to_train) * fold_differences.var(ddof=1)
-    return Difference.from_t(float(fold_differences.mean()), variance, n_folds - 1)
-
-
-def paired_t_test(row_differences: list[NDArray], groups: list[NDArray | None]) -> Difference:
-    """Test the mean difference over held-out rows, given one array per repeat.
-
-    A group's rows count as one observation. Repeats are not extra rows. The variance is one
-    repeat's sampling variance, plus the variance of the mean over the repeats.
-    """
-    means, variances, n_units = [], [], []
-    for differences, codes in zip(row_differences, groups, strict=True):
-        means.append(differences.mean())
-        centred = differences - means[-1]
-        totals = centred if codes is None else np.bincount(codes, centred)
-        n_units.append(len(totals))
-        unbiasing = len(totals) / max(len(totals) - 1, 1)
-        variances.append(unbiasing * (totals @ totals) / len(centred) ** 2)
-    between = np.var(means, ddof=1) / len(means) if len(means) > 1 else 0
-    mean = float(np.mean(means))
-    result = Difference.from_t(mean, np.mean(variances) + between, min(n_units) - 1)
-    if math.isnan(result.pvalue):
-        # Every row shows the same difference, so use the sign test.
-        return replace(result, pvalue=2.0 ** (1 - min(n_units)))
-    return result
-
-
 def holm(pvalues: ArrayLike) -> NDArray[np.float64]:
     """Adjust p-values to control the family-wise error rate (Holm 1979).
 
@@ -87,56 +54,6 @@ def holm(pvalues: ArrayLike) -> NDArray[np.float64]:
     adjusted = np.empty(len(values))
     adjusted[order] = np.maximum.accumulate(values[order] * np.arange(len(values), 0, -1))
     return np.minimum(adjusted, 1)
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """Models compared across data sets (Demšar 2006).
-
-    Attributes
-    ----------
-    friedman_pvalue : float or None
-        None for two models, which need no overall test.
-    pvalues : ndarray, shape (models, models)
-        Of Wilcoxon's signed-rank tests, adjusted by Holm over all pairs.
-    differ : ndarray, shape (models, models)
-        The pairs that differ significantly. All False unless Friedman's test rejects.
-    can_differ : bool
-        Whether there are enough data sets for any pair to differ significantly.
-    critical_difference : float
-        Nemenyi's, in ranks.
-    """
-
-    mean_ranks: NDArray
-    friedman_pvalue: float | None
-    pvalues: NDArray
-    differ: NDArray
-    can_differ: bool
-    critical_difference: float
-
-
-def rank_models(losses: NDArray) -> Ranking:
-    """Rank by one loss per data set and model, shape (data sets, models). Rank 1 is the lowest."""
-    n_datasets, n_models = losses.shape
-    pairs = list(itertools.combinations(range(n_models), 2))
-    pvalues = np.ones((n_models, n_models))
-    adjusted = holm([wilcoxon_pvalue(losses[:, a] - losses[:, b]) for a, b in pairs])
-    for (a, b), pvalue in zip(pairs, adjusted, strict=True):
-        pvalues[a, b] = pvalues[b, a] = pvalue
-
-    friedman = None
-    if n_models > 2:
-        all_tied = (losses == losses[:, :1]).all()
-        friedman = 1.0 if all_tied else float(stats.friedmanchisquare(*losses.T).pvalue)
-    q = stats.studentized_range.isf(LEVEL, n_models, np.inf)
-    return Ranking(
-        mean_ranks=stats.rankdata(losses, axis=1).mean(axis=0),
-        friedman_pvalue=friedman,
-        pvalues=pvalues,
-        differ=(pvalues <= LEVEL) & (friedman is None or friedman <= LEVEL),
-        can_differ=can_reject(n_datasets, len(pairs)),
-        critical_difference=float(q * math.sqrt(n_models * (n_models + 1) / (12 * n_datasets))),
-    )
 
 
 def can_reject(n_observations: int, n_tests: int = 1) -> bool:

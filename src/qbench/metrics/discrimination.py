@@ -8,103 +8,61 @@ The per-class measures are one-vs-rest, and are NaN where a denominator is 0.
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from qbench.metrics.arguments import check_choice
-from qbench.metrics.weights import check_weighted, part, weighted
+from qbench.metrics.predictions import Predictions, public
+from qbench.metrics.weights import part, weighted
 
 Average = Literal["macro"] | None
 PerClass = float | NDArray[np.float64]
 
 
-def confusion_matrix(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-) -> NDArray:
+@public
+def confusion_matrix(rows: Predictions) -> NDArray:
     """Counts, with true classes in rows and predicted classes in columns.
 
     With `sample_weight`, each row counts as its weight divided by the mean weight.
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    k = proba.shape[1]
-    return np.bincount(y * k + proba.argmax(axis=1), weights, k * k).reshape(k, k)
+    return _confusions(rows)
 
 
-def accuracy(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-) -> float:
+@public
+def accuracy(rows: Predictions) -> float:
     """Share of rows whose prediction is right."""
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    return float(np.average(proba.argmax(axis=1) == y, weights=weights))
+    return rows.mean(rows.correct)
 
 
-def precision(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    average: Average = "macro",
-) -> PerClass:
+@public
+def precision(rows: Predictions, *, average: Average = "macro") -> PerClass:
     """TP / (TP + FP)."""
-    tp, fp, _, _ = _count(y_true, y_proba, labels, sample_weight)
+    tp, fp, _, _ = _count(rows)
     return _ratio(tp, tp + fp, average)
 
 
-def recall(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    average: Average = "macro",
-) -> PerClass:
+@public
+def recall(rows: Predictions, *, average: Average = "macro") -> PerClass:
     """TP / (TP + FN)."""
-    tp, _, fn, _ = _count(y_true, y_proba, labels, sample_weight)
+    tp, _, fn, _ = _count(rows)
     return _ratio(tp, tp + fn, average)
 
 
-def specificity(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    average: Average = "macro",
-) -> PerClass:
+@public
+def specificity(rows: Predictions, *, average: Average = "macro") -> PerClass:
     """TN / (TN + FP)."""
-    _, fp, _, tn = _count(y_true, y_proba, labels, sample_weight)
+    _, fp, _, tn = _count(rows)
     return _ratio(tn, tn + fp, average)
 
 
-def f1_score(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    average: Average = "macro",
-) -> PerClass:
+@public
+def f1_score(rows: Predictions, *, average: Average = "macro") -> PerClass:
     """2 TP / (2 TP + FP + FN)."""
-    tp, fp, fn, _ = _count(y_true, y_proba, labels, sample_weight)
+    tp, fp, fn, _ = _count(rows)
     return _ratio(2 * tp, 2 * tp + fp + fn, average)
 
 
-def auc(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    average: Average = "macro",
-) -> PerClass:
+@public
+def auc(rows: Predictions, *, average: Average = "macro") -> PerClass:
     """Share of (member, non-member) pairs in which the member scores higher, ties counting ½.
 
     With two classes, both values are that of the second class's probability.
@@ -114,7 +72,7 @@ def auc(
     >>> auc([0, 0, 1, 1], [0.1, 0.5, 0.5, 0.9])
     0.875
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
+    y, proba, weights = rows.y, rows.proba, rows.sample_weight
     # Two classes share one ranking: 1 - p would round small values of p into ties.
     columns = [1, 1] if proba.shape[1] == 2 else range(proba.shape[1])
     wins, pairs = [], []
@@ -136,11 +94,14 @@ def count_below(values: NDArray, others: NDArray, weights: NDArray | None) -> ND
     return (totals[below] + totals[below_or_tied]) / 2
 
 
-def _count(
-    y_true: ArrayLike, y_proba: ArrayLike, labels: ArrayLike | None, sample_weight: ArrayLike | None
-) -> tuple[NDArray, ...]:
+def _confusions(rows: Predictions) -> NDArray:
+    k, predicted = rows.proba.shape[1], rows.proba.argmax(axis=1)
+    return np.bincount(rows.y * k + predicted, rows.sample_weight, k * k).reshape(k, k)
+
+
+def _count(rows: Predictions) -> tuple[NDArray, ...]:
     """Return TP, FP, FN and TN, each with one entry per class."""
-    matrix = confusion_matrix(y_true, y_proba, labels=labels, sample_weight=sample_weight)
+    matrix = _confusions(rows)
     tp, members = np.diag(matrix), matrix.sum(axis=1)
     fp, fn = matrix.sum(axis=0) - tp, members - tp
     # In this order, sums of weights leave exactly 0 where all rows are of one class.

@@ -7,13 +7,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from qbench.metrics.blocks import row_blocks
-
 View = Literal["top_label", "positive"] | int
 
 RANGE_TOLERANCE = 1e-9
 SUM_TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
+# Temporary arrays of this size stay in the processor's cache, and need no new memory pages.
+BLOCK_SIZE = 2**16
 FEW_CLASSES = 24
+
+
+def row_blocks(n_rows: int, numbers_per_row: int) -> list[slice]:
+    step = max(1, BLOCK_SIZE // numbers_per_row)
+    return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
 def check_inputs(
@@ -37,27 +42,19 @@ def check_probabilities(y_proba: ArrayLike) -> NDArray[np.float64]:
     if given.ndim not in (1, 2) or given.size == 0:
         raise ValueError(f"y_proba must have shape (n,) or (n, K), n >= 1: got {given.shape}.")
     rows = given.astype(np.float64, copy=False).reshape(len(given), -1)
-    tolerance = SUM_TOLERANCE.get(given.dtype.name, SUM_TOLERANCE["float64"])
+    tolerance = SUM_TOLERANCE.get(given.dtype.type.__name__, SUM_TOLERANCE["float64"])
 
-    needs_clipping = False
-    for block in row_blocks(*rows.shape):
-        part = rows[block]
-        bad = np.zeros(len(part), bool)
-        # Written so that NaN fails too.
-        if not (part.min() >= 0 and part.max() <= 1):
-            needs_clipping = True
-            bad |= ~((part >= -RANGE_TOLERANCE) & (part <= 1 + RANGE_TOLERANCE)).all(axis=1)
-        if part.shape[1] > 1:
-            # `sum` is slow along a short last axis, and would warn of infinities.
-            bad |= np.abs(np.einsum("ik->i", part) - 1) > tolerance
-        if bad.any():
-            row = block.start + int(bad.argmax())
-            raise ValueError(
-                f"Expected probabilities, but row {row} (counting from 0) is {rows[row]}: entries "
-                "must lie in [0, 1] and each row must sum to 1. If these are logits, apply a "
-                "softmax."
-            )
-
+    # `sum` is slow along a short last axis, and would warn of infinities.
+    bad = (np.abs(np.einsum("ik->i", rows) - 1) > tolerance) & (rows.shape[1] > 1)
+    # Written so that NaN fails too.
+    if needs_clipping := not (rows.min() >= 0 and rows.max() <= 1):
+        bad |= ~((rows >= -RANGE_TOLERANCE) & (rows <= 1 + RANGE_TOLERANCE)).all(axis=1)
+    if bad.any():
+        raise ValueError(
+            f"Expected probabilities, but row {bad.argmax()} (counting from 0) is "
+            f"{rows[bad.argmax()]}: entries must lie in [0, 1] and each row must sum to 1. If "
+            "these are logits, apply a softmax."
+        )
     if needs_clipping:
         rows = rows.clip(0, 1)
     return np.hstack([1 - rows, rows]) if rows.shape[1] == 1 else rows
@@ -66,9 +63,13 @@ def check_probabilities(y_proba: ArrayLike) -> NDArray[np.float64]:
 def view_pairs(y: NDArray, proba: NDArray, view: View) -> tuple[NDArray, NDArray]:
     """Return each row's probability of the viewed event, and whether it happened."""
     n_classes = proba.shape[1]
+    if view == "top_label" and n_classes <= FEW_CLASSES:
+        # argmax makes a call per row, which takes longer than reading a short one.
+        columns = np.ascontiguousarray(proba.T)
+        largest, countdown = columns.max(axis=0), np.arange(n_classes, 0, -1, np.uint8)[:, None]
+        return largest, n_classes - ((columns == largest) * countdown).max(axis=0) == y
     if view == "top_label":
-        confidence, predicted = top_label(proba)
-        return confidence, predicted == y
+        return proba.max(axis=1), proba.argmax(axis=1) == y
     if view == "positive" and n_classes == 2:
         return proba[:, 1], y == 1
     if isinstance(view, Integral) and 0 <= int(view) < n_classes:
@@ -77,19 +78,6 @@ def view_pairs(y: NDArray, proba: NDArray, view: View) -> tuple[NDArray, NDArray
         f"view must be 'top_label', 'positive' (two classes only) or a column in "
         f"0..{n_classes - 1}: got {view!r} with {n_classes} classes."
     )
-
-
-def top_label(proba: NDArray) -> tuple[NDArray, NDArray]:
-    """Return each row's largest probability, and the first column that holds it."""
-    n_classes = proba.shape[1]
-    if n_classes > FEW_CLASSES:
-        predicted = proba.argmax(axis=1)
-        return proba[np.arange(len(proba)), predicted], predicted
-    # argmax makes a call per row, which takes longer than reading a short one.
-    columns = np.ascontiguousarray(proba.T)
-    largest = columns.max(axis=0)
-    countdown = np.arange(n_classes, 0, -1, dtype=np.uint8)[:, None]
-    return largest, n_classes - ((columns == largest) * countdown).max(axis=0)
 
 
 def number_labels(

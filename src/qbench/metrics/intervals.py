@@ -1,5 +1,6 @@
 """95% confidence intervals of the main scores."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,14 +10,14 @@ from scipy.sparse import csc_array
 from scipy.special import ndtr, ndtri
 
 from qbench.metrics.arguments import check_choice, check_count
-from qbench.metrics.blocks import row_blocks
 from qbench.metrics.calibration.consistency import TIE
-from qbench.metrics.calibration.redraws import Binned, ClasswiseError, ConfidenceError, redraw
+from qbench.metrics.calibration.redraws import BinnedError, redraw
 from qbench.metrics.clusters import critical_value
 from qbench.metrics.comparison import Z
-from qbench.metrics.inputs import check_groups, check_inputs
+from qbench.metrics.inputs import row_blocks
+from qbench.metrics.predictions import Seed, checked
 from qbench.metrics.proper import row_brier, row_log_loss
-from qbench.metrics.weights import check_weights, effective_size, normalised, weighted
+from qbench.metrics.weights import effective_size, normalised, weighted
 
 N_BOOTSTRAPS = 1999
 MAX_UNITS = 5000
@@ -31,6 +32,14 @@ class Interval:
     high: float
 
 
+def with_ends(intervals: Mapping[str, Interval]) -> dict[str, float]:
+    """Scores and their intervals, under the names of metrics.csv."""
+    scores = {}
+    for name, found in intervals.items():
+        scores |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+    return scores
+
+
 def confidence_interval(
     y_true: ArrayLike,
     y_proba: ArrayLike,
@@ -41,7 +50,7 @@ def confidence_interval(
     n_bins: int = 15,
     groups: ArrayLike | None = None,
     n_resamples: int = N_BOOTSTRAPS,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: Seed = 0,
 ) -> Interval:
     """Return a score with its 95% interval. Below 300 rows, it may cover less often than that.
 
@@ -60,19 +69,17 @@ def confidence_interval(
     random_state : int, Generator or None
         Seeds the resamples.
     """
-    y, proba = check_inputs(y_true, y_proba, labels)
+    rows = checked(y_true, y_proba, labels=labels, sample_weight=sample_weight, groups=groups)
     check_count("n_resamples", n_resamples)
     check_choice("score", score, ("brier", "log_loss", "accuracy", "ece", "classwise_ece"))
-    kept, weights = check_weights(sample_weight, len(y))
-    codes, rng = check_groups(groups, len(y), kept), np.random.default_rng(random_state)
-    y, proba = y[kept], proba[kept]
-    bootstrap = Bootstrap(len(y), codes, n_resamples, rng, weights)
+    y, proba, rng = rows.y, rows.proba, np.random.default_rng(random_state)
+    bootstrap = Bootstrap(len(y), rows.groups, n_resamples, rng, rows.sample_weight)
     if score == "accuracy":
-        return bootstrap.share_interval(proba.argmax(axis=1) == y)
+        return bootstrap.share_interval(rows.correct)
     if score in ("brier", "log_loss"):
         return bootstrap.mean_interval((row_brier if score == "brier" else row_log_loss)(y, proba))
-    error = ConfidenceError(proba, n_bins) if score == "ece" else ClasswiseError(proba, n_bins)
-    redraw([error], y, proba, codes, n_resamples, rng, weights)
+    error = BinnedError(proba, n_bins, by_class=score == "classwise_ece")
+    redraw([error], rows, n_resamples, rng)
     return bootstrap.binned_interval(error, y)
 
 
@@ -156,7 +163,7 @@ class Bootstrap:
         low, high = wilson(resampled.value, self.n_effective)
         return Interval(resampled.value, min(resampled.low, low), max(resampled.high, high))
 
-    def binned_interval(self, error: Binned, y: NDArray) -> Interval:
+    def binned_interval(self, error: BinnedError, y: NDArray) -> Interval:
         """Bound the true binned error. `error` must already have been passed to `redraw`.
 
         By the triangle inequality, noise raises the error by at most its own binned size. That is

@@ -1,20 +1,15 @@
 """Proper scoring rules: lowest, in expectation, for the true probabilities."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from qbench.metrics.weights import check_weighted
+from qbench.metrics.predictions import Predictions, public
 
 LOG_FLOOR = 2.0**-52
 
 
-def brier_score(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-) -> float:
+@public
+def brier_score(rows: Predictions) -> float:
     """Mean over rows of Σ_k (p_k − [y = k])², in [0, 2] (Brier 1950).
 
     For two classes this is twice scikit-learn's default.
@@ -24,18 +19,11 @@ def brier_score(
     >>> brier_score([0, 1], [[0.75, 0.25], [0.5, 0.5]])
     0.3125
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    return float(np.average(row_brier(y, proba), weights=weights))
+    return rows.mean(row_brier(rows.y, rows.proba))
 
 
-def log_loss(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    clip: float | None = None,
-) -> float:
+@public
+def log_loss(rows: Predictions, *, clip: float | None = None) -> float:
     """Mean over rows of −ln max(p_true, 2⁻⁵²), whatever the input's type.
 
     Parameters
@@ -49,8 +37,7 @@ def log_loss(
     >>> round(log_loss(["no", "yes"], [0.5, 0.0]), 2)
     18.37
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    return float(np.average(row_log_loss(y, proba, clip), weights=weights))
+    return rows.mean(row_log_loss(rows.y, rows.proba, clip))
 
 
 def row_brier(y: NDArray, proba: NDArray) -> NDArray[np.float64]:

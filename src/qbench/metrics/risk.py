@@ -5,6 +5,7 @@ The event is the second class. The functions that take `events` and `risks` give
 
 import math
 import warnings
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,9 +16,10 @@ from sklearn.exceptions import UndefinedMetricWarning
 from qbench.metrics.clusters import critical_value, log_odds
 from qbench.metrics.comparison import Z
 from qbench.metrics.discrimination import count_below
-from qbench.metrics.intervals import UNSEEN_EVENTS, Interval, variance_of_sum
+from qbench.metrics.intervals import UNSEEN_EVENTS, Interval, variance_of_sum, with_ends
+from qbench.metrics.predictions import Predictions, public
 from qbench.metrics.regression.logistic import fit_logistic
-from qbench.metrics.weights import check_weighted, effective_size, error_variances, part, weighted
+from qbench.metrics.weights import effective_size, error_variances, part, weighted
 
 UNDEFINED = Interval(math.nan, math.nan, math.nan)
 # Log-odds that differ by less are equal but for rounding.
@@ -28,13 +30,8 @@ FEWEST_FOR_AUROC = 5
 WIDEST_MARGIN = 100
 
 
-def calibration_slope(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-) -> float:
+@public
+def calibration_slope(rows: Predictions) -> float:
     """b in the logistic fit of the outcome on a + b·logit(p). Below 1, risks are too extreme.
 
     p is cut to [2⁻⁵², 1 − 2⁻⁵²]. Where there is no finite slope, the result is NaN, and an
@@ -45,18 +42,13 @@ def calibration_slope(
     >>> round(calibration_slope([0, 0, 0, 1, 0, 1, 1, 1], [0.1] * 4 + [0.9] * 4), 3)
     0.5
     """
-    events, risks, weights = _check(y_true, y_proba, labels, sample_weight)
+    events, risks, weights = _of_two_classes(rows)
     _warn("slope", why_no_slope(events, risks))
     return slope(events, risks, None, weights).value
 
 
-def calibration_intercept(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-) -> float:
+@public
+def calibration_intercept(rows: Predictions) -> float:
     """a in the logistic fit of the outcome on a + logit(p). Above 0, risks are too low.
 
     If all rows are of one class, the result is NaN, with an UndefinedMetricWarning.
@@ -66,19 +58,13 @@ def calibration_intercept(
     >>> round(calibration_intercept([0, 1], [0.25, 0.25]), 3)
     1.099
     """
-    events, risks, weights = _check(y_true, y_proba, labels, sample_weight)
+    events, risks, weights = _of_two_classes(rows)
     _warn("intercept", _one_class(events))
     return intercept(events, risks, None, weights).value
 
 
-def net_benefit(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    thresholds: ArrayLike,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-) -> NDArray[np.float64]:
+@public
+def net_benefit(rows: Predictions, *, thresholds: ArrayLike) -> NDArray[np.float64]:
     """TP/n − FP/n · t/(1 − t) at each threshold t, where rows with p ≥ t are flagged.
 
     The result has the shape of `thresholds`, which must lie in [0, 1).
@@ -88,7 +74,7 @@ def net_benefit(
     >>> net_benefit([0, 0, 1, 1], [0.1, 0.5, 0.5, 0.9], thresholds=[0.5, 0.75])
     array([0.25, 0.25])
     """
-    events, risks, weights = _check(y_true, y_proba, labels, sample_weight)
+    events, risks, weights = _of_two_classes(rows)
     cuts = np.asarray(thresholds, np.float64)
     if not ((cuts >= 0) & (cuts < 1)).all():
         raise ValueError(f"thresholds must be at least 0 and below 1, got {thresholds!r}.")
@@ -101,19 +87,16 @@ def net_benefit(
     return (true - false * cuts / (1 - cuts)) / len(risks)
 
 
-def _check(
-    y_true: ArrayLike, y_proba: ArrayLike, labels: ArrayLike | None, sample_weight: ArrayLike | None
-) -> tuple[NDArray, NDArray, NDArray | None]:
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    if proba.shape[1] != 2:
-        raise ValueError(f"This score is for two classes, and y_proba has {proba.shape[1]}.")
-    return y == 1, proba[:, 1], weights
+def _of_two_classes(rows: Predictions) -> tuple[NDArray, NDArray, NDArray | None]:
+    if not rows.is_binary:
+        raise ValueError(f"This score is for two classes, and y_proba has {rows.proba.shape[1]}.")
+    return rows.events, rows.risks, rows.sample_weight
 
 
 def _warn(name: str, reason: str | None) -> None:
     if reason:
         message = f"The calibration {name} is undefined: {reason}."
-        warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+        warnings.warn(message, UndefinedMetricWarning, stacklevel=4)
 
 
 def _one_class(events: NDArray) -> str | None:
@@ -214,10 +197,21 @@ def auroc(
     return Interval(area, *expit(logit(area) + np.array([-margin, margin])).tolist())
 
 
+def risk_scores(rows: Predictions, only: Collection[str] = ()) -> dict[str, float]:
+    measures = {
+        "auc_positive": auroc,
+        "calibration_slope": slope,
+        "calibration_intercept": intercept,
+        "oe_ratio": observed_to_expected,
+    }
+    sample = rows.events, rows.risks, rows.groups, rows.sample_weight
+    return with_ends({name: measures[name](*sample) for name in only or measures})
+
+
 def cases_of_rarer_class(events: NDArray, groups: NDArray | None) -> int:
     """A group is one case."""
-    units = np.arange(len(events)) if groups is None else groups
-    return min(len(np.unique(units[members])) for members in (events, ~events))
+    sides = events, ~events
+    return min(int(own.sum()) if groups is None else len(np.unique(groups[own])) for own in sides)
 
 
 def row_auroc(events: NDArray, risks: NDArray, weights: NDArray | None = None) -> NDArray:

@@ -1,6 +1,5 @@
 """Which models are worse than the best, by one test over all pairs of their per-row losses."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,22 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtri
 
-from qbench.metrics.clusters import (
-    degrees_of_freedom,
-    group_sums,
-    independent_units,
-    variance_parts,
-)
+from qbench.metrics import clusters
 from qbench.metrics.comparison import LEVEL, NEGLIGIBLE
 from qbench.metrics.inputs import number_labels
+from qbench.metrics.predictions import Seed
 from qbench.metrics.weights import check_weights, weighted
 
 # Pays for the folds' overlapping training sets. It is empirical: see docs/statistics.md.
 OVERLAP_FACTOR = 1.25
 N_DRAWS = 9_999
 POWER = 0.8
-
-Seed = int | np.random.Generator | None
 
 
 class LossComparison(NamedTuple):
@@ -84,18 +77,14 @@ def compare_losses(
     if not np.isfinite(values).all():
         row, model = np.argwhere(~np.isfinite(values))[0]
         raise ValueError(f"losses must be finite: row {row} of model {model} is not.")
-    codes = _codes("folds", folds, len(values)), _codes("groups", groups, len(values))
-    gaps = step_down(values, *codes, random_state, sample_weight=sample_weight)
+    folds = None if folds is None else number_labels("folds", folds, len(values))
+    groups = None if groups is None else number_labels("groups", groups, len(values))
+    gaps = step_down(values, folds, groups, random_state, sample_weight=sample_weight)
     pvalues = gaps.pvalues.min(axis=1)
     return LossComparison(pvalues <= LEVEL, pvalues, gaps.upper.max(axis=1))
 
 
-def _codes(name: str, labels: ArrayLike | None, n_rows: int) -> NDArray | None:
-    return None if labels is None else number_labels(name, labels, n_rows)
-
-
-@dataclass(frozen=True)
-class Gaps:
+class Gaps(NamedTuple):
     """Entry [a, b] of each matrix is about the loss of model a minus that of model b.
 
     `pvalues` are adjusted, and are small where a is worse than b. `quantile` is the number of
@@ -131,17 +120,17 @@ def step_down(
 ) -> Gaps:
     """Drop every model that a remaining one beats, and repeat with a lower bar until none drops.
 
-    `folds` and `groups` are numbered from 0. `pairs` marks the ordered pairs to test, or else all.
-    `reach` says how widely each row's loss can vary, for the degrees of freedom.
+    `pairs` marks the ordered pairs to test, or else all. `reach` says how widely each row's loss
+    can vary, for the degrees of freedom.
     """
     kept, weights = check_weights(sample_weight, len(losses))
     losses, folds, groups = losses[kept], _renumbered(folds, kept), _renumbered(groups, kept)
-    groups = independent_units(groups, weights)
+    groups = clusters.independent_units(groups, weights)
     n_rows, n_models = losses.shape
     rng, tiny = np.random.default_rng(random_state), NEGLIGIBLE * (np.abs(losses).max() or 1)
     means = np.average(losses, axis=0, weights=weights)
     mean, pvalues = means[:, None] - means, np.ones((n_models, n_models))
-    parts = np.ones(n_rows) if groups is None else variance_parts(groups, weights)
+    parts = np.ones(n_rows) if groups is None else clusters.variance_parts(groups, weights)
     if reach is not None and np.ptp(reach):
         parts = np.square(weighted(reach[kept], weights))
         parts = parts if groups is None else np.bincount(groups, parts)
@@ -158,7 +147,7 @@ def step_down(
     statistics = np.where(np.abs(mean) < tiny, 0, mean / np.maximum(error, tiny))
 
     # Student's t in place of the normal distribution, which matters for few groups or rows.
-    freedom = degrees_of_freedom(parts)
+    freedom = clusters.degrees_of_freedom(parts)
     draws = root.T @ rng.standard_normal((len(root), N_DRAWS))
     draws *= np.sqrt(freedom / rng.chisquare(freedom, N_DRAWS))
     scales = np.where(row_error < tiny, np.inf, row_error)
@@ -214,7 +203,9 @@ def _fold_errors(
 
 def _totals(values: NDArray, codes: NDArray, weights: NDArray | None) -> tuple[NDArray, NDArray]:
     """Return the sums of each code's rows, and their number or weight as a column."""
-    return group_sums(weighted(values, weights), codes), np.bincount(codes, weights)[:, None]
+    return clusters.group_sums(weighted(values, weights), codes), np.bincount(codes, weights)[
+        :, None
+    ]
 
 
 def _largest_null_values(draws: NDArray, scales: NDArray, pairs: NDArray) -> NDArray:

@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from qbench.metrics.inputs import check_inputs
-
 # Keeps a trend that rests on few rows from passing for an effect of the class.
 TREND_PENALTY = 2.0
 
@@ -47,15 +45,6 @@ def check_weights(
     return kept, normalised(given[kept])
 
 
-def check_weighted(
-    y_true: ArrayLike, y_proba: ArrayLike, labels: ArrayLike | None, sample_weight: ArrayLike | None
-) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray | None]:
-    """As `check_inputs`, with the weights, and without the rows whose weight is 0."""
-    y, proba = check_inputs(y_true, y_proba, labels)
-    kept, weights = check_weights(sample_weight, len(y))
-    return y[kept], proba[kept], weights
-
-
 def part(values: NDArray | None, rows: NDArray | slice) -> NDArray | None:
     return None if values is None else values[rows]
 
@@ -65,10 +54,11 @@ def weighted(values: NDArray, weights: NDArray | None) -> NDArray:
     return values if weights is None else (values.T * weights).T
 
 
-def weighted_share(marks: NDArray, weights: NDArray | None) -> float:
-    if weights is None:
-        return int(np.count_nonzero(marks)) / len(marks)
-    return float(np.average(marks, weights=weights))
+def weighted_mean(values: NDArray, weights: NDArray | None) -> float:
+    """Several times as quick as `np.average` on few rows."""
+    return float(
+        weighted(values, weights).sum() / (len(values) if weights is None else weights.sum())
+    )
 
 
 def effective_size(n_rows: int, weights: NDArray | None, groups: NDArray | None = None) -> float:

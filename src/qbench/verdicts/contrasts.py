@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any, cast
 
 import numpy as np
@@ -116,21 +115,16 @@ def _test(
         np.concatenate([judge.reach(score, rows) for rows in repeats]),
     )
     about = {"score": score} | ({"threshold": judge.threshold} if score == "net_benefit" else {})
-    upper, growth, contrasts = gaps.upper, gaps.growth_to_settle, []
+    upper, needed, contrasts = gaps.upper, gaps.growth_to_settle * len(repeats[0].y), []
     for a, b in ((place[first], place[second]) for first, second in pairs):
-        values = asdict(
-            Difference.from_t(gaps.mean[a, b], gaps.error[a, b] ** 2, gaps.degrees_of_freedom)
-        )
-        values |= {
-            "adjusted_pvalue": min(gaps.pvalues[a, b], gaps.pvalues[b, a]),
-            "at_least": -upper[b, a],
-            "at_most": upper[a, b],
-        }
+        alone = Difference.from_t(gaps.mean[a, b], gaps.error[a, b] ** 2, gaps.degrees_of_freedom)
+        pvalue = min(gaps.pvalues[a, b], gaps.pvalues[b, a])
+        values = alone._asdict()
+        values |= {"adjusted_pvalue": pvalue, "at_least": -upper[b, a], "at_most": upper[a, b]}
         values = {k: float(v) if math.isfinite(v) else None for k, v in values.items()}
-        n_rows = growth[a, b] * len(repeats[0].y)
-        is_known = abs(gaps.mean[a, b]) > NEGLIGIBLE and math.isfinite(n_rows)
-        settle = {"rows_to_settle": math.ceil(n_rows) if is_known else None}
-        contrasts.append({**about, **values, **settle})
+        is_known = abs(alone.mean) > NEGLIGIBLE and math.isfinite(needed[a, b])
+        values["rows_to_settle"] = math.ceil(needed[a, b]) if is_known else None
+        contrasts.append(about | values)
     return cast(list[Contrast], contrasts)
 
 

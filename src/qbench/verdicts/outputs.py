@@ -7,11 +7,10 @@ from typing import Any
 import pandas as pd
 
 from qbench.support.files import write_csv, write_json
-from qbench.verdicts.across import rank_across
+from qbench.verdicts.across import compare_sweeps, rank_across
 from qbench.verdicts.judgement import NOT_SHOWN, Evidence, Models, judge
 from qbench.verdicts.options import Scoring, rivals_of
 from qbench.verdicts.shapes import Scores, Verdict
-from qbench.verdicts.sweeps import compare_sweeps
 from qbench.verdicts.wording.ranking import describe_ranking
 from qbench.verdicts.wording.sentences import describe
 

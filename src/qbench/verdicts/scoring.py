@@ -8,14 +8,13 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench import metrics
-from qbench.metrics.calibration.binning import Closed
-from qbench.metrics.intervals import Interval
+from qbench.metrics.calibration.binned import Closed, bin_table
+from qbench.metrics.predictions import Predictions
 from qbench.metrics.proper import LOG_FLOOR
 from qbench.metrics.weights import normalised
 from qbench.support.errors import QbenchError, blamed_on
 from qbench.support.own_code import import_object
-from qbench.verdicts.options import POSITIVE, Metric, Scoring
+from qbench.verdicts.options import Metric, Scoring
 from qbench.verdicts.shapes import Scores
 
 
@@ -72,33 +71,27 @@ def measure(
     return values
 
 
-def score(
-    y: NDArray,
-    proba: NDArray,
-    options: Scoring,
-    positive: int = POSITIVE,
-    sample_weight: NDArray | None = None,
-) -> Scores:
-    scores: Scores = {"n_test": len(y)}
-    weights = normalised(sample_weight)
+def score(rows: Predictions, options: Scoring) -> Scores:
+    scores: Scores = {"n_test": len(rows.y)}
     for name, metric in options.metrics.items():
-        if metric.function:
-            values = measure(metric, y, proba, options, weights)
-            if metric.per_class and len(values) == 2:
-                # Of two classes, the means of recall and specificity are always equal.
-                scores[f"{name}_positive"] = float(values[positive])
-            values = values[~np.isnan(values)] if metric.per_class else values
-            by_row = weights if metric.interval else None
-            scores[name] = float(np.average(values, weights=by_row)) if values.size else np.nan
-            if metric.per_class:
-                scores[f"{name}_classes"] = len(values)
+        if not metric.function:
+            continue
+        values = measure(metric, rows.y, rows.proba, options, rows.sample_weight)
+        if not metric.per_class:
+            scores[name] = rows.mean(values) if metric.interval else float(values)
+            continue
+        if rows.is_binary:
+            # Of two classes, the means of recall and specificity are always equal.
+            scores[f"{name}_positive"] = float(values[rows.positive])
+        defined = values[~np.isnan(values)]
+        scores[name] = float(defined.mean()) if defined.size else np.nan
+        scores[f"{name}_classes"] = len(defined)
     return scores
 
 
-def class_scores(
-    y: NDArray, proba: NDArray, options: Scoring, weights: NDArray | None
-) -> list[Scores]:
+def class_scores(rows: Predictions, options: Scoring) -> list[Scores]:
     """Of each class against the rest."""
+    y, proba, weights = rows.y, rows.proba, rows.sample_weight
     shares = np.bincount(y, weights, proba.shape[1]) / len(y)
     columns = {"share": shares, "mean_probability": np.average(proba, axis=0, weights=weights)}
     for name, metric in options.metrics.items():
@@ -121,13 +114,5 @@ def count_floored(
 def count_in_worst_bin(
     y: NDArray, proba: NDArray, n_bins: int, closed: Closed, sample_weight: NDArray | None = None
 ) -> int:
-    bins = metrics.bin_table(y, proba, n_bins=n_bins, closed=closed, sample_weight=sample_weight)
+    bins = bin_table(y, proba, n_bins=n_bins, closed=closed, sample_weight=sample_weight)
     return bins.count[bins.worst_bin]
-
-
-def with_ends(intervals: Mapping[str, Interval]) -> Scores:
-    """Scores and their intervals, under the names of metrics.csv."""
-    scores = {}
-    for name, found in intervals.items():
-        scores |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
-    return scores

@@ -1,15 +1,23 @@
 """Calibration errors that compare predicted probabilities with observed frequencies, bin by bin."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from qbench.metrics.blocks import row_blocks
-from qbench.metrics.calibration.binning import Binning, Closed, assign_bins
-from qbench.metrics.inputs import View, view_pairs
-from qbench.metrics.weights import check_weighted, part, weighted
+from qbench.metrics.arguments import check_choice, check_count
+from qbench.metrics.inputs import View, row_blocks, view_pairs
+from qbench.metrics.predictions import Predictions, public
+from qbench.metrics.weights import part, weighted
+
+Binning = Literal["uniform", "equal_mass", "adaptive"]
+Closed = Literal["right", "left"]
+
+ADAPTIVE_SHARE = 0.1
+# Sums of weights that differ by a smaller share are equal but for rounding.
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -47,12 +55,10 @@ class BinTable:
         return float(abs(self.gap[self.worst_bin]))
 
 
+@public
 def bin_table(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
+    rows: Predictions,
     *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
     n_bins: int = 15,
     binning: Binning = "uniform",
     view: View = "top_label",
@@ -78,16 +84,13 @@ def bin_table(
     >>> bin_table([0, 1, 1], [0.25, 0.5, 1.0], n_bins=4, view="positive").count
     array([1, 1, 0, 1])
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    return _tabulate(y, proba, weights, view, n_bins, binning, closed)
+    return _tabulate(rows, view, n_bins, binning, closed)
 
 
+@public
 def ece(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
+    rows: Predictions,
     *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
     n_bins: int = 15,
     binning: Binning = "uniform",
     view: View = "top_label",
@@ -102,16 +105,13 @@ def ece(
     >>> ece([0, 0, 0, 1], [[0.5, 0.5]] * 4)
     0.25
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    return _tabulate(y, proba, weights, view, n_bins, binning, closed).expected_error
+    return _tabulate(rows, view, n_bins, binning, closed).expected_error
 
 
+@public
 def mce(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
+    rows: Predictions,
     *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
     n_bins: int = 15,
     binning: Binning = "uniform",
     view: View = "top_label",
@@ -121,41 +121,36 @@ def mce(
 
     That bin may hold only one row. `bin_table` gives its count, and describes the options.
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    return _tabulate(y, proba, weights, view, n_bins, binning, closed).maximum_error
+    return _tabulate(rows, view, n_bins, binning, closed).maximum_error
 
 
+@public
 def classwise_ece(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    n_bins: int = 15,
-    binning: Binning = "uniform",
-    closed: Closed = "right",
+    rows: Predictions, *, n_bins: int = 15, binning: Binning = "uniform", closed: Closed = "right"
 ) -> float:
     """Mean of each class's own ECE over all K classes, absent ones too (Kull et al. 2019).
 
     The options are those of `bin_table`.
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    if binning == "uniform" and weights is None:
-        blocks = row_blocks(*proba.shape)
-        surplus = sum(_uniform_surplus(y[rows], proba[rows], n_bins, closed) for rows in blocks)
-        return float(np.abs(surplus).sum() / proba.size)
-    tables = (
-        _tabulate(y, proba, weights, k, n_bins, binning, closed) for k in range(proba.shape[1])
-    )
-    return float(np.mean([table.expected_error for table in tables]))
+    n_classes = rows.proba.shape[1]
+    if binning != "uniform" or rows.sample_weight is not None:
+        tables = (_tabulate(rows, k, n_bins, binning, closed) for k in range(n_classes))
+        return float(np.mean([table.expected_error for table in tables]))
+    # Observed minus expected events in each bin of each class, counted for all classes at once.
+    check_count("n_bins", n_bins)
+    surplus = np.zeros(n_classes * n_bins)
+    for block in row_blocks(*rows.proba.shape):
+        y, proba = rows.y[block], rows.proba[block]
+        cells = assign_bins(proba, n_bins, binning, closed)[0] + n_bins * np.arange(n_classes)
+        surplus += np.bincount(cells[np.arange(len(y)), y], None, len(surplus))
+        surplus -= np.bincount(cells.ravel(), proba.ravel(), len(surplus))
+    return float(np.abs(surplus).sum() / rows.proba.size)
 
 
+@public
 def debiased_ce(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
+    rows: Predictions,
     *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
     n_bins: int = 15,
     binning: Binning = "equal_mass",
     view: View = "top_label",
@@ -173,66 +168,90 @@ def debiased_ce(
         Return that sum, which may be negative, and not the root of its positive part. Average
         this form over repeats. The other options are those of `bin_table`.
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    if weights is None:
-        table = _tabulate(y, proba, None, view, n_bins, binning, "right")
-        used = table.count > 1
-        count, outcome = table.count[used], table.mean_outcome[used]
-        squares = table.gap[used] ** 2 - outcome * (1 - outcome) / (count - 1)
-        square = float(count @ squares / len(y))
-    else:
-        square = squared_ce_between(y, proba, np.arange(len(y)), n_bins, weights, binning, view)
+    square = squared_ce(rows, n_bins, binning, view)
     return square if squared else max(square, 0.0) ** 0.5
 
 
-def squared_ce_between(
-    y: NDArray,
-    proba: NDArray,
-    groups: NDArray,
-    n_bins: int,
-    weights: NDArray | None = None,
-    binning: Binning = "equal_mass",
-    view: View = "top_label",
+def squared_ce(
+    rows: Predictions, n_bins: int, binning: Binning = "equal_mass", view: View = "top_label"
 ) -> float:
-    """The square of `debiased_ce`, from the pairs of rows in a bin that are of different groups."""
-    values, outcomes = view_pairs(y, proba, view)
+    """The square of `debiased_ce`. Of a bin's pairs of rows, those within a group do not count."""
+    weights, n_rows = rows.sample_weight, len(rows.y)
+    if weights is None and rows.groups is None:
+        table = _tabulate(rows, view, n_bins, binning, "right")
+        used = table.count > 1
+        count, outcome = table.count[used], table.mean_outcome[used]
+        squares = table.gap[used] ** 2 - outcome * (1 - outcome) / (count - 1)
+        return float(count @ squares / n_rows)
+    values, outcomes = view_pairs(rows.y, rows.proba, view)
     bins = assign_bins(values, n_bins, binning, "right", weights)[0]
-    rows = pd.DataFrame({"gap": values - outcomes, "n": 1.0})
-    rows = rows if weights is None else rows.mul(weights, axis=0)
-    in_bin, in_group = rows.groupby(bins).sum(), rows.groupby([bins, groups]).sum()
+    terms = pd.DataFrame({"gap": values - outcomes, "n": 1.0})
+    terms = terms if weights is None else terms.mul(weights, axis=0)
+    groups = np.arange(n_rows) if rows.groups is None else rows.groups
+    in_bin, in_group = terms.groupby(bins).sum(), terms.groupby([bins, groups]).sum()
     pairs = in_bin**2 - (in_group**2).groupby(level=0).sum()
-    return float((in_bin["n"] * pairs["gap"] / pairs["n"])[pairs["n"] > 0].sum() / len(y))
+    return float((in_bin["n"] * pairs["gap"] / pairs["n"])[pairs["n"] > 0].sum() / n_rows)
 
 
 def _tabulate(
-    y: NDArray,
-    proba: NDArray,
-    weights: NDArray | None,
-    view: View,
-    n_bins: int,
-    binning: Binning,
-    closed: Closed,
+    rows: Predictions, view: View, n_bins: int, binning: Binning, closed: Closed
 ) -> BinTable:
-    # Only uniform edges are known before all rows are seen.
-    blocks = row_blocks(*proba.shape) if binning == "uniform" else [slice(None)]
     counts, sums = [], []
-    for rows in blocks:
-        (values, outcomes), own = view_pairs(y[rows], proba[rows], view), part(weights, rows)
-        bins, edges = assign_bins(values, n_bins, binning, closed, own)
+    # Only uniform edges are known before all rows are seen.
+    for block in row_blocks(*rows.proba.shape) if binning == "uniform" else [slice(None)]:
+        values, outcomes = view_pairs(rows.y[block], rows.proba[block], view)
+        weights = part(rows.sample_weight, block)
+        bins, edges = assign_bins(values, n_bins, binning, closed, weights)
         size = len(edges) - 1
-        misses, hits = np.bincount(2 * bins + outcomes, own, 2 * size).reshape(size, 2).T
-        counts.append(misses + hits if own is None else np.bincount(bins, None, size))
-        sums.append([misses + hits, np.bincount(bins, weighted(values, own), size), hits])
+        misses, hits = np.bincount(2 * bins + outcomes, weights, 2 * size).reshape(size, 2).T
+        counts.append(misses + hits if weights is None else np.bincount(bins, None, size))
+        sums.append([misses + hits, np.bincount(bins, weighted(values, weights), size), hits])
     count, (mass, *totals) = np.sum(counts, axis=0), np.sum(sums, axis=0)
-    probability, outcome = np.divide(totals, mass, out=np.full((2, size), np.nan), where=count > 0)
+    probability, outcome = np.divide(totals, np.where(count > 0, mass, np.nan))
     weight = None if weights is None else mass
     return BinTable(view, binning, edges, count, probability, outcome, weight)
 
 
-def _uniform_surplus(y: NDArray, proba: NDArray, n_bins: int, closed: Closed) -> NDArray:
-    """Observed minus expected events in each bin of each class, counted for all classes at once."""
-    n_classes = proba.shape[1]
-    cells = assign_bins(proba, n_bins, "uniform", closed)[0]
-    cells += n_bins * np.arange(n_classes)
-    hits = np.bincount(cells[np.arange(len(y)), y], minlength=n_classes * n_bins)
-    return hits - np.bincount(cells.ravel(), proba.ravel(), n_classes * n_bins)
+def assign_bins(
+    values: NDArray, n_bins: int, binning: Binning, closed: Closed, weights: NDArray | None = None
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Return each value's bin, and the bins' edges, including 0 and 1."""
+    check_count("n_bins", n_bins)
+    check_choice("closed", closed, ("right", "left"))
+    check_choice("binning", binning, ("uniform", "equal_mass", "adaptive"))
+
+    if binning == "uniform":
+        # Compare each value with the nearest edge. Rounding down a product would misplace some.
+        # Divide, and do not multiply by a step: as floats, 5 * (1/6) differs from 5/6.
+        nearest = np.rint(values * n_bins)
+        nearest -= values <= nearest / n_bins if closed == "right" else values < nearest / n_bins
+        bins = nearest.clip(0, n_bins - 1, out=nearest).astype(np.intp)
+        return bins, np.arange(n_bins + 1) / n_bins
+    ordered, masses = np.sort(values), None if weights is None else weights[np.argsort(values)]
+    if binning == "adaptive":
+        inner = _adaptive_edges(ordered, masses)
+    elif masses is None:
+        runs = np.array_split(ordered, min(n_bins, len(ordered)))
+        inner = np.array([run[-1] for run in runs[:-1]])
+    else:
+        wanted = masses.sum() * (np.arange(1, n_bins) / n_bins - ROUNDING)
+        inner = ordered[np.searchsorted(masses.cumsum(), wanted)]
+    bins = np.searchsorted(inner, values, side="right" if binning == "adaptive" else "left")
+    return bins, np.concatenate([[0.0], inner, [1.0]])
+
+
+def _adaptive_edges(ordered: NDArray, masses: NDArray | None) -> NDArray:
+    """Split every bin that holds a tenth of the rows at its mean, while both sides get rows."""
+    edges, pending = [], [(0, len(ordered))]
+    while pending:
+        start, stop = pending.pop()
+        run, own = ordered[start:stop], part(masses, slice(start, stop))
+        size = len(run) if own is None else own.sum() * (1 + ROUNDING)
+        if size < ADAPTIVE_SHARE * len(ordered):
+            continue
+        mean = np.average(run, weights=own)
+        below = int(np.searchsorted(run, mean))
+        if 0 < below < len(run):
+            edges.append(mean)
+            pending += [(start, start + below), (start + below, stop)]
+    return np.sort(edges)

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qbench.metrics.arguments import check_choice, check_count
-from qbench.metrics.calibration import redraws
-from qbench.metrics.calibration.binning import Binning
-from qbench.metrics.calibration.redraws import ClasswiseError, ConfidenceError, redraw
+from qbench.metrics.calibration.binned import Binning
+from qbench.metrics.calibration.kernel import KernelError
+from qbench.metrics.calibration.redraws import BinnedError, count_blocks, redraw
 from qbench.metrics.clusters import cluster_test, independent_units
-from qbench.metrics.inputs import check_groups, check_inputs
-from qbench.metrics.weights import check_weights
+from qbench.metrics.predictions import Seed, checked
 
 TIE = 1e-12
+# The score that tests each notion of calibration.
+NOTIONS = {"confidence": "ece", "classwise": "classwise_ece", "vector": "skce"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def calibration_test(
     binning: Binning = "uniform",
     groups: ArrayLike | None = None,
     n_resamples: int = 999,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: Seed = 0,
 ) -> CalibrationTest:
     """Compare a calibration error with its values for labels drawn from the probabilities.
 
@@ -76,28 +77,23 @@ def calibration_test(
     >>> round(result.statistic, 2), round(result.noise_floor, 2), result.pvalue
     (0.4, 0.02, 0.001)
     """
-    y, proba = check_inputs(y_true, y_proba, labels)
+    rows = checked(y_true, y_proba, labels=labels, sample_weight=sample_weight, groups=groups)
     check_count("n_resamples", n_resamples)
-    check_choice("notion", notion, ("confidence", "classwise", "vector"))
-    kept, weights = check_weights(sample_weight, len(y))
-    codes, rng = check_groups(groups, len(y), kept), np.random.default_rng(random_state)
-    y, proba = y[kept], proba[kept]
-    units = independent_units(codes, weights)
-
-    if units is not None and notion == "vector":
-        statistic = redraws.kernel_error_between(y, proba, units, rng, weights)
-        return CalibrationTest(statistic, 0.0, cluster_test(y, proba, units, weights).vector)
-    binned = ConfidenceError if notion == "confidence" else ClasswiseError
-    error = (
-        redraws.KernelError(proba)
-        if notion == "vector"
-        else binned(proba, n_bins, binning, weights=weights)
-    )
-    redraw([error], y, proba, codes, n_resamples, rng, weights)
-    test = CalibrationTest.from_draws(error.values())
+    check_choice("notion", notion, tuple(NOTIONS))
+    weights, rng = rows.sample_weight, np.random.default_rng(random_state)
+    units = independent_units(rows.groups, weights)
+    error: KernelError | BinnedError = KernelError(rows)
+    if notion != "vector":
+        error = BinnedError(rows.proba, n_bins, binning, "right", weights, notion == "classwise")
+    if units is not None and isinstance(error, KernelError):
+        test = CalibrationTest(error.of_real_labels(count_blocks(len(units)), rng), 0.0, np.nan)
+    else:
+        redraw([error], rows, n_resamples, rng)
+        test = CalibrationTest.from_draws(error.values())
     if units is None:
         return test
-    return replace(test, pvalue=getattr(cluster_test(y, proba, units, weights), notion))
+    pvalues = cluster_test(rows.y, rows.proba, units, weights)[0]
+    return replace(test, pvalue=pvalues[f"{NOTIONS[notion]}_pvalue"])
 
 
 def joint_pvalue(statistics: Sequence[NDArray] | NDArray) -> float:

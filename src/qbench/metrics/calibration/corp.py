@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 from scipy.special import xlogy
 
 from qbench.metrics.arguments import check_choice
-from qbench.metrics.calibration.binning import assign_bins
+from qbench.metrics.calibration.binned import assign_bins
 from qbench.metrics.inputs import View, view_pairs
+from qbench.metrics.predictions import Predictions, public
 from qbench.metrics.proper import LOG_FLOOR
-from qbench.metrics.weights import check_weighted, weighted
+from qbench.metrics.weights import weighted
 
 MAX_BAND_POINTS = 500
 
@@ -27,14 +28,9 @@ class Decomposition:
     uncertainty: float
 
 
+@public
 def corp_decomposition(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    score: Literal["brier", "log_loss"] = "brier",
-    view: View | None = None,
+    rows: Predictions, *, score: Literal["brier", "log_loss"] = "brier", view: View | None = None
 ) -> Decomposition:
     """Split a score into miscalibration, discrimination and uncertainty.
 
@@ -56,16 +52,14 @@ def corp_decomposition(
     Decomposition(score=0.125, miscalibration=0.125, discrimination=0.5, uncertainty=0.5)
     """
     check_choice("score", score, ("brier", "log_loss"))
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    n_classes = proba.shape[1]
     # Two classes share one ranking: 1 - p would round small values of p into ties.
-    class_views: list[View] = [1, 1] if n_classes == 2 else list(range(n_classes))
+    class_views: list[View] = [1, 1] if rows.is_binary else list(range(rows.proba.shape[1]))
     totals = np.zeros(3)
     for each in class_views if view is None else [view]:
-        values, counts, hits = _pool_ties(*view_pairs(y, proba, each), weights)
+        values, counts, hits = _pool_ties(*view_pairs(rows.y, rows.proba, each), rows.sample_weight)
         forecasts = (values, _fit(counts, hits), hits.sum() / counts.sum())
         totals += [_total_score(forecast, counts, hits, score) for forecast in forecasts]
-    own, fitted, constant = (totals / len(y)).tolist()
+    own, fitted, constant = (totals / len(rows.y)).tolist()
     return Decomposition(own, max(own - fitted, 0.0), max(constant - fitted, 0.0), constant)
 
 
@@ -106,9 +100,7 @@ def band_of_draws(counts: NDArray, redrawn: NDArray) -> NDArray:
     return np.quantile(fits, [0.025, 0.975], axis=0)
 
 
-def _pool_ties(
-    values: NDArray, outcomes: NDArray, weights: NDArray | None
-) -> tuple[NDArray, NDArray, NDArray]:
+def _pool_ties(values: NDArray, outcomes: NDArray, weights: NDArray | None) -> tuple[NDArray, ...]:
     distinct, inverse = np.unique(values, return_inverse=True)
     counts, hits = np.bincount(inverse, weights), np.bincount(inverse, weighted(outcomes, weights))
     return distinct, counts, hits

@@ -8,7 +8,6 @@ and the row's weight changes with its label. That serves for floors and bands, a
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from typing import Protocol
 
@@ -16,21 +15,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from qbench.metrics.blocks import column_blocks
-from qbench.metrics.calibration.binning import Binning, Closed, assign_bins
-from qbench.metrics.calibration.kernel import BANDWIDTH, MANY_CLASSES, count_pairs, pair_sums
-from qbench.metrics.calibration.smooth import smooth_errors
+from qbench.metrics.calibration.binned import Binning, Closed, assign_bins
 from qbench.metrics.clusters import correlation_within
-from qbench.metrics.weights import class_factors, part
+from qbench.metrics.inputs import row_blocks
+from qbench.metrics.predictions import Predictions
+from qbench.metrics.weights import class_factors
 from qbench.support import progress
 
-# The kernel statistic costs rows × block size × classes for each draw. These bound that cost.
+# The kernel statistic costs rows × block size × classes for each draw. These bound the blocks.
 ORDERED_PAIRS = 2_000_000
 MIN_BLOCK = 200
-KERNEL_ROWS = (500, 10_000)
-KERNEL_CELLS = 200_000
-# Each takes a root search, and their mean is all that is needed.
-SMOOTH_DRAWS = 25
+# With more classes, one count for all of them is quicker than one for each.
+FEW_CLASSES = 8
 # Gives the slope's statistic about as long a tail as the kernel error's. In a joint test, the one
 # with the longer tail would hide the other.
 SLOPE_EXPONENT = 1.5
@@ -45,14 +41,9 @@ class Statistic(Protocol):
 
 
 def redraw(
-    statistics: Collection[Statistic],
-    y: NDArray,
-    proba: NDArray,
-    groups: NDArray | None,
-    n_resamples: int,
-    rng: np.random.Generator,
-    weights: NDArray | None = None,
+    statistics: Collection[Statistic], real: Predictions, n_resamples: int, rng: np.random.Generator
 ) -> None:
+    y, proba, groups, weights = real.y, real.proba, real.groups, real.sample_weight
     if weights is not None:
         factors = class_factors(y, proba, weights)
         proba = proba / factors
@@ -61,7 +52,7 @@ def redraw(
     if groups is not None:
         correlation = correlation_within((y[:, None] == np.arange(proba.shape[1])) - proba, groups)
     blocks = _blocks(len(y), groups, correlation, 1 + n_resamples, rng)
-    for rows, uniform in progress.bar(blocks, _count_blocks(len(y)), "Redrawing the labels"):
+    for rows, uniform in progress.bar(blocks, count_blocks(len(y)), "Redrawing the labels"):
         limits = proba[rows].cumsum(axis=1)
         limits = (limits / limits[:, -1:]).astype(np.float32)
         labels = np.zeros(uniform.shape, np.min_scalar_type(proba.shape[1]))
@@ -75,21 +66,7 @@ def redraw(
             statistic.add(rows, labels, drawn)
 
 
-def kernel_error_between(
-    y: NDArray,
-    proba: NDArray,
-    groups: NDArray,
-    rng: np.random.Generator,
-    weights: NDArray | None = None,
-) -> float:
-    """SKCE over the pairs of rows from different groups. Those of one group would bias it."""
-    error = KernelError(proba, groups)
-    for rows in np.array_split(rng.permutation(len(y)), _count_blocks(len(y))):
-        error.add(rows, y[rows, None], None if weights is None else weights[rows, None])
-    return float(error.values()[0])
-
-
-def _count_blocks(n_rows: int) -> int:
+def count_blocks(n_rows: int) -> int:
     return math.ceil(n_rows / max(MIN_BLOCK, ORDERED_PAIRS // n_rows))
 
 
@@ -101,7 +78,7 @@ def _blocks(
     Two rows of a group have the same number as often as `correlation` says, which mimics labels
     that depend on each other. That is close enough for a noise floor, but not for a test.
     """
-    n_blocks = _count_blocks(n_rows)
+    n_blocks = count_blocks(n_rows)
     if groups is None:
         for rows in np.array_split(rng.permutation(n_rows), n_blocks):
             yield rows, rng.random((len(rows), n_draws), np.float32)
@@ -118,8 +95,8 @@ def _blocks(
         yield rows, np.where(chance < correlation**0.5, numbers[members], own)
 
 
-class Binned(ABC):
-    """The binned error, averaged over one or more views. Sums have shape (views, bins, draws).
+class BinnedError:
+    """ECE, or `by_class` the mean error of the classes' views. Sums are (views, bins, draws).
 
     `weights` only place the edges of bins that are not uniform.
 
@@ -132,8 +109,6 @@ class Binned(ABC):
         With weights, all three are weighted sums. `counts` always has the number of rows.
     """
 
-    hits: NDArray
-
     def __init__(
         self,
         proba: NDArray,
@@ -141,8 +116,11 @@ class Binned(ABC):
         binning: Binning = "uniform",
         closed: Closed = "right",
         weights: NDArray | None = None,
+        by_class: bool = False,
     ):
-        self.events, self.probabilities = self._views(proba)
+        classes = np.broadcast_to(np.arange(proba.shape[1]), proba.shape)
+        self.events = classes if by_class else proba.argmax(axis=1, keepdims=True)
+        self.probabilities = proba if by_class else proba.max(axis=1, keepdims=True)
         self.bins, self.edges = np.empty(self.events.shape, np.int32), []
         for view, column in enumerate(self.probabilities.T):
             self.bins[:, view], edges = assign_bins(column, n_bins, binning, closed, weights)
@@ -152,12 +130,8 @@ class Binned(ABC):
         self.counts = np.array([np.bincount(bins, None, self.n_bins) for bins, _ in views])
         promised = np.array([np.bincount(bins, p, self.n_bins) for bins, p in views])
         self.mass, self.promised = self.counts[..., None], promised[..., None]
-        self.hits = np.zeros((*self.counts.shape, 1))
+        self.hits: NDArray = np.zeros((*self.counts.shape, 1))
         self._weighted_sums = np.zeros((3, *self.hits.shape))
-
-    @abstractmethod
-    def _views(self, proba: NDArray) -> tuple[NDArray, NDArray]:
-        """Return `events` and `probabilities`."""
 
     def add(self, rows: NDArray, labels: NDArray, weights: NDArray | None) -> None:
         if weights is None:
@@ -172,11 +146,19 @@ class Binned(ABC):
 
     def _count(self, rows: NDArray, labels: NDArray) -> NDArray:
         """The hits of these rows, without weights."""
-        return np.array([members @ hit for members, _, hit in self._by_view(rows, labels)])
+        if len(self.counts) <= FEW_CLASSES:
+            return np.array([members @ hit for members, _, hit in self._by_view(rows, labels)])
+        # A label is an event in one class's view only.
+        cells, counts = self.bins[rows] + self.n_bins * np.arange(len(self.counts)), []
+        for draws in row_blocks(*labels.T.shape):
+            hit, n_draws = np.take_along_axis(cells, labels[:, draws], 1), draws.stop - draws.start
+            hit = hit * n_draws + np.arange(n_draws)
+            counts.append(np.bincount(hit.ravel(), minlength=self.counts.size * n_draws))
+        return np.concatenate([own.reshape(*self.counts.shape, -1) for own in counts], axis=-1)
 
     def _by_view(self, rows: NDArray, labels: NDArray) -> Iterator[tuple]:
         """Yield which rows each bin has, their probabilities, and where the event happened."""
-        ones, starts = np.ones(len(rows), np.float32), np.arange(len(rows) + 1)
+        ones, starts = np.ones(len(rows), np.int16), np.arange(len(rows) + 1)
         for bins, p, event in zip(self.bins.T, self.probabilities.T, self.events.T, strict=True):
             members = csc_array((ones, bins[rows], starts), shape=(self.n_bins, len(rows)))
             yield members, p[rows], labels == event[rows, None].astype(labels.dtype)
@@ -206,56 +188,6 @@ class Binned(ABC):
         return np.quantile(redrawn, [0.025, 0.975], axis=-1, method="inverted_cdf")
 
 
-class ConfidenceError(Binned):
-    """ECE."""
-
-    def _views(self, proba: NDArray) -> tuple[NDArray, NDArray]:
-        return proba.argmax(axis=1, keepdims=True), proba.max(axis=1, keepdims=True)
-
-
-class ClasswiseError(Binned):
-    """Class-wise ECE."""
-
-    def _views(self, proba: NDArray) -> tuple[NDArray, NDArray]:
-        return np.broadcast_to(np.arange(proba.shape[1]), proba.shape), proba
-
-    def _count(self, rows: NDArray, labels: NDArray) -> NDArray:
-        if len(self.counts) <= MANY_CLASSES:
-            return super()._count(rows, labels)
-        counts = [self._count_block(rows, some) for some in column_blocks(labels)]
-        return np.concatenate(counts, axis=-1)
-
-    def _count_block(self, rows: NDArray, labels: NDArray) -> NDArray:
-        n_classes, n_draws = len(self.counts), labels.shape[1]
-        # A label is an event in one class's view only, so one count serves all classes.
-        cells = (self.bins[rows] + self.n_bins * np.arange(n_classes)) * n_draws
-        hit = cells.take(labels + n_classes * np.arange(len(rows))[:, None])
-        hit += np.arange(n_draws)
-        counts = np.bincount(hit.ravel(), minlength=self.counts.size * n_draws)
-        return counts.reshape(*self.counts.shape, n_draws)
-
-
-class KernelError:
-    """SKCE, on the first blocks if there are many. With weights, it takes one draw only."""
-
-    def __init__(self, proba: NDArray, groups: NDArray | None = None) -> None:
-        self._proba, self._groups = proba, groups
-        self._rows_left = int(np.clip(KERNEL_CELLS // proba.shape[1], *KERNEL_ROWS))
-        self._sums, self._n_pairs = np.zeros(1), 0.0
-
-    def add(self, rows: NDArray, labels: NDArray, weights: NDArray | None) -> None:
-        if used := min(len(rows), self._rows_left):
-            groups = part(self._groups, rows[:used])
-            own = None if weights is None else weights[:used, 0]
-            sums = pair_sums(labels[:used], self._proba[rows[:used]], BANDWIDTH, groups, own)
-            self._sums = self._sums + sums
-            self._n_pairs += count_pairs(np.arange(used) if groups is None else groups, own)
-            self._rows_left -= used
-
-    def values(self) -> NDArray:
-        return self._sums / (self._n_pairs or 1)
-
-
 class SlopeError:
     """The score statistic of the calibration slope, without weights. `signed` is > 0 below 1."""
 
@@ -267,22 +199,3 @@ class SlopeError:
 
     def values(self) -> NDArray:
         return np.abs(self.signed) ** SLOPE_EXPONENT
-
-
-class SmoothError:
-    """Smooth ECE, of the first draws only."""
-
-    def __init__(self, proba: NDArray) -> None:
-        self._confidence, self._predicted = proba.max(axis=1), proba.argmax(axis=1)
-        self._correct = np.empty((len(proba), 1 + SMOOTH_DRAWS), bool)
-        self._weights: NDArray | None = None
-
-    def add(self, rows: NDArray, labels: NDArray, weights: NDArray | None) -> None:
-        self._correct[rows] = labels[:, : 1 + SMOOTH_DRAWS] == self._predicted[rows, None]
-        if weights is not None:
-            if self._weights is None:
-                self._weights = np.empty(self._correct.shape)
-            self._weights[rows] = weights[:, : 1 + SMOOTH_DRAWS]
-
-    def values(self) -> NDArray:
-        return smooth_errors(self._confidence, np.asfortranarray(self._correct), self._weights)

@@ -1,31 +1,28 @@
 """A calibration error without bins."""
 
 import math
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.fft import dct
 from scipy.optimize import brentq
 
 from qbench.metrics.inputs import View, view_pairs
-from qbench.metrics.weights import check_weighted
+from qbench.metrics.predictions import Predictions, public
 
 GRID_STEPS = 2**14
 STEPS_PER_WIDTH = 48
 # Smoothing damps the further cosines by more than 10¹⁹.
 COSINES_PER_WIDTH = 3
 TOLERANCE = 1e-6
+# Each takes a root search, and their mean is all that is needed.
+N_DRAWS = 25
 
 
-def smooth_ece(
-    y_true: ArrayLike,
-    y_proba: ArrayLike,
-    *,
-    labels: ArrayLike | None = None,
-    sample_weight: ArrayLike | None = None,
-    view: View = "top_label",
-) -> float:
+@public
+def smooth_ece(rows: Predictions, *, view: View = "top_label") -> float:
     """The width σ at which the smoothed gap's mean size is σ (Błasiok and Nakkiran 2023).
 
     The gaps, outcome − probability, are smoothed along the probability axis by a normal density
@@ -37,29 +34,42 @@ def smooth_ece(
     >>> round(smooth_ece([0, 0, 0, 1], [[0.5, 0.5]] * 4), 4)
     0.25
     """
-    y, proba, weights = check_weighted(y_true, y_proba, labels, sample_weight)
-    values, outcomes = view_pairs(y, proba, view)
-    column = None if weights is None else weights[:, None]
-    return float(smooth_errors(values, outcomes[:, None], column)[0])
+    values, outcomes = view_pairs(rows.y, rows.proba, view)
+    weights = np.ones(len(values)) if rows.sample_weight is None else rows.sample_weight
+    return float(_smooth_errors(values, [(outcomes - values) * weights])[0])
 
 
-def smooth_errors(
-    values: NDArray, outcomes: NDArray, weights: NDArray | None = None
-) -> NDArray[np.float64]:
-    """Return the smooth ECE of each column of outcomes and weights, shape (n, n_columns)."""
+class SmoothError:
+    """A statistic for `redraw`, which takes the first draws only."""
+
+    def __init__(self, proba: NDArray, is_weighted: bool) -> None:
+        self._confidence, self._predicted = proba.max(axis=1), proba.argmax(axis=1)
+        self._correct = np.empty((1 + N_DRAWS, len(proba)), bool)
+        self._weights = np.ones((1 + N_DRAWS, len(proba) if is_weighted else 1))
+
+    def add(self, rows: NDArray, labels: NDArray, weights: NDArray | None) -> None:
+        self._correct[:, rows] = labels.T[: 1 + N_DRAWS] == self._predicted[rows]
+        if weights is not None:
+            self._weights[:, rows] = weights.T[: 1 + N_DRAWS]
+
+    def values(self) -> NDArray:
+        values, draws = self._confidence, zip(self._correct, self._weights, strict=True)
+        return _smooth_errors(values, ((hit - values) * (w / w.mean()) for hit, w in draws))
+
+
+def _smooth_errors(values: NDArray, draws: Iterable[NDArray]) -> NDArray[np.float64]:
+    """Return the smooth ECE of each draw's weighted gaps."""
     # Each row is shared between the two grid points around it.
     below = np.minimum((values * GRID_STEPS).astype(np.intp), GRID_STEPS - 1)
     upper_share = values * GRID_STEPS - below
-    masses, limits = np.zeros((outcomes.shape[1], GRID_STEPS + 1)), []
-    for place, column in enumerate(outcomes.T):
-        gaps = (column - values) / len(values)
-        if weights is not None:
-            gaps *= weights[:, place] / weights[:, place].mean()
-        np.add.at(masses[place], below, gaps * (1 - upper_share))
-        np.add.at(masses[place], below + 1, gaps * upper_share)
+    masses, limits = [], []
+    for gaps in (draw / len(values) for draw in draws):
+        mass = np.bincount(below, gaps * (1 - upper_share), GRID_STEPS + 1)
+        np.add.at(mass, below + 1, gaps * upper_share)
+        # The transform counts its inner points twice, and its ends once.
+        mass[[0, -1]] *= 2
+        masses.append(mass)
         limits.append((abs(gaps.sum()), np.abs(gaps).sum()))
-    # The transform counts its inner points twice, and its ends once.
-    masses[:, [0, -1]] *= 2
     spectra = zip(dct(masses, 1, overwrite_x=True), limits, strict=True)
     return np.array([_fixed_point(cosines, *own, len(values)) for cosines, own in spectra])
 

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qbench.metrics.loess import FEW_RISKS
+from qbench.metrics.regression.loess import FEW_RISKS
 from qbench.report.figures import style
 from qbench.report.figures.style import GUIDE
 from qbench.report.views import MAX_FEATURED, Dataset, ModelView

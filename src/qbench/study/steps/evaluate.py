@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.metrics.inputs import check_groups
+from qbench.metrics.predictions import Predictions
 from qbench.metrics.proper import row_brier
 from qbench.metrics.sets import prediction_sets, score_sets, set_thresholds
 from qbench.metrics.weights import normalised
@@ -35,9 +36,8 @@ from qbench.support.errors import blamed_on
 from qbench.support.forks import map_in_forks
 from qbench.verdicts.assessing.assessment import assess
 from qbench.verdicts.assessing.centres import by_centre
-from qbench.verdicts.assessing.predictions import Predictions
+from qbench.verdicts.assessing.decisions import by_threshold
 from qbench.verdicts.assessing.subgroups import Subgroups
-from qbench.verdicts.assessing.thresholds import by_threshold
 from qbench.verdicts.contrasts import CHOICE, INNER_FITS, RECALIBRATED, contrast, recalibration
 from qbench.verdicts.event import find_event
 from qbench.verdicts.losses import ByScore, Judge, Losses, ScoredRows
@@ -207,7 +207,10 @@ class _Scorer:
             training.append(mean_scores(details) | search | _validated(folds))
             for fold, own in zip(folds, details, strict=True):
                 _, y, proba, weights = fold.test
-                tested = score(y, proba, self._plan.scoring, self._record.positive, weights)
+                rows = Predictions(
+                    y, proba, 0, None, self._record.positive, None, normalised(weights)
+                )
+                tested = score(rows, self._plan.scoring)
                 by_fold.append(without_nan(tested | _validated([fold]) | own))
         _add(raw, training)
         return by_fold

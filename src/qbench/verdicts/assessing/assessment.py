@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench import metrics
 from qbench.metrics.calibration import redraws
-from qbench.metrics.calibration.binned import squared_ce_between
-from qbench.metrics.calibration.consistency import TIE, CalibrationTest, joint_pvalue
-from qbench.metrics.calibration.corp import band_of_draws
+from qbench.metrics.calibration.binned import squared_ce
+from qbench.metrics.calibration.consistency import NOTIONS, TIE, CalibrationTest, joint_pvalue
+from qbench.metrics.calibration.corp import corp_decomposition
+from qbench.metrics.calibration.kernel import KernelError
+from qbench.metrics.calibration.smooth import SmoothError
 from qbench.metrics.clusters import (
     CalibrationTests,
     cluster_test,
@@ -21,18 +22,17 @@ from qbench.metrics.clusters import (
 )
 from qbench.metrics.comparison import LEVEL
 from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
+from qbench.metrics.predictions import Predictions
+from qbench.metrics.risk import risk_scores
 from qbench.metrics.weights import check_weights, effective_size
 from qbench.verdicts.assessing import decisions
-from qbench.verdicts.assessing.predictions import Predictions
-from qbench.verdicts.assessing.risk_view import risk_diagrams, risk_scores
+from qbench.verdicts.assessing.diagrams import make_diagrams, worst_class
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.scoring import class_scores, mean_scores, measure, score, without_nan
 from qbench.verdicts.shapes import Assessment, Scores
 
 MAX_CLASS_DIAGRAMS = 30
-BAND_POINTS, BAND_DRAWS = 50, 399
 WITH_FLOOR = ["ece", "ece_adaptive", "ece_equal_mass", "classwise_ece", "mce", "smooth_ece"]
-TESTED = ["ece", "classwise_ece", "skce"]
 
 
 def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
@@ -46,8 +46,8 @@ def assess(repeats: list[Predictions], options: Scoring) -> Assessment:
         pvalue = median(own[name] for own in defined if name in own)
         merged[name] = min(pvalue * (2 if len(repeats) > 1 else 1), 1.0)
     direction, by_class = _direction(merged, np.mean(excess, axis=0)), diagrams[0]["classes"]
-    worst = direction.get("class", _worst_class(by_class, repeats[0].positive))
-    classes = (class_scores(r.y, r.proba, options, r.sample_weight) for r in repeats)
+    worst = direction.get("class", worst_class(by_class, repeats[0].positive))
+    classes = (class_scores(rows, options) for rows in repeats)
     return {
         "scores": merged,
         "repeats": defined,
@@ -64,66 +64,33 @@ def _with_checked_weights(rows: Predictions) -> Predictions:
     return rows.take(check_weights(rows.sample_weight, len(rows.y))[0])
 
 
-class _Redrawn:
-    """Every statistic of some rows, for their real labels and for redrawn ones."""
-
-    def __init__(self, rows: Predictions, options: Scoring, rng: np.random.Generator) -> None:
-        y, proba, groups, weights = rows.y, rows.proba, rows.groups, rows.sample_weight
-        n_bins, by_confidence = options.n_bins, partial(redraws.ConfidenceError, proba)
-        self.confidence = by_confidence(n_bins, closed=options.ece_closed)
-        self.classwise = redraws.ClasswiseError(proba, n_bins)
-        statistics: dict[str, redraws.Statistic] = {
-            "ece": self.confidence,
-            "ece_equal_mass": by_confidence(n_bins, "equal_mass", weights=weights),
-            "ece_adaptive": by_confidence(n_bins, "adaptive", weights=weights),
-            "classwise_ece": self.classwise,
-            "smooth_ece": redraws.SmoothError(proba),
-        }
-        self.slope = None
-        if groups is None and weights is None:
-            statistics["skce"] = redraws.KernelError(proba)
-            if (direction := slope_direction(proba)) is not None:
-                statistics["slope"] = self.slope = redraws.SlopeError(proba, direction)
-        redraws.redraw(statistics.values(), y, proba, groups, options.n_resamples, rng, weights)
-        self.draws = {name: statistic.values() for name, statistic in statistics.items()}
-        self.draws["mce"] = self.confidence.largest_gaps()
-        self.tests = {name: CalibrationTest.from_draws(v) for name, v in self.draws.items()}
-        # Mean probability minus frequency in each draw: first the confidence's, then each class's.
-        surplus = [error.surplus().sum(axis=1) for error in (self.confidence, self.classwise)]
-        self.gaps = -np.vstack(surplus) / self.confidence.total
-
-    def test(self) -> CalibrationTests:
-        """Exact, if the rows are independent and have no weights."""
-        confidence, classwise, vector = (self.tests[name].pvalue for name in TESTED)
-        joint, slope, too_extreme = [self.draws[name] for name in TESTED], np.nan, 0.0
-        if self.slope:
-            joint.append(self.draws["slope"])
-            slope, signed = self.tests["slope"].pvalue, self.slope.signed
-            too_extreme = signed[0] / max(signed[1:].std(), TIE)
-        return CalibrationTests(
-            confidence,
-            classwise,
-            vector,
-            joint=joint_pvalue(joint),
-            confidence_gap=joint_pvalue(np.abs(self.gaps[:1])),
-            class_gap=joint_pvalue(np.abs(self.gaps[1:])),
-            excess=self.gaps[:, 0] / np.maximum(self.gaps[:, 1:].std(axis=1), TIE),
-            slope=slope,
-            too_extreme=too_extreme,
-        )
-
-
 def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[str, Any]]:
-    y, proba, rng = rows.y, rows.proba, np.random.default_rng(rows.seed)
-    whole, weights = _Redrawn(rows, options, rng), rows.sample_weight
-    confidence, classwise = whole.confidence, whole.classwise
-    if (units := independent_units(rows.groups, weights)) is None:
-        tests, skce = whole.test(), whole.tests["skce"].statistic
-        square = metrics.debiased_ce(y, proba, n_bins=options.n_bins, squared=True)
+    y, proba, weights = rows.y, rows.proba, rows.sample_weight
+    units, rng = independent_units(rows.groups, weights), np.random.default_rng(rows.seed)
+    binned = partial(redraws.BinnedError, proba, options.n_bins, weights=weights)
+    confidence, classwise = binned(closed=options.ece_closed), binned(by_class=True)
+    kernel, slope = KernelError(rows), None
+    statistics: dict[str, redraws.Statistic] = {
+        "ece": confidence,
+        "ece_equal_mass": binned("equal_mass"),
+        "ece_adaptive": binned("adaptive"),
+        "classwise_ece": classwise,
+        "smooth_ece": SmoothError(proba, weights is not None),
+    }
+    if units is None:
+        statistics["skce"] = kernel
+        if (direction := slope_direction(proba)) is not None:
+            statistics["calibration_slope"] = slope = redraws.SlopeError(proba, direction)
+    redraws.redraw(statistics.values(), rows, options.n_resamples, rng)
+    draws = {name: own.values() for name, own in statistics.items()}
+    draws["mce"] = confidence.largest_gaps()
+    # Mean probability minus frequency in each draw: first the confidence's, then each class's.
+    gaps = -np.vstack([e.surplus().sum(axis=1) for e in (confidence, classwise)]) / confidence.total
+    if units is None:
+        skce, (pvalues, excess) = float(draws["skce"][0]), _exact_tests(draws, gaps, slope)
     else:
-        tests = cluster_test(y, proba, units, weights)
-        skce = redraws.kernel_error_between(y, proba, units, rng, weights)
-        square = squared_ce_between(y, proba, units, options.n_bins, weights)
+        skce = kernel.of_real_labels(redraws.count_blocks(len(y)), rng)
+        pvalues, excess = cluster_test(y, proba, units, weights)
 
     bootstrap = _shared_bootstrap(pickle.dumps((len(y), rows.groups, N_BOOTSTRAPS, rng, weights)))
     methods = {"mean": bootstrap.mean_interval, "share": bootstrap.share_interval}
@@ -133,58 +100,45 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
             intervals[name] = methods[metric.interval](values)
     intervals["ece"] = bootstrap.binned_interval(confidence, y)
     intervals["classwise_ece"] = bootstrap.binned_interval(classwise, y)
-    for_use = decisions.outcomes(rows, rows.costs, bootstrap) if rows.costs else {}
-    parts = metrics.corp_decomposition(y, proba, sample_weight=weights)
+    square = squared_ce(rows, options.n_bins)
+    parts = corp_decomposition(y, proba, sample_weight=weights)
     scores = {
-        **for_use,
+        **(decisions.outcomes(rows, rows.costs, bootstrap) if rows.costs else {}),
         **(risk_scores(rows) if rows.is_binary else {}),
-        **score(y, proba, options, rows.positive, weights),
-        "smooth_ece": whole.tests["smooth_ece"].statistic,
+        **score(rows, options),
+        "smooth_ece": float(draws["smooth_ece"][0]),
         "skce": skce,
         "debiased_ce": max(square, 0) ** 0.5,
         "debiased_ce_squared": square,
-        "confidence_gap": float(whole.gaps[0, 0]),
+        "confidence_gap": float(gaps[0, 0]),
         "brier_miscalibration": parts.miscalibration,
         "brier_discrimination": parts.discrimination,
         "brier_uncertainty": parts.uncertainty,
         **{f"{name}_low": interval.low for name, interval in intervals.items()},
         **{f"{name}_high": interval.high for name, interval in intervals.items()},
-        **{f"{name}_floor": whole.tests[name].noise_floor for name in WITH_FLOOR},
-        "ece_pvalue": tests.confidence,
-        "classwise_ece_pvalue": tests.classwise,
-        "skce_pvalue": tests.vector,
-        "calibration_pvalue": tests.joint,
-        "confidence_gap_pvalue": tests.confidence_gap,
-        "class_gap_pvalue": tests.class_gap,
-        "calibration_slope_pvalue": tests.slope,
+        **{f"{name}_floor": float(draws[name][1:].mean()) for name in WITH_FLOOR},
+        **pvalues,
     }
-    diagrams: dict[str, Any] = {
-        "confidence": _diagrams(confidence)[0],
-        "classes": _diagrams(classwise),
-        "confusion_matrix": metrics.confusion_matrix(y, proba).tolist(),
-    }
-    if rows.is_binary:
-        diagrams["risk"] = risk_diagrams(rows, for_use.get("threshold", 0))
     if weights is not None:
         scores["n_effective"] = effective_size(len(y), weights, rows.groups)
-        scores["n_errors"] = int((proba.argmax(axis=1) != y).sum())
-        matrix = metrics.confusion_matrix(y, proba, sample_weight=weights)
-        diagrams["weighted_confusion_matrix"] = matrix.round(6).tolist()
-    if units is not None:
-        diagrams["corp_band"] = _corp_band(rows, rng)
-    return scores, np.append(tests.too_extreme, tests.excess), diagrams
+        scores["n_errors"] = int((~rows.correct).sum())
+    return scores, excess, make_diagrams(rows, confidence, classwise, rng)
 
 
-def _corp_band(rows: Predictions, rng: np.random.Generator) -> list[list[float]]:
-    """The report draws this band itself if the rows are independent and have no weights."""
-    kind = redraws.ClasswiseError if rows.is_binary else redraws.ConfidenceError
-    error = kind(rows.proba, BAND_POINTS, "equal_mass")
-    redraws.redraw([error], rows.y, rows.proba, rows.groups, BAND_DRAWS, rng, rows.sample_weight)
-    view = rows.positive if rows.is_binary else 0
-    filled = error.counts[view] > 0
-    mass, hits = (sums[view, filled].T[1:] for sums in np.broadcast_arrays(error.mass, error.hits))
-    points = error.means(error.promised)[view, filled, 0]
-    return np.round([points, *band_of_draws(mass, hits)], 6).tolist()
+def _exact_tests(
+    draws: dict[str, NDArray], gaps: NDArray, slope: redraws.SlopeError | None
+) -> CalibrationTests:
+    """From redrawn labels, for independent rows without weights."""
+    tested = [*NOTIONS.values(), *["calibration_slope"] * bool(slope)]
+    alone = {name: CalibrationTest.from_draws(draws[name]).pvalue for name in tested}
+    pvalues = {f"{name}_pvalue": alone[name] for name in NOTIONS.values()} | {
+        "calibration_pvalue": joint_pvalue([draws[name] for name in tested]),
+        "confidence_gap_pvalue": joint_pvalue(np.abs(gaps[:1])),
+        "class_gap_pvalue": joint_pvalue(np.abs(gaps[1:])),
+        "calibration_slope_pvalue": alone.get("calibration_slope", np.nan),
+    }
+    signed = np.vstack([slope.signed if slope else 0 * gaps[0], gaps])
+    return pvalues, signed[:, 0] / np.maximum(signed[:, 1:].std(axis=1), TIE)
 
 
 @lru_cache(maxsize=1)
@@ -197,11 +151,7 @@ def _shared_bootstrap(arguments: bytes) -> Bootstrap:
 
 
 def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
-    """Say which way the model errs most clearly, should it be shown to be miscalibrated.
-
-    `excess` has z-scores: of too extreme a slope, then of mean probability minus frequency for the
-    confidence and for each class.
-    """
+    """Say which way the model errs most clearly, should it be shown to be miscalibrated."""
     slope, confidence, classes = excess[0], excess[1], excess[2:]
     is_biased = scores.get("class_gap_pvalue", 1) <= LEVEL
     clearest_bias = np.abs(classes).max() if is_biased else 0
@@ -219,34 +169,3 @@ def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:
     if len(classes) == 2 or classes.max() >= -classes.min():
         return {"kind": "biased towards", "class": int(classes.argmax())}
     return {"kind": "biased against", "class": int(classes.argmin())}
-
-
-def _worst_class(diagrams: list[dict[str, list]], positive: int) -> int:
-    """The class with the largest calibration error. Two classes have the same."""
-    errors = [
-        np.abs(np.subtract(bins["probability"], bins["outcome"]))
-        @ bins.get("weight", bins["count"])
-        for bins in diagrams
-    ]
-    return positive if len(diagrams) == 2 else int(np.argmax(errors))
-
-
-def _diagrams(error: redraws.Binned) -> list[dict[str, list]]:
-    """The filled bins of each view's reliability diagram."""
-    diagrams = []
-    low, high = error.band()
-    probability, outcome = (error.means(sums)[..., 0] for sums in (error.promised, error.hits))
-    for view, (counts, edges) in enumerate(zip(error.counts, error.edges, strict=True)):
-        columns = {
-            "left": edges[:-1],
-            "right": edges[1:],
-            "count": counts,
-            "probability": probability[view],
-            "outcome": outcome[view],
-            "low": low[view],
-            "high": high[view],
-        }
-        if error.mass.shape[-1] > 1:
-            columns["weight"] = error.mass[view, :, 0]
-        diagrams.append({k: v[counts > 0].round(6).tolist() for k, v in columns.items()})
-    return diagrams

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,37 +10,30 @@ from scipy.special import expit, logit
 from qbench.metrics import risk
 from qbench.metrics.comparison import Z
 from qbench.metrics.inputs import resampled_groups
-from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
+from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap, with_ends
+from qbench.metrics.predictions import Predictions
 from qbench.metrics.proper import row_brier
 from qbench.metrics.regression.random_effects import FEWEST_ESTIMATES, random_effects
 from qbench.metrics.weights import effective_size, part, weighted
 from qbench.verdicts.assessing import decisions
-from qbench.verdicts.assessing.predictions import Predictions
-from qbench.verdicts.assessing.risk_view import risk_scores
 from qbench.verdicts.assessing.subgroups import FEWEST_ROWS
-from qbench.verdicts.scoring import mean_scores, with_ends
+from qbench.verdicts.scoring import mean_scores
 from qbench.verdicts.shapes import Centres, Scores
 
 # To pick centres by their events would raise O:E. But far more than were expected must be seen.
 FEWEST_EXPECTED, MANY_EVENTS = 5, 15
 
-
-class Scale(NamedTuple):
-    """On it, a score is about normal over the centres."""
-
-    there: Callable
-    back: Callable
-
-
-PLAIN, LOG = Scale(np.asarray, np.asarray), Scale(np.log, np.exp)
-ARCSINE = Scale(lambda x: np.arcsin(np.sqrt(x)), lambda x: np.sin(np.clip(x, 0, np.pi / 2)) ** 2)
-OF_TWO_CLASSES = {
-    "auc_positive": Scale(logit, expit),
+# The way to a scale on which a score is about normal over the centres, and back.
+Scale = tuple[Callable, Callable]
+PLAIN, LOG = (np.asarray, np.asarray), (np.log, np.exp)
+ARCSINE = (lambda x: np.arcsin(np.sqrt(x)), lambda x: np.sin(np.clip(x, 0, np.pi / 2)) ** 2)
+OF_TWO_CLASSES: dict[str, Scale] = {
+    "auc_positive": (logit, expit),
     "oe_ratio": LOG,
     "calibration_slope": PLAIN,
     "net_benefit": PLAIN,
 }
-OF_MORE_CLASSES = {"brier": LOG, "accuracy": ARCSINE}
+OF_MORE_CLASSES: dict[str, Scale] = {"brier": LOG, "accuracy": ARCSINE}
 
 
 def by_centre(repeats: list[Predictions], labels: pd.Series, threshold: float) -> Centres:
@@ -63,7 +55,7 @@ def by_centre(repeats: list[Predictions], labels: pd.Series, threshold: float) -
                 found["combined"][key].append(str(name))
     for key, names in found["combined"].items():
         if len(names) >= FEWEST_ESTIMATES:
-            found["summary"][key] = _combine([found["scores"][n] for n in names], key, scales[key])
+            found["summary"][key] = _combine([found["scores"][n] for n in names], key, *scales[key])
     if first.is_binary:
         found["threshold"] = threshold
     return found
@@ -77,12 +69,12 @@ def _score(rows: Predictions, threshold: float) -> Scores:
         return sizes | {
             "n_events": rows.events.sum(),
             "n_rarer": risk.cases_of_rarer_class(rows.events, groups),
-            **risk_scores(rows, ["auc_positive", "oe_ratio", "calibration_slope"]),
+            **risk.risk_scores(rows, ["auc_positive", "oe_ratio", "calibration_slope"]),
             **with_ends({"net_benefit": decisions.net_benefit(rows, threshold)}),
         }
     bootstrap = Bootstrap(len(y), groups, N_BOOTSTRAPS, np.random.default_rng(rows.seed), weights)
     brier = bootstrap.mean_interval(row_brier(y, proba))
-    accuracy = decisions.share_interval(rows, proba.argmax(axis=1) == y)
+    accuracy = decisions.share_interval(rows, rows.correct)
     return sizes | with_ends({"brier": brier, "accuracy": accuracy})
 
 
@@ -96,18 +88,16 @@ def _fit_to_combine(scores: Scores) -> list[str]:
     return of_events * has_events + of_both * has_both
 
 
-def _combine(centres: list[Scores], key: str, scale: Scale) -> Scores:
+def _combine(centres: list[Scores], key: str, there: Callable, back: Callable) -> Scores:
     """Each variance follows from the interval, so it allows for weights and groups as that does."""
 
     def estimate(scores: Scores) -> tuple[float, float]:
         if key == "oe_ratio" and not scores[key]:
             # Half an event stands for none, since the worst centre must not drop out.
             return np.log(0.5 / scores["n_expected"]), 1 / 0.5
-        value, low, high = scale.there([scores[key + end] for end in ("", "_low", "_high")])
+        value, low, high = there([scores[key + end] for end in ("", "_low", "_high")])
         return value, ((high - low) / (2 * Z)) ** 2
 
     found = random_effects(*np.array(list(map(estimate, centres))).T)
     # exp overflows above 709.
-    return {
-        k: v if k in ("tau2", "i2") else float(scale.back(min(v, 700))) for k, v in found.items()
-    }
+    return {k: v if k in ("tau2", "i2") else float(back(min(v, 700))) for k, v in found.items()}

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from qbench.metrics.clusters import FEWEST_GROUPS
 from qbench.metrics.comparison import holm
+from qbench.metrics.predictions import Predictions
 from qbench.metrics.weights import effective_size, normalised
 from qbench.verdicts.assessing.assessment import assess
-from qbench.verdicts.assessing.predictions import Predictions
 from qbench.verdicts.judgement import shown_direction
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.scoring import mean_scores, score
@@ -62,9 +62,7 @@ class Subgroups:
                     tested.append((subgroup, assessed := assess(own, enough)))
                     scores = assessed["scores"]
                 else:
-                    scores = mean_scores(
-                        [score(r.y, r.proba, options, r.positive, r.sample_weight) for r in own]
-                    )
+                    scores = mean_scores([score(rows, options) for rows in own])
                 counts = [{"n_events": rows.events.sum()} for rows in own if rows.is_binary]
                 subgroup["scores"][model] = scores | mean_scores(counts)
 

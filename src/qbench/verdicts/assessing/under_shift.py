@@ -3,14 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from qbench.metrics.calibration.consistency import CalibrationTest
-from qbench.metrics.calibration.redraws import ConfidenceError, redraw
-from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
+from qbench.metrics.calibration.redraws import BinnedError, redraw
+from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap, with_ends
+from qbench.metrics.predictions import Predictions
 from qbench.metrics.proper import row_brier
 from qbench.metrics.risk import auroc, auroc_difference
 from qbench.metrics.weights import normalised
 from qbench.verdicts.options import Scoring
-from qbench.verdicts.scoring import with_ends
 from qbench.verdicts.shapes import Scores
 
 # Their mean is all that a noise floor needs.
@@ -33,16 +32,15 @@ class ShiftScorer:
         self._bootstrap = Bootstrap(len(y), groups, N_BOOTSTRAPS, rng, self._weights)
 
     def score(self, proba: NDArray) -> Scores:
-        y, options, rng = self._y, self._options, np.random.default_rng(self._seed)
-        error = ConfidenceError(proba, options.n_bins, closed=options.ece_closed)
-        redraw([error], y, proba, self._groups, FLOOR_DRAWS, rng, self._weights)
-        test, correct = CalibrationTest.from_draws(error.values()), proba.argmax(axis=1) == y
-        accuracy = self._bootstrap.share_interval(1.0 * correct)
-        brier = self._bootstrap.mean_interval(row_brier(y, proba))
+        rows = Predictions(self._y, proba, groups=self._groups, sample_weight=self._weights)
+        error = BinnedError(proba, self._options.n_bins, closed=self._options.ece_closed)
+        redraw([error], rows, FLOOR_DRAWS, np.random.default_rng(self._seed))
+        accuracy = self._bootstrap.share_interval(1.0 * rows.correct)
+        brier, draws = self._bootstrap.mean_interval(row_brier(rows.y, proba)), error.values()
         return with_ends({"accuracy": accuracy, "brier": brier}) | {
-            "ece": test.statistic,
-            "ece_floor": test.noise_floor,
-            "confidence": float(np.average(proba.max(axis=1), weights=self._weights)),
+            "ece": float(draws[0]),
+            "ece_floor": float(draws[1:].mean()),
+            "confidence": rows.mean(proba.max(axis=1)),
         }
 
 

@@ -1,6 +1,6 @@
 """Sentences on what lies beyond a study's rows: a new centre, and more data."""
 
-from qbench.metrics.random_effects import FEWEST_ESTIMATES
+from qbench.metrics.regression.random_effects import FEWEST_ESTIMATES
 from qbench.verdicts.options import Compared
 from qbench.verdicts.shapes import Centres, Scores
 from qbench.verdicts.wording.words import listing

@@ -1,1 +1,0 @@
-from qbench.metrics.regression.loess import FEW_RISKS  # noqa: F401
