@@ -66,8 +66,8 @@ def view_pairs(y: NDArray, proba: NDArray, view: View) -> tuple[NDArray, NDArray
     if view == "top_label" and n_classes <= FEW_CLASSES:
         # argmax makes a call per row, which takes longer than reading a short one.
         columns = np.ascontiguousarray(proba.T)
-        largest, countdown = columns.max(axis=0), np.arange(n_classes, 0, -1, np.uint8)[:, None]
-        return largest, n_classes - ((columns == largest) * countdown).max(axis=0) == y
+        largest, countdown = columns.max(axis=0), np.arange(n_classes, 0, -1, dtype=np.uint8)
+        return largest, n_classes - ((columns == largest) * countdown[:, None]).max(axis=0) == y
     if view == "top_label":
         return proba.max(axis=1), proba.argmax(axis=1) == y
     if view == "positive" and n_classes == 2:

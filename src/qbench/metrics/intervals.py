@@ -34,7 +34,7 @@ class Interval:
 
 def with_ends(intervals: Mapping[str, Interval]) -> dict[str, float]:
     """Scores and their intervals, under the names of metrics.csv."""
-    scores = {}
+    scores: dict[str, float] = {}
     for name, found in intervals.items():
         scores |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
     return scores

@@ -13,7 +13,8 @@ from qbench.metrics.inputs import check_groups, check_inputs
 from qbench.metrics.weights import check_weights, normalised, part, weighted_mean
 
 Seed = int | np.random.Generator | None
-Options, Result = ParamSpec("Options"), TypeVar("Result", covariant=True)
+Options = ParamSpec("Options")
+Result = TypeVar("Result", covariant=True)
 
 
 @dataclass(frozen=True)

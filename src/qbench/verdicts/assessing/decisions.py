@@ -70,9 +70,9 @@ def _at(cut: float, rows: Predictions) -> dict[str, float]:
     share, missed = rows.mean(events), events & ~flagged
     return {
         "threshold": cut,
-        "n_events": np.count_nonzero(events),
-        "n_flagged": np.count_nonzero(flagged),
-        "n_missed": np.count_nonzero(missed),
+        "n_events": int(np.count_nonzero(events)),
+        "n_flagged": int(np.count_nonzero(flagged)),
+        "n_missed": int(np.count_nonzero(missed)),
         "share_flagged": rows.mean(flagged),
         "share_missed": rows.mean(missed),
         "net_benefit_of_all": share - (1 - share) * (cut / (1 - cut)),
