@@ -54,7 +54,7 @@ def test_half_converted_dates_are_neither_a_time_nor_a_feature(file, form, added
 
 def test_an_honest_mix_of_dates_and_text_is_read():
     cells = [d.strftime("%d/%m/%Y") if i % 2 else d for i, d in enumerate(YEAR)]
-    assert_array_equal(read_dates(table_of(cells, file="t.xlsx"), "when").days, days(YEAR))
+    assert_array_equal(read_dates(table_of(cells, file="t.xlsx"), "when")[0], days(YEAR))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_an_honest_mix_of_dates_and_text_is_read():
 def test_two_digit_years_get_their_century(name, first, last):
     dates = [date(year, 1 + year % 12, 13) for year in range(first, last + 1)]
     table = table_of([d.strftime("%d/%m/%y") for d in dates], name)
-    assert_array_equal(read_dates(table, name).days, days(dates))
+    assert_array_equal(read_dates(table, name)[0], days(dates))
     assert_array_equal(read_times(table, name).values, range(len(dates)))
 
 

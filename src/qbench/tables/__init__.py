@@ -1,4 +1,1 @@
-"""From any table file to typed columns.
-
-Imports run one way: dates, table, formats, values, and last cells, reading and limits.
-"""
+"""From any table file to typed columns. Imports run one way: dates, table, formats, values."""

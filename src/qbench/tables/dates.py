@@ -2,7 +2,6 @@
 
 import re
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 from qbench.support.errors import QbenchError
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import MISSING_AMONG_NUMBERS, fold
-from qbench.tables.values.zones import zone_offsets
 
 # A time of day, with any zone. Oracle writes it with points, and SAS puts a colon before it.
 CLOCK = r"\d\d?[:.]\d\d(?:[:.]\d\d(?:[.,:]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt))?(?: ?[-+][\d:]+)?"
@@ -37,21 +35,20 @@ FORMATS = {
     DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y"],
     MONTH_FIRST: ["%m-%d-%y", "%m-%d-%Y"],
 }
+# By their hours ahead of UTC. No library maps these names, since some have several meanings.
+ZONES = {
+    -10: "hst", -9: "akst", -8: "pst akdt", -7: "mst pdt", -6: "cst mdt", -5: "est cdt", -4: "edt",
+    -3: "brt", 0: "wet", 1: "cet west bst wat", 2: "cest eet sast cat", 3: "eest msk eat", 7: "wib",
+    8: "awst hkt sgt", 9: "jst kst", 9.5: "acst", 10: "aest", 10.5: "acdt", 11: "aedt", 12: "nzst",
+    13: "nzdt",
+}  # fmt: skip
+HOURS = {name: hours for hours, names in ZONES.items() for name in names.split()}
+# Beside an Asian zone, these may be the times of China, the Philippines and Bangladesh.
+ALSO_ASIAN = ["cst", "pst", "bst"]
 
 
 class AmbiguousDatesError(QbenchError):
     """The column does not show whether 01/02/2024 is in January or in February."""
-
-
-class Dates(NamedTuple):
-    """`order` is that of day and month, if the year comes last.
-
-    `last_year` ends the hundred years in which further two-digit years are to be read.
-    """
-
-    days: NDArray
-    order: str | None
-    last_year: int
 
 
 def holds_dates(table: Table, name: str) -> bool:
@@ -67,11 +64,12 @@ def read_dates(
     last_year: int | None = None,
     is_past: bool = False,
     doubts: list[str] | None = None,
-) -> Dates:
-    """`usual` is the order to assume if the column does not show it.
+) -> tuple[NDArray, str | None, int]:
+    """Return the days, the order of day and month if the year comes last, and `last_year`.
 
-    Without a `last_year`, the column decides the century of two-digit years. Dates that Excel has
-    half converted are refused, unless `doubts` is there to take a warning.
+    `usual` is the order to assume if the column does not show it. `last_year` ends the hundred
+    years that a two-digit year can mean; by default the column decides. Dates that Excel has half
+    converted are refused, unless `doubts` is there to take a warning.
     """
     cells, index = table.spellings(name)
 
@@ -89,7 +87,7 @@ def read_dates(
                 f"{where(year_last[0])} could have the day or the month first. Write the dates "
                 "like 2024-01-31."
             )
-        if (swapped := _find_swapped(parts, read[order])) is not None:
+        if (swapped := _find_swapped(parts["date"], read[order])) is not None:
             doubt = (
                 f"{where(swapped)} may have its day and month swapped. Excel seems to have "
                 "converted only the dates with a day up to 12, and to have left others as text, "
@@ -110,11 +108,11 @@ def read_dates(
                 f"{where(int(i))} is not a date like the others. Write it like 2024-01-31, or "
                 "leave it empty."
             )
-    if unknown := parts["unknown_zone"].dropna().index.tolist():
+    if len(zones := parts["zone"].dropna().str.upper()):
         raise QbenchError(
-            f"{where(unknown[0])} has the time zone "
-            f"{parts['unknown_zone'][unknown[0]].upper()}, which may mean several offsets, and "
-            "other rows have another zone. Write the offset, as in 2024-01-31 10:00+05:30."
+            f"{where(zones.index[0])} has the time zone {zones.iloc[0]}, which may mean several "
+            "offsets, and other rows have another zone. Write the offset, as in "
+            "2024-01-31 10:00+05:30."
         )
     is_short = (days.notna() & ~parts["date"].str.contains(r"\d{4}")).to_numpy()
     years = (days.fillna(0) // 1).to_numpy(int).astype("M8[D]").astype("M8[Y]").astype(int) + 1970.0
@@ -122,7 +120,7 @@ def read_dates(
     if last_year is None:
         last_year = _last_year(years, is_short, is_past or bool(BIRTH.search(name)))
     centuries = np.where(is_short, (last_year - years) // 100, 0)
-    return Dates((days.to_numpy() + CENTURY * centuries)[index], order, last_year)
+    return (days.to_numpy() + CENTURY * centuries)[index], order, last_year
 
 
 def _last_year(years: NDArray, is_short: NDArray, is_past: bool) -> int:
@@ -144,15 +142,13 @@ def _last_year(years: NDArray, is_short: NDArray, is_past: bool) -> int:
     return int(min(max((low + high) // 2 + 50, high, 2000), *(short + 99), 2099))
 
 
-def _find_swapped(parts: pd.DataFrame, year_last: pd.Series) -> int | None:
+def _find_swapped(dates: pd.Series, year_last: pd.Series) -> int | None:
     """Excel with the other order converts 05/01/2023 to 1 May, and leaves 20/01/2023 as text."""
-    converted = (
-        parts["date"].drop_duplicates().str.extract(r"^\d{4}-(\d\d)-(\d\d)$").dropna().astype(int)
-    )
+    converted = dates.drop_duplicates().str.extract(r"^\d{4}-(\d\d)-(\d\d)$").dropna().astype(int)
     month, day = converted[0], converted[1]
     if not (is_swappable := (day <= 12) & (day != month)).any():
         return None
-    texts = parts["date"][year_last.notna()].drop_duplicates()
+    texts = dates[year_last.notna()].drop_duplicates()
     is_left = texts.str.extract(r"(\d+)\D+(\d+)").astype(float).max(axis=1) > 12
     all_early, all_left = (day <= 12).all(), is_left.all()
     # Some rows may have been typed in or corrected later.
@@ -175,13 +171,18 @@ def _is_missing(table: Table, cell: str) -> bool:
 
 
 def _split(cells: list[str]) -> pd.DataFrame:
-    """Each cell's date and time as text, and the hours by which its zone's name shifts it."""
+    """Each cell's date and time as text, its zone's hours, and any zone that is unclear."""
     texts = pd.Series(cells, dtype=object).str.lower()
     texts = texts.str.replace(STAMP, r"\1-\3-\4 \5:\7:\8", regex=True)
     parts = texts.str.extract(PARTS, flags=re.DOTALL)
     day, time = parts[0] + parts[3].fillna(""), parts[1].fillna("0:00")
-    hours, unknown = zone_offsets(time, parts[2])
-    return pd.DataFrame({"date": day, "time": time, "hours": hours, "unknown_zone": unknown})
+    # A time that states its offset needs no zone's name.
+    is_stated = time.isin([each for each in time.unique() if set(each) & set("+-zug")])
+    hours = (zones := parts[2].mask(is_stated)).map(HOURS).astype(float)
+    hours = hours.mask(zones.isin(ALSO_ASIAN) & hours.between(7, 9).any())
+    # If all times have one unknown zone, they are in order as they stand.
+    unknown = zones.where(hours.isna() & (zones.nunique() + is_stated.any() > 1))
+    return pd.DataFrame({"date": day, "time": time, "hours": hours.fillna(0), "zone": unknown})
 
 
 def _read_each_way(parts: pd.DataFrame) -> pd.DataFrame:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.support.errors import QbenchError, suggest
-from qbench.tables.cells import CATEGORIES
 from qbench.tables.dates import holds_dates, read_dates
+from qbench.tables.formats.layout import CATEGORIES
 from qbench.tables.table import Table
 from qbench.tables.values.notation import FEW
 from qbench.tables.values.spelling import MISSING, PLAIN_NUMBER, fold, identity

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from qbench.data.tabular.columns import Column, read_category, read_feature
 from qbench.support.errors import QbenchError
-from qbench.tables.cells import UNNAMED
+from qbench.tables.formats.layout import UNNAMED
 from qbench.tables.table import Table
 from qbench.tables.values.spelling import ACCENTS, UNSPACED
 

@@ -39,7 +39,7 @@ def read_times(table: Table, name: str, listed: list[str] | None = None) -> Colu
     elif table.is_numeric(name):
         values = _numbers(table, name)
     elif holds_dates(table, name):
-        values = read_dates(table, name, is_past=True).days
+        values = read_dates(table, name, is_past=True)[0]
     else:
         values = _periods(table, name)
     rows = np.flatnonzero(~np.isnan(values))

@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qbench.support.errors import QbenchError
-from qbench.tables.cells import Cells, Declared
-from qbench.tables.formats.layout import Lines, as_grid, by_name
+from qbench.tables.formats.layout import Cells, Declared, Lines, as_grid, by_name
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 ATTRIBUTE = rf"(?im)^[ \t]*@attribute\s+({QUOTED}|[^\s{{]+)\s*(\{{(?:{QUOTED}|[^}}])*|.*)"

@@ -16,8 +16,14 @@ from pyarrow import csv as arrow_csv
 
 from qbench.support.errors import QbenchError
 from qbench.tables import limits
-from qbench.tables.cells import Cells
-from qbench.tables.formats.layout import Lines, arrange, from_first_row, top_rows, without_questions
+from qbench.tables.formats.layout import (
+    Cells,
+    Lines,
+    arrange,
+    from_first_row,
+    top_rows,
+    without_questions,
+)
 from qbench.tables.reading import SEPARATORS, Reading, option
 
 ROW_NAMES = "(row names)"

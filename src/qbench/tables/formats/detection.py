@@ -1,6 +1,5 @@
 """Unpack a file and detect its format from the content. A suffix such as .data does not show it."""
 
-import codecs
 import gzip
 import io
 import re
@@ -8,20 +7,15 @@ import zlib
 from pathlib import Path
 
 from qbench.support.errors import QbenchError
-from qbench.tables.cells import Cells
 from qbench.tables.formats import typed
 from qbench.tables.formats.arff import is_arff, read_arff
 from qbench.tables.formats.delimited import read_delimited
+from qbench.tables.formats.layout import Cells
 from qbench.tables.formats.workbook import read_workbook
 from qbench.tables.limits import check_size
 from qbench.tables.reading import Reading, option
 
-# UTF-32's marks come first, since one of them starts with UTF-16's.
-BYTE_ORDER_MARKS = {
-    "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-    "UTF-8": (codecs.BOM_UTF8,),
-}
+NOT_A_TABLE = "is not a table in a format that qbench reads. Save it as CSV, xlsx or Parquet."
 
 
 def read_cells(path: Path, reading: Reading) -> Cells:
@@ -44,9 +38,19 @@ def parse_cells(path: Path, content: bytes, reading: Reading) -> Cells:
     for package, (start, _) in typed.PACKAGES.items():
         if re.match(start, content, re.DOTALL):
             return typed.read_package(path, content, package, reading)
-    content, encoding = _decode(path, content, reading.encoding)
+    encoding = reading.encoding or "UTF-8"
+    try:
+        content = content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}").encode()
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise QbenchError(
+            f"{path}, line {line} is not {encoding} text. Save it as UTF-8, or name its encoding "
+            f"with {option('encoding')}. Windows uses utf-16 for “Unicode text”, cp1252 for "
+            "Western European languages, cp1250 for Central European ones, and cp1251 for "
+            f"Cyrillic. If the file is no text, it {NOT_A_TABLE}"
+        ) from error
     if b"\0" in content or content.lstrip()[:2] in (b"[{", b'{"', b"[\n", b"{\n", b"<?", b"<!"):
-        raise _not_a_table(path)
+        raise QbenchError(f"{path} {NOT_A_TABLE} If it is text, set {option('encoding')}.")
     content = content.removesuffix(b"\x1a").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     cells = read_arff(path, content) if is_arff(content) else read_delimited(path, content, reading)
     cells.notes.insert(1, f"The encoding is {encoding}.")
@@ -62,26 +66,3 @@ def _gunzip(path: Path, content: bytes) -> bytes:
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise QbenchError(f"{path} is a damaged gzip file ({error}). Get it again.") from error
     return unpacked.getvalue()
-
-
-def _decode(path: Path, content: bytes, given: str | None) -> tuple[bytes, str]:
-    marked = (name for name, marks in BYTE_ORDER_MARKS.items() if content.startswith(marks))
-    encoding = next(marked, given or "UTF-8")
-    try:
-        return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}").encode(), encoding
-    except UnicodeError as error:
-        if b"\0" in content and encoding == "UTF-8":
-            raise _not_a_table(path) from error
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise QbenchError(
-            f"{path}, line {line} is not {encoding} text. Save it as UTF-8, or name its encoding "
-            f"with {option('encoding')}. Windows uses cp1252 for Western European languages, "
-            "cp1250 for Central European ones, and cp1251 for Cyrillic."
-        ) from error
-
-
-def _not_a_table(path: Path) -> QbenchError:
-    return QbenchError(
-        f"{path} is not a table in a format that qbench reads. Save the table as CSV, xlsx or "
-        f"Parquet. If it is text, set {option('encoding')}."
-    )

@@ -13,11 +13,10 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from qbench.support.errors import QbenchError, describe
-from qbench.tables.cells import Cells, Declared, Grid
-from qbench.tables.formats.layout import by_name
+from qbench.tables.formats.layout import Cells, Declared, Grid, by_name
 from qbench.tables.limits import check_shape, check_size
 from qbench.tables.reading import Reading, option
-from qbench.tables.values.notation import all_match, is_number
+from qbench.tables.values.notation import all_match, any_match, is_number
 from qbench.tables.values.spelling import fold
 
 # How each package's files start, and the function of pyreadstat that reads them.
@@ -81,7 +80,8 @@ def read_package(path: Path, content: bytes, package: str, reading: Reading) -> 
             f"is the cause, set {option('encoding')}."
         ) from error
     nominal = [name for name, measure in about.variable_measure.items() if measure == "nominal"]
-    coded = [name for name in nominal if _holds_few_integers(frame[name])]
+    numbers = frame[nominal].select_dtypes("number", exclude="timedelta").items()
+    coded = [name for name, own in numbers if own.nunique() < SCALE_VALUES and not (own % 1).any()]
     cells = read_frame(path, frame.astype(dict.fromkeys(coded, "category")))
     cells.notes = [f"Read as a file of {package}."]
     for name, variable in zip(list(cells.columns), frame, strict=True):
@@ -113,11 +113,6 @@ def _add_labels(cells: Cells, name: str, values: pd.Series, labels: dict[Any, st
         cells.declared[name] = "labelled"
 
 
-def _holds_few_integers(values: pd.Series) -> bool:
-    is_few = values.dtype.kind in "if" and values.nunique() < SCALE_VALUES
-    return is_few and not (values % 1).any()
-
-
 def in_plain_type(series: pd.Series) -> pd.Series:
     """Convert the types that only pandas knows, such as the intervals that `pandas.cut` makes."""
     kind = series.dtype
@@ -140,9 +135,8 @@ def read_frame(path: Path, frame: Any) -> Cells:
         try:
             values = pa.array(in_plain_type(series), from_pandas=True)
         except (pa.ArrowException, OverflowError):
-            values = pc.if_else(
-                series.isna().to_numpy(), "", pa.array(map(str, series), pa.string())
-            )
+            texts = pa.array(map(str, series), pa.string())
+            values = pc.if_else(series.isna().to_numpy(), "", texts)
             mixed.append(number)
         grid.append(values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values]))
     return _cells(path, list(map(str, frame.columns)), grid, "Read from a data frame.", mixed)
@@ -151,18 +145,17 @@ def read_frame(path: Path, frame: Any) -> Cells:
 def _cells(path: Path, names: list[str], grid: Grid, note: str, mixed: Collection = ()) -> Cells:
     columns = by_name(path, names, [_numbers_or_text(column) for column in grid])
     declared: dict[str, Declared] = {}
-    has_numbers = any(pa.types.is_integer(c.type) or pa.types.is_floating(c.type) for c in grid)
+    has_numbers, types = any(_is_number(column.type) for column in grid), {}
     for number, (name, column) in enumerate(zip(columns, grid, strict=True)):
+        types[name] = _pandas_type(column.type, column.null_count)
         if pa.types.is_dictionary(column.type):
-            declared[name], columns[name] = (
-                "category",
-                columns[name].cast(pa.string()).fill_null(""),
-            )
+            declared[name] = "category"
+            columns[name] = columns[name].cast(pa.string()).fill_null("")
         elif str(column.type).endswith(("string", "string_view")) and number not in mixed:
-            declared[name] = "text" if _holds_codes(column, has_numbers) else "untyped"
-    types = {
-        name: _pandas_type(c.type, c.null_count) for name, c in zip(columns, grid, strict=True)
-    }
+            # Digits may be text on purpose, or because pandas met one blank or "?" among them.
+            text = column.cast(pa.string())
+            are_codes = any_match(text, r"^0\d+$") or (has_numbers and all_match(text, r"^\d+$"))
+            declared[name] = "text" if are_codes else "untyped"
     places = np.arange(len(grid[0]) if grid else 0) + 1
     return Cells(columns, places, "row", [note], ".", declared, types=types)
 
@@ -174,23 +167,20 @@ def _pandas_type(kind: pa.DataType, n_missing: int = 0) -> str:
         return "float64"
     if pa.types.is_date(kind):
         return "datetime64[s]"
-    known = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_duration
-    if pa.types.is_timestamp(kind) or any(is_kind(kind) for is_kind in known):
+    known = _is_number, pa.types.is_boolean, pa.types.is_duration, pa.types.is_timestamp
+    if any(is_kind(kind) for is_kind in known):
         return str(pd.api.types.pandas_dtype(kind.to_pandas_dtype()))
     return "str"
 
 
-def _holds_codes(text: pa.ChunkedArray, beside_numbers: bool) -> bool:
-    """Whether digits are text on purpose. One blank or "?" makes pandas keep numbers as text."""
-    text = text.cast(pa.string())
-    has_leading_zero = pc.any(pc.match_substring_regex(text, r"^0\d+$")).as_py()
-    return bool(has_leading_zero or (beside_numbers and all_match(text, r"^\d+$")))
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
 def _numbers_or_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+    if _is_number(column.type):
         return column
     if pa.types.is_decimal(column.type):
         return column.cast(pa.string()).cast(pa.float64())

@@ -10,14 +10,7 @@ from typing import Any
 from xml.etree.ElementTree import ParseError, fromstring
 
 from qbench.support.errors import QbenchError, describe, suggest
-from qbench.tables.cells import Cells
-from qbench.tables.formats.layout import (
-    SAMPLE_ROWS,
-    Lines,
-    arrange,
-    from_first_row,
-    without_questions,
-)
+from qbench.tables.formats import layout
 from qbench.tables.limits import check_size
 from qbench.tables.reading import Reading, option
 from qbench.tables.values.spelling import fold
@@ -28,7 +21,7 @@ NO_VALUE = re.compile(rb'<c r="([A-Z]+\d+)"(?:[^>]* t="e"|%b)' % NO_RESULT)
 TABLE = re.compile(r"xl/tables/[^/]+\.xml")
 
 
-def read_workbook(path: Path, content: bytes, reading: Reading) -> Cells:
+def read_workbook(path: Path, content: bytes, reading: Reading) -> layout.Cells:
     import python_calamine as calamine  # a served model does without it
 
     try:
@@ -36,27 +29,25 @@ def read_workbook(path: Path, content: bytes, reading: Reading) -> Cells:
         book = calamine.load_workbook(io.BytesIO(content), load_tables=bool(totals))
         sheet = book.get_sheet_by_name(_choose_sheet(path, book, reading.sheet))
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-        areas = (
-            a for name, a in totals.items() if book.get_table_by_name(name).sheet == sheet.name
-        )
-        skipped = [_blank_last_row(rows, area) for area in areas]
+        own = (name for name in totals if book.get_table_by_name(name).sheet == sheet.name)
+        skipped = [_blank_last_row(rows, totals[name]) for name in own]
     except (calamine.CalamineError, zipfile.BadZipFile, ParseError, OSError) as error:
         raise QbenchError(
             f"{path} is not a valid workbook ({describe(error)}). Save it again as xlsx or CSV, "
             "without a password. If it is a zip archive, unpack it."
         ) from error
 
-    def lines() -> Lines:
+    def lines() -> layout.Lines:
         numbered = list(enumerate(rows, 1))[(reading.header or 1) - 1 :]
-        return without_questions((n, [_as_text(value) for value in row]) for n, row in numbered)
+        return layout.without_questions((n, list(map(_as_text, row))) for n, row in numbered)
 
     # A merged title must not look like a row of data, so the table is found first.
-    first = min(from_first_row(path, lines(), reading.header)[0])
+    first = min(layout.from_first_row(path, lines(), reading.header)[0])
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         down, across = range(max(top, first - 1), bottom + 1), range(left, right + 1)
         for i, j in product(down[: len(rows) - down.start], across[: len(rows[0]) - left]):
             rows[i][j] = rows[top][left]
-    cells = arrange(path, (line for line in lines() if line[0] >= first), "row", reading.header)
+    cells = layout.arrange(path, ((n, r) for n, r in lines() if n >= first), "row", reading.header)
     cells.columns = {
         fold(name) if re.fullmatch(r"-?\d+e-\d+", name) else name: column
         for name, column in cells.columns.items()
@@ -104,7 +95,7 @@ def _choose_sheet(path: Path, book: Any, wanted: str | None) -> str:
         raise QbenchError(f"{path} has no sheet {wanted!r}. {suggest(wanted, book.sheet_names)}")
 
     def holds_table(name: str) -> bool:
-        top = book.get_sheet_by_name(name).to_python(nrows=SAMPLE_ROWS)
+        top = book.get_sheet_by_name(name).to_python(nrows=layout.SAMPLE_ROWS)
         return sum(len(row) - row.count("") > 1 for row in top) > 1
 
     shown = [s.name for s in book.sheets_metadata if str(s.visible).endswith(".Visible")]
