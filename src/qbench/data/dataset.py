@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.cells import Strings, as_bytes, from_bytes, numbers_of, with_strings
-from qbench.data.description import BackboneUsed, Description
+from qbench.data.description import BackboneUsed, Columns, Description
 from qbench.support.files import atomic
 
 LEFT_OUT = -1
@@ -24,100 +24,51 @@ OPTIONAL_ARRAYS += ["centres", "centre_names"]
 
 @dataclass(frozen=True)
 class Dataset:
-    """Row i is row i of the source.
+    """Row i is row i of the source."""
 
-    Attributes
-    ----------
-    X : ndarray
-        A table as floats, with a category as the index of its level and NaN where a value is
-        missing; or images as bytes, shape (n, height, width, channels).
-    y : ndarray
-        Indices into `classes`, or LEFT_OUT for a row that takes no part.
-    columns : dict
-        A table's column names, each with its levels, or None if it is numeric.
-    n_official_test : int
-        The last so many rows are a test set that came with the data.
-    groups : ndarray or None
-        Rows with the same integer here stay in one fold. `group` names their column, if any.
-    kin : ndarray or None
-        The same for all rows that belong together, even if the split may part them.
-    sample_weight : ndarray or None
-        Each row's sampling weight, as the column `weights` has it.
-    times : ndarray or None
-        Each row's place among the distinct times, if later rows are the test rows.
-    centres, centre_names : ndarray or None
-        Each row's centre, as an index into the names, if the centres are tested in turn.
-    test_folds : ndarray or None
-        For each row and repeat, the fold of an official split that tests it, or -1 if none does.
-    target : str or None
-        The column of classes, if it came with the data and the study does not name it.
-    baseline, baseline_column : ndarray or None, and dict
-        An existing score, which is no feature, in the form of a column of `X` and of `columns`.
-    backbone : dict or None
-        The network that made the columns, if they are the features of images.
-    dates : dict
-        The numeric columns that were dates, each with its order of day and month, if it had one.
-    last_years : dict
-        For each of those, the last of the hundred years that a two-digit year can mean.
-    accepts_swapped_dates : bool
-        New rows with dates that Excel has half converted get a warning, and are not refused.
-    missing : list of str
-        The user's own markers of a missing value, which hold for new rows too.
-    decimal_marks : list of str
-        Those that the source showed, by which new rows' ambiguous numbers are read.
-    value_labels : dict
-        For the target and the categories, the label of each code. New rows may hold either.
-    white : int or None
-        The pixel value that is white in 16-bit images, if they use fewer bits. New images share it.
-    texts : list of str
-        The columns of free text. In `X` and `columns`, each is a number: its length.
-    strings : dict
-        The cells that `X` cannot give back: texts, dates, a test file's unseen categories, and the
-        columns that qbench has dropped. Only `with_texts` and `as_users_frame` put them in `X`.
-    types, frame_types : dict
-        In the source's order, the pandas type of each column that a model can get; and of those
-        that it gets, if it takes the user's own frame.
-    ranges : dict
-        Each column of measurements, with its lowest and highest value.
-    dropped : dict
-        The source's other columns, each with the reason why it is not in `X`.
-    warnings, notes : list of str
-        What may make the scores misleading, and how the source was read.
-    """
-
+    #: A table as floats, with a category as the index of its level and NaN where a value is
+    #: missing; or images as bytes, shape (n, height, width, channels).
     X: NDArray
-    y: NDArray
+    y: NDArray  #: indices into `classes`, or LEFT_OUT for a row that takes no part
     classes: list[str]
-    columns: dict[str, list[str] | None] = field(default_factory=dict)
-    n_official_test: int = 0
-    groups: NDArray | None = None
-    dates: dict[str, str | None] = field(default_factory=dict)
-    missing: list[str] = field(default_factory=list)
-    decimal_marks: list[str] = field(default_factory=list)
-    ranges: dict[str, list[float]] = field(default_factory=dict)
-    dropped: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    times: NDArray | None = None
-    baseline: NDArray | None = None
-    baseline_column: dict[str, list[str] | None] = field(default_factory=dict)
-    backbone: BackboneUsed | None = None
-    kin: NDArray | None = None
-    group: str | None = None
-    last_years: dict[str, int] = field(default_factory=dict)
-    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
-    white: int | None = None
-    accepts_swapped_dates: bool = False
-    test_folds: NDArray | None = None
-    target: str | None = None
+    columns: Columns = field(default_factory=dict)  #: each with its levels, or None if numeric
+    n_official_test: int = 0  #: the last so many rows are a test set that came with the data
+    target: str | None = None  #: the column of classes, if the data names it and the study does not
+    dropped: dict[str, str] = field(default_factory=dict)  #: the other columns, with the reasons
+    warnings: list[str] = field(default_factory=list)  #: what may make the scores misleading
+    notes: list[str] = field(default_factory=list)  #: how the source was read
+
+    groups: NDArray | None = None  #: rows with the same integer stay in one fold
+    group: str | None = None  #: the column that says so, if any
+    kin: NDArray | None = None  #: as `groups`, also for rows that the split may part
     sample_weight: NDArray | None = None
-    weights: str | None = None
-    texts: list[str] = field(default_factory=list)
-    strings: Strings = field(default_factory=dict)
-    types: dict[str, str] = field(default_factory=dict)
-    frame_types: dict[str, str] = field(default_factory=dict)
-    centres: NDArray | None = None
+    weights: str | None = None  #: the column that holds it
+    times: NDArray | None = None  #: each row's place among the times, if later rows are tested
+    centres: NDArray | None = None  #: indices into `centre_names`, if these are tested in turn
     centre_names: NDArray | None = None
+    test_folds: NDArray | None = None  #: by row and repeat, the official fold that tests it, or -1
+    baseline: NDArray | None = None  #: an existing score, which is no feature, as a column of `X`
+    baseline_column: Columns = field(default_factory=dict)
+
+    # New rows are read by the fields from here on.
+    backbone: BackboneUsed | None = None  #: the network that made the columns from images
+    white: int | None = None  #: the white of 16-bit images, if they use fewer bits
+    missing: list[str] = field(default_factory=list)  #: the user's own markers of a missing value
+    decimal_marks: list[str] = field(default_factory=list)  #: those that the source showed
+    ranges: dict[str, list[float]] = field(default_factory=dict)  #: of the columns of measurements
+    #: the columns that were dates, each with its order of day and month, if it had one
+    dates: dict[str, str | None] = field(default_factory=dict)
+    last_years: dict[str, int] = field(default_factory=dict)  #: the last that two digits can mean
+    accepts_swapped_dates: bool = False  #: only warn of new dates that Excel has half converted
+    #: for the target and the categories, the label of each code; new rows may hold either
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    texts: list[str] = field(default_factory=list)  #: columns of free text; `X` has their lengths
+    #: The cells that `X` cannot give back: texts, dates, a test file's unseen categories, and the
+    #: columns that qbench has dropped. Only `with_texts` and `as_users_frame` put them in `X`.
+    strings: Strings = field(default_factory=dict)
+    #: in the source's order, the pandas type of each column that a model can get
+    types: dict[str, str] = field(default_factory=dict)
+    frame_types: dict[str, str] = field(default_factory=dict)  #: those in this model's own frame
 
     @property
     def rows(self) -> NDArray:
@@ -135,18 +86,15 @@ class Dataset:
             "shape": list(self.X.shape[1:]),
             "class_counts": np.bincount(self.y[self.rows], minlength=len(self.classes)).tolist(),
         }
-        details = {name: getattr(self, name) for name in DETAILS}
-        for name in Description.__optional_keys__:
-            if not details[name]:
-                del details[name]
+        own = {name: getattr(self, name) for name in DETAILS}
+        details = {n: own[n] for n in own if own[n] or n in Description.__required_keys__}
         return cast(Description, counts | details)
 
     def without_feature(self, name: str) -> Self:
         kept = [column != name for column in self.columns]
-        columns, ranges = (
-            {k: v for k, v in each.items() if k != name} for each in (self.columns, self.ranges)
-        )
-        return replace(self, X=self.X[:, kept], columns=columns, ranges=ranges)  # type: ignore[arg-type]
+        columns = {other: own for other, own in self.columns.items() if other != name}
+        ranges = {other: own for other, own in self.ranges.items() if other != name}
+        return replace(self, X=self.X[:, kept], columns=columns, ranges=ranges)
 
     def with_texts(self) -> Self:
         return self._with_strings(self.texts) if self.texts else self
@@ -165,10 +113,10 @@ class Dataset:
         """For arrays that were stored without their types."""
         if levels := self.columns[name]:
             return "bool" if {*map(str.lower, levels)} <= {"true", "false"} else "str"
+        if name in self.dates:
+            return "datetime64[us]"
         values = numbers_of(self.X[self.rows, list(self.columns).index(name), None])
-        return (
-            "datetime64[us]" if name in self.dates else "float64" if (values % 1).any() else "int64"
-        )
+        return "float64" if (values % 1).any() else "int64"
 
     def baseline_alone(self) -> Self:
         assert self.baseline is not None

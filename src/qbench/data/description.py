@@ -7,6 +7,8 @@ from typing_extensions import TypedDict
 
 from qbench.support.redaction import HIDDEN, without_values
 
+Columns = dict[str, list[str] | None]
+
 
 class BackboneUsed(TypedDict):
     """`name` is that on the hub, or a whole path. `revision` is the hub's commit, or a hash.
@@ -27,7 +29,7 @@ class Description(TypedDict):
     shape: list[int]
     class_counts: list[int]
     classes: list[str]
-    columns: dict[str, list[str] | None]
+    columns: Columns
     n_official_test: int
     dates: dict[str, str | None]
     missing: list[str]
@@ -36,7 +38,7 @@ class Description(TypedDict):
     dropped: dict[str, str]
     warnings: list[str]
     notes: list[str]
-    baseline_column: NotRequired[dict[str, list[str] | None]]
+    baseline_column: NotRequired[Columns]
     backbone: NotRequired[BackboneUsed]
     group: NotRequired[str]
     last_years: NotRequired[dict[str, int]]
@@ -79,9 +81,7 @@ def summarise(description: Description) -> dict[str, Any]:
     return {
         "n_rows": description["n_rows"],
         "classes": dict(zip(description["classes"], description["class_counts"], strict=True)),
-        "numeric": [
-            name for name, levels in columns.items() if levels is None and name not in texts
-        ],
+        "numeric": [name for name in columns if columns[name] is None and name not in texts],
         "categorical": [name for name, levels in columns.items() if levels is not None],
         "text": texts,
         "dropped": description["dropped"],

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qbench.data.cells import numbers_of, strings_of
+from qbench.data.description import Columns
 from qbench.data.limits import MAX_ENCODED_CELLS, MAX_INDICATORS
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 MISSING_LEVEL = -1
 # LightGBM or XGBoost refuses a name with one of these.
 REFUSED_IN_NAMES = r'[\[\]{}<",:]'
-
-Columns = dict[str, list[str] | None]
 
 
 def indicator_limit(n_rows: int, columns: Columns) -> int:
@@ -37,24 +36,11 @@ class Encoder:
     A level that `fit` did not see sets no indicator.
     The encoder holds only arrays, so skops can save it.
 
-    Parameters
-    ----------
-    columns : dict
-        As in `Dataset`, whose `X` has the layout of the arrays that `fit` and `transform` take.
-    split_binary : bool
-        Give a binary column two indicators. Otherwise only its second level gets one.
-    max_indicators : int
-        In a column with more levels, only the most frequent ones get an indicator.
-    as_codes : bool
-        Use ordinal encoding: one column with the codes 0, 1, ..., and NaN for any other level.
-    keep_missing : bool
-        Leave a missing number as NaN.
-    flag_missing : bool
-        After the numeric columns, add an indicator for each that had a gap in `fit`.
-    texts : list of str
-        The columns of free text. Each counts as a number, its length. Its components come last.
-    named : bool
-        Let `as_input` give a data frame.
+    `columns` and `texts` are as in `Dataset`, whose `X` has the layout that the methods take. Of
+    a column's levels, the `max_indicators` most frequent get an indicator; of two only the second,
+    unless `split_binary`. `as_codes` gives one column of 0, 1, ... in their place, with NaN for any
+    other level. `keep_missing` leaves a missing number NaN, and `flag_missing` adds an indicator
+    for each numeric column with a gap in `fit`. With `named`, `as_input` gives a data frame.
     """
 
     # Most encoders have neither, and do not store them.

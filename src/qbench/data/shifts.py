@@ -1,10 +1,10 @@
 """Ways to move test data away from the training data. A strength runs from 0 to 1."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator, default_rng
 from numpy.typing import NDArray
 from PIL import Image, ImageEnhance, ImageFilter, ImageStat
 
@@ -15,10 +15,17 @@ from qbench.data.images.pixels import Images
 # Along the shorter side. Noise on each pixel of a photograph would average out when it is resized.
 MAX_GRAINS = 256
 
-Rng = np.random.Generator
 
-
-def _noise(image: Image.Image, strength: float, rng: Rng) -> Image.Image:
+def _shifted(image: Image.Image, kind: str, strength: float, rng: Generator) -> Image.Image:
+    if kind == "blur":
+        return image.filter(ImageFilter.GaussianBlur(0.06 * min(image.size) * strength))
+    if kind == "contrast":
+        return ImageEnhance.Contrast(image).enhance(1 - 0.9 * strength)
+    if kind == "rotation":
+        fill = tuple(map(round, ImageStat.Stat(image).median))
+        degrees = 60 * strength * rng.choice([-1, 1])
+        return image.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=fill)
+    assert kind == "noise"
     pixels, grain = np.asarray(image), math.ceil(min(image.size) / MAX_GRAINS)
     rows, columns = (np.arange(side) // grain for side in pixels.shape[:2])
     noise = rng.normal(0, 0.2 * 255 * strength, (rows[-1] + 1, columns[-1] + 1, *pixels.shape[2:]))
@@ -26,36 +33,11 @@ def _noise(image: Image.Image, strength: float, rng: Rng) -> Image.Image:
     return Image.fromarray(np.rint(noisy.clip(0, 255)).astype(np.uint8))
 
 
-def _blur(image: Image.Image, strength: float, rng: Rng) -> Image.Image:
-    return image.filter(ImageFilter.GaussianBlur(0.06 * min(image.size) * strength))
-
-
-def _contrast(image: Image.Image, strength: float, rng: Rng) -> Image.Image:
-    return ImageEnhance.Contrast(image).enhance(1 - 0.9 * strength)
-
-
-def _rotation(image: Image.Image, strength: float, rng: Rng) -> Image.Image:
-    fill = tuple(map(round, ImageStat.Stat(image).median))
-    degrees = 60 * strength * rng.choice([-1, 1])
-    return image.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=fill)
-
-
-OF_IMAGES: dict[str, Callable[[Image.Image, float, Rng], Image.Image]] = {
-    "noise": _noise,
-    "blur": _blur,
-    "contrast": _contrast,
-    "rotation": _rotation,
-}
-
-
 def shift_images(images: Images, kind: str, strength: float, seed: int) -> Images:
     """An image gets the same random numbers at every strength."""
-
-    def read(index: int) -> Image.Image:
-        rng = np.random.default_rng([seed, index])
-        return OF_IMAGES[kind](images.read(index), strength, rng)
-
-    return replace(images, load=read)
+    return replace(
+        images, load=lambda i: _shifted(images.read(i), kind, strength, default_rng([seed, i]))
+    )
 
 
 def made_alike(images: Images, own: Images) -> Images:
@@ -66,7 +48,7 @@ def made_alike(images: Images, own: Images) -> Images:
 
 def shift_rows(data: Dataset, rows: NDArray, kind: str, strength: float, seed: int) -> NDArray:
     """Noise is added to the numeric columns alone. Any value can go missing."""
-    X, rng, n_columns = data.X[rows], np.random.default_rng(seed), len(data.columns)
+    X, rng, n_columns = data.X[rows], default_rng(seed), len(data.columns)
     if kind == "missing":
         X[:, :n_columns][rng.random((len(X), n_columns)) < strength / 2] = np.nan
         return X

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.cells import numbers_of
-from qbench.data.encoding import Columns
+from qbench.data.description import Columns
 
 # Five columns have so many combinations of levels. More would make a row slow to predict.
 MAX_COMBINATIONS = 32

@@ -53,6 +53,8 @@ class AmbiguousDatesError(QbenchError):
 
 def holds_dates(table: Table, name: str) -> bool:
     cells = [cell for cell in table.spellings(name)[0][:200] if not _is_missing(table, cell)]
+    if 2 * sum(bool(re.search(r"\d", cell)) for cell in cells) <= len(cells):
+        return False  # trying the formats is slow
     return 2 * _read_each_way(_split(cells)).notna().any(axis=1).sum() > len(cells)
 
 
@@ -72,46 +74,42 @@ def read_dates(
     converted are refused, unless `doubts` is there to take a warning.
     """
     cells, index = table.spellings(name)
-
-    def where(i: int) -> str:
-        return table.cite(name, index == i)
-
     read = _read_each_way(parts := _split(cells))
     days, order, counts = read["plain"], None, read[[DAY_FIRST, MONTH_FIRST]].count()
     if counts.any():
         year_last = np.flatnonzero(read[counts.index].notna().any(axis=1))
+        first = table.cite(name, index == year_last[0])
         # Dates with points, such as 01.02.2024, usually have the day first.
         usual = usual or (DAY_FIRST if all("." in cells[i][:3] for i in year_last) else None)
         if not (order := str(counts.idxmax()) if counts.nunique() > 1 else usual):
             raise AmbiguousDatesError(
-                f"{where(year_last[0])} could have the day or the month first. Write the dates "
-                "like 2024-01-31."
+                f"{first} could have the day or the month first. Write the dates like 2024-01-31."
             )
         if (swapped := _find_swapped(parts["date"], read[order])) is not None:
             doubt = (
-                f"{where(swapped)} may have its day and month swapped. Excel seems to have "
-                "converted only the dates with a day up to 12, and to have left others as text, "
-                f"such as {cells[year_last[0]]!r}. Import the original again, with the {order}."
+                f"{table.cite(name, index == swapped)} may have its day and month swapped. Excel "
+                "seems to have converted only the dates with a day up to 12, and to have left "
+                f"others as text, such as {cells[year_last[0]]!r}. Import the original again, "
+                f"with the {order}."
             )
             if doubts is None:
                 raise AmbiguousDatesError(doubt)
             doubts += [doubt] * (doubt not in doubts)
         if last_year is None and _may_have_year_first(parts["date"].iloc[year_last]):
             raise AmbiguousDatesError(
-                f"{where(year_last[0])} seems to have a two-digit year first. Write the dates like "
-                "2024-01-31."
+                f"{first} seems to have a two-digit year first. Write the dates like 2024-01-31."
             )
         days = days.fillna(read[order])
     for i in np.flatnonzero(days.isna()):
         if not _is_missing(table, cells[i]):
             raise QbenchError(
-                f"{where(int(i))} is not a date like the others. Write it like 2024-01-31, or "
-                "leave it empty."
+                f"{table.cite(name, index == i)} is not a date like the others. Write it like "
+                "2024-01-31, or leave it empty."
             )
     if len(zones := parts["zone"].dropna().str.upper()):
         raise QbenchError(
-            f"{where(zones.index[0])} has the time zone {zones.iloc[0]}, which may mean several "
-            "offsets, and other rows have another zone. Write the offset, as in "
+            f"{table.cite(name, index == zones.index[0])} has the time zone {zones.iloc[0]}, which "
+            "may mean several offsets, and other rows have another zone. Write the offset, as in "
             "2024-01-31 10:00+05:30."
         )
     is_short = (days.notna() & ~parts["date"].str.contains(r"\d{4}")).to_numpy()

@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.data.dataset import Dataset
+from qbench.data.sources.download import read_download
+from qbench.data.sources.source import Source
 
 SIDE = 32
 DIGITS_WHITE = 16
@@ -22,23 +24,23 @@ def read_digits() -> Dataset:
     return Dataset(pixels[..., None], digits.target, [str(name) for name in digits.target_names])
 
 
-def read_cifar10(batches: list[bytes], classes: list[str]) -> Dataset:
-    """Read records of one label byte and three colour planes. The last batch is the test set."""
-    record_size = 1 + 3 * SIDE * SIDE
-    records = np.frombuffer(b"".join(batches), np.uint8).reshape(-1, record_size)
-    pixels = records[:, 1:].reshape(-1, 3, SIDE, SIDE).transpose(0, 2, 3, 1)
-    X, y = np.ascontiguousarray(pixels), records[:, 0].astype(np.int64)
-    return Dataset(X, y, classes, n_official_test=len(batches[-1]) // record_size)
+def read_built_in(source: Source) -> Dataset:
+    if source.download is None or source.classes is None:
+        return read_digits()
+    files = list(read_download(source.download).values())
+    if source.format == "cifar10":
+        # Records of one label byte and three colour planes. The last batch is the test set.
+        records = np.frombuffer(b"".join(files), np.uint8).reshape(-1, 1 + 3 * SIDE * SIDE)
+        X = np.ascontiguousarray(records[:, 1:].reshape(-1, 3, SIDE, SIDE).transpose(0, 2, 3, 1))
+        y, n_test = records[:, 0], len(files[-1]) // records.shape[1]
+    else:
+        images, labels, test_images, test_labels = map(_read_idx, files)
+        X = np.concatenate([images, test_images])[..., None]
+        y, n_test = np.concatenate([labels, test_labels]), len(test_labels)
+    return Dataset(X, y.astype(np.int64), source.classes, n_official_test=n_test)
 
 
-def read_idx(files: list[bytes], classes: list[str]) -> Dataset:
-    """Read MNIST's format: the training images and labels, and then those of the test set."""
-
-    def array(content: bytes) -> NDArray:
-        n_axes = content[3]
-        shape = np.frombuffer(content, ">u4", n_axes, offset=4)
-        return np.frombuffer(content, np.uint8, offset=4 + 4 * n_axes).reshape(shape)
-
-    images, labels, test_images, test_labels = map(array, files)
-    X, y = np.concatenate([images, test_images]), np.concatenate([labels, test_labels])
-    return Dataset(X[..., None], y.astype(np.int64), classes, n_official_test=len(test_labels))
+def _read_idx(content: bytes) -> NDArray:
+    """MNIST's format."""
+    shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
+    return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)

@@ -30,8 +30,11 @@ def open_own_images(source: Source) -> tuple[Dataset, Images]:
 
 def with_pixels(data: Dataset, images: Images, source: Source) -> Dataset:
     shape = pixels.within_limits(*images.usual_shape)
-    data = replace(data, X=images.stack(shape))
-    data.notes.append(_shape_note(images.shapes, shape))
+    size = f"{shape[0]} × {shape[1]} pixels, {'grey' if shape[2] == 1 else 'in colour'}"
+    n_resized = sum(each[:2] != shape[:2] for each in images.shapes)
+    which = "All" if n_resized == len(images) else f"{n_resized:,} of them"
+    note = f"The images are used at {size}." + (f" {which} were resized." if n_resized else "")
+    data = replace(data, X=images.stack(shape), notes=[*data.notes, note])
     return with_copies_grouped(data, str(source.file), source.no_group)
 
 
@@ -97,7 +100,11 @@ def _open_folders(folder: Path, source: Source) -> tuple[Dataset, Images]:
 def _open_npz(path: Path, source: Source) -> tuple[Dataset, Images]:
     arrays = open_arrays(path)
     array = _image_array(path, arrays)
-    name = _label_name(path, arrays, len(array), source.target)
+    n, wanted = len(array), source.target
+    fitting = [name for name, each in arrays.items() if each.shape in ((n,), (n, 1))]
+    named = [key for key in fitting if (key == wanted if wanted else key.lower() in LABEL_NAMES)]
+    what = f"{n:,} labels, named {wanted or 'y'!r} or by `target`"
+    name = _the_one(path, arrays, named if named or wanted else fitting, what)
     labels = np.asarray(arrays[name]).ravel()
     table = Table.from_frame(pd.DataFrame({name: labels}), name=str(path))
     target = read_target(table, table.columns[0], source.classes, is_categorical=False)
@@ -116,33 +123,13 @@ def _list_images(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def _image_array(path: Path, arrays: dict[str, Array]) -> Array:
-    found = [array for array in arrays.values() if array.ndim >= 3]
+    found = [name for name, array in arrays.items() if array.ndim >= 3]
+    what = "images, shaped (n, height, width) or with a last axis of channels"
+    return arrays[_the_one(path, arrays, found, what)]
+
+
+def _the_one(path: Path, arrays: dict[str, Array], found: list[str], what: str) -> str:
     if len(found) != 1:
-        raise QbenchError(
-            f"{path} must hold one array of images, shaped (n, height, width) or with a last axis "
-            f"of channels. It has: {_shapes(arrays)}."
-        )
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+        raise QbenchError(f"{path} must hold one array of {what}. It has: {shapes or 'nothing'}.")
     return found[0]
-
-
-def _label_name(path: Path, arrays: dict[str, Array], count: int, wanted: str | None) -> str:
-    candidates = [name for name, array in arrays.items() if array.shape in ((count,), (count, 1))]
-    named = [name for name in candidates if name.lower() in LABEL_NAMES]
-    found = [name for name in candidates if name == wanted] if wanted else named or candidates
-    if len(found) != 1:
-        raise QbenchError(
-            f"{path} must hold one array of {count:,} labels, named {wanted or 'y'!r} or by "
-            f"`target`. It has: {_shapes(arrays)}."
-        )
-    return found[0]
-
-
-def _shapes(arrays: dict[str, Array]) -> str:
-    return ", ".join(f"{name} {array.shape}" for name, array in arrays.items()) or "nothing"
-
-
-def _shape_note(found: list[pixels.Shape], shape: pixels.Shape) -> str:
-    size = f"{shape[0]} × {shape[1]} pixels, {'grey' if shape[2] == 1 else 'in colour'}"
-    n_resized = sum(each[:2] != shape[:2] for each in found)
-    which = "All" if n_resized == len(found) else f"{n_resized:,} of them"
-    return f"The images are used at {size}." + (f" {which} were resized." if n_resized else "")

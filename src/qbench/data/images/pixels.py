@@ -134,7 +134,7 @@ def load_file(path: Path) -> Image.Image:
     # Pillow would clip 32-bit pixels at 255.
     if upright.mode in ("I", "F"):
         values = np.asarray(upright)
-        return Image.fromarray(_as_bytes(values, _factor_to_bytes(path, values.dtype, [values])))
+        return Image.fromarray(_to_bytes(path, values.dtype, [values])(values))
     return upright
 
 
@@ -167,36 +167,30 @@ def array_images(path: Path, array: Array) -> Images:
         )
     height, width, channels = (shape[axis] for axis in axes)
     found = _checked(path, (height, width, min(channels, 3)))
-    factor = _factor_to_bytes(path, array.dtype, map(array.__getitem__, range(len(array))))
+    convert = _to_bytes(path, array.dtype, map(array.__getitem__, range(len(array))))
 
     def read(index: int) -> Image.Image:
-        pixels = _as_bytes(array[index], factor).reshape(shape).transpose(axes)
+        pixels = convert(array[index]).reshape(shape).transpose(axes)
         return Image.fromarray(pixels[..., 0] if channels == 1 else pixels)
 
     return Images(path, list(map(str, range(len(array)))), [found] * len(array), read)
 
 
-def _factor_to_bytes(path: Path, dtype: np.dtype, images: Iterable[NDArray]) -> int:
+def _to_bytes(path: Path, dtype: np.dtype, images: Iterable[NDArray]) -> Callable:
+    """Return a function that converts one of these images, on a scale that suits them all."""
     if dtype == np.uint8:
-        return 1
+        return np.asarray
     advice = "Save the pixels from 0 to 255, or from 0 to 1."
     if dtype.kind not in "biuf":
         raise QbenchError(f"{path}: the pixels are of type {dtype}. {advice}")
     ends = np.array([(each.min(), each.max(), (each != np.round(each)).any()) for each in images])
     low, high = float(ends[:, 0].min()), float(ends[:, 1].max())
     # Resized images can be slightly outside the range from 0 to 1.
-    if dtype.kind in "bf" and low >= -0.001 and high <= 1.001:
-        return 255
+    is_unit = dtype.kind in "bf" and low >= -0.001 and high <= 1.001
     # Small fractions, such as 0 to 3, fit neither scale. Rounding would lose most of their detail.
-    if low >= 0 and high <= 255 and (high > 16 or not ends[:, 2].any()):
-        return 1
-    raise QbenchError(f"{path}: the pixels run from {low:g} to {high:g}. {advice}")
-
-
-def _as_bytes(pixels: NDArray, factor: int) -> NDArray:
-    if pixels.dtype == np.uint8:
-        return pixels
-    return np.rint(pixels * np.float32(factor)).astype(np.uint8)
+    if not (is_unit or (low >= 0 and high <= 255 and (high > 16 or not ends[:, 2].any()))):
+        raise QbenchError(f"{path}: the pixels run from {low:g} to {high:g}. {advice}")
+    return lambda pixels: np.rint(pixels * np.float32(255 if is_unit else 1)).astype(np.uint8)
 
 
 def _checked(path: Path, shape: Shape) -> Shape:

@@ -7,9 +7,7 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from qbench.data.sources.source import Download, UnreachableError
@@ -63,20 +61,24 @@ def _fetch_from(download: Download, url: str) -> Path:
     if url.endswith("/"):
         # Store the first member last, because `find_copy` takes it as the sign of a complete copy.
         for name, checksum in reversed(download.checksums.items()):
-            _fetch_file(url + name, download.cache / name, partial(_has_checksum, checksum))
+            _fetch_file(download, url + name, download.cache / name, checksum)
         return download.cache
-
     archive = download.cache / download.archive_name
     # A mirror may have packed the files again, so the archive's own checksum is not for it.
-    if url == download.url and download.checksum:
-        _fetch_file(url, archive, partial(_has_checksum, download.checksum))
-    else:
-        _fetch_file(url, archive, partial(_has_members, download))
+    _fetch_file(download, url, archive, download.checksum if url == download.url else None)
     return archive
 
 
-def _fetch_file(url: str, path: Path, is_right: Callable[[Path], bool]) -> None:
+def _fetch_file(download: Download, url: str, path: Path, checksum: str | None) -> None:
+    """A file without a checksum is an archive, whose members have theirs."""
     from qbench.data.sources.transfer import transfer  # slow to import
+
+    def is_right(file: Path) -> bool:
+        if checksum:
+            return _matches(file.read_bytes(), checksum)
+        with suppress(QbenchError):
+            return bool(_read_members(download, file))
+        return False
 
     if path.is_file() and is_right(path):
         return
@@ -96,7 +98,7 @@ def _fetch_file(url: str, path: Path, is_right: Callable[[Path], bool]) -> None:
             "Run again to retry."
         )
     # The part from an earlier run may have been the faulty one.
-    _fetch_file(url, path, is_right)
+    _fetch_file(download, url, path, checksum)
 
 
 def _gunzip(path: Path) -> bool:
@@ -108,19 +110,9 @@ def _gunzip(path: Path) -> bool:
     return False
 
 
-def _has_checksum(checksum: str, path: Path) -> bool:
-    return _matches(path.read_bytes(), checksum)
-
-
 def _matches(content: bytes, checksum: str) -> bool:
     algorithm, expected = checksum.split(":")
     return hashlib.new(algorithm, content, usedforsecurity=False).hexdigest() == expected
-
-
-def _has_members(download: Download, archive: Path) -> bool:
-    with suppress(QbenchError):
-        return bool(_read_members(download, archive))
-    return False
 
 
 def read_download(download: Download) -> dict[str, bytes]:

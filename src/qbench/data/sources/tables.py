@@ -60,9 +60,7 @@ def _open_r_table(name: str, reading: Reading) -> Table:
 
 def _join_parts(files: dict[str, bytes], labels_in: dict[str, str], reading: Reading) -> Table:
     """Put the parts' rows one below the other. `labels_in` is as in `Download`."""
-    read = {
-        name: parse_cells(Path(name), _uncompress(name, files[name]), reading) for name in files
-    }
+    read = {n: parse_cells(Path(n), _uncompress(n, own), reading) for n, own in files.items()}
     parts = {name: cells for name, cells in read.items() if name not in labels_in.values()}
     first_name, first = next(iter(parts.items()))
     tables = []
@@ -76,10 +74,8 @@ def _join_parts(files: dict[str, bytes], labels_in: dict[str, str], reading: Rea
         tables.append(pa.table(columns, names))
     if len(read) > 1:
         joined = pa.concat_tables(tables)
-        columns_by_name = dict(zip(names, joined.columns, strict=True))
-        first = replace(
-            first, columns=columns_by_name, places=np.arange(len(joined)) + 1, unit="row"
-        )
+        first.columns = dict(zip(names, joined.columns, strict=True))
+        first.places, first.unit = np.arange(len(joined)) + 1, "row"
     return Table(Path(" + ".join(parts)), first, reading)
 
 

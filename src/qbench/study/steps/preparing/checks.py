@@ -27,10 +27,8 @@ def check_dataset(plan: DatasetPlan, keep: bool = False) -> SplitRecord:
     split = plan.splits[0]
     is_checked = not plan.has_options or Record.current(plan.record, plan.key)
     # A pipeline may name a column that it cannot have.
-    new = [
-        task for task in plan.tasks if not task.repeat and not Record.current(task.record, task.key)
-    ]
-    own = [task for task in new if may_take_frame(task)]
+    new = (t for t in plan.tasks if not t.repeat and not Record.current(t.record, t.key))
+    own = list(filter(may_take_frame, new))
     if is_checked and not own and (record := SplitRecord.current(split.record, split.key)):
         return record
     source, cached = plan.data.source, DataRecord.current(plan.data.record, plan.data.key)
@@ -46,9 +44,8 @@ def check_dataset(plan: DatasetPlan, keep: bool = False) -> SplitRecord:
         if plan.costs:
             check_stakes(plan.costs, event)
         groups = None if data.groups is None else data.groups[tested]
-        check_primary(
-            plan.scoring.primary, len(data.classes), bool(plan.costs), data.y[tested], groups
-        )
+        n_classes, y = len(data.classes), data.y[tested]
+        check_primary(plan.scoring.primary, n_classes, bool(plan.costs), y, groups)
         if plan.baseline:
             _check_baseline(data, folds[0], event, plan.cells[plan.baseline][0].recipe.params)
     if len(data.classes) == 2 and (plan.positive or plan.costs or plan.baseline):

@@ -7,9 +7,8 @@ import numpy as np
 
 from qbench.data.dataset import Dataset
 from qbench.data.images import pixels
-from qbench.data.images.builtin import read_cifar10, read_digits, read_idx
+from qbench.data.images.builtin import read_built_in
 from qbench.data.images.own import open_own_images, with_pixels
-from qbench.data.sources.download import read_download
 from qbench.data.sources.source import Source
 from qbench.data.tabular.reader import read_table
 from qbench.study.plan.tasks import DataTask, JobFiles
@@ -32,7 +31,7 @@ def open_images(source: Source) -> tuple[Dataset, pixels.Images]:
     if source.file:
         data, images = open_own_images(source)
     else:
-        data = _read_built_in(source)
+        data = read_built_in(source)
         images = pixels.array_images(Path(source.format), data.X)
     if source.max_images and source.max_images < (n_all := len(data.rows)):
         rows = subsample(data.rows, data.y, source.max_images, seed=0)
@@ -40,15 +39,6 @@ def open_images(source: Source) -> tuple[Dataset, pixels.Images]:
         data = replace(data, X=data.X[rows], y=data.y[rows], n_official_test=0, notes=notes)
         images = images.select(rows)
     return data, images
-
-
-def _read_built_in(source: Source) -> Dataset:
-    if source.format == "digits":
-        return read_digits()
-    assert source.classes is not None
-    assert source.download is not None
-    read = read_cifar10 if source.format == "cifar10" else read_idx
-    return read(list(read_download(source.download).values()), source.classes)
 
 
 def preprocess(task: DataTask, files: JobFiles) -> None:

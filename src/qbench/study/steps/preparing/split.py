@@ -112,10 +112,9 @@ def _too_few(data: Dataset, name: str) -> QbenchError:
     rows = data.rows[data.rows < len(data.y) - data.n_official_test]
     members = pd.Series(rows if data.groups is None else data.groups[rows])
     counts = members.groupby(data.y[rows]).nunique()
-    unit = "rows" if data.groups is None else "groups"
-    remedy = ""
+    unit, remedy = "rows", ""
     if data.groups is not None:
-        remedy = f" If the rows of a group are separate cases, use {NO_GROUP}."
+        unit, remedy = "groups", f" If the rows of a group are separate cases, use {NO_GROUP}."
         remedy += f" The groups are those of {data.group!r}." * bool(data.group)
     return QbenchError(
         f"{name} has too few {unit} to split: {members.nunique()} in all, and {counts.min()} of "
@@ -125,10 +124,14 @@ def _too_few(data: Dataset, name: str) -> QbenchError:
 
 
 def _fold_warnings(data: Dataset, folds: list[Fold]) -> list[str]:
-    warnings, fold = _untrained_classes(data, folds), folds[0]
-    if data.times is not None and len(
-        absent := np.setdiff1d(data.y[fold.train], data.y[fold.test])
-    ):
+    unseen = {k for f in folds for k in np.setdiff1d(data.y[f.test], data.y[f.train]).tolist()}
+    warnings = [
+        f"A fold has no training row of the class {data.classes[k]!r}, so its models give that "
+        "class probability 0, which inflates the log loss. Merge it with another, or add rows."
+        for k in sorted(unseen)
+    ]
+    absent = np.setdiff1d(data.y[folds[0].train], data.y[folds[0].test])
+    if data.times is not None and len(absent):
         warnings.append(
             f"The latest rows, which are the test rows, have none of the class "
             f"{data.classes[absent[0]]!r}, so no score says how well it is found."
@@ -144,7 +147,7 @@ def _fold_warnings(data: Dataset, folds: list[Fold]) -> list[str]:
                 "Some groups or copies span centres. No fold trains on a group that it tests, "
                 f"which costs a fold up to {n_unused:,} rows."
             )
-    if data.groups is not None and len(folds) == 1 and np.ptp(data.groups[fold.test]) == 0:
+    if data.groups is not None and len(folds) == 1 and np.ptp(data.groups[folds[0].test]) == 0:
         warnings.append(
             "All test rows are of one group, so the intervals and tests hold for that group alone."
         )
@@ -162,16 +165,6 @@ def _kin_in_training(data: Dataset, folds: list[Fold], is_given: bool) -> tuple[
     if count < 2 * LEAST_SHARE * n_test:
         return [], [text]
     return [f"{text} The scores hold for such rows, and new cases may score worse."], []
-
-
-def _untrained_classes(data: Dataset, folds: list[Fold]) -> list[str]:
-    """Warn of classes that some fold tests on and cannot train on, as when one group holds all."""
-    unseen = {k for f in folds for k in np.setdiff1d(data.y[f.test], data.y[f.train]).tolist()}
-    return [
-        f"A fold has no training row of the class {data.classes[k]!r}, so its models give that "
-        "class probability 0, which inflates the log loss. Merge it with another, or add rows."
-        for k in sorted(unseen)
-    ]
 
 
 def join_splits(plan: DatasetPlan, files: JobFiles) -> None:

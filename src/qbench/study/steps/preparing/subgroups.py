@@ -36,11 +36,9 @@ def subgroups(plan: DatasetPlan, files: JobFiles) -> None:
     with atomic(path) as temporary:
         table.to_parquet(temporary, index=False)
     names = list(table.columns)
-    SubgroupsRecord(
-        key=plan.subgroups_key,
-        time=names[-1] if source.time else None,
-        group=next((n for n in names if n.casefold() == str(source.group).casefold()), None),
-    ).write(record, [path])
+    time = names[-1] if source.time else None
+    group = next((name for name in names if name.casefold() == str(source.group).casefold()), None)
+    SubgroupsRecord(key=plan.subgroups_key, time=time, group=group).write(record, [path])
 
 
 def find_subgroups(plan: DatasetPlan, tested: NDArray) -> pd.DataFrame:
@@ -74,14 +72,12 @@ def find_subgroups(plan: DatasetPlan, tested: NDArray) -> pd.DataFrame:
 
 def _read(table: Table, name: str, source: Source, is_time: bool) -> tuple[Column, bool]:
     """Return the column as levels, and whether neighbouring ones may be joined."""
-    listed = {key.casefold(): levels for key, levels in source.levels.items()}
+    listed = {key.casefold(): own for key, own in source.levels.items()}.get(name.casefold())
     if is_time:
-        return read_times(table, name, listed.get(name.casefold())), True
-    codes = (*source.categorical, *listed, str(source.group))
+        return read_times(table, name, listed), True
+    codes = (*source.categorical, *source.levels, str(source.group))
     if name.casefold() in map(str.casefold, codes):
-        return read_category(
-            table, name, None if source.test else listed.get(name.casefold())
-        ), False
+        return read_category(table, name, None if source.test else listed), False
     column = read_feature(table, name)
     if column.is_date:
         return read_times(table, name), True
