@@ -15,7 +15,7 @@ from qbench.data.dataset import Dataset
 from qbench.data.groups import with_copies_grouped
 from qbench.metrics.clusters import cluster_test
 from qbench.monitor.columns import Sample, compare_columns
-from qbench.saved.origin import group_size
+from qbench.saved.spec import group_size
 from qbench.support.errors import QbenchError
 
 # The groups' sizes, and the correlation of the normal numbers behind two rows of a group.

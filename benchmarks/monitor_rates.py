@@ -26,7 +26,7 @@ from qbench.classical import RandomForest
 from qbench.metrics.comparison import LEVEL
 from qbench.monitor.columns import Sample, compare_columns
 from qbench.monitor.predictions import means_pvalue, same_fits_pvalue
-from qbench.saved.origin import group_size
+from qbench.saved.spec import group_size
 
 # Each kind of column is a function of a uniform number. The flag marks the categories.
 KINDS = {

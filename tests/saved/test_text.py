@@ -13,8 +13,8 @@ from reviews import TELLING, reviews
 from support import qbench, report_jobs, run_jobs, small_plan, unpacked
 
 from qbench.saved.examples import input_example
-from qbench.saved.frames import predict_frame
 from qbench.saved.model import SavedModel
+from qbench.saved.predictions import predict_frame
 from qbench.support.files import read_json
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")

@@ -17,9 +17,8 @@ from qbench.api.frames import as_frame, as_pandas
 from qbench.data.description import input_columns, is_of_images
 from qbench.saved.copies import copy_model
 from qbench.saved.explanations import check_explainable, explain
-from qbench.saved.frames import predict_frame, predict_images, restore_lost_levels
 from qbench.saved.model import SavedModel
-from qbench.saved.predictions import table_rows
+from qbench.saved.predictions import predict_frame, predict_images, restore_lost_levels, table_rows
 from qbench.saved.sets import predict_sets
 from qbench.saved.spec import Spec
 from qbench.support.errors import QbenchError

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from qbench.data.sources.source import Source
-from qbench.saved.frames import typed_labels
+from qbench.saved.predictions import typed_labels
 from qbench.support.errors import QbenchError
 from qbench.support.files import atomic, removed_on_failure
 from qbench.tables.formats.typed import in_plain_type

@@ -9,8 +9,7 @@ from qbench.api.options import ChoiceInFolder, PathLike
 from qbench.data.description import Description
 from qbench.saved.finalize import is_current, is_saved
 from qbench.saved.model import SavedModel
-from qbench.saved.origin import Origin
-from qbench.saved.spec import SPEC, ModelRecord, Spec
+from qbench.saved.spec import SPEC, ModelRecord, Origin, Spec
 from qbench.saved.versions import describe_version, find_version, home_of, later_versions
 from qbench.study.migration.superseded import why_in_doubt
 from qbench.study.plan.keys import version_of

@@ -16,9 +16,9 @@ from qbench.monitor.new_data import NewData, read_new_data
 from qbench.monitor.result import Monitoring
 from qbench.monitor.update import updating
 from qbench.monitor.update.updating import Updated
-from qbench.saved.frames import restore_lost_levels
 from qbench.saved.model import SavedModel
-from qbench.saved.origin import Origin
+from qbench.saved.predictions import restore_lost_levels
+from qbench.saved.spec import Origin
 from qbench.support.errors import QbenchError, explained
 from qbench.support.keywords import with_keywords
 

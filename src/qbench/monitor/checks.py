@@ -18,7 +18,7 @@ from qbench.monitor.new_data import REPEATED, NewData, equal_rows
 from qbench.monitor.predictions import check_predictions
 from qbench.monitor.result import Monitoring
 from qbench.saved.model import SavedModel
-from qbench.saved.origin import Origin, group_size
+from qbench.saved.spec import Origin, group_size
 from qbench.verdicts.options import RAW
 from qbench.verdicts.wording.words import counted
 

@@ -11,7 +11,7 @@ from qbench.metrics.inputs import resampled_groups
 from qbench.metrics.weights import normalised, part
 from qbench.monitor.new_data import NewData, copies_among
 from qbench.monitor.result import TITLES
-from qbench.saved.origin import Origin
+from qbench.saved.spec import Origin
 from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.judgement import ENOUGH_ROWS, shown_direction
 from qbench.verdicts.shapes import Scores

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from qbench.data.description import for_all
 from qbench.saved.fits import save_fit
 from qbench.saved.model import fit_calibrators
-from qbench.saved.origin import Origin
 from qbench.saved.spec import (
     BACKBONE,
     CODE,
@@ -23,6 +22,7 @@ from qbench.saved.spec import (
     SPEC,
     VERSIONS,
     ModelRecord,
+    Origin,
     Spec,
 )
 from qbench.study.config.settings import Calibrator

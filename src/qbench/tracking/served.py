@@ -13,8 +13,8 @@ from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema, TensorSpec
 
 from qbench.data.description import input_columns, is_of_images
-from qbench.saved.frames import WARNING, predict_frame, predict_images, typed_labels
 from qbench.saved.model import SavedModel
+from qbench.saved.predictions import WARNING, predict_frame, predict_images, typed_labels
 from qbench.saved.spec import Spec
 from qbench.support.errors import QbenchError
 from qbench.support.objects.trust import only_in_this_process, pickles_in, trust_files

@@ -22,8 +22,7 @@ from qbench.monitor.update.retraining import retrain, with_new_values
 from qbench.saved import versions
 from qbench.saved.copies import copy_model
 from qbench.saved.model import SavedModel
-from qbench.saved.origin import Origin
-from qbench.saved.spec import Update
+from qbench.saved.spec import Origin, Update
 from qbench.saved.versions import KEEP, METHODS, RETRAIN
 from qbench.support import progress
 from qbench.support.errors import QbenchError
