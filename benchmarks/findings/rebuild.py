@@ -24,6 +24,7 @@ from qbench.study.results.records import AggregateRecord, ScoresRecord
 from qbench.study.start import plan_run
 from qbench.study.yardsticks.suite import deciding_settings, deciding_versions
 from qbench.suite import stored
+from qbench.support.files import file_hash, write_json, write_text
 
 STUDY = Path(__file__).parents[2] / "studies/suite.yaml"
 # Not results/suite, which may hold a user's own study.
@@ -92,7 +93,9 @@ def store_scores(results: Path, whole: Plan) -> None:
         hashes={name: hashes[name] for name in whole.datasets},
         cells=cell_keys(whole),
     )
-    stored.store(merged(stored.read_scores(), metrics, whole), origin)
+    scores = merged(pd.read_csv(stored.SCORES), metrics, whole)[stored.COLUMNS]
+    write_text(stored.SCORES, scores.to_csv(index=False, float_format="%.12g"))
+    write_json(stored.ORIGIN, origin.model_dump() | {"scores_hash": file_hash(stored.SCORES)})
 
 
 if __name__ == "__main__":

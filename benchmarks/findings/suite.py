@@ -25,7 +25,7 @@ SCORES = {
 
 class Suite:
     def __init__(self) -> None:
-        rows = stored.read_scores()
+        rows = pd.read_csv(stored.SCORES)
         self.rows = rows.assign(
             excess_classwise_ece=rows["classwise_ece"] - rows["classwise_ece_floor"],
             flagged=rows["miscalibration_pvalue"] <= 0.05,

@@ -19,7 +19,7 @@ from qbench.calibrators import (
     Isotonic,
     Platt,
     Temperature,
-    multinomial,
+    dirichlet,
 )
 from qbench.metrics import log_loss
 
@@ -146,7 +146,7 @@ def test_constant_predictions_give_a_flat_curve(kind, share):
 @pytest.fixture(params=["Hessian", "conjugate gradients"])
 def _each_solver(request, monkeypatch):
     if request.param != "Hessian":
-        monkeypatch.setattr(multinomial, "MAX_CLASSES_FOR_HESSIAN", 0)
+        monkeypatch.setattr(dirichlet, "MAX_CLASSES_FOR_HESSIAN", 0)
 
 
 @pytest.mark.usefixtures("_each_solver")

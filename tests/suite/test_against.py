@@ -24,7 +24,7 @@ def plan_of(**changes):
 
 
 def test_the_stored_scores_are_those_of_the_whole_suite_and_of_this_code():
-    plan, origin, scores = make_plan(SUITE), stored.Origin.read(), stored.read_scores()
+    plan, origin, scores = make_plan(SUITE), stored.Origin.read(), pd.read_csv(stored.SCORES)
     assert list(plan.datasets) == list(origin.hashes)
     cells = set(zip(scores["dataset"], scores["model"], strict=True))
     assert cells == {(task.dataset, task.model) for task in plan.tasks}
@@ -36,7 +36,7 @@ def test_the_stored_scores_are_those_of_the_whole_suite_and_of_this_code():
 
 
 def test_a_changed_model_is_rebuilt_alone_and_the_other_scores_stay(monkeypatch):
-    origin, before = stored.Origin.read(), stored.read_scores()
+    origin, before = stored.Origin.read(), pd.read_csv(stored.SCORES)
     for name in ("SCORES", "ORIGIN"):
         monkeypatch.setattr(stored, name, Path(shutil.copy(getattr(stored, name), ".")))
     assert rebuild.changed_part(SUITE, origin) is None
@@ -47,7 +47,7 @@ def test_a_changed_model_is_rebuilt_alone_and_the_other_scores_stay(monkeypatch)
 
     run_jobs(part)
     rebuild.store_scores(part.folder, make_plan(settings))
-    differing = before.compare(stored.read_scores()).index
+    differing = before.compare(pd.read_csv(stored.SCORES)).index
     assert {*map(tuple, before.loc[differing, ["dataset", "model"]].values)} == {("titanic", "nb")}
     assert rebuild.changed_part(settings, stored.Origin.read()) is None
 

@@ -85,7 +85,7 @@ def test_among_21_rivals_it_takes_ten_tables_to_lose_to_any(n_tables, outcome):
 
 
 def test_last_place_on_three_tables_is_not_called_no_different():
-    tables, old = ["breast", "heart", "glass"], stored.read_scores()
+    tables, old = ["breast", "heart", "glass"], pd.read_csv(stored.SCORES)
     worst = old[old["dataset"].isin(tables) & (old["model"] == "lr")].assign(brier=1.5)
     titles = {name: name for name in [*old["model"], "new:lr"]}
     said = " ".join(

@@ -1,18 +1,15 @@
 """The stored scores of the built-in models, and what they were made with.
 
-Planning uses this module, so it imports no large library until it needs one.
+Planning uses this module, so it imports no large library.
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
 from qbench.support.errors import QbenchError
-from qbench.support.files import file_hash, read_json, write_json, write_text
-
-if TYPE_CHECKING:
-    import pandas as pd
+from qbench.support.files import file_hash, read_json
 
 SCORES = Path(__file__).with_name("scores.csv")
 ORIGIN = Path(__file__).with_name("origin.json")
@@ -49,14 +46,3 @@ class Origin(BaseModel):
                 f"The stored scores in {SCORES.parent} are damaged or edited. Install qbench again."
             )
         return origin
-
-
-def read_scores() -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.read_csv(SCORES)
-
-
-def store(metrics: "pd.DataFrame", origin: Origin) -> None:
-    write_text(SCORES, metrics[COLUMNS].to_csv(index=False, float_format="%.12g"))
-    write_json(ORIGIN, origin.model_dump() | {"scores_hash": file_hash(SCORES)})

@@ -321,14 +321,12 @@ def _alternative(
 
     Measured times would make the verdict depend on the machine's load.
     """
+    is_large = evidence.scores(chosen).get("n_train", 0) > MANY_ROWS
 
     def costs_less(model: Traits, other: Traits) -> bool:
         if "ensemble" in (model.family, other.family):
             return model.family != "ensemble"
-        if (
-            evidence.scores(chosen).get("n_train", 0) > MANY_ROWS
-            and model.row_cost > other.row_cost
-        ):
+        if is_large and model.row_cost > other.row_cost:
             return False
         return bool(model.effort and other.effort and model.effort < other.effort)
 

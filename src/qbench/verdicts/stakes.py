@@ -39,13 +39,10 @@ def _read_costs(given: Any) -> Any:
             _as_label(true): {_as_label(decided): _amount(cost) for decided, cost in row.items()}
             for true, row in given.items()
         }
-    if (
-        isinstance(given, list | tuple)
-        and given
-        and all(isinstance(r, list | tuple) for r in given)
-    ):
+    is_list = isinstance(given, list | tuple)
+    if is_list and given and all(isinstance(row, list | tuple) for row in given):
         return [list(map(_amount, row)) for row in given]
-    if not isinstance(given, list | tuple) or len(given) != 2:
+    if not is_list or len(given) != 2:
         quotes = " Keep the quotes, or YAML reads 1:5 as 65." * isinstance(given, int | float)
         raise ValueError(f"expected two costs or a matrix, got {given!r}. {FORMS}{quotes}")
     if 0 in (pair := list(map(_amount, given))):

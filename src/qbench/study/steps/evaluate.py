@@ -1,6 +1,5 @@
 """The evaluate job: recalibrate, score and compare the stored predictions of one data set."""
 
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from operator import attrgetter
@@ -15,7 +14,6 @@ from qbench.metrics.predictions import Predictions
 from qbench.metrics.proper import row_brier
 from qbench.metrics.sets import prediction_sets, score_sets, set_thresholds
 from qbench.metrics.weights import normalised
-from qbench.study.config.settings import Calibrator
 from qbench.study.plan.keys import derive_seed, make_key
 from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import CellResult, gather_evidence, read_cell
@@ -54,45 +52,31 @@ SET_COVERAGE = 0.9
 
 # Some probabilities of the test rows: for each repeat, and in it for each fold.
 ByFold = list[list[NDArray]]
+Results = dict[str, CellResult]
 
 
-@dataclass(frozen=True)
 class _Repeat:
-    """What all models share in one repeat. `groups` has the group of each row of the data set."""
+    """What all models share in one repeat."""
 
-    rows: ScoredRows
-    groups: pd.Series
-    seed: int
-    tested: NDArray
-    # Of the test rows.
-    centres: pd.Series | None
-
-    @classmethod
-    def read(cls, split: SplitTask, files: JobFiles, folds: list[FoldPredictions]) -> "_Repeat":
+    def __init__(self, split: SplitTask, files: JobFiles, folds: list[FoldPredictions]) -> None:
         columns = ["row", "group", *["centre"] * bool(split.data.source.centres)]
         table = pd.read_parquet(files[split.table], columns=columns)
         table = table.drop_duplicates("row").set_index("row")
-        groups, centres = table["group"], None
-        tested, y, _, weights = Part.join([fold.test for fold in folds])
+        self.tested, y, _, weights = Part.join([fold.test for fold in folds])
+        # The groups of all rows, and the centres of the test rows.
+        self.groups, self.centres = table["group"], table.loc[self.tested].get("centre")
         numbers = np.repeat(range(len(folds)), [len(fold.test.y) for fold in folds])
-        if "centre" in table:
-            centres, numbers = table["centre"].loc[tested], merge_small_folds(numbers)
+        numbers = numbers if self.centres is None else merge_small_folds(numbers)
         # Without the model's name: all models get the same resamples.
-        seed = derive_seed(split.seed, split.data.name, split.repeat, "resamples")
-        units = groups.loc[tested].to_numpy()
-        units = tested if np.ptp(units) == 0 else units  # within one group, only the rows vary
-        rows = ScoredRows(y, numbers, units, normalised(weights))
-        return cls(rows, groups, seed, tested, centres)
+        self.seed = derive_seed(split.seed, split.data.name, split.repeat, "resamples")
+        units = self.groups.loc[self.tested].to_numpy()
+        units = self.tested if np.ptp(units) == 0 else units  # within one group, only the rows vary
+        self.rows = ScoredRows(y, numbers, units, normalised(weights))
 
     def pool(self, by_fold: list[NDArray], positive: int, costs: Matrix | None) -> Predictions:
         y, groups = self.rows.y, check_groups(self.rows.groups, len(self.tested))
         proba, weights = np.concatenate(by_fold), self.rows.sample_weight
         return Predictions(y, proba, self.seed, groups, positive, costs, weights)
-
-    def inner_variants(
-        self, part: Part, entries: list[Calibrator], classes: list[str]
-    ) -> dict[str, Part]:
-        return inner_variants(part, self.groups[part.rows].to_numpy(), entries, classes, self.seed)
 
     def score_sets(self, held_out: list[Part], tested: list[NDArray]) -> Scores:
         """Each fold's inner predictions give the thresholds for its test rows."""
@@ -118,19 +102,14 @@ class _Scorer:
     """Fills in a data set's record, from the `results` of the models that finished."""
 
     def __init__(
-        self,
-        plan: DatasetPlan,
-        files: JobFiles,
-        record: ScoresRecord,
-        results: dict[str, CellResult],
+        self, plan: DatasetPlan, files: JobFiles, record: ScoresRecord, results: Results
     ) -> None:
         assert record.dataset is not None
         self._plan, self._files, self._record, self._results = plan, files, record, results
         self._classes = record.dataset["classes"]
         longest = max(results.values(), key=lambda result: len(result.runs))
-        self._repeats = [
-            _Repeat.read(plan.splits[r], files, longest.folds(r)) for r in range(len(longest.runs))
-        ]
+        splits = enumerate(plan.splits[: len(longest.runs)])
+        self._repeats = [_Repeat(split, files, longest.folds(r)) for r, split in splits]
         rows, seed = [repeat.rows for repeat in self._repeats], self._repeats[0].seed
         use = plan.scoring, record.positive, record.costs
         self._judge = Judge.of(rows, len(self._classes), seed, *use)
@@ -168,10 +147,11 @@ class _Scorer:
             assessed[entry.name] = assess(self._pool(tested[entry.name]), plan.scoring)
             warned = {note for _, notes in chain(*mapped) for note in notes}
             assessed[entry.name]["warnings"] = sorted(warned)
-        variants = [
-            [repeat.inner_variants(fold.held_out, plan.calibrators, classes) for fold in folds]
-            for repeat, folds in zip(self._repeats, stored, strict=False)
-        ]
+        variants = []
+        for repeat, folds in zip(self._repeats, stored, strict=False):
+            parts = [(f.held_out, repeat.groups[f.held_out.rows].to_numpy()) for f in folds]
+            settings = plan.calibrators, classes, repeat.seed
+            variants.append([inner_variants(*part, *settings) for part in parts])
         for name, own in tested.items():
             if all(name in fold for fold in chain(*variants)):
                 held_out = [[fold[name] for fold in folds] for folds in variants]

@@ -91,4 +91,4 @@ def known_scores(tables: list[str]) -> tuple[pd.DataFrame, dict[str, str], list[
         f"The stored scores have the hash {origin.scores_hash}. They were made with {made_with}, "
         f"on this processor: {origin.processor}."
     )
-    return stored.read_scores(), titles, [note]
+    return pd.read_csv(stored.SCORES), titles, [note]
