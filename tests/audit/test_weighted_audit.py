@@ -13,7 +13,7 @@ from qbench import compare, metrics
 from qbench.support.errors import QbenchError
 from qbench.verdicts.assessing.assessment import Predictions, assess
 from qbench.verdicts.assessing.subgroups import Subgroups
-from qbench.verdicts.assessing.under_shift import ShiftScorer
+from qbench.verdicts.assessing.under_shift import score_shifted
 from qbench.verdicts.losses import ScoredRows
 from qbench.verdicts.options import Metric, Scoring
 from qbench.verdicts.scoring import score
@@ -141,7 +141,7 @@ def test_subgroups_shifts_and_class_shares_are_weighted():
         assert scores["brier"] == pytest.approx(np.average(2 * (Y - P)[own] ** 2, 0, weights[own]))
         assert ("miscalibration_pvalue" in scores) == (found["level"] == "many")
 
-    shifted = ShiftScorer(Y, None, OPTIONS, 0, WEIGHTS).score(PROBA)
+    shifted = score_shifted(Predictions(Y, PROBA, sample_weight=WEIGHTS / WEIGHTS.mean()), OPTIONS)
     assert shifted["brier"] == pytest.approx(BRIER)
     assert shifted["ece"] == pytest.approx(metrics.ece(Y, P, sample_weight=WEIGHTS))
     share = np.average(Y, weights=WEIGHTS)

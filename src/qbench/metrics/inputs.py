@@ -21,22 +21,6 @@ def row_blocks(n_rows: int, numbers_per_row: int) -> list[slice]:
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
-def check_inputs(
-    y_true: ArrayLike, y_proba: ArrayLike, labels: ArrayLike | None = None
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Return each row's column index, shape (n,), and float64 probabilities, shape (n, K)."""
-    proba = check_probabilities(y_proba)
-    y = np.asarray(y_true)
-    if y.ndim == 2 and y.shape[1] == 1:
-        y = y[:, 0]
-    if y.shape != (len(proba),):
-        raise ValueError(
-            f"y_true must hold one label per row of y_proba: got shapes {y.shape} and "
-            f"{np.shape(y_proba)}."
-        )
-    return _column_indices(y, proba.shape[1], labels), proba
-
-
 def check_probabilities(y_proba: ArrayLike) -> NDArray[np.float64]:
     given = np.asarray(y_proba)
     if given.ndim not in (1, 2) or given.size == 0:
@@ -108,7 +92,7 @@ def resampled_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] 
     return codes if codes is not None and codes.max() > 0 else None
 
 
-def _column_indices(y: NDArray, n_classes: int, labels: ArrayLike | None) -> NDArray[np.intp]:
+def column_indices(y: NDArray, n_classes: int, labels: ArrayLike | None) -> NDArray[np.intp]:
     if labels is None and y.dtype.kind in "biuf":
         in_range = y.min() >= 0 and y.max() < n_classes
         if in_range and (y.dtype.kind != "f" or (y == y.round()).all()):

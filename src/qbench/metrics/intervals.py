@@ -1,7 +1,9 @@
 """95% confidence intervals of the main scores."""
 
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -15,7 +17,7 @@ from qbench.metrics.calibration.redraws import BinnedError, redraw
 from qbench.metrics.clusters import critical_value
 from qbench.metrics.comparison import Z
 from qbench.metrics.inputs import row_blocks
-from qbench.metrics.predictions import Seed, checked
+from qbench.metrics.predictions import Predictions, Seed, checked
 from qbench.metrics.proper import row_brier, row_log_loss
 from qbench.metrics.weights import effective_size, normalised, weighted
 
@@ -191,3 +193,14 @@ class Bootstrap:
         margin_up = max(Z * float(np.mean(spreads)), UNSEEN_EVENTS / n_groups)
         low, high = draws[0] - margin_down, draws[0] + margin_up
         return Interval(float(draws[0]), max(float(low), 0.0), min(float(high), 1.0))
+
+
+def shared_bootstrap(rows: Predictions, rng: np.random.Generator) -> Bootstrap:
+    """Drawn once for all models, from a copy of `rng`. Only the last is kept: it may take 80 MB."""
+    return _drawn(pickle.dumps((len(rows.y), rows.groups, N_BOOTSTRAPS, rng, rows.sample_weight)))
+
+
+@lru_cache(maxsize=1)
+def _drawn(arguments: bytes) -> Bootstrap:
+    """Pickled, arrays and generators compare by value."""
+    return Bootstrap(*pickle.loads(arguments))

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qbench.metrics.inputs import check_groups, check_inputs
+from qbench.metrics.inputs import check_groups, check_probabilities, column_indices
 from qbench.metrics.weights import check_weights, normalised, part, weighted_mean
 
 Seed = int | np.random.Generator | None
@@ -66,7 +66,13 @@ def checked(
     groups: ArrayLike | None = None,
 ) -> Predictions:
     """A user's rows, without those whose weight is 0."""
-    y, proba = check_inputs(y_true, y_proba, labels)
+    proba, y = check_probabilities(y_proba), np.asarray(y_true)
+    if y.shape not in ((len(proba),), (len(proba), 1)):
+        raise ValueError(
+            f"y_true must hold one label per row of y_proba: got shapes {y.shape} and "
+            f"{np.shape(y_proba)}."
+        )
+    y = column_indices(y.ravel(), proba.shape[1], labels)
     kept, weights = check_weights(sample_weight, len(y))
     codes = check_groups(groups, len(y), kept)
     return Predictions(y[kept], proba[kept], groups=codes, sample_weight=weights)

@@ -1,7 +1,6 @@
 """All that one model's test predictions show: scores, their uncertainty, and diagrams' numbers."""
 
-import pickle
-from functools import lru_cache, partial
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -21,7 +20,7 @@ from qbench.metrics.clusters import (
     slope_direction,
 )
 from qbench.metrics.comparison import LEVEL
-from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap
+from qbench.metrics.intervals import shared_bootstrap
 from qbench.metrics.predictions import Predictions
 from qbench.metrics.risk import risk_scores
 from qbench.metrics.weights import check_weights, effective_size
@@ -92,7 +91,7 @@ def _assess(rows: Predictions, options: Scoring) -> tuple[Scores, NDArray, dict[
         skce = kernel.of_real_labels(redraws.count_blocks(len(y)), rng)
         pvalues, excess = cluster_test(y, proba, units, weights)
 
-    bootstrap = _shared_bootstrap(pickle.dumps((len(y), rows.groups, N_BOOTSTRAPS, rng, weights)))
+    bootstrap = shared_bootstrap(rows, rng)
     methods = {"mean": bootstrap.mean_interval, "share": bootstrap.share_interval}
     intervals = {}
     for name, metric in options.metrics.items():
@@ -139,15 +138,6 @@ def _exact_tests(
     }
     signed = np.vstack([slope.signed if slope else 0 * gaps[0], gaps])
     return pvalues, signed[:, 0] / np.maximum(signed[:, 1:].std(axis=1), TIE)
-
-
-@lru_cache(maxsize=1)
-def _shared_bootstrap(arguments: bytes) -> Bootstrap:
-    """Draw the resamples once for all models, where there is one repeat. A set takes up to 80 MB.
-
-    Pickled, arrays and generators compare by value.
-    """
-    return Bootstrap(*pickle.loads(arguments))
 
 
 def _direction(scores: dict[str, float], excess: NDArray) -> dict[str, Any]:

@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbench.metrics.calibration.redraws import BinnedError, redraw
-from qbench.metrics.intervals import N_BOOTSTRAPS, Bootstrap, with_ends
+from qbench.metrics.intervals import shared_bootstrap, with_ends
 from qbench.metrics.predictions import Predictions
 from qbench.metrics.proper import row_brier
 from qbench.metrics.risk import auroc, auroc_difference
-from qbench.metrics.weights import normalised
 from qbench.verdicts.options import Scoring
 from qbench.verdicts.shapes import Scores
 
@@ -16,32 +15,19 @@ from qbench.verdicts.shapes import Scores
 FLOOR_DRAWS = 50
 
 
-class ShiftScorer:
+def score_shifted(rows: Predictions, options: Scoring) -> Scores:
     """All models and shifts get the same resamples of these rows."""
-
-    def __init__(
-        self,
-        y: NDArray,
-        groups: NDArray | None,
-        options: Scoring,
-        seed: int,
-        sample_weight: NDArray | None = None,
-    ) -> None:
-        self._y, self._groups, self._options, self._seed = y, groups, options, seed
-        self._weights, rng = normalised(sample_weight), np.random.default_rng(seed)
-        self._bootstrap = Bootstrap(len(y), groups, N_BOOTSTRAPS, rng, self._weights)
-
-    def score(self, proba: NDArray) -> Scores:
-        rows = Predictions(self._y, proba, groups=self._groups, sample_weight=self._weights)
-        error = BinnedError(proba, self._options.n_bins, closed=self._options.ece_closed)
-        redraw([error], rows, FLOOR_DRAWS, np.random.default_rng(self._seed))
-        accuracy = self._bootstrap.share_interval(1.0 * rows.correct)
-        brier, draws = self._bootstrap.mean_interval(row_brier(rows.y, proba)), error.values()
-        return with_ends({"accuracy": accuracy, "brier": brier}) | {
-            "ece": float(draws[0]),
-            "ece_floor": float(draws[1:].mean()),
-            "confidence": rows.mean(proba.max(axis=1)),
-        }
+    bootstrap = shared_bootstrap(rows, rng := np.random.default_rng(rows.seed))
+    error = BinnedError(rows.proba, options.n_bins, closed=options.ece_closed)
+    redraw([error], rows, FLOOR_DRAWS, rng)
+    accuracy = bootstrap.share_interval(1.0 * rows.correct)
+    brier, draws = bootstrap.mean_interval(row_brier(rows.y, rows.proba)), error.values()
+    return with_ends({"accuracy": accuracy, "brier": brier}) | {
+        "ece": float(draws[0]),
+        "ece_floor": float(draws[1:].mean()),
+        "confidence": rows.mean(rows.proba.max(axis=1)),
+        "n_test": len(rows.y),
+    }
 
 
 def score_foreign(is_own: NDArray, proba: NDArray, density: NDArray | None) -> Scores:

@@ -5,6 +5,7 @@ No model and no calibrator learns from such an input.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from qbench.data.images.own import open_new_images
 from qbench.data.images.pixels import Images
 from qbench.data.shifts import made_alike, shift_images, shift_rows
 from qbench.metrics.inputs import resampled_groups
+from qbench.metrics.predictions import Predictions
+from qbench.metrics.weights import normalised
 from qbench.metrics.weights import part as weights_of
 from qbench.study.config.settings import SHIFTS, Shift
 from qbench.study.plan.keys import derive_seed, make_key, step_version
@@ -31,7 +34,7 @@ from qbench.study.training.trainer import Trainer
 from qbench.support import progress
 from qbench.support.errors import describe
 from qbench.support.files import atomic
-from qbench.verdicts.assessing.under_shift import ShiftScorer, score_foreign
+from qbench.verdicts.assessing.under_shift import score_foreign, score_shifted
 from qbench.verdicts.options import RAW
 from qbench.verdicts.scoring import without_nan
 
@@ -207,8 +210,8 @@ class _Job:
         for repeat, own in predictions.groupby("repeat"):
             rows = self._samples[repeat]
             units = resampled_groups(None if groups is None else groups[rows], len(rows))
-            weights = weights_of(self._data.sample_weight, rows)
-            scorer = ShiftScorer(self._data.y[rows], units, self._plan.scoring, self._seed, weights)
+            weights = normalised(weights_of(self._data.sample_weight, rows))
+            same = partial(Predictions, seed=self._seed, groups=units, sample_weight=weights)
             for (model, calibrator), variant in own.groupby(["model", "calibrator"], sort=False):
                 names = {"model": model, "calibrator": calibrator}
                 parts = {
@@ -221,7 +224,8 @@ class _Job:
                     known = None if np.isnan(density).any() else density
                     foreign.append({"model": model} | score_foreign(y != NO_LABEL, proba, known))
                 for (kind, strength), part in parts.items():
-                    scores = scorer.score(Part.whole(part).proba) | {"n_test": len(rows)}
+                    tested = same(self._data.y[rows], Part.whole(part).proba)
+                    scores = score_shifted(tested, self._plan.scoring)
                     shifted.append(names | {"kind": kind, "strength": strength} | scores)
         keys = ["model", "calibrator", "kind", "strength"]
         return _mean_over_repeats(shifted, keys), _mean_over_repeats(foreign, keys[:1])
