@@ -76,9 +76,8 @@ def seeds_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
         Column("mean_rank", "Mean rank", ".1f", spread=True),
     ]
     caption = "What each seed alone would give: the mean ± the standard deviation over the seeds."
-    return Table(
-        caption, columns, [(models[m], row) for m, row in found.get("by_seed", {}).items()]
-    )
+    rows = [(models[name], row) for name, row in found.get("by_seed", {}).items()]
+    return Table(caption, columns, rows)
 
 
 def sizes_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
@@ -127,7 +126,9 @@ def standings_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figur
             model = models[name]
             style.draw_interval(axes, place, style.with_ends(row, key), model.color, marker(model))
         axes.grid(lw=0.3)
-    name_rows(panels[0], [_name(models[name]) for name in ranked])
+    # Published names are long, and differ at their ends.
+    shown = [models[name] for name in ranked]
+    name_rows(panels[0], [label(m) if m.color != GUIDE else m.title for m in shown])
     panels[0].set_xlabel("Mean rank (1 is best)")
     panels[1].axvline(1, color=GUIDE, lw=0.8)
     panels[1].set(xlabel=_ratio_title(yardstick, models), xscale="log")
@@ -135,11 +136,6 @@ def standings_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figur
     panels[1].xaxis.set(major_locator=MaxNLocator(7, steps=[1, 2, 5]), major_formatter="{x:g}")
     panels[1].minorticks_off()
     return figure
-
-
-def _name(model: ModelLook) -> str:
-    """Published names are long, and differ at their ends."""
-    return label(model) if model.color != GUIDE else model.title
 
 
 def cost_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:

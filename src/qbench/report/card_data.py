@@ -51,10 +51,9 @@ class DataTable:
 
     def _is_common(self, rows: NDArray) -> bool:
         groups = self.data.groups
-        are_persons = groups is not None and len(np.unique(groups)) >= MANY_GROUPS
-        return (
-            len(np.unique(groups[rows]) if groups is not None and are_persons else rows) >= FEWEST
-        )
+        if groups is not None and len(np.unique(groups)) >= MANY_GROUPS:
+            return len(np.unique(groups[rows])) >= FEWEST
+        return len(rows) >= FEWEST
 
     def _share(self, rows: NDArray, among: NDArray) -> str:
         return f"{len(rows) / len(among):.0%}" if self._is_common(rows) else TOO_FEW

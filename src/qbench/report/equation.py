@@ -43,14 +43,11 @@ class Equation:
     @property
     def terms(self) -> list[tuple[str, str, list[str]]]:
         """Each line's column, what the line is for, and its number under each heading."""
-        return [
-            (
-                same[0][0],
-                same[0][1],
-                [f"{number:.9g}" for _, _, numbers in same for number in numbers],
-            )
-            for same in zip(*map(self._terms, self.fits), strict=True)
-        ]
+        lines = []
+        for same in zip(*map(self._terms, self.fits), strict=True):
+            names, texts, numbers = zip(*same, strict=True)
+            lines.append((names[0], texts[0], [f"{n:.9g}" for n in np.concatenate(numbers)]))
+        return lines
 
     def _terms(self, fit: Fitted) -> list[tuple[str, str, NDArray]]:
         # The encoder's attributes are a stored format, so they can be relied on.
@@ -84,10 +81,8 @@ class Equation:
     def _levels(self, name: str) -> dict[float, str]:
         """The lines of a category by their codes. The most common level is the reference."""
         columns, two = self.model.spec.description["columns"], self.model.two_levels
-        levels, codes = (
-            columns[name] or [],
-            numbers_of(self.model.rows.X[:, [[*columns].index(name)]]),
-        )
+        levels = columns[name] or []
+        codes = numbers_of(self.model.rows.X[:, [[*columns].index(name)]])
         counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(levels))
         lines: dict[float, str] = {}
         for code in np.argsort(-counts, kind="stable"):
@@ -134,10 +129,9 @@ class Equation:
             yield f"{title}: p becomes {_curve(own, -other, intercepts[k] - intercepts[1 - k])}."
             return
         for label, row, intercept in zip(self.labels, weights, intercepts, strict=True):
-            parts = (
-                f" {_signed(w)} × ln(p of {c})" for w, c in zip(row, self.labels, strict=True) if w
-            )
-            yield f"{title}: {label} gets exp({intercept:.9g}{''.join(parts)})."
+            pairs = zip(row, self.labels, strict=True)
+            parts = "".join(f" {_signed(w)} × ln(p of {c})" for w, c in pairs if w)
+            yield f"{title}: {label} gets exp({intercept:.9g}{parts})."
         yield "Divide these by their sum, which gives each class's new p."
 
     def _calibration(self, fitted: Any) -> Iterator[str]:

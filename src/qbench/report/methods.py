@@ -14,7 +14,7 @@ from qbench.study.results.records import ScoresRecord
 from qbench.study.training.splitters import GIVEN, METHODS
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import COMPARED, RAW
-from qbench.verdicts.wording.words import listing, with_article
+from qbench.verdicts.wording.words import a_score_of, capitalised, listing
 
 ABOUT_GROUPS = re.compile(r"\d (groups|centres)\b|identifier in training\.$")
 RESAMPLED = "takes no sampling weights, so it was fitted on a weighted resample of its rows"
@@ -58,15 +58,18 @@ def notes(plan: Plan, dataset: StudyDataset) -> dict[str, list[str]]:
     """How the models were treated, and where a score needs a caveat, by the page's anchors."""
     found: dict[str, list[str]] = {}
     models_by_note: dict[str, list[str]] = {}
+    # In a tie, the baseline's words must not become the usual ones.
+    baseline_last = sorted(dataset.finished, key=lambda model: model.family == "baseline")
+    usual = statistics.mode(map(describe_search, baseline_last))
     for model in dataset.finished:
-        own = _differences(model, dataset)
+        own = _differences(model, dataset, usual)
         for note in own:
             models_by_note.setdefault(note, []).append(model.title)
-        own = list(dict.fromkeys([describe_search(model), *own]))
-        found[model.anchor] = [f"{note[0].upper()}{note[1:]}." for note in own]
+        all_notes = dict.fromkeys([describe_search(model), *own])
+        found[model.anchor] = [f"{capitalised(note)}." for note in all_notes]
     return found | {
         dataset.anchor: [
-            f"Unless noted below: {_usual_search(dataset)}.",
+            f"Unless noted below: {usual}.",
             *(f"{', '.join(titles)}: {note}." for note, titles in models_by_note.items()),
             *[WEIGHTED] * dataset.evidence.is_weighted,
         ],
@@ -94,7 +97,7 @@ def _describe_choice(evidence: Evidence) -> list[str]:
         return []
     primary, scores = evidence.primary, evidence.choice["scores"]
     shown = dict.fromkeys([primary.name, "brier", "log_loss"])
-    found = [f"{with_article(COMPARED[k])} of {COMPARED[k].number(scores)}" for k in shown]
+    found = [a_score_of(COMPARED[k], scores) for k in shown]
     found.append(f"an accuracy of {scores['accuracy']:.3f}")
     notes = [
         "Each outer fold chose a model and a calibrator on its own training rows. On the test "
@@ -132,13 +135,13 @@ def _describe_centres(dataset: StudyDataset) -> list[str]:
         return []
     events = [found["scores"][name]["n_events"] for name in found["combined"].get("oe_ratio", ())]
     are_small = "oe_ratio" in found["summary"] and statistics.median(events) < FEW_EVENTS
-    return [
+    notes = [
         "Each centre is predicted by the model and calibrator that were chosen, tuned and fitted "
-        "without it. The model that you get is fitted on all centres.",
-        *[f"The net benefit is at a threshold of {found.get('threshold', 0):.3g}."]
-        * ("threshold" in found),
-        *[SMALL_CENTRES] * are_small,
+        "without it. The model that you get is fitted on all centres."
     ]
+    if "threshold" in found:
+        notes.append(f"The net benefit is at a threshold of {found['threshold']:.3g}.")
+    return notes + [SMALL_CENTRES] * are_small
 
 
 def _describe_importance(dataset: StudyDataset) -> list[str]:
@@ -170,28 +173,25 @@ def _calibrator_warnings(dataset: StudyDataset) -> list[str]:
     return [f"{', '.join(titles)}, in some fold: {text}" for text, titles in warned.items()]
 
 
-def _differences(model: CellView, dataset: StudyDataset) -> list[str]:
+def _differences(model: CellView, dataset: StudyDataset, usual_search: str) -> list[str]:
     task, scores = model.result.tasks[0], model.scores
     notes = [f"cut by the time limit ({run.cut})" for run in model.result.runs if run.cut][:1]
     notes += [RESAMPLED] * model.resampled
     most_rows = max(other.scores["n_train"] for other in dataset.finished)
-    limit = task.row_limit()
-    if scores["n_train"] == limit:
+    if scores["n_train"] == (limit := task.row_limit()):
         notes.append(f"trained on a subsample of {limit:,} rows")
     elif not task.recipe.refit and scores["n_train"] < most_rows:
         notes.append(f"not refitted, so trained on {scores['n_train']:,.0f} rows")
-    most_repeats = max(len(other.result.tasks) for other in dataset.finished)
-    if len(model.result.tasks) < most_repeats:
-        notes.append(
-            f"ran {len(model.result.tasks)} of the {most_repeats} repeats, so all tests use no more"
-        )
+    n_repeats, most = len(model.result.tasks), max(len(m.result.tasks) for m in dataset.finished)
+    if n_repeats < most:
+        notes.append(f"ran {n_repeats} of the {most} repeats, so all tests use no more")
     if dataset.calibrators and task.recipe.refit and not model.result.has_inner_fits(0):
         notes.append(
             "has no stored inner fits, so its calibrators are applied to the refit, whose "
             "outputs they never saw. Delete its cell's folder to train it again"
         )
 
-    if describe_search(model) != _usual_search(dataset):
+    if describe_search(model) != usual_search:
         notes.append(describe_search(model))
     notes += _unusual_encoding(model, dataset) + _failed_trials(model)
     if scores["n_floored"]:
@@ -225,38 +225,24 @@ def _failed_trials(model: CellView) -> list[str]:
     ]
 
 
-def _usual_search(dataset: StudyDataset) -> str:
-    return statistics.mode(map(describe_search, sorted(dataset.finished, key=_is_baseline)))
-
-
-def _is_baseline(model: CellView) -> bool:
-    return model.family == "baseline"
-
-
 def describe_search(model: CellView) -> str:
-    search, scores = model.result.tasks[0].search, model.scores
-    if model.result.tasks[0].recipe.is_ensemble:
+    task, scores = model.result.tasks[0], model.scores
+    search, params = task.search, task.recipe.params
+    if task.recipe.is_ensemble:
         return (
             "weights chosen on the other models' inner predictions; its time is that of all their "
             "searches, and of its members' fits"
         )
-    if (recipe := model.result.tasks[0].recipe).is_baseline:
-        how = (
-            "mapped to a probability on the training rows"
-            if recipe.params["mapped"]
-            else "as it is"
-        )
+    if task.recipe.is_baseline:
+        how = "mapped to a probability on the training rows" if params["mapped"] else "as it is"
         return f"the column of that name, {how}"
     if search is None:
-        return (
-            f"{'fixed' if model.result.tasks[0].recipe.params else 'default'} settings, no search"
-        )
+        return f"{'fixed' if params else 'default'} settings, no search"
     sampler = {"tpe": "TPE", "race": "racing"}.get(search.sampler, search.sampler)
     trials = "1 trial" if scores["n_trials"] == 1 else f"{scores['n_trials']:g} trials"
     text = f"{trials} of {sampler} search for the best {search.objective}"
     limit = f", on at most {search.max_rows:,} rows" if search.max_rows else ""
     shares = [own["share"] for own in model.assessed[RAW]["classes"] if own["share"]]
-    is_raised = search.rows_for(shares) != search.max_rows
-    if is_raised and model.result.tasks[0].split.protocol.by_rarest_class:
+    if search.rows_for(shares) != search.max_rows and task.split.protocol.by_rarest_class:
         limit += f", or up to {MOST_GROWTH} times that since a class is rare"
     return text.replace("log_loss", "log-loss") + limit

@@ -73,21 +73,21 @@ class Writer:
         self, drawings: dict[str, Drawing], needs: Mapping[str, str] = {}, n_processes: int = 1
     ) -> None:
         jobs = [(name, drawings.get(name), needs.get(name)) for name in {**drawings, **needs}]
-        for number, paths in enumerate(map_in_forks(self._figure, jobs, n_processes), 1):
-            self.written += paths
-            progress.step(f"Figure {number} of {len(jobs)}")
+        with style.applied(for_pdf="pdf" in self.formats):
+            for number, paths in enumerate(map_in_forks(self._figure, jobs, n_processes), 1):
+                self.written += paths
+                progress.step(f"Figure {number} of {len(jobs)}")
 
     def _figure(self, name: str, draw: Drawing | None, need: str | None) -> list[Path]:
         paths = [self.files[path] for path in figure_files(self.folder, name, self.formats)]
         # A format that is no longer asked for would go on showing the earlier results.
         for suffix in {*contents.FORMATS} - {*self.formats}:
             remove_unchanged(paths[0].with_suffix(f".{suffix}"))
-        with style.applied():
-            if draw and (figure := draw()):
-                style.save(figure, paths)
-                return paths
-            if need:
-                style.save(style.note(f"There is no figure {name}: it needs {need}."), paths)
+        if draw and (figure := draw()):
+            style.save(figure, paths)
+            return paths
+        if need:
+            style.save(style.note(f"There is no figure {name}: it needs {need}."), paths)
         return []
 
     def tables(self, tables: dict[str, Table], needs: Mapping[str, str] = {}) -> None:

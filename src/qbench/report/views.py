@@ -34,9 +34,8 @@ class ModelLook:
     @property
     def entry_title(self) -> str:
         """Without the values of a sweep's variant."""
-        return (
-            self.title.partition(f" ({next(iter(self.swept))} = ")[0] if self.swept else self.title
-        )
+        first = next(iter(self.swept), None)
+        return self.title.partition(f" ({first} = ")[0] if first else self.title
 
     @property
     def is_quantum(self) -> bool:

@@ -54,7 +54,6 @@ def critical_difference(ranking: dict[str, Any], models: Mapping[str, ModelLook]
     axes.spines[:].set_visible(False)
     axes.spines["top"].set_visible(True)
     joined = "A bar joins models that are not significantly different"
-    figure.supxlabel(
-        joined if ranking["can_differ"] else "Too few data sets to test any difference"
-    )
+    untested = "Too few data sets to test any difference"
+    figure.supxlabel(joined if ranking["can_differ"] else untested)
     return figure

@@ -1,16 +1,20 @@
 """The look that all figures share. A model keeps its colour; quantum models are diamonds."""
 
-import math
 import re
 import textwrap
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from fontTools import subset
+from fontTools.ttLib import TTFont
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -46,14 +50,38 @@ OTHER_SCRIPTS = (
 
 
 @contextmanager
-def applied() -> Iterator[None]:
+def applied(for_pdf: bool = False) -> Iterator[None]:
     installed = set(font_manager.get_font_names())
     # "sans-serif" is DejaVu Sans here, and its own font for a browser that lacks that.
     fonts = ["sans-serif", *(name for name in OTHER_SCRIPTS if name in installed)]
+    fonts = [_small_font(), *fonts] if for_pdf else fonts
     with mpl.rc_context({"font.family": fonts}, STYLE), warnings.catch_warnings():
         # A letter that no installed font has is drawn as a box. The page's text has it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
+
+
+@cache
+def _small_font() -> str:
+    """Register the usual letters of DejaVu Sans as a font of their own, and return its name.
+
+    matplotlib trims a font again for each PDF. With all 6,000 letters, a PDF takes 5 times as long.
+    """
+    path = Path(mpl.get_cachedir(), "qbench-sans-2.ttf")
+    if not path.exists():
+        font = TTFont(font_manager.findfont("DejaVu Sans"))
+        options = subset.Options(legacy_kern=True, glyph_names=True, hinting=False)
+        options.drop_tables += ["FFTM", "MATH", "GPOS", "GSUB", "GDEF"]
+        trimmer = subset.Subsetter(options)
+        trimmer.populate(unicodes=[*range(32, 256), *map(ord, f"“”’…–−{MARK}")])
+        trimmer.subset(font)
+        for record in font["name"].names:
+            record.string = record.toUnicode().replace("DejaVu", "qbench")
+        # Several jobs may do this at once.
+        font.save(own := path.with_suffix(f".{uuid.uuid4()}"))
+        own.replace(path)
+    font_manager.fontManager.addfont(path)
+    return "qbench Sans"
 
 
 def marker(model: ModelLook) -> str:
@@ -115,9 +143,10 @@ def single_panel(title: str, lines: list[str], gutter: float = 0.65) -> tuple[Fi
     figure = Figure(figsize=(3.8, 4.3))
     figure.text(0.5, 0.98, shorten(title, 40), ha="center", va="top", size=11)
     figure.text(0.5, 0.93, "\n".join(lines), ha="center", va="top", size=9)
-    with mpl.rc_context({"font.size": 9}):
-        axes = _add_panel(figure, (gutter, 0.47, 3.69 - gutter, 3.14), gutter)
+    axes = _add_panel(figure, (gutter, 0.47, 3.69 - gutter, 3.14), gutter)
     axes.tick_params(labelsize=9)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.label.set_fontsize(9)
     return figure, axes
 
 
@@ -145,13 +174,12 @@ def model_grid(
     with its title and `gutter`. `indent` and `foot` leave room before the grid and below it.
     """
     n_columns = min(MAX_COLUMNS, len(models))
-    positions, position = [], 0
-    for before, model in zip([None, *models], models, strict=False):
-        if before and before.is_quantum != model.is_quantum and len(models) > n_columns:
-            position = math.ceil(position / n_columns) * n_columns
-        positions.append(position)
-        position += 1
-    n_rows = math.ceil(position / n_columns)
+    positions = [0]
+    for before, model in pairwise(models):
+        rest_of_row = n_columns - positions[-1] % n_columns
+        is_new_row = before.is_quantum != model.is_quantum and len(models) > n_columns
+        positions.append(positions[-1] + (rest_of_row if is_new_row else 1))
+    n_rows = positions[-1] // n_columns + 1
     wide, high = np.multiply(size, 1.5 if n_columns < 3 else 1)
     left, bottom = indent + 0.25 * bool(ylabel), foot + 0.22
     width = max(left + wide * n_columns + 0.35, MIN_WIDTH)

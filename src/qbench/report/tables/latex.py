@@ -162,20 +162,16 @@ def _wrap(text: str, limit: float) -> Cell:
 
 
 def _widest(cells: Cells) -> float:
-    return max((_line_width(line) for cell in cells for line in cell), default=0)
+    return max((_width(line) for cell in cells for line in cell), default=0)
 
 
 @cache
-def _line_width(line: str) -> float:
-    return sum(map(_width, line))
-
-
-@cache
-def _width(letter: str) -> float:
-    """Other signs are not in this font, or not at their usual places. They count as wide."""
-    letter = letter.replace(TIE, " ")
-    if not re.fullmatch(r"[A-Za-z0-9 .,:;()\[\]+=]", letter):
-        return EM * (0.8 if letter in f"-–“”_<>{MARK}" else 1.1)
+def _width(text: str) -> float:
+    if len(text) != 1:
+        return sum(map(_width, text.replace(TIE, " ")))
+    # Other signs are not in this font, or not at their usual places. They count as wide.
+    if not re.fullmatch(r"[A-Za-z0-9 .,:;()\[\]+=]", text):
+        return EM * (0.8 if text in f"-–“”_<>{MARK}" else 1.1)
     font = FT2Font(str(Path(mpl.get_data_path(), "fonts/ttf/cmr10.ttf")))
     font.set_size(EM, 72)
-    return font.load_char(ord(letter), LoadFlags.NO_HINTING).linearHoriAdvance / 2**16
+    return font.load_char(ord(text), LoadFlags.NO_HINTING).linearHoriAdvance / 2**16

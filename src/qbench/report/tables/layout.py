@@ -10,12 +10,12 @@ from qbench.report.views import Dataset, ModelLook, ModelView
 from qbench.verdicts.judgement import miscalibration_in
 from qbench.verdicts.options import RAW, Compared, built_in_metrics
 from qbench.verdicts.outputs import MODEL_COST, Row, spread_over_repeats
-from qbench.verdicts.wording.words import SHOWN_AS, amount, direction_in_words, rounded_up
+from qbench.verdicts.wording import words
 
 # Of two classes, the scores of the risk say more.
 FOR_MANY_CLASSES = ("accuracy", "ece")
 STANDINGS = ("against_best", "effect", "miscalibration")
-STANDING_WORDS = SHOWN_AS | {"mixed": direction_in_words({"kind": "mixed"})}
+STANDING_WORDS = words.SHOWN_AS | {"mixed": words.direction_in_words({"kind": "mixed"})}
 
 Rows = Sequence[tuple[ModelLook, Row]]
 
@@ -55,7 +55,7 @@ class Column:
             return STANDING_WORDS.get(value, str(value)) if self.key in STANDINGS else str(value)
         if self.form == "p":
             return "<0.001" if value < 0.001 else f"{value:.3f}"
-        return rounded_up(value) if self.form == "bound" else self._number(value)
+        return words.rounded_up(value) if self.form == "bound" else self._number(value)
 
     def aside(self, row: Row) -> str:
         values = [row.get(key) for key in self.aside_keys]
@@ -65,7 +65,7 @@ class Column:
         return "" if None in values else layout.format(*map(self._number, values))
 
     def _number(self, value: Any) -> str:
-        text = amount(value) if self.form == "amount" else f"{value:{self.form}}"
+        text = words.amount(value) if self.form == "amount" else f"{value:{self.form}}"
         # A value that rounds to zero has no sign.
         return text if text.strip("+-0.") else text.lstrip("+-")
 
@@ -94,7 +94,7 @@ def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str
     shuffled = dataset.importance.columns if dataset.importance else {}
     curve, measure = dataset.learning_curve, {"measure": dataset.evidence.primary.title}
     kinds: dict[str, Rows] = {
-        "risk": [(m, row | _no_slope(dataset, m)) for m, row in used if len(dataset.classes) == 2],
+        "risk": [(model, row) for model, row in used if len(dataset.classes) == 2],
         "decision": [(model, row) for model, row in used if "cost_per_row" in row],
         "threshold": [(m, row) for m, own in used for row in _by_threshold(dataset, m, own)],
         "sets": [(model, row) for model, row in used if "set_coverage" in row],
@@ -117,32 +117,27 @@ def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str
         ],
     }
     compared = kinds["compared"][0][1] if kinds["compared"] else {}
-    words = {
+    blanks = {
         "positive_class": dataset.evidence.event,
         "primary": dataset.evidence.primary,
         "other": dataset.titles.get(compared.get("compared_with", "")),
         "threshold": compared.get("net_benefit_threshold", 0),
     }
-    tables = {
-        name: Table(
-            layout["caption"].format(**words), _columns(name, rows, words), rows, dataset.title
-        )
-        for name, layout in TABLES.items()
-        if (rows := kinds[layout["rows"]] if "rows" in layout else given.get(name))
-    }
+    tables = {}
+    for name, layout in TABLES.items():
+        if rows := kinds[layout["rows"]] if "rows" in layout else given.get(name):
+            caption = layout["caption"].format(**blanks)
+            tables[name] = Table(caption, _columns(name, rows, blanks), rows, dataset.title)
+    laid_out = {key for layout in TABLES.values() for key in layout["columns"]}
     for key, metric in dataset.scoring.metrics.items():
-        if (
-            metric.function
-            and metric.title
-            and not any(key in each["columns"] for each in TABLES.values())
-        ):
+        if metric.function and metric.title and key not in laid_out:
             title = f"{metric.title}, mean over classes" if metric.per_class else metric.title
             heading = f"{title} ({metric.better} is better)"
             tables["scores"].columns.append(Column(key, heading, interval=bool(metric.interval)))
             tables["classes"].columns.extend([Column(key, metric.title)] * metric.per_class)
     for key in dict.fromkeys(k for _, row in raw for k in row if k.startswith(MODEL_COST)):
-        heading = key.removeprefix(MODEL_COST).replace("_", " ")
-        tables["times"].columns.append(Column(key, heading[:1].upper() + heading[1:], "amount"))
+        heading = words.capitalised(key.removeprefix(MODEL_COST).replace("_", " "))
+        tables["times"].columns.append(Column(key, heading, "amount"))
     return {f"{dataset.name}/{name}": table for name, table in tables.items()}
 
 
@@ -155,6 +150,7 @@ def _variant_rows(dataset: Dataset) -> list[tuple[ModelView, Row]]:
             own |= {"against_best": None} if len(dataset.ranked) == 1 else {}
             if name == RAW and len(repeats := model.assessed[RAW]["repeats"]) > 1:
                 own |= spread_over_repeats(repeats) | {"repeats": len(repeats)}
+            own["no_slope"] = model.assessed[name]["diagrams"].get("risk", {}).get("no_slope")
             rows.append((model, model.assessed[name]["scores"] | standing | own))
     return rows
 
@@ -180,19 +176,15 @@ def _by_threshold(dataset: Dataset, model: ModelView, used: Row) -> list[Row]:
     return [dict(row, calibrator=used["calibrator"]) for row in rows]
 
 
-def _no_slope(dataset: Dataset, model: ModelView) -> Row:
-    return {"no_slope": dataset.as_used(model)["diagrams"]["risk"]["no_slope"]}
-
-
 def subgroup_rows(dataset: Dataset, of_periods: bool) -> Rows:
     rows = []
     for subgroup, model in product(dataset.subgroups(of_periods), dataset.ranked):
         if scores := subgroup["scores"].get(model.name):
-            words = {"miscalibration": miscalibration_in(subgroup, model.name)}
-            names = {"column": subgroup["column"], "level": subgroup["level"]}
+            row = {"column": subgroup["column"], "level": subgroup["level"]}
+            row["miscalibration"] = miscalibration_in(subgroup, model.name)
             if len(dataset.classes) == 2:
                 scores = {k: v for k, v in scores.items() if k not in FOR_MANY_CLASSES}
-            rows.append((model, names | scores | words))
+            rows.append((model, scores | row))
     return rows
 
 
@@ -202,15 +194,13 @@ def column(table: str, key: str) -> Column:
     return Column(key, fields.pop("heading", "") or built_in_metrics()[key].title, **fields)
 
 
-def heading_of(score: Compared) -> str:
-    return score.title[0].upper() + score.title[1:]
-
-
 def with_primary(columns: list[Column], primary: Compared) -> list[Column]:
     """Put the primary score before the Brier score, and give the gaps to the best in it."""
     if primary.name == "brier":
         return columns
-    own = Column(primary.column, heading_of(primary), f".{primary.digits}f", interval=True)
+    own = Column(
+        primary.column, words.capitalised(primary.title), f".{primary.digits}f", interval=True
+    )
     gap = f"{own.heading} behind"
     return [own] * any(each.key == "brier" for each in columns) + [
         replace(
@@ -223,13 +213,13 @@ def with_primary(columns: list[Column], primary: Compared) -> list[Column]:
     ]
 
 
-def _columns(table: str, rows: Rows, words: dict[str, Any]) -> list[Column]:
+def _columns(table: str, rows: Rows, blanks: dict[str, Any]) -> list[Column]:
     filled = {key for _, row in rows for key, value in row.items() if value is not None}
     columns = [column(table, key) for key in TABLES[table]["columns"]]
     if TABLES[table].get("by_primary"):
-        columns = with_primary(columns, words["primary"])
+        columns = with_primary(columns, blanks["primary"])
     return [
-        replace(own, heading=own.heading.format(**words))
+        replace(own, heading=own.heading.format(**blanks))
         for own in columns
         if own.key in filled or not own.optional
     ]

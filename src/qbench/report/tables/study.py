@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qbench.report.glossary import ARGUMENTS
-from qbench.report.tables.layout import Column, Rows, Table, heading_of
+from qbench.report.tables.layout import Column, Rows, Table
 from qbench.report.views import CellView, Dataset, ModelLook, StudyDataset
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.plan.planning import Plan
@@ -13,7 +13,7 @@ from qbench.support.files import read_catalog
 from qbench.verdicts.judgement import NOT_TOLD_APART
 from qbench.verdicts.options import COMPARED
 from qbench.verdicts.outputs import Row
-from qbench.verdicts.wording.words import SHOWN_AS
+from qbench.verdicts.wording.words import SHOWN_AS, capitalised
 
 FITTED_MATCH = "match only within a fitted tolerance"
 # A pair of data set and model has the first of these that any of its values has.
@@ -39,9 +39,8 @@ def training_rows(dataset: StudyDataset) -> dict[str, Rows]:
             row = {"member_of": models[name].title, "weight": final_weights.get(member, 0.0)}
             row["fold_weights"] = ", ".join(f"{fold.get(member, 0):.2f}" for fold in folds)
             weights.append((models[member], row))
-    trained = [model for model in dataset.ranked if model.name not in verdict["ensembles"]]
-    trained = [model for model in trained if model.family != "baseline"]
-    settings = [(model, row) for model in trained for row in _settings(model)]
+    untrained = {*verdict["ensembles"], dataset.evidence.baseline}
+    settings = [(m, row) for m in dataset.ranked if m.name not in untrained for row in _settings(m)]
     return {"choice": picks, "weights": weights, "settings": settings}
 
 
@@ -100,7 +99,7 @@ def pairs_table(sweeps: list[dict[str, Any]], models: Mapping[str, ModelLook]) -
             rows.append((models[pair["model"]], pair | words | numbers))
     columns = [
         Column("other", "Against", is_text=True),
-        Column("mean", f"{heading_of(primary)} difference", "+.4f"),
+        Column("mean", f"{capitalised(primary.title)} difference", "+.4f"),
         Column("wins", "Wins", "d"),
         Column("n", "Data sets", "d"),
         Column("adjusted_pvalue", "Adjusted p", "p"),

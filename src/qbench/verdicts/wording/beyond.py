@@ -24,9 +24,9 @@ def new_centre(found: Centres, primary: str = "brier") -> str:
             "There are too few centres to say what to expect at a new one: it takes "
             f"{FEWEST_ESTIMATES} with enough rows of each class. {others}"
         )
-    digits = {key: 4 if key == "net_benefit" else 2 for key in keys}
     ranges = (
-        f"{AT_A_CENTRE[k]} of {_span(summary[k], 'new_low', 'new_high', digits[k])}" for k in keys
+        f"{AT_A_CENTRE[k]} of {_span(summary[k], 'new', 4 if k == 'net_benefit' else 2)}"
+        for k in keys
     )
     counts = sorted({len(found["combined"][key]) for key in keys})
     basis = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
@@ -47,7 +47,7 @@ def more_data(title: str, score: Compared, points: list[Scores]) -> str:
     if "gain_low" not in half:
         return f"The test rows are too few to tell whether more data would help: {step}."
     answer = "was still helping" if half["gain_low"] > 0 else "is not shown to help"
-    gain = f"{_number(half['gain'], 4)} ({_span(half, 'gain_low', 'gain_high', 4)})"
+    gain = f"{_number(half['gain'], 4)} ({_span(half, 'gain', 4)})"
     if 0 < half["gain"] < whole["lead"]:
         # Nearly every model gains something, so the size is what matters.
         gain += f", or {half['gain'] / whole['lead']:.0%} of its lead over the class shares"
@@ -62,11 +62,9 @@ def instability(what: str, differences: Scores) -> str:
     )
 
 
-def _span(scores: Scores, low: str, high: str, digits: int) -> str:
-    return f"{_number(scores[low], digits)} to {_number(scores[high], digits)}"
+def _span(scores: Scores, name: str, digits: int) -> str:
+    return " to ".join(_number(scores[f"{name}_{end}"], digits) for end in ("low", "high"))
 
 
 def _number(value: float, digits: int) -> str:
-    return (
-        "over 100" if value > 100 else f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
-    )
+    return "over 100" if value > 100 else f"{value:z.{digits}f}".replace("-", "−")

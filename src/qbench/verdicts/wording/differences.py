@@ -1,5 +1,7 @@
 """The sentences on the baseline, and on the paired differences in other scores."""
 
+from collections.abc import Sequence
+
 from qbench.metrics.comparison import LEVEL
 from qbench.verdicts.contrasts import CHOICE
 from qbench.verdicts.judgement import Evidence
@@ -9,11 +11,11 @@ from qbench.verdicts.wording.words import (
     MAX_NAMED,
     NO_DIFFERENCE,
     Titles,
+    a_score_of,
     is_or_are,
     listing,
     name_variant,
     score_in_words,
-    with_article,
 )
 
 AGAINST_BASELINE = {"new": "beats", "baseline": "loses to", None: NO_DIFFERENCE}
@@ -49,18 +51,14 @@ def beaten_model(evidence: Evidence, titles: Titles) -> str:
         return ""
     picks = sorted({name_variant(titles[f["model"]], f["calibrator"]) for f in choice["folds"]})
     who = f"each fold's own choice ({listing(picks, MAX_NAMED)})" if picks[1:] else picks[0]
-    score = f"{with_article(evidence.primary)} of {evidence.primary.number(choice['scores'])}"
-    return f" The new model is {who}, and has {score}."
+    return f" The new model is {who}, and has {a_score_of(evidence.primary, choice['scores'])}."
 
 
 def _change(evidence: Evidence, gap: Contrast, with_bounds: bool = True) -> str:
-    primary = evidence.primary
-    text = f"the {primary.noun} changes by {_signed(primary.sign * gap['mean'], primary.digits)}"
     # These bounds belong to the test, and allow for the luck of the folds.
-    if not with_bounds or (low := gap["at_least"]) is None or (high := gap["at_most"]) is None:
-        return text
-    low, high = sorted((primary.sign * low, primary.sign * high))
-    return f"{text} ({_signed(low, primary.digits)} to {_signed(high, primary.digits)})"
+    bounds = (gap["at_least"], gap["at_most"]) if with_bounds else ()
+    primary = evidence.primary
+    return f"the {primary.noun} changes by {_signed(gap, bounds, primary.digits, primary.sign)}"
 
 
 def _by_other_scores(evidence: Evidence, model: str) -> list[Contrast]:
@@ -80,11 +78,7 @@ def other_differences(verdict: Verdict, evidence: Evidence, titles: Titles) -> s
 
     def in_words(gap: Contrast) -> str:
         score = COMPARED[gap["score"]]
-        text = f"{score.noun} {_signed(gap['mean'], score.digits)}"
-        if gap["low"] is not None and gap["high"] is not None:
-            text += (
-                f" ({_signed(gap['low'], score.digits)} to {_signed(gap['high'], score.digits)})"
-            )
+        text = f"{score.noun} {_signed(gap, (gap['low'], gap['high']), score.digits)}"
         return f"{text} at a threshold of {gap['threshold']:.3g}" if "threshold" in gap else text
 
     rests = f"The verdict rests on the {evidence.primary.noun} alone."
@@ -108,5 +102,11 @@ def other_differences(verdict: Verdict, evidence: Evidence, titles: Titles) -> s
     return f"Other scores do show a difference from {best}: {'; '.join(found)}. {rests}"
 
 
-def _signed(value: float, digits: int = 3) -> str:
-    return f"{value:+.{digits if round(abs(value), 4) >= 0.001 else 4}f}".replace("-", "−")
+def _signed(gap: Contrast, bounds: Sequence[float | None], digits: int, sign: float = 1) -> str:
+    """The mean, with its bounds if both are known."""
+    known = sorted(sign * bound for bound in bounds if bound is not None)
+    mean, *ends = (
+        f"{value:+.{digits if round(abs(value), 4) >= 0.001 else 4}f}".replace("-", "−")
+        for value in (sign * gap["mean"], *known)
+    )
+    return f"{mean} ({ends[0]} to {ends[1]})" if len(ends) == 2 else mean

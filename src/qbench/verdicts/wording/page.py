@@ -13,6 +13,7 @@ from qbench.verdicts.shapes import Verdict
 from qbench.verdicts.wording.words import (
     MAX_NAMED,
     Titles,
+    capitalised,
     direction_in_words,
     interval_in_words,
     listing,
@@ -123,9 +124,8 @@ class Claims:
         if expected != own:
             whys = ["the table is without calibrators"] * (self.evidence.chosen()[1] != RAW)
             if n_others := len(picks) - picks.count(self.evidence.chosen()):
-                whys.append(
-                    f"it tests the choice too, and {n_others} of {len(picks)} folds chose another"
-                )
+                others = f"{n_others} of {len(picks)} folds chose another"
+                whys.append(f"it tests the choice too, and {others}")
             why = "; ".join(whys) or "the choice uses only the repeats that all models have"
             parts.append(f"Expect {expected}, not {own}: {why}.")
         return " ".join(parts)
@@ -168,7 +168,7 @@ class Claims:
         for model in models:
             if found := self.verdict["miscalibrated"].get(model):
                 words = "miscalibrated " * (found["kind"] == "mixed") + direction_in_words(found)
-                faults.setdefault(words[0].upper() + words[1:], []).append(self.fault_link(model))
+                faults.setdefault(capitalised(words), []).append(self.fault_link(model))
         yield from (Claim(label, links) for label, links in faults.items())
         if "calibration" in self.verdict["untested"]:
             yield Claim("Calibration", text=self.verdict["sentences"]["calibration"])
@@ -200,9 +200,7 @@ class Claims:
         )
 
     def _at_most_worse(self, models: list[str]) -> str:
-        bounds = [
-            b for model in models if (b := self.verdict["at_most_worse"].get(model)) is not None
-        ]
+        bounds = [b for b in map(self.verdict["at_most_worse"].get, models) if b is not None]
         return f"at most {rounded_up(max(bounds))} worse" if bounds else ""
 
     def _score(self, model: str) -> str:

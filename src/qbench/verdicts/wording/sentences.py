@@ -15,6 +15,7 @@ from qbench.verdicts.wording.words import (
     MAX_NAMED,
     NO_DIFFERENCE,
     Titles,
+    a_score_of,
     amount,
     counted,
     direction_in_words,
@@ -25,9 +26,9 @@ from qbench.verdicts.wording.words import (
     name_variant,
     rounded_up,
     score_in_words,
-    with_article,
 )
 
+TOO_LITTLE_DATA = "The data are too small for firm verdicts"
 MAX_SUBGROUPS_NAMED = 6
 # With fewer rows or groups, even the sign test cannot reach the level.
 FEWEST_TO_DECIDE = 6
@@ -90,7 +91,7 @@ def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     best, tied, worse = verdict["best"], verdict["tied_with_best"], verdict["worse_than_best"]
     primary, scores = evidence.primary, evidence.scores(best)
     if not tied and not worse:
-        return f"{titles[best]} has {with_article(primary)} of {primary.number(scores)}."
+        return f"{titles[best]} has {a_score_of(primary, scores)}."
     alike, score = [best, *_twins(verdict, evidence)], score_in_words(primary, scores)
     verb = "has" if len(alike) == 1 else "share"
     lead = f"{list_titles(alike, titles)} {verb} the best test score ({score})."
@@ -146,9 +147,8 @@ def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
 
 def no_model_is_useful(evidence: Evidence) -> str:
     """For a page or a message without the verdict. The baseline may be useful all the same."""
-    who = "none"
-    if evidence.baseline in evidence.useful:
-        who = f"only the baseline {evidence.baseline}"
+    is_useful = evidence.baseline in evidence.useful
+    who = f"only the baseline {evidence.baseline}" if is_useful else "none"
     return (
         f"the study recommends no {'new ' * bool(evidence.baseline)}model, since {who} is shown to "
         "beat always predicting the class shares."
@@ -164,7 +164,7 @@ def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str
     if not primary.is_of_risk:
         # The bootstrap cannot see errors that are too rare to appear among these rows.
         high = max(high, UNSEEN_EVENTS / evidence.n_effective)
-    score = f"{with_article(primary)} of {primary.number(scores)}"
+    score = a_score_of(primary, scores)
     score += f" ({interval_in_words(primary, low, high)})" * (low < high)
     if not evidence.choice and len(evidence.ranked) == 1:
         return f"On new rows, expect {score}."
@@ -282,16 +282,12 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
     notes = []
     if evidence.n_effective < ENOUGH_ROWS:
         unit = "effective " * evidence.is_weighted + _unit(verdict)
-        notes.append(
-            "The data are too small for firm verdicts: with "
-            f"{counted(evidence.n_effective, unit)}, large faults can go unseen and intervals "
-            "can be too narrow."
-        )
+        why = "large faults can go unseen and intervals can be too narrow"
+        notes.append(f"{TOO_LITTLE_DATA}: with {counted(evidence.n_effective, unit)}, {why}.")
     elif verdict["small_sample"]:
-        notes.append(
-            f"The data are too small for firm verdicts: the best model gets {verdict['n_errors']} "
-            "of the rows wrong, so single rows can change the scores and the tests."
-        )
+        why = "single rows can change the scores and the tests"
+        errors = f"the best model gets {verdict['n_errors']} of the rows wrong"
+        notes.append(f"{TOO_LITTLE_DATA}: {errors}, so {why}.")
     if evidence.scores(verdict["best"])["brier_uncertainty"] == 0:
         notes.append("All test rows are of one class, so they cannot stand for the others.")
     if evidence.cuts:

@@ -3,7 +3,12 @@
 from qbench.verdicts.judgement import NOT_TOLD_APART
 from qbench.verdicts.options import COMPARED, RAW
 from qbench.verdicts.shapes import Scores, Verdict
-from qbench.verdicts.wording.words import SHOWN_AS, direction_in_words, interval_in_words
+from qbench.verdicts.wording.words import (
+    SHOWN_AS,
+    capitalised,
+    direction_in_words,
+    interval_in_words,
+)
 
 RANKS = {"best": "best score", "worse": "worse than the best"} | SHOWN_AS
 
@@ -32,7 +37,7 @@ def verdict_points(model: str, verdict: Verdict, scores: Scores) -> dict[str, st
     rank = standings[RAW]["against_best"]
     primary = COMPARED[verdict.get("primary", "brier")]
     score = f"{primary.number(scores)} ({interval_in_words(primary, *primary.ends(scores))})"
-    points[f"{primary.noun[0].upper()}{primary.noun[1:]}:"] = f"{score}, {ranks.get(rank, rank)}."
+    points[f"{capitalised(primary.noun)}:"] = f"{score}, {ranks.get(rank, rank)}."
     points["Miscalibration:"] = (
         f"{verdict_tags(model, verdict)['miscalibration']} (p = "
         f"{standings[RAW]['miscalibration_pvalue']:.2g}). This is miscalibration_pvalue: "

@@ -53,12 +53,13 @@ def score_in_words(score: Compared, scores: Mapping[str, float]) -> str:
     return f"{score.title} {score.number(scores)}"
 
 
+def a_score_of(score: Compared, scores: Mapping[str, float]) -> str:
+    """Such as "a Brier score of 0.213"."""
+    return f"{'an' if score.name == 'auc' else 'a'} {score.noun} of {score.number(scores)}"
+
+
 def interval_in_words(score: Compared, low: float, high: float) -> str:
     return f"{low:.{score.digits}f} to {high:.{score.digits}f}"
-
-
-def with_article(score: Compared) -> str:
-    return f"{'an' if score.name == 'auc' else 'a'} {score.noun}"
 
 
 def name_variant(title: str, calibrator: str | None) -> str:
