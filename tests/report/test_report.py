@@ -1,4 +1,5 @@
 import html
+import io
 import re
 import shutil
 import subprocess
@@ -18,10 +19,10 @@ from support import prepare_splits, report_jobs, run_jobs, score_jobs, small_pla
 
 from qbench.report import glossary
 from qbench.report.build import figures, gather, report
-from qbench.report.contents import TABLES, is_filled, table_files
-from qbench.report.figures.one_model import class_reliability
+from qbench.report.contents import MODEL_FIGURES, TABLES, is_filled, table_files
+from qbench.report.figures import style
 from qbench.report.figures.ranks import unseparated_runs
-from qbench.report.figures.reliability import reliability
+from qbench.report.figures.reliability import class_reliability, reliability
 from qbench.report.figures.simplex import simplex_cells
 from qbench.report.tables.exports import export
 from qbench.report.tables.layout import Column, Table
@@ -32,6 +33,7 @@ from qbench.study.results.logs import FAILURE_MARK, cell_logs
 from qbench.study.steps.search import search
 from qbench.study.steps.train import train
 from qbench.support.files import read_catalog, read_json
+from qbench.support.own_code import import_object
 from qbench.verdicts import options
 from qbench.verdicts.wording.words import listing
 
@@ -325,6 +327,21 @@ def test_a_models_class_diagram_shows_the_class_that_it_is_biased_on(finished):
     assert drawn == pytest.approx(np.array([means, outcomes]), abs=1e-6)
     expected = f"Mean probability {rows['p_1'].mean():.3f}, share of rows {rows['y'].mean():.3f}"
     assert figure.texts[1].get_text().endswith(expected)
+
+
+def test_a_reused_panel_keeps_nothing_of_the_model_before(finished, monkeypatch):
+    folder, dataset = finished
+    monkeypatch.chdir(folder.parents[1])
+
+    def picture_of_last(draw, models):
+        with style.applied():
+            for model in models:
+                draw(dataset, dataset.model(model)).savefig(file := io.BytesIO(), format="raw")
+        return file.getvalue()
+
+    for entry in MODEL_FIGURES.values():
+        draw = import_object(f"qbench.report.figures.{entry['draw']}")
+        assert picture_of_last(draw, ["qmc", "nb"]) == picture_of_last(draw, ["nb"])
 
 
 def test_simplex_cells_hold_corners_edges_and_every_row():

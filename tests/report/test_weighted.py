@@ -8,12 +8,12 @@ import pytest
 from cohorts import cohort, cohort_plan
 from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import confusion_matrix
-from support import run_jobs
+from support import report_jobs, run_jobs
 
 from qbench.report import methods
 from qbench.report.build import gather
 from qbench.report.card import write_card
-from qbench.report.figures import comparisons, one_model, reliability, risk
+from qbench.report.figures import comparisons, reliability, risk
 from qbench.report.figures.simplex import simplex_cells
 from qbench.report.tables.layout import dataset_tables
 from qbench.study.plan.tasks import IN_PLACE
@@ -53,7 +53,7 @@ def test_the_figures_show_the_population_and_not_the_sample(study):
     assert benefit == pytest.approx(share - (1 - share) * cuts / (1 - cuts), abs=1e-6)
 
     mean = np.average(rows["p_0"], weights=weights)
-    subtitle = one_model.class_reliability(dataset, dataset.finished[0]).texts[1].get_text()
+    subtitle = reliability.class_reliability(dataset, dataset.finished[0]).texts[1].get_text()
     assert subtitle.endswith(f"weighted\nMean probability {mean:.3f}, share of rows {share:.3f}")
 
     predicted = rows["p_1"] > rows["p_0"]
@@ -72,7 +72,7 @@ def test_a_simplex_cell_weighs_its_rows():
 def test_the_page_and_the_card_name_the_column_and_the_resampled_model(study):
     plan, dataset, *_ = study
     assert "weights are from the column “stands for”" in dataset.summary
-    notes = methods.notes(plan, dataset)[dataset.anchor]
+    notes = methods.notes(dataset)[dataset.anchor]
     assert [note.partition(":")[0] for note in notes if "resample" in note] == ["kNN"]
     for model in ("lr", "knn"):
         card = write_card(plan, "cohort", model, "none", without_rows=False)
@@ -88,4 +88,5 @@ def test_the_table_of_sets_has_the_measured_coverage_and_no_guarantee_after_a_ti
         for column in table.columns:
             assert row[column.key] == pytest.approx(metrics.loc[model.name, column.key])
     assert len(table.columns) == 6
-    assert "does not hold here" in methods.notes(plan, dataset)[f"{dataset.anchor}/sets"][0]
+    report_jobs(plan)
+    assert "does not hold here" in (plan.folder / "report.html").read_text()

@@ -1,7 +1,6 @@
 """Leaving out one centre at a time, and the learning curve."""
 
 from itertools import cycle
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from support import report_jobs, run_jobs
 from qbench.data.dataset import Dataset
 from qbench.metrics.regression.random_effects import random_effects
 from qbench.report.card import write_card
-from qbench.report.methods import SMALL_CENTRES, _describe_centres
+from qbench.report.methods import are_small
 from qbench.saved.finalize import finalize
 from qbench.study.plan.tasks import IN_PLACE
 from qbench.study.steps import evaluate
@@ -113,16 +112,12 @@ def test_a_centre_without_events_counts_against_the_model_and_a_tiny_one_not_at_
 
 
 def test_a_primary_net_benefit_has_its_range_and_small_centres_a_note():
-    def is_noted(found):
-        dataset = SimpleNamespace(evidence=SimpleNamespace(centres=found))
-        return SMALL_CENTRES in _describe_centres(dataset)
-
     found = scored([600] * 4, [0] * 4)
     high = found["summary"]["net_benefit"]["new_high"]
     assert f"to {high:.4f} (95%" in new_centre(found, "net_benefit")
     assert "net benefit" not in new_centre(found)
-    assert not is_noted(found)
-    assert is_noted(scored([40] * 6, [0] * 6))
+    assert not are_small(found)
+    assert are_small(scored([40] * 6, [0] * 6))
 
 
 def test_copies_in_a_group_add_no_precision_and_weights_undo_a_sample_of_controls():

@@ -9,11 +9,10 @@ from rates import N_SIMULATIONS, assert_at_most
 from scipy import stats
 from scipy.special import expit, logit
 from sklearn.metrics import log_loss, roc_auc_score
-from support import run_jobs, score_jobs
+from support import report_jobs, run_jobs, score_jobs
 
 import qbench
 from qbench.report.build import gather
-from qbench.report.methods import notes
 from qbench.report.tables.layout import dataset_tables
 from qbench.report.thresholds import threshold_tool
 from qbench.study.plan.tasks import IN_PLACE
@@ -169,7 +168,8 @@ def test_a_baseline_that_wins_only_with_its_calibrator_is_recommended_with_it():
     tool = threshold_tool(dataset, tables["cohort/thresholds"])
     assert tool["models"][0]["title"] == "old score with the platt calibrator"
     assert {model.name for model, _ in tables["cohort/importance"].rows} == {"lr"}
-    assert "uses the baseline" in notes(plan, dataset)["data-cohort/choice"][1]
+    report_jobs(plan)
+    assert "uses the baseline" in (plan.folder / "report.html").read_text()
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 """The tables and figures that place a study's models among a yardstick's known scores."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,13 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from qbench.report.figures import style
-from qbench.report.figures.style import BAND, GUIDE, label, marker, name_rows, new_figure
-from qbench.report.tables.layout import Column, Table
+from qbench.report.figures.style import BAND, GUIDE, label, marker, new_figure
+from qbench.report.tables.layout import Column, Table, lay_out
 from qbench.report.views import ModelLook
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.suite.against import NEW
 from qbench.suite.yardsticks import Yardstick
 from qbench.support.files import read_catalog
+from qbench.verdicts.outputs import Row
 from qbench.verdicts.wording.words import capitalised
 
 LOOK = ("title", "color", "family", "description", "variant_of", "swept")
@@ -42,93 +43,57 @@ def _tables(yardstick: Yardstick, found: Found) -> str:
     return f"{len(found['datasets'])} {yardstick.tables} tables"
 
 
-def standings_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
-    rows = {name: dict(row) for name, row in found["standings"].items()}
-    columns = [
-        Column("place", "Place", ".0f", interval=True),
-        Column("mean_rank", "Mean rank", ".1f", interval=True),
-        Column(f"{yardstick.score}_ratio", _ratio_title(yardstick, models), interval=True),
-        Column("excess_ece", "ECE above floor", ".4f"),
-        Column("excess_ece_scaled", "After temperature scaling", ".4f"),
-        Column("cpu_seconds", "Search and fit, s", ",.3f", in_latex=False),
-        Column("predict_cpu_seconds", "Predicting, s", ",.3f", in_latex=False),
-    ]
+def tables(yardstick: Yardstick, found: Found, models: Looks) -> dict[str, Table]:
+    """By the ends of their names, which contents.py lists too."""
+    standings = {name: dict(row) for name, row in found["standings"].items()}
+    joined: dict[str, dict[str, Column]] = {"": {}, "_by_size": {}}
     for model, against in found["duels"].items():
         name, title = model.removeprefix(NEW), models[model].title
-        columns.append(Column(f"{name}_win_rate", f"{title} wins on", ".0%"))
-        columns.append(Column(f"{name}_outcome", f"{title} is", is_text=True))
+        wins = Column(f"{name}_win_rate", f"{title} wins on", ".0%")
+        outcome = Column(f"{name}_outcome", f"{title} is", is_text=True)
+        joined[""] |= {wins.key: wins, outcome.key: outcome}
         for rival, duel in against.items():
-            rows[rival] |= {f"{name}_{key}": value for key, value in duel.items()}
-    caption = (
-        f"Means over {_tables(yardstick, found)}, with [95% intervals]. A model wins on a table if "
-        f"its {yardstick.score_title} is lower. Better and worse are significant at 5%."
-    )
-    if any(models[name].swept for name in rows):
-        caption += " A sweep's variant is ranked without the others, so a place can occur twice."
-    return Table(caption, columns, [(models[name], row) for name, row in rows.items()])
-
-
-def seeds_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
-    columns = [
-        Column("n_seeds", "Seeds", "d"),
-        Column("mean_score", f"Mean {yardstick.score_title}", ".4f", spread=True),
-        Column("ratio", _ratio_title(yardstick, models), spread=True),
-        Column("mean_rank", "Mean rank", ".1f", spread=True),
-    ]
-    caption = "What each seed alone would give: the mean ± the standard deviation over the seeds."
-    rows = [(models[name], row) for name, row in found.get("by_seed", {}).items()]
-    return Table(caption, columns, rows)
-
-
-def sizes_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
-    columns = {"rival": Column("rival", "Divided by", is_name=True)}
+            standings[rival] |= {f"{name}_{key}": value for key, value in duel.items()}
+    sizes: dict[tuple[str, str], Row] = {}
     for each in found["by_size"]:
         key = each["size"].replace(",", "").replace(" ", "_")
         heading = f"{each['size'].capitalize()} ({each['n_tables']})"
-        columns[key] = Column(key, heading, interval=True)
-        row = rows.setdefault((each["model"], each["rival"]), {})
+        joined["_by_size"][key] = Column(key, heading, interval=True)
+        row = sizes.setdefault((each["model"], each["rival"]), {})
         row |= {key + end: each[f"ratio{end}"] for end in ("", "_low", "_high")}
         row["rival"] = f"÷ {models[each['rival']].title}"
-    caption = (
-        f"The {yardstick.score_title} as a ratio to another model's, by the size of the table: "
-        "geometric means with [95% intervals], and the (number of tables). Below 1 is better. "
-        "A model that lacks a score on one of the tables has no ratio."
-    )
-    ordered = [(models[m], row) for m in found["duels"] for k, row in rows.items() if k[0] == m]
-    return Table(caption, list(columns.values()), ordered)
 
-
-def details_table(yardstick: Yardstick, found: Found, models: Looks) -> Table:
-    columns = [
-        Column("dataset", "Table", is_name=True),
-        *[Column("error", "Error", ".4f")] * (yardstick.score == "error"),
-        Column("ratio", _ratio_title(yardstick, models)),
-        Column("brier", "Brier", spread=True),
-        Column("log_loss", "Log-loss", spread=True),
-        Column("ece", "ECE", floor=True),
-        Column("miscalibration", "Miscalibration", is_text=True),
-    ]
-    caption = "This study's models on each table, uncalibrated, with the ECE's (noise floor)."
-    caption += " After ± is the standard deviation over the seeds." * bool(found.get("by_seed"))
-    return Table(caption, columns, [(models[row["model"]], row) for row in found["by_table"]])
+    seeds = found.get("by_seed", {})
+    rows: dict[str, Iterable[tuple[str, Row]]] = {
+        "": standings.items(),
+        "_by_size": [(m, row) for m in found["duels"] for k, row in sizes.items() if k[0] == m],
+        "_by_table": [(row["model"], row) for row in found["by_table"]],
+        "_by_seed": seeds.items(),
+    }
+    blanks = {"key": yardstick.score, "score": yardstick.score_title}
+    blanks |= {"ratio": _ratio_title(yardstick, models), "tables": _tables(yardstick, found)}
+    blanks["spread"] = " After ± is the standard deviation over the seeds." * bool(seeds)
+    made = {}
+    for end, own in rows.items():
+        made[end] = lay_out(f"against{end}", [(models[m], row) for m, row in own], **blanks)
+        made[end].columns.extend(joined.get(end, {}).values())
+    return made
 
 
 def standings_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:
     ranked, ratio = found["standings"], f"{yardstick.score}_ratio"
     title = f"By {yardstick.score_title} on {_tables(yardstick, found)}, with 95% intervals"
-    figure = new_figure(title, 7.6, 0.17 * len(ranked) + 1.3)
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, key in zip(panels, ("mean_rank", ratio), strict=True):
-        for place, (name, row) in enumerate(ranked.items()):
-            if name.startswith(NEW):
-                axes.axhspan(place - 0.5, place + 0.5, color=BAND, lw=0, zorder=0)
-            model = models[name]
-            style.draw_interval(axes, place, style.with_ends(row, key), model.color, marker(model))
-        axes.grid(lw=0.3)
-    # Published names are long, and differ at their ends.
     shown = [models[name] for name in ranked]
-    name_rows(panels[0], [label(m) if m.color != GUIDE else m.title for m in shown])
+    # Published names are long, and differ at their ends.
+    names = [label(model) if model.color != GUIDE else model.title for model in shown]
+    figure, panels = style.rows_figure(title, names, 7.6, 0.17 * len(ranked) + 1.3, n_panels=2)
+    for axes, key in zip(panels, ("mean_rank", ratio), strict=True):
+        for place, (model, row) in enumerate(zip(shown, ranked.values(), strict=True)):
+            if model.name.startswith(NEW):
+                axes.axhspan(place - 0.5, place + 0.5, color=BAND, lw=0, zorder=0)
+            numbers = style.with_ends(row, key)
+            style.draw_interval(axes, place, numbers, False, **style.look_of(model))
+        axes.grid(lw=0.3)
     panels[0].set_xlabel("Mean rank (1 is best)")
     panels[1].axvline(1, color=GUIDE, lw=0.8)
     panels[1].set(xlabel=_ratio_title(yardstick, models), xscale="log")
@@ -171,9 +136,3 @@ def cost_figure(yardstick: Yardstick, found: Found, models: Looks) -> Figure:
     axes.minorticks_off()
     axes.grid(lw=0.3)
     return figure
-
-
-# By the ends of their names, which contents.py lists too.
-FIGURES = {"": standings_figure, "_cost": cost_figure}
-TABLES = {"": standings_table, "_by_size": sizes_table, "_by_table": details_table}
-TABLES["_by_seed"] = seeds_table

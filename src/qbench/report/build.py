@@ -79,8 +79,9 @@ def report(plan: Plan, files: JobFiles, formats: Sequence[str] = ()) -> None:
     if against and yardstick and (found := against["groups"].get(yardstick.group)):
         given = yardstick, found, placing.looks(models, found["titles"])
         stem = f"against_{yardstick.group}"
-        drawings |= {stem + end: partial(draw, *given) for end, draw in placing.FIGURES.items()}
-        tables |= {stem + end: fill(*given) for end, fill in placing.TABLES.items()}
+        drawings[stem] = partial(placing.standings_figure, *given)
+        drawings[f"{stem}_cost"] = partial(placing.cost_figure, *given)
+        tables |= {stem + end: table for end, table in placing.tables(*given).items()}
     if sweeps := list(verdicts.get("sweeps", {}).values()):
         tables["sweep_pairs"] = study.pairs_table(sweeps, models)
         tables["sweep_ranks"] = study.variants_table(sweeps, models)
@@ -95,14 +96,15 @@ def report(plan: Plan, files: JobFiles, formats: Sequence[str] = ()) -> None:
     drawn, notes = [], dict[str, list[str]]()
     for dataset in judged:
         tables |= dataset_tables(dataset, study.training_rows(dataset))
-        notes |= methods.notes(plan, dataset)
+        notes |= methods.notes(dataset)
         record = contents.figures_record(plan.folder, dataset.name)
         names = records.Record.read(files[record]).files
         drawn += [files[record.parent / name] for name in names if name.endswith(".svg")]
     context = {"plan": plan, "across": across, "versions": aggregated.versions, "notes": notes}
     context |= {"against": against, "yardstick": yardstick, "methods": methods}
-    writer.page("study.html", datasets, tables, drawn, **context)
-    _remove_leftovers(plan, files[plan.record("report")].parent)
+    folder = files[plan.record("report")].parent
+    writer.page("study.html", datasets, tables, drawn, folder=folder, **context)
+    _remove_leftovers(plan, folder)
     records.Record(key=plan.keys["report"]).write(files[plan.record("report")], writer.written)
 
 

@@ -10,7 +10,9 @@ from qbench.suite.yardsticks import YARDSTICKS
 from qbench.support.files import read_catalog
 
 CATALOG = Path(__file__).with_name("contents.yaml")
-SECTIONS, FIGURES_FIRST, FIGURES, MODEL_FIGURES, TABLES = read_catalog(CATALOG).values()
+SECTIONS, FIGURES_FIRST, FIGURES, MODEL_FIGURES, TABLES, STUDY_TABLES = read_catalog(
+    CATALOG
+).values()
 # What follows the name of a yardstick's tables in a file's name.
 AGAINST_FIGURES, AGAINST_TABLES = ("", "_cost"), ("", "_by_size", "_by_table", "_by_seed")
 NO_TABLE = "There is no table"

@@ -23,7 +23,7 @@ figures_first: [risk, decisions, subgroups, periods, centres, importance, more_d
 figures:
   leaderboard: {draw: comparisons.leaderboard} # the page has it as a table, with links
   intervals:
-    draw: recalibration.scores_before_and_after
+    draw: comparisons.intervals
     section: scores
     caption: >-
       An ECE near its noise floor is what chance alone gives. Models are compared on the same rows,
@@ -69,7 +69,7 @@ figures:
       A calibrated model has short arrows. Arrows that point inwards mean overconfidence. Faint ones
       rest on few rows.
   recalibrated:
-    draw: recalibration.reliability_before_and_after
+    draw: reliability.recalibrated
     needs: a calibrator
     section: recalibration
     caption: &recalibrated >-
@@ -101,7 +101,7 @@ figures:
       worse model.
   periods: {draw: breakdown.periods, needs: --time, section: periods, caption: *subgroups}
   centres:
-    draw: beyond.centres
+    draw: breakdown.centres
     needs: --centres
     section: centres
     caption: >-
@@ -110,7 +110,7 @@ figures:
       the random-effects mean with its interval. The bar is the range that holds the true score of
       about 19 in 20 new centres.
   learning_curve:
-    draw: beyond.learning_curve
+    draw: breakdown.learning_curve
     needs: --learning-curve
     section: more_data
     caption: >-
@@ -166,17 +166,17 @@ figures:
 
 # Each finished model has these in its own view. `draw` also gets the model.
 model_figures:
-  reliability: {draw: one_model.reliability, section: calibration, caption: *reliability}
+  reliability: {draw: reliability.model_reliability, section: calibration, caption: *reliability}
   classes:
-    draw: one_model.class_reliability
+    draw: reliability.class_reliability
     section: calibration
     caption: >-
       One class against the rest: the class that the model is biased on, or else has the largest
       error on. Below the dashed line it gets too much probability, above it too little. The cross
       is the mean of all rows, so it shows a bias.
   risk: {draw: risk.model_risk, section: calibration, caption: *risk}
-  recalibrated: {draw: one_model.recalibrated, section: calibration, caption: *recalibrated}
-  search: {draw: one_model.search, section: training, caption: *search}
+  recalibrated: {draw: reliability.model_recalibrated, section: calibration, caption: *recalibrated}
+  search: {draw: histories.model_search, section: training, caption: *search}
 
 # The columns have the fields of `Column` in tables/layout.py. Most are named as in metrics.csv.
 # With `by_primary`, a primary score other than the Brier score comes first.
@@ -538,3 +538,77 @@ tables:
       meaning: {heading: Meaning, is_text: true, optional: true}
       range: {heading: Searched range, is_text: true}
       chosen: {heading: Value in each outer fold, is_text: true}
+
+# The tables of the whole study, which tables/study.py and against.py fill. `if_swept` joins the
+# caption if a row is a sweep's variant.
+study_tables:
+  ranks: # each data set joins it
+    caption: Mean rank, and the {primary.noun} on each data set.
+    if_swept: Of a sweep, only the first variant is ranked.
+    columns: &ranks
+      mean_rank: {heading: Mean rank, form: .2f}
+  sweep_ranks:
+    caption: Each variant's mean rank in the study, without the other variants of its sweep.
+    columns: *ranks
+  sweep_pairs:
+    caption: >-
+      The variants of each sweep in pairs: the model's {primary.noun} minus the other's, as a mean
+      over the data sets. One data set is tested on its rows. Several get Wilcoxon's test, with
+      Holm's correction.
+    columns:
+      other: {heading: Against, is_text: true}
+      mean: {heading: "{score} difference", form: +.4f}
+      wins: {heading: Wins, form: d}
+      n: {heading: Data sets, form: d}
+      adjusted_pvalue: {heading: Adjusted p, form: p}
+      outcome: {heading: The model is, is_text: true}
+  reference:
+    caption: "Pairs of data set and model: {counts}. A pair matches if all its judged values do."
+    columns:
+      dataset: {heading: Data set, is_name: true}
+      metric: {heading: Score, is_name: true}
+      verdict: {heading: Verdict, is_text: true}
+      value: {heading: Reference}
+      ours: {heading: Ours}
+      difference: {heading: Difference, form: +.4f}
+      tolerance: {heading: Tolerance, form: g}
+      noise_floor: {heading: Noise floor}
+      printed: {heading: As printed}
+      note: {heading: Note, is_text: true}
+  against: # each new model's duels join it
+    caption: >-
+      Means over {tables}, with [95% intervals]. A model wins on a table if its {score} is lower.
+      Better and worse are significant at 5%.
+    if_swept: A sweep's variant is ranked without the others, so a place can occur twice.
+    columns:
+      place: {heading: Place, form: .0f, interval: true}
+      mean_rank: {heading: Mean rank, form: .1f, interval: true}
+      "{key}_ratio": {heading: "{ratio}", interval: true}
+      excess_ece: {heading: ECE above floor, form: .4f}
+      excess_ece_scaled: {heading: After temperature scaling, form: .4f}
+      cpu_seconds: {heading: "Search and fit, s", form: ",.3f", in_latex: false}
+      predict_cpu_seconds: {heading: "Predicting, s", form: ",.3f", in_latex: false}
+  against_by_size: # each size joins it
+    caption: >-
+      The {score} as a ratio to another model's, by the size of the table: geometric means with
+      [95% intervals], and the (number of tables). Below 1 is better. A model that lacks a score on
+      one of the tables has no ratio.
+    columns:
+      rival: {heading: Divided by, is_name: true}
+  against_by_table:
+    caption: This study's models on each table, uncalibrated, with the ECE's (noise floor).{spread}
+    columns:
+      dataset: {heading: Table, is_name: true}
+      error: {heading: Error, form: .4f, optional: true}
+      ratio: {heading: "{ratio}"}
+      brier: {heading: Brier, spread: true}
+      log_loss: {spread: true}
+      ece: {floor: true}
+      miscalibration: *miscalibration
+  against_by_seed:
+    caption: "What each seed alone would give: the mean ± the standard deviation over the seeds."
+    columns:
+      n_seeds: {heading: Seeds, form: d}
+      mean_score: {heading: "Mean {score}", form: .4f, spread: true}
+      ratio: {heading: "{ratio}", spread: true}
+      mean_rank: {heading: Mean rank, form: .1f, spread: true}

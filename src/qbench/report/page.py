@@ -2,9 +2,9 @@
 
 import base64
 import gzip
+import inspect
 import json
 import re
-import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -27,7 +27,8 @@ from qbench.support import progress
 from qbench.support.files import remove_unchanged, write_text
 from qbench.support.forks import map_in_forks
 from qbench.support.own_code import import_object
-from qbench.verdicts.wording.words import listing
+from qbench.verdicts.options import COMPARED
+from qbench.verdicts.wording import beyond, words
 
 # At this width a figure's text is about as large as the page's.
 PIXELS_PER_POINT = 110 / 72
@@ -49,9 +50,8 @@ def dataset_drawings(dataset: Dataset, with_training: bool) -> dict[str, Drawing
         own = drawings(model.place, MODEL_FIGURES, dataset, model)
         if model not in dataset.side_by_side:
             # One of very many variants gets only the figures that its verdict rests on.
-            claims = dataset.claims.of_model(model.name, None)
-            linked = {link.anchor for claim in claims for link in claim.links}
-            own = {name: draw for name, draw in own.items() if f"figure-{name}" in linked}
+            shown = dataset.claims.figures(model.name)
+            own = {name: draw for name, draw in own.items() if Path(name).name in shown}
         found |= own
     return found
 
@@ -130,35 +130,31 @@ class Writer:
             for file in (*self.written, *other_figures)
             if file.suffix == ".svg"
         }
-        environment = templates(autoescape=True)
-        environment.filters |= {"message": _message, "pack": lambda text: _pack(text.encode())}
-        environment.filters |= {"listing": listing, "first_sentence": _first_sentence}
-        context |= {"datasets": datasets, "tables": tables, "images": images, "contents": contents}
+        context |= {"datasets": datasets, "tables": tables, "images": images}
         context |= {"primary": scoring.ranked_by, "explain": partial(glossary.explain, scoring)}
-        context |= {
-            "threshold_tool": threshold_tool,
-            "formats": self.formats,
-            "folder": path.parent,
-        }
-        write_text(path, environment.get_template(template).render(context))
+        text = render(template, {"autoescape": True}, formats=self.formats, **context)
+        write_text(path, text)
         self.written.append(path)
 
 
-def templates(**options: Any) -> jinja2.Environment:
+def render(template: str, options: dict[str, Any], **context: Any) -> str:
+    """`options` are Jinja's. The functions of `words` are filters."""
     loader, strict = jinja2.PackageLoader("qbench.report"), jinja2.StrictUndefined
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=loader, undefined=strict, trim_blocks=True, lstrip_blocks=True, **options
     )
+    environment.add_extension("jinja2.ext.do")
+    environment.filters |= dict(inspect.getmembers(words, inspect.isfunction))
+    environment.filters |= {"message": _message, "pack": _pack, "quoted": "“{}”".format}
+    environment.globals |= {"contents": contents, "glossary": glossary, "beyond": beyond}
+    environment.globals |= {"compared": COMPARED, "max_named": words.MAX_NAMED}
+    return environment.get_template(template).render(context, threshold_tool=threshold_tool)
 
 
 def _message(text: str) -> Markup:
     """Show a message for the terminal on the page: `code` as code, and a study's files as links."""
     marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
     return Markup(STUDY_FILE.sub(r'<a class="file" href="\1">\1</a>', marked))
-
-
-def _first_sentence(text: str) -> str:
-    return textwrap.shorten(re.split(r"(?<=\.) (?=[A-Z`])", text)[0], 160, placeholder="…")
 
 
 def _embed(svg: Path) -> dict[str, str | int]:

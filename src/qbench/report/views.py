@@ -7,12 +7,12 @@ from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
 
+from qbench.study.plan.tasks import CellTask
 from qbench.study.results.cells import CellResult
 from qbench.study.results.records import ImportanceRecord, LearningCurveRecord, ShiftRecord
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import RAW, Scoring
 from qbench.verdicts.shapes import Assessment, Subgroup, Verdict
-from qbench.verdicts.wording import beyond
 from qbench.verdicts.wording.page import Claims
 
 # It stands before a density-matrix model's title.
@@ -63,6 +63,9 @@ class ModelView(ModelLook):
     def diagrams(self) -> dict[str, Any]:
         return self.assessed[RAW]["diagrams"]
 
+    def first_scores(self, calibrator: str = RAW) -> dict[str, float]:
+        return self.assessed[calibrator]["repeats"][0]
+
     @property
     def anchor(self) -> str:
         return f"data-{self.place}"
@@ -85,9 +88,18 @@ class CellView(ModelView):
     resampled: bool
 
     @property
+    def task(self) -> CellTask:
+        return self.result.tasks[0]
+
+    @property
+    def subsample(self) -> int | None:
+        """Its number of training rows, if a limit cut them."""
+        return limit if self.scores["n_train"] == (limit := self.task.row_limit()) else None
+
+    @property
     def has_trials(self) -> bool:
         """A time limit can leave a search without one."""
-        return bool(self.result.tasks[0].search) and self.result.trials(0)["value"].notna().any()
+        return bool(self.task.search) and self.result.trials(0)["value"].notna().any()
 
 
 M = TypeVar("M", bound=ModelView, covariant=True)
@@ -135,10 +147,12 @@ class DatasetView(Heading[M]):
     def titles(self) -> dict[str, str]:
         return {model.name: model.title for model in self.models}
 
+    def model(self, name: str) -> M:
+        return next(each for each in self.models if each.name == name)
+
     @cached_property
     def claims(self) -> Claims:
-        places = {model.name: model.place for model in self.models}
-        return Claims(self.verdict, self.evidence, self.titles, self.name, places)
+        return Claims(self.verdict, self.evidence, self.titles)
 
     @cached_property
     def featured(self) -> list[M]:
@@ -152,24 +166,16 @@ class DatasetView(Heading[M]):
     def new_model(self) -> M:
         """What the inner predictions choose, even if the baseline beats it."""
         assert self.evidence.choice
-        return next(each for each in self.finished if each.name == self.evidence.choice["model"])
+        return self.model(self.evidence.choice["model"])
 
     @cached_property
     def left_out_model(self) -> M:
         """What predicted the centres. The folds need not all have made the final choice."""
         choice, name = self.evidence.handed_over, self.evidence.chosen()[0]
-        model = next(each for each in self.finished if each.name == name)
         is_same = choice is None or all(fold["model"] == name for fold in choice["folds"])
-        return model if is_same else replace(model, title="Each fold's choice")
-
-    @property
-    def more_data(self) -> list[str]:
-        """What the learning curve says, if there is one."""
-        if (found := self.learning_curve) is None:
-            return []
-        what = "risk" if self.evidence.event else "probability of the predicted class"
-        answer = beyond.more_data(self.titles[found.model], self.evidence.primary, found.points)
-        return [answer, beyond.instability(what, found.differences)]
+        return (
+            self.model(name) if is_same else replace(self.model(name), title="Each fold's choice")
+        )
 
     @cached_property
     def side_by_side(self) -> list[M]:

@@ -11,8 +11,7 @@ from qbench.verdicts.across import compare_sweeps, rank_across
 from qbench.verdicts.judgement import NOT_SHOWN, Evidence, Models, judge
 from qbench.verdicts.options import Scoring, rivals_of
 from qbench.verdicts.shapes import Scores, Verdict
-from qbench.verdicts.wording.ranking import describe_ranking
-from qbench.verdicts.wording.sentences import describe
+from qbench.verdicts.wording.sentences import describe, describe_ranking
 
 FORMAT = 1
 NOUNS = {"table": "tables", "images": "image sets"}

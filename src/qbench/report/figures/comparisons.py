@@ -1,6 +1,7 @@
 """Figures that set the models' scores side by side."""
 
 from collections.abc import Sequence
+from itertools import product
 from operator import itemgetter
 
 import numpy as np
@@ -15,11 +16,13 @@ from matplotlib.typing import ColorType
 from scipy.stats import rankdata
 
 from qbench.report.figures import style
-from qbench.report.figures.style import label, marker, name_rows, new_figure, shorten
+from qbench.report.figures.reliability import calibrator_legend, calibrator_looks
+from qbench.report.figures.style import label, marker, rows_figure, shorten
 from qbench.report.views import Dataset, Heading, ModelView, StudyDataset
 
 MAX_CLASSES_WITH_COUNTS = 12
 MAX_CLASSES_WITH_NAMES = 30
+FLOOR: style.Look = {"color": style.GUIDE, "marker": "|", "ls": "", "ms": 6, "mew": 1.5}
 RANK_COLORS = LinearSegmentedColormap.from_list("rank", ["#4a5568", "#c3c9d4", "#f7f8fa"])
 
 
@@ -27,15 +30,36 @@ def leaderboard(dataset: Dataset) -> Figure:
     models, worse = dataset.ranked, dataset.verdict["worse_than_best"]
     primary = dataset.scoring.ranked_by
     title = f"{dataset.title}: {primary.noun}s with 95% intervals"
-    figure = new_figure(title, 4.8, 0.21 * len(models) + 1.1)
-    axes = figure.add_subplot()
+    figure, (axes,) = rows_figure(title, [*map(label, models)], 4.8, 0.21 * len(models) + 1.1)
     for row, model in enumerate(models):
         is_worse, numbers = model.name in worse, style.with_ends(model.scores, primary.column)
         color = style.GUIDE if is_worse else "black"
-        style.draw_interval(axes, row, numbers, color, marker(model), is_worse)
-    name_rows(axes, [label(model) for model in models])
+        style.draw_interval(axes, row, numbers, is_worse, color=color, marker=marker(model))
     marks = ". Open marks: shown to be worse" * bool(worse)
     axes.set_xlabel(f"{primary.better.capitalize()} is better{marks}")
+    return figure
+
+
+def intervals(dataset: Dataset) -> Figure:
+    models = sorted(dataset.side_by_side, key=dataset.ranked.index)
+    looks = calibrator_looks(dataset)
+    stage = ", before and after recalibration" if dataset.calibrators else ""
+    title = f"{dataset.title}: scores with 95% intervals{stage}"
+    height = len(models) * (0.1 + 0.085 * len(looks)) + 1.4
+    figure, panels = rows_figure(title, [*map(label, models)], 8.4, height, n_panels=2)
+    for offset, (name, look) in enumerate(looks.items()):
+        heights = np.arange(len(models)) + 0.75 * (offset + 0.5) / len(looks) - 0.375
+        rows = [model.assessed[name]["scores"] for model in models]
+        for panel, score in zip(panels, ("brier", "ece"), strict=True):
+            values, low, high = np.transpose([style.with_ends(row, score) for row in rows])
+            panel.hlines(heights, low, high, color=look["color"], linewidth=0.8, alpha=0.6)
+            panel.plot(values, heights, linestyle="", markersize=3.5, **look)
+        panels[1].plot([row["ece_floor"] for row in rows], heights, **FLOOR)
+    for panel, row in product(panels, range(0, len(models), 2)):
+        panel.axhspan(row - 0.5, row + 0.5, color="#f3f4f6", zorder=0)
+    panels[0].set_xlabel("Brier score (lower is better)")
+    panels[1].set(xlim=(0, None), xlabel="ECE (lower is better)")
+    calibrator_legend(figure, "outside lower center", looks | {"noise floor": FLOOR})
     return figure
 
 
@@ -47,8 +71,8 @@ def ece_against_accuracy(dataset: Dataset) -> Figure | None:
     for model, accuracy, ece in points:
         floor = model.scores["ece_floor"]
         axes.plot([accuracy] * 2, [floor, ece], "-_", color=model.color, lw=0.6, markevery=[0])
-    axes.set_ylim(bottom=0)
-    axes.set(xlabel="Test accuracy (higher is better)", ylabel="ECE (dash: its noise floor)")
+    axes.set_xlabel("Test accuracy (higher is better)")
+    axes.set(ylabel="ECE (dash: its noise floor)", ylim=(0, None))
     return figure
 
 
@@ -70,7 +94,7 @@ def brier_against_time(dataset: StudyDataset) -> Figure:
 def _named_points(
     title: str, points: Sequence[tuple[ModelView, float, float]]
 ) -> tuple[Figure, Axes]:
-    figure = new_figure(title, 6.2, max(3.8, 0.2 * len(points)))
+    figure = style.new_figure(title, 6.2, max(3.8, 0.2 * len(points)))
     axes = figure.add_subplot()
     line = {"arrowstyle": "-", "color": "#b8bcc4", "lw": 0.5, "ls": (0, (1, 3))}
     # Cutting a line off at its text or mark is slow.
@@ -136,12 +160,11 @@ def overview(datasets: Sequence[Heading]) -> Figure:
     width = 3.8 * max(1.4, 0.41 * len(datasets)) + 1.5
     # A long slanted name takes room to the left of each panel.
     width += 0.2 * max(0, len(shorten(datasets[0].title, 20)) - 6)
+    title, names = "Test scores on each data set", [*map(style.short_title, rows)]
     height = 0.25 * len(rows) + 1.75
-    figure = new_figure("Test scores on each data set", width, height)
-    panels = figure.subplots(1, 3, sharey=True, width_ratios=[1, 1.8, 1])
+    figure, panels = rows_figure(title, names, width, height, 3, width_ratios=[1, 1.8, 1])
     for panel, score in zip(panels, ("brier", "ece", "accuracy"), strict=True):
         _draw_scores(panel, datasets, rows, score)
-    name_rows(panels[0], [style.short_title(model) for model in rows])
     panels[0].tick_params(axis="y", pad=14)
     beside = offset_copy(panels[0].get_yaxis_transform(), figure, x=-7, units="points")
     for row, model in enumerate(rows):

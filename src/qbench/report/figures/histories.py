@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from qbench.metrics import calibration_test
-from qbench.report.figures.style import DASHED, GUIDE, label, legend, marker, model_grid, new_figure
+from qbench.report.figures import style
+from qbench.report.figures.style import DASHED, GUIDE, label, marker, model_grid
 from qbench.report.views import CellView, StudyDataset
 from qbench.study.results.predictions import Part
 
@@ -19,8 +20,11 @@ LINES = {"validation": "-", "training": ":", "final noise floor": "--"}
 
 def learning_curves(dataset: StudyDataset) -> Figure | None:
     """One row per model that trains in epochs; side by side, if there are only training losses."""
-    histories = [(model, _histories(model)) for model in dataset.side_by_side]
-    trained = [(model, folds) for model, folds in histories if folds]
+    trained = [
+        (model, folds)
+        for model in dataset.side_by_side
+        if (folds := [pd.DataFrame(f.history) for f in model.result.runs[0].folds if f.history])
+    ]
     if not trained:
         return None
     title, metrics = f"{dataset.title}: learning curves", dataset.scoring.metrics
@@ -30,7 +34,7 @@ def learning_curves(dataset: StudyDataset) -> Figure | None:
         for panel, (model, folds) in zip(panels, trained, strict=True):
             _draw_epochs(panel, model, folds, "loss", "-")
         return figure
-    figure = new_figure(title, 9.6, 1.9 * len(trained) + 1)
+    figure = style.new_figure(title, 9.6, 1.9 * len(trained) + 1)
     grid = figure.subplots(len(trained), len(MEASURES), squeeze=False)
     for row, (model, folds) in zip(grid, trained, strict=True):
         for panel, measure in zip(row, MEASURES, strict=True):
@@ -46,7 +50,7 @@ def learning_curves(dataset: StudyDataset) -> Figure | None:
         for panel in column:
             panel.set_ylim(np.min(limits), np.max(limits))
     entries = [(name, {"color": GUIDE, "linestyle": line}) for name, line in LINES.items()]
-    legend(figure, entries, loc="outside right upper")
+    style.legend(figure, entries, loc="outside right upper")
     figure.supxlabel("Epoch")
     return figure
 
@@ -60,18 +64,14 @@ def _draw_floors(confidence: Axes, classwise: Axes, model: CellView) -> None:
         axes.axhline(found.noise_floor, **DASHED)
 
 
-def _histories(model: CellView) -> list[pd.DataFrame]:
-    return [pd.DataFrame(f.history) for f in model.result.runs[0].folds if f.history]
-
-
 def _draw_epochs(
-    axes: Axes, model: CellView, folds: list[pd.DataFrame], measure: str, style: str
+    axes: Axes, model: CellView, folds: list[pd.DataFrame], measure: str, line: str
 ) -> None:
     for history in folds:
         if measure in history:
             # A line through one point would be invisible.
             mark = marker(model) if len(history) == 1 else ""
-            axes.plot(history.index + 1, history[measure], style, color=model.color, marker=mark)
+            axes.plot(history.index + 1, history[measure], line, color=model.color, marker=mark)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
 
 
@@ -83,11 +83,21 @@ def search_histories(dataset: StudyDataset) -> Figure | None:
     xlabel = "Trial (marks: validation score; lines: the best so far, per outer fold)"
     figure, panels = model_grid(title, searched, xlabel, size=(2.1, 1.7), gutter=0.75)
     for panel, model in zip(panels, searched, strict=True):
-        draw_search(panel, dataset, model, mark_size=9)
+        _draw_search(panel, dataset, model, mark_size=9)
     return figure
 
 
-def draw_search(axes: Axes, dataset: StudyDataset, model: CellView, mark_size: float) -> None:
+def model_search(dataset: StudyDataset, model: CellView) -> Figure | None:
+    if not model.has_trials:
+        return None
+    detail = "Scored on held-out training rows"
+    figure, axes = style.model_panel("search", dataset, model, "The search", detail)
+    _draw_search(axes, dataset, model, mark_size=22)
+    axes.set_xlabel("Trial (lines: the best so far, in each outer fold)")
+    return figure
+
+
+def _draw_search(axes: Axes, dataset: StudyDataset, model: CellView, mark_size: float) -> None:
     trials = model.result.trials(0).dropna(subset="value")
     objective = dataset.scoring.metrics[trials["objective"].iloc[0]]
     look: dict = {"marker": marker(model), "alpha": 0.4, "lw": 0}

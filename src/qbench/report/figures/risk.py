@@ -31,7 +31,8 @@ def risk(dataset: Dataset) -> Figure | None:
 def model_risk(dataset: Dataset, model: ModelView) -> Figure | None:
     if len(dataset.classes) != 2:
         return None
-    figure, axes = style.single_panel(style.used_label(dataset, model), _scores(dataset, model))
+    title = style.used_label(dataset, model)
+    figure, axes = style.single_panel("risk", title, _scores(dataset, model))
     _draw_risk(axes, dataset, model)
     return figure
 
@@ -41,7 +42,7 @@ def _event(dataset: Dataset) -> str:
 
 
 def _scores(dataset: Dataset, model: ModelView) -> list[str]:
-    scores = dataset.as_used(model)["repeats"][0]
+    scores = model.first_scores(dataset.calibrator_of(model))
 
     def shown(name: str) -> str:
         return f"{scores[name]:z.2f}".replace("-", "−") if name in scores else "undefined"

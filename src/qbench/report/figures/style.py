@@ -58,6 +58,7 @@ def applied(for_pdf: bool = False) -> Iterator[None]:
     with mpl.rc_context({"font.family": fonts}, STYLE), warnings.catch_warnings():
         # A letter that no installed font has is drawn as a box. The page's text has it.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        _blank_panel.cache_clear()  # they keep the fonts that they were made with
         yield
 
 
@@ -127,6 +128,19 @@ def new_figure(title: str, width: float, height: float) -> Figure:
     return figure
 
 
+def rows_figure(
+    title: str, names: Sequence[str], width: float, height: float, n_panels: int = 1, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """Panels side by side, which give each name one row, from the top down."""
+    figure = new_figure(title, width, height)
+    panels = list(figure.subplots(1, n_panels, sharey=True, squeeze=False, **options)[0])
+    panels[0].set_yticks(range(len(names)), names)
+    panels[0].set_ylim(len(names) - 0.5, -0.5)
+    for axes in panels:
+        axes.tick_params(axis="y", length=0)
+    return figure, panels
+
+
 def _add_panel(figure: Figure, box: Sequence[float], gutter: float) -> Axes:
     """`box` is in inches, and `gutter` is the room to its left, for the numbers and the label.
 
@@ -138,16 +152,42 @@ def _add_panel(figure: Figure, box: Sequence[float], gutter: float) -> Axes:
     return axes
 
 
-def single_panel(title: str, lines: list[str], gutter: float = 0.65) -> tuple[Figure, Axes]:
-    """As wide as a phone."""
+def single_panel(kind: str, title: str, lines: list[str]) -> tuple[Figure, Axes]:
+    """As wide as a phone. Save it before the next of its `kind`, which is drawn on the same axes.
+
+    Each model has several, and making the axes and their ticks takes longer than drawing them.
+    """
+    figure, axes = _blank_panel(kind)
+    for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.texts):
+        artist.remove()
+    axes.relim()
+    axes.autoscale()
+    figure.texts[0].set_text(shorten(title, 40))
+    figure.texts[1].set_text("\n".join(lines))
+    return figure, axes
+
+
+@cache
+def _blank_panel(kind: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(3.8, 4.3))
-    figure.text(0.5, 0.98, shorten(title, 40), ha="center", va="top", size=11)
-    figure.text(0.5, 0.93, "\n".join(lines), ha="center", va="top", size=9)
+    for height, size in ((0.98, 11), (0.93, 9)):
+        figure.text(0.5, height, "", ha="center", va="top", size=size)
+    gutter = 0.8 if kind == "search" else 0.65  # a trial's score can have five digits
     axes = _add_panel(figure, (gutter, 0.47, 3.69 - gutter, 3.14), gutter)
     axes.tick_params(labelsize=9)
     for axis in (axes.xaxis, axes.yaxis):
         axis.label.set_fontsize(9)
     return figure, axes
+
+
+def model_panel(
+    kind: str, dataset: Dataset, model: ModelView, subject: str, detail: str
+) -> tuple[Figure, Axes]:
+    """A single panel that shows the first repeat."""
+    n_repeats = len(model.assessed[RAW]["repeats"])
+    subject += ", weighted" * dataset.evidence.is_weighted
+    subject += f" (repeat 1 of {n_repeats})" * (n_repeats > 1)
+    return single_panel(kind, f"{label(model)} on {dataset.title}", [subject, detail])
 
 
 def note(text: str) -> Figure:
@@ -201,25 +241,9 @@ def model_grid(
     return figure, panels
 
 
-def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    """Give each name one row, from the top down."""
-    axes.set_yticks(range(len(names)), names)
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
-
-
-def draw_interval(
-    axes: Axes,
-    row: float,
-    numbers: ArrayLike,
-    color: str,
-    mark: str,
-    is_open: bool = False,
-    width: float = 1.2,
-) -> None:
+def draw_interval(axes: Axes, row: float, numbers: ArrayLike, is_open: bool, **look: Any) -> None:
     """`numbers` are a value and the two ends of its interval."""
-    face = "white" if is_open else color
-    axes.plot(numbers, [row] * 3, color=color, lw=width, marker=mark, markevery=[0], mfc=face)
+    axes.plot(numbers, [row] * 3, markevery=[0], mfc="white" if is_open else "auto", **look)
 
 
 def with_ends(scores: Mapping[str, float], key: str) -> list[float]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from qbench.report.contents import TABLES
+from qbench.report.contents import STUDY_TABLES, TABLES
 from qbench.report.views import Dataset, ModelLook, ModelView
 from qbench.verdicts.judgement import miscalibration_in
 from qbench.verdicts.options import RAW, Compared, built_in_metrics
@@ -16,6 +16,8 @@ from qbench.verdicts.wording import words
 FOR_MANY_CLASSES = ("accuracy", "ece")
 STANDINGS = ("against_best", "effect", "miscalibration")
 STANDING_WORDS = words.SHOWN_AS | {"mixed": words.direction_in_words({"kind": "mixed"})}
+
+LAYOUTS = TABLES | STUDY_TABLES
 
 Rows = Sequence[tuple[ModelLook, Row]]
 
@@ -126,11 +128,10 @@ def dataset_tables(dataset: Dataset, given: Mapping[str, Rows] = {}) -> dict[str
     tables = {}
     for name, layout in TABLES.items():
         if rows := kinds[layout["rows"]] if "rows" in layout else given.get(name):
-            caption = layout["caption"].format(**blanks)
-            tables[name] = Table(caption, _columns(name, rows, blanks), rows, dataset.title)
-    laid_out = {key for layout in TABLES.values() for key in layout["columns"]}
+            tables[name] = lay_out(name, rows, dataset.title, **blanks)
+    listed = {key for layout in TABLES.values() for key in layout["columns"]}
     for key, metric in dataset.scoring.metrics.items():
-        if metric.function and metric.title and key not in laid_out:
+        if metric.function and metric.title and key not in listed:
             title = f"{metric.title}, mean over classes" if metric.per_class else metric.title
             heading = f"{title} ({metric.better} is better)"
             tables["scores"].columns.append(Column(key, heading, interval=bool(metric.interval)))
@@ -190,7 +191,7 @@ def subgroup_rows(dataset: Dataset, of_periods: bool) -> Rows:
 
 def column(table: str, key: str) -> Column:
     """As contents.yaml lays it out. A score's heading is its title, unless it has another there."""
-    fields = dict(TABLES[table]["columns"][key])
+    fields = dict(LAYOUTS[table]["columns"][key])
     return Column(key, fields.pop("heading", "") or built_in_metrics()[key].title, **fields)
 
 
@@ -198,28 +199,32 @@ def with_primary(columns: list[Column], primary: Compared) -> list[Column]:
     """Put the primary score before the Brier score, and give the gaps to the best in it."""
     if primary.name == "brier":
         return columns
-    own = Column(
-        primary.column, words.capitalised(primary.title), f".{primary.digits}f", interval=True
-    )
-    gap = f"{own.heading} behind"
+    title = words.capitalised(primary.title)
+    own = Column(primary.column, title, f".{primary.digits}f", interval=True)
     return [own] * any(each.key == "brier" for each in columns) + [
         replace(
             each,
             key=each.key.replace("brier_over_best", "behind_best"),
-            heading=each.heading.replace("Brier above", gap),
+            heading=each.heading.replace("Brier above", f"{title} behind"),
         )
         for each in columns
         if each.key != own.key
     ]
 
 
-def _columns(table: str, rows: Rows, blanks: dict[str, Any]) -> list[Column]:
+def lay_out(name: str, rows: Rows, subject: str = "", **blanks: Any) -> Table:
+    """`blanks` fill the caption, and the columns' keys and headings."""
+    layout = LAYOUTS[name]
     filled = {key for _, row in rows for key, value in row.items() if value is not None}
-    columns = [column(table, key) for key in TABLES[table]["columns"]]
-    if TABLES[table].get("by_primary"):
+    columns = [column(name, key) for key in layout["columns"]]
+    if layout.get("by_primary"):
         columns = with_primary(columns, blanks["primary"])
-    return [
-        replace(own, heading=own.heading.format(**blanks))
+    shown = [
+        replace(own, key=own.key.format(**blanks), heading=own.heading.format(**blanks))
         for own in columns
         if own.key in filled or not own.optional
     ]
+    caption = layout["caption"].format(**blanks)
+    if "if_swept" in layout and any(model.swept for model, _ in rows):
+        caption += f" {layout['if_swept']}"
+    return Table(caption, shown, rows, subject)

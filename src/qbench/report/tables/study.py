@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qbench.report.glossary import ARGUMENTS
-from qbench.report.tables.layout import Column, Rows, Table
+from qbench.report.tables.layout import Column, Rows, Table, lay_out
 from qbench.report.views import CellView, Dataset, ModelLook, StudyDataset
 from qbench.study.config.entries import MODEL_CATALOG
 from qbench.study.plan.planning import Plan
@@ -24,28 +24,27 @@ def training_rows(dataset: StudyDataset) -> dict[str, Rows]:
     verdict = dataset.verdict
     if (choice := verdict["choice"]) is None:
         return {}
-    models = {model.name: model for model in dataset.finished}
     final = {"chosen_on": "all folds", "calibrator": choice["calibrators"][choice["model"]]}
-    picks = [(models[choice["model"]], final)]
+    picks = [(dataset.new_model, final)]
     for pick in choice["folds"]:
         repeat = f"repeat {pick['repeat'] + 1}, " if choice["folds"][-1]["repeat"] else ""
         row = {"chosen_on": f"{repeat}fold {pick['fold'] + 1}", "calibrator": pick["calibrator"]}
-        picks.append((models[pick["model"]], row))
+        picks.append((dataset.model(pick["model"]), row))
 
     weights = []
     for name, final_weights in verdict["ensembles"].items():
-        folds = [fold.setting for fold in models[name].result.runs[0].folds]
+        folds = [fold.setting for fold in dataset.model(name).result.runs[0].folds]
         for member in dict.fromkeys(m for used in (final_weights, *folds) for m in used):
-            row = {"member_of": models[name].title, "weight": final_weights.get(member, 0.0)}
+            row = {"member_of": dataset.titles[name], "weight": final_weights.get(member, 0.0)}
             row["fold_weights"] = ", ".join(f"{fold.get(member, 0):.2f}" for fold in folds)
-            weights.append((models[member], row))
+            weights.append((dataset.model(member), row))
     untrained = {*verdict["ensembles"], dataset.evidence.baseline}
     settings = [(m, row) for m in dataset.ranked if m.name not in untrained for row in _settings(m)]
     return {"choice": picks, "weights": weights, "settings": settings}
 
 
 def _settings(model: CellView) -> list[Row]:
-    recipe, rows = model.result.tasks[0].recipe, []
+    recipe, rows = model.task.recipe, []
     for name, searched in recipe.space.items():
         if ends := searched.int or searched.float:
             span = " to ".join(map(_in_words, ends)) + ", log scale" * searched.log
@@ -80,11 +79,9 @@ def rank_table(
     for name, rank in ranking["mean_ranks"].items():
         scores = {key: d.evidence.scores(name)[primary.column] for key, d in ranked.items()}
         rows.append((models[name], {"mean_rank": rank} | scores))
-    columns = [Column("mean_rank", "Mean rank", ".2f")]
-    columns += [Column(key, dataset.title) for key, dataset in ranked.items()]
-    caption = f"Mean rank, and the {primary.noun} on each data set."
-    caption += " Of a sweep, only the first variant is ranked." * any(m.swept for m, _ in rows)
-    return Table(caption, columns, rows)
+    table = lay_out("ranks", rows, primary=primary)
+    table.columns.extend(Column(key, dataset.title) for key, dataset in ranked.items())
+    return table
 
 
 def pairs_table(sweeps: list[dict[str, Any]], models: Mapping[str, ModelLook]) -> Table:
@@ -97,26 +94,12 @@ def pairs_table(sweeps: list[dict[str, Any]], models: Mapping[str, ModelLook]) -
             words |= {"outcome": side if pair["differ"] else SHOWN_AS.get(undecided, undecided)}
             numbers = {"mean": primary.sign * pair["mean"], "n": len(sweep["datasets"])}
             rows.append((models[pair["model"]], pair | words | numbers))
-    columns = [
-        Column("other", "Against", is_text=True),
-        Column("mean", f"{capitalised(primary.title)} difference", "+.4f"),
-        Column("wins", "Wins", "d"),
-        Column("n", "Data sets", "d"),
-        Column("adjusted_pvalue", "Adjusted p", "p"),
-        Column("outcome", "The model is", is_text=True),
-    ]
-    caption = (
-        f"The variants of each sweep in pairs: the model's {primary.noun} minus the other's, as a "
-        "mean over the data sets. One data set is tested on its rows. Several get Wilcoxon's test, "
-        "with Holm's correction."
-    )
-    return Table(caption, columns, rows)
+    return lay_out("sweep_pairs", rows, primary=primary, score=capitalised(primary.title))
 
 
 def variants_table(sweeps: list[dict[str, Any]], models: Mapping[str, ModelLook]) -> Table:
     rows = [(models[m], {"mean_rank": rank}) for s in sweeps for m, rank in s["mean_ranks"].items()]
-    caption = "Each variant's mean rank in the study, without the other variants of its sweep."
-    return Table(caption, [Column("mean_rank", "Mean rank", ".2f")], rows)
+    return lay_out("sweep_ranks", rows)
 
 
 def reference_table(plan: Plan, compared: list[Row], models: Mapping[str, ModelLook]) -> Table:
@@ -129,22 +112,8 @@ def reference_table(plan: Plan, compared: list[Row], models: Mapping[str, ModelL
         words["metric"] = plan.config.metrics.metrics[value["metric"]].title or value["metric"]
         model = models.get(name, ModelLook(name=name, title=name, color="#999999"))
         rows.append((model, value | words | {"note": value["note"] or None}))
-    columns = [
-        Column("dataset", "Data set", is_name=True),
-        Column("metric", "Score", is_name=True),
-        Column("verdict", "Verdict", is_text=True),
-        Column("value", "Reference"),
-        Column("ours", "Ours"),
-        Column("difference", "Difference", "+.4f"),
-        Column("tolerance", "Tolerance", "g"),
-        Column("noise_floor", "Noise floor"),
-        Column("printed", "As printed"),
-        Column("note", "Note", is_text=True),
-    ]
-    found = Counter(verdicts.values())
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in found.items())
-    caption = f"Pairs of data set and model: {counts}. A pair matches if all its judged values do."
-    return Table(caption, columns, rows)
+    counts = (f"{count} {verdict}" for verdict, count in Counter(verdicts.values()).items())
+    return lay_out("reference", rows, counts=", ".join(counts))
 
 
 def _verdict(value: Row) -> str:

@@ -54,14 +54,6 @@ def more_data(title: str, score: Compared, points: list[Scores]) -> str:
     return f"More data {answer}: {step}, a gain of {gain}."
 
 
-def instability(what: str, differences: Scores) -> str:
-    return (
-        f"Two such models, trained on separate halves of the rows, differ in a new row's {what} by "
-        f"{differences['mean']:.3f} on average, and by {differences['high']:.3f} or more for one "
-        "row in 20."
-    )
-
-
 def _span(scores: Scores, name: str, digits: int) -> str:
     return " to ".join(_number(scores[f"{name}_{end}"], digits) for end in ("low", "high"))
 

@@ -7,18 +7,10 @@ from qbench.verdicts.contrasts import CHOICE
 from qbench.verdicts.judgement import Evidence
 from qbench.verdicts.options import COMPARED
 from qbench.verdicts.shapes import Contrast, Verdict
-from qbench.verdicts.wording.words import (
-    MAX_NAMED,
-    NO_DIFFERENCE,
-    Titles,
-    a_score_of,
-    is_or_are,
-    listing,
-    name_variant,
-    score_in_words,
-)
+from qbench.verdicts.wording import words
+from qbench.verdicts.wording.words import MAX_NAMED, Titles, listing, name_variant
 
-AGAINST_BASELINE = {"new": "beats", "baseline": "loses to", None: NO_DIFFERENCE}
+AGAINST_BASELINE = {"new": "beats", "baseline": "loses to", None: words.NO_DIFFERENCE}
 
 
 def against_baseline(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
@@ -26,7 +18,7 @@ def against_baseline(verdict: Verdict, evidence: Evidence, titles: Titles) -> st
         return ""
     (gap,) = evidence.contrasts["baseline"]
     primary, title = evidence.primary, titles[gap["other"]]
-    name = f"the baseline {title} ({score_in_words(primary, evidence.scores(gap['other']))})"
+    name = f"the baseline {title} ({words.score_in_words(primary, evidence.scores(gap['other']))})"
     if why := verdict["untested"].get("differences"):
         return f"Against {name}, {_change(evidence, gap, False)}. There are {why} that."
     text = f"The new model {AGAINST_BASELINE[found['better']]} {name}"
@@ -51,7 +43,9 @@ def beaten_model(evidence: Evidence, titles: Titles) -> str:
         return ""
     picks = sorted({name_variant(titles[f["model"]], f["calibrator"]) for f in choice["folds"]})
     who = f"each fold's own choice ({listing(picks, MAX_NAMED)})" if picks[1:] else picks[0]
-    return f" The new model is {who}, and has {a_score_of(evidence.primary, choice['scores'])}."
+    return (
+        f" The new model is {who}, and has {words.a_score_of(evidence.primary, choice['scores'])}."
+    )
 
 
 def _change(evidence: Evidence, gap: Contrast, with_bounds: bool = True) -> str:
@@ -87,7 +81,7 @@ def other_differences(verdict: Verdict, evidence: Evidence, titles: Titles) -> s
         text = f"The new model minus the baseline{raw}: {listing(map(in_words, gaps))}."
         for word in ("better", "worse"):
             if nouns := [COMPARED[g["score"]].noun for g in gaps if _shows(g) and side(g) == word]:
-                text += f" Its {listing(nouns)} {is_or_are(nouns)} significantly {word}."
+                text += f" Its {listing(nouns)} {words.is_or_are(nouns)} significantly {word}."
         return f"{text} {rests}" if any(map(_shows, gaps)) else text
     found = [
         f"{titles[model]}, {listing(f'{side(gap)} in {in_words(gap)}' for gap in shown)}"

@@ -3,30 +3,18 @@
 None calls a model calibrated: no test can show that.
 """
 
+from typing import Any
+
 from qbench.metrics.comparison import NEGLIGIBLE
 from qbench.metrics.intervals import UNSEEN_EVENTS
 from qbench.verdicts.contrasts import CHOICE
 from qbench.verdicts.judgement import ENOUGH_ROWS, TOO_SMALL, Evidence, Models, miscalibration_in
 from qbench.verdicts.options import COMPARED, RAW
 from qbench.verdicts.shapes import Verdict
+from qbench.verdicts.wording import words
 from qbench.verdicts.wording.beyond import new_centre
 from qbench.verdicts.wording.differences import against_baseline, beaten_model, other_differences
-from qbench.verdicts.wording.words import (
-    MAX_NAMED,
-    NO_DIFFERENCE,
-    Titles,
-    a_score_of,
-    amount,
-    counted,
-    direction_in_words,
-    interval_in_words,
-    is_or_are,
-    list_titles,
-    listing,
-    name_variant,
-    rounded_up,
-    score_in_words,
-)
+from qbench.verdicts.wording.words import Titles, amount, list_titles, listing, name_variant
 
 TOO_LITTLE_DATA = "The data are too small for firm verdicts"
 MAX_SUBGROUPS_NAMED = 6
@@ -91,8 +79,8 @@ def _best(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     best, tied, worse = verdict["best"], verdict["tied_with_best"], verdict["worse_than_best"]
     primary, scores = evidence.primary, evidence.scores(best)
     if not tied and not worse:
-        return f"{titles[best]} has {a_score_of(primary, scores)}."
-    alike, score = [best, *_twins(verdict, evidence)], score_in_words(primary, scores)
+        return f"{titles[best]} has {words.a_score_of(primary, scores)}."
+    alike, score = [best, *_twins(verdict, evidence)], words.score_in_words(primary, scores)
     verb = "has" if len(alike) == 1 else "share"
     lead = f"{list_titles(alike, titles)} {verb} the best test score ({score})."
     return f"{lead} Shown to be worse: {list_titles(worse, titles)}." if worse else lead
@@ -108,13 +96,19 @@ def _undecided(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     best, twins = verdict["best"], _twins(verdict, evidence)
     if not (tied := [model for model in verdict["tied_with_best"] if model not in twins]):
         return ""
-    who = list_titles(tied, titles) if len(tied) <= MAX_NAMED else f"The other {len(tied)} models"
-    text = f"{who} {is_or_are(tied)} not significantly different from {titles[best]}."
+    who = (
+        list_titles(tied, titles)
+        if len(tied) <= words.MAX_NAMED
+        else f"The other {len(tied)} models"
+    )
+    text = f"{who} {words.is_or_are(tied)} not significantly different from {titles[best]}."
     bounds = sorted((b, m) for m in tied if (b := verdict["at_most_worse"][m]) is not None)
     needed = sorted(filter(None, (evidence.gaps[m][best]["rows_to_settle"] for m in tied)))
     if not bounds or not needed:
         return text
-    text += f" {titles[bounds[0][1]]} is at most {rounded_up(bounds[0][0])} worse than the best"
+    text += (
+        f" {titles[bounds[0][1]]} is at most {words.rounded_up(bounds[0][0])} worse than the best"
+    )
     # More rows in the same groups would settle little.
     share = verdict["n_independent"] / verdict["n_test"]
     count = float(f"{needed[(len(needed) - 1) // 2] * share:.2g}")
@@ -123,14 +117,14 @@ def _undecided(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     rows += " groups" if share < 1 else " test rows"
     if len(tied) == 1:
         return f"{text}. If its gap is real, it would take {rows} to show it."
-    text += f", and none of these is more than {rounded_up(bounds[-1][0])} worse."
+    text += f", and none of these is more than {words.rounded_up(bounds[-1][0])} worse."
     return f"{text} If the gaps are real, it would take {rows} to show half of them."
 
 
 def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     useful = verdict["beat_class_shares"]
     rest = [model for model in evidence.ranked if model not in useful]
-    score = score_in_words(evidence.primary, evidence.class_share_scores)
+    score = words.score_in_words(evidence.primary, evidence.class_share_scores)
     claim = f"shown to beat always predicting the class shares ({score})."
     if not useful and CHOICE in evidence.useful:
         return f"Only the model and calibrator that the inner predictions choose are {claim}"
@@ -141,7 +135,7 @@ def _class_shares(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     if not useful:
         return f"No model is {claim}"
     if len(useful) <= len(rest):
-        return f"Only {list_titles(useful, titles)} {is_or_are(useful)} {claim}"
+        return f"Only {list_titles(useful, titles)} {words.is_or_are(useful)} {claim}"
     return f"All models{f' but {list_titles(rest, titles)}' if rest else ''} are {claim}"
 
 
@@ -164,8 +158,8 @@ def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str
     if not primary.is_of_risk:
         # The bootstrap cannot see errors that are too rare to appear among these rows.
         high = max(high, UNSEEN_EVENTS / evidence.n_effective)
-    score = a_score_of(primary, scores)
-    score += f" ({interval_in_words(primary, low, high)})" * (low < high)
+    score = words.a_score_of(primary, scores)
+    score += f" ({words.interval_in_words(primary, low, high)})" * (low < high)
     if not evidence.choice and len(evidence.ranked) == 1:
         return f"On new rows, expect {score}."
     name = name_variant(models[model].title, verdict["recommended"]["calibrator"])
@@ -185,7 +179,7 @@ def _recommendation(verdict: Verdict, evidence: Evidence, models: Models) -> str
     if {(fold["model"], fold["calibrator"]) for fold in folds} == {(verdict["best"], RAW)}:
         # The choice is then the best model, and one gap should not be given two bounds.
         bound = max(verdict["at_most_worse"].get(other["model"]) or bound, 0)
-    gap = f"at most {rounded_up(bound)}" if bound else "no"
+    gap = f"at most {words.rounded_up(bound)}" if bound else "no"
     return f"{text}; {models[other['model']].title}, {kind}, is {gap} worse than this choice."
 
 
@@ -211,13 +205,13 @@ def _disagreement(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
 def _calibration(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
     by_direction: dict[str, list[str]] = {}
     for model, found in verdict["miscalibrated"].items():
-        by_direction.setdefault(direction_in_words(found), []).append(model)
-    parts = [f"{list_titles(models, titles)} ({words})" for words, models in by_direction.items()]
+        by_direction.setdefault(words.direction_in_words(found), []).append(model)
+    parts = [f"{list_titles(models, titles)} ({way})" for way, models in by_direction.items()]
     shown = f"Shown to be miscalibrated: {'; '.join(parts)}."
     rest = [model for model in evidence.ranked if model not in verdict["miscalibrated"]]
     if not rest:
         return shown
-    bound = rounded_up(max(evidence.scores(model)["ece_high"] for model in rest))
+    bound = words.rounded_up(max(evidence.scores(model)["ece_high"] for model in rest))
     if parts:
         who = titles[rest[0]] if len(rest) == 1 else "The others"
         return f"{shown} {who} could still have an ECE of up to {bound}."
@@ -251,7 +245,7 @@ def _families(verdict: Verdict, evidence: Evidence, titles: Titles) -> str:
         f"{titles[families[name]]} ({evidence.primary.number(evidence.scores(families[name]))})"
         for name in ("quantum", "classical")
     )
-    relations = {"quantum": "beats", "classical": "loses to", None: NO_DIFFERENCE}
+    relations = {"quantum": "beats", "classical": "loses to", None: words.NO_DIFFERENCE}
     relation = relations[families["better"]]
     return f"The best quantum model, {quantum}, {relation} the best classical one, {classical}."
 
@@ -271,7 +265,7 @@ def _unit(verdict: Verdict) -> str:
 def _weights(verdict: Verdict, evidence: Evidence) -> str:
     if not evidence.is_weighted:
         return ""
-    tested = counted(verdict["n_independent"], _unit(verdict))
+    tested = words.counted(verdict["n_independent"], _unit(verdict))
     return (
         f"All scores and tests are weighted. The {tested} have an effective sample size of "
         f"{evidence.n_effective:,}."
@@ -283,7 +277,7 @@ def _caution(verdict: Verdict, evidence: Evidence) -> str:
     if evidence.n_effective < ENOUGH_ROWS:
         unit = "effective " * evidence.is_weighted + _unit(verdict)
         why = "large faults can go unseen and intervals can be too narrow"
-        notes.append(f"{TOO_LITTLE_DATA}: with {counted(evidence.n_effective, unit)}, {why}.")
+        notes.append(f"{TOO_LITTLE_DATA}: with {words.counted(evidence.n_effective, unit)}, {why}.")
     elif verdict["small_sample"]:
         why = "single rows can change the scores and the tests"
         errors = f"the best model gets {verdict['n_errors']} of the rows wrong"
@@ -324,12 +318,12 @@ def _in_subgroups(evidence: Evidence, titles: Titles, of_periods: bool) -> str:
     unit, name = "period" if of_periods else "subgroup", name_variant(titles[model], calibrator)
     faults = [
         f"{'' if of_periods else each['column'] + ' '}“{each['level']}” "
-        f"({direction_in_words(each['miscalibrated'][model])})"
+        f"({words.direction_in_words(each['miscalibrated'][model])})"
         for each in found
         if model in each["miscalibrated"]
     ]
     n_tested = sum(miscalibration_in(each, model) != TOO_SMALL for each in found)
-    among = counted(n_tested, unit)
+    among = words.counted(n_tested, unit)
     if faults:
         text = f"{name} is shown to be miscalibrated in {len(faults)} of {among}: "
         text += f"{listing(faults, MAX_SUBGROUPS_NAMED)}."
@@ -340,3 +334,26 @@ def _in_subgroups(evidence: Evidence, titles: Titles, of_periods: bool) -> str:
         text += f" {n_small} {'more ' * bool(text)}{unit}{'s are' if n_small > 1 else ' is'}"
         text += " too small to test."
     return text.strip()
+
+
+def describe_ranking(ranking: dict[str, Any], titles: Titles, noun: str) -> list[str]:
+    ranks, n_datasets = ranking["mean_ranks"], len(ranking["datasets"])
+    first = next(iter(ranks))
+    leaders = [model for model in ranks if ranks[model] == ranks[first]]
+    sentences = [
+        f"Across {n_datasets} data sets, {list_titles(leaders, titles)} "
+        f"{'has' if len(leaders) == 1 else 'have'} the best mean rank by "
+        f"{COMPARED[ranking['primary']].noun} ({ranks[first]:.1f} of {len(ranks)})."
+    ]
+    if beaten := [p["other"] for p in ranking["pairs"] if p["differ"] and p["model"] == first]:
+        conclusion = f"{titles[first]} is shown to be better than {list_titles(beaten, titles)}."
+    elif ranking["can_differ"]:
+        conclusion = f"No model is shown to be worse than {titles[first]}."
+    else:
+        why = f"{n_datasets} data sets cannot separate {len(ranks)} models"
+        conclusion = f"There are too few {noun} to test: {why}."
+    sentences.append(conclusion)
+    if ranking["left_out"]:
+        left_out = list_titles(ranking["left_out"], titles)
+        sentences.append(f"Failed or not run on at least one data set, so not ranked: {left_out}.")
+    return sentences

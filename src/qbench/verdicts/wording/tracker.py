@@ -3,14 +3,9 @@
 from qbench.verdicts.judgement import NOT_TOLD_APART
 from qbench.verdicts.options import COMPARED, RAW
 from qbench.verdicts.shapes import Scores, Verdict
-from qbench.verdicts.wording.words import (
-    SHOWN_AS,
-    capitalised,
-    direction_in_words,
-    interval_in_words,
-)
+from qbench.verdicts.wording import words
 
-RANKS = {"best": "best score", "worse": "worse than the best"} | SHOWN_AS
+RANKS = {"best": "best score", "worse": "worse than the best"} | words.SHOWN_AS
 
 
 def verdict_tags(model: str, verdict: Verdict) -> dict[str, str]:
@@ -19,7 +14,9 @@ def verdict_tags(model: str, verdict: Verdict) -> dict[str, str]:
     fault = standing["fault"]
     return {
         "verdict": RANKS.get(rank, rank),
-        "miscalibration": direction_in_words(fault) if fault else SHOWN_AS.get(kind, kind),
+        "miscalibration": words.direction_in_words(fault)
+        if fault
+        else words.SHOWN_AS.get(kind, kind),
         "recommended": str(model == verdict["recommended"]["model"]).lower(),
     }
 
@@ -36,8 +33,8 @@ def verdict_points(model: str, verdict: Verdict, scores: Scores) -> dict[str, st
     }
     rank = standings[RAW]["against_best"]
     primary = COMPARED[verdict.get("primary", "brier")]
-    score = f"{primary.number(scores)} ({interval_in_words(primary, *primary.ends(scores))})"
-    points[f"{capitalised(primary.noun)}:"] = f"{score}, {ranks.get(rank, rank)}."
+    score = f"{primary.number(scores)} ({words.interval_in_words(primary, *primary.ends(scores))})"
+    points[f"{words.capitalised(primary.noun)}:"] = f"{score}, {ranks.get(rank, rank)}."
     points["Miscalibration:"] = (
         f"{verdict_tags(model, verdict)['miscalibration']} (p = "
         f"{standings[RAW]['miscalibration_pvalue']:.2g}). This is miscalibration_pvalue: "

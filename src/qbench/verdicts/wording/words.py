@@ -1,6 +1,8 @@
 """The pieces that all media share."""
 
 import math
+import re
+import textwrap
 from collections.abc import Iterable, Mapping
 
 from qbench.verdicts.judgement import NOT_SHOWN, NOT_TOLD_APART
@@ -31,6 +33,10 @@ def listing(words: Iterable[str], limit: int | None = None) -> str:
 def capitalised(text: str) -> str:
     """Unlike `str.capitalize`, it keeps the other capitals."""
     return text[:1].upper() + text[1:]
+
+
+def first_sentence(text: str) -> str:
+    return textwrap.shorten(re.split(r"(?<=\.) (?=[A-Z`])", text)[0], 160, placeholder="…")
 
 
 def counted(n: int, noun: str) -> str:
