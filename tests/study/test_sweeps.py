@@ -83,6 +83,18 @@ def test_a_variant_that_fails_stops_no_other():
     assert plan.tasks[0].record.exists()
 
 
+def test_a_variant_with_sampling_error_is_never_recommended_beside_the_exact_one():
+    # The exact model is overconfident, and the smoothing of few shots happens to help it.
+    mine = MINE | {"space": {}, "params": {"width": 0.01}, "sweep": {"shots": [None, 10]}}
+    run_jobs(plan := small_plan(models=[mine]))
+    verdict = read_json(plan.folder / "verdicts.json")["datasets"]["heart"]
+    assert verdict["best"] == "mine_shots_10"
+    choice = verdict["choice"]
+    picked = [choice, *choice["folds"], *verdict["contrasts"]["choice"]]
+    assert {each["model"] for each in picked} == {"mine_shots_none"}
+    assert choice["calibrators"].keys() == {"mine_shots_none", "mine_shots_10"}
+
+
 def test_a_swept_argument_is_not_searched_and_the_resolved_study_runs_again():
     plan = small_plan(
         datasets=["heart", "breast"], models=["nb", {"name": "lr", "sweep": {"C": [1e-6, 1, 2]}}]

@@ -15,7 +15,7 @@ from qbench.metrics.proper import row_brier
 from qbench.metrics.sets import prediction_sets, score_sets, set_thresholds
 from qbench.metrics.weights import normalised
 from qbench.study.plan.keys import derive_seed, make_key
-from qbench.study.plan.tasks import DatasetPlan, JobFiles, SplitTask
+from qbench.study.plan.tasks import CellTask, DatasetPlan, JobFiles, SplitTask
 from qbench.study.results.cells import CellResult, gather_evidence, read_cell
 from qbench.study.results.predictions import FoldPredictions, Part
 from qbench.study.results.records import (
@@ -49,6 +49,8 @@ from qbench.verdicts.stakes import Matrix, check_stakes
 NOT_AVERAGED = {"fold", "setting", "params", "n_features", "history", "costs"}
 OF_THE_SEARCH = {"n_trials", "search_seconds", "search_cpu_seconds"}
 SET_COVERAGE = 0.9
+# Arguments of prediction that only add a device's errors to an exact model.
+SIMULATED = {"shots", "noise"}
 
 # Some probabilities of the test rows: for each repeat, and in it for each fold.
 ByFold = list[list[NDArray]]
@@ -113,6 +115,7 @@ class _Scorer:
         rows, seed = [repeat.rows for repeat in self._repeats], self._repeats[0].seed
         use = plan.scoring, record.positive, record.costs
         self._judge = Judge.of(rows, len(self._classes), seed, *use)
+        self._offered = _without_simulated([result.tasks[0] for result in results.values()])
         self._scored: dict[str, _Scored] = {}
         # Of the raw models, and of the choices among them.
         self._losses: dict[str, ByScore] = {}
@@ -130,6 +133,8 @@ class _Scorer:
         best = plan.scoring.ranked_by.ranked(scores)[0]
         briers = {model: own.briers for model, own in self._scored.items()}
         record.contrasts = contrast(self._losses, self._judge, best, plan.baseline)
+        alternatives = [c for c in record.contrasts["choice"] if c["model"] in self._offered]
+        record.contrasts["choice"] = alternatives
         record.contrasts["recalibration"] = recalibration(briers, self._judge)
         record.n_independent = len(np.unique(self._repeats[0].rows.groups))
         if record.choice and (evidence := gather_evidence(record, plan.scoring)):
@@ -147,11 +152,11 @@ class _Scorer:
             assessed[entry.name] = assess(self._pool(tested[entry.name]), plan.scoring)
             warned = {note for _, notes in chain(*mapped) for note in notes}
             assessed[entry.name]["warnings"] = sorted(warned)
-        variants = []
-        for repeat, folds in zip(self._repeats, stored, strict=False):
-            parts = [(f.held_out, repeat.groups[f.held_out.rows].to_numpy()) for f in folds]
-            settings = plan.calibrators, classes, repeat.seed
-            variants.append([inner_variants(*part, *settings) for part in parts])
+        cross = partial(inner_variants, entries=plan.calibrators, classes=classes)
+        variants = [
+            [cross(f.held_out, r.groups[f.held_out.rows].to_numpy(), seed=r.seed) for f in folds]
+            for r, folds in zip(self._repeats, stored, strict=False)
+        ]
         for name, own in tested.items():
             if all(name in fold for fold in chain(*variants)):
                 held_out = [[fold[name] for fold in folds] for folds in variants]
@@ -214,9 +219,10 @@ class _Scorer:
         # By name, and an ensemble last: it wins no tie with its only member.
         order = sorted(models, key=lambda model: (model not in self._plan.trained_models, model))
         inner = {model: self._scored[model].inner[:n_repeats] for model in order}
+        offered = [model for model in order if model in self._offered]
         picks, tested = [], [list[NDArray]() for _ in range(n_repeats)]
         for repeat, fold in np.ndindex(n_repeats, len(inner[order[0]][0])):
-            model, names = choose({m: [own[repeat][fold]] for m, own in inner.items()})
+            model, names = choose({m: [inner[m][repeat][fold]] for m in offered})
             name = names[model]
             picks.append({"repeat": repeat, "fold": fold, "model": model, "calibrator": name})
             tested[repeat].append(self._scored[model].tested[name][repeat][fold])
@@ -225,7 +231,7 @@ class _Scorer:
 
         pooled = {model: list(chain(*own)) for model, own in inner.items()}
         # An ensemble whose final weights leave one member is just that member.
-        distinct = [m for m in order if len(self._scored[m].cell.weights) != 1]
+        distinct = [m for m in offered if len(self._scored[m].cell.weights) != 1]
         model, names = choose({m: pooled[m] for m in distinct})[0], choose(pooled)[1]
         choice = Choice(model=model, calibrators=names, folds=picks, scores=scores)
         if (centres := self._repeats[0].centres) is not None:
@@ -279,6 +285,13 @@ def evaluate(plan: DatasetPlan, files: JobFiles, n_processes: int = 1) -> None:
     if finished := {model: result for model, result in results.items() if result.status == "ok"}:
         _Scorer(plan, files, record, finished).fill_in(n_processes)
     record.write(files[plan.record])
+
+
+def _without_simulated(tasks: list[CellTask]) -> set[str]:
+    """The models to choose from. Beside its exact variant, one with errors could win by luck."""
+    exact = [t for t in tasks if not any(map(t.recipe.params.get, SIMULATED & {*t.at_prediction}))]
+    sweeps = {task.variant_of for task in exact}
+    return {task.model for task in exact + [t for t in tasks if t.variant_of not in sweeps]}
 
 
 def _details(fold: FoldDetails) -> Scores:
