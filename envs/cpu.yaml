@@ -1,39 +1,149 @@
-# For `snakemake --sdm conda`. List every dependency: Snakemake would silently take a missing one
-# from the environment that it runs in.
+# Written from uv.lock by .ci/write-envs. What every job needs.
 channels:
-  - conda-forge
+- conda-forge
+- nodefaults
 dependencies:
-  - python=3.11
-  - alembic>=1.13
-  - cloudpickle>=3.1
-  - filelock>=3.16
-  - fonttools>=4.22
-  - jinja2>=3.1
-  - matplotlib-base>=3.10
-  - numpy>=2.2
-  - openpyxl>=3.1
-  - pandas>=2.2
-  - pillow>=11
-  - psutil>=6
-  - pydantic>=2.12,<3
-  - pyyaml>=6
-  - requests>=2.32
-  - rich>=14
-  - scikit-learn>=1.9,<1.10
-  - scipy>=1.17
-  - sqlalchemy>=2
-  - tqdm>=4.66
-  - typer>=0.20
-  - typing-extensions>=4.12
-  - urllib3>=2.6.3
-  - pip
-  - pip:
-      - keras>=3.16
-      - mlflow>=3.18,<4
-      - optuna>=5.1,<6
-      - pyarrow>=18
-      - pyreadstat>=1.3.3
-      - python-calamine>=0.6
-      - skops>=0.13
-      - statsmodels>=0.15.0
-      - tensorflow>=2.22
+- python=3.11
+- pip
+- pip:
+  - aiohappyeyeballs==2.7.1
+  - aiohttp==3.14.5
+  - aiosignal==1.4.0
+  - alembic==1.20.1
+  - annotated-doc==0.0.7
+  - annotated-types==0.8.0
+  - anyio==4.16.0
+  - argparse-dataclass==2.0.0
+  - attrs==26.1.0
+  - blinker==1.9.0
+  - cachetools==7.3.6
+  - certifi==2026.10.19.post1
+  - cffi==2.1.1 ; platform_python_implementation != 'PyPy'
+  - charset-normalizer==3.5.3
+  - click==8.5.1
+  - cloudpickle==3.1.3
+  - colorama==0.4.6 ; sys_platform == 'win32'
+  - colorlog==6.12.0
+  - conda-inject==1.3.2
+  - configargparse==1.10.2
+  - connection-pool==0.0.3
+  - contourpy==1.3.3 ; python_full_version < '3.12'
+  - contourpy==1.4.0 ; python_full_version >= '3.12'
+  - cryptography==50.0.2
+  - cycler==0.12.1
+  - databricks-sdk==0.178.0
+  - docker==7.2.0
+  - docutils==0.22.4
+  - dpath==2.2.0
+  - et-xmlfile==2.0.0
+  - fastapi==0.168.4
+  - fastjsonschema==2.22.3
+  - filelock==4.7.0
+  - flask==3.1.3
+  - flask-cors==6.0.5
+  - fonttools==4.69.1
+  - formulaic==1.2.2
+  - frozenlist==1.8.0
+  - gitdb==4.0.12
+  - gitpython==3.2.1
+  - google-auth==2.63.7
+  - graphene==3.4
+  - graphql-core==3.2.14
+  - graphql-relay==3.2.0
+  - greenlet==3.5.6 ; platform_machine == 'AMD64' or platform_machine == 'WIN32' or platform_machine == 'aarch64' or platform_machine == 'amd64' or platform_machine == 'ppc64le' or platform_machine == 'win32' or platform_machine == 'x86_64'
+  - gunicorn==26.2.0 ; sys_platform != 'win32'
+  - h11==0.16.0
+  - huey==3.5.5
+  - humanfriendly==10.1
+  - idna==3.22
+  - immutables==0.21
+  - importlib-metadata==10.2.0
+  - interface-meta==2.0.1
+  - itsdangerous==2.2.0
+  - jinja2==3.1.6
+  - joblib==1.6.0
+  - jsonschema==4.26.0
+  - jsonschema-specifications==2025.9.1
+  - jupyter-core==5.9.1
+  - kiwisolver==1.5.1
+  - lazy-importer==0.1.0
+  - mako==1.4.3
+  - markdown-it-py==4.4.0
+  - markupsafe==3.0.4
+  - matplotlib==3.11.2
+  - mdurl==0.1.2
+  - mlflow==3.18.2
+  - mlflow-skinny==3.18.2
+  - mlflow-tracing==3.18.2
+  - multidict==7.3.0
+  - narwhals==2.31.0
+  - nbformat==5.11.1
+  - numpy==2.4.6 ; python_full_version < '3.12'
+  - numpy==2.5.5 ; python_full_version >= '3.12'
+  - openpyxl==3.1.5
+  - opentelemetry-api==1.46.2
+  - opentelemetry-proto==1.46.2
+  - opentelemetry-sdk==1.46.2
+  - opentelemetry-semantic-conventions==0.67b2
+  - optuna==5.1.0
+  - packaging==25.0
+  - pandas==3.1.2
+  - patsy==1.0.3
+  - pillow==13.0.0
+  - platformdirs==4.16.0
+  - prettytable==3.19.0
+  - propcache==0.5.4
+  - protobuf==7.37.1
+  - psutil==7.2.2
+  - pulp==3.3.2
+  - pyarrow==26.0.1
+  - pyasn1==0.6.5
+  - pyasn1-modules==0.4.2
+  - pycparser==3.12 ; implementation_name != 'PyPy' and platform_python_implementation != 'PyPy'
+  - pydantic==2.14.4
+  - pydantic-core==2.50.5
+  - pygments==2.21.1
+  - pyparsing==3.3.4
+  - pyreadline3==3.5.6 ; sys_platform == 'win32'
+  - pyreadstat==1.3.8
+  - python-calamine==0.11.0
+  - python-dateutil==4.0.0
+  - python-dotenv==1.2.4
+  - python-multipart==0.0.37
+  - pywin32==312 ; sys_platform == 'win32'
+  - pyyaml==6.0.5
+  - referencing==0.37.0
+  - requests==2.34.2
+  - rich==15.0.0
+  - rpds-py==2026.9.1
+  - scikit-learn==1.9.1
+  - scipy==1.17.1 ; python_full_version < '3.12'
+  - scipy==1.18.1 ; python_full_version >= '3.12'
+  - shellingham==1.5.4
+  - skops==0.16.0
+  - smart-open==7.7.1
+  - smmap==5.0.3
+  - sqlalchemy==2.0.59
+  - sqlmodel==0.0.37
+  - sqlparse==0.6.1
+  - starlette==1.11.2
+  - statsmodels==0.15.0
+  - tabulate==0.10.0
+  - tenacity==9.2.1
+  - threadpoolctl==3.8.0
+  - throttler==1.2.3
+  - tqdm==4.70.2
+  - traitlets==5.16.1
+  - typer==0.29.5
+  - typing-extensions==4.16.0
+  - typing-inspection==0.4.5
+  - tzdata==2026.6
+  - urllib3==2.8.1
+  - uvicorn==0.58.0
+  - waitress==3.0.2 ; sys_platform == 'win32'
+  - wcwidth==0.9.6
+  - werkzeug==3.1.9
+  - wrapt==2.5.2
+  - yarl==1.25.1
+  - yte==1.9.4
+  - zipp==4.1.2

@@ -1,38 +1,39 @@
-# cpu.yaml with the CUDA libraries, for the networks on Linux. QBENCH_EXTRAS=cuda selects it.
+# Written from uv.lock by .ci/write-envs. What the extra `cuda` adds to cpu.yaml.
 channels:
-  - conda-forge
+- conda-forge
+- nodefaults
 dependencies:
-  - python=3.11
-  - alembic>=1.13
-  - cloudpickle>=3.1
-  - filelock>=3.16
-  - fonttools>=4.22
-  - jinja2>=3.1
-  - matplotlib-base>=3.10
-  - numpy>=2.2
-  - openpyxl>=3.1
-  - pandas>=2.2
-  - pillow>=11
-  - psutil>=6
-  - pydantic>=2.12,<3
-  - pyyaml>=6
-  - requests>=2.32
-  - rich>=14
-  - scikit-learn>=1.9,<1.10
-  - scipy>=1.17
-  - sqlalchemy>=2
-  - tqdm>=4.66
-  - typer>=0.20
-  - typing-extensions>=4.12
-  - urllib3>=2.6.3
-  - pip
-  - pip:
-      - keras>=3.16
-      - mlflow>=3.18,<4
-      - optuna>=5.1,<6
-      - pyarrow>=18
-      - pyreadstat>=1.3.3
-      - python-calamine>=0.6
-      - skops>=0.13
-      - statsmodels>=0.15.0
-      - tensorflow[and-cuda]>=2.22
+- python=3.11
+- pip
+- pip:
+  - absl-py==2.5.1
+  - astunparse==1.6.3 ; sys_platform == 'linux'
+  - flatbuffers==26.12.11 ; sys_platform == 'linux'
+  - gast==0.7.0 ; sys_platform == 'linux'
+  - google-pasta==0.2.0 ; sys_platform == 'linux'
+  - grpcio==1.86.1 ; sys_platform == 'linux'
+  - h5py==3.14.0
+  - keras==3.16.0
+  - libclang==18.1.1 ; sys_platform == 'linux'
+  - ml-dtypes==0.7.0
+  - namex==0.1.0
+  - nvidia-cublas-cu12==12.9.3.13 ; sys_platform == 'linux'
+  - nvidia-cuda-cccl-cu12==12.9.27 ; sys_platform == 'linux'
+  - nvidia-cuda-cupti-cu12==12.9.79 ; sys_platform == 'linux'
+  - nvidia-cuda-nvcc-cu12==12.9.86 ; sys_platform == 'linux'
+  - nvidia-cuda-nvrtc-cu12==12.9.86 ; sys_platform == 'linux'
+  - nvidia-cuda-runtime-cu12==12.9.79 ; sys_platform == 'linux'
+  - nvidia-cudnn-cu12==9.29.0.40 ; sys_platform == 'linux'
+  - nvidia-cufft-cu12==11.4.1.4 ; sys_platform == 'linux'
+  - nvidia-curand-cu12==10.3.10.19 ; sys_platform == 'linux'
+  - nvidia-cusolver-cu12==11.7.5.82 ; sys_platform == 'linux'
+  - nvidia-cusparse-cu12==12.5.10.65 ; sys_platform == 'linux'
+  - nvidia-nccl-cu12==2.32.7 ; sys_platform == 'linux'
+  - nvidia-nvjitlink-cu12==12.9.86 ; sys_platform == 'linux'
+  - nvidia-nvshmem-cu12==3.9.1 ; sys_platform == 'linux'
+  - opt-einsum==3.4.0 ; sys_platform == 'linux'
+  - optree==0.20.0
+  - six==1.17.0 ; sys_platform == 'linux'
+  - tensorflow==2.22.0 ; sys_platform == 'linux'
+  - termcolor==3.4.0 ; sys_platform == 'linux'
+  - wheel==0.48.0 ; sys_platform == 'linux'

@@ -1,10 +1,13 @@
 import re
 import subprocess
 import sys
-import tomllib
+from importlib.metadata import version
 
-import pytest
-from support import ROOT, read_yaml
+import yaml
+from packaging.requirements import Requirement
+from support import ROOT, small_plan
+
+from qbench.orchestration.conda import environment_file
 
 
 def test_the_snakefile_imports_nothing_heavy():
@@ -16,9 +19,12 @@ def test_the_snakefile_imports_nothing_heavy():
     assert not {"numpy", "pandas", "sklearn", "keras", "mlflow", "matplotlib"} & set(loaded)
 
 
-@pytest.mark.parametrize("name", ["cpu", "gpu", "backbones"])
-def test_a_conda_environment_lists_every_dependency_of_the_jobs(name):
-    *conda, pip = read_yaml(f"envs/{name}.yaml")["dependencies"]
-    listed = {re.sub(r"-base|\[and-cuda\]", "", line) for line in conda + pip["pip"]}
-    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert {line for line in required if not line.startswith("snakemake")} <= listed
+def test_a_conda_environment_has_the_locked_versions_of_the_extras_that_are_needed(monkeypatch):
+    monkeypatch.setenv("QBENCH_EXTRAS", "explain")
+    plan = small_plan(datasets=["heart", "digits"], models=["lightgbm", "lenet5"])
+    *_, pip = yaml.safe_load(environment_file(plan, in_s3=False).read_text())["dependencies"]
+    wanted = [Requirement(line) for line in pip["pip"]]
+    pins = {r.name: r.specifier for r in wanted if not r.marker or r.marker.evaluate()}
+    assert {"numpy", "lightgbm", "tensorflow", "shap"} <= pins.keys()
+    assert not {"torch", "pennylane", "boto3", "snakemake"} & pins.keys()
+    assert [name for name, pin in pins.items() if version(name) not in pin] == []

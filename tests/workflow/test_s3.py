@@ -1,4 +1,4 @@
-"""Studies in S3: SeaweedFS from .ci/start-s3, and the nodes of .ci/start-slurm that share no disk."""
+"""Studies in S3: the server of .ci/start-s3, and the Slurm nodes that share no disk."""
 
 import os
 import shutil
@@ -53,7 +53,8 @@ def finish(run, expect=0):
         output = run.communicate(timeout=600)[0]
     finally:
         run.terminate()
-    assert run.returncode == expect, output
+    logs = (log.read_text()[-6000:] for log in Path().glob("qbench-storage/**/snakemake.log"))
+    assert run.returncode == expect, "\n".join([output, *logs])
     return output
 
 

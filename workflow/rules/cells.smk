@@ -10,7 +10,7 @@ rule search:
         model=trained_models(gpu=False),
     priority: priority_in("search")
     conda:
-        CPU_ENV
+        ENV
     threads: threads_of
     resources:
         **asked_by("search"),
@@ -36,7 +36,7 @@ rule train:
         model=trained_models(gpu=False, input="table"),
     priority: priority_in("train")
     conda:
-        CPU_ENV
+        ENV
     threads: threads_of
     resources:
         **asked_by("train"),
@@ -63,8 +63,6 @@ use rule train as train_images with:
 use rule search as search_gpu with:
     wildcard_constraints:
         model=trained_models(gpu=True),
-    conda:
-        GPU_ENV
     resources:
         **asked_by("search"),
         gpu=1,
@@ -78,8 +76,6 @@ use rule train as train_gpu with:
         weights=touch(in_cell("weights.keras")),
     wildcard_constraints:
         model=trained_models(gpu=True),
-    conda:
-        GPU_ENV
     resources:
         **asked_by("train"),
         gpu=1,
@@ -100,7 +96,7 @@ rule ensemble:
         model=model_pattern(is_ensemble=True),
     priority: AT_ONCE
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("ensemble"),
     params:

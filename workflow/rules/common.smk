@@ -2,7 +2,7 @@ import math
 import os
 from operator import attrgetter
 
-from qbench.orchestration import handlers, request
+from qbench.orchestration import conda, handlers, request
 from qbench.orchestration.budget.durations import closing_processes
 from qbench.orchestration.budget.needs import Needs
 from qbench.orchestration.scheduler import SchedulerNotes
@@ -29,13 +29,10 @@ AT_ONCE = 1_000_000
 # A pattern that matches no name.
 NOTHING = "(?!)"
 
-CPU_ENV = "../../envs/cpu.yaml"
-# The CUDA libraries take gigabytes, so they are installed only on request, as by ./run.
-EXTRAS = os.environ.get("QBENCH_EXTRAS", "").split()
-GPU_ENV = "../../envs/gpu.yaml" if "cuda" in EXTRAS else CPU_ENV
-DOWNLOAD_ENV = "../../envs/backbones.yaml" if "backbones" in EXTRAS else CPU_ENV
-BACKBONE_ENV = DOWNLOAD_ENV if "backbones" in EXTRAS else GPU_ENV
-# For envs/*.post-deploy.sh.
+ENV = str(conda.BASE)
+if wiring.snakemake.uses_conda():
+    ENV = str(conda.environment_file(plan, in_s3=bool(wiring.request.remote)))
+# For the scripts. An environment holds no qbench, so that several clones can share it.
 os.environ.update(QBENCH_IMPORT_PATH=str(PACKAGE.parent))
 
 

@@ -6,7 +6,7 @@ rule download:
     priority: AT_ONCE
     localrule: True  # compute nodes may have no internet
     conda:
-        DOWNLOAD_ENV
+        ENV
     resources:
         **asked_by("download"),
     params:
@@ -29,7 +29,7 @@ rule preprocess:
         data=any_of(name for name in DATA_TASKS if name not in EMBEDDED),
     priority: AT_ONCE
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("preprocess"),
     params:
@@ -52,7 +52,7 @@ rule embed:
         data=any_of(EMBEDDED),
     priority: AT_ONCE
     conda:
-        BACKBONE_ENV
+        ENV
     threads: EMBEDDING_THREADS
     resources:
         **asked_by("embed"),
@@ -75,7 +75,7 @@ rule subgroups:
         in_study("logs/subgroups/{dataset}.log"),
     priority: AT_ONCE
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("subgroups"),
     params:
@@ -107,7 +107,7 @@ rule split:
     priority: AT_ONCE
     localrule: True  # seconds of work: less than the wait in a queue
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("split"),
     params:
@@ -129,7 +129,7 @@ rule join_splits:
     priority: AT_ONCE
     localrule: True
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("join_splits"),
     params:

@@ -27,7 +27,7 @@ rule figures:
     log:
         in_study("logs/figures/{dataset}.log"),
     conda:
-        CPU_ENV
+        ENV
     threads: CLOSING_PROCESSES
     resources:
         **asked_by("figures"),
@@ -56,7 +56,7 @@ rule report:
     log:
         in_study("logs/report.log"),
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("report"),
     params:
@@ -82,7 +82,7 @@ rule finalize:
         # A storage plugin would not copy those other files.
         model=NOTHING if wiring.snakemake.uses_storage() else model_pattern(),
     conda:
-        GPU_ENV
+        ENV
     threads: threads_of
     resources:
         **asked_by("finalize"),

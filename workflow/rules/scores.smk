@@ -6,7 +6,7 @@ rule plan:
     priority: AT_ONCE
     localrule: True
     conda:
-        CPU_ENV
+        ENV
     resources:
         mem_mb=200,
         runtime=2,
@@ -28,7 +28,7 @@ rule evaluate:
         in_study("logs/evaluate/{dataset}.log"),
     priority: AT_ONCE
     conda:
-        CPU_ENV
+        ENV
     threads: CLOSING_PROCESSES
     resources:
         **asked_by("evaluate"),
@@ -50,7 +50,7 @@ rule importance:
         in_study("logs/importance/{dataset}.log"),
     priority: AT_ONCE
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("importance"),
     params:
@@ -86,7 +86,7 @@ rule shift:
         dataset=shifted_datasets("table"),
     priority: AT_ONCE
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("shift"),
     params:
@@ -100,8 +100,6 @@ rule shift:
 use rule shift as shift_gpu with:
     wildcard_constraints:
         dataset=shifted_datasets("images"),
-    conda:
-        BACKBONE_ENV
     resources:
         **asked_by("shift"),
         gpu=1,
@@ -121,7 +119,7 @@ rule aggregate:
         in_study("logs/aggregate.log"),
     localrule: True
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("aggregate"),
     params:

@@ -12,7 +12,7 @@ rule track:
     priority: AT_ONCE
     localrule: True  # MLflow has one writer, and compute nodes may not reach it
     conda:
-        CPU_ENV
+        ENV
     resources:
         **asked_by("track"),
     params:

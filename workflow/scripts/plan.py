@@ -1,5 +1,9 @@
+import os
+import sys
 from pathlib import Path
 
+# A conda environment holds no qbench.
+sys.path.append(os.environ["QBENCH_IMPORT_PATH"])
 from qbench.orchestration.process import job
 from qbench.support.files import write_text
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from snakemake.common.workdir_handler import WorkdirHandler
 from snakemake.logging import logger
-from snakemake.settings.types import RerunTrigger, SharedFSUsage
+from snakemake.settings.types import DeploymentMethod, RerunTrigger, SharedFSUsage
 
 from qbench.support.errors import QbenchError
 from qbench.support.files import rooted
@@ -69,6 +69,9 @@ class Snakemake:
     def jobs_share_this_python(self) -> bool:
         """They do not on a cluster, in conda environments or in containers."""
         return self.workflow.local_exec and not self.workflow.deployment_settings.deployment_method
+
+    def uses_conda(self) -> bool:
+        return DeploymentMethod.CONDA in self.workflow.deployment_settings.deployment_method
 
     def local_cores(self) -> int | None:
         """None where the jobs run elsewhere."""

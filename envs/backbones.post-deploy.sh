@@ -1,1 +1,0 @@
-cpu.post-deploy.sh

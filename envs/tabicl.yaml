@@ -1,0 +1,42 @@
+# Written from uv.lock by .ci/write-envs. What the extra `tabicl` adds to cpu.yaml.
+channels:
+- conda-forge
+- nodefaults
+dependencies:
+- python=3.11
+- pip
+- pip:
+  - cuda-bindings==13.5.1 ; sys_platform == 'linux'
+  - cuda-pathfinder==1.10.2 ; sys_platform == 'linux'
+  - cuda-toolkit==13.2.2 ; sys_platform == 'linux'
+  - einops==0.8.2
+  - fsspec==2026.9.0
+  - hf-xet==1.8.2 ; platform_machine == 'AMD64' or platform_machine == 'ARM64' or platform_machine == 'aarch64' or platform_machine == 'amd64' or platform_machine == 'arm64' or platform_machine == 'x86_64'
+  - httpcore2==2.18.4 ; sys_platform != 'emscripten'
+  - httpx2==2.18.4
+  - httpx2-jsfetch==1.0 ; python_full_version >= '3.12' and sys_platform == 'emscripten'
+  - huggingface-hub==2.8.0
+  - mpmath==1.3.0
+  - networkx==3.6.1 ; python_full_version < '3.12'
+  - networkx==3.7 ; python_full_version >= '3.12'
+  - nvidia-cublas==13.4.3.11 ; sys_platform == 'linux'
+  - nvidia-cuda-cccl==13.3.5.0.6 ; sys_platform == 'linux'
+  - nvidia-cuda-cupti==13.2.86 ; (platform_machine == 'aarch64' or platform_machine == 'x86_64') and sys_platform == 'linux'
+  - nvidia-cuda-nvrtc==13.2.86 ; sys_platform == 'linux'
+  - nvidia-cuda-runtime==13.2.86 ; (platform_machine == 'aarch64' or platform_machine == 'x86_64') and sys_platform == 'linux'
+  - nvidia-cudnn-cu13==9.28.1.4 ; sys_platform == 'linux'
+  - nvidia-cufft==12.2.0.57 ; (platform_machine == 'aarch64' or platform_machine == 'x86_64') and sys_platform == 'linux'
+  - nvidia-cufile==1.17.1.22 ; (platform_machine == 'aarch64' or platform_machine == 'x86_64') and sys_platform == 'linux'
+  - nvidia-cusolver==12.2.0.11 ; sys_platform == 'linux'
+  - nvidia-cusparse==12.7.10.12 ; sys_platform == 'linux'
+  - nvidia-cusparselt-cu13==0.8.1.post1 ; sys_platform == 'linux'
+  - nvidia-nccl-cu13==2.32.3 ; sys_platform == 'linux'
+  - nvidia-nvjitlink==13.5.79 ; sys_platform == 'linux'
+  - nvidia-nvshmem-cu13==3.8.0 ; sys_platform == 'linux'
+  - nvidia-nvtx==13.2.86 ; (platform_machine == 'aarch64' or platform_machine == 'x86_64') and sys_platform == 'linux'
+  - setuptools==84.2.1
+  - sympy==1.14.0
+  - tabicl==2.2.0
+  - torch==2.16.0
+  - triton==3.9.0 ; sys_platform == 'linux'
+  - truststore==0.10.5 ; sys_platform != 'emscripten'
