@@ -16,7 +16,7 @@ from qbench.suite.against import NEW
 from qbench.suite.yardsticks import Yardstick
 from qbench.support.files import read_catalog
 from qbench.verdicts.outputs import Row
-from qbench.verdicts.wording.words import capitalised
+from qbench.verdicts.wording.words import capitalised, counted
 
 LOOK = ("title", "color", "family", "description", "variant_of", "swept")
 
@@ -40,7 +40,7 @@ def _ratio_title(yardstick: Yardstick, models: Looks) -> str:
 
 
 def _tables(yardstick: Yardstick, found: Found) -> str:
-    return f"{len(found['datasets'])} {yardstick.tables} tables"
+    return counted(len(found["datasets"]), f"{yardstick.tables} table")
 
 
 def tables(yardstick: Yardstick, found: Found, models: Looks) -> dict[str, Table]:

@@ -8,8 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
 from matplotlib.ticker import LogLocator, NullFormatter
 from matplotlib.transforms import offset_copy
 from matplotlib.typing import ColorType
@@ -36,7 +34,7 @@ def leaderboard(dataset: Dataset) -> Figure:
         color = style.GUIDE if is_worse else "black"
         style.draw_interval(axes, row, numbers, is_worse, color=color, marker=marker(model))
     marks = ". Open marks: shown to be worse" * bool(worse)
-    axes.set_xlabel(f"{primary.better.capitalize()} is better{marks}")
+    figure.supxlabel(f"{primary.better.capitalize()} is better{marks}")
     return figure
 
 
@@ -126,7 +124,7 @@ def confusion_matrices(dataset: Dataset) -> Figure:
         "True class",
         (1.6, 1.7) if n_classes < 4 else (2.3, 2.4),
         gutter=0.25,
-        indent=max((_text_width(name) for name in named), default=0),
+        indent=max((style.width_of(name, 7) for name in named), default=0),
     )
     for panel, model in zip(panels, dataset.side_by_side, strict=True):
         rows = model.diagrams["confusion_matrix"]
@@ -146,11 +144,6 @@ def confusion_matrices(dataset: Dataset) -> Figure:
         panel.tick_params(length=0, labelsize=7)
         panel.spines[:].set(visible=True, color="#d0d0d0")
     return figure
-
-
-def _text_width(text: str) -> float:
-    """Of a class's name, in inches."""
-    return text_to_path.get_text_width_height_descent(text, FontProperties(size=7), False)[0] / 72
 
 
 def overview(datasets: Sequence[Heading]) -> Figure:

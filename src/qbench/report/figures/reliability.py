@@ -135,8 +135,7 @@ def classwise_reliability(dataset: Dataset) -> Figure:
     """One small diagram per model and class. They share one axes, which draws far faster."""
     models = dataset.side_by_side
     classes = dataset.classes[: len(models[0].diagrams["classes"])]
-    names = [[style.wrap(text, 13) for text in texts] for texts in (map(label, models), classes)]
-    models_across = len(models) > len(classes)
+    models_across, names = len(models) > len(classes), ([*map(label, models)], classes)
     across, down = names if models_across else names[::-1]
     inches = min(1.6, max(0.85, 6 / len(across)))
     title = dataset.diagram_title("reliability of each class")
@@ -160,9 +159,9 @@ def classwise_reliability(dataset: Dataset) -> Figure:
     axes.set_xticks(np.ravel([lefts, lefts + 1], "F"), ["0", "1"] * len(across), size=6)
     axes.set_yticks(np.ravel([bottoms, bottoms + 1], "F"), ["0", "1"] * len(down), size=6)
     for left, name in zip(lefts, across, strict=True):
-        axes.text(left + 0.5, 1.1, name, ha="center", va="bottom")
+        axes.text(left + 0.5, 1.1, style.wrap(name, inches - 0.05, 8), ha="center", va="bottom")
     for bottom, name in zip(bottoms, down, strict=True):
-        axes.text(lefts[-1] + 1.12, bottom + 0.5, name, va="center")
+        axes.text(lefts[-1] + 1.12, bottom + 0.5, style.wrap(name, 0.9, 8), va="center")
     axes.set(xlim=(-0.08, lefts[-1] + 1.08), ylim=(bottoms[-1] - 0.08, 1.08))
     axes.set(xlabel="Probability given to the class", ylabel=IN_CLASS)
     axes.spines[:].set_visible(False)

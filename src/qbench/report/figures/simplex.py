@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from qbench.metrics.clusters import group_sums
 from qbench.metrics.weights import weighted
-from qbench.report.figures.style import model_grid, shorten
+from qbench.report.figures.style import model_grid, wrap
 from qbench.report.views import Dataset
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
 DIVISIONS = 4
+NAME_PLACES = [(-0.06, -0.1, "left"), (1.06, -0.1, "right"), (0.5, 0.93, "center")]
 
 
 def simplex_cells(
@@ -40,6 +41,7 @@ def simplex(dataset: Dataset) -> Figure | None:
         for k in range(3)
         for share in np.arange(DIVISIONS) / DIVISIONS
     ]
+    names = [*(wrap(c, 0.8, 7, 2) for c in dataset.classes[:2]), wrap(dataset.classes[2], 2, 7, 1)]
     for panel, model in zip(panels, dataset.side_by_side, strict=True):
         panel.add_collection(LineCollection(lines, colors="#d0d0d0", linewidths=0.6))
         counts, promised, happened = simplex_cells(*model.predictions())
@@ -50,9 +52,8 @@ def simplex(dataset: Dataset) -> Figure | None:
             arrow = {"arrowstyle": "->", "patchA": None, "shrinkA": 0, "shrinkB": 0}
             arrow |= {"color": model.color, "lw": 0.5 + weight, "alpha": 0.3 + 0.7 * weight}
             panel.annotate("", end, start, arrowprops=arrow, annotation_clip=False)
-        places = [(-0.06, -0.08, "left"), (1.06, -0.08, "right"), (0.5, 0.93, "center")]
-        for name, (x, y, side) in zip(dataset.classes, places, strict=True):
-            panel.text(x, y, shorten(name, 16), ha=side, va="center", size=7)
+        for name, (x, y, side) in zip(names, NAME_PLACES, strict=True):
+            panel.text(x, y, name, ha=side, va="center", size=7)
         panel.set(xlim=(-0.08, 1.08), ylim=(-0.14, 1), aspect="equal")
         panel.set_axis_off()
     return figure

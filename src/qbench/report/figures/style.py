@@ -19,6 +19,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from numpy.typing import ArrayLike
 
 from qbench.report.views import MARK, Dataset, ModelLook, ModelView
@@ -93,16 +94,16 @@ def look_of(model: ModelLook) -> Look:
     return {"color": model.color, "marker": marker(model)}
 
 
-def short_title(model: ModelLook) -> str:
+def short_title(model: ModelLook, length: int = 26) -> str:
     """The variants of a sweep differ only in their values, so these stay."""
     if not model.swept or len(model.title) <= 30:
-        return shorten(model.title, 30 if model.swept else 26)
+        return shorten(model.title, 30 if model.swept else length)
     values = ", ".join(map(in_words, model.swept.values()))
     return f"{shorten(model.entry_title, 16)} ({shorten(values, 20)})"
 
 
-def label(model: ModelLook) -> str:
-    return f"{MARK} " * model.is_quantum + short_title(model)
+def label(model: ModelLook, length: int = 26) -> str:
+    return f"{MARK} " * model.is_quantum + short_title(model, length)
 
 
 def used_label(dataset: Dataset, model: ModelView) -> str:
@@ -118,13 +119,26 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - end - 1]}…{text[-end:]}"
 
 
-def wrap(text: str, width: int) -> str:
-    return "\n".join(textwrap.wrap(shorten(text, 3 * width), width, break_long_words=False))
+def width_of(text: str, size: float) -> float:
+    """In inches. `size` is the font's, in points."""
+    font = font_manager.FontProperties(size=size)
+    return text_to_path.get_text_width_height_descent(text, font, False)[0] / 72
+
+
+def wrap(text: str, inches: float, size: float, n_lines: int = 3) -> str:
+    """Break a text into lines of this width, and shorten it if it would need more of them."""
+    text = shorten(text, 200)
+    if (width := width_of(text, size)) <= inches:
+        return text
+    # Some lines have wider letters than the average.
+    n_letters = max(4, int(0.9 * len(text) * inches / width))
+    tries = (textwrap.wrap(shorten(text, n), n_letters) for n in range(len(text), 3, -1))
+    return "\n".join(next((lines for lines in tries if len(lines) <= n_lines), [text]))
 
 
 def new_figure(title: str, width: float, height: float) -> Figure:
     figure = Figure(figsize=(width, height), layout="constrained")
-    figure.suptitle(wrap(title, int(11 * width)))
+    figure.suptitle(wrap(title, width - 0.2, 12))
     return figure
 
 
@@ -162,7 +176,7 @@ def single_panel(kind: str, title: str, lines: list[str]) -> tuple[Figure, Axes]
         artist.remove()
     axes.relim()
     axes.autoscale()
-    figure.texts[0].set_text(shorten(title, 40))
+    figure.texts[0].set_text(wrap(title, 3.7, 11, n_lines=1))
     figure.texts[1].set_text("\n".join(lines))
     return figure, axes
 
@@ -187,12 +201,13 @@ def model_panel(
     n_repeats = len(model.assessed[RAW]["repeats"])
     subject += ", weighted" * dataset.evidence.is_weighted
     subject += f" (repeat 1 of {n_repeats})" * (n_repeats > 1)
-    return single_panel(kind, f"{label(model)} on {dataset.title}", [subject, detail])
+    title = f"{label(model)} on {dataset.title}"
+    return single_panel(kind, title if len(title) <= 40 else label(model, 40), [subject, detail])
 
 
 def note(text: str) -> Figure:
     figure = Figure(figsize=(6, 0.8))
-    figure.text(0.5, 0.5, wrap(text, 80), ha="center", va="center")
+    figure.text(0.5, 0.5, wrap(text, 5.8, 8), ha="center", va="center")
     return figure
 
 
@@ -223,21 +238,21 @@ def model_grid(
     wide, high = np.multiply(size, 1.5 if n_columns < 3 else 1)
     left, bottom = indent + 0.25 * bool(ylabel), foot + 0.22
     width = max(left + wide * n_columns + 0.35, MIN_WIDTH)
-    title = wrap(title, int(11 * width))
+    title = wrap(title, width - 0.2, 12)
     height = bottom + high * n_rows + 0.35 + 0.2 * title.count("\n")
     figure = Figure(figsize=(width, height))
     figure.suptitle(title, y=1 - 0.05 / height)
     figure.supxlabel(xlabel, y=(foot + 0.05) / height)
     figure.supylabel(ylabel, x=0.05 / width)
 
-    headings = [textwrap.wrap(label(model), int(11 * wide)) + detail(model) for model in models]
-    high_inside = high - 0.35 - 0.15 * max(map(len, headings))
+    headings = ["\n".join([wrap(label(m, 40), wide - gutter + 0.2, 9, 2), *detail(m)]) for m in models]
+    high_inside = high - 0.5 - 0.15 * max(heading.count("\n") for heading in headings)
     wide, panels = (width - left - 0.15) / n_columns, []
-    for position, lines in zip(positions, headings, strict=True):
+    for position, heading in zip(positions, headings, strict=True):
         row, column = divmod(position, n_columns)
         corner = left + wide * column + gutter, bottom + high * (n_rows - 1 - row) + 0.25
         panels.append(_add_panel(figure, (*corner, wide - gutter, high_inside), gutter))
-        panels[-1].set_title("\n".join(lines))
+        panels[-1].set_title(heading)
     return figure, panels
 
 
