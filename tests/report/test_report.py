@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import numpy as np
@@ -17,13 +18,14 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import f1_score, precision_score, recall_score
 from support import prepare_splits, report_jobs, run_jobs, score_jobs, small_plan
 
-from qbench.report import glossary
+from qbench.report import glossary, methods
 from qbench.report.build import figures, gather, report
 from qbench.report.contents import MODEL_FIGURES, TABLES, is_filled, table_files
 from qbench.report.figures import style
 from qbench.report.figures.ranks import unseparated_runs
 from qbench.report.figures.reliability import class_reliability, reliability
 from qbench.report.figures.simplex import simplex_cells
+from qbench.report.page import render
 from qbench.report.tables.exports import export
 from qbench.report.tables.layout import Column, Table
 from qbench.report.views import ModelLook
@@ -342,6 +344,34 @@ def test_a_reused_panel_keeps_nothing_of_the_model_before(finished, monkeypatch)
     for entry in MODEL_FIGURES.values():
         draw = import_object(f"qbench.report.figures.{entry['draw']}")
         assert picture_of_last(draw, ["qmc", "nb"]) == picture_of_last(draw, ["nb"])
+
+
+@pytest.mark.parametrize("title", ["W" * 60, "A small network with one hidden layer"])
+def test_long_titles_stay_apart_and_inside_their_figure(finished, title):
+    models = [replace(finished[1].finished[0], title=title)] * 5
+    with style.applied():
+        grids = [style.model_grid("Grid", models, "x", gutter=g)[0] for g in (0.1, 0.35, 0.75)]
+        single = class_reliability(finished[1], models[0])
+        rows = [(figure, [panel.title for panel in figure.axes]) for figure in grids]
+        for figure, texts in (*rows, (single, single.texts[:1])):
+            ends = [x for text in texts for x in text.get_window_extent().intervalx]
+            assert np.diff([0, *ends, figure.bbox.width]).min() > 0
+
+
+def test_the_notes_that_few_studies_have(finished):
+    centres = {"scores": {"a": {"n_events": 3}}, "combined": {"oe_ratio": ["a"]}}
+    shift = {"scores": [{"n_test": 9, "kind": "none", "strength": 0}], "foreign": [{}]}
+    warned = SimpleNamespace(title="LR", assessed={"platt": {"warnings": ["It is `flat`."]}})
+    dataset = SimpleNamespace(name="d", shift=shift, finished=[warned])
+    dataset.evidence = {"centres": centres | {"summary": {"oe_ratio": {}}}}
+    plan = {"datasets": {"d": {"data": {"source": {}}, "shift": {"foreign": "digits"}}}}
+    context = {"dataset": dataset, "plan": plan, "methods": methods}
+    for section, note in {
+        "centres": "The typical centre has under 20 events.",
+        "shift": "The foreign images are from digits.",
+        "recalibration": "LR, in some fold: It is <code>flat</code>.",
+    }.items():
+        assert note in render("notes.html", {"autoescape": True}, section=section, **context)
 
 
 def test_simplex_cells_hold_corners_edges_and_every_row():

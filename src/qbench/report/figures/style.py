@@ -245,7 +245,8 @@ def model_grid(
     figure.supxlabel(xlabel, y=(foot + 0.05) / height)
     figure.supylabel(ylabel, x=0.05 / width)
 
-    headings = ["\n".join([wrap(label(m, 40), wide - gutter + 0.2, 9, 2), *detail(m)]) for m in models]
+    room = wide - max(0.2, gutter - 0.2)
+    headings = ["\n".join([wrap(label(m, 40), room, 9), *detail(m)]) for m in models]
     high_inside = high - 0.5 - 0.15 * max(heading.count("\n") for heading in headings)
     wide, panels = (width - left - 0.15) / n_columns, []
     for position, heading in zip(positions, headings, strict=True):
