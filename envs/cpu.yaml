@@ -42,7 +42,6 @@ dependencies:
   - flask==3.1.3
   - flask-cors==6.0.5
   - fonttools==4.69.1
-  - formulaic==1.2.2
   - frozenlist==1.8.0
   - gitdb==4.0.12
   - gitpython==3.2.1
@@ -58,7 +57,6 @@ dependencies:
   - idna==3.22
   - immutables==0.21
   - importlib-metadata==10.2.0
-  - interface-meta==2.0.1
   - itsdangerous==2.2.0
   - jinja2==3.1.6
   - joblib==1.6.0
@@ -88,7 +86,6 @@ dependencies:
   - optuna==5.1.0
   - packaging==25.0
   - pandas==3.1.2
-  - patsy==1.0.3
   - pillow==13.0.0
   - platformdirs==4.16.0
   - prettytable==3.19.0
@@ -127,7 +124,6 @@ dependencies:
   - sqlmodel==0.0.37
   - sqlparse==0.6.1
   - starlette==1.11.2
-  - statsmodels==0.15.0
   - tabulate==0.10.0
   - tenacity==9.2.1
   - threadpoolctl==3.8.0
@@ -142,6 +138,7 @@ dependencies:
   - uvicorn==0.58.0
   - waitress==3.0.2 ; sys_platform == 'win32'
   - wcwidth==0.9.6
+  - webencodings==0.6.1
   - werkzeug==3.1.9
   - wrapt==2.5.2
   - yarl==1.25.1

@@ -73,7 +73,7 @@ def test_a_test_file_is_read_with_the_first_files_types():
     messy = second.rename(columns=str.upper).assign(extra=1)
     messy["OUTCOME"] = messy["OUTCOME"].str.title()
     plan = cohort_plan(first, second)
-    messy.to_csv("second.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
+    messy.to_csv("second.csv", index=False, sep=";", decimal=",", encoding="utf-16")
     again = read_dataset(plan.datasets["cohort"].data.source)
     np.testing.assert_equal((again.X, again.y), (clean.X, clean.y))
 

@@ -105,6 +105,8 @@ VARIANTS = {
     "thousands points": lambda s: text(s, grouped(".", ","), delimiter=";"),
     "thousands spaces": lambda s: text(s, grouped("\u202f", ","), delimiter="\t"),
     "BOM": lambda s: text(s).encode("utf-8-sig"),
+    "UTF-16": lambda s: text(s, delimiter="\t").encode("utf-16"),
+    "UTF-16, big-endian": lambda s: ("\ufeff" + text(s)).encode("utf-16-be"),
     "CRLF": lambda s: text(s, lineterminator="\r\n"),
     "CR": lambda s: text(s, lineterminator="\r"),
     "all quoted": lambda s: text(s, quoting=csv.QUOTE_ALL),
@@ -304,22 +306,9 @@ def test_an_invalid_cell_does_not_turn_measurements_into_categories():
     assert (table.is_numeric("x"), table.is_numeric("doors")) == (True, False)
 
 
-@pytest.mark.parametrize(
-    ("saved_as", "named"),
-    [("utf-16-le", "utf-16"), ("utf-16-be", "utf-16"), ("utf-32-le", "utf-32")],
-)
-def test_wide_text_reads_the_same_once_its_encoding_is_named(saved_as, named):
-    content = ("\ufeff" + text(sample := SAMPLES["mixed"], delimiter="\t")).encode(saved_as)
-    with pytest.raises(QbenchError, match=r"line 1 is not UTF-8.*--encoding.*utf-16"):
-        read(content)
-    table = read(content, encoding=named)
-    assert_array_equal(table.numbers("size"), sample["size"])
-    assert (table.columns, words(table, "town")) == (list(sample), sample["town"])
-
-
 def test_the_notes_say_how_a_file_was_read():
     content = 'Größen\nx;y\n1,5;"a\nb"\n2;c\n'.encode("utf-16")
-    notes = " ".join(read(content, encoding="UTF-16").notes)
+    notes = " ".join(read(content).notes)
     for fact in ("semicolons", "UTF-16", "is a comma", "header is on line 2", "from line 3"):
         assert fact in notes
 

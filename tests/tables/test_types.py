@@ -248,13 +248,13 @@ def test_a_time_zone_moves_the_moment():
     assert_allclose(read_dates(table, "x")[0], expected, rtol=0, atol=1e-9)
 
 
-def test_a_code_page_must_be_named():
+def test_a_code_page_must_be_named_and_a_byte_order_mark_overrides_it():
     Path("t.csv").write_bytes("x,y\nŁódź,a\nGdańsk,b\n".encode("cp1250"))
     with pytest.raises(QbenchError, match=r"line 2 is not UTF-8.*--encoding"):
         open_table(Path("t.csv"))
     for encoding in ("cp1250", "utf-8-sig"):
         Path("t.csv").write_bytes("x,y\nŁódź,a\nGdańsk,b\n".encode(encoding))
-        table = open_table(Path("t.csv"), Reading(encoding=encoding))
+        table = open_table(Path("t.csv"), Reading(encoding="cp1250"))
         assert (table.labels("x")[0], table.warnings) == (["Gdańsk", "Łódź"], [])
 
 
@@ -264,6 +264,6 @@ def test_western_letters_and_signs_survive_in_any_mix(encoding):
     for n_rows in rng.integers(2, 60, 15):
         cells = ["w" + "".join(rng.choice(list("éèñüß€°µ½“–abc"), 3)) for _ in range(n_rows)]
         Path("t.csv").write_text("".join(f"{c},1\n" for c in ["x", *cells]), encoding=encoding)
-        table = open_table(Path("t.csv"), Reading(header=1, encoding=encoding))
+        table = open_table(Path("t.csv"), Reading(header=1))
         spellings, index = table.spellings("x")
         assert [spellings[i] for i in index] == cells

@@ -9,6 +9,8 @@ from support import run_jobs, small_plan
 from tracking_support import mlflow_client, runs_by_name, skip_last_cell, tracked
 
 from qbench.study.results.destination import is_synced
+from qbench.support.files import write_json
+from qbench.support.storage.mirror import INDEX
 from qbench.tracking.store import folder_id
 
 
@@ -110,3 +112,12 @@ def test_two_studies_of_a_folder_share_the_experiment_that_the_user_names(plan, 
         assert mlflow_client().get_experiment(record.experiment_id).name == name
         assert record.status == "ok"
         assert {run.data.tags["superseded"] for run in runs_by_name(record).values()} == {"false"}
+
+
+def test_all_mirrors_of_a_storage_have_one_id():
+    def id_of(folder, url):
+        write_json(Path(folder, INDEX), {"url": url})
+        with chdir(folder):
+            return folder_id()
+
+    assert id_of("here", "s3://b/a") == id_of("there", "s3://b/a") != id_of("other", "s3://b/c")

@@ -69,8 +69,8 @@ class _Loader(yaml.SafeLoader):
 
 def read_study(path: Path) -> Content:
     try:
-        study = yaml.load(path.read_text(encoding="utf-8-sig"), _Loader)
-    except (yaml.YAMLError, UnicodeError) as error:
+        study = yaml.load(path.read_bytes(), _Loader)
+    except yaml.YAMLError as error:
         raise QbenchError(f"{path} is not valid YAML in UTF-8. {error}") from None
     if not isinstance(study, dict):
         raise QbenchError(f"{path} needs keys such as `datasets`. `qbench init` writes an example.")

@@ -4,7 +4,6 @@ import faulthandler
 import os
 import sys
 import threading
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ import psutil
 
 from qbench.study.results.logs import FAILURE_MARK
 from qbench.support import progress
-from qbench.support.errors import QbenchError, describe
+from qbench.support.errors import QbenchError, describe, log_traceback
 from qbench.support.lifeline import when_cut
 
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
@@ -55,7 +54,7 @@ def logged(log: str, threads: int = 1, time_limit_seconds: float = 0) -> Iterato
     except Exception as error:
         if not isinstance(error, QbenchError):
             with suppress(OSError):
-                traceback.print_exc()
+                log_traceback()
         _announce_failure(describe(error))
         sys.exit(1)
 

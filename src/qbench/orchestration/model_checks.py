@@ -50,7 +50,14 @@ def check_study(
             open_new_images(foreign)
         is_wanted = dataset.has_options or (source.path and (is_own_run or plan.config.time_limit))
         is_done = not is_own_run and Record.current(root / dataset.record, dataset.key)
-        if is_wanted and not is_done and source.is_at_hand:
+        if not is_wanted or is_done or not source.is_at_hand:
+            continue
+        # With nothing left to do, the stored split spares the import of the scientific libraries.
+        split, steps = dataset.splits[0], (dataset, *dataset.tasks)
+        is_finished = all(Record.current(step.record, step.key) for step in steps)
+        if is_finished and (stored := SplitRecord.current(split.record, split.key)):
+            drawn[name] = stored
+        else:
             from qbench.study.steps.preparing.checks import check_dataset
 
             drawn[name] = check_dataset(dataset, keep=is_own_run)

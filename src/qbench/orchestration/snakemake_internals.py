@@ -57,6 +57,8 @@ class Snakemake:
         provider = self.workflow.storage_registry.default_storage_provider
         if (url := as_url(settings.default_storage_prefix)) is None:
             raise QbenchError(NAME_THE_STORAGE)
+        # The plugin remembers that an output was no folder before the job that made it one.
+        provider.get_storage_object_cls().is_dir = lambda stored: any(stored.get_subkeys())
         return url, provider.local_prefix / url.removeprefix("s3://"), provider.settings
 
     def keep_paths_from_jobs(self) -> None:

@@ -3,10 +3,14 @@
 import errno
 import os
 import re
+import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
+
+from qbench.support.redaction import replaced, secret_values
 
 # A GPU's libraries raise no MemoryError. These are the class names and words of TensorFlow, JAX,
 # PyTorch, CUDA and C++.
@@ -71,7 +75,7 @@ def explained() -> Iterator[None]:
 
 def describe(error: BaseException) -> str:
     """Put any error in one line for a user."""
-    text = " ".join(str(error).split())
+    text = " ".join(replaced(str(error), secret_values()).split())
     if cause := disk_fault(error):
         return cause
     if isinstance(error, QbenchError):
@@ -83,6 +87,10 @@ def describe(error: BaseException) -> str:
             "Finished work is kept."
         )
     return f"{type(error).__name__}: {text}"
+
+
+def log_traceback() -> None:
+    sys.stderr.write(replaced(traceback.format_exc(), secret_values()))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Make a text safe to show or pass on: no credentials, values of the data or control characters."""
 
+import os
 import re
 from collections.abc import Collection
 
@@ -10,7 +11,22 @@ QUERY = re.compile(r"\?(?:[\w.-]+=.*|[^@]*$)")
 URL = re.compile(r"""https?://\S+?(?=["<>]|'?[,.:)}\]]*(?:\s|$))""")
 # What `repr` makes of a text. An apostrophe follows a letter.
 QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
+SECRET_VARIABLE = re.compile(r"(?i)(pass|password|passwd|_pwd|token|secret|key|credentials?)(_|$)")
+# A short value or a number, as of MAX_TOKEN=4096, would also be hidden inside words and scores.
+SECRET_VALUE = re.compile(r"(?s)(?![\d.]+$).{8,}")
 HIDDEN = "[hidden]"
+
+
+def secret_values() -> list[str]:
+    """qbench logs no variable itself, but an error or a user's setting may quote one."""
+    values = (value for name, value in os.environ.items() if SECRET_VARIABLE.search(name))
+    return list(filter(SECRET_VALUE.match, values))
+
+
+def replaced(text: str, private: Collection[str], mark: str = HIDDEN) -> str:
+    for value in sorted(private, key=len, reverse=True):
+        text = text.replace(value, mark)
+    return text
 
 
 def without_credentials(uri: str) -> str:

@@ -10,11 +10,11 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": 
 
 
 class Reading(Settings):
-    """Except for the encoding, an option that is not set is detected from the file."""
+    """An option that is not set is detected from the file."""
 
     separator: str | None = None  #: one character, `tab`, or `space` for any run of spaces
     decimal: Literal[".", ","] | None = None  #: by default, the mark that the columns show
-    encoding: str | None = None  #: such as cp1252 or utf-16; by default UTF-8
+    encoding: str | None = None  #: such as cp1252; by default from a byte-order mark, else UTF-8
     header: Annotated[int, Field(ge=0)] | None = None  #: its line, from 1; 0 for none
     sheet: str | None = None  #: by default, the only visible sheet with a table
     missing: list[str] = []  #: further markers of a missing value, such as -999

@@ -16,13 +16,17 @@ from qbench.study.plan.planning import Plan
 from qbench.study.plan.tasks import JobFiles
 from qbench.study.results.records import ScoresRecord
 from qbench.support.errors import QbenchError
-from qbench.support.redaction import HIDDEN, LOGIN, QUERY, without_private_urls
+from qbench.support.redaction import (
+    LOGIN,
+    QUERY,
+    SECRET_VALUE,
+    replaced,
+    secret_values,
+    without_private_urls,
+)
 from qbench.tracking.pages import as_text
 
 SECRET_NAME = "pass|pwd|token|secret|key|sig|odbc_connect"
-SECRET_VARIABLE = re.compile(r"(?i)(pass|password|passwd|_pwd|token|secret|key|credentials?)(_|$)")
-# A short value or a number, as of MAX_TOKEN=4096, would also be hidden inside words and scores.
-SECRET_VALUE = re.compile(r"(?s)(?![\d.]+$).{8,}")
 
 
 def _login_secrets() -> list[str]:
@@ -39,9 +43,7 @@ def _login_secrets() -> list[str]:
 
 
 def _secrets() -> set[str]:
-    """qbench logs no variable itself, but an error or a user's setting may quote one."""
-    values = [value for name, value in os.environ.items() if SECRET_VARIABLE.search(name)]
-    return _spellings(filter(SECRET_VALUE.match, values + _login_secrets()))
+    return _spellings([*secret_values(), *filter(SECRET_VALUE.match, _login_secrets())])
 
 
 def _spellings(secrets: Iterable[str]) -> set[str]:
@@ -54,17 +56,11 @@ def _spellings(secrets: Iterable[str]) -> set[str]:
     }
 
 
-def _replaced(text: str, private: set[str], mark: str = HIDDEN) -> str:
-    for value in sorted(private, key=len, reverse=True):
-        text = text.replace(value, mark)
-    return text
-
-
 def hide_credentials(text: str) -> str:
     """MLflow's errors quote the whole address, and a server's reply may quote the request."""
     if found := LOGIN.search(QUERY.sub("", os.environ.get("MLFLOW_TRACKING_URI", ""))):
         text = text.replace(f"://{found[0]}", "://")
-    return _replaced(text, _spellings(_login_secrets()) | _secrets(), "***")
+    return replaced(text, _spellings(_login_secrets()) | _secrets(), "***")
 
 
 def hide_in_log(entry: logging.LogRecord) -> bool:
@@ -73,7 +69,7 @@ def hide_in_log(entry: logging.LogRecord) -> bool:
 
 
 def hide_secrets(text: str) -> str:
-    return _replaced(text, _secrets())
+    return replaced(text, _secrets())
 
 
 def hider(plan: Plan, files: JobFiles) -> Callable[[str], str]:
@@ -84,7 +80,7 @@ def hider(plan: Plan, files: JobFiles) -> Callable[[str], str]:
     for dataset in plan.datasets.values():
         if description := ScoresRecord.read(files[dataset.record]).dataset:
             values |= {*map(escape, values_in_old_report(description, dataset.data.source.target))}
-    return lambda text: without_private_urls(_replaced(text, values), private)
+    return lambda text: without_private_urls(replaced(text, values), private)
 
 
 def refuse_secrets(model: Path) -> None:

@@ -15,6 +15,7 @@ from mlflow.entities import Run as StoredRun
 from sqlalchemy import make_url
 
 from qbench.study.migration.tracked import adopt_runs
+from qbench.study.plan.keys import make_key
 from qbench.study.results.destination import (
     ID_TAG,
     database_file,
@@ -25,6 +26,7 @@ from qbench.study.results.destination import (
 from qbench.support import progress
 from qbench.support.errors import QbenchError
 from qbench.support.files import read_json, rooted, write_json
+from qbench.support.storage.mirror import Mirror
 from qbench.tracking import database
 from qbench.tracking.private import hide_in_log
 from qbench.tracking.runs import Run
@@ -106,7 +108,9 @@ def _owner(client: MlflowClient, experiment: Experiment) -> str:
 
 
 def folder_id() -> str:
-    """A moved folder keeps its id, and a copy gets a new one."""
+    """A moved folder keeps its id, and a copy gets a new one. All mirrors of a storage are one."""
+    if mirror := Mirror.at(rooted()):
+        return make_key(mirror.url)[:12]
     stored = read_json(rooted(ID_FILE))
     own = stored.get("id")
     if own and _is_copy(stored):

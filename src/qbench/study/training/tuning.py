@@ -2,7 +2,6 @@
 
 import math
 import time
-import traceback
 from collections.abc import Callable
 
 import numpy as np
@@ -16,7 +15,7 @@ from qbench.study.training.folds import Fold, Split
 from qbench.study.training.sampling import Point, Sampler
 from qbench.study.training.trainer import Fit, Trainer
 from qbench.support import progress
-from qbench.support.errors import QbenchError, describe, is_out_of_memory
+from qbench.support.errors import QbenchError, describe, is_out_of_memory, log_traceback
 from qbench.verdicts.options import built_in_metrics
 from qbench.verdicts.scoring import measure
 
@@ -111,7 +110,7 @@ class FoldSearch:
                 # The machine's fault and not the setting's: the next run must try it again.
                 raise
             # One impossible setting, such as more neighbours than rows, does not end the search.
-            traceback.print_exc()
+            log_traceback()
             trial["error"] = describe(error)
         seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
         self.trials.append({**trial, "seconds": seconds, "cpu_seconds": cpu_seconds})

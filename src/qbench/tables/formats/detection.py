@@ -1,10 +1,13 @@
 """Unpack a file and detect its format from the content. A suffix such as .data does not show it."""
 
+import codecs
 import gzip
 import io
 import re
 import zlib
 from pathlib import Path
+
+import webencodings
 
 from qbench.support.errors import QbenchError
 from qbench.tables.formats import typed
@@ -38,22 +41,24 @@ def parse_cells(path: Path, content: bytes, reading: Reading) -> Cells:
     for package, (start, _) in typed.PACKAGES.items():
         if re.match(start, content, re.DOTALL):
             return typed.read_package(path, content, package, reading)
-    encoding = reading.encoding or "UTF-8"
+    name = reading.encoding or "utf-8"
     try:
-        content = content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}").encode()
+        unless_marked = webencodings.Encoding(name, codecs.lookup(name))
+        text, encoding = webencodings.decode(content, unless_marked, errors="strict")
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise QbenchError(
-            f"{path}, line {line} is not {encoding} text. Save it as UTF-8, or name its encoding "
-            f"with {option('encoding')}. Windows uses utf-16 for “Unicode text”, cp1252 for "
-            "Western European languages, cp1250 for Central European ones, and cp1251 for "
-            f"Cyrillic. If the file is no text, it {NOT_A_TABLE}"
+            f"{path}, line {line} is not {name.upper()} text. Save it as UTF-8, or name its "
+            f"encoding with {option('encoding')}. Windows uses cp1252 for Western European "
+            "languages, cp1250 for Central European ones, and cp1251 for Cyrillic. If the file is "
+            f"no text, it {NOT_A_TABLE}"
         ) from error
+    content = text.encode()
     if b"\0" in content or content.lstrip()[:2] in (b"[{", b'{"', b"[\n", b"{\n", b"<?", b"<!"):
         raise QbenchError(f"{path} {NOT_A_TABLE} If it is text, set {option('encoding')}.")
     content = content.removesuffix(b"\x1a").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     cells = read_arff(path, content) if is_arff(content) else read_delimited(path, content, reading)
-    cells.notes.insert(1, f"The encoding is {encoding}.")
+    cells.notes.insert(1, f"The encoding is {encoding.name.upper()}.")
     return cells
 
 
