@@ -24,21 +24,21 @@ class Timed:
         return "".join(line for _, line in self.lines)
 
 
-def snakemake(folder: Path, *options: str | Path) -> Timed:
-    """Run offline on two cores in `folder`."""
-    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
+def snakemake(folder: Path, *options: str | Path, tree: Path = ROOT) -> Timed:
+    """Run the workflow of the source `tree`, offline on two cores in `folder`."""
+    command = [sys.executable, "-m", "snakemake", "--snakefile", tree / "Snakefile"]
     command += ["--directory", folder, "--cores", "2", *options]
-    return _timed(command, ROOT)
+    return _timed(command, tree, tree)
 
 
-def qbench(folder: Path, *arguments: str | Path) -> Timed:
+def qbench(folder: Path, *arguments: str | Path, tree: Path = ROOT) -> Timed:
     """The same for the command line, started in `folder`."""
-    return _timed([sys.executable, "-m", "qbench", *arguments], folder)
+    return _timed([sys.executable, "-m", "qbench", *arguments], folder, tree)
 
 
-def _timed(command: list, folder: Path) -> Timed:
+def _timed(command: list, folder: Path, tree: Path) -> Timed:
     environment = os.environ | {
-        "PYTHONPATH": str(ROOT / "src"),
+        "PYTHONPATH": str(tree / "src"),
         "QBENCH_OFFLINE": "1",
         "QBENCH_DATA": "",
         "MLFLOW_TRACKING_URI": "",

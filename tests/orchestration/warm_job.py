@@ -36,6 +36,6 @@ def work():
 
 
 if __name__ == "__main__":
-    params = {"n_threads": int(os.environ.get("THREADS", "1"))}
+    params = {"call": {"n_threads": int(os.environ.get("THREADS", "1"))}}
     with job(SimpleNamespace(log=["job.log"], params=params, resources={}, input=[], output=[])):
         work()

@@ -1,17 +1,22 @@
+import gc
 import math
 import os
+from functools import cache
 from operator import attrgetter
 
 from qbench.orchestration import conda, handlers, request
 from qbench.orchestration.budget.durations import closing_processes
 from qbench.orchestration.budget.needs import Needs
 from qbench.orchestration.scheduler import SchedulerNotes
-from qbench.orchestration.steps import STEPS, function_of, tasks_of
+from qbench.orchestration.steps import STEPS, tasks_of
 from qbench.orchestration.wiring import Wiring
 from qbench.report import contents
 from qbench.study.config.home import PACKAGE
 from qbench.study.plan.keys import make_key
 from qbench.support.environment import is_offline
+
+# By default, the garbage collector would walk all jobs again and again while they are made.
+gc.set_threshold(100_000)
 
 wiring = Wiring(config, workflow)
 plan, needs = wiring.plan, Needs(wiring.plan, *dict.fromkeys([wiring.root, wiring.prefix]))
@@ -69,12 +74,16 @@ def given_to(step, find_task=None, **options):
     """A step's params. `options` give the further arguments of its function, from the wildcards."""
     scope, result, _ = STEPS[step]
     find_task = find_task or (lambda wildcards: task_of(step, wildcards))
-    options["function"] = lambda wildcards: function_of(step)
     if scope != "study":
         options["task"] = lambda wildcards: find_task(wildcards).model_dump_json()
     if scope == "cell":
         options["n_threads"] = threads_of
-    params = {name: unrecorded(find_value) for name, find_value in options.items()}
+
+    # One function for all, since Snakemake inspects each of them anew for each job.
+    def call(wildcards):
+        return {name: find(wildcards) for name, find in options.items()} | {"step": step}
+
+    params = {"call": unrecorded(call)}
     # For the runs in which qbench cannot read the records. A data set's key is in its folder's name.
     if result and scope != "data":
         params["key"] = lambda wildcards: result(plan, task_of(step, wildcards))[1]

@@ -75,7 +75,12 @@ def users_files(paths):
 def users_code(import_paths):
     if not wiring.snakemake.shares_files() or wiring.request.stored_plan:
         return []
-    return users_files(file for path in import_paths if path for file in own_files(path).values())
+    return [file for path in import_paths if path for file in code_of(path)]
+
+
+@cache
+def code_of(import_path):
+    return users_files(own_files(import_path).values())
 
 
 def source_files(wildcards):
@@ -217,4 +222,6 @@ def all_results(wildcards):
     paths = list(map(plan.record, plan.keys))
     if not wiring.request.only_rules:
         paths += [dataset.all_splits.with_suffix(".json") for dataset in plan.datasets.values()]
-    return needed(paths) + scored_results(None) + further_scores(None) + drawn_files(None)
+    # Where qbench can read the records, it has seen to the cells' files already.
+    cells = [] if wiring.reads_results else scored_results(None)
+    return needed(paths) + cells + further_scores(None) + drawn_files(None)

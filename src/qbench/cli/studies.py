@@ -115,8 +115,8 @@ def list_names() -> None:
         kind = "images" if "format" in entry else "table"
         origin = ", downloaded" * ("download" in entry) + ", from OpenML" * ("openml" in entry)
         # A long name has no title, and takes its place.
-        label = f"{name:15} {entry.get('title', '')}"
-        print(f"  {label:35} {kind}{origin}")
+        label = f"{name:17} {entry.get('title', '')}"
+        print(f"  {label:37} {kind}{origin}")
     print("\nModels")
     for name, entry in read_catalog(MODEL_CATALOG).items():
         facts = [entry.get("family", "classical"), *(["for images"] * ("input" in entry))]
@@ -126,7 +126,7 @@ def list_names() -> None:
             facts.append(f"trains on at most {limit:,} rows")
         if limit := entry.get("skip_above_rows"):
             facts.append(f"skipped above {limit:,} rows")
-        print(f"  {name:16}{entry['title']:20}{', '.join(facts)}")
+        print(f"  {name:17} {entry['title']:20}{', '.join(facts)}")
     for heading, names in (
         ("Calibrators", CALIBRATORS),
         (f"Studies, in {HOME / 'studies'}", bundled_studies()),

@@ -10,7 +10,7 @@ from typing import Any
 
 from qbench.orchestration.warm.client import hand_over
 
-OWN_PARAMS = ("function", "task", "key", "n_threads", "folder")
+OWN_PARAMS = ("call", "key", "step", "task", "n_threads", "folder")
 # Only these open a stored estimator. `qbench report` and `track`, which need no trust, run none.
 FITTING_STEPS = ("search", "train", "importance", "learning_curve", "shift", "finalize")
 
@@ -18,7 +18,7 @@ FITTING_STEPS = ("search", "train", "importance", "learning_curve", "shift", "fi
 @contextmanager
 def job(snakemake: Any) -> Iterator[None]:
     """Take the script's `snakemake` object. The block runs in a fork of the server, if it can."""
-    threads = snakemake.params.get("n_threads", 1)
+    threads = snakemake.params.get("call", {}).get("n_threads", 1)
     # The server's libraries have counted their threads already.
     if threads == 1:
         hand_over()
@@ -31,29 +31,30 @@ def job(snakemake: Any) -> Iterator[None]:
 
 
 def run_step(snakemake: Any) -> None:
-    """Call the rule's `function` with its task, its files, and its other params by name.
+    """Call the function of the rule's `step` with its task, its files, and its other params by name.
 
     It runs in the param `folder`, if there is one.
     """
-    params = dict(snakemake.params.items())
+    params = dict(snakemake.params.items()) | snakemake.params.call
     # The garbage collector would walk the modules again and again.
     gc.disable()
     from pydantic import validate_call
 
     from qbench.orchestration.request import Request
+    from qbench.orchestration.steps import function_of
     from qbench.study.plan.tasks import CellTask, JobFiles
     from qbench.study.results.finished import read_plan
     from qbench.support.objects.trust import trust_all
 
-    function = pkgutil.resolve_name(params["function"])
+    function = pkgutil.resolve_name(function_of(step := params["step"]))
     gc.freeze()
     gc.enable()
-    if function.__name__ in FITTING_STEPS:
+    if step in FITTING_STEPS:
         trust_all()
     plan = snakemake.input.get("plan")
     task = read_plan(Path(plan)) if plan else json.loads(params["task"])
     declared, remote = [*snakemake.input, *snakemake.output], Request.received().remote
-    files, is_cell = JobFiles(declared), function.__name__ in ("search", "train")
+    files, is_cell = JobFiles(declared), step in ("search", "train")
     options = {name: value for name, value in params.items() if name not in OWN_PARAMS}
     # The function's annotations say which kind of task it takes.
     call = validate_call(config={"arbitrary_types_allowed": True})(function)

@@ -60,6 +60,9 @@ class Wiring:
         # None where the records cannot be read before the run.
         self._outdated: set[Path] | None = None
         is_first = not self.snakemake.is_job() and not self.request.only_rules
+        # To name a figure as the target is to ask for its format.
+        targets = (re.search(r"figures/.+\.(pdf|png)$", argument) for argument in sys.argv)
+        self.request.figure_formats += [found[1] for found in targets if found]
         with _ending_plainly():
             self._open_storage()
             self.plan = self._make_plan(config, is_first)

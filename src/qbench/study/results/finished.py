@@ -1,10 +1,11 @@
 """Open a study that has run, from its folder alone: its data and config may have moved on."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_json
 
 from qbench.study.migration.content import convert_verdicts
 from qbench.study.plan.planning import Plan
@@ -21,8 +22,8 @@ PLAN_FILE = "plan.json"
 def plan_text(plan: Plan) -> str:
     """The content of plan.json. It leaves out the keys whose change must rerun nothing."""
     config = plan.config.model_copy(update={"offline": False, "versions": {}, "time_limit": None})
-    content = plan.model_copy(update={"config": config}).model_dump(mode="json")
-    return json.dumps({"format": FORMAT, "plan": content}, indent=1, ensure_ascii=False) + "\n"
+    content = {"format": FORMAT, "plan": plan.model_copy(update={"config": config})}
+    return to_json(content, indent=1).decode() + "\n"
 
 
 def read_plan(path: Path) -> Plan:
