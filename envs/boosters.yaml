@@ -1,7 +1,6 @@
 # Written from uv.lock by .ci/write-envs. What the extra `boosters` adds to cpu.yaml.
 channels:
 - conda-forge
-- nodefaults
 dependencies:
 - python=3.11
 - pip

@@ -77,7 +77,7 @@ def forget_notes():
         "report.html",
         "tables/heart/scores.tex",
         "figures/heart/reliability.svg",
-        "figures/heart/models/nb/corp.pdf",
+        "figures/heart/models/nb/corp.svg",
     ],
 )
 def test_an_edit_that_keeps_the_size_stops_a_run_until_the_file_is_moved(plan, name):

@@ -17,7 +17,7 @@ def _fewer_resamples(monkeypatch):
     monkeypatch.setattr(
         error_rates, "OPTIONS", error_rates.OPTIONS.model_copy(update={"n_resamples": 99})
     )
-    monkeypatch.setattr("qbench.verdicts.assessing.assessment.N_BOOTSTRAPS", 300)
+    monkeypatch.setattr("qbench.metrics.intervals.N_BOOTSTRAPS", 300)
     monkeypatch.setattr("qbench.metrics.calibration.redraws.SMOOTH_DRAWS", 1)
 
 

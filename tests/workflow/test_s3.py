@@ -145,7 +145,11 @@ def test_a_study_outlives_its_nodes_and_its_server(url, tmp_path, monkeypatch):
         assert any("The runs are at http://127.0.0.1" in line for line in ui.stdout)
         ui.terminate()
     shutil.rmtree("qbench-storage")
-    assert qbench.load(url).metrics["brier"].equals(qbench.load(first / "calm").metrics["brier"])
+    assert (
+        qbench.load(url)
+        .leaderboard()["brier"]
+        .equals(qbench.load(first / "calm").leaderboard()["brier"])
+    )
     assert files_with_credentials(url, first) == []
 
 

@@ -31,7 +31,7 @@ def test_the_smoke_study_runs_to_its_report_and_then_nothing():
     assert len(network["folds"][0]["history"]) == 3
     for name, n_drawn in {"heart": 13, "digits": 11}.items():
         drawn = read_json(Path(f"results/smoke/figures/{name}.json"))["files"]
-        assert sum(file.endswith(".png") for file in drawn) == n_drawn
+        assert sum(file.endswith(".svg") and "/models/" not in file for file in drawn) == n_drawn
     page = Path("results/smoke/report.html").read_text()
     assert 'id="figure-digits/models/lenet5_qmdm/recalibrated"' in page
 

@@ -76,7 +76,7 @@ def test_snakemakes_report_holds_the_figures_and_tables(finished, tmp_path, monk
     snakemake("--report", tmp_path / "all.zip")
     with zipfile.ZipFile(tmp_path / "all.zip") as archive:
         held = {archive.read(name) for name in archive.namelist()}
-    figures = "figures/heart/reliability.png", "figures/heart/models/nb/classes.pdf"
+    figures = "figures/heart/reliability.svg", "figures/heart/models/nb/classes.svg"
     for name in (*figures, "tables/heart/scores.tex", "report.html"):
         assert (RESULTS / name).read_bytes() in held
 

@@ -2,9 +2,9 @@
 
 import atexit
 import gc
-import importlib
 import json
 import os
+import pkgutil
 import runpy
 import shutil
 import signal
@@ -27,9 +27,9 @@ PRELOADED = (
     "sklearn.ensemble",
     "sklearn.naive_bayes",
     "sklearn.neural_network",
-    "qbench.circuits",
-    "qbench.classical",
-    "qbench.quantum",
+    "sklearn.neighbors",
+    *(f"qbench.classical:{model}" for model in ("DecisionTree", "MLP", "RandomForest", "SVM")),
+    *(f"qbench.quantum:{model}" for model in ("ExactQMC", "KQM", "QMC", "QMCD", "QMCSGD")),
     "qbench.report.build",
     "qbench.study.steps.preparing.preprocess",
     *(f"qbench.study.steps.{step}" for step in ("search", "train", "evaluate")),
@@ -64,8 +64,9 @@ def start_server(environment: dict[str, str]) -> None:
 def _preload() -> None:
     # Or the garbage collector would walk the modules again and again, and in each fork.
     gc.disable()
-    for module in PRELOADED:
-        importlib.import_module(module)
+    for name in PRELOADED:
+        pkgutil.resolve_name(name)
+    pkgutil.resolve_name("qbench.study.results.software:installed_versions")()
     gc.freeze()
     gc.enable()
 
