@@ -31,7 +31,7 @@ def job(snakemake: Any) -> Iterator[None]:
 
 
 def run_step(snakemake: Any) -> None:
-    """Call the function of the rule's `step` with its task, its files, and its other params by name.
+    """Call the step's function with its task, its files, and the rule's other params by name.
 
     It runs in the param `folder`, if there is one.
     """
