@@ -12,7 +12,7 @@ from qbench.study.config.home import HOME
 from qbench.study.plan.keys import make_key
 from qbench.study.plan.planning import Plan
 from qbench.support.extras import EXTRA_OF_MODEL, EXTRAS, NETWORKS
-from qbench.support.files import read_catalog, write_text
+from qbench.support.files import write_text
 
 BASE = HOME / "envs/cpu.yaml"
 
@@ -27,7 +27,7 @@ def environment_file(plan: Plan, in_s3: bool) -> Path:
         if source.backbone:
             extras.add("networks" if is_keras(source.backbone) else "backbones")
     names = {"gpu" if name == "cuda" else name for name in extras & {*EXTRAS, "cuda", "jax"}}
-    parts = [read_catalog(BASE.with_stem(name)) for name in ("cpu", *names)]
+    parts = [yaml.safe_load(BASE.with_stem(name).read_bytes()) for name in ("cpu", *names)]
     pins = sorted({pin for part in parts for pin in part["dependencies"][-1]["pip"]})
     # Some versions in the lock depend on Python's.
     python = "python={}.{}".format(*sys.version_info)

@@ -53,9 +53,9 @@ def check_study(
         if not is_wanted or is_done or not source.is_at_hand:
             continue
         # With nothing left to do, the stored split spares the import of the scientific libraries.
-        split, steps = dataset.splits[0], (dataset, *dataset.tasks)
-        is_finished = all(Record.current(step.record, step.key) for step in steps)
-        if is_finished and (stored := SplitRecord.current(split.record, split.key)):
+        split, scored = dataset.splits[0], Record.current(root / dataset.record, dataset.key)
+        is_finished = scored and all(Record.current(root / t.record, t.key) for t in dataset.tasks)
+        if is_finished and (stored := SplitRecord.current(root / split.record, split.key)):
             drawn[name] = stored
         else:
             from qbench.study.steps.preparing.checks import check_dataset

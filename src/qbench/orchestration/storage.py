@@ -83,6 +83,8 @@ class Remote(BaseModel):
             found = bucket.local(*cells, os.path.relpath(log, self.folder))
             return {name: stamp for name, stamp in found.items() if name not in skipped}
 
+        last = look()
+
         def send() -> None:
             nonlocal last
             # The next turn makes up for a server that is down, and a job needs none of these files.
@@ -90,7 +92,6 @@ class Remote(BaseModel):
                 bucket.send_changes(last, now := look())
                 last = now
 
-        last = look()
         with repeated(send, SECONDS_BETWEEN_UPLOADS):
             yield
 

@@ -1,6 +1,7 @@
 """Before any job starts: protect a user's files from Snakemake, which deletes a job's outputs."""
 
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from qbench.report import contents
@@ -35,7 +36,7 @@ def protect_users_files(plan: Plan) -> None:
     _keep_edited_study(folder / "study.yaml")
 
 
-def _drawn(folder: Path, figures: list[str], tables: list[str]) -> list[Path]:
+def _drawn(folder: Path, figures: Iterable[str], tables: Iterable[str]) -> list[Path]:
     paths = [path for name in figures for path in contents.figure_files(folder, name)]
     return paths + [path for name in tables for path in contents.table_files(folder, name)]
 
