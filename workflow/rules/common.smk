@@ -24,6 +24,7 @@ scheduler_notes = SchedulerNotes(wiring)
 LOCAL_CORES = wiring.snakemake.local_cores()
 CLOSING_PROCESSES = closing_processes(plan, LOCAL_CORES or 1)
 SCHEDULE = wiring.request.schedule
+FIGURE_FORMATS = [*plan.config.figure_formats, *wiring.request.figure_formats]
 DATA_TASKS = {data.folder.name: data for data in tasks_of(plan, "data")}
 EMBEDDED = [name for name, data in DATA_TASKS.items() if data.source.backbone]
 # Nothing else can run before the features are there. A cluster's job asks for four cores.
@@ -157,6 +158,10 @@ def for_report(find_files, names, category):
         return report(str(path), category=category, subcategory=kind, labels=labels)
 
     return [marked(path) for name in names for path in find_files(plan.folder, name)]
+
+
+def figure_files(folder, name):
+    return contents.figure_files(folder, name, FIGURE_FORMATS)
 
 
 def of_dataset(names):

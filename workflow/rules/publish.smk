@@ -1,10 +1,3 @@
-FIGURE_FORMATS = [*plan.config.figure_formats, *wiring.request.figure_formats]
-
-
-def figure_files(folder, name):
-    return contents.figure_files(folder, name, FIGURE_FORMATS)
-
-
 rule figures:
     input:
         plan=str(plan.record("plan")),
