@@ -1,9 +1,11 @@
 """The commands up to the point where a workflow would start."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -36,6 +38,21 @@ def test_help_imports_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "typer" in loaded
     assert not {"numpy", "pydantic", "snakemake", "yaml"} & set(loaded)
+
+
+def test_the_version_is_the_projects():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert qbench("--version") == f"qbench {version}\n"
+
+
+def test_labels_are_printed_whole_in_an_ascii_locale():
+    rows = [f"{i * i % 41},{'Zoë' if i % 2 else '肺'}" for i in range(40)]
+    Path("a.csv").write_text("\n".join(["x,y", *rows]), encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [Path(sys.executable).with_name("qbench"), "inspect", "a.csv", "--target", "y"]
+    printed = subprocess.check_output(command, env=os.environ | ascii_only).decode()
+    assert "Zoë (20)" in printed
+    assert "肺 (20)" in printed
 
 
 def test_inspect_imports_neither_scikit_learn_nor_snakemake():

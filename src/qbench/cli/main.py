@@ -3,11 +3,12 @@
 import atexit
 import gc
 import inspect
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 
 from qbench.cli import audit, models, studies
 from qbench.support.errors import QbenchError, describe
@@ -47,8 +48,20 @@ for command in (*OF_A_STUDY, *FOR_NEW_ROWS, *TO_HAND_OVER, studies.init, studies
 app.command("list")(studies.list_names)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print("qbench", version("qbench"))
+        raise Exit
+
+
 @app.callback()
-def _before_any_command() -> None:
+def _before_any_command(
+    _: Annotated[
+        bool, Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
     from qbench.orchestration.logged import limit_threads
 
     # As in a study's jobs: the same digits on any number of cores, and no waiting for a busy one.
@@ -60,6 +73,9 @@ def main(arguments: list[str] | None = None) -> None:
     # and at the exit, would add two thirds to that time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The locale's own encoding, ASCII on some clusters, may lack letters of users' labels.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app(arguments, prog_name="qbench")
     except (QbenchError, OSError) as error:
