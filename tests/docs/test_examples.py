@@ -124,6 +124,8 @@ def parse_command(words):
             project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
             extras = re.findall(r"\w+", package.partition("[")[2])
             assert set(extras) <= project["optional-dependencies"].keys()
+        case ["export" | "mkdir" | "echo" | "micromamba" | "seaweedfs/bin/weed", *_]:
+            pass  # not ours, nor of the environment
         case [program, *_]:
             assert (Path(sys.executable).parent / program).exists() or (ROOT / program).is_file()
     for word in words:

@@ -18,7 +18,7 @@ def _fewer_resamples(monkeypatch):
         error_rates, "OPTIONS", error_rates.OPTIONS.model_copy(update={"n_resamples": 99})
     )
     monkeypatch.setattr("qbench.metrics.intervals.N_BOOTSTRAPS", 300)
-    monkeypatch.setattr("qbench.metrics.calibration.redraws.SMOOTH_DRAWS", 1)
+    monkeypatch.setattr("qbench.metrics.calibration.smooth.N_DRAWS", 1)
 
 
 @pytest.mark.parametrize(
