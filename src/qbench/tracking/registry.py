@@ -43,7 +43,7 @@ from qbench.tracking.store import Store, open_store
 # qbench's code travels with the model: its name on PyPI belongs to another project.
 REQUIRED = (
     "numpy", "scipy", "scikit-learn", "skops", "pandas", "pyarrow", "pydantic", "pyyaml", "pillow",
-    "tqdm",
+    "tqdm", "webencodings",
 )  # fmt: skip
 KERAS = ("keras", "tensorflow")
 KEY_TAG, ROWS_TAG, VERSION_TAG = "qbench.key", "holds_training_rows", "qbench.version"

@@ -71,10 +71,10 @@ def _smooth_errors(values: NDArray, draws: Iterable[NDArray]) -> NDArray[np.floa
         masses.append(mass)
         limits.append((abs(gaps.sum()), np.abs(gaps).sum()))
     spectra = zip(dct(masses, 1, overwrite_x=True), limits, strict=True)
-    return np.array([_fixed_point(cosines, *own, len(values)) for cosines, own in spectra])
+    return np.array([_fixed_point(cosines, *own) for cosines, own in spectra])
 
 
-def _fixed_point(cosines: NDArray, low: float, high: float, n_rows: int) -> float:
+def _fixed_point(cosines: NDArray, low: float, high: float) -> float:
     @cache  # brentq asks for both ends again
     def excess(width: float) -> float:
         # Reflected smoothing damps each cosine by a known factor. A wide kernel needs few of them.
@@ -85,10 +85,6 @@ def _fixed_point(cosines: NDArray, low: float, high: float, n_rows: int) -> floa
         smoothed = np.abs(dct(kept * damping, 1, steps + 1))
         return float((smoothed.sum() - (smoothed[0] + smoothed[-1]) / 2) / (2 * steps) - width)
 
-    # The mean size never rises with the width, so the result lies between any width and its mean
-    # size. This width is about a calibrated model's result.
-    guess = max(low, high * n_rows ** (-1 / 3))
-    low, high = (min(max(end, low), high) for end in sorted([guess, guess + excess(guess)]))
     if excess(high) >= 0:
         return high
     return low if excess(low) <= 0 else brentq(excess, low, high, xtol=TOLERANCE)
