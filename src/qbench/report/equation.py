@@ -1,5 +1,6 @@
 """A logistic regression in the original units, and the steps from there to what `predict` gives."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,13 @@ class Equation:
     def labels(self) -> list[str]:
         classes = self.model.spec.description["classes"]
         return [f"“{label}”" for k, label in enumerate(classes) if self.event in (None, k)]
+
+    @property
+    def headings(self) -> list[str]:
+        names = [f"Fit {j + 1}" for j in range(len(self.fits))] if self.fits[1:] else ["Value"]
+        if self.event is not None:
+            return names
+        return [f"{name}, {label}" for name in names for label in self.labels]
 
     @property
     def terms(self) -> list[tuple[str, str, list[str]]]:
@@ -86,47 +94,64 @@ class Equation:
         return lines | {MISSING_LEVEL: "is missing", np.inf: "is any other category"}
 
     @property
-    def two_levels(self) -> list[tuple[str, str, float]]:
-        """Each column of two categories, its second category, and the share of rows with that."""
-        if not (two := self.model.two_levels) or not two.names:
-            return []
-        columns, last = self.model.spec.description["columns"], two.codes.max(axis=0)
-        named = zip(two.names, last.astype(int), (two.codes == last).mean(axis=0), strict=True)
-        return [(name, (columns[name] or [])[code], share) for name, code, share in named]
+    def steps(self) -> Iterator[str]:
+        each_fit, is_binary = " for each fit" * (len(self.fits) > 1), self.event is not None
+        yield (
+            f"Add up the intercept and the lines that apply to the row{each_fit}"
+            f"{'' if is_binary else ', once for each class'}. Call that z."
+        )
+        if is_binary:
+            yield f"The risk of {self.labels[0]} is p = expit(z) = 1 / (1 + exp(-z))."
+        else:
+            yield "Each class gets exp(z). Divide these by their sum, which gives each class's p."
+        if self.calibrator != RAW:
+            yield from self._calibration(self.model.calibrators[self.calibrator])
+        if each_fit:
+            yield "Take the mean of p over the fits."
+        if (two := self.model.two_levels) and two.names:
+            shares = (two.codes == two.codes.max(axis=0)).mean(axis=0)
+            columns = self.model.spec.description["columns"]
+            named = zip(two.names, two.codes.max(axis=0).astype(int), shares, strict=True)
+            yield (
+                "If a column of two categories has neither, do all this for both, and take the "
+                "weighted mean of p. The weight is "
+                + "; ".join(f"{s:.9g} for “{(columns[n] or [])[c]}” in “{n}”" for n, c, s in named)
+                + ". With gaps in several such columns, use qbench."
+            )
+        if adjustment := self.model.spec.adjustment:
+            slope, intercepts = adjustment
+            yield from self._linear(slope * np.eye(len(intercepts)), np.array(intercepts), "Update")
 
-    @property
-    def calibration(self) -> list[str]:
-        """What p becomes, for each of the `labels`. A user's own calibrator has no formula."""
-        fitted: Any = self.model.calibrators[self.calibrator]
-        kind, n_classes = type(fitted), len(self.model.spec.description["classes"])
-        if kind is calibrators.Temperature:
-            return self._linear(np.eye(n_classes) / fitted.temperature_, np.zeros(n_classes))
-        if kind is calibrators.Dirichlet:
-            return self._linear(fitted.weights_, fitted.intercept_)
-        if not kind.__module__.startswith(calibrators.__name__):
-            return []
-        # Of two classes, the curve is the second's.
-        curves = [_in_words(kind, curve, self.event == 0) for curve in fitted.curves_]
-        return curves[: len(self.labels)]
-
-    @property
-    def update(self) -> list[str]:
-        if not (adjustment := self.model.spec.adjustment):
-            return []
-        slope, intercepts = adjustment
-        return self._linear(slope * np.eye(len(intercepts)), np.array(intercepts))
-
-    def _linear(self, weights: NDArray, intercepts: NDArray) -> list[str]:
-        """The formulas of softmax(weights · ln p + intercepts)."""
+    def _linear(self, weights: NDArray, intercepts: NDArray, title: str) -> Iterator[str]:
+        """The steps of softmax(weights · ln p + intercepts)."""
         if (k := self.event) is not None:
             own, other = (weights[k] - weights[1 - k])[[k, 1 - k]]
-            return [_curve(own, -other, intercepts[k] - intercepts[1 - k])]
-        formulas = []
-        for row, intercept in zip(weights, intercepts, strict=True):
+            yield f"{title}: p becomes {_curve(own, -other, intercepts[k] - intercepts[1 - k])}."
+            return
+        for label, row, intercept in zip(self.labels, weights, intercepts, strict=True):
             pairs = zip(row, self.labels, strict=True)
             parts = "".join(f" {_signed(w)} × ln(p of {c})" for w, c in pairs if w)
-            formulas.append(f"exp({intercept:.9g}{parts})")
-        return formulas
+            yield f"{title}: {label} gets exp({intercept:.9g}{parts})."
+        yield "Divide these by their sum, which gives each class's new p."
+
+    def _calibration(self, fitted: Any) -> Iterator[str]:
+        kind, n_classes = type(fitted), len(self.model.spec.description["classes"])
+        if kind is calibrators.Temperature:
+            weights = np.eye(n_classes) / fitted.temperature_
+            yield from self._linear(weights, np.zeros(n_classes), "Calibrate")
+        elif kind is calibrators.Dirichlet:
+            yield from self._linear(fitted.weights_, fitted.intercept_, "Calibrate")
+        elif kind.__module__.startswith(calibrators.__name__):
+            # Of two classes, the curve is the second's.
+            curves = (_in_words(kind, curve, self.event == 0) for curve in fitted.curves_)
+            if self.event is not None:
+                yield f"Calibrate: p becomes {next(curves)}."
+                return
+            for label, curve in zip(self.labels, curves, strict=True):
+                yield f"Calibrate: from its own p, {label} gets {curve}."
+            yield "Divide these by their sum, which gives each class's new p."
+        else:
+            yield f"Calibrate: apply your own calibrator, {self.calibrator}, to p."
 
 
 def _curve(a: float, b: float, c: float) -> str:
