@@ -145,11 +145,8 @@ def test_a_study_outlives_its_nodes_and_its_server(url, tmp_path, monkeypatch):
         assert any("The runs are at http://127.0.0.1" in line for line in ui.stdout)
         ui.terminate()
     shutil.rmtree("qbench-storage")
-    assert (
-        qbench.load(url)
-        .leaderboard()["brier"]
-        .equals(qbench.load(first / "calm").leaderboard()["brier"])
-    )
+    stored, undisturbed = (qbench.load(study).leaderboard() for study in (url, first / "calm"))
+    assert stored["brier"].equals(undisturbed["brier"])
     assert files_with_credentials(url, first) == []
 
 

@@ -49,11 +49,12 @@ def check_study(
 
             open_new_images(foreign)
         is_wanted = dataset.has_options or (source.path and (is_own_run or plan.config.time_limit))
-        is_done = not is_own_run and Record.current(root / dataset.record, dataset.key)
-        if not is_wanted or is_done or not source.is_at_hand:
+        if not (is_wanted and source.is_at_hand):
+            continue
+        split, scored = dataset.splits[0], Record.current(root / dataset.record, dataset.key)
+        if scored and not is_own_run:
             continue
         # With nothing left to do, the stored split spares the import of the scientific libraries.
-        split, scored = dataset.splits[0], Record.current(root / dataset.record, dataset.key)
         is_finished = scored and all(Record.current(root / t.record, t.key) for t in dataset.tasks)
         if is_finished and (stored := SplitRecord.current(root / split.record, split.key)):
             drawn[name] = stored

@@ -66,6 +66,7 @@ def _preload() -> None:
     gc.disable()
     for name in PRELOADED:
         pkgutil.resolve_name(name)
+    # Its result is cached, so that no job reads the packages' metadata again.
     pkgutil.resolve_name("qbench.study.results.software:installed_versions")()
     gc.freeze()
     gc.enable()
