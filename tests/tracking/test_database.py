@@ -51,7 +51,8 @@ def test_inserted_runs_equal_those_that_mlflows_calls_make(plan, monkeypatch):
     def logged(name):
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{name}")
         runs, client, found = runs_by_name(tracked(plan)), mlflow_client(), []
-        for run in runs.values():
+        # Folds start at the same time, so MLflow orders them by their random ids.
+        for _, run in sorted(runs.items()):
             found.append(run.to_dictionary())
             for key in sorted(run.data.metrics):
                 points = client.get_metric_history(run.info.run_id, key)
