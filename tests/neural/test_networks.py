@@ -211,9 +211,12 @@ def test_jax_runs_a_saved_network_and_trains_on_it(lenet, digits, request):
     lenet.save_model("lenet.keras")
     np.savez("digits.npz", X=digits[0], y=digits[1])
     script = request.path.with_name("train_on_jax.py")
-    subprocess.run([sys.executable, script], env=os.environ | {"KERAS_BACKEND": "jax"}, check=True)
+    own = {"KERAS_BACKEND": "jax", "XLA_FLAGS": "--xla_gpu_cuda_data_dir=cuda"}
+    subprocess.run([sys.executable, script], env=os.environ | own, check=True)
     with np.load("jax.npz") as found:
         assert found["backend"] == "jax"
+        # JAX stops at a flag that it does not know. benchmarks/gpu.py checks the flag's effect.
+        assert list(found["flags"]) == ["--xla_gpu_deterministic_ops=true", own["XLA_FLAGS"]]
         assert_allclose(found["lenet"], lenet.predict_proba(digits[0]), atol=1e-5)
         assert metrics.accuracy(digits[1], found["qmdm"]) > 0.7
         assert_array_equal(found["resumed"], found["qmdm"])
