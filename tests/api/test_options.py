@@ -49,6 +49,19 @@ def test_a_test_frame_gives_its_rows_and_index_to_the_predictions(in_process):
     assert "old" not in study.model("nb").feature_names_in_
 
 
+def test_a_model_without_a_data_set_is_not_named_as_running(monkeypatch, capsys):
+    def stop(*_):
+        raise QbenchError("planned")
+
+    monkeypatch.setattr("qbench.api.running.run_workflow", stop)
+    Path("a.yaml").write_text("{name: a, datasets: [heart], models: [lenet5, lr]}")
+    with pytest.raises(QbenchError, match="planned"):
+        qbench.run("a.yaml")
+    printed = "".join(capsys.readouterr())
+    assert "no data set suits them: lenet5." in printed
+    assert "Running lr in" in printed
+
+
 def test_keywords_and_flags_give_the_same_study(monkeypatch):
     def stop(config, plan, *_):
         plans.append(plan)

@@ -82,7 +82,8 @@ def run_study(
             say(f"The earlier {STUDY_FILE} is kept as {shown / kept.name}.")
         if options.get("unlock"):
             run_workflow(config, plan, ["--unlock"], request, None)
-        say(f"Running {', '.join(plan.model_entries)} in {shown if shown.name else folder}")
+        models = ", ".join(model for model in plan.model_entries if _has_cells(plan, model))
+        say(f"Running {models} in {shown if shown.name else folder}")
         watched = None if options.get("verbose") else cores
         return shown, plan, run_workflow(config, plan, snakemake_options, request, watched)
 
@@ -216,8 +217,12 @@ def _n_at_once(options: RunOptions, plan: Plan) -> int:
     return len(plan.tasks) if options.get("profile") else available_cpu_count()
 
 
+def _has_cells(plan: Plan, model: str) -> bool:
+    return any(task.model == model for task in plan.tasks)
+
+
 def _check(plan: Plan, say: Say) -> dict[str, SplitRecord]:
-    if idle := [m for m in plan.model_entries if not any(m == task.model for task in plan.tasks)]:
+    if idle := [model for model in plan.model_entries if not _has_cells(plan, model)]:
         say(f"Not run, since no data set suits them: {', '.join(idle)}.")
     drawn = check_study(plan, is_own_run=True)
     for name, record in drawn.items():
