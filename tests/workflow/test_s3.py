@@ -31,6 +31,13 @@ def control(script, *arguments):
     subprocess.run([*as_root, ROOT / ".ci" / script, *arguments], check=True, timeout=120)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def stop_the_server_at_the_end():
+    """After a kill and a restart, it can keep a core busy for the rest of the tests."""
+    yield
+    control("start-s3", "kill")
+
+
 @pytest.fixture
 def url(monkeypatch):
     for name in [name for name in os.environ if name.startswith(("AWS_", "SNAKEMAKE_STORAGE_"))]:
