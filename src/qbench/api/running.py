@@ -71,6 +71,8 @@ def run_study(
         with working_in(folder):
             plan, findings = plan_run(config)
             trust_files(stored_files(plan.import_paths) if options.get("trust") else ())
+            if idle := _models_without_cells(plan):
+                say(f"Not run, since no data set suits them: {', '.join(idle)}.")
             drawn, cores = _check(plan, say), _n_at_once(options, plan)
             request = prepare_run(plan, findings, drawn, started, cores)
 
@@ -82,7 +84,7 @@ def run_study(
             say(f"The earlier {STUDY_FILE} is kept as {shown / kept.name}.")
         if options.get("unlock"):
             run_workflow(config, plan, ["--unlock"], request, None)
-        models = ", ".join(model for model in plan.model_entries if _has_cells(plan, model))
+        models = ", ".join(model for model in plan.model_entries if model not in idle)
         say(f"Running {models} in {shown if shown.name else folder}")
         watched = None if options.get("verbose") else cores
         return shown, plan, run_workflow(config, plan, snakemake_options, request, watched)
@@ -217,13 +219,12 @@ def _n_at_once(options: RunOptions, plan: Plan) -> int:
     return len(plan.tasks) if options.get("profile") else available_cpu_count()
 
 
-def _has_cells(plan: Plan, model: str) -> bool:
-    return any(task.model == model for task in plan.tasks)
+def _models_without_cells(plan: Plan) -> list[str]:
+    used = {task.model for task in plan.tasks}
+    return [model for model in plan.model_entries if model not in used]
 
 
 def _check(plan: Plan, say: Say) -> dict[str, SplitRecord]:
-    if idle := [model for model in plan.model_entries if not _has_cells(plan, model)]:
-        say(f"Not run, since no data set suits them: {', '.join(idle)}.")
     drawn = check_study(plan, is_own_run=True)
     for name, record in drawn.items():
         for line in describe_reading(plan.dataset_entries[name].title, record.dataset):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,11 +50,13 @@ class DataTable:
                 yield [*start, what, *(self._share(rows[is_kind[rows]], rows) for rows in known)]
                 start = ["", ""]
 
-    def _is_common(self, rows: NDArray) -> bool:
+    @cached_property
+    def _persons(self) -> NDArray | None:
         groups = self.data.groups
-        if groups is not None and len(np.unique(groups)) >= MANY_GROUPS:
-            return len(np.unique(groups[rows])) >= FEWEST
-        return len(rows) >= FEWEST
+        return groups if groups is not None and len(np.unique(groups)) >= MANY_GROUPS else None
+
+    def _is_common(self, rows: NDArray) -> bool:
+        return len(rows if self._persons is None else np.unique(self._persons[rows])) >= FEWEST
 
     def _share(self, rows: NDArray, among: NDArray) -> str:
         return f"{len(rows) / len(among):.0%}" if self._is_common(rows) else TOO_FEW

@@ -109,9 +109,8 @@ class Equation:
         if each_fit:
             yield "Take the mean of p over the fits."
         if (two := self.model.two_levels) and two.names:
-            shares = (two.codes == two.codes.max(axis=0)).mean(axis=0)
-            columns = self.model.spec.description["columns"]
-            named = zip(two.names, two.codes.max(axis=0).astype(int), shares, strict=True)
+            columns, last = self.model.spec.description["columns"], two.codes.max(axis=0)
+            named = zip(two.names, last.astype(int), (two.codes == last).mean(axis=0), strict=True)
             yield (
                 "If a column of two categories has neither, do all this for both, and take the "
                 "weighted mean of p. The weight is "
